@@ -1,0 +1,34 @@
+"""Inter-rater agreement with missing ratings."""
+
+from pathlib import Path
+
+from agreekit import simulate
+from agreekit.analyses.kappa import kappa
+from agreekit.errors import AgreementError, AgreementWarning, ConvergenceError, LimitError, NotIdentifiedError
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.ipw import IPW
+from agreekit.estimators.pairwise import Pairwise
+from agreekit.inference.result import Result
+from agreekit.ratings import Ratings, read
+
+__version__ = "0.1.0"
+
+EXAMPLE = Path(__file__).parent / "data" / "simulated_severity.csv"
+"""Simulated ratings of severity (none, mild, moderate, severe) by five raters, with gaps."""
+
+__all__ = [
+    "EXAMPLE",
+    "IPW",
+    "AgreementError",
+    "AgreementWarning",
+    "ConvergenceError",
+    "FleissCuzick",
+    "LimitError",
+    "NotIdentifiedError",
+    "Pairwise",
+    "Ratings",
+    "Result",
+    "kappa",
+    "read",
+    "simulate",
+]

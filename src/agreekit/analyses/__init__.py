@@ -1,0 +1,1 @@
+"""The public analyses, which put the layers below together."""

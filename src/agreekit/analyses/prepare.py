@@ -1,0 +1,118 @@
+"""The steps before any coefficient: checked ratings on their scale, with a kernel."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.errors import AgreementError, Doubt
+from agreekit.kernels.base import Kernel
+from agreekit.kernels.weights import Weight, make_kernel, reads_scores, weight_name
+from agreekit.model.coded import CodedRatings
+from agreekit.model.scale import Scale, Values
+from agreekit.model.sums import tally
+from agreekit.ratings import as_ratings
+from agreekit.text import count, listing, option, quote
+
+
+def checked_ratings(data: Any, categories: Iterable[Any] | None, values: Values | None, cluster: Any) -> CodedRatings:
+    """Ratings on the declared scale, from two or more raters who each gave a rating."""
+    ratings = as_ratings(data, cluster).on_scale(categories, values)
+    if ratings.raters is not None:
+        active = np.any([panel.active_raters() for panel in ratings.panels], axis=0)
+        if not active.all():
+            idle = listing(quote(name) for name, rated in zip(ratings.raters, active, strict=True) if not rated)
+            ratings = ratings.with_raters(active).noting([f"Left out {idle}, who gave no rating."])
+    if ratings.raters is not None and len(ratings.raters) < 2:
+        finding = f"Agreement needs two or more raters, but the only one is {quote(ratings.raters[0])}."
+        raise AgreementError(" ".join([finding, *ratings.notes]))
+    return ratings.noting(_raters_with_their_own_labels(ratings))
+
+
+def _raters_with_their_own_labels(ratings: CodedRatings) -> list[str]:
+    """Two raters who write yes/no and Y/N never agree, but that is not what the user wants to measure."""
+    if (
+        ratings.raters is None
+        or len(ratings.raters) > 20
+        or ratings.scale.declared
+        or ratings.scale.numbers is not None
+        or ratings.features
+    ):
+        return []
+    used = tally(ratings.panel, ratings.panel.frequency, by_rater=True) > 0
+    alone = [
+        name
+        for name, own in zip(ratings.raters, used, strict=True)
+        if (used[:, own].sum(axis=0) == 1).all() and own.sum() > 1
+    ]
+    return (
+        [
+            Doubt(
+                f"No other rater uses any label of {listing(map(quote, alone))}. Check that all spell the labels alike."
+            )
+        ]
+        if alone
+        else []
+    )
+
+
+def refuse_fine_numbers(scale: Scale, choices: str) -> None:
+    """Exact matches between measurements are rare, so a nominal default would report a meaningless near-zero."""
+    if scale.has_fine_numbers(step=1):
+        raise AgreementError(
+            f"The ratings are numbers with {count(scale.size, 'distinct value')} "
+            f"({listing(scale.labels[:6], scale.size)}), which may be measurements. Say how to compare them: "
+            f"{choices}."
+        )
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """Ratings with the kernel that compares them."""
+
+    ratings: CodedRatings
+    kernel: Kernel
+    weight: str
+    measurements: bool
+
+    @property
+    def default_interval(self) -> str:
+        return "fisher" if self.measurements else "adjusted"
+
+    @property
+    def scale(self) -> str:
+        return self.ratings.scale.describe(self.measurements)
+
+
+def weighted(ratings: CodedRatings, weight: Weight | None, g: int = 2, has_values: bool = False) -> Weighted:
+    _check_group_size(ratings, g)
+    if weight is None:
+        refuse_fine_numbers(
+            ratings.scale,
+            f"{option('weight', 'linear')} or {option('weight', 'quadratic')} for scores, "
+            f"{option('weight', 'nominal')} for codes",
+        )
+        weight = "nominal"
+    name = weight_name(weight)
+    if reads_scores(name):
+        ratings = ratings.recoded(*ratings.scale.by_score(f"A coefficient with {name} weights"))
+    elif has_values:
+        raise AgreementError(
+            f"{option('values')} has no effect on {name} weights. Leave it out, or use {option('weight', 'linear')} "
+            "or another weight that reads scores."
+        )
+    measurements = name in ("linear", "quadratic") and ratings.scale.has_fine_numbers(step=0.5)
+    return Weighted(ratings, make_kernel(weight, ratings.scale, int(g)), name, measurements)
+
+
+def _check_group_size(ratings: CodedRatings, g: int) -> None:
+    raters = ratings.panels[0].full_size
+    if isinstance(g, bool) or not isinstance(g, int | np.integer) or g < 2:
+        raise AgreementError(f"g is the number of raters compared at a time, a whole number from 2 up; got {g!r}.")
+    if g > raters:
+        raise AgreementError(
+            f"g = {g} compares {g} raters at a time, but no subject can have more than {count(raters, 'rating')}."
+        )
+    limits.require(g, limits.GROUP_SIZE, "raters at a time", f"Use a smaller {option('g')}.")

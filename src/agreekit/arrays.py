@@ -1,0 +1,93 @@
+"""Array types and the few array operations that several layers share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Array = NDArray[Any]
+
+# Temporaries of this many cells stay in the processor's cache.
+CACHE_CELLS = 1 << 16
+
+
+def code_type(largest: int) -> np.dtype[Any]:
+    """The smallest type that holds 0..largest and mixes with signed integers without becoming a float."""
+    return np.min_scalar_type(largest) if largest < 1 << 32 else np.dtype(np.int64)
+
+
+def spans(length: int, cells_each: int = 1, cells: int = CACHE_CELLS) -> Iterator[slice]:
+    """Cut range(length) into slices of about `cells` cells."""
+    step = max(1, cells // max(1, cells_each))
+    for start in range(0, length, step):
+        yield slice(start, min(start + step, length))
+
+
+def pack(digits: Ints, base: int) -> Ints:
+    """Read the first axis as the digits of one number, most significant first."""
+    number: Ints = digits[0].astype(code_type(base ** len(digits)))
+    for digit in digits[1:]:
+        number *= base
+        np.add(number, digit, out=number, casting="unsafe")
+    return number
+
+
+def distinct_values(values: Array) -> tuple[Array, Ints]:
+    """`np.unique` with the inverse, for numbers without NaN, in a third of the time on large input."""
+    spread = float(values.max()) - float(values.min()) if len(values) > CACHE_CELLS else 0.0
+    if not 1e-280 < spread < np.inf:
+        return np.unique(values, return_inverse=True)
+    # NumPy sorts values many times faster than it finds their order, so sort coarse values with each one's place in
+    # the low bits. That leaves a nearly sorted array, which the stable sort finishes in one pass.
+    bits = len(values).bit_length()
+    order = (np.subtract(values, values.min(), dtype=float) * (2.0 ** (62 - bits) / spread)).astype(np.int64)
+    order <<= bits
+    order |= np.arange(len(values))
+    order.sort()
+    order &= (1 << bits) - 1
+    ordered = values.take(order)
+    if (ordered[1:] < ordered[:-1]).any():
+        finish = np.argsort(ordered, kind="stable")
+        order, ordered = order.take(finish), ordered.take(finish)
+    starts = np.append(True, ordered[1:] != ordered[:-1])
+    places: Array = np.empty(len(values), dtype=np.int32 if bits < 32 else np.int64)
+    places[order] = np.cumsum(starts, dtype=places.dtype) - 1
+    return ordered[starts], places
+
+
+def renumber(keys: Ints, key_count: int) -> tuple[Ints, Ints]:
+    """The distinct keys in order, and each key's place among them. Keys lie in range(key_count)."""
+    if key_count > 4 * keys.size + 1024:
+        return distinct_values(keys)
+    used = np.zeros(key_count, dtype=bool)
+    used[keys] = True
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[keys]
+
+
+def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
+    """For non-negative integers: the index of one example of each distinct column, and each column's kind."""
+    base = int(matrix.max(initial=0)) + 1
+    kind: Ints | None = None
+    kinds, done = 1, 0
+    while kind is None or done < len(matrix):
+        # Take as many rows at a time as fit in one 64-bit key beside the kinds found so far.
+        rows = max(1, (62 - kinds.bit_length()) // base.bit_length())
+        digits = matrix[done : done + rows]
+        span = base ** len(digits)
+        keys = pack(digits, base) if kind is None else kind.astype(np.int64) * span + pack(digits, base)
+        distinct, kind = renumber(keys, kinds * span)
+        kinds, done = len(distinct), done + rows
+    example = np.empty(kinds, dtype=np.intp)
+    example[kind] = np.arange(len(kind))
+    return example, kind
+
+
+def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:
+    """Elementwise top / bottom, and `otherwise` where bottom is not positive."""
+    out = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=float)
+    np.divide(top, bottom, out=out, where=np.greater(bottom, 0))
+    return out

@@ -1,0 +1,60 @@
+"""Chance models: from margins to the disagreement expected by chance, and its gradient in the margins.
+
+Margins are raters x categories, or one row for exchangeable raters. Multiplying all of them by one number changes
+nothing, and the gradients say so.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from agreekit.arrays import Floats
+from agreekit.kernels.base import Kernel
+
+Expected = tuple[float, Floats | None]
+
+
+def conger(kernel: Kernel, margins: Floats) -> Expected:
+    return kernel.between_raters(margins)
+
+
+def fleiss(kernel: Kernel, margins: Floats) -> Expected:
+    return _of_pool(kernel, margins, kernel.from_pool)
+
+
+def brennan_prediger(kernel: Kernel, margins: Floats) -> Expected:
+    return kernel.from_pool(kernel.uniform())[0], None
+
+
+def gwet(kernel: Kernel, margins: Floats) -> Expected:
+    size = kernel.categories
+    if size == 1:
+        return 0.0, None
+    factor = (1 - brennan_prediger(kernel, margins)[0]) * size / (size - 1)
+    return _of_pool(kernel, margins, lambda pooled: (1 - factor * float(1 - pooled @ pooled), 2 * factor * pooled))
+
+
+def _of_pool(kernel: Kernel, margins: Floats, function: Callable[[Floats], tuple[float, Floats]]) -> Expected:
+    mass, pooled = kernel.mass(), margins.sum(axis=0)
+    total = float(pooled @ mass)
+    pooled /= total
+    expected, gradient = function(pooled)
+    return expected, ((gradient - (gradient @ pooled) * mass) / total)[None]
+
+
+@dataclass(frozen=True)
+class ChanceModel:
+    expected: Callable[[Kernel, Floats], Expected]
+    needs_raters: bool = False
+    # These count the scale's categories, so they mean nothing for measurements, and they can fall below -1.
+    needs_categories: bool = False
+    needs_pair_shares: bool = False
+    # The model that sizes the adjusted interval's pseudo-subject, where it is not this one.
+    baseline: Callable[[Kernel, Floats], Expected] | None = None
+
+
+CHANCE_MODELS = {
+    "Conger": ChanceModel(conger, needs_raters=True),
+    "Fleiss": ChanceModel(fleiss),
+    "Brennan-Prediger": ChanceModel(brennan_prediger, needs_categories=True),
+    "Gwet": ChanceModel(gwet, needs_categories=True, needs_pair_shares=True, baseline=brennan_prediger),
+}

@@ -1,0 +1,148 @@
+"""The options that commands share."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from agreekit.errors import AgreementError
+from agreekit.estimators import ESTIMATORS
+from agreekit.inference.result import INTERVALS
+from agreekit.io.files import FileOptions, Source, load, read_matrix
+from agreekit.io.layout import Layout
+from agreekit.kernels.weights import WEIGHTS, Weight
+from agreekit.model.labels import as_number
+from agreekit.ratings import Ratings, ratings_from, reading_options
+from agreekit.text import option, quote
+
+COEFFICIENT, OUTPUT = Group("Coefficient", sort_key=1), Group("Output", sort_key=3)
+
+Files = Annotated[
+    str,
+    Parameter(
+        name="FILE", allow_leading_hyphen=False, help="A file, one file per rater, a folder, or - for standard input."
+    ),
+]
+Json = Annotated[bool, Parameter(name="--json", help="Print strict JSON.")]
+Level = Annotated[float, Parameter(help="Confidence level.")]
+_Signed = Parameter(allow_leading_hyphen=True)
+
+
+def split(text: str | None) -> list[str] | None:
+    """A list typed with commas. An item that holds a comma goes in double quotes."""
+    return (
+        None
+        if text is None
+        else [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
+    )
+
+
+def numbers(text: str | None, name: str) -> list[float] | None:
+    found = [as_number(item) for item in split(text) or []]
+    if text is not None and (None in found or not found):
+        raise AgreementError(f"{option(name)} takes numbers with commas between them, not {quote(text)}.")
+    return [number for number in found if number is not None] or None
+
+
+@Parameter(name="*", group=Group("Input", sort_key=2))
+@dataclass(kw_only=True)
+class Input:
+    raters: str | None = None
+    """The raters, as names, positions or a glob: a,b,c or 'reader*'."""
+    subject: str | None = None
+    """The column of subject ids, or several that identify a subject together."""
+    rater: str | None = None
+    """In a long table, the column of raters."""
+    rating: str | None = None
+    """In a long table or one file per rater, the column of ratings."""
+    feature: str | None = None
+    """In a long table of vector ratings, the column of features."""
+    cluster: str | None = None
+    """The column that groups subjects which are not independent."""
+    counts: bool = False
+    """Columns are categories, and cells say how many raters chose them."""
+    crosstab: bool = False
+    """The file is two raters' cross table."""
+    raters_in_rows: bool = False
+    """Rows are raters and columns are subjects."""
+    categories: Annotated[str | None, _Signed] = None
+    """The whole scale in order: low,mid,high."""
+    missing: Annotated[list[str] | None, _Signed] = None
+    """More codes that mark a gap: 99,-1."""
+    duplicates: str = "error"
+    """For conflicting repeats of a rating: error, first, last or drop."""
+    keep_case: bool = False
+    """Treat labels and ids that differ in letter case as different."""
+    separator: str | None = None
+    """The character between the labels of a set."""
+    sheet: str | None = None
+    """The sheet of a workbook, or several with one per rater ('*' for all)."""
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    """Whether the file has a header, where that is not plain."""
+    skip: int = 0
+    """Rows to pass over at the top."""
+    delimiter: str | None = None
+    """The character between cells, or the word tab."""
+    decimal: str | None = None
+    """The decimal mark, a point or a comma."""
+    encoding: str | None = None
+    """The text encoding, if not UTF-8, UTF-16 or Windows-1252."""
+
+    def settings(self) -> tuple[Layout, FileOptions]:
+        given: dict[str, Any] = dict(vars(self))
+        for name in ("raters", "subject", "categories", "sheet"):
+            given[name] = split(given[name])
+        given["missing"] = [code for codes in self.missing or [] for code in split(codes) or []]
+        return reading_options(given)
+
+    def source(self, files: tuple[str, ...]) -> Source:
+        return load(files, *self.settings())
+
+    def read(self, files: tuple[str, ...]) -> Ratings:
+        return ratings_from(self.source(files))
+
+
+@Parameter(name="*", group=COEFFICIENT)
+@dataclass(kw_only=True)
+class Weighting:
+    weight: Annotated[
+        str | None, Parameter(help=f"{', '.join(WEIGHTS)}; or a file with a square matrix of losses or weights.")
+    ] = None
+    values: Annotated[str | None, _Signed] = None
+    """One score per category: 0,1,5."""
+
+    def keywords(self) -> dict[str, Any]:
+        return {"weight": self._weight(), "values": numbers(self.values, "values")}
+
+    def _weight(self) -> Weight:
+        if self.weight is None or self.weight in WEIGHTS or not Path(self.weight).suffix:
+            return self.weight
+        return read_matrix(Path(self.weight))
+
+
+@Parameter(name="*", group=COEFFICIENT)
+@dataclass(kw_only=True)
+class Estimation(Weighting):
+    estimator: Annotated[str, Parameter(help=f"How gaps are handled: auto, {', '.join(ESTIMATORS)}.")] = "auto"
+    g: int = 2
+    """How many raters are compared at a time."""
+
+    def keywords(self) -> dict[str, Any]:
+        return super().keywords() | {"estimator": self.estimator, "g": self.g}
+
+
+@Parameter(name="*", group=OUTPUT)
+@dataclass(kw_only=True)
+class Output:
+    interval: Annotated[str | None, Parameter(help=f"{', '.join(INTERVALS)}. The default suits the scale.")] = None
+    level: Level = 0.95
+    resamples: int | None = None
+    """Bootstrap resamples (2,000)."""
+    seed: int | None = None
+    """Seed of the bootstrap (0)."""
+    json: Json = False
+
+    def keywords(self) -> dict[str, Any]:
+        return {"level": self.level, "method": self.interval, "resamples": self.resamples, "seed": self.seed}

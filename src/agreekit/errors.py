@@ -1,0 +1,37 @@
+"""Errors and warnings."""
+
+import warnings
+from collections.abc import Iterable
+
+
+class AgreementError(ValueError):
+    """The input or the options cannot give a trustworthy result. The message names the remedy."""
+
+
+class NotIdentifiedError(AgreementError):
+    """The design leaves the coefficient unknown, however many subjects there are."""
+
+
+class LimitError(AgreementError):
+    """The job is larger than a documented limit."""
+
+
+class ConvergenceError(AgreementError):
+    """A likelihood fit did not converge, or converged to a singular model."""
+
+
+class AgreementWarning(UserWarning):
+    """A note that casts doubt on a result."""
+
+
+class Doubt(str):
+    """A note that is also issued as an `AgreementWarning`."""
+
+    __slots__ = ()
+
+
+def warn_of_doubts(notes: Iterable[str]) -> None:
+    """Call this from a public function, so that the warning points at the user's line."""
+    for note in notes:
+        if isinstance(note, Doubt):
+            warnings.warn(str(note), AgreementWarning, stacklevel=3)

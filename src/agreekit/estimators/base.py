@@ -1,0 +1,124 @@
+"""What an estimator is: it supplies the observed disagreement and the margins, each with its influence."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from agreekit.arrays import Floats
+from agreekit.errors import AgreementError, NotIdentifiedError
+from agreekit.inference.delta import Statistic
+from agreekit.kernels.base import Kernel
+from agreekit.kernels.losses import Quadratic
+from agreekit.model import sums
+from agreekit.model.panel import Panel
+from agreekit.text import option
+
+
+@dataclass(frozen=True)
+class Observed:
+    # The kernel as it reads these margins: see `Quadratic.on_moments`.
+    kernel: Kernel
+    disagreement: Statistic
+    # Raters x categories, or one row where raters are exchangeable.
+    margins: Floats
+    # From a gradient in the margins (one row serves every rater) to each row's influence.
+    margin_influence: Callable[[Floats], Floats]
+    # How many subjects carry information on disagreement.
+    informative: float
+    notes: tuple[str, ...] = ()
+    convergence: Mapping[str, Any] | None = None
+    # Other fits that are just as likely.
+    rivals: Callable[[], list["Observed"]] = list
+
+    def of_margins(self, value: float, gradient: Floats | None) -> Statistic:
+        if gradient is None:
+            return Statistic(value)
+        return Statistic.measured(value, lambda: self.margin_influence(gradient))
+
+
+class Estimator(ABC):
+    """Subclasses declare what they need; the options, the command and the conformance test read that."""
+
+    name: ClassVar[str]
+    assumption: ClassVar[str]
+    needs_raters: ClassVar[bool] = True
+    needs_categories: ClassVar[bool] = False
+    # The only weight it takes when ratings are missing, which is then its default too.
+    only_weight: ClassVar[str | None] = None
+    likelihood: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
+        """Every row of the panel has a rating."""
+
+    def check_input(self, panel: Panel, weight: str) -> None:
+        if self.needs_raters and panel.raters is None:
+            raise AgreementError(
+                f"The {self.name} estimator needs to know who gave each rating, and counts do not say. Use "
+                f"{option('estimator', 'fleiss_cuzick')} or {option('estimator', 'cat_fiml')}."
+            )
+        if self.only_weight not in (None, weight) and not panel.complete:
+            raise AgreementError(
+                f"With missing ratings the {self.name} estimator takes only {self.only_weight} weights. For {weight} "
+                f"weights use {option('estimator', 'ipw')}."
+            )
+
+
+def on_moments(kernel: Kernel) -> bool:
+    return isinstance(kernel, Quadratic) and kernel.on_moments
+
+
+def margin_totals(panel: Panel, kernel: Kernel, weights: Floats, by_rater: bool) -> Floats:
+    """Weighted totals of what the kernel reads from a rating: its category, or its score's powers."""
+    if isinstance(kernel, Quadratic) and kernel.on_moments:
+        return sums.tally_powers(panel, weights, by_rater, kernel.scores)
+    return sums.tally(panel, weights, by_rater)
+
+
+def margin_lookups(panel: Panel, kernel: Kernel, table: Floats) -> Floats:
+    """The transpose of `margin_totals`."""
+    if isinstance(kernel, Quadratic) and kernel.on_moments:
+        return sums.add_up_powers(panel, table, kernel.scores)
+    return sums.add_up(panel, table)
+
+
+def subject_disagreement(panel: Panel, kernel: Kernel) -> Floats:
+    """Each row's mean kernel over its sets of g ratings; 0 where it has fewer."""
+    return sums.from_counts_of_rows(panel, kernel.g, kernel.within)
+
+
+def subjects_with(panel: Panel, ratings: int) -> float:
+    enough = float(panel.frequency @ (panel.sizes >= ratings))
+    if not enough:
+        raise NotIdentifiedError(
+            f"No subject has {ratings} or more ratings, so there is no agreement to observe. "
+            + (f"Use a smaller {option('g')}." if ratings > 2 else "Check that the subject ids match between raters.")
+        )
+    return enough
+
+
+def weighted_mean(panel: Panel, values: Floats, weights: Floats) -> Statistic:
+    """A ratio of sums over the subjects."""
+    shares = weights * (panel.subjects / (panel.frequency @ weights))
+    mean = float(np.dot(panel.frequency * shares, values)) / panel.subjects
+    return Statistic.measured(mean, lambda: shares * (values - mean))
+
+
+def pooled(
+    panel: Panel, kernel: Kernel, subject_weights: Floats, rating_weights: Floats | None, by_rater: bool
+) -> Observed:
+    """Pool the subjects' own disagreements, and all ratings, with the given weight for each row."""
+    informative = subjects_with(panel, kernel.g)
+    disagreement = weighted_mean(panel, subject_disagreement(panel, kernel), subject_weights)
+    weights = panel.frequency if rating_weights is None else panel.frequency * rating_weights
+    margins = margin_totals(panel, kernel, weights, by_rater) / panel.subjects
+
+    def margin_influence(gradient: Floats) -> Floats:
+        # No centring is needed: the chance models' gradients are orthogonal to the margins.
+        lookups = margin_lookups(panel, kernel, gradient)
+        return lookups if rating_weights is None else lookups * rating_weights
+
+    return Observed(kernel, disagreement, margins, margin_influence, informative)

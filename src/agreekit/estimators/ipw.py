@@ -1,0 +1,72 @@
+"""Inverse probability weighting: every set of raters counts alike, however many subjects it shares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit.arrays import Floats
+from agreekit.errors import Doubt
+from agreekit.estimators.base import (
+    Estimator,
+    Observed,
+    margin_lookups,
+    margin_totals,
+    subject_disagreement,
+    subjects_with,
+    weighted_mean,
+)
+from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
+from agreekit.inference.delta import Statistic
+from agreekit.kernels.base import Kernel
+from agreekit.model import sets
+from agreekit.model.panel import Panel
+
+
+@dataclass(frozen=True)
+class IPW(Estimator):
+    """The textbook estimator on complete data, and its extension to ratings missing completely at random."""
+
+    name = "ipw"
+    assumption = "ratings missing completely at random"
+
+    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
+        informative = subjects_with(panel, kernel.g)
+        notes: tuple[str, ...] = ()
+        if panel.complete:
+            disagreement = weighted_mean(panel, subject_disagreement(panel, kernel), np.ones(panel.rows))
+        else:
+            overlap = overlap_of(panel, kernel.g)
+            disagreement = _mean_over_sets(overlap, kernel)
+            informative = min(informative, overlap.effective_subjects)
+            notes = _thin_set_warning(overlap)
+        totals, mass = margin_totals(panel, kernel, panel.frequency, by_rater=True), kernel.mass()
+        given = (totals @ mass)[:, None]
+        margins = totals / given
+
+        def margin_influence(gradient: Floats) -> Floats:
+            # For pairs the published standard errors centre all raters at their common mean, which is zero here.
+            if kernel.g > 2:
+                gradient = gradient - (margins * gradient).sum(axis=1, keepdims=True) * mass
+            return margin_lookups(panel, kernel, gradient if panel.complete else gradient * (panel.subjects / given))
+
+        return Observed(kernel, disagreement, margins, margin_influence, informative, notes)
+
+
+def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> Statistic:
+    panel = overlap.panel
+    weights = panel.subjects / (len(overlap.shared) * overlap.shared)
+    weighted = sets.sum_over_sets(panel, kernel.g, kernel.of, weights)[1]
+    mean = float(panel.frequency @ weighted) / panel.subjects
+    # Centring at the overall mean keeps the noise of a thin set, which centring at its own mean would hide.
+    return Statistic.measured(mean, lambda: weighted - mean * sets.sum_over_rated_sets(panel, kernel.g, weights))
+
+
+def _thin_set_warning(overlap: Overlap) -> tuple[str, ...]:
+    if overlap.shared.min() > 1:
+        return ()
+    return (
+        Doubt(
+            f"Some {set_noun(overlap.g)} of raters share only one subject ({overlap.sets_sharing_under(2)}). The ipw "
+            "estimator gives each as much weight as any other, so that subject moves the result a lot."
+        ),
+    )

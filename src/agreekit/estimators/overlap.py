@@ -1,0 +1,84 @@
+"""How the sets of g raters share subjects."""
+
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats
+from agreekit.errors import NotIdentifiedError
+from agreekit.model import sets
+from agreekit.model.panel import Panel
+from agreekit.text import count, listing, option
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Every set of g raters shares a subject; `shared` says how many."""
+
+    panel: Panel
+    g: int
+    shared: Floats
+
+    @property
+    def effective_subjects(self) -> float:
+        """How many subjects a mean with equal weight on every set is worth."""
+        return len(self.shared) ** 2 / float((1 / self.shared).sum())
+
+    def sets_sharing_under(self, subjects: int) -> str:
+        thin = np.flatnonzero(self.shared < subjects)
+        thinnest = thin[np.argsort(self.shared[thin], kind="stable")[:6]]
+        return listing(sets.set_names(self.panel, self.g, thinnest), len(thin))
+
+
+class NoOverlapError(NotIdentifiedError):
+    """Some raters never meet. `finding` says who, for callers that have their own remedy."""
+
+    def __init__(self, finding: str, remedy: str = "") -> None:
+        super().__init__(f"{finding}{remedy}")
+        self.finding = finding
+
+
+def overlap_of(panel: Panel, g: int) -> Overlap:
+    """Raises `NoOverlapError` if some set shares nothing, and `LimitError` if there are too many sets to visit."""
+    wanted = comb(len(panel.names), g)
+    by_size = np.bincount(panel.sizes)
+    coverable = sum(int(by_size[size]) * comb(int(size), g) for size in np.flatnonzero(by_size))
+    if coverable < wanted:
+        raise _no_overlap(_strangers(panel, g), g)
+    remedy = f"Use {option('estimator', 'fleiss_cuzick')}, which has no such limit."
+    limits.require(wanted, limits.RATER_SETS, f"sets of {g} raters", remedy)
+    limits.require(g * sets.set_visits(panel, g), limits.STEPS, f"steps over the sets of {g} raters", remedy)
+    shared = sets.shared_subjects(panel, g)
+    empty = np.flatnonzero(shared == 0)
+    if len(empty):
+        raise _no_overlap(listing(sets.set_names(panel, g, empty[:6]), len(empty)), g)
+    return Overlap(panel, g, shared)
+
+
+def _no_overlap(names: str, g: int) -> NoOverlapError:
+    return NoOverlapError(
+        f"Some {set_noun(g)} of raters share no subject ({names})",
+        f", so their agreement is unknown. Use {option('estimator', 'fleiss_cuzick')}, which treats raters as "
+        f"interchangeable, or {option('estimator', 'latent_class')}, which fills the gaps from a model, or leave "
+        f"raters out with {option('raters')}.",
+    )
+
+
+def _strangers(panel: Panel, g: int) -> str:
+    """Name a set that shares nothing without listing the sets: keep adding the rater who shares the least."""
+    row, rater, _ = panel.entries()
+    chosen: list[int] = []
+    while len(chosen) < g:
+        shared = np.bincount(rater, minlength=len(panel.names)).astype(float)
+        shared[chosen] = np.inf
+        chosen.append(int(shared.argmin()))
+        still_shared = np.isin(row, row[rater == chosen[-1]])
+        row, rater = row[still_shared], rater[still_shared]
+    names = "-".join(panel.names[member] for member in sorted(chosen))
+    return f"such as {names}" if not len(row) else f"{count(len(panel.names), 'rater')} are too many for these ratings"
+
+
+def set_noun(g: int) -> str:
+    return {2: "pairs", 3: "triples"}.get(g, f"sets of {g}")

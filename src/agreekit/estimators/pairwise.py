@@ -1,0 +1,23 @@
+"""The pairwise-available estimator."""
+
+from dataclasses import dataclass
+
+from agreekit.estimators.base import Estimator, Observed, pooled
+from agreekit.estimators.ipw import IPW
+from agreekit.kernels.base import Kernel
+from agreekit.model.panel import Panel
+
+
+@dataclass(frozen=True)
+class Pairwise(Estimator):
+    """Every rated pair of a subject counts alike, so raters count in proportion to their work."""
+
+    name = "pairwise"
+    assumption = "ratings missing completely at random"
+    only_weight = "quadratic"
+
+    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
+        if kernel.g > 2:
+            # `check_input` lets this through only on complete data, where ipw is the textbook estimator.
+            return IPW().fit(panel, kernel)
+        return pooled(panel, kernel, panel.sizes * (panel.sizes - 1.0), None, by_rater=True)

@@ -1,0 +1,1 @@
+"""The delta method, intervals and the result."""

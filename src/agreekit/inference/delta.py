@@ -1,0 +1,76 @@
+"""The delta method: numbers that carry their influence through arithmetic."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from agreekit.arrays import Floats
+
+# Losses are scaled to at most 1, so a chance disagreement below this is rounding error.
+_NO_DISAGREEMENT = 1e-13
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """An estimate, with its slope in each measured quantity behind it.
+
+    Influence values are computed on demand, so a resample pays only for the estimate.
+    """
+
+    value: float
+    terms: tuple[tuple[float, Callable[[], Floats]], ...] = ()
+
+    @classmethod
+    def measured(cls, value: float, influence: Callable[[], Floats]) -> "Statistic":
+        return cls(float(value), ((1.0, cache(influence)),))
+
+    def through(self, value: float, slope: float) -> "Statistic":
+        """A function of this statistic, given by its value and derivative here."""
+        return Statistic(value, tuple((slope * inner, source) for inner, source in self.terms))
+
+    def __add__(self, other: "Statistic") -> "Statistic":
+        return Statistic(self.value + other.value, self.terms + other.terms)
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        return self + other * -1.0
+
+    def __mul__(self, factor: float) -> "Statistic":
+        return self.through(self.value * factor, factor)
+
+    def sqrt(self) -> "Statistic":
+        root = math.sqrt(max(self.value, 0))
+        return self.through(root, 0.5 / root if root else 0.0)
+
+    def influence(self, rows: int) -> Floats:
+        total = np.full(rows, 0.0 if math.isfinite(self.value) else np.nan)
+        for slope, source in self.terms:
+            total += slope * source()
+        return total
+
+
+def chance_corrected(observed: Statistic, expected: Statistic) -> Statistic:
+    """1 - D/E, the shape of every coefficient. NaN where chance gives no disagreement."""
+    if not expected.value > _NO_DISAGREEMENT:
+        return Statistic(math.nan)
+    share = observed.value / expected.value
+    return (observed - expected * share).through(1 - share, -1 / expected.value)
+
+
+def pseudo_weight(subjects: float, expected: float, expected_square: float) -> float:
+    """How many subjects' worth of information stands against the adjusted interval's one pseudo-subject."""
+    return subjects * expected**2 / expected_square if expected_square > 0 else math.nan
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """A coefficient with what its intervals need."""
+
+    statistic: Statistic
+    # `pseudo_weight` for a given greatest number of subjects; None where the adjusted interval does not apply.
+    pseudo_weight: Callable[[float], float] | None = None
+    least: float = -1.0
+    # The same coefficient at other, equally likely fits.
+    rivals: Callable[[], list[Statistic]] = list

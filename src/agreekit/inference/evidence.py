@@ -1,0 +1,76 @@
+"""Coefficients worked out on a sample."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreekit.arrays import Floats
+from agreekit.errors import AgreementError
+from agreekit.inference import resampling
+from agreekit.inference.delta import Coefficient
+from agreekit.inference.intervals import Limits, Point, limits_by_rule
+from agreekit.inference.sample import Sample
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What intervals and tests are made from."""
+
+    sample: Sample
+    refit: resampling.Refit
+    influence: Floats
+    vcov: Floats
+    # The reported fit first, then any equally likely ones that its interval must cover.
+    points: dict[str, tuple[Point, ...]]
+    # For the adjusted interval. None where that is not the default, since on measurements they are costly.
+    pseudo_weights: dict[str, float] | None
+
+    @classmethod
+    def of(
+        cls, sample: Sample, coefficients: dict[str, Coefficient], refit: resampling.Refit, default_interval: str
+    ) -> "Evidence":
+        rows = len(sample.frequency)
+        influence = np.stack([coefficient.statistic.influence(rows) for coefficient in coefficients.values()])
+        vcov = sample.covariance(influence)
+        vcov.flags.writeable = False
+        points = {}
+        for (name, coefficient), variance in zip(coefficients.items(), vcov.diagonal(), strict=True):
+            value, se = coefficient.statistic.value, math.sqrt(variance)
+            point = Point(value, se, sample.units, sample.clusters is not None, coefficient.least)
+            rivals = coefficient.rivals()
+            if rivals and np.ptp([value, *(rival.value for rival in rivals)]) > max(se / 10, 1e-9):
+                variances = sample.covariance(np.stack([rival.influence(rows) for rival in rivals])).diagonal()
+                ends = zip(rivals, np.sqrt(variances).tolist(), strict=True)
+                points[name] = (point, *(replace(point, estimate=rival.value, se=se) for rival, se in ends))
+            else:
+                points[name] = (point,)
+        weights = _pseudo_weights(coefficients, sample) if default_interval == "adjusted" else None
+        return cls(sample, refit, influence, vcov, points, weights)
+
+    def limits(self, method: str, level: float) -> dict[str, Limits]:
+        weights = self.pseudo_weights
+        if weights is None and method == "adjusted":
+            weights = _pseudo_weights(self.refit(self.sample.panels), self.sample)
+        return {
+            name: hull(
+                limits_by_rule(method, replace(point, pseudo_weight=weights[name]) if weights else point, level)
+                for point in points
+            )
+            for name, points in self.points.items()
+        }
+
+
+def _pseudo_weights(coefficients: dict[str, Coefficient], sample: Sample) -> dict[str, float]:
+    weights = {}
+    for name, coefficient in coefficients.items():
+        if coefficient.pseudo_weight is None:
+            raise AgreementError("The adjusted interval is for agreement coefficients. Use the default one, 'log'.")
+        weights[name] = coefficient.pseudo_weight(sample.units)
+    return weights
+
+
+def hull(intervals: Iterable[Limits]) -> Limits:
+    ends = np.array(list(intervals))
+    return float(ends.min()), float(ends.max())

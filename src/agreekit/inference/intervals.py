@@ -1,0 +1,100 @@
+"""Confidence limits from an estimate and its standard error."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scipy.special import ndtri, stdtrit
+
+from agreekit.errors import AgreementError
+from agreekit.text import option
+
+Limits = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Point:
+    """An estimate with the facts that interval rules use. `units` are clusters if `clustered`, else subjects."""
+
+    estimate: float
+    se: float
+    units: float
+    clustered: bool = False
+    least: float = -1.0
+    pseudo_weight: float = math.nan
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise AgreementError(f"The confidence level lies between 0 and 1, as in {option('level', 0.95)}; got {level}.")
+
+
+def student(level: float, df: float) -> float:
+    return float(stdtrit(df, (1 + level) / 2))
+
+
+def _quantile(point: Point, level: float) -> float:
+    return student(level, point.units - 1) if point.clustered else float(ndtri((1 + level) / 2))
+
+
+def _small_sample_margin(point: Point, level: float) -> float:
+    # A clustered variance already carries its own correction.
+    correction = 1.0 if point.clustered else math.sqrt(point.units / (point.units - 1))
+    return student(level, point.units - 1) * point.se * correction
+
+
+def wald(point: Point, level: float) -> Limits:
+    margin = _quantile(point, level) * point.se
+    return point.estimate - margin, point.estimate + margin
+
+
+def _at_the_edge(point: Point) -> Limits:
+    """The transformed rules have no slope at 1 and -1, and nothing to say beyond them."""
+    return (point.estimate,) * 2 if point.se < 1e-12 else (math.nan, math.nan)
+
+
+def fisher(point: Point, level: float) -> Limits:
+    if abs(point.estimate) >= 1:
+        return _at_the_edge(point)
+    centre, margin = math.atanh(point.estimate), _small_sample_margin(point, level) / (1 - point.estimate**2)
+    return math.tanh(centre - margin), math.tanh(centre + margin)
+
+
+def arcsine(point: Point, level: float) -> Limits:
+    if abs(point.estimate) >= 1:
+        return _at_the_edge(point)
+    centre, margin = math.asin(point.estimate), _small_sample_margin(point, level) / math.sqrt(1 - point.estimate**2)
+    return math.sin(max(centre - margin, -math.pi / 2)), math.sin(min(centre + margin, math.pi / 2))
+
+
+def log_complement(point: Point, level: float) -> Limits:
+    """The t interval on log(1 - estimate)."""
+    if point.estimate >= 1:
+        return _at_the_edge(point)
+    gap = 1 - point.estimate
+    factor = math.exp(min(_small_sample_margin(point, level) / gap, 700))
+    return 1 - gap * factor, 1 - gap / factor
+
+
+def adjusted(point: Point, level: float) -> Limits:
+    """Add a pseudo-subject at chance for the lower limit, and one in full agreement for the upper."""
+    k, m, z = point.estimate, point.pseudo_weight, _quantile(point, level)
+    low, high = m * k / (m + 1), (m * k + 1) / (m + 1)
+    lower = min(k, low - z * math.hypot(m * point.se, low) / (m + 1))
+    upper = high + z * math.hypot(m * point.se, 1 - high) / (m + 1)
+    return max(lower, min(k, point.least)), min(upper, max(k, 1.0))
+
+
+RULES: dict[str, Callable[[Point, float], Limits]] = {
+    "adjusted": adjusted,
+    "wald": wald,
+    "fisher": fisher,
+    "arcsine": arcsine,
+    "log": log_complement,
+}
+
+
+def limits_by_rule(method: str, point: Point, level: float) -> Limits:
+    if not (math.isfinite(point.estimate) and math.isfinite(point.se)):
+        return math.nan, math.nan
+    return RULES[method](point, level)

@@ -1,0 +1,103 @@
+"""Jackknife and bootstrap intervals, by fitting again with other row frequencies."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats, Ints
+from agreekit.errors import AgreementError, LimitError
+from agreekit.inference.delta import Coefficient
+from agreekit.inference.intervals import Limits, student
+from agreekit.inference.sample import Sample
+from agreekit.model.panel import Panel
+from agreekit.progress import progress
+from agreekit.text import option
+
+METHODS = ("jackknife", "bootstrap")
+
+Refit = Callable[[tuple[Panel, ...]], dict[str, Coefficient]]
+
+
+@dataclass(frozen=True)
+class Resampled:
+    limits: dict[str, Limits]
+    undefined: dict[str, int]
+    resamples: int
+
+
+def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float], level: float) -> Resampled:
+    """The t interval with the delete-one standard error. Equal subjects are left out once and counted for all."""
+    panels, copies, reweigh = _units(sample)
+    remedy = f"Use {option('method', 'bootstrap')}, or the default interval."
+    limits.require(len(copies), limits.JACKKNIFE_FITS, "refits for the jackknife", remedy)
+    weights = (reweigh(copies - (np.arange(len(copies)) == unit)) for unit in range(len(copies)))
+    found, undefined = {}, {}
+    for name, values in _refitted(panels, refit, list(estimate), weights, len(copies)).items():
+        defined = np.isfinite(values)
+        units, undefined[name] = copies[defined].sum(), round(copies[~defined].sum())
+        margin = math.nan
+        if units > 1:
+            deviations = values[defined] - np.average(values[defined], weights=copies[defined])
+            margin = student(level, units - 1) * math.sqrt((units - 1) / units * (copies[defined] @ deviations**2))
+        found[name] = estimate[name] - margin, min(estimate[name] + margin, 1.0)
+    return Resampled(found, undefined, round(copies.sum()))
+
+
+def bootstrap(
+    sample: Sample, refit: Refit, estimate: dict[str, float], level: float, resamples: int, seed: int
+) -> Resampled:
+    """The percentile interval."""
+    if not isinstance(resamples, int | np.integer) or resamples < 2 or seed < 0:
+        raise AgreementError(f"{option('resamples')} is a whole number from 2 up, and {option('seed')} from 0 up.")
+    limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", f"Lower {option('resamples')}.")
+    panels, copies, reweigh = _units(sample)
+    generator, units = np.random.default_rng(seed), round(copies.sum())
+    weights = (reweigh(generator.multinomial(units, copies / units).astype(float)) for _ in range(resamples))
+    found, undefined = {}, {}
+    for name, values in _refitted(panels, refit, list(estimate), weights, resamples).items():
+        defined = values[np.isfinite(values)]
+        undefined[name] = resamples - len(defined)
+        usable = len(defined) > 1 and units > 1
+        lower, upper = np.quantile(defined, [(1 - level) / 2, (1 + level) / 2]) if usable else (math.nan, math.nan)
+        found[name] = float(lower), float(upper)
+    return Resampled(found, undefined, resamples)
+
+
+def _units(sample: Sample) -> tuple[tuple[Panel, ...], Floats, Callable[[Floats], Floats]]:
+    """The panels to refit, the copies of each kind of unit, and the way from such copies to row frequencies."""
+    panels = sample.ratings.panels
+    merged_row: Ints = np.arange(panels[0].rows)
+    frequency, clusters = panels[0].frequency, sample.cluster_codes
+    if len(panels) == 1:
+        merged, merged_row = panels[0].distinct()
+        panels = (merged,)
+    if clusters is None:
+        return panels, panels[0].frequency, lambda copies: copies
+
+    def reweigh(copies: Floats) -> Floats:
+        return np.bincount(merged_row, copies[clusters] * frequency).astype(float)
+
+    return panels, np.ones(round(sample.units)), reweigh
+
+
+def _refitted(
+    panels: tuple[Panel, ...], refit: Refit, names: list[str], weights: Iterator[Floats], total: int
+) -> dict[str, Floats]:
+    values = np.full((len(names), total), np.nan)
+    with progress("Resampling", total) as advance:
+        for place, frequency in enumerate(weights):
+            advance(1)
+            if not frequency.any():
+                continue
+            try:
+                coefficients = refit(tuple(panel.reweighted(frequency) for panel in panels))
+            except LimitError:
+                raise
+            except AgreementError:
+                # The resample lost, say, the only subject that two raters share. It stays NaN and is counted.
+                continue
+            values[:, place] = [coefficients[name].statistic.value for name in names]
+    return dict(zip(names, values, strict=True))

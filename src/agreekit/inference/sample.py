@@ -1,0 +1,74 @@
+"""The subjects behind an estimate, and variances over them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from agreekit.arrays import Floats, Ints
+from agreekit.errors import AgreementError
+from agreekit.model.coded import CodedRatings
+from agreekit.model.panel import Panel
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`panels` are the ratings with equal rows merged where that is cheap; `merged_row` maps onto them."""
+
+    ratings: CodedRatings
+    panels: tuple[Panel, ...]
+    merged_row: Ints | slice
+
+    @classmethod
+    def of(cls, ratings: CodedRatings) -> "Sample":
+        if ratings.features is not None:
+            return cls(ratings, ratings.panels, slice(None))
+        panel, merged_row = ratings.panel.compacted()
+        return cls(ratings, (panel,), merged_row)
+
+    @property
+    def frequency(self) -> Floats:
+        return self.panels[0].frequency
+
+    @property
+    def subjects(self) -> float:
+        return self.panels[0].subjects
+
+    @cached_property
+    def cluster_codes(self) -> Ints | None:
+        clusters = self.ratings.identity.clusters
+        if clusters is None:
+            return None
+        names, codes = np.unique(clusters, return_inverse=True)
+        if len(names) < 2:
+            raise AgreementError("All subjects are in one cluster, so there is no variation between clusters to go by.")
+        return codes
+
+    @cached_property
+    def clusters(self) -> int | None:
+        return None if self.cluster_codes is None else int(self.cluster_codes.max()) + 1
+
+    @property
+    def units(self) -> float:
+        """The number of independent units: clusters where there are any, else subjects."""
+        return self.clusters or self.subjects
+
+    def covariance(self, influence: Floats) -> Floats:
+        """From influence values laid out statistics x merged rows."""
+        if self.subjects < 2:
+            return np.full((len(influence),) * 2, math.nan)
+        if self.cluster_codes is None:
+            return (influence * self.frequency) @ influence.T / self.subjects**2
+        return cluster_covariance(self.contributions(influence), self.cluster_codes)
+
+    def contributions(self, influence: Floats) -> Floats:
+        """What each row of the ratings adds to each statistic's error."""
+        return influence[:, self.merged_row] * (self.ratings.panels[0].frequency / self.subjects)
+
+
+def cluster_covariance(contributions: Floats, clusters: Ints) -> Floats:
+    totals = np.array([np.bincount(clusters, row) for row in contributions])
+    size = totals.shape[1]
+    covariance: Floats = totals @ totals.T * (size / (size - 1))
+    return covariance

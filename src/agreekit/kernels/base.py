@@ -1,0 +1,81 @@
+"""What every kernel provides."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from agreekit.arrays import Floats, Ints
+
+
+class Kernel(ABC):
+    """The disagreement of g ratings, from 0 to at most 1, on a scale of `categories` codes."""
+
+    g: int
+    categories: int
+
+    @property
+    @abstractmethod
+    def loss(self) -> "Loss":
+        """The two-rating loss behind this kernel."""
+
+    @abstractmethod
+    def of(self, members: Ints) -> Floats:
+        """The kernel of the g codes along the first axis."""
+
+    @abstractmethod
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        """The mean over the g-subsets of each subject's ratings, given as in `sums.from_counts_of_rows`."""
+
+    @abstractmethod
+    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+        """The expectation for g distinct raters who each draw from their own margin, and its gradient."""
+
+    @abstractmethod
+    def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
+        """The expectation for g draws from one margin, and its gradient."""
+
+    def mass(self) -> Floats:
+        """The vector whose product with a margin is that margin's total."""
+        return np.ones(self.categories)
+
+    def uniform(self) -> Floats:
+        return np.full(self.categories, 1 / self.categories)
+
+
+class Loss(Kernel):
+    """A kernel of two ratings: a symmetric matrix L that need not be stored."""
+
+    g = 2
+
+    @property
+    def loss(self) -> "Loss":
+        return self
+
+    @abstractmethod
+    def apply(self, margins: Floats) -> Floats:
+        """margins @ L"""
+
+    @abstractmethod
+    def squared(self) -> "Loss":
+        """The loss whose entries are the squares of this one's."""
+
+    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+        """Margins need not sum to one: a rater counts in proportion to the total of its margin."""
+        mass = self.mass()
+        totals = margins @ mass
+        other_totals = totals.sum() - totals
+        pairs = float(totals @ other_totals)
+        gradient = self.apply(margins.sum(axis=0) - margins)
+        expected = float(np.vdot(margins, gradient)) / pairs
+        gradient -= np.outer(expected * other_totals, mass)
+        gradient *= 2 / pairs
+        return expected, gradient
+
+    def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
+        applied = self.apply(pooled[None])[0]
+        return float(pooled @ applied), 2 * applied
+
+
+def ordered_pairs(counts: Ints) -> Floats:
+    sizes: Floats = counts.sum(axis=0, dtype=float)
+    return sizes * (sizes - 1)

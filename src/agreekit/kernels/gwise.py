@@ -1,0 +1,210 @@
+"""Kernels of more than two ratings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln, xlog1py, xlogy
+
+from agreekit import limits
+from agreekit.arrays import Array, Floats, Ints, distinct_columns, spans
+from agreekit.kernels.base import Kernel, Loss
+from agreekit.kernels.lattice import Lattice, too_large_remedy, two_category_expectation
+from agreekit.kernels.losses import Linear
+
+_BATCH_CELLS = 1 << 19
+
+
+def binomial_chances(trials: Array, chance: Array, most: int) -> Floats:
+    """The chances of 0..most hits, along a new first axis.
+
+    Independent binomials with one chance, given their total, are hypergeometric. That lets the kernels work in
+    probabilities where binomial coefficients would overflow.
+    """
+    hits = np.arange(most + 1).reshape((-1,) + (1,) * np.ndim(trials))
+    misses = np.maximum(trials - hits, 0)
+    logs = (
+        gammaln(trials + 1) - gammaln(hits + 1) - gammaln(misses + 1) + xlogy(hits, chance) + xlog1py(misses, -chance)
+    )
+    return np.exp(np.where(hits <= trials, logs, -np.inf))
+
+
+@dataclass
+class _GWise(Kernel):
+    pair_loss: Loss
+    g: int
+
+    def __post_init__(self) -> None:
+        self.categories = self.pair_loss.categories
+
+    @property
+    def loss(self) -> Loss:
+        return self.pair_loss
+
+    @cached_property
+    def _lattice(self) -> tuple[Lattice, Floats]:
+        lattice = Lattice(self.categories, self.g)
+        return lattice, self.of(lattice.members)
+
+    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+        lattice, values = self._lattice
+        expected, gradient = lattice.expectation(margins[..., None], values)
+        return float(expected[0]), gradient[..., 0]
+
+    def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
+        expected, gradient = self.between_raters(np.tile(pooled, (self.g, 1)))
+        return expected, gradient.sum(axis=0)
+
+
+class Frechet(_GWise):
+    """The least mean loss between the ratings and one category of the scale."""
+
+    def of(self, members: Ints) -> Floats:
+        least = np.full(members.shape[1:], np.inf)
+        codes = np.arange(self.categories)
+        for centre in codes:
+            losses = self.loss.of(np.stack([codes, np.full_like(codes, centre)]))
+            np.minimum(least, losses[members].mean(axis=0), out=least)
+        return least
+
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        slots, subjects = counts.shape
+        lattice = Lattice(slots, self.g)
+        multisets, shared = lattice.counts.shape[1], codes.shape[1] == 1
+        steps = multisets * subjects * (slots if shared else self.g * self.categories)
+        limits.require(steps, limits.STEPS, "steps for the observed disagreement", too_large_remedy())
+        values = self.of(codes[lattice.members]) if shared else None
+        means = np.empty(subjects)
+        for span in spans(subjects, multisets, _BATCH_CELLS):
+            chances = binomial_chances(counts[:, span], self.g / counts[:, span].sum(axis=0), self.g)
+            joint = np.ones((multisets, span.stop - span.start))
+            for slot in range(slots):
+                joint *= chances[:, slot][lattice.counts[slot]]
+            kernels = self.of(codes[:, span][lattice.members]) if values is None else values
+            means[span] = (joint * kernels).sum(axis=0) / joint.sum(axis=0)
+        return means
+
+
+class Hubert(_GWise):
+    """0 if all ratings are equal, else 1."""
+
+    def of(self, members: Ints) -> Floats:
+        return np.asarray(members.min(axis=0) != members.max(axis=0), dtype=float)
+
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        sizes, unanimous = counts.sum(axis=0), np.ones(counts.shape)
+        for drawn in range(self.g):
+            unanimous *= np.maximum(counts - drawn, 0) / (sizes - drawn)
+        agreement: Floats = unanimous.sum(axis=0)
+        return 1 - agreement
+
+    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+        # With a single category, the lattice gives the mean product of g raters' shares.
+        unanimous, gradient = Lattice(1, self.g).expectation(margins[:, None, :], np.ones(1))
+        return 1 - float(unanimous.sum()), -gradient[:, 0]
+
+
+class Median(_GWise):
+    """The mean absolute deviation from the median, which is a sum over the thresholds between scores."""
+
+    pair_loss: Linear
+
+    @property
+    def _minority(self) -> Floats:
+        below = np.arange(self.g + 1)
+        return np.minimum(below, self.g - below) / self.g
+
+    def of(self, members: Ints) -> Floats:
+        ordered, half = self.pair_loss.scores[np.sort(members, axis=0)], self.g // 2
+        spread: Floats = ordered[-half:].sum(axis=0) - ordered[:half].sum(axis=0)
+        return spread / self.g
+
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        below = np.cumsum(counts, axis=0)
+        splits = np.stack([below[:-1], below[-1] - below[:-1]]).reshape(2, -1)
+        example, kind = distinct_columns(splits)
+        sides = splits[:, example]
+        chances = binomial_chances(sides, self.g / sides.sum(axis=0), self.g)
+        joint = chances[:, 0] * chances[::-1, 1]
+        minority = (self._minority @ joint / joint.sum(axis=0))[kind].reshape(below[:-1].shape)
+        means: Floats = (np.diff(self.pair_loss.scores[codes], axis=0) * minority).sum(axis=0)
+        return means
+
+    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+        gaps = np.diff(self.pair_loss.scores)
+        expected, slopes = two_category_expectation(np.cumsum(margins, axis=1)[:, :-1], self._minority)
+        gradient = np.zeros_like(margins)
+        gradient[:, :-1] = np.cumsum((slopes * gaps)[:, ::-1], axis=1)[:, ::-1]
+        return float(gaps @ expected), gradient
+
+
+class Mode(_GWise):
+    """The share of the ratings outside the commonest category."""
+
+    def of(self, members: Ints) -> Floats:
+        ordered = np.sort(members, axis=0)
+        run = longest = np.ones(members.shape[1:])
+        for place in range(1, self.g):
+            run = 1 + run * (ordered[place] == ordered[place - 1])
+            longest = np.maximum(longest, run)
+        return 1 - longest / self.g
+
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        # Only the sizes of the categories matter, not which they are.
+        ordered = np.sort(counts, axis=0)
+        ordered = ordered[ordered.any(axis=1)]
+        example, kind = distinct_columns(ordered)
+        partitions = ordered[:, example]
+        self._require_steps(partitions.size)
+        means = np.empty(len(example))
+        for span in spans(len(example), len(partitions) * self.g, _BATCH_CELLS):
+            part = partitions[:, span]
+            chances = binomial_chances(part, self.g / part.sum(axis=0), self.g).swapaxes(0, 1)
+            at_most = np.array([_products(chances, most)[-1][self.g] for most in range(1, self.g + 1)])
+            means[span] = at_most[:-1].sum(axis=0) / (self.g * at_most[-1])
+        return means[kind]
+
+    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+        if self.g > 3:
+            return super().between_raters(margins)
+        # Of three ratings, at most one category has two or more, so the categories' terms add up.
+        surplus, gradient = two_category_expectation(margins, np.array([0, 0, 1, 2]) / 3)
+        return 2 / 3 - float(surplus.sum()), -gradient
+
+    def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
+        # Independent Poisson counts, given that they total g, are multinomial.
+        g, hits = self.g, np.arange(self.g + 1)
+        self._require_steps(3 * len(pooled))
+        means = g * pooled[:, None]
+        chances = np.exp(xlogy(hits, means) - means - gammaln(hits + 1))
+        slopes = g * np.pad(chances[:, :-1], ((0, 0), (1, 0)))
+        expected, gradient = 0.0, np.zeros(len(pooled))
+        for most in range(1, g):
+            before, after = _products(chances, most), _products(chances[::-1], most)[-2::-1]
+            expected += before[-1][g]
+            with_slope = _times(before[:-1].T, slopes.T, most)
+            gradient += (with_slope * after.T[::-1]).sum(axis=0)
+        scale = g * float(np.exp(xlogy(g, g) - g - gammaln(g + 1)))
+        return expected / scale, gradient / scale
+
+    def _require_steps(self, polynomials: int) -> None:
+        limits.require(polynomials * self.g**3 // 3, limits.STEPS, "steps for the commonest count", too_large_remedy())
+
+
+def _times(polynomial: Floats, factor: Floats, most: int) -> Floats:
+    """Multiply by the factor's terms up to degree `most`, keeping the length. Degrees run down the first axis."""
+    if polynomial.ndim == 1:
+        return np.convolve(polynomial, factor[: most + 1])[: len(polynomial)]
+    product: Floats = polynomial * factor[0]
+    for degree in range(1, most + 1):
+        product[degree:] += polynomial[:-degree] * factor[degree]
+    return product
+
+
+def _products(factors: Floats, most: int) -> Floats:
+    """The products of the first 0, 1, 2, ... of the polynomials, each without its terms above degree `most`."""
+    products = np.zeros((len(factors) + 1, *factors.shape[1:]))
+    products[0, 0] = 1
+    for done, factor in enumerate(factors):
+        products[done + 1] = _times(products[done], factor, most)
+    return products

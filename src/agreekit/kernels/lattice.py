@@ -1,0 +1,113 @@
+"""Exact expectations over g distinct raters, by one pass over the multisets of at most g categories."""
+
+from functools import cached_property
+from math import comb
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats, Ints, spans
+from agreekit.model.combinatorics import binomials, subsets
+from agreekit.text import option
+
+_BATCH_CELLS = 1 << 21
+
+
+def too_large_remedy() -> str:
+    return (
+        f"Use a smaller {option('g')}, fewer categories, or {option('weight', 'hubert')}; with nominal or linear "
+        f"weights, {option('estimator', 'fleiss_cuzick')} also goes further."
+    )
+
+
+class Lattice:
+    """The multisets of 0..g out of `categories` categories, numbered so that each size is one run."""
+
+    def __init__(self, categories: int, g: int) -> None:
+        self.categories, self.g = categories, g
+        cells = comb(categories + g, g) * max(categories, g if categories > 2 else 1)
+        limits.require(cells, limits.RECURSION_CELLS, "cells for the multisets of categories", too_large_remedy())
+        self._starts = [comb(categories + size - 1, categories) for size in range(g + 2)]
+        # Stars and bars: a multiset is the places of the bars that end its categories.
+        self._bars = subsets(categories + g, categories)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The full multisets, categories x multisets."""
+        counts: Ints = np.diff(self._bars[:, self._starts[self.g] :], axis=0, prepend=-1) - 1
+        return counts
+
+    @cached_property
+    def members(self) -> Ints:
+        """The full multisets, g x multisets."""
+        codes = np.tile(np.arange(self.categories, dtype=np.int32), self.counts.shape[1])
+        return np.repeat(codes, self.counts.T.ravel()).reshape(-1, self.g).T
+
+    @cached_property
+    def _grown(self) -> Ints:
+        """Entry [c, s] is the multiset s with one more c, which moves every bar from the c-th on by one place."""
+        bars = self._bars[:, : self._starts[self.g]]
+        moves = np.take_along_axis(binomials(self.categories + self.g, self.categories)[:-1], bars, axis=1)
+        return np.arange(bars.shape[1]) + np.cumsum(moves[::-1], axis=0)[::-1]
+
+    def _live(self, raters: int, passed: int) -> slice:
+        """The multisets that can occur after `passed` raters and still be filled by the rest."""
+        return slice(self._starts[max(0, self.g - raters + passed)], self._starts[min(self.g, passed) + 1])
+
+    def expectation(self, margins: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """The expected value of the multiset that g random raters draw, and its gradient in the margins.
+
+        `margins` is raters x categories x problems, and `values` has one entry per full multiset.
+        """
+        raters, _, problems = margins.shape
+        live = [self._live(raters, passed) for passed in range(raters + 1)]
+        stored = sum(span.stop - span.start for span in live)
+        limits.require(stored, limits.RECURSION_CELLS, "cells for the chance term", too_large_remedy())
+        steps = 4 * stored * self.categories * problems
+        limits.require(steps, limits.STEPS, "steps for the chance term", too_large_remedy())
+        expected, gradient = np.empty(problems), np.empty_like(margins)
+        for span in spans(problems, stored, _BATCH_CELLS):
+            expected[span], gradient[..., span] = self._both_passes(margins[..., span], values, live)
+        return expected, gradient
+
+    def _both_passes(self, margins: Floats, values: Floats, live: list[slice]) -> tuple[Floats, Floats]:
+        raters, _, problems = margins.shape
+        still_needed = self.g - (self._bars[-1] - (self.categories - 1))
+
+        def step(rater: int) -> tuple[Floats, Ints]:
+            # Taking each rater with this chance draws every set of g alike, and keeps all numbers in [0, 1].
+            growing = slice(live[rater].start, min(live[rater].stop, self._starts[self.g]))
+            return still_needed[growing, None] / (raters - rater), self._grown[:, growing]
+
+        history = []
+        chances = np.zeros((len(still_needed), problems))
+        chances[0] = 1
+        for rater in range(raters):
+            taken, grown = step(rater)
+            growing = slice(live[rater].start, live[rater].start + len(taken))
+            moving = chances[growing] * taken
+            history.append(moving)
+            chances[growing] -= moving
+            for targets, share in zip(grown, margins[rater], strict=True):
+                chances[targets] += moving * share
+
+        gradient = np.empty_like(margins)
+        outlook = np.zeros_like(chances)
+        outlook[self._starts[self.g] :] = values[:, None]
+        for rater in reversed(range(raters)):
+            taken, grown = step(rater)
+            growing = slice(live[rater].start, live[rater].start + len(taken))
+            moving, if_taken = history.pop(), np.zeros((len(taken), problems))
+            for category, targets in enumerate(grown):
+                reached = outlook[targets]
+                gradient[rater, category] = np.einsum("sp,sp->p", moving, reached)
+                if_taken += reached * margins[rater, category]
+            outlook[growing] += taken * (if_taken - outlook[growing])
+        return outlook[0], gradient
+
+
+def two_category_expectation(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """The expected values[number of hits] among g random raters, who hit with `shares` (raters x problems)."""
+    lattice = Lattice(2, len(values) - 1)
+    expected, gradient = lattice.expectation(np.stack([shares, 1 - shares], axis=1), values[lattice.counts[0]])
+    return expected, gradient[:, 0] - gradient[:, 1]

@@ -1,0 +1,142 @@
+"""Kernels of two ratings. Nominal, linear and quadratic take time and memory linear in the scale."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import comb
+
+import numpy as np
+
+from agreekit.arrays import Floats, Ints, spans
+from agreekit.kernels.base import Loss, ordered_pairs
+
+
+@dataclass
+class Nominal(Loss):
+    categories: int
+
+    def of(self, members: Ints) -> Floats:
+        return np.asarray(members[0] != members[1], dtype=float)
+
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        agreeing: Floats = (counts * (counts - 1.0)).sum(axis=0)
+        return 1 - agreeing / ordered_pairs(counts)
+
+    def apply(self, margins: Floats) -> Floats:
+        totals: Floats = margins.sum(axis=1, keepdims=True)
+        return totals - margins
+
+    def squared(self) -> Loss:
+        return self
+
+
+@dataclass
+class Linear(Loss):
+    """Scores ascend."""
+
+    scores: Floats
+
+    def __post_init__(self) -> None:
+        self.categories = len(self.scores)
+
+    def of(self, members: Ints) -> Floats:
+        return np.asarray(np.abs(self.scores[members[0]] - self.scores[members[1]]))
+
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        below = np.cumsum(counts, axis=0, dtype=float)
+        split_pairs = below[:-1] * (below[-1] - below[:-1])
+        distances: Floats = (np.diff(self.scores[codes], axis=0) * split_pairs).sum(axis=0)
+        return 2 * distances / ordered_pairs(counts)
+
+    def apply(self, margins: Floats) -> Floats:
+        applied = np.empty_like(margins)
+        for rows in spans(len(margins), self.categories):
+            mass, moment = np.cumsum(margins[rows], axis=1), np.cumsum(margins[rows] * self.scores, axis=1)
+            applied[rows] = self.scores * (2 * mass - mass[:, -1:]) - (2 * moment - moment[:, -1:])
+        return applied
+
+    def squared(self) -> Loss:
+        return Quadratic(self.scores)
+
+
+@dataclass
+class Quadratic(Loss):
+    """With `on_moments`, a margin is not category shares but the sums of the scores' powers 0, 1 and 2."""
+
+    scores: Floats
+    on_moments: bool = False
+
+    def __post_init__(self) -> None:
+        self.categories = len(self.scores)
+
+    def for_moments(self) -> "Quadratic":
+        return replace(self, on_moments=True)
+
+    @cached_property
+    def powers(self) -> Floats:
+        """The matrix that turns a margin into its three moments."""
+        return np.eye(3) if self.on_moments else np.vander(self.scores, 3, increasing=True)
+
+    def mass(self) -> Floats:
+        return self.powers[:, 0]
+
+    def uniform(self) -> Floats:
+        if self.on_moments:
+            return np.array([1, self.scores.mean(), np.mean(self.scores**2)])
+        return super().uniform()
+
+    def of(self, members: Ints) -> Floats:
+        return np.asarray(np.square(self.scores[members[0]] - self.scores[members[1]]))
+
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        values, sizes = self.scores[codes], counts.sum(axis=0)
+        deviations = values - (values * counts).sum(axis=0) / sizes
+        variances: Floats = (counts * deviations**2).sum(axis=0) / (sizes - 1)
+        return 2 * variances
+
+    def apply(self, margins: Floats) -> Floats:
+        return ((margins @ self.powers)[:, ::-1] * (1, -2, 1)) @ self.powers.T
+
+    def squared(self) -> Loss:
+        return _Quartic(self.categories, lambda a, b: (self.scores[a] - self.scores[b]) ** 4, self.scores)
+
+
+@dataclass
+class General(Loss):
+    """Any loss, given as a function of two arrays of codes."""
+
+    categories: int
+    function: Callable[[Ints, Ints], Floats]
+
+    def of(self, members: Ints) -> Floats:
+        return self.function(members[0], members[1])
+
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        total = np.zeros(counts.shape[1])
+        for slot in range(1, len(codes)):
+            total += counts[slot] * (self.function(codes[slot], codes[:slot]) * counts[:slot]).sum(axis=0)
+        return 2 * total / ordered_pairs(counts)
+
+    def apply(self, margins: Floats) -> Floats:
+        codes = np.arange(self.categories)
+        applied = np.empty_like(margins)
+        for span in spans(self.categories, self.categories, 1 << 18):
+            applied[:, span] = margins @ self.function(codes[span, None], codes).T
+        return applied
+
+    def squared(self) -> Loss:
+        return General(self.categories, lambda a, b: self.function(a, b) ** 2)
+
+
+@dataclass
+class _Quartic(General):
+    scores: Floats
+
+    def apply(self, margins: Floats) -> Floats:
+        applied, weighted = np.zeros_like(margins), margins.copy()
+        # Horner's rule on the binomial expansion of (a - b)^4.
+        for power in range(5):
+            applied *= self.scores
+            applied += (-1) ** power * comb(4, power) * weighted.sum(axis=1, keepdims=True)
+            weighted *= self.scores
+        return applied

@@ -1,0 +1,23 @@
+"""Every size limit. Each is checked from counts, before the memory is taken; docs/reference.md lists them."""
+
+from agreekit.errors import LimitError
+
+CELLS = 500_000_000
+FILE_BYTES = 2_000_000_000
+COUNT = 1_000_000_000
+TABULATED_CATEGORIES = 3_000
+FORMULA_CATEGORIES = 30_000
+MARGIN_CELLS = 60_000_000
+RATER_SETS = 3_000_000
+GROUP_SIZE = 1_000
+RECURSION_CELLS = 60_000_000
+STEPS = 20_000_000_000
+JACKKNIFE_FITS = 20_000
+BOOTSTRAP_FITS = 1_000_000
+
+
+def require(amount: float, limit: int, what: str, remedy: str) -> None:
+    """Refuse a job whose `amount` of `what` is past `limit`."""
+    if amount > limit:
+        size = f"{int(amount):,}" if amount < 10**15 else "more than 10^15"
+        raise LimitError(f"This needs {size} {what}; the limit is {limit:,}. {remedy}")

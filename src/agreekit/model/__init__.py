@@ -1,0 +1,1 @@
+"""The data model: coded ratings, their scale, and sums over them."""

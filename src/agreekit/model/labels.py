@@ -1,0 +1,53 @@
+"""What a label is: when two spellings are the same label, and which labels are numbers."""
+
+import math
+import numbers
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from agreekit.arrays import Array, Floats
+
+MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "#n/a", "."})
+
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "\0\u200b\ufeff")
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that a reader cannot see or that a word processor made."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+    return " ".join(text.split())
+
+
+def as_number(text: str) -> float | None:
+    try:
+        number = float(text if text.isascii() else tidy(text))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and "_" not in text else None
+
+
+def loose_key(label: Any) -> Any:
+    """Equal for labels that differ only in spacing, case, Unicode form, or in being a number or its text."""
+    if not isinstance(label, str):
+        return label
+    number = as_number(label)
+    return tidy(label).casefold() if number is None else number
+
+
+def label_array(labels: Iterable[Any]) -> Array:
+    """An array of objects, even where NumPy would look inside them."""
+    return np.fromiter(labels, dtype=object)
+
+
+def numeric_values(labels: Array) -> Floats | None:
+    """The labels as numbers, if each is a number or the only spelling of one."""
+    if labels.dtype != object:
+        return labels.astype(float, copy=False)
+    values = [loose_key(label) for label in labels]
+    if all(isinstance(value, numbers.Real) for value in values) and len(set(values)) == len(values):
+        return np.array(values, dtype=float)
+    return None

@@ -1,0 +1,239 @@
+"""Who gave which category code to which row: the one layout that every estimator reads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, code_type, distinct_columns, spans
+
+# A grid with up to this many cells per rating is smaller and faster than a list of ratings.
+_DENSE_CELLS_PER_RATING = 4
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows with the same number of slots. Arrays are slots x rows, or slots x 1 when all rows share them.
+
+    A wide table is one block whose slots are the raters. A crowd is one block for each number of ratings, with a
+    rater per cell, ascending down the slots. A table of counts has a slot per category and `counts` per cell.
+    """
+
+    rows: slice | Ints
+    codes: Ints
+    raters: Ints
+    counts: Ints | None = None
+
+    @property
+    def slots(self) -> int:
+        return len(self.codes)
+
+    @property
+    def length(self) -> int:
+        return self.rows.stop - self.rows.start if isinstance(self.rows, slice) else len(self.rows)
+
+    def part(self, which: slice | Ints, rows: slice | Ints | None = None) -> "Block":
+        """Some of the rows, under their present row numbers or under `rows`."""
+
+        def cut(cells: Ints) -> Ints:
+            if cells.shape[1] != self.length:
+                return cells
+            return cells[:, which] if isinstance(which, slice) else cells.take(which, axis=1)
+
+        if rows is None:
+            if not isinstance(self.rows, slice):
+                rows = self.rows[which]
+            elif isinstance(which, slice):
+                rows = slice(self.rows.start + which.start, self.rows.start + which.stop)
+            else:
+                rows = self.rows.start + which
+        return Block(rows, cut(self.codes), cut(self.raters), None if self.counts is None else cut(self.counts))
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Rows of category codes, each standing for `frequency` subjects. The code `categories` marks a gap."""
+
+    blocks: tuple[Block, ...]
+    frequency: Floats
+    categories: int
+    raters: tuple[str, ...] | None
+
+    @classmethod
+    def from_grid(
+        cls, codes: Ints, categories: int, raters: tuple[str, ...], frequency: Floats | None = None
+    ) -> "Panel":
+        """From codes laid out raters x rows."""
+        rows = codes.shape[1]
+        block = Block(slice(0, rows), codes, np.arange(len(codes))[:, None])
+        return cls((block,), np.broadcast_to(1.0, rows) if frequency is None else frequency, categories, raters)
+
+    @classmethod
+    def from_counts(cls, counts: Ints, frequency: Floats | None = None) -> "Panel":
+        """From counts laid out categories x rows."""
+        categories, rows = counts.shape
+        codes = np.arange(categories)[:, None]
+        block = Block(slice(0, rows), codes, np.zeros_like(codes), counts)
+        return cls((block,), np.broadcast_to(1.0, rows) if frequency is None else frequency, categories, None)
+
+    @classmethod
+    def from_entries(
+        cls, row: Ints, rater: Ints, code: Ints, frequency: Floats, categories: int, raters: tuple[str, ...]
+    ) -> "Panel":
+        """From one entry per rating, with no (row, rater) twice."""
+        rows = len(frequency)
+        if rows * len(raters) <= _DENSE_CELLS_PER_RATING * len(code):
+            grid = np.full((len(raters), rows), categories, dtype=code_type(categories))
+            grid[rater, row] = code
+            return cls.from_grid(grid, categories, raters, frequency)
+        order = np.argsort(row.astype(np.int64) * len(raters) + rater, kind="stable")
+        sizes = np.bincount(row, minlength=rows)
+        starts = np.cumsum(sizes) - sizes
+        by_size = np.argsort(sizes, kind="stable")
+        blocks = []
+        for members in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
+            cells = order[starts[members] + np.arange(sizes[members].max(initial=0))[:, None]]
+            if cells.size:
+                blocks.append(Block(members, code[cells].astype(code_type(categories)), rater[cells].astype(np.int32)))
+        return cls(tuple(blocks), frequency, categories, raters)
+
+    @property
+    def rows(self) -> int:
+        return len(self.frequency)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The raters, for code that has already made sure that they are known."""
+        assert self.raters is not None
+        return self.raters
+
+    @cached_property
+    def subjects(self) -> float:
+        return float(self.frequency.sum())
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of ratings in each row."""
+        sizes = np.zeros(self.rows, dtype=np.int64)
+        for block in self.blocks:
+            if block.counts is None:
+                sizes[block.rows] = (block.codes < self.categories).sum(axis=0, dtype=code_type(block.slots))
+            else:
+                sizes[block.rows] = block.counts.sum(axis=0)
+        return sizes
+
+    @cached_property
+    def full_size(self) -> int:
+        """The number of ratings in a row without gaps."""
+        return len(self.raters) if self.raters is not None else int(self.sizes.max(initial=0))
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.sizes.min() == self.full_size)
+
+    def active_raters(self) -> Bools:
+        active = np.zeros(len(self.names), dtype=bool)
+        for block in self.blocks:
+            rated = block.codes < self.categories
+            active[block.raters[rated.any(axis=1, keepdims=True) if block.raters.shape[1] == 1 else rated]] = True
+        return active
+
+    def parts(self, cells: int = CACHE_CELLS) -> Iterator[Block]:
+        for block in self.blocks:
+            for span in spans(block.length, block.slots, cells):
+                yield block.part(span)
+
+    def entries(self) -> tuple[Ints, Ints, Ints]:
+        """The row, rater and code of every rating of known raters."""
+        numbers = np.arange(self.rows)
+        found = []
+        for block in self.blocks:
+            rated = block.codes < self.categories
+            cells = (numbers[block.rows], block.raters, block.codes)
+            found.append([np.broadcast_to(values, rated.shape)[rated] for values in cells])
+        row, rater, code = (np.concatenate(values) for values in zip(*found, strict=True))
+        return row, rater, code
+
+    def grid(self) -> Ints:
+        """The codes laid out raters x rows. The caller checks that this is affordable."""
+        if self._is_grid:
+            return self.blocks[0].codes
+        grid = np.full((len(self.names), self.rows), self.categories, dtype=code_type(self.categories))
+        row, rater, code = self.entries()
+        grid[rater, row] = code
+        return grid
+
+    @property
+    def _is_grid(self) -> bool:
+        block = self.blocks[0]
+        return block.raters.shape == (len(self.raters or ()), 1) and block.length == self.rows
+
+    def take(self, keep: Bools) -> "Panel":
+        """The rows where `keep` holds."""
+        if keep.all():
+            return self
+        renumbered = np.cumsum(keep) - 1
+        blocks = []
+        for block in self.blocks:
+            which = np.flatnonzero(keep[block.rows])
+            if len(which):
+                whole = len(which) == renumbered[-1] + 1 and isinstance(block.rows, slice)
+                blocks.append(block.part(which, slice(0, len(which)) if whole else renumbered[block.rows][which]))
+        return replace(self, blocks=tuple(blocks), frequency=self.frequency[keep])
+
+    def reweighted(self, frequency: Floats) -> "Panel":
+        return replace(self, frequency=frequency).take(frequency > 0)
+
+    def with_raters(self, keep: Bools) -> "Panel":
+        """The same rows with only the raters where `keep` holds."""
+        names = tuple(name for name, kept in zip(self.names, keep, strict=True) if kept)
+        if self._is_grid:
+            return Panel.from_grid(self.grid()[keep], self.categories, names, self.frequency)
+        row, rater, code = self.entries()
+        kept, renumbered = keep[rater], np.cumsum(keep) - 1
+        return Panel.from_entries(
+            row[kept], renumbered[rater[kept]], code[kept], self.frequency, self.categories, names
+        )
+
+    def anonymous(self) -> "Panel":
+        blocks = tuple(replace(block, raters=np.zeros((block.slots, 1), dtype=np.intp)) for block in self.blocks)
+        return replace(self, blocks=blocks, raters=None)
+
+    def recoded(self, new_codes: Ints, categories: int) -> "Panel":
+        """With code c replaced by new_codes[c]."""
+        if categories == self.categories and np.array_equal(new_codes, np.arange(categories)):
+            return self
+        table = np.append(new_codes, categories).astype(code_type(categories))
+        blocks = tuple(replace(block, codes=table[block.codes]) for block in self.blocks)
+        return replace(self, blocks=blocks, categories=categories)
+
+    def distinct(self) -> tuple["Panel", Ints]:
+        """Equal rows merged, and the merged row that each row became."""
+        merged_row = np.zeros(self.rows, dtype=np.intp)
+        blocks, found = [], 0
+        for block in self.blocks:
+            varying = [
+                cells
+                for cells in (block.codes, block.raters, block.counts)
+                if cells is not None and cells.shape[1] == block.length
+            ]
+            example, kind = distinct_columns(varying[0] if len(varying) == 1 else np.concatenate(varying))
+            merged_row[block.rows] = kind + found
+            blocks.append(block.part(example, slice(found, found + len(example))))
+            found += len(example)
+        frequency: Array = np.bincount(merged_row, self.frequency, found)
+        return replace(self, blocks=tuple(blocks), frequency=frequency), merged_row
+
+    def compacted(self) -> tuple["Panel", Ints | slice]:
+        """`distinct` where there are so few possible rows that merging them is nearly free."""
+        slots = max(block.slots for block in self.blocks)
+        if len(self.blocks) == 1 and slots < 32 and (self.categories + 1) ** slots <= self.rows:
+            return self.distinct()
+        return self, slice(None)
+
+    @cached_property
+    def design(self) -> tuple["Panel", Ints | slice]:
+        """Who rated what, as a compacted panel with one category."""
+        blocks = tuple(replace(block, codes=(block.codes == self.categories).view(np.uint8)) for block in self.blocks)
+        return replace(self, blocks=blocks, categories=1).compacted()

@@ -1,0 +1,78 @@
+"""Sums over the sets of g raters, for the work that has to visit each set."""
+
+from collections.abc import Callable
+from math import comb
+
+import numpy as np
+
+from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, pack, spans
+from agreekit.model.combinatorics import rank, subsets, unrank
+from agreekit.model.panel import Panel
+
+_TABLE_CELLS = 1 << 20
+_ROWS_AT_ONCE = 1 << 14
+
+
+def set_visits(panel: Panel, g: int) -> int:
+    """How many (row, set) combinations `sum_over_sets` looks at."""
+    return sum(block.length * comb(block.slots, g) for block in panel.blocks)
+
+
+def sum_over_sets(
+    panel: Panel, g: int, function: Callable[[Ints], Array], set_weights: Floats
+) -> tuple[Floats, Floats]:
+    """Take `function` of the codes (g x ...) wherever a set of raters all rated a row, and sum it two ways.
+
+    Returns the sum for each set, weighted by frequency, and the sum for each row, weighted by `set_weights`.
+    """
+    by_set, by_row = np.zeros(len(set_weights)), np.zeros(panel.rows)
+    evaluate = _zero_at_gaps(function, panel.categories, g, set_visits(panel, g))
+    for block in panel.blocks:
+        slot_sets = subsets(block.slots, g)
+        for rows in spans(block.length, cells=_ROWS_AT_ONCE):
+            part = block.part(rows)
+            frequency = np.ascontiguousarray(panel.frequency[part.rows])
+            row_sums = np.zeros(part.length)
+            for span in spans(slot_sets.shape[1], part.length, 2 * CACHE_CELLS):
+                slots = slot_sets[:, span]
+                values = evaluate(part.codes[slots])
+                numbers = rank(part.raters[slots], len(panel.names))
+                if numbers.shape[1] == 1:
+                    np.add.at(by_set, numbers[:, 0], values @ frequency)
+                    row_sums += set_weights[numbers[:, 0]] @ values
+                else:
+                    np.add.at(by_set, numbers.ravel(), (values * frequency).ravel())
+                    row_sums += (set_weights[numbers] * values).sum(axis=0)
+            by_row[part.rows] = row_sums
+    return by_set, by_row
+
+
+def _zero_at_gaps(function: Callable[[Ints], Array], categories: int, g: int, visits: int) -> Callable[[Ints], Floats]:
+    def evaluate(members: Ints) -> Floats:
+        rated = members.max(axis=0) < categories
+        return np.asarray(function(np.minimum(members, categories - 1)) * rated, dtype=float)
+
+    base = categories + 1
+    if base**g > min(_TABLE_CELLS, visits):
+        return evaluate
+    table = evaluate(np.indices((base,) * g, dtype=np.int32).reshape(g, -1))
+    return lambda members: table.take(pack(members, base), mode="clip")
+
+
+def shared_subjects(panel: Panel, g: int) -> Floats:
+    """The number of subjects that each set of g raters shares."""
+    return sum_over_sets(panel.design[0], g, _one, np.zeros(comb(len(panel.names), g)))[0]
+
+
+def sum_over_rated_sets(panel: Panel, g: int, set_values: Floats) -> Floats:
+    """For each row, the sum of `set_values` over the sets that rated it."""
+    design, design_row = panel.design
+    return sum_over_sets(design, g, _one, set_values)[1][design_row]
+
+
+def _one(members: Ints) -> Floats:
+    return np.ones(members.shape[1:])
+
+
+def set_names(panel: Panel, g: int, numbers: Ints) -> list[str]:
+    return ["-".join(panel.names[rater] for rater in members) for members in unrank(numbers, len(panel.names), g).T]

@@ -1,0 +1,121 @@
+"""Sums over a panel's ratings: by rater and category, by row, and each row's category counts."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, distinct_columns, spans
+from agreekit.model.panel import Block, Panel
+from agreekit.text import option
+
+_SORTED_CELLS = 1 << 20
+
+
+def tally(panel: Panel, weights: Floats, by_rater: bool) -> Floats:
+    """Row weights summed over the ratings in each category: raters x categories, or 1 x categories."""
+    groups, stride = len(panel.names) if by_rater else 1, panel.categories + 1
+    limits.require(
+        groups * stride * by_rater,
+        limits.MARGIN_CELLS,
+        "combinations of a rater and a distinct rating",
+        f"Round the scores, or use {option('estimator', 'fleiss_cuzick')}.",
+    )
+    totals = np.zeros(groups * stride)
+    for part in panel.parts(max(CACHE_CELLS, len(totals))):
+        cells = part.codes + part.raters * stride if by_rater else part.codes
+        amounts = weights[part.rows] if part.counts is None else weights[part.rows] * part.counts
+        totals += _binned(cells, amounts, len(totals))
+    return totals.reshape(groups, stride)[:, :-1]
+
+
+def add_up(panel: Panel, table: Floats) -> Floats:
+    """Each row's sum of table[rater, code] over its ratings. A table with one row serves every rater."""
+    padded = np.pad(table, ((0, 0), (0, 1))).ravel()
+    totals = np.zeros(panel.rows)
+    for part in panel.parts():
+        cells = part.codes + part.raters * (panel.categories + 1) if len(table) > 1 else part.codes
+        values = padded.take(cells)
+        totals[part.rows] = (values if part.counts is None else values * part.counts).sum(axis=0)
+    return totals
+
+
+def tally_powers(panel: Panel, weights: Floats, by_rater: bool, scores: Floats) -> Floats:
+    """Like `tally`, but of each score's powers 0, 1 and 2, so that its size does not grow with the scale."""
+    totals = np.zeros((len(panel.names) if by_rater else 1, 3))
+    for part, present, values in _scored_parts(panel, scores):
+        amounts = present * weights[part.rows]
+        for power in range(3):
+            totals[:, power] += _binned(part.raters, amounts, len(totals)) if by_rater else amounts.sum()
+            amounts = amounts * values
+    return totals
+
+
+def add_up_powers(panel: Panel, table: Floats, scores: Floats) -> Floats:
+    """Like `add_up`, for a table of coefficients of each score's powers 0, 1 and 2."""
+    totals = np.zeros(panel.rows)
+    for part, present, values in _scored_parts(panel, scores):
+        constant, linear, square = table.T[:, part.raters] if len(table) > 1 else table[0]
+        totals[part.rows] = (present * (constant + values * (linear + values * square))).sum(axis=0)
+    return totals
+
+
+def _scored_parts(panel: Panel, scores: Floats) -> Iterator[tuple[Block, Array, Floats]]:
+    for part in panel.parts():
+        present = part.codes < panel.categories if part.counts is None else part.counts
+        yield part, present, scores.take(part.codes, mode="clip")
+
+
+def _binned(cells: Ints, amounts: Floats, bins: int) -> Array:
+    if cells.shape[1] == 1 and amounts.ndim == 2:
+        amounts = amounts.sum(axis=1, keepdims=True)
+    spread_cells, spread_amounts = np.broadcast_arrays(cells, amounts)
+    return np.bincount(spread_cells.ravel(), spread_amounts.ravel(), bins)
+
+
+def from_counts_of_rows(panel: Panel, least: int, function: Callable[[Ints, Ints], Floats]) -> Floats:
+    """`function(codes, counts)` for each row with at least `least` ratings, and 0 for the others.
+
+    Both arguments are slots x rows (`codes` may be slots x 1). Codes ascend down the slots, and a category's whole
+    count stands in one slot.
+    """
+    values = np.zeros(panel.rows)
+    for rows, codes, counts, kind in _row_counts(panel):
+        enough = counts.sum(axis=0) >= least
+        found = np.zeros(len(enough))
+        if enough.any():
+            found[enough] = function(codes if codes.shape[1] == 1 else codes[:, enough], counts[:, enough])
+        values[rows] = found[kind]
+    return values
+
+
+def _row_counts(panel: Panel) -> Iterator[tuple[slice | Ints, Ints, Ints, Ints | slice]]:
+    for block in panel.blocks:
+        if block.counts is None and panel.categories > max(8, block.slots):
+            for span in spans(block.length, block.slots, _SORTED_CELLS):
+                part = block.part(span)
+                yield part.rows, *_runs(part.codes, panel.categories), slice(None)
+        else:
+            counts = category_counts(block, panel.categories)
+            example, kind = distinct_columns(counts)
+            yield block.rows, np.arange(panel.categories)[:, None], counts[:, example].astype(np.int64), kind
+
+
+def category_counts(block: Block, categories: int) -> Ints:
+    """Categories x rows."""
+    if block.counts is None:
+        small = code_type(block.slots)
+        return np.stack([(block.codes == code).sum(axis=0, dtype=small) for code in range(categories)])
+    counts = np.zeros((categories + 1, block.length), dtype=np.int64)
+    np.add.at(counts, block.codes[:, 0], block.counts)
+    return counts[:-1]
+
+
+def _runs(codes: Ints, categories: int) -> tuple[Ints, Ints]:
+    ordered = np.sort(codes, axis=0)
+    counts = (ordered < categories).astype(np.int64)
+    for slot in range(1, len(ordered)):
+        carried = counts[slot - 1] * (ordered[slot] == ordered[slot - 1])
+        counts[slot] += carried
+        counts[slot - 1] -= carried
+    return np.minimum(ordered, categories - 1), counts

@@ -1,0 +1,171 @@
+"""`Ratings` and `read`: the ways in."""
+
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from typing import Any, Self
+
+from agreekit.errors import AgreementError
+from agreekit.io.counts import from_counts, from_crosstab
+from agreekit.io.files import FileOptions, Paths, Source, load
+from agreekit.io.frames import as_array, as_table, column_of, is_array
+from agreekit.io.layout import Layout
+from agreekit.io.long import from_long
+from agreekit.io.records import cluster_labels
+from agreekit.io.spelling import Spelling
+from agreekit.io.table import ColumnName, ColumnNames
+from agreekit.io.wide import from_array, from_wide
+from agreekit.model.coded import CodedRatings
+from agreekit.model.scale import declared_scale
+from agreekit.text import count, option, printable, quote
+
+
+class Ratings(CodedRatings):
+    """Ratings ready for any analysis. Make them with a `from_` method or with `read`."""
+
+    @classmethod
+    def _of(cls, coded: CodedRatings) -> Self:
+        return cls(**{field.name: getattr(coded, field.name) for field in fields(coded)}).without_empty_rows()
+
+    @classmethod
+    def from_wide(
+        cls,
+        table: Any,
+        *,
+        raters: ColumnNames | None = None,
+        subject: ColumnNames | None = None,
+        cluster: Any = None,
+        duplicates: str = "error",
+        raters_in_rows: bool = False,
+    ) -> Self:
+        """A row per subject and a column per rater. `cluster` is a column, or one label per row."""
+        column = cluster if _names_a_column(cluster) else None
+        layout = Layout(
+            raters=raters, subject=subject, cluster=column, duplicates=duplicates, raters_in_rows=raters_in_rows
+        )
+        if is_array(table) and raters is None and subject is None and column is None:
+            array = as_array(table)
+            ratings = cls._of(from_array(array.swapaxes(0, 1) if raters_in_rows else array))
+        else:
+            ratings = cls._of(from_wide(as_table(table), layout))
+        return ratings if cluster is column else ratings.with_clusters(cluster)
+
+    @classmethod
+    def from_long(
+        cls,
+        table: Any,
+        *,
+        subject: ColumnNames,
+        rater: ColumnName,
+        rating: ColumnName,
+        feature: ColumnName | None = None,
+        cluster: ColumnName | None = None,
+        duplicates: str = "error",
+        raters: ColumnNames | None = None,
+    ) -> Self:
+        """A row per rating. `raters` keeps only the raters with these names or glob patterns."""
+        layout = Layout(
+            subject=subject,
+            rater=rater,
+            rating=rating,
+            feature=feature,
+            cluster=cluster,
+            duplicates=duplicates,
+            raters=raters,
+        )
+        return cls._of(from_long(as_table(table), layout))
+
+    @classmethod
+    def from_counts(cls, table: Any, *, subject: ColumnNames | None = None, cluster: ColumnName | None = None) -> Self:
+        """A row per subject and a column per category, holding how many raters chose it."""
+        return cls._of(from_counts(as_table(table), Layout(subject=subject, cluster=cluster)))
+
+    @classmethod
+    def from_crosstab(cls, table: Any) -> Self:
+        """How many subjects got each label from one rater (rows) and each from the other (columns)."""
+        return cls._of(from_crosstab(as_table(table), Layout()))
+
+    def to_counts(self) -> Self:
+        """The same ratings without who gave them."""
+        return replace(self, panels=tuple(panel.anonymous() for panel in self.panels))
+
+    def with_clusters(self, clusters: Any) -> Self:
+        """With one cluster label for each row of the input, or for each subject that has a rating."""
+        if _names_a_column(clusters):
+            raise AgreementError(
+                f"These ratings no longer have columns. Give {option('cluster', clusters)} when you make or read them."
+            )
+        column, kept, rows = column_of("cluster", clusters), self.identity.kept, self.panels[0].rows
+        if kept is not None and len(column.codes) == len(kept):
+            column = column.take(kept)
+        if len(column.codes) != rows or rows != self.subject_count:
+            raise AgreementError(
+                f"There are {count(len(column.codes), 'cluster label')} for {count(self.subject_count, 'subject')} in "
+                f"{count(rows, 'row')}. Give one row and one label for each subject."
+            )
+        return replace(self, identity=replace(self.identity, clusters=cluster_labels(column)))
+
+    def __repr__(self) -> str:
+        return printable(f"Ratings: {self.describe()}; {self.scale.describe()}")
+
+
+def _names_a_column(cluster: Any) -> bool:
+    return isinstance(cluster, str | int)
+
+
+def as_ratings(data: Any, cluster: Any = None) -> Ratings:
+    if not isinstance(data, Ratings):
+        return Ratings.from_wide(data, cluster=cluster)
+    return data if cluster is None else data.with_clusters(cluster)
+
+
+def read(
+    paths: Paths,
+    *,
+    raters: ColumnNames | None = None,
+    subject: ColumnNames | None = None,
+    rater: ColumnName | None = None,
+    rating: ColumnName | None = None,
+    feature: ColumnName | None = None,
+    cluster: ColumnName | None = None,
+    duplicates: str = "error",
+    counts: bool = False,
+    crosstab: bool = False,
+    raters_in_rows: bool = False,
+    categories: Iterable[Any] | None = None,
+    missing: Any = None,
+    keep_case: bool = False,
+    decimal: str | None = None,
+    separator: str | None = None,
+    sheet: ColumnNames | None = None,
+    header: bool | None = None,
+    skip: int = 0,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+) -> Ratings:
+    """Read ratings from a file, from one file per rater, or from "-" for standard input. See docs/input.md."""
+    given = dict(locals())
+    del given["paths"]
+    return ratings_from(load(paths, *reading_options(given)))
+
+
+def reading_options(given: dict[str, Any]) -> tuple[Layout, FileOptions]:
+    """Sort the keywords of `read` by the stage that uses them."""
+
+    def those_of(kind: type[Any]) -> dict[str, Any]:
+        return {field.name: given[field.name] for field in fields(kind) if given.get(field.name) is not None}
+
+    spelling = those_of(Spelling)
+    if spelling.get("decimal", ".") not in (".", ","):
+        raise AgreementError(f"{option('decimal')} is a point or a comma, not {quote(spelling['decimal'])}.")
+    if spelling.get("separator") == "":
+        raise AgreementError(f"{option('separator')} needs the character that stands between the labels of a set.")
+    if "categories" in spelling:
+        spelling["categories"] = tuple(declared_scale(spelling["categories"]).labels)
+    missing = spelling.get("missing", ())
+    spelling["missing"] = (missing,) if isinstance(missing, str | int | float) else tuple(missing)
+    return Layout(**those_of(Layout), spelling=Spelling(**spelling)), FileOptions(**those_of(FileOptions))
+
+
+def ratings_from(source: Source) -> Ratings:
+    spelling = source.layout.spelling
+    return Ratings._of(source.coded()).on_scale(spelling.categories or None if spelling else None)
