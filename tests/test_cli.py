@@ -20,7 +20,7 @@ def test_the_example_through_a_pipe(tmp_path):
 def test_everyday_use_imports_nothing_heavy():
     program = "import sys, agreekit as ak; ak.kappa([[1, 1], [2, 1]]).confint(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True, text=True).stdout.split()
-    assert not {"pandas", "polars", "matplotlib", "scipy.stats", "rich"} & set(loaded)
+    assert not {"pandas", "polars", "matplotlib", "scipy", "rich"} & set(loaded)
 
 
 def test_scale_options(run, write):

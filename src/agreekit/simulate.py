@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
 from agreekit import limits
 from agreekit.arrays import Floats
@@ -53,6 +52,8 @@ def latent_normal(
     scores = scores + np.sqrt(1 - shared) * generator.standard_normal((subjects, raters)) + bias
     if categories is None:
         return scores
+    from scipy.special import ndtri
+
     cuts = ndtri(np.cumsum(_prevalences(categories))[:-1].clip(0, 1))
     return np.asarray(np.searchsorted(cuts, scores) + 1, dtype=float)
 

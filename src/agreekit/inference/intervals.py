@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-
-from scipy.special import ndtri, stdtrit
+from statistics import NormalDist
 
 from agreekit.errors import AgreementError
 from agreekit.text import option
@@ -30,11 +29,13 @@ def check_level(level: float) -> None:
 
 
 def student(level: float, df: float) -> float:
+    from scipy.special import stdtrit
+
     return float(stdtrit(df, (1 + level) / 2))
 
 
 def _quantile(point: Point, level: float) -> float:
-    return student(level, point.units - 1) if point.clustered else float(ndtri((1 + level) / 2))
+    return student(level, point.units - 1) if point.clustered else NormalDist().inv_cdf((1 + level) / 2)
 
 
 def _small_sample_margin(point: Point, level: float) -> float:

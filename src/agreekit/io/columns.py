@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from agreekit.io.numerals import rough_number
 from agreekit.model.labels import label_array, loose_key, numeric_values
 from agreekit.model.scale import Scale
 from agreekit.text import show
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _SMALL_RANGE = 254
 _FEW_LABELS = 10_000
@@ -100,23 +103,28 @@ def stacked(columns: Sequence[Column]) -> Column:
     )
 
 
-class Encoder:
-    """Numbers values in the order in which they first appear, a batch at a time."""
+def text_column(name: str, cells: "pl.Series") -> Column:
+    """Polars numbers millions of texts several times faster than a dict does."""
+    import polars as pl
 
-    def __init__(self) -> None:
-        self._numbers: defaultdict[Any, int] = defaultdict(count().__next__)
-        self._batches: list[Ints] = [np.zeros(0, dtype=np.uint8)]
+    labels = cells.unique(maintain_order=True).drop_nulls()
+    labels = labels.filter(labels.str.strip_chars() != "")
+    numbered = pl.DataFrame({"cell": labels}).with_row_index("code")
+    codes = pl.DataFrame({"cell": cells}).join(numbered, on="cell", how="left", maintain_order="left")["code"]
+    return Column(
+        name, codes.fill_null(len(labels)).to_numpy().astype(code_type(len(labels))), label_array(labels.to_list())
+    )
 
-    def add(self, values: Sequence[Any]) -> None:
-        codes = np.fromiter(map(self._numbers.__getitem__, values), np.int64, len(values))
-        self._batches.append(codes.astype(code_type(len(self._numbers))))
 
-    def column(self, name: str) -> Column:
-        labels = [_plain(label) for label in self._numbers]
-        column = Column(name, np.concatenate(self._batches), label_array(labels))
-        if len(set(labels)) < len(labels):
-            return column.relabelled(labels)
-        return column.keeping(np.array([label is not None for label in labels], dtype=bool))
+def _object_column(cells: list[Any]) -> Column:
+    """Labels are numbered in the order in which they first appear."""
+    numbers: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+    labels = [_plain(label) for label in numbers]
+    column = Column("", codes.astype(code_type(len(labels))), label_array(labels))
+    if len(set(labels)) < len(labels):
+        return column.relabelled(labels)
+    return column.keeping(np.array([label is not None for label in labels], dtype=bool))
 
 
 def _plain(value: Any) -> Any:
@@ -145,13 +153,11 @@ def encode(values: Array) -> tuple[Ints, Array]:
         return codes, labels.astype(bool).astype(object)
     if values.dtype.kind in "iuf" and values.size:
         return _encode_small_integers(values) or _encode_by_sorting(values)
-    cells, encoder = values.T.ravel().tolist(), Encoder()
+    cells = values.T.ravel().tolist()
     try:
-        encoder.add(cells)
+        column = _object_column(cells)
     except TypeError:
-        encoder = Encoder()
-        encoder.add([_hashable(cell) for cell in cells])
-    column = encoder.column("")
+        column = _object_column([_hashable(cell) for cell in cells])
     return column.codes.reshape(values.T.shape), column.labels
 
 

@@ -13,8 +13,10 @@ from agreekit.io.columns import Column
 from agreekit.io.junk import without_junk
 from agreekit.io.layout import Layout
 from agreekit.io.names import suggests
+from agreekit.io.numerals import respelled_numbers
 from agreekit.io.records import cluster_labels
 from agreekit.io.roles import plain_roles
+from agreekit.io.spelling import Spelling
 from agreekit.io.table import Table, as_list
 from agreekit.model.coded import CodedRatings, Subjects
 from agreekit.model.labels import label_array, loose_key, numeric_values, tidy
@@ -124,10 +126,15 @@ def _counts(columns: Sequence[Column], table: Table, layout: Layout) -> Ints:
         raise AgreementError("There are no ratings: no column holds counts.")
     found = []
     for column in map(layout.blanked, columns):
-        numbers = column.numbers
-        # A count has no decimals, so 1,200 is twelve hundred.
-        for code in np.flatnonzero([isinstance(label, str) and "," in label[-4:-3] for label in column.labels]):
-            numbers[code] = round(numbers[code] * 1000) if column.labels[code].count(",") == 1 else numbers[code]
+        texts = [label for label in column.labels if isinstance(label, str)]
+        spelling = layout.spelling or Spelling()
+        # A count has no decimals, so the mark in 1,200 groups thousands.
+        respelled = respelled_numbers(
+            texts, spelling.decimal or (None if spelling.semicolons else "."), spelling.semicolons
+        )
+        numbers = np.array(
+            [respelled.get(*pair) for pair in zip(column.labels, column.numbers, strict=True)], dtype=float
+        )
         for code in np.flatnonzero(~(np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))))[:1]:
             raise AgreementError(
                 f"Counts are whole numbers from 0 up, but column {quote(column.name)} has {quote(column.labels[code])} "

@@ -11,7 +11,7 @@ import numpy as np
 
 from agreekit.arrays import Bools, Ints
 from agreekit.errors import AgreementError
-from agreekit.io.columns import Encoder
+from agreekit.io.columns import text_column
 from agreekit.io.frames import require_cells
 from agreekit.io.table import Table
 from agreekit.progress import progress
@@ -63,19 +63,19 @@ def parse(text: str, delimiter: str | None) -> Text:
     )
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise AgreementError(f"{option('delimiter')} takes one character, or the word tab; got {quote(delimiter)}.")
-    encoders: list[Encoder] = []
+    import polars as pl
+
+    batches: list[list[pl.Series]] = []
     widths: list[int] = []
     for rows in _batches(text, delimiter):
         done = len(widths)
         widths += map(len, rows)
         width = max(widths[done:])
-        require_cells(len(widths) * max(width, len(encoders)))
-        for _ in range(len(encoders), width):
-            encoders.append(Encoder())
-            encoders[-1].add([""] * done)
-        for encoder, cells in zip_longest(encoders, zip_longest(*rows, fillvalue="")):
-            encoder.add(cells or [""] * len(rows))
-    columns = tuple(encoder.column(f"column{place}") for place, encoder in enumerate(encoders, 1))
+        require_cells(len(widths) * max(width, len(batches)))
+        batches += [[pl.repeat("", done, eager=True)] for _ in range(len(batches), width)]
+        for batch, cells in zip_longest(batches, zip_longest(*rows, fillvalue="")):
+            batch.append(pl.Series(cells or [""] * len(rows), dtype=pl.String))
+    columns = tuple(text_column(f"column{place}", pl.concat(batch)) for place, batch in enumerate(batches, 1))
     table = Table(columns, np.arange(1, len(widths) + 1), named=False)
     return Text(table, delimiter, np.array(widths), text[-1:] in "\r\n")
 
@@ -85,7 +85,7 @@ def _delimiter(start: str, is_cut: bool) -> str:
         return hint[1]
     from clevercsv import Sniffer
 
-    lines = start.splitlines()
+    lines = start.replace("\0", "").splitlines()
     whole_lines = [line for line in (lines[:-1] or lines if is_cut else lines) if line.strip()]
     dialect = Sniffer().sniff("\n".join(whole_lines[:200]), delimiters=list(_DELIMITERS)) if whole_lines else None
     return str(dialect.delimiter) if dialect and dialect.delimiter in tuple(_DELIMITERS) else ","

@@ -139,7 +139,7 @@ def _tables_in(path: Path, layout: Layout, options: FileOptions) -> tuple[dict[s
     table, header_line = _headed(text.table, layout, options)
     table = with_checked_widths(table, text, subject_rows(table)[0], header_line)
     if text.delimiter == ";" and layout.spelling is not None:
-        layout = replace(layout, spelling=replace(layout.spelling, likely_decimal=","))
+        layout = replace(layout, spelling=replace(layout.spelling, semicolons=True))
     return {"": table}, layout
 
 

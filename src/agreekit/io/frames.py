@@ -9,7 +9,7 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Array
 from agreekit.errors import AgreementError
-from agreekit.io.columns import Column, encode, translate
+from agreekit.io.columns import Column, encode, text_column, translate
 from agreekit.io.table import Table
 from agreekit.model.labels import label_array
 from agreekit.model.scale import Scale
@@ -137,6 +137,8 @@ def _from_series(name: str, series: Any) -> Column:
     native = series.to_native()
     if series.implementation.is_pandas_like() and native.dtype.name == "category":
         return _from_categorical(name, native.array)
+    if series.dtype == nw.String and series.implementation.is_polars():
+        return text_column(name, native)
     if series.dtype == nw.Enum:
         return _declared(Column(name, *encode(label_array(series.to_list()))), series.dtype.categories, ordered=True)
     if series.dtype == nw.Categorical and nw.is_ordered_categorical(series) and series.implementation.is_pyarrow():

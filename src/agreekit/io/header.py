@@ -80,7 +80,10 @@ class _Top:
                 break
             votes.append(vote)
         width = sum(2 * len(cells) > len(self.rows) - len(votes) for cells in self.columns)
-        fullness = [len({cell for cell in row if cell is not None}) for row in self.rows[: len(votes)]]
+        # A header may leave its corner empty, above a column of row numbers.
+        fullness = [
+            len(set(row) - {None}) + (row[0] is None and None not in row[1:]) for row in self.rows[: len(votes)]
+        ]
         full = [place for place, filled in enumerate(fullness) if filled >= min(2, width) and 2 * filled >= width]
         if header is False:
             return None, full[0] if full else len(votes)
@@ -89,7 +92,13 @@ class _Top:
             is_header = first < len(self.rows) and (header or self._labels_are_header(first))
             return (first, first + 1) if is_header else (None, first)
         head = self._best(full, fullness, votes)
-        if votes[head].values == votes[head].names > 0 and header is None:
+        words = [
+            cell
+            for cell, numeric in zip(self.rows[head], self.numeric, strict=True)
+            if cell is not None and not numeric
+        ]
+        repeats_itself = len(set(words)) < len(words) and not self._is_telling(self.rows[head])
+        if header is None and (repeats_itself or votes[head].values == votes[head].names > 0):
             raise self._unclear(head)
         first = head + 1
         while first < len(votes) and self._is_units(self.rows[first]):

@@ -9,7 +9,7 @@ from agreekit.arrays import Ints
 from agreekit.errors import AgreementError, Doubt
 from agreekit.io.columns import Column, stacked
 from agreekit.io.layout import Layout
-from agreekit.io.names import suggests
+from agreekit.io.names import family, suggests
 from agreekit.io.records import Records
 from agreekit.io.roles import plain_roles
 from agreekit.io.table import Table, as_list
@@ -87,7 +87,10 @@ def _rater_columns(name: str, table: Table, layout: Layout) -> tuple[Column, Col
         subject = layout.subject_ids(table, [])
         taken += [table.find(column) for column in as_list(layout.subject)]
     else:
-        subject = _id_column(name, table.without(taken))
+        # A nameless column under a header is a program's row numbers, and joining on those is joining by position.
+        subject = _id_column(
+            name, [column for column in table.without(taken) if family(column.name) is not None or not table.named]
+        )
         taken.append(subject)
     if layout.rating is not None:
         return subject, taken[0]

@@ -35,17 +35,16 @@ def rough_number(label: Any) -> float:
     return math.nan if number is None else number
 
 
-def respelled_numbers(texts: Iterable[str], decimal: str | None, likely: str | None) -> dict[str, float]:
-    """The values of those texts that Python would not read as a number, or would read as the wrong one.
+def respelled_numbers(texts: Iterable[str], decimal: str | None, semicolons: bool) -> dict[str, float]:
+    """The values of the texts that are numbers, unless Python reads them all correctly as they are.
 
-    1,234 has two readings. `decimal` settles it, else the other numbers do, else `likely`.
+    1,234 and 1.234 have two readings each. `decimal` settles which, or else the other numbers do.
     """
     texts = list(texts)
-    if decimal != "," and all(as_number(text) is not None or not _readings(text) for text in texts):
+    if decimal != "," and not semicolons and all(as_number(text) is not None or not _readings(text) for text in texts):
         return {}
     readings = {text: found for text in texts if (found := _readings(text))}
-    plain_marks = {next(iter(found)) for found in readings.values() if len(found) == 1}
-    mark = decimal or (next(iter(plain_marks)) if len(plain_marks) == 1 else None if plain_marks else likely)
+    mark = decimal or _evident_mark(readings, semicolons)
     values = {}
     for text, found in readings.items():
         if len(set(found.values())) > 1 and mark is None:
@@ -55,3 +54,17 @@ def respelled_numbers(texts: Iterable[str], decimal: str | None, likely: str | N
             )
         values[text] = found.get(mark or ".", next(iter(found.values())))
     return values
+
+
+def _evident_mark(readings: dict[str, dict[str, float]], semicolons: bool) -> str | None:
+    marks = {next(iter(found)) for found in readings.values() if len(found) == 1}
+    if not marks and semicolons:
+        # Semicolons separate cells where the comma is the decimal mark. Yet nobody groups thousands in every number.
+        marks = (
+            {","}
+            if any("," in text for text in readings)
+            else {"."}
+            if all("." in text for text in readings)
+            else set()
+        )
+    return marks.pop() if len(marks) == 1 else None

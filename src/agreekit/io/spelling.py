@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,12 @@ from agreekit.arrays import Ints, distinct_values
 from agreekit.errors import AgreementError, Doubt
 from agreekit.io.columns import Column, translate
 from agreekit.io.numerals import respelled_numbers
-from agreekit.model.labels import MISSING_WORDS, as_number, loose_key, tidy
+from agreekit.model.labels import MISSING_WORDS, as_number, label_array, loose_key, tidy
 from agreekit.text import count, listing, option, quote
 
 _SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
-_WHOLE_NUMBER = re.compile(r"0*(\d+)(\.0+)?")
+_PADDED_NUMBER = re.compile(r"^(?:0+(\d+)(?:\.0+)?|(\d+)\.0+)$", re.MULTILINE)
+_UNTIDY = re.compile(r"[^!-~\n]")
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 
 
@@ -28,8 +29,7 @@ class Spelling:
     keep_case: bool = False
     decimal: str | None = None
     separator: str | None = None
-    # Files separated by semicolons come from places that write decimal commas.
-    likely_decimal: str | None = None
+    semicolons: bool = False
 
     def key(self, label: Any) -> Any:
         """Equal for spellings of one label."""
@@ -67,17 +67,27 @@ class Spelling:
         """Subject, rater or cluster ids with one spelling each. They stay text: 1.10 is not 1.1."""
         if column.labels.dtype != object:
             return column, []
-        first: dict[Any, Any] = {}
-        labels, merged = [], []
-        for label in column.labels:
-            text = tidy(label) if isinstance(label, str) else str(label)
-            folded = text.casefold()
-            whole = _WHOLE_NUMBER.fullmatch(text) if text[:1] == "0" or text[-1:] == "0" else None
-            spelled = first.setdefault(whole[1] if whole else text if self.keep_case else folded, text)
-            labels.append(None if folded in MISSING_WORDS else spelled)
-            if spelled != text and folded not in MISSING_WORDS:
-                merged.append(f"{quote(text)} as {quote(spelled)}")
-        notes = [f"Read {what} {listing(merged)}.{self._how_to_keep_case()}"] if merged else []
+        # There may be a million ids, so they are worked on as one text.
+        typed = column.labels.tolist()
+        joined = "\n".join(map(str, typed))
+        if joined.count("\n") >= len(typed) or _UNTIDY.search(joined):
+            joined = "\n".join(tidy(str(label)) for label in typed)
+        texts, folded = joined.split("\n"), joined.casefold()
+        keys = _PADDED_NUMBER.sub(r"\1\2", joined if self.keep_case else folded).split("\n")
+        has_gaps = not MISSING_WORDS.isdisjoint(folded.split("\n"))
+        if not typed or (not has_gaps and len(set(keys)) == len(keys)):
+            return replace(column, labels=label_array(texts[: len(typed)])), []
+        first: dict[str, str] = {}
+        labels = [
+            None if text.casefold() in MISSING_WORDS else first.setdefault(key, text)
+            for key, text in zip(keys, texts, strict=True)
+        ]
+        merged = [
+            f"{quote(text)} as {quote(label)}"
+            for text, label in zip(texts, labels, strict=True)
+            if label not in (None, text)
+        ]
+        notes = [f"Read {what} {listing(dict.fromkeys(merged))}.{self._how_to_keep_case()}"] if merged else []
         return column.relabelled(labels), notes
 
     def ratings(self, columns: Sequence[Column], where: Callable[[int, Ints], str]) -> tuple[list[Column], list[str]]:
@@ -95,7 +105,7 @@ class Spelling:
                         if isinstance(text, str)
                     }
                 )
-        labels, notes = self._one_spelling(uses, respelled_numbers(uses, self.decimal, self.likely_decimal))
+        labels, notes = self._one_spelling(uses, respelled_numbers(uses, self.decimal, self.semicolons))
         columns = [_respelled(column, labels) for column in columns]
         self._refuse_stray_words(columns, where)
         return columns, notes

@@ -10,8 +10,9 @@ from agreekit.io.columns import Column, encode, shared_scale, stacked
 from agreekit.io.junk import without_junk
 from agreekit.io.layout import Labelled, Layout
 from agreekit.io.names import suggests
+from agreekit.io.other_shapes import refuse_cross_table
 from agreekit.io.records import Records, cluster_labels
-from agreekit.io.roles import confirm_raters, plain_roles, refuse_cross_table
+from agreekit.io.roles import confirm_raters, plain_roles
 from agreekit.io.table import Table, as_list
 from agreekit.model.coded import CodedRatings, Subjects
 from agreekit.model.labels import label_array

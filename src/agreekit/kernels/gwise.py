@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln, xlog1py, xlogy
 
 from agreekit import limits
 from agreekit.arrays import Array, Floats, Ints, distinct_columns, spans
@@ -21,6 +20,8 @@ def binomial_chances(trials: Array, chance: Array, most: int) -> Floats:
     Independent binomials with one chance, given their total, are hypergeometric. That lets the kernels work in
     probabilities where binomial coefficients would overflow.
     """
+    from scipy.special import gammaln, xlog1py, xlogy
+
     hits = np.arange(most + 1).reshape((-1,) + (1,) * np.ndim(trials))
     misses = np.maximum(trials - hits, 0)
     logs = (
@@ -172,6 +173,8 @@ class Mode(_GWise):
         return 2 / 3 - float(surplus.sum()), -gradient
 
     def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
+        from scipy.special import gammaln, xlogy
+
         # Independent Poisson counts, given that they total g, are multinomial.
         g, hits = self.g, np.arange(self.g + 1)
         self._require_steps(3 * len(pooled))

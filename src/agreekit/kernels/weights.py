@@ -33,12 +33,12 @@ def standardised(scores: Floats) -> Floats:
 
 
 def _radical(scores: Floats, a: Ints, b: Ints) -> Floats:
-    apart: Floats = np.abs(scores[a] - scores[b])
-    return np.sqrt(apart)
+    root: Floats = np.sqrt(np.abs(scores[a] - scores[b]))
+    return root
 
 
 def _ordinal(scores: Floats, a: Ints, b: Ints) -> Floats:
-    apart = np.abs(scores[a] - scores[b])
+    apart: Floats = np.abs(scores[a] - scores[b])
     return apart * (apart + 1) / 2
 
 

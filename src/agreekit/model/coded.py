@@ -128,6 +128,7 @@ class CodedRatings:
         if self.raters is None:
             raters = f"counts of up to {count(self.panels[0].full_size, 'rater')} each"
         else:
-            raters = f"{count(len(self.raters), 'rater')} ({listing(self.raters, most=10)})"
+            names = sorted(self.raters, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+            raters = f"{count(len(names), 'rater')} ({listing(names, most=10)})"
         features = "" if self.features is None else f", {count(len(self.features), 'feature')}"
         return f"{count(self.subject_count, 'subject')}, {raters}{features}, {count(self.rating_count, 'rating')}"
