@@ -22,11 +22,7 @@ def load(path, shape):
     return ratings.to_counts() if shape["kind"] == "wide_as_counts" else ratings
 
 
-CASES = [
-    c
-    for c in frozen_cases()
-    if c["function"] == "kappa" and "fiml" not in c["args"].get("estimator", "") and "feature" not in c["shape"]
-]
+CASES = [c for c in frozen_cases() if c["function"] == "kappa" and "feature" not in c["shape"]]
 
 
 @pytest.mark.parametrize(

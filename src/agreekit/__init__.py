@@ -5,8 +5,11 @@ from pathlib import Path
 from agreekit import simulate
 from agreekit.analyses.kappa import kappa
 from agreekit.errors import AgreementError, AgreementWarning, ConvergenceError, LimitError, NotIdentifiedError
+from agreekit.estimators.cat_fiml import CatFIML
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
+from agreekit.estimators.latent_class import LatentClass
+from agreekit.estimators.nt_fiml import NtFIML
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.result import Result
 from agreekit.ratings import Ratings, read
@@ -21,10 +24,13 @@ __all__ = [
     "IPW",
     "AgreementError",
     "AgreementWarning",
+    "CatFIML",
     "ConvergenceError",
     "FleissCuzick",
+    "LatentClass",
     "LimitError",
     "NotIdentifiedError",
+    "NtFIML",
     "Pairwise",
     "Ratings",
     "Result",

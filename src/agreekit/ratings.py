@@ -46,7 +46,7 @@ class Ratings(CodedRatings):
             array = as_array(table)
             ratings = cls._of(from_array(array.swapaxes(0, 1) if raters_in_rows else array))
         else:
-            ratings = cls._of(from_wide(as_table(table), layout))
+            ratings = cls._of(from_wide(as_table(table, "rater"), layout))
         return ratings if cluster is column else ratings.with_clusters(cluster)
 
     @classmethod

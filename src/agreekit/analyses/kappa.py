@@ -6,7 +6,7 @@ from typing import Any
 
 from agreekit.analyses.coefficients import KappaModel
 from agreekit.analyses.explain import explanations
-from agreekit.analyses.prepare import checked_ratings, weighted
+from agreekit.analyses.prepare import checked_ratings, gap_notes, weighted
 from agreekit.errors import warn_of_doubts
 from agreekit.estimators import auto, named_estimator
 from agreekit.estimators.base import Estimator
@@ -44,6 +44,7 @@ def kappa(
     setting = weighted(checked_ratings(data, categories, values, cluster), weight, g, values is not None)
     sample = Sample.of(setting.ratings)
     panel, notes = sample.panels[0], list(setting.ratings.notes)
+    notes += gap_notes(sample, setting.kernel.loss, chosen)
     if chosen is None:
         chosen, reasons = auto.choose(panel, setting.kernel.g)
         notes += reasons

@@ -8,7 +8,10 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.errors import AgreementError, Doubt
-from agreekit.kernels.base import Kernel
+from agreekit.estimators.base import Estimator
+from agreekit.estimators.missingness import check_gaps
+from agreekit.inference.sample import Sample
+from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.weights import Weight, make_kernel, reads_scores, weight_name
 from agreekit.model.coded import CodedRatings
 from agreekit.model.scale import Scale, Values
@@ -116,3 +119,9 @@ def _check_group_size(ratings: CodedRatings, g: int) -> None:
             f"g = {g} compares {g} raters at a time, but no subject can have more than {count(raters, 'rating')}."
         )
     limits.require(g, limits.GROUP_SIZE, "raters at a time", f"Use a smaller {option('g')}.")
+
+
+def gap_notes(sample: Sample, loss: Loss, estimator: Estimator | None) -> list[str]:
+    """Run the missingness checks, on unmerged rows where equal ones may be in different clusters."""
+    panels = sample.panels if sample.clusters is None else sample.ratings.panels
+    return [note for panel in panels for note in check_gaps(panel, loss, estimator, sample.cluster_codes)][:1]

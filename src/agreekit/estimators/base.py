@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from agreekit import limits
 from agreekit.arrays import Floats
 from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.inference.delta import Statistic
@@ -55,6 +56,12 @@ class Estimator(ABC):
         """Every row of the panel has a rating."""
 
     def check_input(self, panel: Panel, weight: str) -> None:
+        if self.needs_categories:
+            remedy = (
+                f"For measurements use {option('estimator', 'nt_fiml')}, and for many labels "
+                f"{option('estimator', 'auto')}."
+            )
+            limits.require(panel.categories, limits.MODELLED_CATEGORIES, f"categories for {self.name}", remedy)
         if self.needs_raters and panel.raters is None:
             raise AgreementError(
                 f"The {self.name} estimator needs to know who gave each rating, and counts do not say. Use "

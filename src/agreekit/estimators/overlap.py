@@ -57,6 +57,12 @@ def overlap_of(panel: Panel, g: int) -> Overlap:
     return Overlap(panel, g, shared)
 
 
+def require_meetings(panel: Panel, g: int) -> None:
+    """For estimators that need every set to meet, but do not visit the sets."""
+    if panel.sizes.max() < panel.full_size:
+        overlap_of(panel, g)
+
+
 def _no_overlap(names: str, g: int) -> NoOverlapError:
     return NoOverlapError(
         f"Some {set_noun(g)} of raters share no subject ({names})",

@@ -50,14 +50,15 @@ def require_cells(cells: int) -> None:
     limits.require(cells, limits.CELLS, "cells in memory", remedy)
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any, stem: str = "column") -> Table:
+    """Columns without names are called `stem` and a number."""
     if isinstance(data, str | bytes | os.PathLike):
         raise AgreementError("This is a file name, not a table. Read the file first: agreekit.read(path).")
     if is_array(data):
         array = as_array(data)
         if array.ndim != 2:
             raise AgreementError(f"This needs a table of rows and columns, but the array has shape {array.shape}.")
-        return _table([column_of(f"column{place + 1}", values) for place, values in enumerate(array.T)], named=False)
+        return _table([column_of(f"{stem}{place + 1}", values) for place, values in enumerate(array.T)], named=False)
     if isinstance(data, np.ndarray):
         data = {name: data[name] for name in data.dtype.names or ()}
     elif isinstance(data, list | tuple):

@@ -54,6 +54,10 @@ class Lattice:
         """The multisets that can occur after `passed` raters and still be filled by the rest."""
         return slice(self._starts[max(0, self.g - raters + passed)], self._starts[min(self.g, passed) + 1])
 
+    def steps(self, raters: int, problems: int) -> int:
+        live = (self._live(raters, passed) for passed in range(raters + 1))
+        return 4 * sum(span.stop - span.start for span in live) * self.categories * problems
+
     def expectation(self, margins: Floats, values: Floats) -> tuple[Floats, Floats]:
         """The expected value of the multiset that g random raters draw, and its gradient in the margins.
 
@@ -63,8 +67,7 @@ class Lattice:
         live = [self._live(raters, passed) for passed in range(raters + 1)]
         stored = sum(span.stop - span.start for span in live)
         limits.require(stored, limits.RECURSION_CELLS, "cells for the chance term", too_large_remedy())
-        steps = 4 * stored * self.categories * problems
-        limits.require(steps, limits.STEPS, "steps for the chance term", too_large_remedy())
+        limits.require(self.steps(raters, problems), limits.STEPS, "steps for the chance term", too_large_remedy())
         expected, gradient = np.empty(problems), np.empty_like(margins)
         for span in spans(problems, stored, _BATCH_CELLS):
             expected[span], gradient[..., span] = self._both_passes(margins[..., span], values, live)

@@ -1,0 +1,110 @@
+"""Full-information maximum likelihood for categories, with one probability per full rating pattern."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreekit.arrays import Floats, Ints
+from agreekit.errors import AgreementError, Doubt
+from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
+from agreekit.estimators.likelihood import LikelihoodEstimator, converged
+from agreekit.estimators.overlap import require_meetings
+from agreekit.estimators.patterns import complete_rows
+from agreekit.estimators.simplex_em import Maximum, maximise
+from agreekit.inference.delta import Statistic
+from agreekit.kernels.base import Kernel
+from agreekit.model.panel import Panel
+from agreekit.model.sums import add_up, tally
+from agreekit.progress import progress
+from agreekit.text import count, option
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+_TILT = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class CatFIML(LikelihoodEstimator):
+    """Assumes nothing about how raters relate, so it needs many subjects for few raters.
+
+    `panel_size` is, for counts, the number of raters in a full panel; by default the largest row total.
+    """
+
+    name = "cat_fiml"
+    needs_raters = False
+    needs_categories = True
+
+    max_iter: int = 1000
+    panel_size: int | None = None
+
+    def has_gaps(self, panel: Panel) -> bool:
+        if self.panel_size is not None and (panel.raters is not None or self.panel_size < panel.full_size):
+            raise AgreementError("panel_size applies to counts, and is at least their largest row total.")
+        return not panel.complete or self.panel_size not in (None, panel.full_size)
+
+    def fit_with_gaps(self, panel: Panel, kernel: Kernel) -> Observed:
+        informative = subjects_with(panel, kernel.g)
+        rows, row_of = panel.distinct()
+        completions = complete_rows(rows, self.panel_size or panel.full_size)
+        if panel.raters is not None:
+            require_meetings(panel, kernel.g)
+        patterns = completions.patterns
+        best = self._maximise(completions.fits, rows.frequency / rows.subjects, np.ones(patterns.rows))
+        # Every maximiser lives on these patterns, so nothing below needs the others.
+        usable = best.usable
+        patterns, best = (
+            patterns.take(usable),
+            replace(best, fits=best.fits[:, usable], theta=best.theta[usable], growth=best.growth[usable]),
+        )
+        disagreement = subject_disagreement(patterns, kernel)
+
+        def observed(maximum: Maximum) -> Observed:
+            return _observed(maximum, patterns, disagreement, row_of, kernel, informative)
+
+        def rivals() -> list[Observed]:
+            tilt = _TILT * disagreement / (disagreement.max() or 1.0)
+            return [observed(self._maximise(best.fits, best.shares, np.exp(start))) for start in (-tilt, tilt - _TILT)]
+
+        facts = converged(
+            best.iterations,
+            best.growth.max() - 1,
+            log_likelihood=best.log_likelihood * panel.subjects,
+            patterns=len(usable),
+        )
+        return replace(
+            observed(best), rivals=rivals, convergence=facts, notes=_sparse_table_warning(len(usable), panel)
+        )
+
+    def _maximise(self, fits: "csc_array", shares: Floats, start: Floats) -> Maximum:
+        with progress("Fitting cat_fiml") as advance:
+            maximum = maximise(fits, shares, start, self.max_iter, self.tol, advance)
+        if maximum is None:
+            raise self.not_converged("latent_class")
+        return maximum
+
+
+def _observed(
+    maximum: Maximum, patterns: Panel, disagreement: Floats, row_of: Ints, kernel: Kernel, informative: float
+) -> Observed:
+    theta = maximum.theta / maximum.theta.sum()
+    return Observed(
+        kernel,
+        Statistic.measured(float(disagreement @ theta), lambda: maximum.influence(disagreement)[row_of]),
+        tally(patterns, theta, by_rater=patterns.raters is not None),
+        lambda gradient: maximum.influence(add_up(patterns, gradient))[row_of],
+        informative,
+    )
+
+
+def _sparse_table_warning(patterns: int, panel: Panel) -> tuple[str, ...]:
+    if patterns <= panel.subjects:
+        return ()
+    other = "fleiss_cuzick" if panel.raters is None else "latent_class"
+    return (
+        Doubt(
+            f"cat_fiml weighs {count(patterns, 'rating pattern')} with only {count(panel.subjects, 'subject')}, and "
+            f"then tends to come out too low. Compare with {option('estimator', other)}."
+        ),
+    )

@@ -1,0 +1,54 @@
+"""What the likelihood estimators share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agreekit.arrays import Floats
+from agreekit.errors import AgreementError, ConvergenceError
+from agreekit.estimators.base import Estimator, Observed
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.ipw import IPW
+from agreekit.kernels.base import Kernel
+from agreekit.model.panel import Panel
+from agreekit.text import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class LikelihoodEstimator(Estimator):
+    assumption = "ratings missing at random"
+    likelihood = True
+
+    max_iter: int = 10_000
+    tol: float = 1e-7
+
+    def __post_init__(self) -> None:
+        if not (self.max_iter >= 1 and 0 < self.tol < 1):
+            raise AgreementError("max_iter is a whole number from 1 up, and tol lies between 0 and 1.")
+
+    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
+        if self.has_gaps(panel):
+            return self.fit_with_gaps(panel, kernel)
+        # With nothing to fill in, the likelihood's maximum is the sample itself, even where its covariance is singular.
+        textbook = FleissCuzick() if panel.raters is None else IPW()
+        return replace(textbook.fit(panel, kernel), convergence=converged(0, 0.0))
+
+    def has_gaps(self, panel: Panel) -> bool:
+        return not panel.complete
+
+    @abstractmethod
+    def fit_with_gaps(self, panel: Panel, kernel: Kernel) -> Observed: ...
+
+    def not_converged(self, other: str) -> ConvergenceError:
+        return ConvergenceError(
+            f"The {self.name} fit did not converge in {self.max_iter:,} iterations. Use {option('estimator', other)}, "
+            f"or in Python allow more with agreekit.{type(self).__name__}(max_iter=...)."
+        )
+
+
+def converged(iterations: int, residual: float, **facts: Any) -> dict[str, Any]:
+    return {"converged": True, "iterations": iterations, "residual": float(residual)} | facts
+
+
+def centred(values: Floats, frequency: Floats) -> Floats:
+    return values - float(frequency @ values / frequency.sum())

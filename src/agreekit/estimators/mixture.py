@@ -1,0 +1,202 @@
+"""A mixture of classes within which raters are independent, fitted by EM, and the derivative of that fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreekit.arrays import Floats
+from agreekit.errors import ConvergenceError
+from agreekit.model.panel import Panel
+from agreekit.text import option
+
+if TYPE_CHECKING:
+    pass
+
+_TINY = 1e-100
+_TRIAL_STEPS = 20
+# Two equal classes can trade subjects freely, which would make the adjoint system singular.
+_RIDGE = 1e-4
+
+
+class Mixture:
+    """Arrays over (rater, category) have a last row for the classes themselves, and a column per class.
+
+    `totals` are expected counts, `chances` the probabilities made from them, and `weights` each row's posterior.
+    """
+
+    def __init__(self, rows: Panel) -> None:
+        from scipy.sparse import csr_array
+
+        self.frequency, self.raters, self.categories = rows.frequency, len(rows.names), rows.categories
+        row, rater, code = rows.entries()
+        cells = self.raters * self.categories
+        places = (
+            np.append(row, np.arange(rows.rows)),
+            np.append(rater.astype(np.int64) * self.categories + code, np.full(rows.rows, cells)),
+        )
+        self.given: csr_array = csr_array((np.ones(len(places[0])), places), shape=(rows.rows, cells + 1))
+        self.rated: csr_array = csr_array((np.ones(len(row)), (row, rater)), shape=(rows.rows, self.raters))
+        self.counts = csr_array((np.ones(len(row)), (row, code)), shape=(rows.rows, self.categories)).toarray()
+        self._by_cell = self.given.T.multiply(self.frequency).tocsc()
+
+    def by_rater(self, cells: Floats) -> Floats:
+        """Raters x categories x classes."""
+        return cells[:-1].reshape(self.raters, self.categories, -1)
+
+    def totals(self, weights: Floats) -> Floats:
+        totals: Floats = self._by_cell @ weights
+        return totals
+
+    def pooled(self, totals: Floats) -> tuple[Floats, Floats]:
+        pooled = self.by_rater(totals).sum(axis=0)
+        size = pooled.sum(axis=0) + _TINY
+        return pooled / size, size
+
+    def chances(self, totals: Floats) -> Floats:
+        """The M step. One pseudo-rating, spread like the class's pooled ratings, steadies a rater who has few."""
+        own = self.by_rater(totals)
+        confusion = (own + self.pooled(totals)[0]) / (own.sum(axis=1, keepdims=True) + 1)
+        chances: Floats = np.vstack([confusion.reshape(-1, totals.shape[1]), totals[-1] / totals[-1].sum()])
+        return chances + _TINY
+
+    def posterior(self, chances: Floats) -> tuple[Floats, float]:
+        """The E step, and the log-likelihood."""
+        # Classes x rows, because NumPy reduces along a long axis many times faster.
+        weights = np.ascontiguousarray((self.given @ np.log(chances)).T)
+        largest = weights.max(axis=0)
+        weights -= largest
+        np.exp(np.maximum(weights, -230, out=weights), out=weights)
+        total = weights.sum(axis=0)
+        weights /= total
+        return weights.T, float(self.frequency @ (largest + np.log(total)))
+
+    def step(self, totals: Floats) -> tuple[Floats, float]:
+        """The next totals, and the smoothed log-likelihood at these."""
+        chances = self.chances(totals)
+        weights, log_likelihood = self.posterior(chances)
+        return self.totals(weights), log_likelihood + float(
+            (self.pooled(totals)[0] * np.log(self.by_rater(chances)).sum(axis=0)).sum()
+        )
+
+    def start(self, generator: np.random.Generator) -> Floats:
+        """Two classes per category, one for clear subjects and one for disputed ones.
+
+        A row's start depends only on its category counts, so the order of subjects and raters cannot matter.
+        """
+        used = np.flatnonzero(self.counts.any(axis=0))
+        shares = self.counts[:, used] / self.counts.sum(axis=1, keepdims=True)
+        sharpness = generator.uniform([[5], [2]], [[9], [4]], (2, len(used)))
+        logits = np.hstack([sharpness[0] * (shares - 0.75), sharpness[1] * (shares - 0.75)])
+        weights = np.exp(logits + shares @ generator.normal(0, 0.5, (len(used), 2 * len(used))))
+        return self.totals(weights / weights.sum(axis=1, keepdims=True))
+
+    def fit(
+        self, starts: int, seed: int, max_iter: int, tol: float, advance: Callable[[float], None]
+    ) -> "Fitted | None":
+        """Run the most promising start to its fixed point, with SQUAREM steps. None if it does not get there."""
+        generator, trials = np.random.default_rng(seed), []
+        for _ in range(starts):
+            totals, merit = self.start(generator), 0.0
+            for _ in range(_TRIAL_STEPS):
+                totals, merit = self.step(totals)
+            trials.append((merit, totals))
+        totals, subjects, reach = max(trials, key=lambda trial: trial[0])[1], self.frequency.sum(), 1.0
+        for iteration in range(1, max_iter + 1, 3):
+            advance(3)
+            once = self.step(totals)[0]
+            residual = np.abs(once - totals).max() / subjects
+            if residual < tol:
+                return Fitted(self, once[:, once[-1] > 1e-7 * subjects], iteration, residual)
+            twice, merit = self.step(once)
+            # Square roots cannot turn negative, and let a count approach zero at a steady pace.
+            roots = np.sqrt(totals), np.sqrt(once), np.sqrt(twice)
+            first, second = roots[1] - roots[0], roots[2] - 2 * roots[1] + roots[0]
+            length = min(reach, max(1.0, float(np.linalg.norm(first) / (np.linalg.norm(second) + _TINY))))
+            leap, leap_merit = self.step((roots[0] + 2 * length * first + length**2 * second) ** 2)
+            if leap_merit >= merit - 1:
+                totals, reach = leap, reach * 4 if length == reach else reach
+            else:
+                totals, reach = twice, max(1.0, reach / 4)
+        return None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Mixture
+    totals: Floats
+    iterations: int
+    residual: float
+
+    @cached_property
+    def chances(self) -> Floats:
+        return self.model.chances(self.totals)
+
+    @cached_property
+    def confusion(self) -> Floats:
+        return self.model.by_rater(self.chances)
+
+    @cached_property
+    def posterior(self) -> tuple[Floats, float]:
+        weights, log_likelihood = self.model.posterior(self.chances)
+        return np.ascontiguousarray(weights), log_likelihood
+
+    @property
+    def weights(self) -> Floats:
+        return self.posterior[0]
+
+    def mean_over_classes(self, values: Floats) -> Floats:
+        means: Floats = np.einsum("ik,ik->i", self.weights, values)
+        return means
+
+    def _through_posterior(self, values: Floats) -> Floats:
+        """The gradient in the chances of the sum over subjects of `mean_over_classes(values)`, values held fixed."""
+        return self.model.totals(self.weights * (values - self.mean_over_classes(values)[:, None])) / self.chances
+
+    def _through_m_step(self, slopes: Floats) -> Floats:
+        """From a gradient in the chances to one in the totals."""
+        pooled, size = self.model.pooled(self.totals)
+        scaled = self.model.by_rater(slopes) / (self.model.by_rater(self.totals).sum(axis=1, keepdims=True) + 1)
+        on_pooled = scaled.sum(axis=0)
+        own = (
+            scaled
+            - (scaled * self.confusion).sum(axis=1, keepdims=True)
+            + (on_pooled - (on_pooled * pooled).sum(axis=0)) / size
+        )
+        return np.vstack([own.reshape(-1, slopes.shape[1]), slopes[-1] / self.totals[-1].sum()])
+
+    def influence(self, values: Floats, confusion_slopes: Floats) -> Floats:
+        """Each row's influence, not centred, on the mean of `values` (rows x classes) over classes and subjects.
+
+        `confusion_slopes` is the gradient of their sum in the confusion probabilities. A row moves the totals directly
+        and then through every further EM step; the adjoint of the fixed point sums those steps in one linear solve.
+        """
+        from scipy.sparse.linalg import LinearOperator, gmres
+
+        slopes = self._through_posterior(values)
+        slopes[:-1] += confusion_slopes.reshape(-1, slopes.shape[1])
+        # In these units the EM step is nearly symmetric, and rare cells do not dominate the residual.
+        unit = np.sqrt(self.totals + 1e-9)
+
+        def left_over(flat: Floats) -> Floats:
+            adjoint = flat.reshape(unit.shape) / unit
+            stepped = self._through_m_step(self._through_posterior(self.model.given @ adjoint))
+            return (((1 + _RIDGE) * adjoint - stepped) * unit).ravel()
+
+        operator = LinearOperator((unit.size,) * 2, left_over, dtype=float)
+        solution, failed = gmres(
+            operator,
+            (self._through_m_step(slopes) * unit).ravel(),
+            rtol=1e-6,
+            atol=1e-12,
+            restart=min(300, unit.size),
+            maxiter=20,
+        )
+        if failed:
+            raise ConvergenceError(
+                f"The latent_class standard error did not converge. Use {option('estimator', 'ipw')} or "
+                f"{option('estimator', 'fleiss_cuzick')}."
+            )
+        return self.mean_over_classes(values + self.model.given @ (solution.reshape(unit.shape) / unit))

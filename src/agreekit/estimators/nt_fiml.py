@@ -1,0 +1,136 @@
+"""Normal-theory maximum likelihood for quadratic weights, with sandwich standard errors."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats, distinct_columns
+from agreekit.errors import AgreementError, ConvergenceError
+from agreekit.estimators.base import Observed, subjects_with
+from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
+from agreekit.estimators.normal_em import GapPatterns, NormalPoint
+from agreekit.estimators.overlap import require_meetings
+from agreekit.inference.delta import Statistic
+from agreekit.kernels.base import Kernel
+from agreekit.kernels.losses import Quadratic
+from agreekit.model.panel import Panel
+from agreekit.progress import progress
+from agreekit.text import option
+
+_SINGULAR = 3e-5
+# Newton's method is tried once EM moves less than this, in standard deviations.
+_NEAR = 0.02
+
+
+@dataclass(frozen=True, kw_only=True)
+class NtFIML(LikelihoodEstimator):
+    """Fits the raters' means and covariances as if the scores were jointly normal."""
+
+    name = "nt_fiml"
+    only_weight = "quadratic"
+
+    tol: float = 1e-9
+
+    def check_input(self, panel: Panel, weight: str) -> None:
+        if weight != self.only_weight:
+            raise AgreementError(
+                f"The nt_fiml estimator takes only quadratic weights. For {weight} weights use "
+                f"{option('estimator', 'latent_class')}."
+            )
+        super().check_input(panel, weight)
+
+    def fit_with_gaps(self, panel: Panel, kernel: Kernel) -> Observed:
+        assert isinstance(kernel, Quadratic)
+        raters, remedy = len(panel.names), f"Use {option('estimator', 'pairwise')}."
+        informative = subjects_with(panel, 2)
+        limits.require(raters, limits.NORMAL_RATERS, "raters for nt_fiml", remedy)
+        require_meetings(panel, 2)
+        codes = panel.grid()
+        rated = codes < panel.categories
+        example, pattern = distinct_columns(rated.view(np.uint8))
+        limits.require(len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", remedy)
+        scores = kernel.scores.take(codes, mode="clip") * rated
+        given = float((rated @ panel.frequency).sum())
+        centre = float((scores @ panel.frequency).sum()) / given
+        scores -= centre * rated
+        unit = np.sqrt(float((scores**2 @ panel.frequency).sum()) / given) or 1.0
+        scores /= unit
+        point, iterations, residual = self._maximise(
+            GapPatterns.of(scores, rated[:, example].T, pattern, panel.frequency)
+        )
+        whitened = cache(lambda: point.whitened(scores, pattern))
+
+        def influence(mean_slope: Floats, covariance_slope: Floats) -> Floats:
+            """For a gradient in the unstandardised mean and covariance."""
+            on_mean, on_covariance = point.solve(mean_slope * unit, covariance_slope * unit**2)
+            traces = point.precision.reshape(len(example), -1) @ on_covariance.ravel()
+            squares = np.einsum("ia,ia->i", whitened() @ on_covariance, whitened())
+            return centred(panel.subjects * (whitened() @ on_mean + (squares - traces[pattern]) / 2), panel.frequency)
+
+        mean, covariance = centre + unit * point.mean, unit**2 * point.covariance
+        # The mean squared difference between two raters is this quadratic form in the scores.
+        form = 2 * (raters * np.eye(raters) - 1) / (raters * (raters - 1))
+        disagreement = Statistic.measured(
+            float(np.vdot(form, covariance) + mean @ form @ mean), lambda: influence(2 * form @ mean, form)
+        )
+
+        def margin_influence(gradient: Floats) -> Floats:
+            _, linear, square = np.broadcast_to(gradient, (raters, 3)).T
+            return influence(linear + 2 * square * mean, np.diag(square))
+
+        moments = np.stack([np.ones(raters), mean, covariance.diagonal() + mean**2], axis=1)
+        return Observed(
+            kernel.for_moments(),
+            disagreement,
+            moments,
+            margin_influence,
+            informative,
+            convergence=converged(iterations, residual),
+        )
+
+    def _maximise(self, data: GapPatterns) -> tuple[NormalPoint, int, float]:
+        mean, covariance = data.pairwise_moments()
+        values, vectors = np.linalg.eigh(covariance)
+        if values[-1] <= 0:
+            raise _singular()
+        point = NormalPoint(data, mean, (vectors * np.maximum(values, values[-1] / 100)) @ vectors.T)
+        next_try = 0
+        with progress("Fitting nt_fiml") as advance:
+            for iteration in range(1, self.max_iter + 1):
+                advance(1)
+                shift, change = point.em_step()
+                residual = max(np.abs(shift).max(), np.abs(change).max())
+                better = None
+                if residual < _NEAR and (iteration >= next_try or residual < self.tol):
+                    with suppress(np.linalg.LinAlgError):
+                        step = point.newton_step()
+                        if residual < self.tol and max(np.abs(part).max() for part in step) < 1000 * self.tol:
+                            _require_regular(point.covariance, _SINGULAR)
+                            return point, iteration, residual
+                        better = NormalPoint(data, point.mean + step[0], point.covariance + step[1])
+                    if better is None or better.log_likelihood < point.log_likelihood - 1e-9 * data.weight.sum():
+                        better, next_try = None, iteration + 10
+                        if residual < self.tol:
+                            raise _singular()
+                if better is None:
+                    _require_regular(point.covariance + change, _SINGULAR / 10)
+                    better = NormalPoint(data, point.mean + shift, point.covariance + change)
+                point = better
+        _require_regular(point.covariance, _SINGULAR)
+        raise self.not_converged("pairwise")
+
+
+def _require_regular(covariance: Floats, least_ratio: float) -> None:
+    values = np.linalg.eigvalsh(covariance)
+    if not values[0] > least_ratio * values[-1]:
+        raise _singular()
+
+
+def _singular() -> ConvergenceError:
+    return ConvergenceError(
+        "The nt_fiml fit has a singular covariance: some raters overlap too little, never vary, or repeat each other "
+        f"exactly. Use {option('estimator', 'pairwise')} or {option('estimator', 'ipw')}."
+    )

@@ -1,0 +1,82 @@
+"""The full rating patterns that could lie behind each observed row."""
+
+from dataclasses import dataclass
+from math import comb
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats, Ints, code_type, distinct_columns
+from agreekit.kernels.lattice import Lattice
+from agreekit.model.panel import Panel
+from agreekit.model.sums import category_counts, tally
+from agreekit.text import option
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+
+@dataclass(frozen=True)
+class Completions:
+    """`fits` is rows x patterns: the chance of seeing the row's ratings if the pattern is the truth."""
+
+    patterns: Panel
+    fits: "csc_array"
+
+
+def complete_rows(rows: Panel, full_size: int) -> Completions:
+    """Gaps are filled only with categories that somebody used."""
+    from scipy.sparse import csc_array
+
+    used = np.flatnonzero(tally(rows, rows.frequency, by_rater=False)[0])
+    gaps = full_size - rows.sizes
+    _require_room(rows, gaps, len(used))
+    row, table, chance = _of_counts(rows, gaps, used) if rows.raters is None else _of_raters(rows, gaps, used)
+    example, pattern = distinct_columns(table)
+    table = table.take(example, axis=1)
+    patterns = Panel.from_counts(table) if rows.raters is None else Panel.from_grid(table, rows.categories, rows.raters)
+    return Completions(patterns, csc_array((chance, (row, pattern)), shape=(rows.rows, len(example))))
+
+
+def _require_room(rows: Panel, gaps: Ints, used: int) -> None:
+    sizes, times = (found.tolist() for found in np.unique(gaps, return_counts=True))
+    ways = [comb(size + used - 1, used - 1) if rows.raters is None else used ** min(size, 64) for size in sizes]
+    total = sum(way * time for way, time in zip(ways, times, strict=True))
+    remedy = f"Use {option('estimator', 'fleiss_cuzick' if rows.raters is None else 'latent_class')}."
+    limits.require(total, limits.COMPLETIONS, "ways to fill the gaps for cat_fiml", remedy)
+    width = rows.categories if rows.raters is None else len(rows.raters)
+    limits.require(total * width, limits.CELLS, "cells for cat_fiml's patterns", remedy)
+
+
+def _of_raters(rows: Panel, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+    ways = len(used) ** gaps
+    row = np.repeat(np.arange(rows.rows, dtype=np.int32), ways)
+    # A row's fillings are numbered, and the digits of that number are the categories that go into its gaps.
+    number = (np.arange(len(row)) - np.repeat(np.cumsum(ways) - ways, ways)).astype(np.int32)
+    table = rows.grid().take(row, axis=1)
+    for codes in table:
+        empty = np.flatnonzero(codes == rows.categories)
+        number[empty], digit = np.divmod(number[empty], len(used))
+        codes[empty] = used[digit]
+    return row, table, np.ones(len(row))
+
+
+def _of_counts(rows: Panel, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+    from scipy.special import gammaln
+
+    seen = np.zeros((rows.categories, rows.rows), dtype=np.int64)
+    for block in rows.blocks:
+        seen[:, block.rows] = category_counts(block, rows.categories)
+    full_size = int(gaps[0] + rows.sizes[0])
+    numbers, tables, chances = [], [], []
+    for size in np.unique(gaps).tolist():
+        which, additions = np.flatnonzero(gaps == size), Lattice(len(used), size).counts
+        row, added = np.repeat(which, additions.shape[1]), np.tile(additions, len(which))
+        table = seen[:, row]
+        table[used] += added
+        ways = (gammaln(table[used] + 1) - gammaln(added + 1) - gammaln(table[used] - added + 1)).sum(axis=0)
+        numbers.append(row)
+        tables.append(table.astype(code_type(full_size)))
+        chances.append(np.exp(ways - gammaln(full_size + 1) + gammaln(size + 1) + gammaln(full_size - size + 1)))
+    return np.concatenate(numbers), np.concatenate(tables, axis=1), np.concatenate(chances)

@@ -1,0 +1,110 @@
+"""The pattern probabilities theta that maximise sum(f log(A theta)), and each row's influence through them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreekit.arrays import Bools, Floats
+from agreekit.errors import ConvergenceError
+from agreekit.text import option
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+_EM_STEPS = 30
+_NEGLIGIBLE = 1e-13
+# A pattern is dying if it stays this far from paying its way, or has less probability than this.
+_SLACK, _DYING = 1e-5, 1e-9
+
+
+@dataclass(frozen=True)
+class Maximum:
+    fits: "csc_array"
+    shares: Floats
+    theta: Floats
+    # A'(f / q): 1 for every pattern that some maximiser can use, and less for the others.
+    growth: Floats
+    iterations: int
+
+    @property
+    def usable(self) -> Bools:
+        return self.growth > 1 - _SLACK
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(self.shares @ np.log(self.fits @ self.theta))
+
+    def influence(self, values: Floats) -> Floats:
+        """Each row's influence on values @ theta."""
+        from scipy.sparse.linalg import lsqr
+
+        # Dying patterns stay at zero when the data moves a little. Left in, they inflate the standard error threefold.
+        alive = self.usable & (self.theta > _DYING)
+        root = np.sqrt(self.shares)
+        system = self.fits[:, alive].T.multiply(root / (self.fits @ self.theta)).tocsr()
+        solution, stop = lsqr(
+            system, (values - values @ self.theta)[alive], atol=1e-9, btol=1e-9, conlim=0, iter_lim=50_000
+        )[:2]
+        if stop == 7:
+            raise ConvergenceError(
+                f"The cat_fiml standard error did not converge. Use {option('estimator', 'latent_class')}."
+            )
+        influence: Floats = solution / root
+        return influence
+
+
+def maximise(
+    fits: "csc_array", shares: Floats, start: Floats, max_iter: int, tol: float, advance: Callable[[float], None]
+) -> Maximum | None:
+    """EM steps, then damped Newton steps, which follow EM's path without its slow tail. None if not converged."""
+    theta, damping, settled = start / start.sum(), 0.1, False
+    by_pattern = fits.T
+    for iteration in range(1, max_iter + 1):
+        advance(1)
+        growth = by_pattern @ (shares / (fits @ theta))
+        if settled and growth.max() - 1 < tol:
+            return Maximum(fits, shares, theta, growth, iteration)
+        if iteration <= _EM_STEPS:
+            theta = theta * growth
+            continue
+        # Patterns are dropped once negligible, and taken back if they turn out to pay their way.
+        theta = np.where(theta > _NEGLIGIBLE, theta, np.where(growth > 1 + tol / 2, 100 * _NEGLIGIBLE, 0))
+        held = np.flatnonzero(theta)
+        before, part = theta[held], fits[:, held]
+        after, damping = _newton_step(part, shares, before, damping)
+        moved = np.abs(after - before) > 1e-3 * before
+        settled = (
+            not (moved & (after > _DYING / 10) & (growth[held] > 1 - _SLACK)).any()
+            and float(after @ np.abs(growth[held] - 1)) < tol
+        )
+        theta[held] = after
+    return None
+
+
+def _newton_step(fits: "csc_array", shares: Floats, theta: Floats, damping: float) -> tuple[Floats, float]:
+    """A step in relative terms, so that theta stays positive. With much damping it is a short EM step."""
+    from scipy.sparse import diags_array
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    by_pattern, fitted, root = fits.T, fits @ theta, np.sqrt(theta)
+    excess = by_pattern @ (shares / fitted) - 1
+    curvature = shares / fitted**2
+    own_curvature = theta * (by_pattern.power(2) @ curvature)
+    slack = np.maximum(-excess, 0)
+
+    def damped_hessian(direction: Floats) -> Floats:
+        bent: Floats = by_pattern @ (curvature * (fits @ (root * direction)))
+        return root * bent + (slack + damping) * direction
+
+    hessian = LinearOperator((len(theta), len(theta)), damped_hessian, dtype=np.float64)
+    while damping <= 1:
+        jacobi = diags_array(1 / (own_curvature + slack + damping))
+        step = cg(hessian, root * excess, rtol=1e-3, maxiter=300, M=jacobi)[0] / root
+        proposed: Floats = theta * np.clip(1 + step, 0.01, 1000)
+        proposed /= proposed.sum()
+        if shares @ np.log((fits @ proposed) / fitted) > -1e-15:
+            return proposed, max(damping / 4, 1e-9)
+        damping *= 8
+    return theta * (1 + excess), 0.1
