@@ -107,6 +107,30 @@ def pairwise(x, w=None):
     }
 
 
+def krippendorff(x, level, w=None):
+    """Without the factor for drawing without replacement, which the influence values treat as fixed."""
+    w = np.ones(len(x)) if w is None else w
+    rows = [(weight, row[~np.isnan(row)]) for weight, row in zip(w, x, strict=True) if np.isfinite(row).sum() > 1]
+    totals = Counter()
+    for weight, row in rows:
+        for value in row:
+            totals[value] += weight
+    rank = {a: sum(totals[b] for b in totals if b < a) + totals[a] / 2 for a in totals}
+    distance = pair_loss(level, sorted(totals)) if level != "ordinal" else lambda a, b: (rank[a] - rank[b]) ** 2
+    observed = sum(weight * distance(a, b) / (len(row) - 1) for weight, row in rows for a, b in product(row, repeat=2))
+    by_chance = sum(totals[a] * totals[b] * distance(a, b) for a, b in product(totals, repeat=2)) / totals.total()
+    return {"alpha": 1 - observed / by_chance}
+
+
+def cronbach(x, w):
+    def covariance(a, b):
+        both = ~np.isnan(a + b)
+        return np.cov(a[both], b[both], aweights=w[both], ddof=0)[0, 1]
+
+    matrix = np.array([[covariance(a, b) for a in x.T] for b in x.T])
+    return {"alpha": len(matrix) / (len(matrix) - 1) * (1 - matrix.trace() / matrix.sum())}
+
+
 def numerical_influence(estimates, rows, step=1e-5):
     """Each subject's influence on `estimates(row weights)`, by central differences."""
     nudges = step * np.eye(rows)

@@ -19,10 +19,10 @@ def with_frequencies(x, frequency):
     return replace(ratings, panels=(replace(ratings.panel, frequency=frequency),))
 
 
-def assert_influence_is_the_derivative(x, rows, tolerance, counts=False, **options):
+def assert_influence_is_the_derivative(x, rows, tolerance, counts=False, analysis=ak.kappa, **options):
     def fit(frequency):
         ratings = with_frequencies(x, frequency)
-        return ak.kappa(ratings.to_counts() if counts else ratings, **options)
+        return analysis(ratings.to_counts() if counts else ratings, **options)
 
     centre = fit(np.ones(len(x)))
     for row in rows:
@@ -117,6 +117,12 @@ def test_nt_fiml_influence():
     assert_influence_is_the_derivative(scores_with_gaps(60), range(10), 1e-4, estimator="nt_fiml")
 
 
+@pytest.mark.parametrize("estimator", [ak.CatFIML(tol=1e-11), ak.NtFIML()], ids=["cat_fiml", "nt_fiml"])
+def test_cronbach_influence(estimator):
+    x = oracle.random_ratings(2, 300, 3, SCALE, 0.25)
+    assert_influence_is_the_derivative(x, range(0, 60, 10), 1e-4, analysis=ak.cronbach_alpha, estimator=estimator)
+
+
 def test_nt_fiml_refuses_a_singular_fit_only_with_gaps():
     x = simulate.latent_normal(50, 3)
     x[:, 2] = x[:, 1]
@@ -136,6 +142,13 @@ def test_nt_fiml_refuses_gwet(data):
 def test_latent_class_influence_includes_the_fit(weight, g):
     x = simulate.missing_at_random(simulate.latent_normal(150, 5, 3, correlation=0.8))
     assert_influence_is_the_derivative(x, range(5), 0.01, estimator=ak.LatentClass(tol=1e-11), weight=weight, g=g)
+
+
+def test_latent_class_settles_where_em_circles():
+    full = simulate.guess_or_know(100, 5, [0.4, 0.3, 0.2, 0.1], skill=np.linspace(0.6, 0.85, 5), difficulty=1, seed=773)
+    fit = ak.kappa(simulate.missing_at_random(full, 0.1, 0.7, seed=773), estimator="latent_class")
+    assert fit.convergence["residual"] < 1e-7
+    assert fit.estimate["Conger"] == pytest.approx(ak.kappa(full).estimate["Conger"], abs=2 * fit.se["Conger"])
 
 
 def test_latent_class_se_matches_the_bootstrap():

@@ -22,11 +22,8 @@ def load(path, shape):
     return ratings.to_counts() if shape["kind"] == "wide_as_counts" else ratings
 
 
-CASES = [c for c in frozen_cases() if c["function"] == "kappa" and "feature" not in c["shape"]]
-
-
 @pytest.mark.parametrize(
-    "case", CASES, ids=lambda case: "-".join(map(str, [case.get("file"), *case.get("args", {}).values()]))
+    "case", frozen_cases(), ids=lambda case: "-".join(map(str, [case.get("file"), *case.get("args", {}).values()]))
 )
 def test_frozen_case(data, case):
     fit = getattr(ak, case["function"])(load(data / case["file"], case["shape"]), **case["args"])

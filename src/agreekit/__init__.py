@@ -3,7 +3,10 @@
 from pathlib import Path
 
 from agreekit import simulate
+from agreekit.analyses.compare import Comparison, compare
+from agreekit.analyses.cronbach import cronbach_alpha
 from agreekit.analyses.kappa import kappa
+from agreekit.analyses.krippendorff import krippendorff_alpha
 from agreekit.errors import AgreementError, AgreementWarning, ConvergenceError, LimitError, NotIdentifiedError
 from agreekit.estimators.cat_fiml import CatFIML
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
@@ -25,6 +28,7 @@ __all__ = [
     "AgreementError",
     "AgreementWarning",
     "CatFIML",
+    "Comparison",
     "ConvergenceError",
     "FleissCuzick",
     "LatentClass",
@@ -34,7 +38,10 @@ __all__ = [
     "Pairwise",
     "Ratings",
     "Result",
+    "compare",
+    "cronbach_alpha",
     "kappa",
+    "krippendorff_alpha",
     "read",
     "simulate",
 ]

@@ -20,7 +20,7 @@ def option(name: str, value: object = None) -> str:
         return f"{name}={'...' if value is None else repr(value)}"
     flag = "interval" if name == "method" else name.replace("_", "-")
     if value is None or isinstance(value, bool):
-        return f"--no-{flag}" if value is False else f"--{flag}"
+        return f"--{flag}" if value is not False else "--independent" if name == "paired" else f"--no-{flag}"
     typed = ",".join(map(show, value)) if isinstance(value, list) else show(value)
     return f"--{flag} {shlex.quote(typed)}"
 

@@ -1,11 +1,11 @@
 """From what an estimator observed to the kappa coefficients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
-from agreekit.arrays import Floats
-from agreekit.chance import CHANCE_MODELS, ChanceModel
+from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss
 from agreekit.estimators.base import Estimator, Observed, on_moments
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
 from agreekit.kernels.base import Kernel
@@ -18,6 +18,22 @@ _FEW_SCORES = 64
 
 
 @dataclass(frozen=True)
+class Measured:
+    coefficients: dict[str, Coefficient]
+    disagreement: float
+    notes: tuple[str, ...]
+    convergence: Mapping[str, Any] | None = None
+
+
+def in_little_memory(kernel: Kernel, measurements: bool) -> Kernel:
+    return (
+        kernel.for_moments()
+        if isinstance(kernel, Quadratic) and measurements and kernel.categories > _FEW_SCORES
+        else kernel
+    )
+
+
+@dataclass(frozen=True)
 class KappaModel:
     """Everything that fixes the coefficients except the ratings, so that resamples can be fitted alike."""
 
@@ -26,15 +42,7 @@ class KappaModel:
     measurements: bool
 
     def observe(self, panel: Panel) -> Observed:
-        kernel = self.kernel
-        if (
-            isinstance(kernel, Quadratic)
-            and self.measurements
-            and kernel.categories > _FEW_SCORES
-            and not self.estimator.needs_categories
-        ):
-            kernel = kernel.for_moments()
-        return self.estimator.fit(panel, kernel)
+        return self.estimator.fit(panel, in_little_memory(self.kernel, self.measurements))
 
     def chance_models(self, observed: Observed) -> dict[str, ChanceModel]:
         has_pair_shares = self.kernel.g == 2 and not on_moments(observed.kernel)
@@ -46,45 +54,46 @@ class KappaModel:
             and not (model.needs_pair_shares and not has_pair_shares)
         }
 
-    def coefficients(self, panel: Panel, observed: Observed) -> dict[str, Coefficient]:
+    def measure(self, panels: tuple[Panel, ...]) -> Measured:
+        observed = self.observe(panels[0])
         rivals = cache(observed.rivals)
-        return {
-            name: self._coefficient(model, panel, observed, rivals)
+        coefficients = {
+            name: _coefficient(model, panels[0], observed, rivals)
             for name, model in self.chance_models(observed).items()
         }
+        return Measured(coefficients, observed.disagreement.value, observed.notes, observed.convergence)
 
     def __call__(self, panels: tuple[Panel, ...]) -> dict[str, Coefficient]:
-        return self.coefficients(panels[0], self.observe(panels[0]))
+        return self.measure(panels).coefficients
 
-    def _coefficient(
-        self, model: ChanceModel, panel: Panel, observed: Observed, rivals: Callable[[], list[Observed]]
-    ) -> Coefficient:
-        by_chance = expected(model, observed)
-        return Coefficient(
-            chance_corrected(observed.disagreement, by_chance),
-            partial(self._pseudo_weight, model, panel, observed),
-            least_value(model, by_chance),
-            lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],
-        )
 
-    def _pseudo_weight(self, model: ChanceModel, panel: Panel, observed: Observed, most: float) -> float:
-        return pseudo_weight(min(most, observed.informative), *self.pair_moments(model, panel, observed))
+def _coefficient(
+    model: ChanceModel, panel: Panel, observed: Observed, rivals: Callable[[], list[Observed]]
+) -> Coefficient:
+    by_chance = expected(model, observed)
+    return Coefficient(
+        chance_corrected(observed.disagreement, by_chance),
+        partial(observed_pseudo_weight, model, panel, observed),
+        1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0,
+        lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],
+    )
 
-    def pair_moments(self, model: ChanceModel, panel: Panel, observed: Observed) -> tuple[float, float]:
-        """The mean and the mean square of the loss between two ratings given by chance."""
-        shares: Floats = observed.margins
-        if on_moments(observed.kernel):
-            shares = tally(panel, panel.frequency, by_rater=model.needs_raters and panel.categories <= _FEW_SCORES)
-            if len(shares) == 1:
-                model = CHANCE_MODELS["Fleiss"] if model.needs_raters else model
-            shares = shares / shares.sum(axis=1, keepdims=True)
-        baseline, loss = model.baseline or model.expected, self.kernel.loss
-        return baseline(loss, shares)[0], baseline(loss.squared(), shares)[0]
+
+def observed_pseudo_weight(model: ChanceModel, panel: Panel, observed: Observed, most: float) -> float:
+    return pseudo_weight(min(most, observed.informative), *pair_moments(model, panel, observed))
+
+
+def pair_moments(model: ChanceModel, panel: Panel, observed: Observed) -> tuple[float, float]:
+    """The mean and the mean square of the loss between two ratings given by chance."""
+    shares, loss, baseline = observed.margins, observed.kernel.loss, model.baseline or model.expected
+    if isinstance(loss, Quadratic) and loss.on_moments:
+        # Fourth moments are needed, so these come from the ratings as given, pooled if there are many scores.
+        by_rater = model.needs_raters and panel.categories <= _FEW_SCORES
+        totals, loss = tally(panel, panel.frequency, by_rater), Quadratic(loss.scores)
+        shares = totals / totals.sum(axis=1, keepdims=True)
+        baseline = fleiss if model.needs_raters and not by_rater else baseline
+    return baseline(loss, shares)[0], baseline(loss.squared(), shares)[0]
 
 
 def expected(model: ChanceModel, observed: Observed) -> Statistic:
     return observed.of_margins(*model.expected(observed.kernel, observed.margins))
-
-
-def least_value(model: ChanceModel, by_chance: Statistic) -> float:
-    return 1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0

@@ -9,9 +9,10 @@ from agreekit.text import listing, option, quote
 
 _HIGH_AGREEMENT = 0.8
 _LOW_KAPPA = 0.45
+_NO_VARIATION = "the ratings do not vary, so chance alone gives full agreement and there is none left to explain"
 
 
-def explanations(evidence: Evidence, agreement: float) -> list[str]:
+def explanations(evidence: Evidence, agreement: float, if_undefined: str = _NO_VARIATION) -> list[str]:
     estimates = {name: points[0].estimate for name, points in evidence.points.items()}
     undefined = [name for name, value in estimates.items() if math.isnan(value)]
     headline, value = next(iter(estimates.items()))
@@ -19,8 +20,7 @@ def explanations(evidence: Evidence, agreement: float) -> list[str]:
     if undefined:
         notes.append(
             Doubt(
-                f"{listing(undefined)} {'is' if len(undefined) == 1 else 'are'} undefined: the ratings do not vary, so "
-                "chance alone gives full agreement and there is none left to explain."
+                f"{listing(undefined)} {'is' if len(undefined) == 1 else 'are'} undefined: {if_undefined}."
                 + (
                     f" Declare the whole scale with {option('categories')} to get Brennan-Prediger."
                     if "Brennan-Prediger" in undefined

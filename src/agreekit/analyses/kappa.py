@@ -6,15 +6,18 @@ from typing import Any
 
 from agreekit.analyses.coefficients import KappaModel
 from agreekit.analyses.explain import explanations
-from agreekit.analyses.prepare import checked_ratings, gap_notes, weighted
-from agreekit.errors import warn_of_doubts
+from agreekit.analyses.prepare import Weighted, checked_ratings, gap_notes, weighted
+from agreekit.analyses.vector import FeatureWeights, VectorModel, feature_shares
+from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import auto, named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.result import Frozen, Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
+from agreekit.model.coded import CodedRatings
 from agreekit.model.scale import Values
+from agreekit.text import option
 
 
 def kappa(
@@ -26,6 +29,7 @@ def kappa(
     categories: Iterable[Any] | None = None,
     values: Values | None = None,
     cluster: Any = None,
+    feature_weights: FeatureWeights | None = None,
 ) -> Result:
     """Every kappa coefficient that is defined for the ratings, with standard errors.
 
@@ -37,33 +41,63 @@ def kappa(
         categories: The whole scale in order, unused categories included.
         values: One score per category.
         cluster: A column, or one label per row, that groups subjects which are not independent.
+        feature_weights: For vector ratings, a weight for each feature, as a list or by name.
     """
     chosen = named_estimator(estimator)
+    ratings = checked_ratings(data, categories, values, cluster)
+    rms = isinstance(weight, str) and weight == "rms"
+    _check_vector_options(ratings, chosen, g, rms or feature_weights is not None)
     if weight is None and chosen is not None:
         weight = chosen.only_weight
-    setting = weighted(checked_ratings(data, categories, values, cluster), weight, g, values is not None)
+    setting = weighted(ratings, "quadratic" if rms else weight, g, values is not None)
+    fit = fit_kappa(setting, chosen, g, feature_weights, rms)
+    warn_of_doubts(fit.notes)
+    return fit
+
+
+def fit_kappa(
+    setting: Weighted,
+    chosen: Estimator | None,
+    g: int = 2,
+    feature_weights: FeatureWeights | None = None,
+    rms: bool = False,
+) -> Result:
     sample = Sample.of(setting.ratings)
-    panel, notes = sample.panels[0], list(setting.ratings.notes)
-    notes += gap_notes(sample, setting.kernel.loss, chosen)
+    notes = [*setting.ratings.notes, *gap_notes(sample, setting.kernel.loss, chosen)]
     if chosen is None:
-        chosen, reasons = auto.choose(panel, setting.kernel.g)
+        chosen, reasons = auto.choose(sample.panels, setting.kernel.g)
         notes += reasons
-    chosen.check_input(panel, setting.weight)
-    model = KappaModel(chosen, setting.kernel, setting.measurements)
-    observed = model.observe(panel)
-    evidence = Evidence.of(sample, model.coefficients(panel, observed), model, setting.default_interval)
-    agreement = math.nan if setting.measurements else 1 - observed.disagreement.value
-    notes += [*observed.notes, *explanations(evidence, agreement)]
-    warn_of_doubts(notes)
+    for panel in sample.panels:
+        chosen.check_input(panel, setting.weight)
+    each = KappaModel(chosen, setting.kernel, setting.measurements)
+    features = setting.ratings.features
+    model = each if features is None else VectorModel(each, feature_shares(feature_weights, features), rms)
+    measured = model.measure(sample.panels)
+    evidence = Evidence.of(sample, measured.coefficients, model, setting.default_interval)
+    agreement = math.nan if setting.measurements else 1 - measured.disagreement
+    weight = "rms" if rms else setting.weight
     return Result(
-        title=f"kappa, {chosen.name} estimator, {setting.weight} weights, g = {g}",
+        title=f"kappa, {chosen.name} estimator, {weight} weights, g = {g}",
         estimator=chosen.name,
-        weight=setting.weight,
+        weight=weight,
         g=int(g),
         scale=setting.scale,
         observed_agreement=agreement,
         default_interval=setting.default_interval,
-        notes=tuple(notes),
+        notes=(*notes, *measured.notes, *explanations(evidence, agreement)),
         evidence=evidence,
-        convergence=observed.convergence and Frozen(observed.convergence),
+        convergence=measured.convergence and Frozen(measured.convergence),
     )
+
+
+def _check_vector_options(ratings: CodedRatings, chosen: Estimator | None, g: int, has_vector_options: bool) -> None:
+    if ratings.features is None:
+        if has_vector_options:
+            raise AgreementError(
+                f"{option('weight', 'rms')} and {option('feature_weights')} apply to vector ratings: a "
+                f"three-dimensional array, or a long table with {option('feature')}."
+            )
+    elif g != 2 or (chosen is not None and chosen.likelihood):
+        raise AgreementError(
+            "Vector ratings are compared in pairs (g = 2), with the auto, ipw, pairwise or fleiss_cuzick estimator."
+        )

@@ -4,13 +4,13 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import copy_context
 
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
-from agreekit.cli import coefficients
+from agreekit.cli import coefficients, comparing
 from agreekit.text import on_command_line, printable
 
 app = App(
@@ -21,7 +21,14 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
-for place, command in enumerate([coefficients.kappa, coefficients.example]):
+COMMANDS: list[Callable[..., None]] = [
+    coefficients.kappa,
+    coefficients.krippendorff,
+    coefficients.cronbach,
+    comparing.compare,
+    coefficients.example,
+]
+for place, command in enumerate(COMMANDS):
     app.command(command, sort_key=place)
 
 

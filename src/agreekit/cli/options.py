@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+from agreekit.analyses.krippendorff import LEVELS
 from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS
 from agreekit.inference.result import INTERVALS
@@ -25,9 +26,14 @@ Files = Annotated[
         name="FILE", allow_leading_hyphen=False, help="A file, one file per rater, a folder, or - for standard input."
     ),
 ]
-Json = Annotated[bool, Parameter(name="--json", help="Print strict JSON.")]
-Level = Annotated[float, Parameter(help="Confidence level.")]
 _Signed = Parameter(allow_leading_hyphen=True)
+Json = Annotated[bool, Parameter(name="--json", group=OUTPUT, help="Print strict JSON.")]
+Level = Annotated[float, Parameter(group=OUTPUT, help="Confidence level.")]
+Scores = Annotated[str | None, _Signed, Parameter(group=COEFFICIENT, help="One score per category: 0,1,5.")]
+Metric = Annotated[
+    str | None,
+    Parameter(group=COEFFICIENT, help=f"Krippendorff's distance: {', '.join(LEVELS)}. By default the first."),
+]
 
 
 def split(text: str | None) -> list[str] | None:
@@ -108,10 +114,12 @@ class Input:
 @dataclass(kw_only=True)
 class Weighting:
     weight: Annotated[
-        str | None, Parameter(help=f"{', '.join(WEIGHTS)}; or a file with a square matrix of losses or weights.")
+        str | None,
+        Parameter(
+            help=f"{', '.join(WEIGHTS)}; rms for vector ratings; or a file with a square matrix of losses or weights."
+        ),
     ] = None
-    values: Annotated[str | None, _Signed] = None
-    """One score per category: 0,1,5."""
+    values: Scores = None
 
     def keywords(self) -> dict[str, Any]:
         return {"weight": self._weight(), "values": numbers(self.values, "values")}
@@ -125,12 +133,23 @@ class Weighting:
 @Parameter(name="*", group=COEFFICIENT)
 @dataclass(kw_only=True)
 class Estimation(Weighting):
-    estimator: Annotated[str, Parameter(help=f"How gaps are handled: auto, {', '.join(ESTIMATORS)}.")] = "auto"
+    estimator: Annotated[
+        str | None, Parameter(help=f"How gaps are handled: auto (the default), {', '.join(ESTIMATORS)}.")
+    ] = None
     g: int = 2
     """How many raters are compared at a time."""
+    feature_weights: str | None = None
+    """For vector ratings, each feature's weight: left=2,right=1."""
 
     def keywords(self) -> dict[str, Any]:
-        return super().keywords() | {"estimator": self.estimator, "g": self.g}
+        named = [item.rpartition("=") for item in split(self.feature_weights) or []]
+        weights = numbers(",".join(weight for _, _, weight in named) or None, "feature_weights")
+        by_name = {name: weight for (name, _, _), weight in zip(named, weights or [], strict=False) if name}
+        return super().keywords() | {
+            "estimator": self.estimator or "auto",
+            "g": self.g,
+            "feature_weights": by_name or weights,
+        }
 
 
 @Parameter(name="*", group=OUTPUT)

@@ -1,5 +1,7 @@
 """Estimators of the observed disagreement and the margins. None of them computes a coefficient."""
 
+from collections.abc import Sequence
+
 from agreekit.errors import AgreementError
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.cat_fiml import CatFIML
@@ -15,13 +17,9 @@ ESTIMATORS: dict[str, type[Estimator]] = {
 }
 
 
-def named_estimator(estimator: str | Estimator) -> Estimator | None:
+def named_estimator(estimator: str | Estimator, choices: Sequence[str] = ("auto", *ESTIMATORS)) -> Estimator | None:
     """None stands for "auto"."""
-    if isinstance(estimator, Estimator):
-        return estimator
-    name = str(estimator).lower().replace("-", "_")
-    if name == "auto":
-        return None
-    if name not in ESTIMATORS:
-        raise AgreementError(unknown("estimator", estimator, ["auto", *ESTIMATORS]))
-    return ESTIMATORS[name]()
+    name = estimator.name if isinstance(estimator, Estimator) else str(estimator).lower().replace("-", "_")
+    if name not in choices:
+        raise AgreementError(unknown("estimator", name, choices))
+    return estimator if isinstance(estimator, Estimator) else None if name == "auto" else ESTIMATORS[name]()

@@ -12,8 +12,13 @@ _ENOUGH_SHARED = 30
 _ENOUGH_EFFICIENCY = 0.75
 
 
-def choose(panel: Panel, g: int) -> tuple[Estimator, tuple[str, ...]]:
-    """ipw, unless the raters' overlap is too thin for it; then fleiss_cuzick, with a note."""
+def choose(panels: tuple[Panel, ...], g: int) -> tuple[Estimator, tuple[str, ...]]:
+    """ipw, unless the raters' overlap is too thin for it in some feature; then fleiss_cuzick, with a note."""
+    choices = (_choose(panel, g) for panel in panels if panel.sizes.any())
+    return next((choice for choice in choices if not isinstance(choice[0], IPW)), (IPW(), ()))
+
+
+def _choose(panel: Panel, g: int) -> tuple[Estimator, tuple[str, ...]]:
     if panel.raters is None:
         return FleissCuzick(), ()
     if panel.complete:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _TINY = 1e-100
 _TRIAL_STEPS = 20
+_PATIENCE = 900
 # Two equal classes can trade subjects freely, which would make the adjoint system singular.
 _RIDGE = 1e-4
 
@@ -120,7 +121,24 @@ class Mixture:
                 totals, reach = leap, reach * 4 if length == reach else reach
             else:
                 totals, reach = twice, max(1.0, reach / 4)
+            if iteration % _PATIENCE == 1 and iteration > 1:
+                totals = self._solved(totals, tol * subjects)
         return None
+
+    def _solved(self, totals: Floats, tolerance: float) -> Floats:
+        """The fixed point near `totals` by Newton's method, or `totals` if that fails.
+
+        The pseudo-rating follows the fit, so the steps climb no fixed surface and can circle a fixed point for ever.
+        """
+        from scipy.optimize import root
+
+        def gap(flat: Floats) -> Floats:
+            now = np.abs(flat).reshape(totals.shape)
+            return self.step(now)[0].ravel() - flat
+
+        found = root(gap, totals.ravel(), method="krylov", options={"fatol": tolerance / 10, "maxiter": 30})
+        solved: Floats = np.abs(found.x).reshape(totals.shape)
+        return solved if found.success and self.step(solved)[1] >= self.step(totals)[1] - 1 else totals
 
 
 @dataclass(frozen=True)

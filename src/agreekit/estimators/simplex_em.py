@@ -95,8 +95,8 @@ def _newton_step(fits: "csc_array", shares: Floats, theta: Floats, damping: floa
     slack = np.maximum(-excess, 0)
 
     def damped_hessian(direction: Floats) -> Floats:
-        bent: Floats = by_pattern @ (curvature * (fits @ (root * direction)))
-        return root * bent + (slack + damping) * direction
+        bent = by_pattern @ (curvature * (fits @ (root * direction)))
+        return np.asarray(root * bent + (slack + damping) * direction, dtype=float)
 
     hessian = LinearOperator((len(theta), len(theta)), damped_hessian, dtype=np.float64)
     while damping <= 1:

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit.arrays import Bools, Floats
 
 # Losses are scaled to at most 1, so a chance disagreement below this is rounding error.
 _NO_DISAGREEMENT = 1e-13
@@ -43,6 +43,16 @@ class Statistic:
     def sqrt(self) -> "Statistic":
         root = math.sqrt(max(self.value, 0))
         return self.through(root, 0.5 / root if root else 0.0)
+
+    def among(self, rows: Bools, factor: float) -> "Statistic":
+        """A statistic of some rows as one of all rows, which hold `factor` times as many subjects."""
+
+        def influence() -> Floats:
+            values = np.zeros(len(rows))
+            values[rows] = factor * self.influence(int(rows.sum()))
+            return values
+
+        return Statistic.measured(self.value, influence)
 
     def influence(self, rows: int) -> Floats:
         total = np.full(rows, 0.0 if math.isfinite(self.value) else np.nan)

@@ -2,7 +2,8 @@
 
 import html
 import math
-from collections.abc import Iterable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar
@@ -44,8 +45,23 @@ class Intervals(Frozen[Limits]):
     notes: tuple[str, ...] = ()
 
 
+class Printed(ABC):
+    """Shows as its summary and its notes, in a terminal and in a notebook."""
+
+    notes: tuple[str, ...]
+
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    def __repr__(self) -> str:
+        return "\n\n".join([self.summary(), *map(note_line, self.notes)])
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Printed):
     """Estimates with their uncertainty. Print it for a table."""
 
     title: str
@@ -200,18 +216,13 @@ class Result:
             lines.append(f"Observed:  {self.observed_agreement:.1%} agreement")
         return "\n".join([*map(printable, lines), "", aligned(_COLUMNS, self._rows(intervals))])
 
-    def __repr__(self) -> str:
-        return with_notes(self.summary(), self.notes)
-
-    def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
-
 
 _COLUMNS = ("coefficient", "estimate", "se", "lower", "upper")
 
 
-def with_notes(text: str, notes: Iterable[str]) -> str:
-    return "\n\n".join([text, *(note_line(note) for note in notes)])
+def prefixed(source: str, note: str) -> str:
+    """A note that says what it is about, and is still a doubt if it was one."""
+    return type(note)(f"{source}: {note}")
 
 
 def note_line(note: str) -> str:

@@ -28,6 +28,11 @@ class Sample:
         return cls(ratings, (panel,), merged_row)
 
     @property
+    def panel(self) -> Panel:
+        """The panel of an analysis that takes no vector ratings."""
+        return self.panels[0] if self.ratings.features is None else self.ratings.panel
+
+    @property
     def frequency(self) -> Floats:
         return self.panels[0].frequency
 
@@ -60,15 +65,16 @@ class Sample:
             return np.full((len(influence),) * 2, math.nan)
         if self.cluster_codes is None:
             return (influence * self.frequency) @ influence.T / self.subjects**2
-        return cluster_covariance(self.contributions(influence), self.cluster_codes)
+        totals = np.array([np.bincount(self.cluster_codes, row) for row in self.contributions(influence)], dtype=float)
+        return covariance_of_totals(totals, clustered=True)
 
     def contributions(self, influence: Floats) -> Floats:
         """What each row of the ratings adds to each statistic's error."""
         return influence[:, self.merged_row] * (self.ratings.panels[0].frequency / self.subjects)
 
 
-def cluster_covariance(contributions: Floats, clusters: Ints) -> Floats:
-    totals = np.array([np.bincount(clusters, row) for row in contributions])
-    size = totals.shape[1]
-    covariance: Floats = totals @ totals.T * (size / (size - 1))
+def covariance_of_totals(totals: Floats, clustered: bool) -> Floats:
+    """From what each independent unit adds to each statistic's error, laid out statistics x units."""
+    units = totals.shape[1]
+    covariance: Floats = totals @ totals.T * (units / (units - 1) if clustered else 1)
     return covariance

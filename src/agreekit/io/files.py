@@ -11,7 +11,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats
-from agreekit.errors import AgreementError
+from agreekit.errors import AgreementError, Doubt
 from agreekit.io import formats
 from agreekit.io.columns import stacked
 from agreekit.io.counts import from_counts, from_crosstab
@@ -23,7 +23,7 @@ from agreekit.io.long import from_long, from_rater_tables
 from agreekit.io.table import ColumnNames, Table
 from agreekit.io.wide import from_wide
 from agreekit.model.coded import CodedRatings
-from agreekit.text import listing, option
+from agreekit.text import count, listing, option, quote, show
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -51,6 +51,28 @@ class Source:
 
     tables: dict[str, Table]
     layout: Layout
+
+    def groups(self, by: str) -> dict[str, "Source"]:
+        """One source for each value in the column `by`."""
+        tables = {name: without_junk(table)[0] for name, table in self.tables.items()}
+        notes: list[str] = []
+        column = self.layout.ids(stacked([table.find(by) for table in tables.values()]), "group", notes)
+        limits.require(len(column.labels), limits.COMPARED_FITS, "groups", "Pick a column with fewer values.")
+        if len(column.labels) < 2:
+            raise AgreementError(f"The column {quote(by)} has fewer than two groups to compare.")
+        if not column.filled.all():
+            notes.append(Doubt(f"Left out {count((~column.filled).sum(), 'row')} without a group in {quote(by)}."))
+        codes = dict(
+            zip(tables, np.split(column.codes, np.cumsum([table.rows for table in tables.values()])[:-1]), strict=True)
+        )
+        rest = {
+            name: replace(table, columns=tuple(table.without([table.find(by)]))).noting(*notes)
+            for name, table in tables.items()
+        }
+        return {
+            show(label): Source({name: table.take(codes[name] == code) for name, table in rest.items()}, self.layout)
+            for code, label in sorted(enumerate(column.labels), key=lambda group: show(group[1]))
+        }
 
     def coded(self) -> CodedRatings:
         layout, tables = self.layout, list(self.tables.values())

@@ -1,0 +1,248 @@
+"""Wald tests of one coefficient against a value, and of equality across fits."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats
+from agreekit.chance import CHANCE_MODELS
+from agreekit.errors import AgreementError, Doubt, warn_of_doubts
+from agreekit.inference.intervals import Point, check_level, wald
+from agreekit.inference.pairing import pair
+from agreekit.inference.result import Frozen, Printed, Result
+from agreekit.model.labels import loose_key
+from agreekit.text import aligned, count, listing, option, printable, quote, show, strict_json, unknown
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Printed):
+    """`statistic` is chi-square with `df` degrees of freedom, or with clusters F with `df` and `denominator_df`."""
+
+    hypothesis: str
+    design: str
+    coefficient: str
+    estimates: Mapping[str, float]
+    se: Mapping[str, float]
+    differences: tuple[Difference, ...]
+    statistic: float
+    df: int
+    denominator_df: int | None
+    p_value: float
+    level: float
+    notes: tuple[str, ...]
+
+    @property
+    def difference(self) -> float | None:
+        """The first fit minus the second, or minus the value. None for three or more fits: see `differences`."""
+        return self.differences[0].estimate if len(self.differences) == 1 else None
+
+    @property
+    def lower(self) -> float | None:
+        return self.differences[0].lower if len(self.differences) == 1 else None
+
+    @property
+    def upper(self) -> float | None:
+        return self.differences[0].upper if len(self.differences) == 1 else None
+
+    def to_dict(self) -> dict[str, Any]:
+        only = {"difference": self.difference, "lower": self.lower, "upper": self.upper}
+        described: dict[str, Any] = strict_json(
+            vars(self) | only | {"differences": list(map(asdict, self.differences))}
+        )
+        return described
+
+    def summary(self) -> str:
+        test = f"chi-square({self.df})" if self.denominator_df is None else f"F({self.df}, {self.denominator_df})"
+        p_value = "p < 0.0001" if self.p_value < 1e-4 else f"p = {self.p_value:.4f}"
+        lines = [
+            f"Hypothesis:  {printable(self.hypothesis)}",
+            f"Design:      {self.design}",
+            "Wald test:   "
+            f"{f'{test} = {self.statistic:.4f}, {p_value}' if math.isfinite(self.statistic) else 'undefined'}",
+            f"Interval:    {100 * self.level:g}% wald",
+        ]
+        fits = aligned(
+            ("fit", "estimate", "se"), ((name, value, self.se[name]) for name, value in self.estimates.items())
+        )
+        differences = aligned(
+            ("difference", "estimate", "se", "lower", "upper"), (tuple(vars(row).values()) for row in self.differences)
+        )
+        return "\n\n".join(["\n".join(lines), fits, differences])
+
+
+def compare(
+    fits: Result | Mapping[Any, Result] | Sequence[Result],
+    *,
+    paired: bool = True,
+    coefficient: str | None = None,
+    value: float | None = None,
+    level: float = 0.95,
+) -> Comparison:
+    """Test whether two or more fits have the same coefficient, or whether one fit's equals `value`.
+
+    Args:
+        fits: Results by name, a list of them, or one result.
+        paired: Whether the fits share subjects. They are matched by id, or without ids by position.
+        coefficient: By default the first that all fits have.
+        value: The value to test one fit against.
+        level: The confidence level of the differences' intervals.
+    """
+    check_level(level)
+    named = _named(fits, value)
+    name = _common_coefficient(named, coefficient)
+    estimates = np.array([fit.estimate[name] for fit in named.values()])
+    covariance, units, design, notes = _joint_covariance(list(named.values()), name, paired)
+    if value is None:
+        hypothesis = f"{name} is the same for {listing(named, most=12)}"
+        pairs = list(combinations(range(len(named)), 2))
+        labels = [" - ".join(list(named)[place] for place in places) for places in pairs]
+        contrasts = np.array([np.eye(len(named))[first] - np.eye(len(named))[second] for first, second in pairs])
+    else:
+        hypothesis, labels, contrasts = f"{name} is {value:g}", [f"{name} - {value:g}"], np.ones((1, 1))
+    gaps, spread = contrasts @ estimates - (value or 0), contrasts @ covariance @ contrasts.T
+    points = [
+        Point(gap, math.sqrt(max(variance, 0)), units or math.inf, units is not None)
+        for gap, variance in zip(gaps.tolist(), spread.diagonal(), strict=True)
+    ]
+    # The contrasts of the first fit with each other one span all the rest.
+    tested = max(1, len(named) - 1)
+    statistic, df, p_value = _wald_test(gaps[:tested], spread[:tested, :tested], covariance.diagonal().max(), units)
+    notes += _cautions(named, name, statistic)
+    warn_of_doubts(notes)
+    return Comparison(
+        hypothesis=hypothesis,
+        design=design,
+        coefficient=name,
+        estimates=Frozen({key: fit.estimate[name] for key, fit in named.items()}),
+        se=Frozen({key: fit.se[name] for key, fit in named.items()}),
+        differences=tuple(
+            Difference(label, point.estimate, point.se, *wald(point, level))
+            for label, point in zip(labels, points, strict=True)
+        ),
+        statistic=statistic,
+        df=df,
+        denominator_df=None if units is None else units - 1,
+        p_value=p_value,
+        level=level,
+        notes=tuple(notes),
+    )
+
+
+def _named(fits: Any, value: float | None) -> dict[str, Result]:
+    if not isinstance(fits, Mapping):
+        fits = (
+            {f"fit {place}": fit for place, fit in enumerate(fits, 1)}
+            if isinstance(fits, list | tuple)
+            else {"fit": fits}
+        )
+    if not all(isinstance(fit, Result) for fit in fits.values()):
+        raise AgreementError("compare takes the results of kappa, krippendorff_alpha or cronbach_alpha.")
+    if not fits or (len(fits) == 1) == (value is None) or not math.isfinite(value or 0):
+        raise AgreementError(
+            f"Give two or more fits to compare, or one fit and a number, as in {option('value', 0.6)}."
+        )
+    limits.require(len(fits), limits.COMPARED_FITS, "fits", "Compare fewer groups.")
+    return {show(name): fit for name, fit in fits.items()}
+
+
+def _common_coefficient(fits: dict[str, Result], wanted: str | None) -> str:
+    first, *others = fits.values()
+    common = [name for name in first.coefficients if all(name in fit.coefficients for fit in others)]
+    if not common:
+        raise AgreementError("These fits have no coefficient in common. Fit the same one to each.")
+    name = (
+        common[0] if wanted is None else next((name for name in common if loose_key(name) == loose_key(wanted)), None)
+    )
+    if name is None:
+        raise AgreementError(unknown("coefficient that all these fits have called", wanted, common))
+    for key, fit in fits.items():
+        if math.isnan(fit.se[name]):
+            raise AgreementError(
+                f"{name} or its standard error is undefined for {quote(key)}, so there is nothing to test. "
+                f"{' '.join(fit.notes)}"
+            )
+    return name
+
+
+def _joint_covariance(fits: list[Result], name: str, paired: bool) -> tuple[Floats, int | None, str, list[str]]:
+    """The estimates' covariance, one more than its degrees of freedom if clustered, the design in words, and notes."""
+    samples = [fit.evidence.sample for fit in fits]
+    if paired and len(fits) > 1:
+        pairing = pair(samples)
+        covariance = pairing.covariance([fit.evidence.influence[fit.coefficients.index(name)] for fit in fits])
+        unit = "cluster" if pairing.clustered else "subject"
+        notes: list[str] = (
+            []
+            if pairing.shared
+            else [Doubt(f"These fits share no {unit}, so they count as independent. If they should, check the ids.")]
+        )
+        return (
+            covariance,
+            pairing.size if pairing.clustered else None,
+            f"paired on {count(pairing.shared, f'shared {unit}')}",
+            notes,
+        )
+    clustered = any(sample.clusters for sample in samples)
+    units = round(sum(sample.units - 1 for sample in samples)) + 1 if clustered else None
+    design = ("one sample" if len(fits) == 1 else "independent samples") + (", clustered" if clustered else "")
+    return np.diag([fit.se[name] ** 2 for fit in fits]), units, design, []
+
+
+def _wald_test(gaps: Floats, spread: Floats, largest_variance: float, units: int | None) -> tuple[float, int, float]:
+    from scipy.special import chdtrc, fdtrc
+
+    variances, directions = np.linalg.eigh(spread)
+    along, varies = gaps @ directions, variances > max(1e-12 * largest_variance, 1e-24)
+    df = int(varies.sum()) or len(gaps)
+    if (np.abs(along[~varies]) > 1e-9).any():
+        return math.nan, df, math.nan
+    statistic = float((along[varies] ** 2 / variances[varies]).sum())
+    if units is None:
+        return statistic, df, float(chdtrc(df, statistic))
+    return statistic / df, df, float(fdtrc(df, units - 1, statistic / df))
+
+
+def _cautions(fits: dict[str, Result], name: str, statistic: float) -> list[str]:
+    notes: list[str] = []
+    if math.isnan(statistic):
+        notes.append(
+            Doubt(
+                "The difference has a standard error of zero, as with perfect agreement, so the test is undefined. "
+                "Go by each fit's own interval."
+            )
+        )
+    elif flat := [key for key, fit in fits.items() if fit.se[name] < 1e-12]:
+        notes.append(
+            Doubt(
+                f"The standard error is zero for {listing(flat)}, so the test is too sure of itself. Go by each fit's "
+                "own interval."
+            )
+        )
+    if loose := [key for key, fit in fits.items() if name in fit.range]:
+        notes.append(Doubt(f"Other values of {name} fit {listing(loose)} equally well, which the test ignores."))
+    if (
+        name in CHANCE_MODELS
+        and CHANCE_MODELS[name].needs_categories
+        and len({fit.evidence.sample.ratings.scale.size for fit in fits.values()}) > 1
+    ):
+        notes.append(
+            Doubt(
+                f"{name} depends on the number of categories, which differs between these fits. Declare one scale "
+                f"with {option('categories')}."
+            )
+        )
+    return notes

@@ -1,0 +1,163 @@
+"""Krippendorff's alpha."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from agreekit.analyses.coefficients import expected, in_little_memory, observed_pseudo_weight
+from agreekit.analyses.explain import explanations
+from agreekit.analyses.prepare import Weighted, checked_ratings, gap_notes, refuse_fine_numbers, weighted
+from agreekit.arrays import Floats
+from agreekit.chance import CHANCE_MODELS
+from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.estimators.base import Observed, pooled
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.inference.evidence import Evidence
+from agreekit.inference.result import Result
+from agreekit.inference.sample import Sample
+from agreekit.kernels.base import Loss
+from agreekit.kernels.label_sets import SET_LEVELS, set_loss
+from agreekit.kernels.losses import Quadratic
+from agreekit.model.coded import CodedRatings
+from agreekit.model.panel import Panel
+from agreekit.model.scale import Values
+from agreekit.model.sums import add_up, tally
+from agreekit.text import count, on_command_line, option, unknown
+
+Level = str | Callable[[Any, Any], float]
+
+# The weight that each level starts from. The ordinal scores come from the data, in `_AlphaModel`.
+_WEIGHT_OF = {"nominal": "nominal", "ordinal": "nominal", "interval": "quadratic", "ratio": "ratio"}
+LEVELS = (*_WEIGHT_OF, *SET_LEVELS)
+
+
+def krippendorff_alpha(
+    data: Any,
+    *,
+    level: Level | None = None,
+    categories: Iterable[Any] | None = None,
+    values: Values | None = None,
+    cluster: Any = None,
+) -> Result:
+    """Krippendorff's alpha, with a standard error.
+
+    Args:
+        data: `Ratings`, or anything with a row per subject and a column per rater.
+        level: nominal (the default), ordinal, interval, ratio, jaccard or masi; or a distance between two labels.
+        categories: The whole scale in order.
+        values: One score per category, for the interval and ratio levels.
+        cluster: A column, or one label per row, that groups subjects which are not independent.
+    """
+    if level in SET_LEVELS and isinstance(data, list | tuple):
+        # Otherwise lists of equally many labels would pass for vector ratings.
+        data = [
+            [set(cell) if isinstance(cell, list | tuple) else cell for cell in row]
+            if isinstance(row, list | tuple)
+            else row
+            for row in data
+        ]
+    setting = _setting(checked_ratings(data, categories, values, cluster), level, values is not None)
+    sample = Sample.of(setting.ratings)
+    panel = sample.panel
+    model = _AlphaModel(setting.kernel.loss, setting.weight == "ordinal", setting.measurements)
+    observed = model.observe(panel)
+    notes = [*setting.ratings.notes, *gap_notes(sample, model.loss_for(panel), FleissCuzick())]
+    if lone := panel.subjects - observed.informative:
+        notes.append(f"Krippendorff's alpha leaves out {count(lone, 'subject')} with only one rating.")
+    evidence = Evidence.of(sample, model.coefficients(panel, observed), model, setting.default_interval)
+    agreement = math.nan if setting.measurements else 1 - observed.disagreement.value
+    notes += explanations(evidence, agreement)
+    warn_of_doubts(notes)
+    title = f"Krippendorff's alpha, {setting.weight} distance"
+    return Result(
+        title,
+        "krippendorff",
+        setting.weight,
+        2,
+        setting.scale,
+        agreement,
+        setting.default_interval,
+        tuple(notes),
+        evidence,
+    )
+
+
+def _setting(ratings: CodedRatings, level: Level | None, has_values: bool) -> Weighted:
+    keyword = "metric" if on_command_line.get() else "level"
+    if level is None:
+        refuse_fine_numbers(
+            ratings.scale,
+            f"{option(keyword, 'interval')} or {option(keyword, 'ordinal')} for scores, {option(keyword, 'nominal')} "
+            "for codes",
+        )
+        level = "nominal"
+    if isinstance(level, str) and level not in LEVELS:
+        raise AgreementError(unknown(keyword, level, LEVELS))
+    if has_values and level not in ("interval", "ratio"):
+        raise AgreementError(f"{option('values')} applies only to the interval and ratio distances. Leave it out.")
+    if not isinstance(level, str):
+        return weighted(ratings, level)
+    setting = replace(weighted(ratings, _WEIGHT_OF.get(level, "nominal")), weight=level)
+    if level in SET_LEVELS:
+        return replace(setting, kernel=set_loss(level, ratings.scale))
+    if level == "ordinal":
+        ratings.scale.require_order("Ordinal alpha")
+    return replace(setting, measurements=level != "nominal" and ratings.scale.has_fine_numbers(step=0.5))
+
+
+@dataclass(frozen=True)
+class _AlphaModel:
+    loss: Loss
+    on_ranks: bool
+    measurements: bool
+
+    def loss_for(self, panel: Panel) -> Loss:
+        """The ordinal distance is the squared difference of mid-ranks among the pairable ratings."""
+        if not self.on_ranks:
+            return self.loss
+        totals = tally(panel, panel.frequency * (panel.sizes > 1), by_rater=False)[0]
+        ranks = np.cumsum(totals) - totals / 2
+        return Quadratic((ranks - totals.sum() / 2) / (ranks[-1] - ranks[0] or 1.0))
+
+    def observe(self, panel: Panel) -> Observed:
+        loss = self.loss_for(panel) if self.on_ranks else in_little_memory(self.loss, self.measurements)
+        if panel.sizes.min() > 1:
+            return pooled(panel, loss, panel.sizes.astype(float), None, by_rater=False)
+        pairable = (panel.sizes > 1).astype(float)
+        return pooled(panel, loss, panel.sizes * pairable, pairable, by_rater=False)
+
+    def coefficients(self, panel: Panel, observed: Observed) -> dict[str, Coefficient]:
+        fleiss = CHANCE_MODELS["Fleiss"]
+        disagreement, by_chance = observed.disagreement, expected(fleiss, observed)
+        if self.on_ranks:
+            on_disagreement, on_chance = _through_ranks(panel, observed)
+            disagreement, by_chance = disagreement + on_disagreement, by_chance + on_chance
+        # Chance pairs are drawn without replacement.
+        ratings = float(observed.margins[0] @ observed.kernel.mass()) * panel.subjects
+        alpha = chance_corrected(disagreement, by_chance * (ratings / (ratings - 1)))
+        return {"alpha": Coefficient(alpha, partial(observed_pseudo_weight, fleiss, panel, observed))}
+
+    def __call__(self, panels: tuple[Panel, ...]) -> dict[str, Coefficient]:
+        return self.coefficients(panels[0], self.observe(panels[0]))
+
+
+def _through_ranks(panel: Panel, observed: Observed) -> tuple[Statistic, Statistic]:
+    """What a subject does to the observed and the chance disagreement by moving the mid-ranks."""
+    assert isinstance(observed.kernel, Quadratic)
+    scores, sizes, mass = observed.kernel.scores, panel.sizes, float(observed.margins.sum())
+    shares = observed.margins[0] / mass
+    span = 1 - (shares[0] + shares[-1]) / 2 or 1.0
+    weights = panel.frequency * (sizes > 1) / (np.maximum(sizes - 1, 1) * mass * panel.subjects)
+
+    def effect(score_slopes: Floats) -> Statistic:
+        gradient = (np.cumsum(score_slopes[::-1])[::-1] - score_slopes / 2) / span
+        return observed.of_margins(0.0, ((gradient - gradient @ shares) / mass)[None])
+
+    own = scores * tally(panel, weights * sizes, by_rater=False)[0]
+    together = tally(panel, weights * add_up(panel, scores[None]), by_rater=False)[0]
+    return effect(4 * (own - together)), effect(4 * shares * (scores - shares @ scores))

@@ -1,0 +1,105 @@
+"""The compare command."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+import agreekit as ak
+from agreekit.cli.coefficients import fit_cronbach, fit_kappa, fit_krippendorff
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Input, Json, Level, Metric, split
+from agreekit.cli.printing import emit
+from agreekit.inference.pairing import pair
+from agreekit.inference.result import prefixed
+from agreekit.ratings import Ratings, ratings_from
+
+_WHAT = Parameter(group=Group("What to compare", sort_key=0))
+
+
+def compare(
+    *files: Files,
+    by: Annotated[str | None, _WHAT] = None,
+    sets: Annotated[list[str] | None, _WHAT, Parameter(name="--set")] = None,
+    value: Annotated[float | None, _WHAT] = None,
+    paired: Annotated[bool | None, _WHAT, Parameter(negative="--independent")] = None,
+    coefficient: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
+    metric: Metric = None,
+    how: Estimation | None = None,
+    source: Input | None = None,
+    level: Level = 0.95,
+    json: Json = False,
+) -> None:
+    """Test a coefficient across files, groups or sets of raters, or against a value.
+
+    Parameters
+    ----------
+    by
+        Compare the groups in this column.
+    sets
+        A set of raters, as for --raters. Give it once for each set.
+    value
+        Test one coefficient against this value.
+    paired
+        Whether the subjects are the same, where ids do not show it.
+    coefficient
+        Conger, Fleiss, Brennan-Prediger, Gwet, krippendorff or cronbach. By default the first that applies to all.
+    """
+    how, kind = how or Estimation(), (coefficient or "").lower()
+    if kind != "krippendorff" and metric is not None:
+        raise ak.AgreementError("--metric applies only to --coefficient krippendorff.")
+    if kind in ("krippendorff", "cronbach"):
+        if how.weight is not None or how.g != 2 or (kind == "krippendorff" and how.estimator is not None):
+            raise ak.AgreementError(
+                "--weight and --g apply only to kappa, and --estimator not to krippendorff. Leave them out."
+            )
+        coefficient = "alpha"
+    fits = {}
+    for name, ratings in _data_sets(files, source or Input(), by, sets, value is not None).items():
+        try:
+            if kind == "krippendorff":
+                fits[name] = fit_krippendorff(ratings, metric, how.values)
+            else:
+                fits[name] = (
+                    fit_cronbach(ratings, how.estimator, how.values) if kind == "cronbach" else fit_kappa(ratings, how)
+                )
+        except ak.AgreementError as error:
+            raise ak.AgreementError(f"{name}: {error}") from None
+    if paired is None:
+        paired = len(fits) > 1 and (sets is not None or _share_subjects(list(fits.values()), by is not None))
+    result = ak.compare(fits, paired=paired, coefficient=coefficient, value=value, level=level)
+    result = replace(
+        result, notes=(*(prefixed(name, note) for name, fit in fits.items() for note in fit.notes), *result.notes)
+    )
+    emit(result.to_dict() if json else result.summary(), result.notes)
+
+
+def _data_sets(
+    files: tuple[str, ...], source: Input, by: str | None, sets: list[str] | None, is_one: bool
+) -> dict[str, Ratings]:
+    if sum([by is not None, sets is not None, is_one]) > 1 or (sets and source.raters):
+        raise ak.AgreementError("Give only one of --by, --set and --value; --set also takes the place of --raters.")
+    if by is not None:
+        return {f"{by} {name}": ratings_from(group) for name, group in source.source(files).groups(by).items()}
+    if sets is not None:
+        loaded = source.source(files)
+        return {
+            names: ratings_from(replace(loaded, layout=replace(loaded.layout, raters=split(names)))) for names in sets
+        }
+    if is_one:
+        return {", ".join(files): source.read(files)}
+    if len(set(files)) < 2:
+        raise ak.AgreementError("Say what to compare: two or more files, --by COLUMN, --set twice or more, or --value.")
+    return {file: source.read((file,)) for file in files}
+
+
+def _share_subjects(fits: list[ak.Result], are_groups: bool) -> bool:
+    samples = [fit.evidence.sample for fit in fits]
+    identities = [sample.ratings.identity for sample in samples]
+    if all(identity.ids is not None or identity.clusters is not None for identity in identities):
+        return pair(samples).shared > 0
+    if not are_groups and len({sample.subjects for sample in samples}) == 1:
+        raise ak.AgreementError(
+            "These files have equally many subjects and no ids to tell whether they are the same ones. Add --paired if "
+            "they are, in the same order, or else --independent."
+        )
+    return False

@@ -1,0 +1,72 @@
+"""The covariance of estimates from different fits to partly the same subjects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit.arrays import Array, Floats, Ints
+from agreekit.errors import AgreementError
+from agreekit.inference.sample import Sample, covariance_of_totals
+from agreekit.io.columns import Column, stacked
+from agreekit.io.spelling import Spelling
+from agreekit.model.labels import label_array
+from agreekit.text import option, show
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """`units` numbers each fit's rows by subject, or by cluster, over all the fits."""
+
+    samples: Sequence[Sample]
+    units: list[Ints]
+    size: int
+    clustered: bool
+
+    @property
+    def shared(self) -> int:
+        """How many units are in more than one fit."""
+        fits = sum(np.bincount(units, minlength=self.size) > 0 for units in self.units)
+        copies = self.samples[0].ratings.panels[0].frequency
+        return round(copies.sum()) if copies.max() > 1 else int(np.count_nonzero(np.greater(fits, 1)))
+
+    def covariance(self, influences: Sequence[Floats]) -> Floats:
+        totals = []
+        for sample, units, influence in zip(self.samples, self.units, influences, strict=True):
+            # A row of a cross table is many independent subjects, whose squares add up.
+            copies = sample.ratings.panels[0].frequency
+            totals.append(np.bincount(units, sample.contributions(influence[None])[0] / np.sqrt(copies), self.size))
+        return covariance_of_totals(np.array(totals), self.clustered)
+
+
+def pair(samples: Sequence[Sample]) -> Pairing:
+    identities = [sample.ratings.identity for sample in samples]
+    if clusters := [identity.clusters for identity in identities if identity.clusters is not None]:
+        if len(clusters) < len(samples):
+            raise AgreementError("Some of these fits have clusters and some do not. Give every fit its clusters.")
+        return Pairing(samples, *_numbered(clusters), clustered=True)
+    if all(identity is identities[0] for identity in identities):
+        rows = samples[0].ratings.panels[0].rows
+        return Pairing(samples, [np.arange(rows)] * len(samples), rows, clustered=False)
+    ids = [identity.ids for identity in identities if identity.ids is not None]
+    if len(ids) == len(samples):
+        return Pairing(samples, *_numbered(ids), clustered=False)
+    kept = [identity.kept for identity in identities if identity.kept is not None]
+    if ids or len(kept) < len(samples) or len({len(rows) for rows in kept}) > 1:
+        cause = (
+            "only some have subject ids"
+            if ids
+            else "they have no subject ids, and their rows cannot be matched by position"
+        )
+        raise AgreementError(
+            f"These fits cannot be paired: {cause}. Give each its ids with {option('subject')}, or, if the subjects "
+            f"differ, use {option('paired', False)}."
+        )
+    return Pairing(samples, [np.flatnonzero(rows) for rows in kept], len(kept[0]), clustered=False)
+
+
+def _numbered(ids: list[Array]) -> tuple[list[Ints], int]:
+    """Ids are matched as a file's reader matches them, so 7 in a data frame is "007" in a file."""
+    columns = [Column("", np.arange(len(own)), label_array(map(show, own.tolist()))) for own in ids]
+    every = Spelling().ids(stacked(columns), "subject")[0]
+    return list(np.split(every.codes, np.cumsum([len(own) for own in ids])[:-1])), int(every.codes.max()) + 1
