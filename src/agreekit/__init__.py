@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
-from agreekit import simulate
+from agreekit import plot, simulate
 from agreekit.analyses.compare import Comparison, compare
 from agreekit.analyses.cronbach import cronbach_alpha
+from agreekit.analyses.diagnose import Diagnosis, diagnose
+from agreekit.analyses.judge import Judgement, judge
 from agreekit.analyses.kappa import kappa
 from agreekit.analyses.krippendorff import krippendorff_alpha
+from agreekit.analyses.plan import Plan, plan
 from agreekit.errors import AgreementError, AgreementWarning, ConvergenceError, LimitError, NotIdentifiedError
 from agreekit.estimators.cat_fiml import CatFIML
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
@@ -16,6 +19,7 @@ from agreekit.estimators.nt_fiml import NtFIML
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.result import Result
 from agreekit.ratings import Ratings, read
+from agreekit.reporting.page import report
 
 __version__ = "0.1.0"
 
@@ -30,18 +34,26 @@ __all__ = [
     "CatFIML",
     "Comparison",
     "ConvergenceError",
+    "Diagnosis",
     "FleissCuzick",
+    "Judgement",
     "LatentClass",
     "LimitError",
     "NotIdentifiedError",
     "NtFIML",
     "Pairwise",
+    "Plan",
     "Ratings",
     "Result",
     "compare",
     "cronbach_alpha",
+    "diagnose",
+    "judge",
     "kappa",
     "krippendorff_alpha",
+    "plan",
+    "plot",
     "read",
+    "report",
     "simulate",
 ]

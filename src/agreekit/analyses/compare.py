@@ -107,7 +107,7 @@ def compare(
     estimates = np.array([fit.estimate[name] for fit in named.values()])
     covariance, units, design, notes = _joint_covariance(list(named.values()), name, paired)
     if value is None:
-        hypothesis = f"{name} is the same for {listing(named, most=12)}"
+        hypothesis = f"{name} is the same for {listing(map(quote, named), most=12)}"
         pairs = list(combinations(range(len(named)), 2))
         labels = [" - ".join(list(named)[place] for place in places) for places in pairs]
         contrasts = np.array([np.eye(len(named))[first] - np.eye(len(named))[second] for first, second in pairs])

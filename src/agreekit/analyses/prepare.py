@@ -31,7 +31,7 @@ def checked_ratings(data: Any, categories: Iterable[Any] | None, values: Values 
     if ratings.raters is not None and len(ratings.raters) < 2:
         finding = f"Agreement needs two or more raters, but the only one is {quote(ratings.raters[0])}."
         raise AgreementError(" ".join([finding, *ratings.notes]))
-    return ratings.noting(_raters_with_their_own_labels(ratings))
+    return ratings.noting(note for note in _raters_with_their_own_labels(ratings) if note not in ratings.notes)
 
 
 def _raters_with_their_own_labels(ratings: CodedRatings) -> list[str]:

@@ -10,7 +10,7 @@ from contextvars import copy_context
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
-from agreekit.cli import coefficients, comparing
+from agreekit.cli import coefficients, comparing, explaining
 from agreekit.text import on_command_line, printable
 
 app = App(
@@ -26,6 +26,10 @@ COMMANDS: list[Callable[..., None]] = [
     coefficients.krippendorff,
     coefficients.cronbach,
     comparing.compare,
+    explaining.diagnose,
+    explaining.judge,
+    explaining.plan,
+    explaining.report,
     coefficients.example,
 ]
 for place, command in enumerate(COMMANDS):

@@ -165,3 +165,14 @@ class Output:
 
     def keywords(self) -> dict[str, Any]:
         return {"level": self.level, "method": self.interval, "resamples": self.resamples, "seed": self.seed}
+
+
+@Parameter(name="*", group=OUTPUT)
+@dataclass(kw_only=True)
+class TableOutput:
+    level: Level = 0.95
+    json: Json = False
+    csv: bool = False
+    """Print a table as CSV."""
+    output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None
+    """Write to this file instead; as CSV if its name ends in .csv."""

@@ -10,6 +10,7 @@ import numpy as np
 from agreekit.arrays import Floats
 from agreekit.errors import ConvergenceError
 from agreekit.model.panel import Panel
+from agreekit.model.sums import count_matrix
 from agreekit.text import option
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Mixture:
         )
         self.given: csr_array = csr_array((np.ones(len(places[0])), places), shape=(rows.rows, cells + 1))
         self.rated: csr_array = csr_array((np.ones(len(row)), (row, rater)), shape=(rows.rows, self.raters))
-        self.counts = csr_array((np.ones(len(row)), (row, code)), shape=(rows.rows, self.categories)).toarray()
+        self.counts = count_matrix(rows).toarray()
         self._by_cell = self.given.T.multiply(self.frequency).tocsc()
 
     def by_rater(self, cells: Floats) -> Floats:
@@ -105,6 +106,7 @@ class Mixture:
                 totals, merit = self.step(totals)
             trials.append((merit, totals))
         totals, subjects, reach = max(trials, key=lambda trial: trial[0])[1], self.frequency.sum(), 1.0
+        centre = totals.copy()
         for iteration in range(1, max_iter + 1, 3):
             advance(3)
             once = self.step(totals)[0]
@@ -121,12 +123,14 @@ class Mixture:
                 totals, reach = leap, reach * 4 if length == reach else reach
             else:
                 totals, reach = twice, max(1.0, reach / 4)
+            centre += (totals - centre) / 100
             if iteration % _PATIENCE == 1 and iteration > 1:
-                totals = self._solved(totals, tol * subjects)
+                solved = self._solved(centre, tol * subjects)
+                totals = totals if solved is None else solved
         return None
 
-    def _solved(self, totals: Floats, tolerance: float) -> Floats:
-        """The fixed point near `totals` by Newton's method, or `totals` if that fails.
+    def _solved(self, totals: Floats, tolerance: float) -> Floats | None:
+        """The fixed point near `totals` by Newton's method, if that finds one.
 
         The pseudo-rating follows the fit, so the steps climb no fixed surface and can circle a fixed point for ever.
         """
@@ -138,7 +142,7 @@ class Mixture:
 
         found = root(gap, totals.ravel(), method="krylov", options={"fatol": tolerance / 10, "maxiter": 30})
         solved: Floats = np.abs(found.x).reshape(totals.shape)
-        return solved if found.success and self.step(solved)[1] >= self.step(totals)[1] - 1 else totals
+        return solved if found.success and self.step(solved)[1] >= self.step(totals)[1] - 1 else None
 
 
 @dataclass(frozen=True)

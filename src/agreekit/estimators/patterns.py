@@ -10,7 +10,7 @@ from agreekit import limits
 from agreekit.arrays import Floats, Ints, code_type, distinct_columns
 from agreekit.kernels.lattice import Lattice
 from agreekit.model.panel import Panel
-from agreekit.model.sums import category_counts, tally
+from agreekit.model.sums import count_matrix, tally
 from agreekit.text import option
 
 if TYPE_CHECKING:
@@ -65,9 +65,7 @@ def _of_raters(rows: Panel, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]
 def _of_counts(rows: Panel, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
     from scipy.special import gammaln
 
-    seen = np.zeros((rows.categories, rows.rows), dtype=np.int64)
-    for block in rows.blocks:
-        seen[:, block.rows] = category_counts(block, rows.categories)
+    seen = count_matrix(rows).toarray().T.astype(np.int64)
     full_size = int(gaps[0] + rows.sizes[0])
     numbers, tables, chances = [], [], []
     for size in np.unique(gaps).tolist():

@@ -63,10 +63,15 @@ class Statistic:
 
 def chance_corrected(observed: Statistic, expected: Statistic) -> Statistic:
     """1 - D/E, the shape of every coefficient. NaN where chance gives no disagreement."""
-    if not expected.value > _NO_DISAGREEMENT:
-        return Statistic(math.nan)
-    share = observed.value / expected.value
-    return (observed - expected * share).through(1 - share, -1 / expected.value)
+    value, on_observed, on_expected = map(float, chance_corrected_each(observed.value, expected.value))
+    return Statistic(value, () if math.isnan(value) else (observed * on_observed + expected * on_expected).terms)
+
+
+def chance_corrected_each(observed: Floats | float, expected: Floats | float) -> tuple[Floats, Floats, Floats]:
+    """1 - D/E for many coefficients at once, and its slopes in D and in E."""
+    inverse = 1 / np.where(np.greater(expected, _NO_DISAGREEMENT), expected, np.nan)
+    share = np.divide(observed, np.where(np.isnan(inverse), np.nan, expected))
+    return 1 - share, -inverse, share * inverse
 
 
 def pseudo_weight(subjects: float, expected: float, expected_square: float) -> float:

@@ -99,3 +99,17 @@ def limits_by_rule(method: str, point: Point, level: float) -> Limits:
     if not (math.isfinite(point.estimate) and math.isfinite(point.se)):
         return math.nan, math.nan
     return RULES[method](point, level)
+
+
+def limits_of_difference(
+    first: float, around_first: Limits, second: float, around_second: Limits, correlation: float
+) -> Limits:
+    """Recover each estimate's uncertainty from its own limits, so the difference inherits their small-sample care."""
+
+    def combined(one: float, other: float) -> float:
+        variance = one**2 + other**2 - 2 * correlation * one * other
+        return 0.0 if variance < 0 else math.sqrt(variance)
+
+    below = combined(first - around_first[0], around_second[1] - second)
+    above = combined(around_first[1] - first, second - around_second[0])
+    return first - second - below, first - second + above

@@ -51,6 +51,7 @@ class Source:
 
     tables: dict[str, Table]
     layout: Layout
+    files: tuple[Path, ...] = ()
 
     def groups(self, by: str) -> dict[str, "Source"]:
         """One source for each value in the column `by`."""
@@ -116,7 +117,7 @@ def load(paths: Paths, layout: Layout, options: FileOptions) -> Source:
         name = path.stem if stems_differ else str(path)
         for sheet, table in sheets.items():
             tables[name if len(sheets) == 1 else sheet if len(files) == 1 else f"{name} {sheet}"] = table
-    return Source(tables, layout)
+    return Source(tables, layout, tuple(path.absolute() for path in files if str(path) != "-"))
 
 
 def read_matrix(path: Path) -> Floats:

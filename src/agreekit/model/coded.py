@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,10 @@ class Subjects:
     # Which of the input's rows are still there, so that fits without ids can be paired by position.
     kept: Bools | None = None
 
+    @property
+    def names_rows(self) -> bool:
+        return self.ids is not None or self.kept is not None
+
     def take(self, keep: Bools) -> "Subjects":
         kept = None
         if self.kept is not None:
@@ -44,6 +49,8 @@ class CodedRatings:
     notes: tuple[str, ...] = ()
     # Words such as NA that a file's reader took for gaps, in case they are declared as categories afterwards.
     taken_for_gaps: frozenset[Any] = frozenset()
+    # The files that were read, so that no output overwrites one.
+    sources: tuple[Path, ...] = ()
 
     @property
     def panel(self) -> Panel:
@@ -81,11 +88,7 @@ class CodedRatings:
         return self.take(rated)
 
     def with_raters(self, keep: Bools) -> Self:
-        return (
-            replace(self, panels=tuple(panel.with_raters(keep) for panel in self.panels))
-            .without_empty_rows()
-            .on_used_labels()
-        )
+        return replace(self, panels=tuple(panel.with_raters(keep) for panel in self.panels)).without_empty_rows()
 
     def _used_labels(self) -> Bools:
         used: Bools = np.any([tally(panel, panel.frequency, by_rater=False)[0] for panel in self.panels], axis=0)

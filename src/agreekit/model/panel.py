@@ -1,6 +1,6 @@
 """Who gave which category code to which row: the one layout that every estimator reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -144,15 +144,17 @@ class Panel:
             for span in spans(block.length, block.slots, cells):
                 yield block.part(span)
 
+    def cells(self, of: Callable[[Block], tuple[Array, ...]]) -> list[Array]:
+        """The row of every cell that is no gap, and what the arrays `of(block)` hold there."""
+        numbers, found = np.arange(self.rows), []
+        for block in self.blocks:
+            rated = np.broadcast_to(block.codes < self.categories, (block.slots, block.length))
+            found.append([np.broadcast_to(values, rated.shape)[rated] for values in (numbers[block.rows], *of(block))])
+        return [np.concatenate(values) for values in zip(*found, strict=True)]
+
     def entries(self) -> tuple[Ints, Ints, Ints]:
         """The row, rater and code of every rating of known raters."""
-        numbers = np.arange(self.rows)
-        found = []
-        for block in self.blocks:
-            rated = block.codes < self.categories
-            cells = (numbers[block.rows], block.raters, block.codes)
-            found.append([np.broadcast_to(values, rated.shape)[rated] for values in cells])
-        row, rater, code = (np.concatenate(values) for values in zip(*found, strict=True))
+        row, rater, code = self.cells(lambda block: (block.raters, block.codes))
         return row, rater, code
 
     def grid(self) -> Ints:

@@ -1,13 +1,17 @@
 """Sums over a panel's ratings: by rater and category, by row, and each row's category counts."""
 
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, distinct_columns, spans
+from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, code_type, distinct_columns, spans
 from agreekit.model.panel import Block, Panel
 from agreekit.text import option
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _SORTED_CELLS = 1 << 20
 
@@ -119,3 +123,22 @@ def _runs(codes: Ints, categories: int) -> tuple[Ints, Ints]:
         counts[slot] += carried
         counts[slot - 1] -= carried
     return np.minimum(ordered, categories - 1), counts
+
+
+def count_matrix(panel: Panel) -> "csr_array":
+    """Rows x categories, sparse."""
+    from scipy.sparse import csr_array
+
+    row, code, times = panel.cells(
+        lambda block: (block.codes, np.ones((1, 1)) if block.counts is None else block.counts)
+    )
+    matrix = csr_array((times.astype(float), (row, code)), shape=(panel.rows, panel.categories))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def busiest_raters(panel: Panel, most: int) -> Bools:
+    design = panel.design[0]
+    keep = np.zeros(len(panel.names), dtype=bool)
+    keep[np.lexsort((np.array(panel.names), -tally(design, design.frequency, by_rater=True)[:, 0]))[:most]] = True
+    return keep

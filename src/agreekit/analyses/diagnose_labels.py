@@ -1,0 +1,107 @@
+"""The tables on categories, their confusions, and disputed subjects."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreekit.analyses.headline import Headline, worst_first
+from agreekit.analyses.tables import frame_of_rows
+from agreekit.arrays import ratio
+from agreekit.estimators import ESTIMATORS
+from agreekit.estimators.base import subject_disagreement
+from agreekit.kernels.losses import Nominal
+from agreekit.model.panel import Panel
+from agreekit.model.sums import count_matrix, tally
+from agreekit.text import listing, quote, show
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+MOST_CATEGORIES = 100
+_PRIOR_MEETINGS = 5
+_MOST_NAMED_RATERS = 12
+
+
+def category_tables(headline: Headline) -> tuple["DataFrame", "DataFrame"]:
+    """One row per category, and one per pair of categories that met on a subject."""
+    header = ("category", "ratings", "kappa", "lower", "upper", "confused_with", "share_of_disagreements")
+    pair_header = ("first", "second", "meetings", "by_chance", "ratio")
+    ratings = headline.setting.ratings
+    if headline.setting.measurements:
+        return frame_of_rows(header, []), frame_of_rows(pair_header, [])
+    panel = ratings.panel
+    totals = tally(panel, panel.frequency, by_rater=False)[0]
+    codes = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(totals))])
+    labels = [show(label) for label in ratings.scale.labels[codes]]
+    # Krippendorff's coincidences: each rating meets the subject's other ratings with a total weight of one.
+    counts = count_matrix(panel)
+    weighted = counts[:, codes].T.multiply(panel.frequency * (panel.sizes > 1) / np.maximum(panel.sizes - 1, 1)).tocsr()
+    meetings = (weighted @ counts[:, codes]).toarray()
+    disagreements = weighted @ panel.sizes - meetings.diagonal()
+    np.fill_diagonal(meetings, 0)
+    pairable = tally(panel, panel.frequency * (panel.sizes > 1), by_rater=False)[0]
+    by_chance = np.outer(pairable[codes], pairable[codes]) / (pairable.sum() - 1) * (1 - np.eye(len(codes)))
+    # Shrunk towards the overall ratio, so that two rare categories that met once do not lead.
+    prior = _PRIOR_MEETINGS * ratio(meetings.sum(), by_chance.sum())
+    confusion = (meetings + prior) / (by_chance + _PRIOR_MEETINGS) * (meetings > 0)
+
+    rows = []
+    for place, code in enumerate(codes):
+        rest = panel.recoded((np.arange(panel.categories) != code).astype(int), 2)
+        _, *kappa = headline.of_part(rest, ratings.identity.clusters, Nominal(2), ESTIMATORS[headline.fit.estimator]())
+        other = int(confusion[place].argmax())
+        partner = (
+            (labels[other], meetings[place, other] / disagreements[place]) if meetings[place].any() else (None, None)
+        )
+        rows.append((labels[place], round(totals[code]), *kappa, *partner))
+    table = frame_of_rows(header, rows)
+    pairs = sorted(zip(*np.nonzero(np.triu(meetings)), strict=True), key=lambda pair: -confusion[pair])
+    confusions = [
+        (labels[a], labels[b], meetings[a, b], by_chance[a, b], meetings[a, b] / by_chance[a, b]) for a, b in pairs
+    ]
+    return table[worst_first(table["kappa"].to_numpy(), totals[codes], headline.value)], frame_of_rows(
+        pair_header, confusions
+    )
+
+
+def subject_table(headline: Headline, top: int) -> "DataFrame":
+    """The subjects with the greatest mean loss between their ratings; among equals, those with more ratings."""
+    ratings, header = headline.setting.ratings, ("subject", "ratings", "disagreement", "given")
+    panel, identity = ratings.panel, ratings.identity
+    if not identity.names_rows:
+        return frame_of_rows(header, [])
+    disagreement = subject_disagreement(panel, headline.setting.kernel.loss).round(12)
+    order = np.lexsort((-panel.sizes, -disagreement))[: min(top, np.count_nonzero(disagreement))]
+    if identity.ids is not None:
+        names = [show(name) for name in identity.ids[order]]
+    else:
+        names = [f"#{place + 1}" for place in np.flatnonzero(np.asarray(identity.kept))[order]]
+    chosen = np.zeros(panel.rows, dtype=bool)
+    chosen[order] = True
+    given = (
+        dict(zip(np.sort(order), _ratings_in_words(panel.take(chosen), ratings.scale.labels), strict=True))
+        if names
+        else {}
+    )
+    return frame_of_rows(
+        header,
+        [(name, int(panel.sizes[row]), disagreement[row], given[row]) for name, row in zip(names, order, strict=True)],
+    )
+
+
+def _ratings_in_words(panel: Panel, labels: np.ndarray) -> list[str]:
+    if panel.raters is not None and len(panel.raters) <= _MOST_NAMED_RATERS:
+        return [
+            "; ".join(
+                f"{name}: {show(labels[code])}"
+                for name, code in zip(panel.raters, codes, strict=True)
+                if code < panel.categories
+            )
+            for codes in panel.grid().T
+        ]
+    counts = count_matrix(panel).tolil()
+    tallies = (
+        Counter(dict(zip(codes, times, strict=True))) for codes, times in zip(counts.rows, counts.data, strict=True)
+    )
+    return [listing(f"{times:.0f} x {quote(labels[code])}" for code, times in found.most_common()) for found in tallies]

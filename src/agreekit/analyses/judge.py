@@ -1,0 +1,266 @@
+"""Is a candidate, such as a model or a trainee, as good as a member of the panel?"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agreekit.analyses.coefficients import expected, in_little_memory, observed_pseudo_weight
+from agreekit.analyses.prepare import Weighted, checked_ratings, gap_notes, weighted
+from agreekit.analyses.tables import Tabled, frame_of_rows
+from agreekit.arrays import Bools, Floats
+from agreekit.chance import CHANCE_MODELS
+from agreekit.errors import AgreementError, Doubt, warn_of_doubts
+from agreekit.estimators.against_others import against_others
+from agreekit.estimators.base import pooled
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
+from agreekit.inference.evidence import Evidence
+from agreekit.inference.intervals import check_level, limits_of_difference
+from agreekit.inference.result import Frozen
+from agreekit.inference.sample import Sample
+from agreekit.io.table import ColumnNames, chosen_raters
+from agreekit.kernels.weights import Weight
+from agreekit.model.panel import Panel
+from agreekit.model.scale import Values
+from agreekit.text import aligned, count, listing, option, printable, quote
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+UNDECIDED = "not enough data to tell"
+_PARTS = ("judge", "panel", "difference")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    estimate: float = math.nan
+    se: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`judge` is the candidate's kappa with the panel, and `panel` the panel's own on the same subjects."""
+
+    subjects: int
+    judge: Estimate = Estimate()
+    panel: Estimate = Estimate()
+    difference: Estimate = Estimate()
+    verdict: str = UNDECIDED
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Judgement(Tabled):
+    """`result[name]` is one candidate's findings. With a single candidate they are also attributes of the result."""
+
+    candidates: Mapping[str, Candidate]
+    members: tuple[str, ...]
+    margin: float
+    level: float
+    heading: str
+    notes: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> Candidate:
+        return self.candidates[name]
+
+    @property
+    def _only(self) -> Candidate:
+        if len(self.candidates) > 1:
+            raise AgreementError(
+                f"There are several candidates. Pick one, as in result[{next(iter(self.candidates))!r}]."
+            )
+        return next(iter(self.candidates.values()))
+
+    @property
+    def judge(self) -> Estimate:
+        return self._only.judge
+
+    @property
+    def panel(self) -> Estimate:
+        return self._only.panel
+
+    @property
+    def difference(self) -> Estimate:
+        return self._only.difference
+
+    @property
+    def verdict(self) -> str:
+        return self._only.verdict
+
+    @property
+    def tables(self) -> Mapping[str, "DataFrame"]:
+        figures = [f"{part}{suffix}" for part in _PARTS for suffix in ("", "_se", "_lower", "_upper")]
+        rows = [
+            (
+                name,
+                found.subjects,
+                *(value for part in _PARTS for value in vars(getattr(found, part)).values()),
+                found.verdict,
+            )
+            for name, found in self.candidates.items()
+        ]
+        return {"candidates": frame_of_rows(("candidate", "subjects", *figures, "verdict"), rows)}
+
+    def facts(self) -> dict[str, Any]:
+        return {"members": self.members, "margin": self.margin, "level": self.level}
+
+    def summary(self) -> str:
+        rows = (
+            (
+                name,
+                one.subjects,
+                one.judge.estimate,
+                one.panel.estimate,
+                one.difference.estimate,
+                one.difference.lower,
+                one.difference.upper,
+                one.verdict,
+            )
+            for name, one in self.candidates.items()
+        )
+        return f"{self.heading}\n\n{aligned(('candidate', 'subjects', *_PARTS, 'lower', 'upper', 'verdict'), rows)}"
+
+
+def judge(
+    data: Any,
+    *,
+    judge: ColumnNames,
+    panel: ColumnNames | None = None,
+    margin: float = 0.1,
+    weight: Weight | None = None,
+    categories: Iterable[Any] | None = None,
+    values: Values | None = None,
+    cluster: Any = None,
+    level: float = 0.95,
+) -> Judgement:
+    """Compare each candidate's kappa with the panel to the panel's own kappa.
+
+    Args:
+        judge: The candidates, as rater names or glob patterns.
+        panel: The panel's members; by default every other rater.
+        margin: How far below the panel's kappa a candidate may be and still count as good as it.
+
+    The other options are those of `kappa`.
+    """
+    check_level(level)
+    if not 0 <= margin < 1:
+        raise AgreementError(f"{option('margin')} is a difference in kappa, from 0 to below 1; got {margin}.")
+    setting = weighted(checked_ratings(data, categories, values, cluster), weight, has_values=values is not None)
+    ratings = setting.ratings
+    candidates, members = _roles(ratings.panel, judge, panel)
+    names = tuple(name for name, member in zip(ratings.panel.names, members, strict=True) if member)
+    notes = [*ratings.notes, *gap_notes(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())]
+    found = {
+        ratings.panel.names[place]: _assess(setting, int(place), members, margin, level)
+        for place in np.flatnonzero(candidates)
+    }
+    if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower)]:
+        notes.append(
+            Doubt(
+                f"There is no interval for {listing(map(quote, undefined))}: that needs two or more subjects (or "
+                "clusters) shared with two members of the panel, and ratings that vary."
+            )
+        )
+    warn_of_doubts(notes)
+    lines = [
+        f"Read:      {ratings.describe()}",
+        f"Scale:     {setting.scale}",
+        f"Panel:     {count(len(names), 'member')} ({listing(names, most=12)})",
+        f"Method:    kappa with {setting.weight} weights; a candidate within {margin:g} of the panel counts as good "
+        "as it",
+        f"Interval:  {100 * level:g}%, paired{'' if ratings.identity.clusters is None else ' and clustered'}, for the "
+        "difference",
+    ]
+    return Judgement(Frozen(found), names, margin, level, "\n".join(map(printable, lines)), tuple(notes))
+
+
+def _roles(panel: Panel, judges: ColumnNames, members: ColumnNames | None) -> tuple[Bools, Bools]:
+    if panel.raters is None:
+        raise AgreementError("The judge check needs to know who gave each rating, and counts do not say.")
+    is_candidate = chosen_raters(judges, panel.raters)
+    is_member = ~is_candidate if members is None else chosen_raters(members, panel.raters) & ~is_candidate
+    if is_member.sum() < 2 or not is_candidate.any():
+        raise AgreementError(
+            "The judge check needs a candidate and two or more other raters, whose agreement sets the standard. With "
+            "only one other rater, use kappa."
+        )
+    return is_candidate, is_member
+
+
+def _assess(setting: Weighted, candidate: int, members: Bools, margin: float, level: float) -> Candidate:
+    whole, is_candidate = setting.ratings.panel, np.arange(len(members)) == candidate
+    shared = (whole.with_raters(members).sizes > 1) & (whole.with_raters(is_candidate).sizes > 0)
+    clusters = setting.ratings.identity.clusters
+    if not shared.any() or (clusters is not None and len(set(clusters[shared])) < 2):
+        return Candidate(round(whole.frequency[shared].sum()))
+    ratings = replace(setting.ratings, panels=(whole.with_raters(members | is_candidate),)).take(shared)
+    model = _JudgeModel(setting, int(members[:candidate].sum()))
+    sample = Sample.of(ratings)
+    evidence = Evidence.of(sample, model(sample.panels), model, setting.default_interval)
+    intervals = evidence.limits(setting.default_interval, level)
+    own, panel = (
+        Estimate(points[0].estimate, points[0].se, *intervals[name]) for name, points in evidence.points.items()
+    )
+    covariance = float(evidence.vcov[0, 1])
+    correlation = covariance / (own.se * panel.se) if own.se * panel.se > 1e-20 else 0.0
+    lower, upper = limits_of_difference(
+        own.estimate, intervals["judge"], panel.estimate, intervals["panel"], correlation
+    )
+    se = float(np.sqrt(np.maximum(own.se**2 + panel.se**2 - 2 * covariance, 0)))
+    return Candidate(
+        round(sample.subjects),
+        own,
+        panel,
+        Estimate(own.estimate - panel.estimate, se, lower, upper),
+        _verdict(lower, upper, margin),
+    )
+
+
+def _verdict(lower: float, upper: float, margin: float) -> str:
+    if lower > -margin:
+        return "better than the panel" if lower > 0 else "as good as the panel"
+    return "worse than the panel" if upper < -margin else UNDECIDED
+
+
+@dataclass(frozen=True)
+class _JudgeModel:
+    """Both kappas give each subject the same weight, so that they differ only in who is compared."""
+
+    setting: Weighted
+    candidate: int
+
+    def __call__(self, panels: tuple[Panel, ...]) -> dict[str, Coefficient]:
+        everyone, loss = panels[0], self.setting.kernel.loss
+        # A majority vote would average the members' errors away and flatter the candidate, so each is compared singly.
+        found = against_others(everyone, loss)
+        own = found.rater == self.candidate
+
+        def statistic(values: Floats, influence: Floats) -> Statistic:
+            return Statistic.measured(values[self.candidate], lambda: influence[own][np.argsort(found.row[own])])
+
+        observed, by_chance = map(statistic, (found.observed, found.expected), found.influences())
+        members = everyone.with_raters(np.arange(len(everyone.names)) != self.candidate)
+        among = pooled(
+            members,
+            in_little_memory(loss, self.setting.measurements),
+            np.ones(members.rows),
+            1 / members.sizes,
+            by_rater=True,
+        )
+        conger = CHANCE_MODELS["Conger"]
+        return {
+            "judge": Coefficient(
+                chance_corrected(observed, by_chance),
+                lambda most: pseudo_weight(
+                    most, by_chance.value, float(found.expected_under(loss.squared())[self.candidate])
+                ),
+            ),
+            "panel": Coefficient(
+                chance_corrected(among.disagreement, expected(conger, among)),
+                lambda most: observed_pseudo_weight(conger, members, among, most),
+            ),
+        }

@@ -1,0 +1,150 @@
+"""How many subjects an interval of a given width needs."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agreekit import limits, simulate
+from agreekit.analyses import kappa as kappas
+from agreekit.analyses.tables import Tabled, as_text, frame_of_rows
+from agreekit.errors import AgreementError, Doubt, warn_of_doubts
+from agreekit.inference.intervals import Limits, check_level, limits_by_rule
+from agreekit.inference.result import Result
+from agreekit.text import count, listing, option, printable, unknown
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+_MOST_UNITS = 10**9
+_SMALL_PILOT = 30
+_SIMULATED_RATINGS = 2_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Plan(Tabled):
+    """`subjects` give an interval about `width` wide. `options` shows half and twice as many beside them."""
+
+    subjects: int
+    clusters: int | None
+    width: float
+    level: float
+    coefficient: str
+    basis: str
+    options: "DataFrame"
+    notes: tuple[str, ...]
+
+    @property
+    def tables(self) -> Mapping[str, "DataFrame"]:
+        return {"options": self.options}
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name) for name in ("subjects", "clusters", "width", "level", "coefficient", "basis")
+        }
+
+    def summary(self) -> str:
+        clusters = f" in {count(self.clusters, 'cluster')}" if self.clusters else ""
+        return (
+            f"Basis:     {printable(self.basis)}\n"
+            f"Needed:    {count(self.subjects, 'subject')}{clusters}, for a {100 * self.level:g}% interval for "
+            f"{self.coefficient} that is {self.width:g} wide\n\n{as_text(self.options)}"
+        )
+
+
+def plan(
+    data: Any = None,
+    *,
+    width: float,
+    kappa: float | None = None,
+    prevalences: Sequence[float] | None = None,
+    raters: int | None = None,
+    coefficient: str | None = None,
+    level: float = 0.95,
+    **options: Any,
+) -> Plan:
+    """The subjects needed for the default interval to be `width` wide, from its lower to its upper limit.
+
+    Give pilot ratings or their result as `data`, or else assume `kappa`, the categories' `prevalences` and the number
+    of `raters` (2). Further options go to `kappa`.
+    """
+    check_level(level)
+    if not 0 < width < 2:
+        raise AgreementError(
+            f"{option('width')} is the distance between the interval's limits, such as 0.2; got {width}."
+        )
+    if data is None:
+        fit, basis = _assumed(kappa, prevalences, 2 if raters is None else raters, options)
+        notes = []
+    else:
+        if any(given is not None for given in (kappa, prevalences, raters)) or (options and isinstance(data, Result)):
+            raise AgreementError(
+                "A pilot already settles kappa, the prevalences and the raters. Give a pilot or assumptions, not both."
+            )
+        fit = data if isinstance(data, Result) else kappas.kappa(data, **options)
+        basis, notes = f"a pilot of {fit.evidence.sample.ratings.describe()}", list(fit.notes)
+    name = coefficient or fit.coefficients[0]
+    if name not in fit.coefficients:
+        raise AgreementError(unknown("coefficient", name, fit.coefficients))
+    if not fit.se[name] > 1e-12:
+        raise AgreementError(
+            f"{name} shows no sampling error in these ratings, so there is nothing to plan from. Assume a kappa below "
+            "1 instead."
+        )
+    pilot_units = fit.evidence.sample.units
+    if pilot_units < _SMALL_PILOT:
+        notes.append(
+            Doubt(f"A pilot this small gives only a rough number. Check it with an assumed, lower {option('kappa')}.")
+        )
+        warn_of_doubts(notes[-1:])
+
+    def interval(units: int) -> Limits:
+        point, growth = fit.evidence.points[name][0], units / pilot_units
+        weight = (fit.evidence.pseudo_weights or {}).get(name, math.nan)
+        return limits_by_rule(
+            fit.default_interval,
+            replace(point, se=point.se / math.sqrt(growth), units=units, pseudo_weight=weight * growth),
+            level,
+        )
+
+    needed = bisect_left(range(_MOST_UNITS + 1), True, lo=2, key=lambda units: bool(np.ptp(interval(units)) <= width))
+    limits.require(needed, _MOST_UNITS, "or more subjects", f"Ask for a larger {option('width')}.")
+    rows = [
+        (math.ceil(units * fit.subjects / pilot_units), float(np.ptp(interval(units))), *interval(units))
+        for units in (max(2, needed // 2), needed, 2 * needed)
+    ]
+    table = frame_of_rows(("subjects", "width", "lower", "upper"), rows)
+    return Plan(rows[1][0], needed if fit.clusters else None, width, level, name, basis, table, tuple(notes))
+
+
+def _assumed(
+    kappa: float | None, prevalences: Sequence[float] | None, raters: int, options: dict[str, Any]
+) -> tuple[Result, str]:
+    """A large simulated pilot, in which raters know the truth or guess; that gives the same kappa under any weight."""
+    if kappa is None or prevalences is None:
+        raise AgreementError(
+            f"Give pilot ratings, or assume {option('kappa', 0.7)} and {option('prevalences', [0.8, 0.2])}."
+        )
+    if not 0 <= kappa < 1 or raters < 2:
+        raise AgreementError("The assumed kappa lies from 0 to below 1, and there are two or more raters.")
+    shares = np.asarray(prevalences, dtype=float)
+    if shares.ndim != 1 or not abs(shares.sum() - 1) < 0.02:
+        raise AgreementError(
+            f"{option('prevalences')} takes each category's share, adding up to 1, as in "
+            f"{option('prevalences', [0.8, 0.2])}."
+        )
+    if options.get("g", 2) != 2 or "categories" in options or "cluster" in options:
+        raise AgreementError(
+            f"To plan with {option('g')}, {option('categories')} or {option('cluster')}, give pilot ratings."
+        )
+    ratings = simulate.guess_or_know(
+        max(2000, _SIMULATED_RATINGS // raters), raters, shares.tolist(), skill=math.sqrt(kappa)
+    )
+    fit = kappas.kappa(ratings, categories=range(1, len(shares) + 1), **options)
+    return (
+        fit,
+        f"an assumed kappa of {kappa:g}, {count(raters, 'rater')}, prevalences {listing(shares.round(4), most=12)}",
+    )
