@@ -13,12 +13,16 @@ import agreekit as ak
 
 SIZES = [20, 50, 200]
 CANDIDATES = {"equal": 0.8, "weaker": 0.55, "stronger": 0.95}
-DESIGNS = ["three members", "three of ten members", "clusters of five"]
+DESIGNS = ["three members", "three of ten members", "clusters of five", "measurements"]
 PLANS = [(0.4, (0.5, 0.5), 2), (0.8, (0.9, 0.1), 2), (0.6, (0.4, 0.3, 0.2, 0.1), 3), (0.7, (0.7, 0.2, 0.1), 8)]
 
 
 def judged(design, subjects, skill, seed):
     generator, members = np.random.default_rng(seed), 10 if "ten" in design else 3
+    if design == "measurements":
+        noise = (1 - np.array([skill, *[0.8] * members])) ** 0.5 * generator.standard_normal((subjects, members + 1))
+        scores = np.round(generator.standard_normal((subjects, 1)) + noise, 3)
+        return ak.judge(scores, judge="rater1", weight="quadratic").difference
     size = 5 if "clusters" in design else 1
     cluster = np.arange(subjects) // size
     truth = generator.choice(3, subjects // size, p=[0.5, 0.3, 0.2])[cluster, None]

@@ -160,7 +160,7 @@ def _heat_map(ax: "Axes", matrix: Floats, names: list[str], legend: str, **colou
     _label_ticks(ax.yaxis, names, fontsize=None if few else "x-small")
     _label_ticks(ax.xaxis, names, fontsize=None if few else "x-small", rotation=45, ha="right", rotation_mode="anchor")
     for row, column in np.argwhere(np.isfinite(matrix)) if few else ():
-        dark = sum(image.to_rgba(np.array([matrix[row, column]]))[0][:3]) < 1.4
+        dark = sum(image.to_rgba(np.array([matrix[row, column]]))[0][:3]) < 1.55
         ax.text(
             column,
             row,

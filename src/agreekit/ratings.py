@@ -1,14 +1,18 @@
 """`Ratings` and `read`: the ways in."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from typing import Any, Self
 
 from agreekit.errors import AgreementError
 from agreekit.io.counts import from_counts, from_crosstab
+from agreekit.io.engine import as_lazy
 from agreekit.io.files import FileOptions, Paths, Source, load
 from agreekit.io.frames import as_array, as_table, column_of, is_array
 from agreekit.io.layout import Layout
+from agreekit.io.lazy import LazyRatings, LazyTable
+from agreekit.io.lazy_long import LazyLong
+from agreekit.io.lazy_wide import LazyWide
 from agreekit.io.long import from_long
 from agreekit.io.records import cluster_labels
 from agreekit.io.spelling import Spelling
@@ -17,6 +21,8 @@ from agreekit.io.wide import from_array, from_wide
 from agreekit.model.coded import CodedRatings
 from agreekit.model.scale import declared_scale
 from agreekit.text import count, option, printable, quote
+
+Reduction = Callable[[LazyRatings], CodedRatings]
 
 
 class Ratings(CodedRatings):
@@ -36,12 +42,18 @@ class Ratings(CodedRatings):
         cluster: Any = None,
         duplicates: str = "error",
         raters_in_rows: bool = False,
-    ) -> Self:
+    ) -> Self | LazyRatings:
         """A row per subject and a column per rater. `cluster` is a column, or one label per row."""
         column = cluster if _names_a_column(cluster) else None
         layout = Layout(
             raters=raters, subject=subject, cluster=column, duplicates=duplicates, raters_in_rows=raters_in_rows
         )
+        if (lazy := as_lazy(table)) is not None:
+            if cluster is not column:
+                raise AgreementError(
+                    f"The rows of a lazy table have no order, so {option('cluster')} must name a column."
+                )
+            return LazyWide(LazyTable.of(lazy), layout)
         if is_array(table) and raters is None and subject is None and column is None:
             array = as_array(table)
             ratings = cls._of(from_array(array.swapaxes(0, 1) if raters_in_rows else array))
@@ -61,7 +73,7 @@ class Ratings(CodedRatings):
         cluster: ColumnName | None = None,
         duplicates: str = "error",
         raters: ColumnNames | None = None,
-    ) -> Self:
+    ) -> Self | LazyRatings:
         """A row per rating. `raters` keeps only the raters with these names or glob patterns."""
         layout = Layout(
             subject=subject,
@@ -72,6 +84,8 @@ class Ratings(CodedRatings):
             duplicates=duplicates,
             raters=raters,
         )
+        if (lazy := as_lazy(table)) is not None:
+            return LazyLong(LazyTable.of(lazy), layout)
         return cls._of(from_long(as_table(table), layout))
 
     @classmethod
@@ -97,10 +111,15 @@ class Ratings(CodedRatings):
         column, kept, rows = column_of("cluster", clusters), self.identity.kept, self.panels[0].rows
         if kept is not None and len(column.codes) == len(kept):
             column = column.take(kept)
-        if len(column.codes) != rows or rows != self.subject_count:
+        if not self.identity.names_rows:
             raise AgreementError(
-                f"There are {count(len(column.codes), 'cluster label')} for {count(self.subject_count, 'subject')} in "
-                f"{count(rows, 'row')}. Give one row and one label for each subject."
+                f"Cross tables and lazy tables have no rows to match labels to. Name a {option('cluster')} column "
+                "when you make the ratings."
+            )
+        if len(column.codes) != rows:
+            raise AgreementError(
+                f"There are {count(len(column.codes), 'cluster label')} for {count(rows, 'subject')}. Give one for "
+                "each."
             )
         return replace(self, identity=replace(self.identity, clusters=cluster_labels(column)))
 
@@ -112,10 +131,14 @@ def _names_a_column(cluster: Any) -> bool:
     return isinstance(cluster, str | int)
 
 
-def as_ratings(data: Any, cluster: Any = None) -> Ratings:
-    if not isinstance(data, Ratings):
-        return Ratings.from_wide(data, cluster=cluster)
-    return data if cluster is None else data.with_clusters(cluster)
+def as_ratings(data: Any, cluster: Any = None, reduce: Reduction | None = None) -> Ratings:
+    """`reduce` brings lazy ratings into memory; by default it keeps who gave which."""
+    if not isinstance(data, Ratings | LazyRatings):
+        data, cluster = Ratings.from_wide(data, cluster=cluster), None
+    if isinstance(data, LazyRatings):
+        data = Ratings._of(reduce(data) if reduce else data.reduced(by_rater=True))
+    ratings: Ratings = data
+    return ratings if cluster is None else ratings.with_clusters(cluster)
 
 
 def read(

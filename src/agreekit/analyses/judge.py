@@ -18,7 +18,7 @@ from agreekit.estimators.base import pooled
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
 from agreekit.inference.evidence import Evidence
-from agreekit.inference.intervals import check_level, limits_of_difference
+from agreekit.inference.intervals import Point, check_level, limits_of_difference
 from agreekit.inference.result import Frozen
 from agreekit.inference.sample import Sample
 from agreekit.io.table import ColumnNames, chosen_raters
@@ -205,18 +205,12 @@ def _assess(setting: Weighted, candidate: int, members: Bools, margin: float, le
     own, panel = (
         Estimate(points[0].estimate, points[0].se, *intervals[name]) for name, points in evidence.points.items()
     )
-    covariance = float(evidence.vcov[0, 1])
-    correlation = covariance / (own.se * panel.se) if own.se * panel.se > 1e-20 else 0.0
-    lower, upper = limits_of_difference(
-        own.estimate, intervals["judge"], panel.estimate, intervals["panel"], correlation
-    )
-    se = float(np.sqrt(np.maximum(own.se**2 + panel.se**2 - 2 * covariance, 0)))
+    se = float(np.sqrt(np.maximum(evidence.vcov.trace() - 2 * evidence.vcov[0, 1], 0)))
+    weight = min((evidence.pseudo_weights or {"": sample.units}).values()) * sample.subjects / sample.units
+    point = Point(own.estimate - panel.estimate, se, sample.units, clusters is not None, pseudo_weight=weight)
+    lower, upper = limits_of_difference(point, level)
     return Candidate(
-        round(sample.subjects),
-        own,
-        panel,
-        Estimate(own.estimate - panel.estimate, se, lower, upper),
-        _verdict(lower, upper, margin),
+        round(sample.subjects), own, panel, Estimate(point.estimate, se, lower, upper), _verdict(lower, upper, margin)
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from agreekit.analyses.coefficients import KappaModel
@@ -11,9 +12,11 @@ from agreekit.analyses.vector import FeatureWeights, VectorModel, feature_shares
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import auto, named_estimator
 from agreekit.estimators.base import Estimator
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.result import Frozen, Result
 from agreekit.inference.sample import Sample
+from agreekit.io.lazy import LazyRatings
 from agreekit.kernels.weights import Weight
 from agreekit.model.coded import CodedRatings
 from agreekit.model.scale import Values
@@ -44,7 +47,9 @@ def kappa(
         feature_weights: For vector ratings, a weight for each feature, as a list or by name.
     """
     chosen = named_estimator(estimator)
-    ratings = checked_ratings(data, categories, values, cluster)
+    ratings = checked_ratings(
+        data, categories, values, cluster, partial(_reduced, chosen, 2 if _is_quadratic(weight) else g)
+    )
     rms = isinstance(weight, str) and weight == "rms"
     _check_vector_options(ratings, chosen, g, rms or feature_weights is not None)
     if weight is None and chosen is not None:
@@ -53,6 +58,16 @@ def kappa(
     fit = fit_kappa(setting, chosen, g, feature_weights, rms)
     warn_of_doubts(fit.notes)
     return fit
+
+
+def _is_quadratic(weight: Weight) -> bool:
+    return isinstance(weight, str) and weight.lower() == "quadratic"
+
+
+def _reduced(chosen: Estimator | None, g: int, lazy: LazyRatings) -> CodedRatings:
+    return (
+        lazy.reduced_for_default(g) if chosen is None else lazy.reduced(by_rater=not isinstance(chosen, FleissCuzick))
+    )
 
 
 def fit_kappa(

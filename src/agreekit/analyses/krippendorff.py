@@ -61,7 +61,8 @@ def krippendorff_alpha(
             else row
             for row in data
         ]
-    setting = _setting(checked_ratings(data, categories, values, cluster), level, values is not None)
+    ratings = checked_ratings(data, categories, values, cluster, lambda lazy: lazy.reduced(by_rater=False))
+    setting = _setting(ratings, level, values is not None)
     sample = Sample.of(setting.ratings)
     panel = sample.panel
     model = _AlphaModel(setting.kernel.loss, setting.weight == "ordinal", setting.measurements)

@@ -16,13 +16,15 @@ from agreekit.kernels.weights import Weight, make_kernel, reads_scores, weight_n
 from agreekit.model.coded import CodedRatings
 from agreekit.model.scale import Scale, Values
 from agreekit.model.sums import tally
-from agreekit.ratings import as_ratings
+from agreekit.ratings import Reduction, as_ratings
 from agreekit.text import count, listing, option, quote
 
 
-def checked_ratings(data: Any, categories: Iterable[Any] | None, values: Values | None, cluster: Any) -> CodedRatings:
+def checked_ratings(
+    data: Any, categories: Iterable[Any] | None, values: Values | None, cluster: Any, reduce: Reduction | None = None
+) -> CodedRatings:
     """Ratings on the declared scale, from two or more raters who each gave a rating."""
-    ratings = as_ratings(data, cluster).on_scale(categories, values)
+    ratings = as_ratings(data, cluster, reduce).on_scale(categories, values)
     if ratings.raters is not None:
         active = np.any([panel.active_raters() for panel in ratings.panels], axis=0)
         if not active.all():

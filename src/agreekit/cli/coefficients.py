@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.analyses.cronbach import CRONBACH_ESTIMATORS
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Input, Metric, Output, Scores, numbers
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Input, Lazy, Metric, Output, Scores, numbers
 from agreekit.cli.printing import emit_result
 
 _CronbachEstimator = Annotated[
@@ -16,23 +16,27 @@ _CronbachEstimator = Annotated[
 ]
 
 
-def fit_kappa(ratings: ak.Ratings, how: Estimation) -> ak.Result:
+def fit_kappa(ratings: object, how: Estimation) -> ak.Result:
     return ak.kappa(ratings, **how.keywords())
 
 
-def fit_krippendorff(ratings: ak.Ratings, metric: str | None, values: str | None) -> ak.Result:
+def fit_krippendorff(ratings: object, metric: str | None, values: str | None) -> ak.Result:
     return ak.krippendorff_alpha(ratings, level=metric, values=numbers(values, "values"))
 
 
-def fit_cronbach(ratings: ak.Ratings, estimator: str | None, values: str | None) -> ak.Result:
+def fit_cronbach(ratings: object, estimator: str | None, values: str | None) -> ak.Result:
     return ak.cronbach_alpha(ratings, estimator=estimator or "pairwise", values=numbers(values, "values"))
 
 
 def kappa(
-    *files: Files, how: Estimation | None = None, source: Input | None = None, output: Output | None = None
+    *files: Files,
+    how: Estimation | None = None,
+    source: Input | None = None,
+    lazy: Lazy = None,
+    output: Output | None = None,
 ) -> None:
     """Conger (Cohen), Fleiss (Scott), Brennan-Prediger and Gwet coefficients."""
-    emit_result(fit_kappa((source or Input()).read(files), how or Estimation()), output or Output())
+    emit_result(fit_kappa((source or Input()).read_or_scan(files, lazy), how or Estimation()), output or Output())
 
 
 def krippendorff(
@@ -40,10 +44,11 @@ def krippendorff(
     metric: Metric = None,
     values: Scores = None,
     source: Input | None = None,
+    lazy: Lazy = None,
     output: Output | None = None,
 ) -> None:
     """Krippendorff's alpha."""
-    emit_result(fit_krippendorff((source or Input()).read(files), metric, values), output or Output())
+    emit_result(fit_krippendorff((source or Input()).read_or_scan(files, lazy), metric, values), output or Output())
 
 
 def cronbach(
@@ -51,10 +56,11 @@ def cronbach(
     estimator: _CronbachEstimator = None,
     values: Scores = None,
     source: Input | None = None,
+    lazy: Lazy = None,
     output: Output | None = None,
 ) -> None:
     """Cronbach's alpha. The items take the place of raters."""
-    emit_result(fit_cronbach((source or Input()).read(files), estimator, values), output or Output())
+    emit_result(fit_cronbach((source or Input()).read_or_scan(files, lazy), estimator, values), output or Output())
 
 
 def example() -> None:

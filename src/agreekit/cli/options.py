@@ -13,12 +13,16 @@ from agreekit.estimators import ESTIMATORS
 from agreekit.inference.result import INTERVALS
 from agreekit.io.files import FileOptions, Source, load, read_matrix
 from agreekit.io.layout import Layout
+from agreekit.io.lazy import LazyRatings
+from agreekit.io.lazy_files import scan
 from agreekit.kernels.weights import WEIGHTS, Weight
 from agreekit.model.labels import as_number
 from agreekit.ratings import Ratings, ratings_from, reading_options
 from agreekit.text import option, quote
 
-COEFFICIENT, OUTPUT = Group("Coefficient", sort_key=1), Group("Output", sort_key=3)
+COEFFICIENT, INPUT, OUTPUT = (
+    Group(name, sort_key=place) for place, name in enumerate(["Coefficient", "Input", "Output"], 1)
+)
 
 Files = Annotated[
     str,
@@ -29,6 +33,12 @@ Files = Annotated[
 _Signed = Parameter(allow_leading_hyphen=True)
 Json = Annotated[bool, Parameter(name="--json", group=OUTPUT, help="Print strict JSON.")]
 Level = Annotated[float, Parameter(group=OUTPUT, help="Confidence level.")]
+Lazy = Annotated[
+    bool | None,
+    Parameter(
+        group=INPUT, negative="--no-lazy", help="Reduce the file without loading it. By default, large files are."
+    ),
+]
 Scores = Annotated[str | None, _Signed, Parameter(group=COEFFICIENT, help="One score per category: 0,1,5.")]
 Metric = Annotated[
     str | None,
@@ -52,7 +62,7 @@ def numbers(text: str | None, name: str) -> list[float] | None:
     return [number for number in found if number is not None] or None
 
 
-@Parameter(name="*", group=Group("Input", sort_key=2))
+@Parameter(name="*", group=INPUT)
 @dataclass(kw_only=True)
 class Input:
     raters: str | None = None
@@ -105,6 +115,9 @@ class Input:
 
     def source(self, files: tuple[str, ...]) -> Source:
         return load(files, *self.settings())
+
+    def read_or_scan(self, files: tuple[str, ...], lazy: bool | None) -> Ratings | LazyRatings:
+        return (None if lazy is False else scan(files, *self.settings(), insist=bool(lazy))) or self.read(files)
 
     def read(self, files: tuple[str, ...]) -> Ratings:
         return ratings_from(self.source(files))

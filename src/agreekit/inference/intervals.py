@@ -101,15 +101,12 @@ def limits_by_rule(method: str, point: Point, level: float) -> Limits:
     return RULES[method](point, level)
 
 
-def limits_of_difference(
-    first: float, around_first: Limits, second: float, around_second: Limits, correlation: float
-) -> Limits:
-    """Recover each estimate's uncertainty from its own limits, so the difference inherits their small-sample care."""
+def limits_of_difference(point: Point, level: float) -> Limits:
+    """The t interval for a difference in kappa, widened by one pseudo-subject on which the two differ completely.
 
-    def combined(one: float, other: float) -> float:
-        variance = one**2 + other**2 - 2 * correlation * one * other
-        return 0.0 if variance < 0 else math.sqrt(variance)
-
-    below = combined(first - around_first[0], around_second[1] - second)
-    above = combined(around_first[1] - first, second - around_second[0])
-    return first - second - below, first - second + above
+    Without it, a small sample in which the two happen to move together would claim to know the difference exactly.
+    """
+    if not (math.isfinite(point.estimate) and math.isfinite(point.se)):
+        return math.nan, math.nan
+    margin = math.hypot(_small_sample_margin(point, level), student(level, point.units - 1) / (point.pseudo_weight + 1))
+    return point.estimate - margin, point.estimate + margin

@@ -28,13 +28,17 @@ class Pairing:
         """How many units are in more than one fit."""
         fits = sum(np.bincount(units, minlength=self.size) > 0 for units in self.units)
         copies = self.samples[0].ratings.panels[0].frequency
-        return round(copies.sum()) if copies.max() > 1 else int(np.count_nonzero(np.greater(fits, 1)))
+        return (
+            round(copies.sum())
+            if copies.max() > 1 and not self.clustered
+            else int(np.count_nonzero(np.greater(fits, 1)))
+        )
 
     def covariance(self, influences: Sequence[Floats]) -> Floats:
         totals = []
         for sample, units, influence in zip(self.samples, self.units, influences, strict=True):
             # A row of a cross table is many independent subjects, whose squares add up.
-            copies = sample.ratings.panels[0].frequency
+            copies = 1.0 if self.clustered else sample.ratings.panels[0].frequency
             totals.append(np.bincount(units, sample.contributions(influence[None])[0] / np.sqrt(copies), self.size))
         return covariance_of_totals(np.array(totals), self.clustered)
 

@@ -115,8 +115,8 @@ class Result(Printed):
     @property
     def raters(self) -> int | None:
         """None for counts, which do not say who rated."""
-        names = self.evidence.sample.ratings.raters
-        return None if names is None else len(names)
+        ratings = self.evidence.sample.ratings
+        return len(ratings.raters or ratings.pooled_raters) or None
 
     @property
     def ratings(self) -> int:

@@ -15,7 +15,7 @@ from agreekit.errors import AgreementError, Doubt
 from agreekit.io import formats
 from agreekit.io.columns import stacked
 from agreekit.io.counts import from_counts, from_crosstab
-from agreekit.io.delimited import decoded, parse, with_checked_widths
+from agreekit.io.delimited import Text, decoded, parse, with_checked_widths
 from agreekit.io.header import with_header
 from agreekit.io.junk import subject_rows, without_junk
 from agreekit.io.layout import Layout
@@ -27,8 +27,6 @@ from agreekit.text import count, listing, option, quote, show
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
-
-_TEXT = (".csv", ".tsv", ".txt", ".tab")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +93,7 @@ def files_of(paths: Paths) -> list[Path]:
         if not path.is_dir() or formats.parquet_files(path):
             found.append(path)
             continue
-        known = (*_TEXT, *formats.WORKBOOKS, *formats.JSON, *formats.BY_PATH)
+        known = (*formats.TEXT, *formats.WORKBOOKS, *formats.JSON, *formats.BY_PATH)
         inside = sorted(file for file in path.iterdir() if file.suffix.lower() in known and file.name[0] not in ".~")
         if not inside:
             raise AgreementError(f"The folder {path} holds no file of ratings.")
@@ -157,13 +155,18 @@ def _tables_in(path: Path, layout: Layout, options: FileOptions) -> tuple[dict[s
     if suffix in formats.JSON or data.startswith(b'{"'):
         options.allow_only("JSON", "encoding")
         return {"": formats.read_json(data, options.encoding)}, layout
+    table, _, layout = text_table(data, layout, options)
+    return {"": table}, layout
+
+
+def text_table(data: bytes, layout: Layout, options: FileOptions) -> tuple[Table, Text, Layout]:
     options.allow_only("delimited text", "header", "skip", "encoding", "delimiter")
     text = parse(decoded(data, options.encoding), options.delimiter)
     table, header_line = _headed(text.table, layout, options)
     table = with_checked_widths(table, text, subject_rows(table)[0], header_line)
     if text.delimiter == ";" and layout.spelling is not None:
         layout = replace(layout, spelling=replace(layout.spelling, semicolons=True))
-    return {"": table}, layout
+    return table, text, layout
 
 
 def _bytes_of(path: Path) -> bytes:

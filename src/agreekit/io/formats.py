@@ -19,6 +19,7 @@ from agreekit.model.labels import label_array
 from agreekit.model.scale import Scale
 from agreekit.text import listing, option, quote, unknown
 
+TEXT = (".csv", ".tsv", ".txt", ".tab")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".jsonl", ".ndjson", ".json")
 PARQUET = (".parquet", ".pq")

@@ -51,6 +51,8 @@ class CodedRatings:
     taken_for_gaps: frozenset[Any] = frozenset()
     # The files that were read, so that no output overwrites one.
     sources: tuple[Path, ...] = ()
+    # Who rated, where an engine has reduced the ratings to counts.
+    pooled_raters: tuple[str, ...] = ()
 
     @property
     def panel(self) -> Panel:
@@ -128,10 +130,10 @@ class CodedRatings:
         return ratings if values is None else replace(ratings, scale=with_values(ratings.scale, values))
 
     def describe(self) -> str:
-        if self.raters is None:
+        if not (names := self.raters or self.pooled_raters):
             raters = f"counts of up to {count(self.panels[0].full_size, 'rater')} each"
         else:
-            names = sorted(self.raters, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+            names = tuple(sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name)))
             raters = f"{count(len(names), 'rater')} ({listing(names, most=10)})"
         features = "" if self.features is None else f", {count(len(self.features), 'feature')}"
         return f"{count(self.subject_count, 'subject')}, {raters}{features}, {count(self.rating_count, 'rating')}"

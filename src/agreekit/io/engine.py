@@ -1,0 +1,83 @@
+"""Running Narwhals queries on a lazy table's own engine, with only small answers coming back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Ints, code_type
+from agreekit.errors import AgreementError, LimitError
+from agreekit.text import on_command_line, option
+
+_WORD_BITS = 62
+
+
+def as_lazy(data: Any) -> Any:
+    """The data as a Narwhals LazyFrame, or None if it is no lazy table."""
+    if isinstance(data, np.ndarray | list | tuple | Mapping):
+        return None
+    import narwhals as nw
+
+    if nw.dependencies.is_into_dataframe(data):
+        return None
+    frame = nw.from_native(data, pass_through=True)
+    return frame if isinstance(frame, nw.LazyFrame) else None
+
+
+def into_memory() -> str:
+    return f"read it into memory with {option('lazy', False)}" if on_command_line.get() else "collect it into memory"
+
+
+def fetch(frame: Any, what: str, limit: int, remedy: str) -> Any:
+    """Run the query, unless its answer has more than `limit` rows."""
+    found = run(frame.head(limit + 1))
+    if len(found) > limit:
+        raise LimitError(f"This lazy table has more than {limit:,} {what}, which is the limit. {remedy}")
+    return found
+
+
+def run(frame: Any) -> Any:
+    if not frame.implementation.is_polars():
+        return frame.collect()
+    import polars as pl
+
+    try:
+        return frame.collect(engine="streaming")
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).strip().splitlines()[0].rstrip(".")
+        raise AgreementError(f"The table cannot be read lazily ({reason}). Correct it, or {into_memory()}.") from None
+
+
+def looked_up(column: Any, table: Mapping[Any, int]) -> Any:
+    """An expression for the table's value at the column, and 0 for anything else."""
+    import narwhals as nw
+
+    return column.replace_strict(dict(table), default=0, return_dtype=nw.Int64)
+
+
+class Words:
+    """A row of small numbers as a few 64-bit integers, which engines add up and group much faster than many columns."""
+
+    def __init__(self, places: int, largest: int) -> None:
+        self.places, self.largest, self._bits = places, largest, largest.bit_length()
+        self._per_word = _WORD_BITS // self._bits
+        self.names = [f"word{number}" for number in range(-(-places // self._per_word))]
+
+    def require_few(self, what: str, remedy: str) -> None:
+        limits.require(self.places, limits.LAZY_WORDS * self._per_word, what, remedy)
+
+    def units(self, name: str) -> dict[int, int]:
+        """What 1 in each of a word's places is worth."""
+        first = self.names.index(name) * self._per_word
+        return {
+            place: 1 << (place - first) * self._bits for place in range(first, min(first + self._per_word, self.places))
+        }
+
+    def unpack(self, words: Sequence[Ints]) -> Ints:
+        """Places x rows."""
+        values = np.empty((self.places, len(words[0])), dtype=code_type(self.largest))
+        for name, word in zip(self.names, words, strict=True):
+            for place, unit in self.units(name).items():
+                values[place] = word // unit % (1 << self._bits)
+        return values
