@@ -1,5 +1,6 @@
 """The fast code against enumeration, numerical derivatives, peers, and its own symmetries."""
 
+from functools import partial
 from math import comb
 
 import numpy as np
@@ -221,3 +222,29 @@ def test_the_fast_unique_equals_numpys(spoil):
     values = spoil(np.random.default_rng(0).normal(size=100_000))
     for found, expected in zip(distinct_values(values), np.unique(values, return_inverse=True), strict=True):
         assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize(
+    "options", [{"weight": "quadratic"}, {"estimator": "nt_fiml"}, {"weight": "linear"}, {"weight": "nominal"}]
+)
+def test_unsorted_measurements_equal_sorted_ones(options):
+    x = ak.simulate.missing_completely_at_random(np.round(ak.simulate.latent_normal(16_000, 3), 5), 0.1)
+    for data in (x, dict(zip("ABC", x.T, strict=True))):
+        unsorted = ak.Ratings.from_wide(data)
+        assert unsorted.scale.unsorted
+        for analysis in (
+            partial(ak.kappa, **options),
+            ak.cronbach_alpha,
+            partial(ak.krippendorff_alpha, level="interval"),
+        ):
+            assert_same(analysis(unsorted), analysis(unsorted.with_sorted_scale()))
+    assert np.array_equal(unsorted.with_sorted_scale().scale.labels, np.unique(x[np.isfinite(x)]))
+
+
+@pytest.mark.parametrize("estimator", ["ipw", "pairwise", "fleiss_cuzick"])
+def test_the_shortcuts_for_long_tables_change_nothing(estimator):
+    x = oracle.random_ratings(0, 100, 11, [1, 2, 4], 0.2)
+    long, short = (ak.kappa(table, estimator=estimator) for table in (np.tile(x, (400, 1)), x))
+    assert long.evidence.sample.ratings.panel.bundles
+    assert long.estimate == pytest.approx(short.estimate)
+    assert long.influence[-100:] == pytest.approx(short.influence)

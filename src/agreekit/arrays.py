@@ -64,8 +64,13 @@ def renumber(keys: Ints, key_count: int) -> tuple[Ints, Ints]:
     if key_count > 4 * keys.size + 1024:
         return distinct_values(keys)
     used = np.zeros(key_count, dtype=bool)
-    used[keys] = True
-    return np.flatnonzero(used), (np.cumsum(used) - 1)[keys]
+    parts, places = list(spans(len(keys))), np.empty(len(keys), dtype=np.intp)
+    for span in parts:
+        used[keys[span].astype(np.intp)] = True
+    numbers = np.cumsum(used) - 1
+    for span in parts:
+        numbers.take(keys[span], out=places[span], mode="clip")
+    return np.flatnonzero(used), places
 
 
 def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
@@ -82,8 +87,22 @@ def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
         distinct, kind = renumber(keys, kinds * span)
         kinds, done = len(distinct), done + rows
     example = np.empty(kinds, dtype=np.intp)
-    example[kind] = np.arange(len(kind))
+    for span in spans(len(kind)):
+        example[kind[span]] = np.arange(span.start, span.stop)
     return example, kind
+
+
+def binned(bins: Ints, weights: Floats, size: int) -> Floats:
+    """The weights' sum in each bin. Equal weights, as `np.broadcast_to` makes them, cost nothing."""
+    totals = np.zeros(size)
+    for span in spans(len(bins), cells=max(CACHE_CELLS, size)):
+        equal = weights.strides == (0,)
+        totals += (
+            np.bincount(bins[span], minlength=size) * weights[0]
+            if equal
+            else np.bincount(bins[span], weights[span], size)
+        )
+    return totals
 
 
 def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:

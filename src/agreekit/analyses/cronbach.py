@@ -45,7 +45,7 @@ def cronbach_alpha(
     """
     chosen = named_estimator(estimator, CRONBACH_ESTIMATORS)
     assert chosen is not None
-    ratings = checked_ratings(data, categories, values, cluster)
+    ratings = checked_ratings(data, categories, values, cluster, quadratic=True)
     if ratings.raters is None:
         raise AgreementError("Cronbach's alpha needs to know which item each answer belongs to, and counts do not say.")
     ratings.scale.scores("Cronbach's alpha")

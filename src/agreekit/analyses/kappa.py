@@ -47,21 +47,18 @@ def kappa(
         feature_weights: For vector ratings, a weight for each feature, as a list or by name.
     """
     chosen = named_estimator(estimator)
-    ratings = checked_ratings(
-        data, categories, values, cluster, partial(_reduced, chosen, 2 if _is_quadratic(weight) else g)
-    )
-    rms = isinstance(weight, str) and weight == "rms"
-    _check_vector_options(ratings, chosen, g, rms or feature_weights is not None)
     if weight is None and chosen is not None:
         weight = chosen.only_weight
+    name = weight.lower() if isinstance(weight, str) else None
+    rms, quadratic = name == "rms", name in ("rms", "quadratic")
+    ratings = checked_ratings(
+        data, categories, values, cluster, partial(_reduced, chosen, 2 if quadratic else g), quadratic
+    )
+    _check_vector_options(ratings, chosen, g, rms or feature_weights is not None)
     setting = weighted(ratings, "quadratic" if rms else weight, g, values is not None)
     fit = fit_kappa(setting, chosen, g, feature_weights, rms)
     warn_of_doubts(fit.notes)
     return fit
-
-
-def _is_quadratic(weight: Weight) -> bool:
-    return isinstance(weight, str) and weight.lower() == "quadratic"
 
 
 def _reduced(chosen: Estimator | None, g: int, lazy: LazyRatings) -> CodedRatings:
@@ -77,7 +74,7 @@ def fit_kappa(
     feature_weights: FeatureWeights | None = None,
     rms: bool = False,
 ) -> Result:
-    sample = Sample.of(setting.ratings)
+    sample = Sample.of(setting.ratings, exchangeable=isinstance(chosen, FleissCuzick))
     notes = [*setting.ratings.notes, *gap_notes(sample, setting.kernel.loss, chosen)]
     if chosen is None:
         chosen, reasons = auto.choose(sample.panels, setting.kernel.g)

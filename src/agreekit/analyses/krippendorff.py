@@ -61,9 +61,11 @@ def krippendorff_alpha(
             else row
             for row in data
         ]
-    ratings = checked_ratings(data, categories, values, cluster, lambda lazy: lazy.reduced(by_rater=False))
+    ratings = checked_ratings(
+        data, categories, values, cluster, lambda lazy: lazy.reduced(by_rater=False), level == "interval"
+    )
     setting = _setting(ratings, level, values is not None)
-    sample = Sample.of(setting.ratings)
+    sample = Sample.of(setting.ratings, exchangeable=True)
     panel = sample.panel
     model = _AlphaModel(setting.kernel.loss, setting.weight == "ordinal", setting.measurements)
     observed = model.observe(panel)

@@ -21,10 +21,17 @@ from agreekit.text import count, listing, option, quote
 
 
 def checked_ratings(
-    data: Any, categories: Iterable[Any] | None, values: Values | None, cluster: Any, reduce: Reduction | None = None
+    data: Any,
+    categories: Iterable[Any] | None,
+    values: Values | None,
+    cluster: Any,
+    reduce: Reduction | None = None,
+    quadratic: bool = False,
 ) -> CodedRatings:
     """Ratings on the declared scale, from two or more raters who each gave a rating."""
-    ratings = as_ratings(data, cluster, reduce).on_scale(categories, values)
+    ratings = as_ratings(data, cluster, reduce)
+    if not (quadratic and categories is None and values is None):
+        ratings = ratings.with_sorted_scale().on_scale(categories, values)
     if ratings.raters is not None:
         active = np.any([panel.active_raters() for panel in ratings.panels], axis=0)
         if not active.all():
@@ -102,7 +109,8 @@ def weighted(ratings: CodedRatings, weight: Weight | None, g: int = 2, has_value
         weight = "nominal"
     name = weight_name(weight)
     if reads_scores(name):
-        ratings = ratings.recoded(*ratings.scale.by_score(f"A coefficient with {name} weights"))
+        if not ratings.scale.unsorted:
+            ratings = ratings.recoded(*ratings.scale.by_score(f"A coefficient with {name} weights"))
     elif has_values:
         raise AgreementError(
             f"{option('values')} has no effect on {name} weights. Leave it out, or use {option('weight', 'linear')} "
@@ -124,6 +132,6 @@ def _check_group_size(ratings: CodedRatings, g: int) -> None:
 
 
 def gap_notes(sample: Sample, loss: Loss, estimator: Estimator | None) -> list[str]:
-    """Run the missingness checks, on unmerged rows where equal ones may be in different clusters."""
-    panels = sample.panels if sample.clusters is None else sample.ratings.panels
+    """Run the missingness checks, on unmerged rows where merging lost the raters or the clusters."""
+    panels = sample.panels if sample.clusters is None and sample.panels[0].raters else sample.ratings.panels
     return [note for panel in panels for note in check_gaps(panel, loss, estimator, sample.cluster_codes)][:1]

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
 from agreekit import limits
 from agreekit.arrays import Floats
 from agreekit.errors import AgreementError, NotIdentifiedError
@@ -94,11 +92,11 @@ def margin_lookups(panel: Panel, kernel: Kernel, table: Floats) -> Floats:
 
 def subject_disagreement(panel: Panel, kernel: Kernel) -> Floats:
     """Each row's mean kernel over its sets of g ratings; 0 where it has fewer."""
-    return sums.from_counts_of_rows(panel, kernel.g, kernel.within)
+    return sums.from_counts_of_rows(panel, kernel.g, kernel.within, kernel.needs_counts)
 
 
 def subjects_with(panel: Panel, ratings: int) -> float:
-    enough = float(panel.frequency @ (panel.sizes >= ratings))
+    enough = panel.total(panel.sizes >= ratings)
     if not enough:
         raise NotIdentifiedError(
             f"No subject has {ratings} or more ratings, so there is no agreement to observe. "
@@ -107,10 +105,13 @@ def subjects_with(panel: Panel, ratings: int) -> float:
     return enough
 
 
-def weighted_mean(panel: Panel, values: Floats, weights: Floats) -> Statistic:
+def weighted_mean(panel: Panel, values: Floats, weights: Floats | None = None) -> Statistic:
     """A ratio of sums over the subjects."""
-    shares = weights * (panel.subjects / (panel.frequency @ weights))
-    mean = float(np.dot(panel.frequency * shares, values)) / panel.subjects
+    if weights is None:
+        mean = panel.total(values) / panel.subjects
+        return Statistic.measured(mean, lambda: values - mean)
+    shares = weights * (panel.subjects / panel.total(weights))
+    mean = panel.total(shares * values) / panel.subjects
     return Statistic.measured(mean, lambda: shares * (values - mean))
 
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from agreekit.arrays import Floats
 from agreekit.errors import Doubt
 from agreekit.estimators.base import (
@@ -33,7 +31,7 @@ class IPW(Estimator):
         informative = subjects_with(panel, kernel.g)
         notes: tuple[str, ...] = ()
         if panel.complete:
-            disagreement = weighted_mean(panel, subject_disagreement(panel, kernel), np.ones(panel.rows))
+            disagreement = weighted_mean(panel, subject_disagreement(panel, kernel))
         else:
             overlap = overlap_of(panel, kernel.g)
             disagreement = _mean_over_sets(overlap, kernel)
@@ -56,7 +54,7 @@ def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> Statistic:
     panel = overlap.panel
     weights = panel.subjects / (len(overlap.shared) * overlap.shared)
     weighted = sets.sum_over_sets(panel, kernel.g, kernel.of, weights)[1]
-    mean = float(panel.frequency @ weighted) / panel.subjects
+    mean = panel.total(weighted) / panel.subjects
     # Centring at the overall mean keeps the noise of a thin set, which centring at its own mean would hide.
     return Statistic.measured(mean, lambda: weighted - mean * sets.sum_over_rated_sets(panel, kernel.g, weights))
 

@@ -14,7 +14,7 @@ def trace_and_total(panel: Panel, scores: Floats) -> tuple[Statistic, Statistic]
     items, remedy = len(panel.names), f"Pick fewer items with {option('raters')}."
     limits.require(items**2, limits.MARGIN_CELLS // 6, "pairs of items", remedy)
     limits.require(items * panel.rows, limits.CELLS, "cells in memory", remedy)
-    codes, parts = panel.grid(), list(spans(panel.rows, items, 1 << 20))
+    codes, parts = panel.grid(), list(spans(panel.rows, min(items, 64)))
 
     def cells(rows: slice) -> tuple[Floats, Floats]:
         answered = (codes[:, rows] < panel.categories).astype(float)

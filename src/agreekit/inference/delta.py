@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats
+from agreekit.arrays import Bools, Floats, spans
 
 # Losses are scaled to at most 1, so a chance disagreement below this is rounding error.
 _NO_DISAGREEMENT = 1e-13
@@ -54,10 +54,13 @@ class Statistic:
 
         return Statistic.measured(self.value, influence)
 
-    def influence(self, rows: int) -> Floats:
-        total = np.full(rows, 0.0 if math.isfinite(self.value) else np.nan)
+    def influence(self, rows: int, out: Floats | None = None) -> Floats:
+        total = np.empty(rows) if out is None else out
+        total[:] = 0.0 if math.isfinite(self.value) else np.nan
         for slope, source in self.terms:
-            total += slope * source()
+            values = source()
+            for span in spans(rows):
+                total[span] += slope * values[span]
         return total
 
 

@@ -32,7 +32,9 @@ class Evidence:
         cls, sample: Sample, coefficients: dict[str, Coefficient], refit: resampling.Refit, default_interval: str
     ) -> "Evidence":
         rows = len(sample.frequency)
-        influence = np.stack([coefficient.statistic.influence(rows) for coefficient in coefficients.values()])
+        influence = np.empty((len(coefficients), rows))
+        for coefficient, values in zip(coefficients.values(), influence, strict=True):
+            coefficient.statistic.influence(rows, out=values)
         vcov = sample.covariance(influence)
         vcov.flags.writeable = False
         points = {}

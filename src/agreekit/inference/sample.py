@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints
+from agreekit.arrays import Floats, Ints, spans
 from agreekit.errors import AgreementError
 from agreekit.model.coded import CodedRatings
 from agreekit.model.panel import Panel
+from agreekit.model.sums import as_distinct_counts
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,11 @@ class Sample:
     merged_row: Ints | slice
 
     @classmethod
-    def of(cls, ratings: CodedRatings) -> "Sample":
+    def of(cls, ratings: CodedRatings, exchangeable: bool = False) -> "Sample":
+        """If raters are `exchangeable`, rows with the same counts may be merged too."""
         if ratings.features is not None:
             return cls(ratings, ratings.panels, slice(None))
-        panel, merged_row = ratings.panel.compacted()
+        panel, merged_row = (exchangeable and as_distinct_counts(ratings.panel)) or ratings.panel.compacted()
         return cls(ratings, (panel,), merged_row)
 
     @property
@@ -64,7 +66,9 @@ class Sample:
         if self.subjects < 2:
             return np.full((len(influence),) * 2, math.nan)
         if self.cluster_codes is None:
-            return (influence * self.frequency) @ influence.T / self.subjects**2
+            parts = ((influence[:, rows], self.frequency[rows]) for rows in spans(len(self.frequency), len(influence)))
+            products: Floats = np.sum([(part * frequency) @ part.T for part, frequency in parts], axis=0)
+            return products / self.subjects**2
         totals = np.array([np.bincount(self.cluster_codes, row) for row in self.contributions(influence)], dtype=float)
         return covariance_of_totals(totals, clustered=True)
 

@@ -49,7 +49,7 @@ class Column:
             return self.labels.astype(float, copy=False)
         return np.fromiter(map(rough_number, self.labels), float, len(self.labels))
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         return bool(2 * self.uses[np.isfinite(self.numbers)].sum() > self.uses.sum())
 

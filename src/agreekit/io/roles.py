@@ -93,6 +93,8 @@ def _holds_dates(column: Column) -> bool:
 
 
 def _rises(column: Column) -> bool:
+    if (column.numbers[:100] % 1).any():
+        return False
     values = column.values()[column.filled]
     return bool((values % 1 == 0).all() and (np.diff(values) > 0).all())
 
@@ -106,7 +108,7 @@ def _beside_others(column: Column, others: list[Column]) -> str | None:
         return None
     filled = int(column.uses.sum())
     if column.is_numeric:
-        if not (column.is_distinct and (column.numbers % 1 == 0).all()):
+        if not column.is_distinct or (column.numbers != np.floor(column.numbers)).any():
             return None
         shared = shared_share(column, others)
         # One judge's ranks may count the rows too, but then the others use the same numbers, once each.

@@ -17,12 +17,15 @@ from agreekit.io.table import Table, as_list
 from agreekit.model.coded import CodedRatings, Subjects
 from agreekit.model.labels import label_array
 from agreekit.model.panel import Panel
+from agreekit.model.scale import Scale
 from agreekit.text import listing, quote, show
+
+_MANY_VALUES = 10_000
 
 
 def from_array(array: Array) -> CodedRatings:
     """Subjects x raters, or subjects x raters x features. An array has no names to go by, so every column counts."""
-    labelled = Layout().labelled([Column("", *encode(array))], lambda *_: "")
+    labelled = _unsorted_measurements(array) or Layout().labelled([Column("", *encode(array))], lambda *_: "")
     codes, raters = labelled.codes[0], tuple(f"rater{place + 1}" for place in range(array.shape[1]))
     grids = list(codes) if array.ndim == 3 else [codes]
     features = tuple(f"feature{place + 1}" for place in range(len(grids))) if array.ndim == 3 else None
@@ -32,18 +35,49 @@ def from_array(array: Array) -> CodedRatings:
     )
 
 
+def _unsorted_measurements(array: Array) -> Labelled | None:
+    if (
+        type(array) is not np.ndarray
+        or array.dtype != np.float64
+        or len(np.unique(array.flat[: 2 * _MANY_VALUES])) < _MANY_VALUES
+    ):
+        return None
+    cells = array.T.flatten()
+    present = np.isfinite(cells)
+    values = cells if present.all() else cells[present]
+    if np.isinf(cells[~present]).any():
+        return None
+    codes = np.cumsum(present, dtype=code_type(len(cells)))
+    codes -= 1
+    codes[~present] = len(values)
+    return Labelled(Scale(values, ordered=True, unsorted=True), [codes.reshape(array.T.shape)], [], frozenset())
+
+
+def _unsorted_columns(columns: list[Column], layout: Layout) -> Labelled | None:
+    if layout.spelling is not None or not all(
+        column.labels.dtype == np.float64 and len(column.labels) > _MANY_VALUES for column in columns
+    ):
+        return None
+    labelled = _unsorted_measurements(np.stack([column.values() for column in columns]).T)
+    return labelled and replace(labelled, codes=list(labelled.codes[0]))
+
+
 def from_wide(table: Table, layout: Layout) -> CodedRatings:
     layout.allow_only("a wide table", "raters", "subject", "cluster", "duplicates", "raters_in_rows")
     table, kept = without_junk(_transposed(table) if layout.raters_in_rows else table)
     notes = list(table.notes)
     raters, subject = wide_columns(table, layout, notes)
-    labelled = layout.labelled(raters, lambda place, rows: f"column {quote(raters[place].name)}, {table.where(rows)}")
+    labelled = _unsorted_columns(raters, layout) or layout.labelled(
+        raters, lambda place, rows: f"column {quote(raters[place].name)}, {table.where(rows)}"
+    )
     labelled = replace(labelled, notes=notes + labelled.notes)
     names = rater_names(raters)
     cluster = None if layout.cluster is None else layout.ids(table.find(layout.cluster), "cluster", labelled.notes)
     if subject is not None:
         subject = _with_every_row_named(subject, table, labelled)
         if not subject.is_distinct:
+            if labelled.scale.unsorted:
+                labelled = replace(layout.labelled(raters, lambda *_: ""), notes=labelled.notes)
             return _melted(subject, names, labelled, table.lines, cluster).coded(layout.duplicates)
     grid = np.stack(labelled.codes).astype(code_type(labelled.scale.size), copy=False)
     identity = Subjects(None if subject is None else subject.labels[subject.codes], kept=kept)

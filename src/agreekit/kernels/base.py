@@ -1,6 +1,7 @@
 """What every kernel provides."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ class Kernel(ABC):
 
     g: int
     categories: int
+    # Whether `within` needs each subject's ratings sorted and counted, rather than just listed.
+    needs_counts: ClassVar[bool] = True
 
     @property
     @abstractmethod

@@ -10,7 +10,7 @@ from agreekit.arrays import Floats, Ints, spans
 from agreekit.model.combinatorics import binomials, subsets
 from agreekit.text import option
 
-_BATCH_CELLS = 1 << 21
+_BATCH_CELLS = 1 << 19
 
 
 def too_large_remedy() -> str:
@@ -112,5 +112,10 @@ class Lattice:
 def two_category_expectation(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
     """The expected values[number of hits] among g random raters, who hit with `shares` (raters x problems)."""
     lattice = Lattice(2, len(values) - 1)
-    expected, gradient = lattice.expectation(np.stack([shares, 1 - shares], axis=1), values[lattice.counts[0]])
-    return expected, gradient[:, 0] - gradient[:, 1]
+    limits.require(lattice.steps(*shares.shape), limits.STEPS, "steps for the chance term", too_large_remedy())
+    expected, gradient = np.empty(shares.shape[1]), np.empty_like(shares)
+    for span in spans(shares.shape[1], len(shares)):
+        both = np.stack([shares[:, span], 1 - shares[:, span]], axis=1)
+        expected[span], slopes = lattice.expectation(both, values[lattice.counts[0]])
+        gradient[:, span] = slopes[:, 0] - slopes[:, 1]
+    return expected, gradient

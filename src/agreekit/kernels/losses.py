@@ -65,6 +65,7 @@ class Quadratic(Loss):
 
     scores: Floats
     on_moments: bool = False
+    needs_counts = False
 
     def __post_init__(self) -> None:
         self.categories = len(self.scores)
@@ -107,6 +108,7 @@ class General(Loss):
 
     categories: int
     function: Callable[[Ints, Ints], Floats]
+    needs_counts = False
 
     def of(self, members: Ints) -> Floats:
         return self.function(members[0], members[1])

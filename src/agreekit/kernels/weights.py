@@ -23,9 +23,8 @@ _FEWER_CATEGORIES = "Round the scores, or use nominal, linear or quadratic weigh
 
 
 def standardised(scores: Floats) -> Floats:
-    """Ascending scores with range 1 around their middle one, so that neither unit nor offset costs precision."""
-    with np.errstate(over="ignore"):
-        spread = float(scores[-1] - scores[0])
+    """Scores with range 1 around one of them, so that neither unit nor offset costs precision."""
+    spread = float(scores.max()) - float(scores.min())
     if not np.isfinite(spread):
         raise AgreementError("The scores are too far apart to compute with. Divide them by a constant.")
     centred: Floats = scores - scores[len(scores) // 2]

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from agreekit.arrays import Array, Bools, Ints
+from agreekit.arrays import Array, Bools, Ints, distinct_values
 from agreekit.errors import AgreementError
 from agreekit.model.labels import loose_key
 from agreekit.model.panel import Panel
@@ -73,7 +73,7 @@ class CodedRatings:
 
     @property
     def rating_count(self) -> int:
-        return round(sum(float(panel.frequency @ panel.sizes) for panel in self.panels))
+        return round(sum(panel.total(panel.sizes) for panel in self.panels))
 
     def noting(self, notes: Iterable[str]) -> Self:
         return replace(self, notes=(*self.notes, *notes))
@@ -104,6 +104,12 @@ class CodedRatings:
 
     def recoded(self, scale: Scale, new_codes: Ints) -> Self:
         return replace(self, scale=scale, panels=tuple(panel.recoded(new_codes, scale.size) for panel in self.panels))
+
+    def with_sorted_scale(self) -> Self:
+        if not self.scale.unsorted:
+            return self
+        labels, places = distinct_values(self.scale.labels)
+        return self.recoded(Scale(labels, ordered=True), places)
 
     def on_scale(self, categories: Iterable[Any] | None, values: Values | None = None) -> Self:
         """With the scale that the user declared."""

@@ -1,15 +1,19 @@
 """Who gave which category code to which row: the one layout that every estimator reads."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, code_type, distinct_columns, spans
+from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, code_type, distinct_columns, pack, spans
 
 # A grid with up to this many cells per rating is smaller and faster than a list of ratings.
 _DENSE_CELLS_PER_RATING = 4
+_BUNDLE_CODES = 8192
+
+Bundles = list[tuple[Ints, Ints]]
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,11 @@ class Panel:
         assert self.raters is not None
         return self.raters
 
+    def total(self, values: Array) -> float:
+        """The sum over subjects of one value per row."""
+        equal = self.frequency.strides == (0,)
+        return float(values.sum() * self.frequency[0] if equal and self.rows else self.frequency @ values)
+
     @cached_property
     def subjects(self) -> float:
         return float(self.frequency.sum())
@@ -131,6 +140,21 @@ class Panel:
     @cached_property
     def complete(self) -> bool:
         return bool(self.sizes.min() == self.full_size)
+
+    @cached_property
+    def bundles(self) -> Bundles:
+        """For a long grid, several raters' codes packed into one, so that a sum over raters takes a few passes."""
+        block, base = self.blocks[0], self.categories + 1
+        size = int(math.log(_BUNDLE_CODES, base))
+        if size < 2 or self.rows < 4 * _BUNDLE_CODES or not self._is_grid:
+            return []
+        groups = np.array_split(np.arange(block.slots), -(-block.slots // size))
+        return [(slots, pack(block.codes[slots[0] : slots[-1] + 1], base)) for slots in groups]
+
+    @cached_property
+    def shared_by_size(self) -> dict[int, Floats]:
+        """Kept here by `sets.shared_subjects`, since the checks, the choice and the estimator all ask for it."""
+        return {}
 
     def active_raters(self) -> Bools:
         active = np.zeros(len(self.names), dtype=bool)
@@ -182,10 +206,18 @@ class Panel:
             if len(which):
                 whole = len(which) == renumbered[-1] + 1 and isinstance(block.rows, slice)
                 blocks.append(block.part(which, slice(0, len(which)) if whole else renumbered[block.rows][which]))
-        return replace(self, blocks=tuple(blocks), frequency=self.frequency[keep])
+        return replace(
+            self,
+            blocks=tuple(blocks),
+            frequency=self.frequency[: keep.sum()] if self.frequency.strides == (0,) else self.frequency[keep],
+        )
 
     def reweighted(self, frequency: Floats) -> "Panel":
-        return replace(self, frequency=frequency).take(frequency > 0)
+        return (
+            self
+            if np.array_equal(frequency, self.frequency)
+            else replace(self, frequency=frequency).take(frequency > 0)
+        )
 
     def with_raters(self, keep: Bools) -> "Panel":
         """The same rows with only the raters where `keep` holds."""
@@ -212,7 +244,7 @@ class Panel:
 
     def distinct(self) -> tuple["Panel", Ints]:
         """Equal rows merged, and the merged row that each row became."""
-        merged_row = np.zeros(self.rows, dtype=np.intp)
+        merged_row: Ints = np.zeros(self.rows, dtype=np.intp)
         blocks, found = [], 0
         for block in self.blocks:
             varying = [
@@ -221,10 +253,13 @@ class Panel:
                 if cells is not None and cells.shape[1] == block.length
             ]
             example, kind = distinct_columns(varying[0] if len(varying) == 1 else np.concatenate(varying))
-            merged_row[block.rows] = kind + found
+            if block.length == self.rows and isinstance(block.rows, slice):
+                merged_row = kind
+            else:
+                merged_row[block.rows] = kind + found
             blocks.append(block.part(example, slice(found, found + len(example))))
             found += len(example)
-        frequency: Array = np.bincount(merged_row, self.frequency, found)
+        frequency = binned(merged_row, self.frequency, found)
         return replace(self, blocks=tuple(blocks), frequency=frequency), merged_row
 
     def compacted(self) -> tuple["Panel", Ints | slice]:

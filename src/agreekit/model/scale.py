@@ -27,6 +27,9 @@ class Scale:
     values: Floats | None = None
     # Counts and cross tables without labels are numbered 1..C, and take declared names by position.
     numbered: bool = False
+    # Sorting millions of measurements is most of the work, and quadratic weights do not need it. While this is set, the
+    # labels are simply the ratings, in no order and perhaps with repeats.
+    unsorted: bool = False
 
     @property
     def size(self) -> int:
@@ -73,7 +76,7 @@ class Scale:
         return np.array([exact.get(label, loose.get(loose_key(label), -1)) for label in labels], dtype=np.intp)
 
     def describe(self, measurements: bool = False) -> str:
-        if measurements and self.numbers is not None:
+        if (measurements or self.unsorted) and self.numbers is not None:
             return f"measurements from {self.numbers.min():g} to {self.numbers.max():g}"
         shown = [show(label) for label in self.labels[:12]]
         if self.values is not None:

@@ -61,7 +61,9 @@ def _zero_at_gaps(function: Callable[[Ints], Array], categories: int, g: int, vi
 
 def shared_subjects(panel: Panel, g: int) -> Floats:
     """The number of subjects that each set of g raters shares."""
-    return sum_over_sets(panel.design[0], g, _one, np.zeros(comb(len(panel.names), g)))[0]
+    if g not in panel.shared_by_size:
+        panel.shared_by_size[g] = sum_over_sets(panel.design[0], g, _one, np.zeros(comb(len(panel.names), g)))[0]
+    return panel.shared_by_size[g]
 
 
 def sum_over_rated_sets(panel: Panel, g: int, set_values: Floats) -> Floats:

@@ -1,19 +1,21 @@
 """Sums over a panel's ratings: by rater and category, by row, and each row's category counts."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, code_type, distinct_columns, spans
-from agreekit.model.panel import Block, Panel
+from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, code_type, distinct_columns, spans
+from agreekit.model.panel import Block, Bundles, Panel
 from agreekit.text import option
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_SORTED_CELLS = 1 << 20
+_SORTED_CELLS = 1 << 18
+_FEW_CATEGORIES = 10
 
 
 def tally(panel: Panel, weights: Floats, by_rater: bool) -> Floats:
@@ -25,6 +27,8 @@ def tally(panel: Panel, weights: Floats, by_rater: bool) -> Floats:
         "combinations of a rater and a distinct rating",
         f"Round the scores, or use {option('estimator', 'fleiss_cuzick')}.",
     )
+    if bundles := panel.bundles:
+        return _tally_bundles(bundles, weights, stride, by_rater)
     totals = np.zeros(groups * stride)
     for part in panel.parts(max(CACHE_CELLS, len(totals))):
         cells = part.codes + part.raters * stride if by_rater else part.codes
@@ -35,12 +39,33 @@ def tally(panel: Panel, weights: Floats, by_rater: bool) -> Floats:
 
 def add_up(panel: Panel, table: Floats) -> Floats:
     """Each row's sum of table[rater, code] over its ratings. A table with one row serves every rater."""
-    padded = np.pad(table, ((0, 0), (0, 1))).ravel()
+    padded = np.zeros((len(table), panel.categories + 1))
+    padded[:, :-1] = table
+    if bundles := panel.bundles:
+        return _add_up_bundles(bundles, np.broadcast_to(padded, (panel.blocks[0].slots, padded.shape[1])))
     totals = np.zeros(panel.rows)
     for part in panel.parts():
         cells = part.codes + part.raters * (panel.categories + 1) if len(table) > 1 else part.codes
         values = padded.take(cells)
         totals[part.rows] = (values if part.counts is None else values * part.counts).sum(axis=0)
+    return totals
+
+
+def _tally_bundles(bundles: Bundles, weights: Floats, stride: int, by_rater: bool) -> Floats:
+    totals = []
+    for slots, packed in bundles:
+        joint = binned(packed, weights, stride ** len(slots)).reshape((stride,) * len(slots))
+        totals += [joint.sum(axis=tuple(set(range(joint.ndim)) - {axis})) for axis in range(joint.ndim)]
+    by_slot = np.array(totals)[:, :-1]
+    return by_slot if by_rater else by_slot.sum(axis=0, keepdims=True)
+
+
+def _add_up_bundles(bundles: Bundles, table: Floats) -> Floats:
+    totals = np.zeros(len(bundles[0][1]))
+    joint = [reduce(np.add.outer, table[slots]).ravel() for slots, _ in bundles]
+    for rows in spans(len(totals)):
+        for values, (_, packed) in zip(joint, bundles, strict=True):
+            totals[rows] += values.take(packed[rows], mode="clip")
     return totals
 
 
@@ -77,28 +102,49 @@ def _binned(cells: Ints, amounts: Floats, bins: int) -> Array:
     return np.bincount(spread_cells.ravel(), spread_amounts.ravel(), bins)
 
 
-def from_counts_of_rows(panel: Panel, least: int, function: Callable[[Ints, Ints], Floats]) -> Floats:
+def from_counts_of_rows(
+    panel: Panel, least: int, function: Callable[[Ints, Ints], Floats], needs_counts: bool
+) -> Floats:
     """`function(codes, counts)` for each row with at least `least` ratings, and 0 for the others.
 
     Both arguments are slots x rows (`codes` may be slots x 1). Codes ascend down the slots, and a category's whole
-    count stands in one slot.
+    count stands in one slot, unless the function has no need of that.
     """
     values = np.zeros(panel.rows)
-    for rows, codes, counts, kind in _row_counts(panel):
+    for rows, codes, counts, kind in _row_counts(panel, needs_counts):
         enough = counts.sum(axis=0) >= least
-        found = np.zeros(len(enough))
-        if enough.any():
+        found: Floats = np.zeros(len(enough))
+        if enough.all():
+            found = function(codes, counts)
+        elif enough.any():
             found[enough] = function(codes if codes.shape[1] == 1 else codes[:, enough], counts[:, enough])
         values[rows] = found[kind]
     return values
 
 
-def _row_counts(panel: Panel) -> Iterator[tuple[slice | Ints, Ints, Ints, Ints | slice]]:
+def as_distinct_counts(panel: Panel) -> tuple[Panel, Ints] | None:
+    """The distinct count vectors with their frequencies, and each row's, if the scale is short enough to pay."""
+    if panel.categories > _FEW_CATEGORIES or panel.rows < 1000:
+        return None
+    counts = np.zeros((panel.categories, panel.rows), dtype=code_type(int(panel.sizes.max())))
     for block in panel.blocks:
-        if block.counts is None and panel.categories > max(8, block.slots):
+        counts[:, block.rows] = category_counts(block, panel.categories)
+    return Panel.from_counts(counts, panel.frequency).distinct()
+
+
+def _row_counts(panel: Panel, needs_counts: bool) -> Iterator[tuple[slice | Ints, Ints, Ints, Ints | slice]]:
+    for block in panel.blocks:
+        if block.counts is None and panel.categories > max(_FEW_CATEGORIES, block.slots):
             for span in spans(block.length, block.slots, _SORTED_CELLS):
                 part = block.part(span)
-                yield part.rows, *_runs(part.codes, panel.categories), slice(None)
+                codes = np.sort(part.codes, axis=0) if needs_counts else part.codes
+                counts: Ints = (codes < panel.categories).astype(np.int64)
+                yield (
+                    part.rows,
+                    np.minimum(codes, panel.categories - 1),
+                    _merged(codes, counts) if needs_counts else counts,
+                    slice(None),
+                )
         else:
             counts = category_counts(block, panel.categories)
             example, kind = distinct_columns(counts)
@@ -115,14 +161,13 @@ def category_counts(block: Block, categories: int) -> Ints:
     return counts[:-1]
 
 
-def _runs(codes: Ints, categories: int) -> tuple[Ints, Ints]:
-    ordered = np.sort(codes, axis=0)
-    counts = (ordered < categories).astype(np.int64)
+def _merged(ordered: Ints, counts: Ints) -> Ints:
+    """The counts with each run of equal codes gathered in its last slot."""
     for slot in range(1, len(ordered)):
         carried = counts[slot - 1] * (ordered[slot] == ordered[slot - 1])
         counts[slot] += carried
         counts[slot - 1] -= carried
-    return np.minimum(ordered, categories - 1), counts
+    return counts
 
 
 def count_matrix(panel: Panel) -> "csr_array":
