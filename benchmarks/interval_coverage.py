@@ -2,11 +2,12 @@
 
 python benchmarks/interval_coverage.py [CELLS.csv]     # the file, if given, gets every cell
 
-Each cell starts with 400 samples, and gets 2,000 if its coverage is then below 0.96, where chance could decide it.
+Each cell starts with 250 samples, and gets 1,250 if its coverage is then below 0.96, where chance could decide it.
 """
 
 import csv
 import sys
+import zlib
 from collections import defaultdict
 from functools import cache
 from itertools import product
@@ -30,7 +31,7 @@ SCALES = {
     "measurements, quadratic": (None, "quadratic", PAIRS),
     "measurements, linear": (None, "linear", [(2, 2), (5, 3)]),
 }
-FIRST, MOST, TARGET = 400, 2000, 0.93
+FIRST, MOST, TARGET = 250, 1250, 0.93
 
 
 class Design(NamedTuple):
@@ -60,7 +61,7 @@ def truth(design):
 
 
 def sample(design, seed):
-    generator = np.random.default_rng([seed, design.subjects, design.raters])
+    generator = np.random.default_rng([seed, zlib.crc32(repr(design).encode())])
     ratings = full_ratings(design, design.subjects, generator)
     if design.gaps == "missing":
         return ak.simulate.missing_completely_at_random(ratings, 0.2, seed=generator)

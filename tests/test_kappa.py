@@ -283,3 +283,20 @@ def test_simulation_is_seeded_and_has_the_stated_kappa():
     assert [gaps[:, 0].mean(), gaps[skewed[:, 0] == 1, 1].mean(), gaps[skewed[:, 0] == 2, 1].mean()] == pytest.approx(
         [0, 0.1, 0.6], abs=0.02
     )
+
+
+def test_small_samples_of_measurements_get_a_wider_fisher_interval():
+    small, large = (ak.kappa(ak.simulate.latent_normal(size, 3), weight="quadratic") for size in (12, 100))
+    k, margin = small.estimate["Conger"], stats.t.ppf(0.975, 11) * small.se["Conger"] * 12 / 9
+    assert small.confint()["Conger"] == pytest.approx(np.tanh(np.arctanh(k) + np.array([-1, 1]) * margin / (1 - k * k)))
+    assert (small.confint().method, large.confint().method) == ("widened", "fisher")
+
+
+def test_ipw_with_a_thin_rater_still_covers():
+    def covers(seed):
+        x = ak.simulate.guess_or_know(100, 5, [0.85, 0.1, 0.05], skill=0.3**0.5, seed=seed)
+        x[3:, -1] = np.nan
+        lower, upper = ak.kappa(x, estimator="ipw").confint()["Conger"]
+        return lower <= 0.3 <= upper
+
+    assert np.mean([covers(seed) for seed in range(300)]) >= 0.9

@@ -76,6 +76,7 @@ def _coefficient(
         partial(observed_pseudo_weight, model, panel, observed),
         1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0,
         lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],
+        observed.informative,
     )
 
 

@@ -68,9 +68,7 @@ def cronbach_alpha(
     warn_of_doubts(notes)
     convergence = Frozen(observed.convergence) if observed and observed.convergence else None
     title = f"Cronbach's alpha, {chosen.name} estimator"
-    return Result(
-        title, chosen.name, "quadratic", 2, setting.scale, math.nan, "log", tuple(notes), evidence, convergence
-    )
+    return Result(title, chosen.name, "quadratic", 2, setting.scale, math.nan, tuple(notes), evidence, convergence)
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,6 @@ def fit_kappa(
         g=int(g),
         scale=setting.scale,
         observed_agreement=agreement,
-        default_interval=setting.default_interval,
         notes=(*notes, *measured.notes, *explanations(evidence, agreement)),
         evidence=evidence,
         convergence=measured.convergence and Frozen(measured.convergence),

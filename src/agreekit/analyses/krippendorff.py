@@ -84,7 +84,6 @@ def krippendorff_alpha(
         2,
         setting.scale,
         agreement,
-        setting.default_interval,
         tuple(notes),
         evidence,
     )
@@ -143,7 +142,11 @@ class _AlphaModel:
         # Chance pairs are drawn without replacement.
         ratings = float(observed.margins[0] @ observed.kernel.mass()) * panel.subjects
         alpha = chance_corrected(disagreement, by_chance * (ratings / (ratings - 1)))
-        return {"alpha": Coefficient(alpha, partial(observed_pseudo_weight, fleiss, panel, observed))}
+        return {
+            "alpha": Coefficient(
+                alpha, partial(observed_pseudo_weight, fleiss, panel, observed), informative=observed.informative
+            )
+        }
 
     def __call__(self, panels: tuple[Panel, ...]) -> dict[str, Coefficient]:
         return self.coefficients(panels[0], self.observe(panels[0]))

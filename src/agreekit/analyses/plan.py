@@ -104,11 +104,15 @@ def plan(
     def interval(units: int) -> Limits:
         point, growth = fit.evidence.points[name][0], units / pilot_units
         weight = (fit.evidence.pseudo_weights or {}).get(name, math.nan)
-        return limits_by_rule(
-            fit.default_interval,
-            replace(point, se=point.se / math.sqrt(growth), units=units, pseudo_weight=weight * growth),
-            level,
+        grown = replace(
+            point,
+            se=point.se / math.sqrt(growth),
+            units=units,
+            pseudo_weight=weight * growth,
+            informative=point.informative * growth,
         )
+        # A large pilot's Fisher interval would be widened in a small study.
+        return limits_by_rule({"fisher": "widened"}.get(fit.default_interval, fit.default_interval), grown, level)
 
     needed = bisect_left(range(_MOST_UNITS + 1), True, lo=2, key=lambda units: bool(np.ptp(interval(units)) <= width))
     limits.require(needed, _MOST_UNITS, "or more subjects", f"Ask for a larger {option('width')}.")

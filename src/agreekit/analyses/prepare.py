@@ -91,7 +91,7 @@ class Weighted:
 
     @property
     def default_interval(self) -> str:
-        return "fisher" if self.measurements else "adjusted"
+        return "widened" if self.measurements else "adjusted"
 
     @property
     def scale(self) -> str:

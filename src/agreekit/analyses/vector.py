@@ -66,6 +66,7 @@ class VectorModel:
             name: Coefficient(
                 chance_corrected(disagreement, mean(expected(model, feature.observed) for feature in features)),
                 partial(_pseudo_weight, model, features),
+                informative=max(feature.observed.informative for feature in features),
             )
             for name, model in self.each.chance_models(features[0].observed).items()
             # Features need not use the same categories, so there is no one scale to count.

@@ -19,6 +19,8 @@ from agreekit.kernels.base import Kernel
 from agreekit.model import sets
 from agreekit.model.panel import Panel
 
+_HEAVY = 5
+
 
 @dataclass(frozen=True)
 class IPW(Estimator):
@@ -34,8 +36,8 @@ class IPW(Estimator):
             disagreement = weighted_mean(panel, subject_disagreement(panel, kernel))
         else:
             overlap = overlap_of(panel, kernel.g)
-            disagreement = _mean_over_sets(overlap, kernel)
-            informative = min(informative, overlap.effective_subjects)
+            disagreement, heaviest = _mean_over_sets(overlap, kernel)
+            informative = min(informative, overlap.effective_subjects, _worth(informative, heaviest))
             notes = _thin_set_warning(overlap)
         totals, mass = margin_totals(panel, kernel, panel.frequency, by_rater=True), kernel.mass()
         given = (totals @ mass)[:, None]
@@ -50,13 +52,23 @@ class IPW(Estimator):
         return Observed(kernel, disagreement, margins, margin_influence, informative, notes)
 
 
-def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> Statistic:
+def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]:
+    """The mean, and the largest share of it that rests on one subject."""
     panel = overlap.panel
     weights = panel.subjects / (len(overlap.shared) * overlap.shared)
     weighted = sets.sum_over_sets(panel, kernel.g, kernel.of, weights)[1]
+    row_weights = sets.sum_over_rated_sets(panel, kernel.g, weights)
     mean = panel.total(weighted) / panel.subjects
     # Centring at the overall mean keeps the noise of a thin set, which centring at its own mean would hide.
-    return Statistic.measured(mean, lambda: weighted - mean * sets.sum_over_rated_sets(panel, kernel.g, weights))
+    return Statistic.measured(mean, lambda: weighted - mean * row_weights), float(row_weights.max()) / panel.subjects
+
+
+def _worth(subjects: float, heaviest: float) -> float:
+    """A thin rater's sets all rest on the same few subjects, which `effective_subjects` takes for different ones.
+
+    Once a subject weighs more than five ordinary ones, the sample's worth falls towards one over that subject's share.
+    """
+    return max(1 / heaviest, subjects * (_HEAVY / (subjects * heaviest)) ** 2)
 
 
 def _thin_set_warning(overlap: Overlap) -> tuple[str, ...]:

@@ -92,3 +92,4 @@ class Coefficient:
     least: float = -1.0
     # The same coefficient at other, equally likely fits.
     rivals: Callable[[], list[Statistic]] = list
+    informative: float = math.inf

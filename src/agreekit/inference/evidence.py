@@ -26,6 +26,7 @@ class Evidence:
     points: dict[str, tuple[Point, ...]]
     # For the adjusted interval. None where that is not the default, since on measurements they are costly.
     pseudo_weights: dict[str, float] | None
+    default_interval: str
 
     @classmethod
     def of(
@@ -40,7 +41,14 @@ class Evidence:
         points = {}
         for (name, coefficient), variance in zip(coefficients.items(), vcov.diagonal(), strict=True):
             value, se = coefficient.statistic.value, math.sqrt(variance)
-            point = Point(value, se, sample.units, sample.clusters is not None, coefficient.least)
+            point = Point(
+                value,
+                se,
+                sample.units,
+                sample.clusters is not None,
+                coefficient.least,
+                informative=coefficient.informative,
+            )
             rivals = coefficient.rivals()
             if rivals and np.ptp([value, *(rival.value for rival in rivals)]) > max(se / 10, 1e-9):
                 variances = sample.covariance(np.stack([rival.influence(rows) for rival in rivals])).diagonal()
@@ -49,7 +57,9 @@ class Evidence:
             else:
                 points[name] = (point,)
         weights = _pseudo_weights(coefficients, sample) if default_interval == "adjusted" else None
-        return cls(sample, refit, influence, vcov, points, weights)
+        if default_interval == "widened" and not any(found[0].is_small for found in points.values()):
+            default_interval = "fisher"
+        return cls(sample, refit, influence, vcov, points, weights, default_interval)
 
     def limits(self, method: str, level: float) -> dict[str, Limits]:
         weights = self.pseudo_weights

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 from agreekit.errors import AgreementError
 from agreekit.text import option
 
 Limits = tuple[float, float]
+
+# From here on, widening would add under 3%, and the published rule is the one to cite.
+_LARGE_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,12 @@ class Point:
     clustered: bool = False
     least: float = -1.0
     pseudo_weight: float = math.nan
+    # How many subjects the estimate is worth, where gaps make that fewer than there are.
+    informative: float = math.inf
+
+    @property
+    def is_small(self) -> bool:
+        return min(self.units, self.informative) < _LARGE_SAMPLE
 
 
 def check_level(level: float) -> None:
@@ -61,6 +70,14 @@ def fisher(point: Point, level: float) -> Limits:
     return math.tanh(centre - margin), math.tanh(centre + margin)
 
 
+def widened(point: Point, level: float) -> Limits:
+    """Fisher's interval, allowing for how far influence values understate the spread of a small sample."""
+    if not point.is_small:
+        return fisher(point, level)
+    size = max(min(point.units, point.informative), 4)
+    return fisher(replace(point, se=point.se * size / (size - 3), units=size, clustered=True), level)
+
+
 def arcsine(point: Point, level: float) -> Limits:
     if abs(point.estimate) >= 1:
         return _at_the_edge(point)
@@ -90,6 +107,7 @@ RULES: dict[str, Callable[[Point, float], Limits]] = {
     "adjusted": adjusted,
     "wald": wald,
     "fisher": fisher,
+    "widened": widened,
     "arcsine": arcsine,
     "log": log_complement,
 }

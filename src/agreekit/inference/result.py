@@ -70,7 +70,6 @@ class Result(Printed):
     g: int
     scale: str
     observed_agreement: float
-    default_interval: str
     notes: tuple[str, ...]
     evidence: Evidence
     convergence: Mapping[str, Any] | None = None
@@ -79,6 +78,10 @@ class Result(Printed):
     @property
     def coefficients(self) -> tuple[str, ...]:
         return tuple(self.evidence.points)
+
+    @property
+    def default_interval(self) -> str:
+        return self.evidence.default_interval
 
     @property
     def estimate(self) -> Mapping[str, float]:

@@ -63,6 +63,10 @@ _INTERVALS = {
         "agreekit's own adjusted Wald interval, which adds one pseudo-subject at chance agreement for the lower "
         "limit and one in full agreement for the upper"
     ),
+    "widened": (
+        "Student's t on the Fisher-transformed coefficient (Moss, 2024), with agreekit's own small-sample factor n / "
+        "(n - 3) on the standard error"
+    ),
     "fisher": "Student's t on the Fisher-transformed coefficient (Moss, 2024)",
 }
 
