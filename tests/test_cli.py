@@ -53,3 +53,15 @@ def test_errors_are_one_paragraph(run, options, message):
     assert ran.status != 0
     assert (ran.out, ran.err.count("\n")) == ("", 1)
     assert message in ran.err
+
+
+def test_familiar_names_are_understood_or_explained(run):
+    assert "--metric" in run("krippendorff", ak.EXAMPLE, "--level", "ordinal").err
+    assert "Conger is 0.4" in run("compare", ak.EXAMPLE, "--value", "0.4", "--coefficient", "cohen").out
+    with pytest.raises(KeyError, match="Cohen is called Conger"):
+        ak.kappa([[1, 1], [2, 1]]).estimate["Cohen"]
+
+
+def test_judge_reads_only_the_raters_that_take_part(run, write):
+    path = write("age,gpt,h1,h2,other\n30,1,1,1,refused\n40,2,2,1,2\n50,2,2,2,2\n")
+    assert run("judge", path, "--judge", "gpt", "--panel", "h?").status == 0

@@ -140,6 +140,7 @@ def test_clusters_from_columns():
     table = TABLE.assign(patient=np.arange(60) // 3, lesion=np.arange(60) % 3)
     expected = ak.kappa(X, cluster=np.arange(60) // 3).se
     assert ak.kappa(table.drop(columns="lesion"), cluster="patient").se == pytest.approx(expected)
+    assert ak.kappa(TABLE.sort_values("a1"), cluster=table["patient"]).se == pytest.approx(expected)
     options = {
         "table": table.melt(id_vars=["patient", "lesion"]),
         "rater": "variable",

@@ -88,6 +88,10 @@ SAVED = {
     "numbers in quotes": NUMERIC_CSV.replace("\n2,", '\n"2",'),
     "units": NUMERIC_CSV.replace("\n", "\npts,pts,pts,\n", 1),
     "totals": NUMBERS.set_axis(IDS).to_csv(index_label="id") + "Total,40,41,42\nMean,1.9,2.0,2.1\n",
+    "count of ratings": NUMBERS.set_axis(range(1, 25)).to_csv(index_label="id")
+    + "\nN,20,21,22\nStd. Deviation,1,1,1\n",
+    "subtotals": NUMBERS.set_axis(IDS).to_csv(index_label="id").replace("P12", "Subtotal,20,21,22\nP12"),
+    "unknown statistic": NUMBERS.set_axis(IDS).to_csv(index_label="id") + "Rated,20,21,22\n",
     "bare sums": NUMERIC_CSV + ",".join(map(str, NUMBERS.sum())) + ",\n",
     "bare means": NUMERIC_CSV + ",".join(map(str, NUMBERS.mean().round(2))) + ",\n",
 }
@@ -102,7 +106,7 @@ def test_wide_files(write, form):
     ("form", "said"),
     [
         ("title", "Set aside row 1 above the ratings ('Pilot study')"),
-        ("totals", "Set aside rows 26, 27 at the end ('Total')"),
+        ("totals", "Set aside rows 26, 27 ('Total')"),
         ("dates", "'seen' (dates or times)"),
         ("empty column", "'Di' (empty)"),
         ("case", "Read 'LOW' as 'low'"),
@@ -128,6 +132,32 @@ def test_what_was_set_aside_is_said(write, form, said):
             {"raters": ["ann", "BO", "C?"]},
         ),
         (with_column("consensus", WORDS["Ann"]), "'consensus' seems to sum up", {"raters": [1, 2, 3]}),
+        (
+            with_column("age", np.arange(24) % 11 + 30, NUMBERS),
+            "'age' seems to describe",
+            {"raters": ["Ann", "Bo", "Cy"]},
+        ),
+        (
+            with_column("patient", np.arange(24) // 2, NUMBERS),
+            "'patient' seems to number.*cluster=",
+            {"raters": [0, 1, 2]},
+        ),
+        (with_column("lesion", [1, 2, 3] * 8, NUMBERS), "'lesion' seems to number", {"raters": [0, 1, 2]}),
+        (
+            with_column("Ann_confidence", NUMBERS["Bo"], NUMBERS),
+            "'Ann_confidence' seems to describe",
+            {"raters": [0, 1, 2]},
+        ),
+        (
+            pd.concat(
+                [NUMBERS.set_axis([f"{stem}{n}" for n in "123"], axis=1) for stem in ("size", "shape")], axis=1
+            ).to_csv(index=False),
+            "several series",
+            {"raters": "size*"},
+        ),
+        (NUMBERS.to_csv(index=False, na_rep="99"), "99 lies far from the other ratings", {"missing": 99}),
+        (NUMBERS.T.add_prefix("case").to_csv(), "rows seem to be the raters", {"raters_in_rows": True}),
+        (NUMBERS.T.add_prefix("s").to_csv(index_label="rater"), "rows seem to be the raters", {"raters_in_rows": True}),
         (CSV + CSV.splitlines()[1], "'case'", {"subject": "case"}),
         ("1,2,3\n" + NUMBERS.to_csv(header=False, index=False), "could be a header or ratings", {"header": True}),
         (NUMBERS.to_csv(index=False, na_rep="skip"), r"'skip' in column 'Ann', rows? \d+", {"missing": "skip"}),
@@ -299,6 +329,79 @@ def test_one_file_per_rater_is_joined_on_the_id(write):
         ak.read([write(WORDS[[name]].to_csv(), f"{name}.csv") for name in WORDS])
     with pytest.raises(ak.AgreementError, match="given twice"):
         ak.read([paths[0], paths[0]])
+
+
+def test_files_are_not_joined_on_a_doubtful_id(write):
+    ann = write("id,image,grade\n1,a.png,1\n2,b.png,2\n3,c.png,3\n4,d.png,1\n", "ann.csv")
+    bo = write("id,image,grade\n1,d.png,1\n2,c.png,3\n3,b.png,2\n4,a.png,1\n", "bo.csv")
+    with pytest.raises(ak.AgreementError, match="pair the rows differently"):
+        ak.read([ann, bo])
+    assert ak.kappa(ak.read([ann, bo], subject="image")).estimate["Conger"] == 1
+    with pytest.raises(ak.AgreementError, match="'legend' has no subject id in common"):
+        ak.read([ann, bo, write("image,grade\nlow,1\nmid,2\n", "legend.csv")], subject="image")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",yes,no,Total\nyes,20,5,25\nno,10,15,25\nTotal,30,20,\n",
+        ",yes,no,Total\nyes,20,5,25\nno,10,15,25\nTotal,30,20,51\n",
+        ",,Rater B,\n,,yes,no\nRater A,yes,20,5\n,no,10,15\n",
+        ",partial,total\npartial,20,10\ntotal,5,15\n",
+    ],
+)
+def test_cross_tables_as_printed(write, text):
+    fit = ak.kappa(ak.read(write(text), crosstab=True))
+    assert (fit.subjects, fit.estimate["Conger"]) == pytest.approx((50, 0.4))
+
+
+def test_doubtful_cross_tables(write):
+    with pytest.raises(ak.AgreementError, match="not the sum of the others"):
+        ak.read(write(",yes,no\nyes,20,5\nno,10,15\nTotal,31,20\n"), crosstab=True)
+    with pytest.warns(ak.AgreementWarning, match="Only the rows of the cross table have 'neg'"):
+        ak.kappa(ak.read(write(",positive,negative\npositive,20,5\nneg,10,15\n"), crosstab=True))
+
+
+def test_missing_codes_head_gaps_in_counts_and_cross_tables(write):
+    pair = NUMBERS[["Ann", "Bo"]].fillna(9)
+    assert_clean(
+        ak.read(write(pd.crosstab(pair["Ann"], pair["Bo"]).to_csv()), crosstab=True, missing=9), ak.kappa(X[:, :2])
+    )
+    expected = ak.kappa(ak.Ratings.from_counts([[9, 0], [4, 4], [0, 7], [1, 8]]))
+    for column, options in [("NA", {}), ("9", {"missing": 9})]:
+        assert_clean(
+            ak.read(write(f"id,yes,no,{column}\n1,9,0,0\n2,4,4,1\n3,0,7,2\n4,1,8,0\n"), counts=True, **options),
+            expected,
+        )
+
+
+def test_other_columns_beside_counts(write):
+    counts = pd.DataFrame({"yes": [3, 2, 1, 0], "no": [0, 1, 2, 3]})
+    expected = ak.kappa(ak.Ratings.from_counts(counts.to_numpy()))
+    for table in (counts, counts.assign(n_raters=3)):
+        assert_clean(ak.read(write(table.to_csv(index=False)), counts=True), expected)
+    path = write(counts.assign(slide=[7, 3, 12, 5]).to_csv(index=False))
+    with pytest.raises(ak.AgreementError, match="'slide' does not look like a category"):
+        ak.read(path, counts=True)
+    assert_clean(ak.read(path, counts=True, missing="slide"), expected)
+
+
+def test_codes_that_are_one_number(write):
+    path = write("A,B\n1.1,1.10\n1.10,1.10\n2.1,2.1\n1.1,1.1\n")
+    assert "'1.1' and '1.10' as one number" in " ".join(ak.read(path).notes)
+    assert ak.kappa(ak.read(path, categories=["1.1", "1.10", "2.1"])).observed_agreement == 0.75
+
+
+def test_max_is_a_name_unless_the_row_holds_the_maxima(write):
+    assert ak.read(write("name,A,B\nAnn,1,1\nBo,3,2\nCy,2,2\nMax,1,2\n")).subject_count == 4
+    assert ak.read(write("name,A,B\nAnn,1,1\nBo,3,2\nCy,2,2\nMax,3,2\n")).subject_count == 3
+
+
+def test_raters_passed_as_rows_are_doubted():
+    with pytest.warns(ak.AgreementWarning, match="24 raters of only 3 subjects"):
+        ak.kappa(X.T)
+    with pytest.raises(ak.AgreementError, match=r"Give such options to Ratings\.from_wide"):
+        ak.kappa(LONG)
 
 
 def test_long_files_are_read_as_one(write):

@@ -4,11 +4,13 @@ Margins are raters x categories, or one row for exchangeable raters. Multiplying
 nothing, and the gradients say so.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from agreekit.arrays import Floats
+from agreekit.errors import AgreementError
 from agreekit.kernels.base import Kernel
+from agreekit.text import unknown
 
 Expected = tuple[float, Floats | None]
 
@@ -52,9 +54,19 @@ class ChanceModel:
     baseline: Callable[[Kernel, Floats], Expected] | None = None
 
 
+TWO_RATER_NAMES = {"cohen": "Conger", "scott": "Fleiss"}
+
 CHANCE_MODELS = {
     "Conger": ChanceModel(conger, needs_raters=True),
     "Fleiss": ChanceModel(fleiss),
     "Brennan-Prediger": ChanceModel(brennan_prediger, needs_categories=True),
     "Gwet": ChanceModel(gwet, needs_categories=True, needs_pair_shares=True, baseline=brennan_prediger),
 }
+
+
+def coefficient_called(wanted: str, available: Sequence[str]) -> str:
+    key = TWO_RATER_NAMES.get(wanted.casefold(), wanted).casefold()
+    for name in available:
+        if name.casefold() == key:
+            return name
+    raise AgreementError(unknown("coefficient", wanted, available))

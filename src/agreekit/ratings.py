@@ -5,7 +5,8 @@ from dataclasses import fields, replace
 from typing import Any, Self
 
 from agreekit.errors import AgreementError
-from agreekit.io.counts import from_counts, from_crosstab
+from agreekit.io.counts import from_counts
+from agreekit.io.crosstab import from_crosstab
 from agreekit.io.engine import as_lazy
 from agreekit.io.files import FileOptions, Paths, Source, load
 from agreekit.io.frames import as_array, as_table, column_of, is_array
@@ -54,6 +55,13 @@ class Ratings(CodedRatings):
                     f"The rows of a lazy table have no order, so {option('cluster')} must name a column."
                 )
             return LazyWide(LazyTable.of(lazy), layout)
+        if hasattr(cluster, "loc") and hasattr(table, "loc") and not cluster.index.equals(table.index):
+            # pandas users expect a series to follow its index, for example after sorting.
+            if not (cluster.index.is_unique and table.index.isin(cluster.index).all()):
+                raise AgreementError(
+                    "The clusters' index does not match the table's. To match by position, pass them as a list."
+                )
+            cluster = cluster.loc[table.index]
         if is_array(table) and raters is None and subject is None and column is None:
             array = as_array(table)
             ratings = cls._of(from_array(array.swapaxes(0, 1) if raters_in_rows else array))
@@ -134,7 +142,14 @@ def _names_a_column(cluster: Any) -> bool:
 def as_ratings(data: Any, cluster: Any = None, reduce: Reduction | None = None) -> Ratings:
     """`reduce` brings lazy ratings into memory; by default it keeps who gave which."""
     if not isinstance(data, Ratings | LazyRatings):
-        data, cluster = Ratings.from_wide(data, cluster=cluster), None
+        try:
+            data, cluster = Ratings.from_wide(data, cluster=cluster), None
+        except AgreementError as error:
+            if option("raters")[:-3] in str(error):
+                error.args = (
+                    f"{error} Give such options to Ratings.from_wide or Ratings.from_long, and pass on the result.",
+                )
+            raise
     if isinstance(data, LazyRatings):
         data = Ratings._of(reduce(data) if reduce else data.reduced(by_rater=True))
     ratings: Ratings = data

@@ -10,13 +10,12 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats
-from agreekit.chance import CHANCE_MODELS
+from agreekit.chance import CHANCE_MODELS, coefficient_called
 from agreekit.errors import AgreementError, Doubt, warn_of_doubts
 from agreekit.inference.intervals import Point, check_level, wald
 from agreekit.inference.pairing import pair
 from agreekit.inference.result import Frozen, Printed, Result
-from agreekit.model.labels import loose_key
-from agreekit.text import aligned, count, listing, option, printable, quote, show, strict_json, unknown
+from agreekit.text import aligned, count, listing, option, printable, quote, show, strict_json
 
 
 @dataclass(frozen=True)
@@ -164,11 +163,7 @@ def _common_coefficient(fits: dict[str, Result], wanted: str | None) -> str:
     common = [name for name in first.coefficients if all(name in fit.coefficients for fit in others)]
     if not common:
         raise AgreementError("These fits have no coefficient in common. Fit the same one to each.")
-    name = (
-        common[0] if wanted is None else next((name for name in common if loose_key(name) == loose_key(wanted)), None)
-    )
-    if name is None:
-        raise AgreementError(unknown("coefficient that all these fits have called", wanted, common))
+    name = coefficient_called(wanted or common[0], common)
     for key, fit in fits.items():
         if math.isnan(fit.se[name]):
             raise AgreementError(

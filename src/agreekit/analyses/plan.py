@@ -11,10 +11,11 @@ import numpy as np
 from agreekit import limits, simulate
 from agreekit.analyses import kappa as kappas
 from agreekit.analyses.tables import Tabled, as_text, frame_of_rows
+from agreekit.chance import coefficient_called
 from agreekit.errors import AgreementError, Doubt, warn_of_doubts
 from agreekit.inference.intervals import Limits, check_level, limits_by_rule
 from agreekit.inference.result import Result
-from agreekit.text import count, listing, option, printable, unknown
+from agreekit.text import count, listing, option, printable
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -86,9 +87,7 @@ def plan(
             )
         fit = data if isinstance(data, Result) else kappas.kappa(data, **options)
         basis, notes = f"a pilot of {fit.evidence.sample.ratings.describe()}", list(fit.notes)
-    name = coefficient or fit.coefficients[0]
-    if name not in fit.coefficients:
-        raise AgreementError(unknown("coefficient", name, fit.coefficients))
+    name = coefficient_called(coefficient or fit.coefficients[0], fit.coefficients)
     if not fit.se[name] > 1e-12:
         raise AgreementError(
             f"{name} shows no sampling error in these ratings, so there is nothing to plan from. Assume a kappa below "

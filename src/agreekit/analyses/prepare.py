@@ -110,6 +110,7 @@ def weighted(ratings: CodedRatings, weight: Weight | None, g: int = 2, has_value
     name = weight_name(weight)
     if reads_scores(name):
         if not ratings.scale.unsorted:
+            ratings = ratings.noting(_order_overruled(ratings.scale))
             ratings = ratings.recoded(*ratings.scale.by_score(f"A coefficient with {name} weights"))
     elif has_values:
         raise AgreementError(
@@ -118,6 +119,22 @@ def weighted(ratings: CodedRatings, weight: Weight | None, g: int = 2, has_value
         )
     measurements = name in ("linear", "quadratic") and ratings.scale.has_fine_numbers(step=0.5)
     return Weighted(ratings, make_kernel(weight, ratings.scale, int(g)), name, measurements)
+
+
+def _order_overruled(scale: Scale) -> list[str]:
+    if (
+        not scale.declared
+        or scale.values is not None
+        or scale.numbers is None
+        or len(set(np.sign(np.diff(scale.numbers)))) < 2
+    ):
+        return []
+    return [
+        Doubt(
+            "Numbers are their own scores, whatever order they are declared in. To score them in that order, give "
+            f"{option('values')}."
+        )
+    ]
 
 
 def _check_group_size(ratings: CodedRatings, g: int) -> None:

@@ -1,5 +1,6 @@
 """The commands that say why raters disagree, and how many subjects to rate."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -67,8 +68,12 @@ def judge(
     """
     how, output = how or Weighting(), output or TableOutput()
     guard_output(output.output, files, how)
+    source = source or Input()
+    if panel or source.raters:
+        # Columns that take no part should not be able to stop the run.
+        source = replace(source, raters=f"{judge},{panel or source.raters}")
     roles: dict[str, Any] = {"judge": split(judge), "panel": split(panel), "margin": margin}
-    emit_tables(ak.judge((source or Input()).read(files), level=output.level, **roles | how.keywords()), output)
+    emit_tables(ak.judge(source.read(files), level=output.level, **roles | how.keywords()), output)
 
 
 def plan(

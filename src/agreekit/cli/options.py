@@ -1,11 +1,12 @@
 """The options that commands share."""
 
 import csv
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
 
 from agreekit.analyses.krippendorff import LEVELS
 from agreekit.errors import AgreementError
@@ -30,9 +31,18 @@ Files = Annotated[
         name="FILE", allow_leading_hyphen=False, help="A file, one file per rater, a folder, or - for standard input."
     ),
 ]
+
+
+def _confidence(kind: type, tokens: Sequence[Token]) -> float:
+    level = as_number(tokens[0].value)
+    if level is None:
+        raise ValueError("it takes a confidence level such as 0.95. Krippendorff's level of measurement is --metric.")
+    return level
+
+
 _Signed = Parameter(allow_leading_hyphen=True)
 Json = Annotated[bool, Parameter(name="--json", group=OUTPUT, help="Print strict JSON.")]
-Level = Annotated[float, Parameter(group=OUTPUT, help="Confidence level.")]
+Level = Annotated[float, Parameter(group=OUTPUT, converter=_confidence, help="Confidence level.")]
 Lazy = Annotated[
     bool | None,
     Parameter(

@@ -12,6 +12,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats
+from agreekit.chance import TWO_RATER_NAMES
 from agreekit.errors import AgreementError, Doubt, warn_of_doubts
 from agreekit.inference import resampling
 from agreekit.inference.evidence import Evidence, hull
@@ -31,6 +32,12 @@ class Frozen(dict[str, Value]):
         raise TypeError("A result cannot be changed.")
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __missing__(self, key: str) -> NoReturn:
+        alias = TWO_RATER_NAMES.get(str(key).casefold())
+        raise KeyError(
+            f"{key} is called {alias} here" if alias in self else f"{key}; there are {', '.join(self) or 'none'}"
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self),), vars(self)

@@ -14,7 +14,8 @@ from agreekit.arrays import Floats
 from agreekit.errors import AgreementError, Doubt
 from agreekit.io import formats
 from agreekit.io.columns import stacked
-from agreekit.io.counts import from_counts, from_crosstab
+from agreekit.io.counts import from_counts
+from agreekit.io.crosstab import from_crosstab
 from agreekit.io.delimited import Text, decoded, parse, with_checked_widths
 from agreekit.io.header import with_header
 from agreekit.io.junk import subject_rows, without_junk

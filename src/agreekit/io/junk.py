@@ -1,5 +1,7 @@
 """Rows that are not subjects: empty rows, repeated headers, totals and footnotes."""
 
+import re
+
 import numpy as np
 
 from agreekit.arrays import Bools
@@ -10,6 +12,7 @@ from agreekit.io.table import Table
 from agreekit.text import quote
 
 _LONGEST_FOOTER = 20
+_DIGIT = re.compile(r"\d")
 
 
 def without_junk(table: Table) -> tuple[Table, Bools]:
@@ -22,6 +25,10 @@ def subject_rows(table: Table) -> tuple[Bools, list[str]]:
     filled = table.filled_rows()
     keep = filled & ~_repeats_header(table)
     notes = [] if (keep == filled).all() else [f"Set aside {table.where(filled & ~keep)}: the header again."]
+    if (subtotals := keep & _subtotals(table)).any():
+        keep &= ~subtotals
+        example = table.columns[0].at(int(subtotals.argmax()))
+        notes.append(f"Set aside {table.where(subtotals)} ({quote(example)}): not a subject.")
     rows = np.flatnonzero(keep)
     first_junk = len(rows)
     while first_junk > max(1, len(rows) - _LONGEST_FOOTER) and _is_footer(table, keep, int(rows[first_junk - 1])):
@@ -43,6 +50,17 @@ def _repeats_header(table: Table) -> Bools:
     return same
 
 
+def _subtotals(table: Table) -> Bools:
+    """Rows anywhere that have a word such as Total or N in a first column of numbered ids."""
+    first = table.columns[0]
+    if first.labels.dtype != object or 2 * len(first.labels) < table.rows or len(table.columns) < 3:
+        return np.zeros(table.rows, dtype=bool)
+    words = [code for code, label in enumerate(first.labels) if isinstance(label, str) and not _DIGIT.search(label)]
+    if 2 * len(words) > len(first.labels):
+        return np.zeros(table.rows, dtype=bool)
+    return np.isin(first.codes, [code for code in words if suggests(first.labels[code], "statistic")])
+
+
 def _is_footer(table: Table, keep: Bools, row: int) -> bool:
     filled = [column for column in table.columns if column.filled[row]]
     cells = [column.at(row) for column in filled]
@@ -53,11 +71,31 @@ def _is_footer(table: Table, keep: Bools, row: int) -> bool:
     after_gap = not keep[row - 1] or table.lines[row] - table.lines[row - 1] > 1
     prose = after_gap or any(" " in word.strip() or not word.strip()[0].isalnum() for word in words)
     titled = (
-        cells[0] is words[0] and suggests(words[0], "summary") and (len(words) == 1 or after_gap or "%" in words[-1])
+        cells[0] is words[0]
+        and suggests(words[0], "summary", "statistic")
+        and (len(words) == 1 or after_gap or "%" in words[-1])
     )
+    if titled and words[0].strip().casefold() == "max":
+        # Max may be a rater or a subject.
+        titled = all(
+            column.values()[row] == np.nanmax(column.values()[: row + 1][keep[: row + 1]])
+            for column in filled[1:]
+            if column.is_numeric
+        )
+    titled = titled or (len(words) == 1 and cells[0] is words[0] and _towers(filled[1:], keep, row))
     if not (titled or (sparse and prose)):
         return False
     return not any(_occurs_above(table, word, row) for word in words[: 1 if titled else None])
+
+
+def _towers(filled: list[Column], keep: Bools, row: int) -> bool:
+    """Whether each number in the row is more than twice anything above it, as counts and totals are."""
+    above = (np.nan_to_num(np.abs(column.values()[:row][keep[:row]])) for column in filled)
+    return (
+        len(filled) > 1
+        and keep[:row].sum() >= 10
+        and all(column.values()[row] > 2 * values.max() for column, values in zip(filled, above, strict=True))
+    )
 
 
 def _occurs_above(table: Table, word: str, row: int) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 from agreekit.arrays import Ints, distinct_columns
 from agreekit.errors import AgreementError
 from agreekit.io.columns import Column, shared_scale
-from agreekit.io.spelling import Spelling, doubts_about_labels
+from agreekit.io.doubts import doubts_about_labels
+from agreekit.io.spelling import Spelling
 from agreekit.io.table import ColumnName, ColumnNames, Table, as_list
 from agreekit.model.labels import label_array, loose_key
 from agreekit.model.scale import Scale
@@ -52,6 +53,9 @@ class Layout:
             if field.name not in (*allowed, "spelling") and getattr(self, field.name) != field.default:
                 raise AgreementError(f"{option(field.name)} does not apply to {shape}. Leave it out.")
 
+    def id_columns(self) -> list[ColumnName]:
+        return [name for names in (self.subject, self.cluster) if names is not None for name in as_list(names)]
+
     def named_columns(self) -> list[str]:
         given = (self.raters, self.subject, self.rater, self.rating, self.feature, self.cluster)
         return [name for names in given if names is not None for name in as_list(names) if isinstance(name, str)]
@@ -84,6 +88,6 @@ class Layout:
             gaps = self.spelling.gap_keys.intersection(map(loose_key, words))
             columns, notes = self.spelling.ratings(columns, where)
         scale, codes = shared_scale(columns)
-        if scale.labels.dtype == object and not (scale.declared or (self.spelling and self.spelling.categories)):
-            notes += doubts_about_labels(scale.labels, from_file=self.spelling is not None)
+        if not (scale.declared or (self.spelling and self.spelling.categories)):
+            notes += doubts_about_labels(scale, from_file=self.spelling is not None)
         return Labelled(scale, codes, notes, gaps)

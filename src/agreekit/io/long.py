@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreekit.arrays import Ints
+from agreekit.arrays import Ints, distinct_columns
 from agreekit.errors import AgreementError, Doubt
 from agreekit.io.columns import Column, stacked
 from agreekit.io.layout import Layout
@@ -76,6 +76,8 @@ def from_rater_tables(tables: Mapping[str, Table], layout: Layout) -> CodedRatin
     labelled = layout.labelled([rating for _, rating in parts], where)
     notes.append(f"Joined {count(len(names), 'rater')} on {quote(parts[0][0].name)}.")
     notes += _unmatched_ids(subject, rater)
+    if layout.subject is None:
+        _refuse_rival_ids(list(tables.values()), parts, subject)
     labelled = replace(labelled, codes=[np.concatenate(labelled.codes)], notes=notes + labelled.notes)
     lines = np.concatenate([table.lines for table in tables.values()])
     return Records(subject, rater, labelled, lines, feature, cluster).coded(layout.duplicates, layout.raters)
@@ -99,7 +101,8 @@ def _rater_columns(name: str, table: Table, layout: Layout) -> tuple[Column, Col
     if len(candidates) != 1:
         raise AgreementError(
             f"Each file or sheet is taken as one rater, but it is not clear which column of {name} holds the ratings "
-            f"({listing(column.name for column in rest) or 'none is left'}). Name it with {option('rating')}."
+            f"({listing(column.name for column in rest) or 'none is left'}). Name it with {option('rating')}. Batches "
+            "of one wide table have to be put into one file."
         )
     return subject, candidates[0]
 
@@ -117,10 +120,32 @@ def _id_column(name: str, columns: Sequence[Column]) -> Column:
     return found
 
 
+def _refuse_rival_ids(tables: list[Table], parts: list[tuple[Column, Column]], subject: Column) -> None:
+    """A running number that each file gives in its own order would join the raters by position."""
+    for column in tables[0].without(parts[0]):
+        if column.is_numeric and not suggests(column.name, "id", "subject"):
+            continue
+        if all(table.names.count(column.name) == 1 and table.find(column.name).is_distinct for table in tables):
+            rival = stacked([table.find(column.name) for table in tables])
+            both = rival.filled & subject.filled
+            pairs = len(distinct_columns(np.stack([rival.codes[both], subject.codes[both]]).astype(np.int64))[0])
+            if 2 * (rival.uses > 1).sum() > len(rival.labels) and pairs > len(rival.labels):
+                raise AgreementError(
+                    f"Both {quote(subject.name)} and {quote(column.name)} look like subject ids, and they pair the "
+                    f"rows differently. Say which to join on with {option('subject')}."
+                )
+
+
 def _unmatched_ids(subject: Column, rater: Column) -> list[str]:
     lone = np.flatnonzero(subject.uses == 1)
     if not len(lone):
         return []
+    shared = np.bincount(rater.codes, np.append(subject.uses > 1, False)[subject.codes])
+    if not shared.all():
+        raise AgreementError(
+            f"{quote(rater.labels[shared.argmin()])} has no subject id in common with the other raters. Check the "
+            f"ids, name their column with {option('subject')}, or leave that file or sheet out."
+        )
     examples = listing(map(quote, subject.labels[lone[:6]]), len(lone))
     return [
         Doubt(

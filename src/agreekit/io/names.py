@@ -28,11 +28,17 @@ _KINDS = {
         r"( .*)?"
     ),
     "covariate": re.compile(
-        r"age|sex|gender|group|arm|site|centre|center|school|year|batch|wave|cohort|condition|fold|split"
+        r"age|sex|gender|group|arm|site|centre|center|school|year|batch|wave|cohort|condition|fold|split|visit|session"
+        r"|time ?point|side|difficulty|quality|n|freq|frequency|(.* )?(conf|confidence|certainty|duration|seconds)( .*)?"
     ),
+    "statistic": re.compile(
+        r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?|standard deviation|variance"
+        r"|min(imum)?|max(imum)?|count|n( rated| valid| missing)?|valid( n)?|missing"
+    ),
+    "kind of rater": re.compile(rf"({_RATERS}|human|expert|novice|trainee|resident|llm|gpt|run|[a-z])s?|"),
     "summary": re.compile(
         r"(grand |row )?(totals?|sums?|mean|average|avg|median|mode|sd|std|min|max|count|all|overall|consensus|majority"
-        r"|final|adjudicated|agree|agreed|agreement|disagreement|match|diff|difference|kappa|gesamt|summe)"
+        r"|final|adjudicated|agree|agreed|agreement|disagreement|match|diff|difference|discrepancy|kappa|gesamt|summe)"
         r"( (score|label|rating|vote|agreement))?"
     ),
 }
@@ -47,4 +53,6 @@ def family(name: str) -> str | None:
     """What rater1 and rater2, or A and B, have in common. None for names that a program made up."""
     words = _words(name)
     stem = re.sub(r"\d+|\b[a-z]\b| ", "", words)
-    return None if stem in ("column", "col", "unnamed", "var", "field") or re.fullmatch(r"[vx]? ?\d*", words) else stem
+    return (
+        None if stem in ("column", "col", "unnamed", "var", "field") or re.fullmatch(r"[vx]? ?\d*|n", words) else stem
+    )

@@ -10,6 +10,8 @@ from agreekit.errors import AgreementError
 from agreekit.model.labels import as_number, tidy
 from agreekit.text import option, quote
 
+# A number with its unit, such as 12.5 mm or 10%.
+QUANTITY = re.compile(r"\s*[-+$\u20ac\u00a3]*\d[\d.,]*\s*[^\d\s]{0,8}\s*")
 _GRAMMAR = {
     ".": re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([, ']\d{3})+|(?=\.\d))(\.\d*)?([eE][+-]?\d+)?"),
     ",": re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. ']\d{3})+|(?=,\d))(,\d+)?([eE][+-]?\d+)?"),

@@ -43,12 +43,15 @@ def refuse_cross_table(columns: Sequence[Column], index: Column | None) -> None:
         )
 
 
-def refuse_long_table(columns: Sequence[Column]) -> None:
+def refuse_long_table(columns: Sequence[Column], kin: set[int]) -> None:
     repeated = [column for column in columns if not column.is_distinct][:12]
     if len(columns) < 3:
         return
     # Among many columns some pair will fit by accident, and the doubts about single columns say more.
-    pairs = combinations(repeated if len(columns) <= 5 else [], 2)
+    free = [column for column in repeated if id(column) not in kin and not suggests(column.name, "covariate")]
+    pairs = combinations(
+        [column for column in free if not _agrees_with_another(column, columns)] if len(columns) <= 5 else [], 2
+    )
     found = _long_by_names(repeated, columns) or next(filter(None, map(_long_by_layout, pairs)), None)
     if found:
         subject, rater = found
@@ -59,6 +62,16 @@ def refuse_long_table(columns: Sequence[Column]) -> None:
             f"{option('subject', subject.name)} {option('rater', rater.name)} {option('rating', rating.name)}. "
             f"If each column is a rater after all, name them with {option('raters')}."
         )
+
+
+def _agrees_with_another(column: Column, columns: Sequence[Column]) -> bool:
+    """Raters use the same labels, and agree well beyond chance. An id agrees with nothing."""
+    others = other_columns(columns, [column])
+    if sum(set(other.labels) == set(column.labels) for other in others) > 1:
+        return True
+    by_chance = ((column.uses / column.uses.sum()) ** 2).sum()
+    meetings = (((column.values() == other.values()).sum(), (column.filled & other.filled).sum()) for other in others)
+    return any(both > 12 and same / both > 0.25 + 0.75 * by_chance for same, both in meetings)
 
 
 def _long_by_names(repeated: Sequence[Column], columns: Sequence[Column]) -> tuple[Column, Column] | None:

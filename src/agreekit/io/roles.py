@@ -12,6 +12,7 @@ from agreekit.errors import AgreementError
 from agreekit.io.columns import Column
 from agreekit.io.likeness import SAMPLED_LABELS, fits_in, other_columns, shared_share
 from agreekit.io.names import family, suggests
+from agreekit.io.numerals import QUANTITY
 from agreekit.io.other_shapes import refuse_counts, refuse_long_table
 from agreekit.text import listing, option, quote
 
@@ -19,7 +20,6 @@ _DATE = re.compile(
     r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|\d\d?[ -][^\W\d]{3,9}\.?[ -]\d{2,4}"
     r"|[^\W\d]{3,9}\.? \d\d?,? \d{4}|\d\d?:\d\d(:\d\d)?)([T ].*)?\s*"
 )
-_QUANTITY = re.compile(r"\s*[-+$\u20ac\u00a3]*\d[\d.,]*\s*[^\d\s]{0,8}\s*")
 _SHORTEST_COUNTER = 6
 _SHORTEST_SERIES = 10
 
@@ -122,7 +122,7 @@ def _beside_others(column: Column, others: list[Column]) -> str | None:
         if in_series and shared < 0.5 and not any(other.is_distinct for other in others):
             return "ids"
         return "ids" if suggests(column.name, "subject") and not fits_in(column, others) else None
-    if shared_share(column, others) >= 0.2 or all(_QUANTITY.fullmatch(str(label)) for label in column.labels[:20]):
+    if shared_share(column, others) >= 0.2 or all(QUANTITY.fullmatch(str(label)) for label in column.labels[:20]):
         return None
     if suggests(column.name, "remark"):
         return "comments"
@@ -140,11 +140,14 @@ def confirm_raters(columns: Sequence[Column]) -> None:
     """Stop unless every one of these columns looks like a rater on a common scale."""
     families = {family(column.name) for column in columns}
     series = next(iter(families)) if len(families) == 1 and len(columns) > 1 else None
-    if series is None or not (series == "" or suggests(series, "rater")):
+    if series is None or not suggests(series, "kind of rater"):
         refuse_counts(columns)
-    if series is not None:
+    if series is not None and len(columns) > 3 and suggests(series, "subject"):
+        raise transposed_error(f"The columns are called {listing((column.name for column in columns), most=3)}")
+    if series is not None and len({column.is_numeric for column in columns}) == 1:
         return
-    refuse_long_table(columns)
+    refuse_long_table(columns, _kin(columns))
+    _refuse_several_series(columns)
     doubtful = [(column, why) for column in columns if (why := _doubt(column, columns))]
     if not doubtful:
         return
@@ -165,6 +168,27 @@ def confirm_raters(columns: Sequence[Column]) -> None:
     raise AgreementError(message)
 
 
+def transposed_error(finding: str) -> AgreementError:
+    return AgreementError(
+        f"{finding}, so the rows seem to be the raters. Add {option('raters_in_rows', True)}, or, if each column is a "
+        f"rater after all, name them with {option('raters')}."
+    )
+
+
+def _refuse_several_series(columns: Sequence[Column]) -> None:
+    """size1, size2, shape1, shape2 are two questions, each with two raters."""
+    series: dict[str | None, list[str]] = {}
+    for column in columns:
+        series.setdefault(family(column.name), []).append(column.name)
+    several = {stem: names for stem, names in series.items() if stem is not None and len(names) > 1}
+    if len(several) > 1 and not all(suggests(stem, "kind of rater") for stem in several):
+        raise AgreementError(
+            f"The columns come in several series ({listing(names[0] for names in several.values())}), which may "
+            "rate different things. Name the raters of one, as in "
+            f"{option('raters', next(iter(several.values()))[:12])}, or of all with {option('raters', '*')}."
+        )
+
+
 def _doubt(column: Column, columns: Sequence[Column]) -> str | None:
     others = other_columns(columns[:51], [column])
     if suggests(column.name, "id"):
@@ -173,6 +197,8 @@ def _doubt(column: Column, columns: Sequence[Column]) -> str | None:
         return "seems to describe the subject"
     if suggests(column.name, "summary"):
         return "seems to sum up the other columns"
+    if suggests(column.name, "subject") and len(others) > 1 and (len(_kin(others)) == len(others) or _cycles(column)):
+        return "seems to number the subjects"
     if len(others) < 2:
         words_beside_numbers = others and others[0].is_numeric and np.isnan(column.numbers).all()
         return "holds text beside numbers" if words_beside_numbers else None
@@ -187,5 +213,13 @@ def _doubt(column: Column, columns: Sequence[Column]) -> str | None:
         telling = len(column.labels) >= _SHORTEST_SERIES or _counts_rows(column)
         if telling and shared_share(column, others) < 1:
             return "rises from row to row like an id"
-    beside_measurements = len(column.labels) <= 3 and np.median([len(other.labels) for other in others]) > 20
-    return "has only a few values beside measurements" if beside_measurements else None
+    usual = np.median([len(other.labels) for other in others])
+    is_flag = len(column.labels) == 2 and usual > 3 and len(column.codes) >= 10 and shared_share(column, others) < 0.7
+    return "has only a few values beside the others" if is_flag or (len(column.labels) <= 3 and usual > 20) else None
+
+
+def _cycles(column: Column) -> bool:
+    """Whether it counts 1, 2, 3, 1, 2, 1, ... or 1, 1, 2, 2, ..., as the numbers of lesions and of patients do."""
+    values = column.values()
+    steps = np.diff(values)
+    return len(steps) > 4 and bool(((steps == 1) | (values[1:] == 1)).all() or np.isin(steps, (0, 1)).all())

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Ints, distinct_values
-from agreekit.errors import AgreementError, Doubt
+from agreekit.errors import AgreementError
 from agreekit.io.columns import Column, translate
 from agreekit.io.numerals import respelled_numbers
 from agreekit.model.labels import MISSING_WORDS, as_number, label_array, loose_key, tidy
-from agreekit.text import count, listing, option, quote
+from agreekit.text import listing, option, quote
 
 _SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 _PADDED_NUMBER = re.compile(r"^(?:0+(\d+)(?:\.0+)?|(\d+)\.0+)$", re.MULTILINE)
 _UNTIDY = re.compile(r"[^!-~\n]")
+_FEW_LABELS = 100
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 
 
@@ -35,8 +36,14 @@ class Spelling:
         """Equal for spellings of one label."""
         key = loose_key(label)
         if not isinstance(key, str):
-            return key
+            return tidy(label) if isinstance(label, str) and key in self._spelled_numbers else key
         return _FULL_STOP.sub("", tidy(label) if self.keep_case else key)
+
+    @cached_property
+    def _spelled_numbers(self) -> set[float]:
+        """Numbers that are declared in two spellings, such as the codes 1.1 and 1.10, and so stay text."""
+        times = Counter(map(loose_key, self.categories))
+        return {key for key, found in times.items() if found > 1 and isinstance(key, float)}
 
     @cached_property
     def _declared(self) -> dict[Any, Any]:
@@ -115,17 +122,31 @@ class Spelling:
         spellings = defaultdict(list)
         for text in uses:
             number = numbers[text] if text in numbers else as_number(text)
-            if number is None or (self.categories and self.key(text) in self._declared and text in numbers):
+            if (
+                number is None
+                or self._spelled_numbers
+                or (self.categories and self.key(text) in self._declared and text in numbers)
+            ):
                 spellings[self.key(text)].append(text)
             else:
                 labels[text] = None if number in self.gap_keys else number
         merged = []
+        decimals = defaultdict(list)
+        for text, label in labels.items() if len(labels) <= _FEW_LABELS else ():
+            if label is not None and label % 1:
+                decimals[label].append(text.strip())
+        twins = [" and ".join(map(quote, sorted(set(texts)))) for texts in decimals.values() if len(set(texts)) > 1]
+        notes = (
+            [f"Read {listing(twins)} as one number. If they are different codes, list both in {option('categories')}."]
+            if twins
+            else []
+        )
         for key, texts in spellings.items():
             label = self._declared.get(key) or tidy(min(texts, key=lambda text: (-uses[text], text)))
             labels.update(dict.fromkeys(texts, label))
             if len(texts) > 1:
                 merged += [f"{quote(text)} as {quote(label)}" for text in texts if text != label]
-        return labels, [f"Read {listing(merged)}.{self._how_to_keep_case()}"] if merged else []
+        return labels, notes + [f"Read {listing(merged)}.{self._how_to_keep_case()}"] * bool(merged)
 
     def _how_to_keep_case(self) -> str:
         return "" if self.keep_case else f" If letter case matters, add {option('keep_case', True)}."
@@ -161,24 +182,3 @@ def _respelled(column: Column, labels: dict[str, Any]) -> Column:
         return column.relabelled(found)
     values, new_codes = distinct_values(np.array(found, dtype=float))
     return Column(column.name, translate(column.codes, new_codes, len(values)), values)
-
-
-def doubts_about_labels(labels: Iterable[Any], from_file: bool) -> list[str]:
-    """Labels that were kept as they are, although they look like gaps or like each other."""
-    words = [label for label in labels if isinstance(label, str)]
-    notes: list[str] = []
-    suspects = {"null", "?", "??", "--", "missing"} | (frozenset() if from_file else MISSING_WORDS)
-    gaps = [word for word in words if loose_key(word) in suspects]
-    if gaps:
-        remedy = f"add {option('missing', gaps)}" if from_file else "replace it with None"
-        notes.append(Doubt(f"Counted {listing(map(quote, gaps))} as a label. If it marks a gap, {remedy}."))
-    alike = Counter(map(loose_key, words))
-    twins = [word for word in words if alike[loose_key(word)] > 1]
-    if twins and not from_file:
-        notes.append(
-            Doubt(
-                f"Counted {listing(map(quote, twins))} as {count(len(twins), 'different label')}, though they differ "
-                "only in case, spacing or form."
-            )
-        )
-    return notes

@@ -112,6 +112,9 @@ def chosen_raters(wanted: ColumnNames, names: Sequence[str]) -> Bools:
     keep = np.zeros(len(names), dtype=bool)
     for name in as_list(wanted):
         places = globbed(name, names) or matching(name, names)
+        if not places and isinstance(name, int) and list(names[name : name + 1]) == [f"rater{name + 1}"]:
+            # An array's columns have no names of their own.
+            places = [name]
         if not places:
             raise AgreementError(unknown("rater", name, names))
         keep[places] = True

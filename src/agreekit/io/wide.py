@@ -12,13 +12,13 @@ from agreekit.io.layout import Labelled, Layout
 from agreekit.io.names import suggests
 from agreekit.io.other_shapes import refuse_cross_table
 from agreekit.io.records import Records, cluster_labels
-from agreekit.io.roles import confirm_raters, plain_roles
-from agreekit.io.table import Table, as_list
+from agreekit.io.roles import confirm_raters, plain_roles, transposed_error
+from agreekit.io.table import Table
 from agreekit.model.coded import CodedRatings, Subjects
 from agreekit.model.labels import label_array
 from agreekit.model.panel import Panel
 from agreekit.model.scale import Scale
-from agreekit.text import listing, quote, show
+from agreekit.text import count, listing, option, quote, show
 
 _MANY_VALUES = 10_000
 
@@ -31,8 +31,23 @@ def from_array(array: Array) -> CodedRatings:
     features = tuple(f"feature{place + 1}" for place in range(len(grids))) if array.ndim == 3 else None
     panels = tuple(Panel.from_grid(grid, labelled.scale.size, raters) for grid in grids)
     return CodedRatings(
-        panels, labelled.scale, Subjects(kept=np.ones(len(array), dtype=bool)), features, tuple(labelled.notes)
+        panels,
+        labelled.scale,
+        Subjects(kept=np.ones(len(array), dtype=bool)),
+        features,
+        (*labelled.notes, *_if_turned(*array.shape[:2])),
     )
+
+
+def _if_turned(subjects: int, raters: int) -> list[str]:
+    if subjects > 10 or raters < max(8, 3 * subjects):
+        return []
+    return [
+        Doubt(
+            f"Read {raters:,} raters of only {count(subjects, 'subject')}. If each row is a rater, add "
+            f"{option('raters_in_rows', True)} when reading."
+        )
+    ]
 
 
 def _unsorted_measurements(array: Array) -> Labelled | None:
@@ -70,7 +85,7 @@ def from_wide(table: Table, layout: Layout) -> CodedRatings:
     labelled = _unsorted_columns(raters, layout) or layout.labelled(
         raters, lambda place, rows: f"column {quote(raters[place].name)}, {table.where(rows)}"
     )
-    labelled = replace(labelled, notes=notes + labelled.notes)
+    labelled = replace(labelled, notes=[*notes, *labelled.notes, *_if_turned(table.rows, len(raters))])
     names = rater_names(raters)
     cluster = None if layout.cluster is None else layout.ids(table.find(layout.cluster), "cluster", labelled.notes)
     if subject is not None:
@@ -98,15 +113,19 @@ def from_wide(table: Table, layout: Layout) -> CodedRatings:
 
 def wide_columns(table: Table, layout: Layout, notes: list[str]) -> tuple[list[Column], Column | None]:
     """The raters' columns and the subject ids, as named by the user or as is plain from the table."""
-    named = [
-        *as_list(layout.subject if layout.subject is not None else []),
-        *([] if layout.cluster is None else [layout.cluster]),
-    ]
-    rest = table.without(map(table.find, named))
+    rest = table.without(map(table.find, layout.id_columns()))
     subject = None if layout.subject is None else layout.subject_ids(table, notes)
     raters = None
     if layout.raters is None and layout.subject is None:
         refuse_cross_table(table.columns, table.index)
+        first = table.columns[0]
+        if (
+            suggests(first.name, "rater")
+            and first.is_distinct
+            and not first.is_numeric
+            and len(table.columns) > table.rows
+        ):
+            raise transposed_error(f"{quote(first.name)} names a different rater in each row")
     if layout.raters is not None:
         free = {id(column) for column in rest}
         raters = [column for column in table.select(layout.raters) if id(column) in free]
