@@ -184,6 +184,15 @@ def test_vector_ratings(weight, loss, root):
     )
 
 
+def test_ratings_that_span_a_tiny_part_of_the_scale():
+    x = ak.simulate.latent_normal(50, 3).round(2)
+    vectors = np.stack([x, x[::-1]], axis=2)
+    assert ak.kappa(vectors + np.array([0, 1e8]), weight="quadratic").estimate == pytest.approx(
+        ak.kappa(vectors, weight="quadratic").estimate
+    )
+    assert alpha(np.vstack([x, [1e8, np.nan, np.nan]]), level="interval") == pytest.approx(alpha(x, level="interval"))
+
+
 def test_one_feature_is_ordinary_kappa():
     x = oracle.random_ratings(0, 30, 3, [1, 2, 3], 0.2)
     vector, plain = ak.kappa(np.stack([x, x[::-1]], axis=2), feature_weights=[1, 0]), ak.kappa(x)

@@ -47,6 +47,21 @@ def test_paired_by_id_with_partial_overlap():
     assert test.design == "paired on 30 shared subjects"
 
 
+def test_ids_that_a_fit_kept_apart_stay_apart():
+    named = TABLE.set_axis([f"{'aA'[row % 2]}{row // 2}" for row in range(60)])
+    assert ak.compare([ak.kappa(named.iloc[:, :3]), ak.kappa(named.iloc[:, 3:])]).statistic == pytest.approx(
+        ak.compare([FIRST, SECOND]).statistic
+    )
+    fits = [ak.kappa(part, cluster=["NA", "EU", "AS", "na"] * 15) for part in (X[:, :3], X[:, 3:])]
+    assert ak.compare(fits).denominator_df == 3
+
+
+def test_a_filtered_frame_pairs_with_the_whole_by_its_index():
+    by_index = ak.compare([ak.kappa(TABLE), ak.kappa(TABLE.dropna())])
+    by_id = ak.compare([ak.kappa(table) for table in (TABLE.rename(index=str), TABLE.dropna().rename(index=str))])
+    assert by_index.statistic == pytest.approx(by_id.statistic)
+
+
 def test_positions_survive_empty_rows():
     gappy = X.copy()
     gappy[3, :3] = gappy[40, 3:] = np.nan

@@ -300,3 +300,28 @@ def test_ipw_with_a_thin_rater_still_covers():
         return lower <= 0.3 <= upper
 
     assert np.mean([covers(seed) for seed in range(300)]) >= 0.9
+
+
+def test_scores_by_label_declare_the_scale():
+    by_label = ak.kappa(X, weight="linear", values={1: 0, 2: 1, 3: 2, 4: 3})
+    assert by_label.estimate == pytest.approx(ak.kappa(X, weight="linear", categories=[1, 2, 3, 4]).estimate)
+    with pytest.raises(ak.AgreementError, match="more labels than the scale has"):
+        ak.kappa(X, weight="linear", categories=[1, 2, 3], values={1: 0, 2: 1, 3: 2, 4: 3})
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: ak.CatFIML(max_iter=1e4),
+        lambda: ak.kappa(X).confint("wald"),
+        lambda: ak.kappa(X).confint(method="bootstrap", seed=1.5),
+        lambda: ak.kappa(X).to_frame(backend="excel"),
+        lambda: ak.kappa(X[..., None], feature_weights=2),
+        lambda: ak.kappa(X, categories=[[1], [2]]),
+        lambda: ak.krippendorff_alpha(X, level=np.eye(3)),
+        lambda: ak.compare(ak.kappa(X), value="0.5"),
+    ],
+)
+def test_arguments_of_the_wrong_type(call):
+    with pytest.raises(ak.AgreementError):
+        call()

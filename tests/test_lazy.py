@@ -128,6 +128,24 @@ def test_rows_that_need_several_words(lazy):
     assert_long_is_the_same(lazy, table, [ak.kappa, ak.krippendorff_alpha])
 
 
+def test_single_precision_labels_and_labels_that_were_left_out(lazy):
+    table = pd.DataFrame({"A": np.float32([0.1, 0.2, 0.3, 0.1]), "B": [0.1, 0.2, 0.2, 0.1]})
+    assert ak.kappa(lazy(table), weight="nominal").estimate["Conger"] == pytest.approx(0.6)
+    with_zeros = LONG.assign(grade=LONG["grade"].where(LONG["who"] != "Di", 0))
+    assert_long_is_the_same(lazy, with_zeros, [ak.krippendorff_alpha], raters=["Ann", "Bo"])
+
+
+def test_diagnosing_and_pairing_reduced_rows():
+    table = pl.from_pandas(pd.concat([LONG.assign(id=LONG["id"] + 300 * copy) for copy in range(3)]))
+    on_engine, in_memory = (ak.Ratings.from_long(data, **ROLES, cluster="ward") for data in (table.lazy(), table))
+    assert ak.diagnose(on_engine).raters["lower"].to_list() == pytest.approx(
+        ak.diagnose(in_memory).raters["lower"].to_list()
+    )
+    on_engine, in_memory = (ak.Ratings.from_long(data, **ROLES) for data in (table.lazy(), table))
+    first, second = (ak.compare([ak.kappa(data), ak.kappa(data, weight="linear")]) for data in (on_engine, in_memory))
+    assert first.statistic == pytest.approx(second.statistic)
+
+
 def test_a_crowd(lazy):
     table = LONG.assign(who=np.random.default_rng(0).permutation(len(LONG)))
     assert "interchangeable" in assert_long_is_the_same(lazy, table)

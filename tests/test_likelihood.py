@@ -133,6 +133,11 @@ def test_nt_fiml_refuses_a_singular_fit_only_with_gaps():
             ak.kappa(singular, estimator="nt_fiml")
 
 
+def test_nt_fiml_takes_items_in_different_units():
+    x = simulate.missing_completely_at_random(simulate.latent_normal(2000, 3) * [1, 1, 300], 0.1)
+    assert ak.cronbach_alpha(x, estimator="nt_fiml").estimate == pytest.approx(ak.cronbach_alpha(x).estimate, rel=0.05)
+
+
 def test_nt_fiml_refuses_gwet(data):
     with pytest.raises(ak.ConvergenceError, match="singular"):
         ak.kappa(ak.read(data / "gwet2014.csv"), estimator="nt_fiml")

@@ -34,7 +34,7 @@ def test_the_remedy_works():
 
 @pytest.mark.parametrize("estimator", ["ipw", "pairwise", "fleiss_cuzick"])
 def test_a_named_moment_estimator_goes_on_with_a_warning(estimator):
-    with pytest.warns(ak.AgreementWarning, match="too low.*tie-breaker"):
+    with pytest.warns(ak.AgreementWarning, match="biased.*tie-breaker"):
         ak.kappa(tie_breaker(), estimator=estimator)
 
 
@@ -97,3 +97,16 @@ def test_a_crowds_one_adjudicator_is_named():
     table = {"s": np.arange(x.size) // 3, "r": who.ravel(), "y": x.ravel()}
     with pytest.raises(ak.NotIdentifiedError, match="'999' looks like a tie-breaker"):
         ak.kappa(ak.Ratings.from_long(table, subject="s", rater="r", rating="y"))
+
+
+def test_the_other_analyses_notice_a_tie_breaker():
+    for analysis in (ak.krippendorff_alpha, ak.cronbach_alpha):
+        with pytest.warns(ak.AgreementWarning, match="'rater3' looks like a tie-breaker"):
+            analysis(tie_breaker())
+    for analysis in (
+        lambda x: ak.judge(x, judge="rater3"),
+        lambda x: ak.cronbach_alpha(x, estimator="nt_fiml"),
+        ak.diagnose,
+    ):
+        with pytest.raises(ak.NotIdentifiedError, match="'rater3' looks like a tie-breaker"):
+            analysis(tie_breaker())

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class AgreementError(ValueError):
@@ -35,3 +36,8 @@ def warn_of_doubts(notes: Iterable[str]) -> None:
     for note in notes:
         if isinstance(note, Doubt):
             warnings.warn(str(note), AgreementWarning, stacklevel=3)
+
+
+def require_whole(value: object, least: int, name: str) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise AgreementError(f"{name} takes a whole number from {least} up, not {value!r}.")

@@ -108,7 +108,11 @@ class Ratings(CodedRatings):
 
     def to_counts(self) -> Self:
         """The same ratings without who gave them."""
-        return replace(self, panels=tuple(panel.anonymous() for panel in self.panels))
+        return replace(
+            self,
+            panels=tuple(panel.anonymous() for panel in self.panels),
+            pooled_raters=self.raters or self.pooled_raters,
+        )
 
     def with_clusters(self, clusters: Any) -> Self:
         """With one cluster label for each row of the input, or for each subject that has a rating."""

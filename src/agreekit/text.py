@@ -70,6 +70,10 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     return f"There is no {what} {quote(name)}.{hint} The choices are {listing(known, most=12)}."
 
 
+def first_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+
+
 def cell(value: object) -> str:
     if isinstance(value, float):
         return f"{round(value, 4) + 0.0:.4f}" if math.isfinite(value) else "undefined"

@@ -25,12 +25,12 @@ class Measured:
     convergence: Mapping[str, Any] | None = None
 
 
-def in_little_memory(kernel: Kernel, measurements: bool) -> Kernel:
-    return (
-        kernel.for_moments()
-        if isinstance(kernel, Quadratic) and measurements and kernel.categories > _FEW_SCORES
-        else kernel
-    )
+def suited_to(panel: Panel, kernel: Kernel, measurements: bool) -> Kernel:
+    """The same kernel in the form that costs these ratings the least precision and memory."""
+    if not isinstance(kernel, Quadratic):
+        return kernel
+    kernel = kernel.centred_at(panel.code_in_fullest_row())
+    return kernel.for_moments() if measurements and kernel.categories > _FEW_SCORES else kernel
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class KappaModel:
     measurements: bool
 
     def observe(self, panel: Panel) -> Observed:
-        return self.estimator.fit(panel, in_little_memory(self.kernel, self.measurements))
+        return self.estimator.fit(panel, suited_to(panel, self.kernel, self.measurements))
 
     def chance_models(self, observed: Observed) -> dict[str, ChanceModel]:
         has_pair_shares = self.kernel.g == 2 and not on_moments(observed.kernel)
@@ -72,7 +72,7 @@ def _coefficient(
 ) -> Coefficient:
     by_chance = expected(model, observed)
     return Coefficient(
-        chance_corrected(observed.disagreement, by_chance),
+        chance_corrected(observed.disagreement, by_chance, observed.kernel.resolution),
         partial(observed_pseudo_weight, model, panel, observed),
         1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0,
         lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -150,7 +151,11 @@ def _named(fits: Any, value: float | None) -> dict[str, Result]:
         )
     if not all(isinstance(fit, Result) for fit in fits.values()):
         raise AgreementError("compare takes the results of kappa, krippendorff_alpha or cronbach_alpha.")
-    if not fits or (len(fits) == 1) == (value is None) or not math.isfinite(value or 0):
+    if (
+        not fits
+        or (len(fits) == 1) == (value is None)
+        or not (isinstance(value or 0, Real) and math.isfinite(value or 0))
+    ):
         raise AgreementError(
             f"Give two or more fits to compare, or one fit and a number, as in {option('value', 0.6)}."
         )

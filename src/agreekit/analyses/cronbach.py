@@ -9,7 +9,7 @@ import numpy as np
 
 from agreekit.analyses.coefficients import KappaModel
 from agreekit.analyses.explain import explanations
-from agreekit.analyses.prepare import checked_ratings, weighted
+from agreekit.analyses.prepare import checked_ratings, gap_notes, weighted
 from agreekit.arrays import Floats
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import named_estimator
@@ -53,10 +53,12 @@ def cronbach_alpha(
     sample = Sample.of(setting.ratings)
     chosen.check_input(sample.panel, "quadratic")
     model = _CronbachModel(KappaModel(chosen, setting.kernel, setting.measurements))
+    cautions = gap_notes(sample, setting.kernel.loss, chosen)
     coefficients, observed = model.fit(sample.panel)
     evidence = Evidence.of(sample, coefficients, model, "log")
     notes = [
-        *ratings.notes,
+        *setting.ratings.notes,
+        *cautions,
         *(observed.notes if observed else ()),
         *explanations(evidence, math.nan, "the total score does not vary"),
     ]

@@ -10,7 +10,7 @@ from agreekit.analyses.headline import Headline
 from agreekit.analyses.kappa import fit_kappa
 from agreekit.analyses.prepare import Weighted, checked_ratings, weighted
 from agreekit.analyses.tables import Tabled, as_text
-from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.errors import require_whole, warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
@@ -94,8 +94,7 @@ def diagnose(
 
 def diagnose_setting(setting: Weighted, estimator: Estimator | None, level: float, top: int) -> Diagnosis:
     check_level(level)
-    if top < 1:
-        raise AgreementError(f"{option('top')} is a whole number from 1 up.")
+    require_whole(top, 1, option("top"))
     panel = setting.ratings.panel
     headline = Headline(setting, fit_kappa(setting, estimator), level)
     notes = list(headline.fit.notes)
@@ -103,5 +102,7 @@ def diagnose_setting(setting: Weighted, estimator: Estimator | None, level: floa
         notes.append(f"Pairs are listed only among the {MOST_PAIRED_RATERS} raters with the most ratings.")
     if panel.categories > MOST_CATEGORIES and not setting.measurements:
         notes.append(f"Only the {MOST_CATEGORIES} commonest categories are listed.")
+    if not setting.ratings.identity.names_rows:
+        notes.append("Cross tables and lazy tables do not name their subjects, so none are listed.")
     tables = rater_table(headline), pair_table(headline), *category_tables(headline), subject_table(headline, top)
     return Diagnosis(headline.fit, *tables, level, tuple(notes))

@@ -75,7 +75,9 @@ def _points(found: AgainstOthers, panel: Panel, loss: Loss, clusters: Ints | Non
         size = int(clusters.max()) + 1
         keys, cell = renumber(found.rater.astype(np.int64) * size + clusters[found.row], raters * size)
         units = np.bincount(keys // size, minlength=raters).astype(float)
-        variances = np.bincount(keys // size, np.bincount(cell, errors) ** 2, raters) * ratio(units, units - 1)
+        variances = np.bincount(
+            keys // size, np.bincount(cell, panel.frequency[found.row] * errors) ** 2, raters
+        ) * ratio(units, units - 1)
     squares = np.full(raters, np.nan) if measurements else found.expected_under(loss.squared())
     return [
         Point(

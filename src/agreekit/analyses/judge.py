@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit.analyses.coefficients import expected, in_little_memory, observed_pseudo_weight
+from agreekit.analyses.coefficients import expected, observed_pseudo_weight, suited_to
 from agreekit.analyses.prepare import Weighted, checked_ratings, gap_notes, weighted
 from agreekit.analyses.tables import Tabled, frame_of_rows
 from agreekit.arrays import Bools, Floats
 from agreekit.chance import CHANCE_MODELS
-from agreekit.errors import AgreementError, Doubt, warn_of_doubts
+from agreekit.errors import AgreementError, Doubt, NotIdentifiedError, warn_of_doubts
 from agreekit.estimators.against_others import against_others
 from agreekit.estimators.base import pooled
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.missingness import tie_breaker
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import Point, check_level, limits_of_difference
@@ -152,6 +153,9 @@ def judge(
     setting = weighted(checked_ratings(data, categories, values, cluster), weight, has_values=values is not None)
     ratings = setting.ratings
     candidates, members = _roles(ratings.panel, judge, panel)
+    for place in np.flatnonzero(candidates):
+        if finding := tie_breaker(ratings.with_raters(members | (np.arange(len(members)) == place)).panel):
+            raise NotIdentifiedError(finding)
     names = tuple(name for name, member in zip(ratings.panel.names, members, strict=True) if member)
     notes = [*ratings.notes, *gap_notes(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())]
     found = {
@@ -240,7 +244,7 @@ class _JudgeModel:
         members = everyone.with_raters(np.arange(len(everyone.names)) != self.candidate)
         among = pooled(
             members,
-            in_little_memory(loss, self.setting.measurements),
+            suited_to(members, loss, self.setting.measurements),
             np.ones(members.rows),
             1 / members.sizes,
             by_rater=True,

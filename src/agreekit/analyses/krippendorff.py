@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.analyses.coefficients import expected, in_little_memory, observed_pseudo_weight
+from agreekit.analyses.coefficients import expected, observed_pseudo_weight, suited_to
 from agreekit.analyses.explain import explanations
 from agreekit.analyses.prepare import Weighted, checked_ratings, gap_notes, refuse_fine_numbers, weighted
 from agreekit.arrays import Floats
@@ -53,6 +53,8 @@ def krippendorff_alpha(
         values: One score per category, for the interval and ratio levels.
         cluster: A column, or one label per row, that groups subjects which are not independent.
     """
+    if not (level is None or isinstance(level, str) or callable(level)):
+        raise AgreementError(f"{option('level')} takes a name ({', '.join(LEVELS)}) or a function of two labels.")
     if level in SET_LEVELS and isinstance(data, list | tuple):
         # Otherwise lists of equally many labels would pass for vector ratings.
         data = [
@@ -127,7 +129,7 @@ class _AlphaModel:
         return Quadratic((ranks - totals.sum() / 2) / (ranks[-1] - ranks[0] or 1.0))
 
     def observe(self, panel: Panel) -> Observed:
-        loss = self.loss_for(panel) if self.on_ranks else in_little_memory(self.loss, self.measurements)
+        loss = self.loss_for(panel) if self.on_ranks else suited_to(panel, self.loss, self.measurements)
         if panel.sizes.min() > 1:
             return pooled(panel, loss, panel.sizes.astype(float), None, by_rater=False)
         pairable = (panel.sizes > 1).astype(float)
@@ -141,7 +143,7 @@ class _AlphaModel:
             disagreement, by_chance = disagreement + on_disagreement, by_chance + on_chance
         # Chance pairs are drawn without replacement.
         ratings = float(observed.margins[0] @ observed.kernel.mass()) * panel.subjects
-        alpha = chance_corrected(disagreement, by_chance * (ratings / (ratings - 1)))
+        alpha = chance_corrected(disagreement, by_chance * (ratings / (ratings - 1)), observed.kernel.resolution)
         return {
             "alpha": Coefficient(
                 alpha, partial(observed_pseudo_weight, fleiss, panel, observed), informative=observed.informative

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.errors import AgreementError, Doubt
+from agreekit.errors import AgreementError, Doubt, require_whole
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.missingness import check_gaps
 from agreekit.inference.sample import Sample
@@ -138,9 +138,8 @@ def _order_overruled(scale: Scale) -> list[str]:
 
 
 def _check_group_size(ratings: CodedRatings, g: int) -> None:
-    raters = ratings.panels[0].full_size
-    if isinstance(g, bool) or not isinstance(g, int | np.integer) or g < 2:
-        raise AgreementError(f"g is the number of raters compared at a time, a whole number from 2 up; got {g!r}.")
+    raters = len(ratings.pooled_raters) or ratings.panels[0].full_size
+    require_whole(g, 2, "g, the number of raters compared at a time,")
     if g > raters:
         raise AgreementError(
             f"g = {g} compares {g} raters at a time, but no subject can have more than {count(raters, 'rating')}."

@@ -25,7 +25,10 @@ def feature_shares(given: FeatureWeights | None, features: tuple[str, ...]) -> F
         if set(by_name) != set(features):
             raise AgreementError(remedy)
         given = [by_name[name] for name in features]
-    weights = np.ones(len(features)) if given is None else np.array(list(given), dtype=float)
+    try:
+        weights = np.ones(len(features)) if given is None else np.array(list(given), dtype=float)
+    except (TypeError, ValueError):
+        raise AgreementError(remedy) from None
     if weights.shape != (len(features),) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise AgreementError(remedy)
     shares: Floats = weights / weights.sum()
@@ -64,7 +67,11 @@ class VectorModel:
         disagreement = mean(feature.observed.disagreement for feature in features)
         coefficients = {
             name: Coefficient(
-                chance_corrected(disagreement, mean(expected(model, feature.observed) for feature in features)),
+                chance_corrected(
+                    disagreement,
+                    mean(expected(model, feature.observed) for feature in features),
+                    features[0].observed.kernel.resolution,
+                ),
                 partial(_pseudo_weight, model, features),
                 informative=max(feature.observed.informative for feature in features),
             )

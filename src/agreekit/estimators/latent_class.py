@@ -6,7 +6,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, spans
-from agreekit.errors import AgreementError, Doubt, LimitError, NotIdentifiedError
+from agreekit.errors import Doubt, LimitError, NotIdentifiedError, require_whole
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
 from agreekit.estimators.mixture import Fitted, Mixture
@@ -37,8 +37,8 @@ class LatentClass(LikelihoodEstimator):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.starts < 1 or self.seed < 0:
-            raise AgreementError("starts is a whole number from 1 up, and seed from 0 up.")
+        require_whole(self.starts, 1, "starts")
+        require_whole(self.seed, 0, "seed")
 
     def fit_with_gaps(self, panel: Panel, kernel: Kernel) -> Observed:
         informative = subjects_with(panel, kernel.g if panel.sizes.max() >= kernel.g else 2)

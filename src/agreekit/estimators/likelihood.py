@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agreekit.arrays import Floats
-from agreekit.errors import AgreementError, ConvergenceError
+from agreekit.errors import AgreementError, ConvergenceError, require_whole
 from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
@@ -23,8 +23,9 @@ class LikelihoodEstimator(Estimator):
     tol: float = 1e-7
 
     def __post_init__(self) -> None:
-        if not (self.max_iter >= 1 and 0 < self.tol < 1):
-            raise AgreementError("max_iter is a whole number from 1 up, and tol lies between 0 and 1.")
+        require_whole(self.max_iter, 1, "max_iter")
+        if not 0 < self.tol < 1:
+            raise AgreementError(f"tol lies between 0 and 1, not {self.tol}.")
 
     def fit(self, panel: Panel, kernel: Kernel) -> Observed:
         if self.has_gaps(panel):

@@ -26,10 +26,10 @@ def check_gaps(panel: Panel, loss: Loss, estimator: Estimator | None, clusters: 
     if panel.complete:
         return []
     likelihood = estimator is not None and estimator.likelihood
-    if (finding := _tie_breaker(panel)) is not None:
+    if (finding := tie_breaker(panel)) is not None:
         if estimator is None or likelihood:
             raise NotIdentifiedError(finding)
-        return [Doubt(f"This estimate is too low. {finding}")]
+        return [Doubt(f"This estimate is biased. {finding}")]
     if likelihood or (dependence := _dependence(panel, loss, clusters)) is None or dependence.p_value >= _SUSPICIOUS:
         return []
     names = ["cat_fiml"] if panel.raters is None else ["latent_class", "cat_fiml"]
@@ -64,9 +64,9 @@ def _others_agree(part: Block, categories: int) -> tuple[Array, Array, Array]:
     return size, unanimous, rated & (size > 2) & (unanimous | lone)
 
 
-def _tie_breaker(panel: Panel) -> str | None:
+def tie_breaker(panel: Panel) -> str | None:
     """Find a rater who hardly ever rated a subject on which the others agree."""
-    if panel.raters is None or len(panel.raters) < 3:
+    if panel.raters is None or len(panel.raters) < 3 or panel.complete:
         return None
     raters = len(panel.raters)
     agreed, beside_two, unanimous = np.zeros(raters), np.zeros(raters), np.zeros(panel.rows, dtype=bool)

@@ -124,7 +124,11 @@ class NtFIML(LikelihoodEstimator):
 
 
 def _require_regular(covariance: Floats, least_ratio: float) -> None:
-    values = np.linalg.eigvalsh(covariance)
+    """Judged on the correlations, so that items in different units do not pass for singular."""
+    variances = covariance.diagonal()
+    if not variances.min() > 1e-10 * variances.max():
+        raise _singular()
+    values = np.linalg.eigvalsh(covariance / np.sqrt(np.outer(variances, variances)))
     if not values[0] > least_ratio * values[-1]:
         raise _singular()
 

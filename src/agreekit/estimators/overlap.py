@@ -82,7 +82,7 @@ def _strangers(panel: Panel, g: int) -> str:
         chosen.append(int(shared.argmin()))
         still_shared = np.isin(row, row[rater == chosen[-1]])
         row, rater = row[still_shared], rater[still_shared]
-    names = "-".join(panel.names[member] for member in sorted(chosen))
+    names = sets.set_name(panel, sorted(chosen))
     return f"such as {names}" if not len(row) else f"{count(len(panel.names), 'rater')} are too many for these ratings"
 
 

@@ -8,9 +8,7 @@ from functools import cache
 import numpy as np
 
 from agreekit.arrays import Bools, Floats, spans
-
-# Losses are scaled to at most 1, so a chance disagreement below this is rounding error.
-_NO_DISAGREEMENT = 1e-13
+from agreekit.kernels.base import RESOLUTION
 
 
 @dataclass(frozen=True)
@@ -64,15 +62,17 @@ class Statistic:
         return total
 
 
-def chance_corrected(observed: Statistic, expected: Statistic) -> Statistic:
+def chance_corrected(observed: Statistic, expected: Statistic, resolution: float = RESOLUTION) -> Statistic:
     """1 - D/E, the shape of every coefficient. NaN where chance gives no disagreement."""
-    value, on_observed, on_expected = map(float, chance_corrected_each(observed.value, expected.value))
+    value, on_observed, on_expected = map(float, chance_corrected_each(observed.value, expected.value, resolution))
     return Statistic(value, () if math.isnan(value) else (observed * on_observed + expected * on_expected).terms)
 
 
-def chance_corrected_each(observed: Floats | float, expected: Floats | float) -> tuple[Floats, Floats, Floats]:
+def chance_corrected_each(
+    observed: Floats | float, expected: Floats | float, resolution: float = RESOLUTION
+) -> tuple[Floats, Floats, Floats]:
     """1 - D/E for many coefficients at once, and its slopes in D and in E."""
-    inverse = 1 / np.where(np.greater(expected, _NO_DISAGREEMENT), expected, np.nan)
+    inverse = 1 / np.where(np.greater(expected, resolution), expected, np.nan)
     share = np.divide(observed, np.where(np.isnan(inverse), np.nan, expected))
     return 1 - share, -inverse, share * inverse
 

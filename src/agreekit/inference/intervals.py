@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Real
 from statistics import NormalDist
 
 from agreekit.errors import AgreementError
@@ -33,8 +34,10 @@ class Point:
 
 
 def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise AgreementError(f"The confidence level lies between 0 and 1, as in {option('level', 0.95)}; got {level}.")
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise AgreementError(
+            f"The confidence level lies between 0 and 1, as in {option('level', 0.95)}; got {level!r}."
+        )
 
 
 def student(level: float, df: float) -> float:

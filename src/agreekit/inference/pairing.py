@@ -53,9 +53,19 @@ def pair(samples: Sequence[Sample]) -> Pairing:
         rows = samples[0].ratings.panels[0].rows
         return Pairing(samples, [np.arange(rows)] * len(samples), rows, clustered=False)
     ids = [identity.ids for identity in identities if identity.ids is not None]
+    if ids and all(identity.from_index for identity in identities):
+        ids = [
+            np.flatnonzero(np.asarray(identity.kept)) if identity.ids is None else identity.ids
+            for identity in identities
+        ]
     if len(ids) == len(samples):
         return Pairing(samples, *_numbered(ids), clustered=False)
     kept = [identity.kept for identity in identities if identity.kept is not None]
+    if not all(identity.names_rows for identity in identities):
+        raise AgreementError(
+            "These fits cannot be paired: cross tables and lazy tables do not name their subjects. Pass the ratings "
+            f"themselves, in memory, or, if the subjects differ, use {option('paired', False)}."
+        )
     if ids or len(kept) < len(samples) or len({len(rows) for rows in kept}) > 1:
         cause = (
             "only some have subject ids"
@@ -70,7 +80,11 @@ def pair(samples: Sequence[Sample]) -> Pairing:
 
 
 def _numbered(ids: list[Array]) -> tuple[list[Ints], int]:
-    """Ids are matched as a file's reader matches them, so 7 in a data frame is "007" in a file."""
-    columns = [Column("", np.arange(len(own)), label_array(map(show, own.tolist()))) for own in ids]
-    every = Spelling().ids(stacked(columns), "subject")[0]
-    return list(np.split(every.codes, np.cumsum([len(own) for own in ids])[:-1])), int(every.codes.max()) + 1
+    """Ids match as in files, so 7 in a data frame is "007" in a file, unless that would merge ids within one fit."""
+    exact = stacked([Column("", np.arange(len(own)), label_array(map(show, own.tolist()))) for own in ids])
+    loose = Spelling().ids(exact, "subject")[0]
+    ends = np.cumsum([len(own) for own in ids])[:-1]
+    parts = zip(np.split(exact.codes, ends), np.split(loose.codes, ends), strict=True)
+    is_safe = loose.filled.all() and all(len(np.unique(before)) == len(np.unique(after)) for before, after in parts)
+    chosen = loose if is_safe else exact
+    return list(np.split(chosen.codes, ends)), len(chosen.labels)

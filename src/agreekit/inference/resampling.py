@@ -8,7 +8,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints
-from agreekit.errors import AgreementError, LimitError
+from agreekit.errors import AgreementError, LimitError, require_whole
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.intervals import Limits, student
 from agreekit.inference.sample import Sample
@@ -50,8 +50,8 @@ def bootstrap(
     sample: Sample, refit: Refit, estimate: dict[str, float], level: float, resamples: int, seed: int
 ) -> Resampled:
     """The percentile interval."""
-    if not isinstance(resamples, int | np.integer) or resamples < 2 or seed < 0:
-        raise AgreementError(f"{option('resamples')} is a whole number from 2 up, and {option('seed')} from 0 up.")
+    require_whole(resamples, 2, option("resamples"))
+    require_whole(seed, 0, option("seed"))
     limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", f"Lower {option('resamples')}.")
     panels, copies, reweigh = _units(sample)
     generator, units = np.random.default_rng(seed), round(copies.sum())

@@ -21,6 +21,7 @@ from agreekit.text import aligned, count, printable, strict_json, unknown
 
 INTERVALS = (*RULES, *resampling.METHODS)
 RESAMPLES = 2000
+_BACKENDS = ("polars", "pandas", "pyarrow")
 
 Value = TypeVar("Value")
 
@@ -209,6 +210,8 @@ class Result(Printed):
         """One row per coefficient, as a "polars", "pandas" or "pyarrow" table."""
         import narwhals as nw
 
+        if backend not in _BACKENDS:
+            raise AgreementError(unknown("backend", backend, _BACKENDS))
         columns = zip(*self._rows(self.confint(level, method, **bootstrap)), strict=True)
         return nw.from_dict(dict(zip(_COLUMNS, map(list, columns), strict=True)), backend=backend).to_native()
 

@@ -58,7 +58,7 @@ def _stray_codes(scale: Scale, from_file: bool) -> list[str]:
         f"{listing(codes)} lies far from the other ratings ({rest.min():g} to {rest.max():g}). If it marks a gap, "
         f"{_make_gap(codes, from_file)}"
     )
-    if from_file and scale.size <= MOST_UNDECLARED_CATEGORIES:
+    if from_file and np.abs(rest).max() <= MOST_UNDECLARED_CATEGORIES:
         raise AgreementError(f"The rating {finding}; if it is a label, list the whole scale in {option('categories')}.")
     return [Doubt(f"The rating {finding}.")]
 

@@ -8,7 +8,7 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Ints, code_type
 from agreekit.errors import AgreementError, LimitError
-from agreekit.text import on_command_line, option
+from agreekit.text import first_line, on_command_line, option
 
 _WORD_BITS = 62
 
@@ -38,15 +38,15 @@ def fetch(frame: Any, what: str, limit: int, remedy: str) -> Any:
 
 
 def run(frame: Any) -> Any:
-    if not frame.implementation.is_polars():
-        return frame.collect()
-    import polars as pl
-
     try:
-        return frame.collect(engine="streaming")
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).strip().splitlines()[0].rstrip(".")
-        raise AgreementError(f"The table cannot be read lazily ({reason}). Correct it, or {into_memory()}.") from None
+        return frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()
+    except MemoryError:
+        raise
+    except Exception as error:
+        # Each engine has its own errors, and they surface only here, when the query runs.
+        raise AgreementError(
+            f"The table cannot be read lazily ({first_line(error)}). Correct it, or {into_memory()}."
+        ) from error
 
 
 def looked_up(column: Any, table: Mapping[Any, int]) -> Any:

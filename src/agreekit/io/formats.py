@@ -17,7 +17,7 @@ from agreekit.io.frames import as_table, column_of, require_cells
 from agreekit.io.table import ColumnNames, Table, as_list, globbed, matching
 from agreekit.model.labels import label_array
 from agreekit.model.scale import Scale
-from agreekit.text import listing, option, quote, unknown
+from agreekit.text import first_line, listing, option, quote, unknown
 
 TEXT = (".csv", ".tsv", ".txt", ".tab")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -33,8 +33,9 @@ def opening(kind: str) -> Iterator[None]:
     except (AgreementError, MemoryError):
         raise
     except Exception as error:
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
-        raise AgreementError(f"It cannot be read as {kind} ({reason}). It may be damaged or cut short.") from None
+        raise AgreementError(
+            f"It cannot be read as {kind} ({first_line(error)}). It may be damaged or cut short."
+        ) from None
 
 
 def read_workbook(data: bytes, wanted: ColumnNames | None) -> dict[str, Table]:

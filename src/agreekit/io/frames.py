@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -101,7 +102,7 @@ def _from_frame(data: Any) -> Table:
     if index is None or (
         index.name is None and index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
     ):
-        return _table(columns)
+        return replace(_table(columns), default_index=index is not None)
     return _table(columns, index=column_of(show(index.name or "index"), label_array(index)))
 
 

@@ -45,6 +45,9 @@ class LazyTable:
 
         place = next(place for place, other in enumerate(self.top.columns) if other is column)
         name, dtype = list(self.frame.collect_schema().items())[place]
+        if dtype == nw.Float32:
+            # Through text, so that a single-precision 0.1 is the label 0.1.
+            return nw.col(name).cast(nw.String).cast(nw.Float64).fill_nan(None)
         if dtype.is_float() or dtype.is_decimal():
             return nw.col(name).cast(nw.Float64).fill_nan(None)
         return nw.col(name).cast(nw.String) if dtype in (nw.Categorical, nw.Enum) else nw.col(name)
@@ -72,6 +75,7 @@ class LazyRatings(ABC):
                 f"to tell a first or last repeat by. Use {option('duplicates', 'drop')}, or {into_memory()}."
             )
         self.table, self.layout, self.anonymous = table, layout, False
+        self._reductions: dict[bool, CodedRatings] = {}
 
     @cached_property
     def survey(self) -> Survey:
@@ -91,9 +95,15 @@ class LazyRatings(ABC):
         return f"Ratings in a lazy {self.table.frame.implementation} table"
 
     def reduced(self, by_rater: bool) -> CodedRatings:
+        """The engine runs once for each kind of reduction, and fits of the same one can be paired."""
+        by_rater = by_rater and not self.anonymous
+        if by_rater not in self._reductions:
+            self._reductions[by_rater] = self._reduce(by_rater)
+        return self._reductions[by_rater]
+
+    def _reduce(self, by_rater: bool) -> CodedRatings:
         import narwhals as nw
 
-        by_rater = by_rater and not self.anonymous
         with progress("Reducing on the engine") as advance:
             survey = self.survey
             advance(1)

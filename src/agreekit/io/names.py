@@ -29,7 +29,8 @@ _KINDS = {
     ),
     "covariate": re.compile(
         r"age|sex|gender|group|arm|site|centre|center|school|year|batch|wave|cohort|condition|fold|split|visit|session"
-        r"|time ?point|side|difficulty|quality|n|freq|frequency|(.* )?(conf|confidence|certainty|duration|seconds)( .*)?"
+        r"|time ?point|side|difficulty|quality|n|freq|frequency"
+        r"|(.* )?(conf|confidence|certainty|duration|seconds)( .*)?"
     ),
     "statistic": re.compile(
         r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?|standard deviation|variance"

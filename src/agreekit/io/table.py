@@ -26,6 +26,8 @@ class Table:
     named: bool = True
     index: Column | None = None
     notes: tuple[str, ...] = ()
+    # Whether it came from pandas with the index 0, 1, 2, ...
+    default_index: bool = False
 
     @property
     def rows(self) -> int:

@@ -95,7 +95,11 @@ def from_wide(table: Table, layout: Layout) -> CodedRatings:
                 labelled = replace(layout.labelled(raters, lambda *_: ""), notes=labelled.notes)
             return _melted(subject, names, labelled, table.lines, cluster).coded(layout.duplicates)
     grid = np.stack(labelled.codes).astype(code_type(labelled.scale.size), copy=False)
-    identity = Subjects(None if subject is None else subject.labels[subject.codes], kept=kept)
+    identity = Subjects(
+        None if subject is None else subject.labels[subject.codes],
+        kept=kept,
+        from_index=table.default_index if subject is None else subject is table.index,
+    )
     coded = CodedRatings(
         (Panel.from_grid(grid, labelled.scale.size, names),),
         labelled.scale,

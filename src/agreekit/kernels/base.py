@@ -7,12 +7,16 @@ import numpy as np
 
 from agreekit.arrays import Floats, Ints
 
+RESOLUTION = 1e-13
+
 
 class Kernel(ABC):
     """The disagreement of g ratings, from 0 to at most 1, on a scale of `categories` codes."""
 
     g: int
     categories: int
+    # A chance disagreement below this is rounding error.
+    resolution: float = RESOLUTION
     # Whether `within` needs each subject's ratings sorted and counted, rather than just listed.
     needs_counts: ClassVar[bool] = True
 

@@ -8,7 +8,7 @@ from math import comb
 import numpy as np
 
 from agreekit.arrays import Floats, Ints, spans
-from agreekit.kernels.base import Loss, ordered_pairs
+from agreekit.kernels.base import RESOLUTION, Loss, ordered_pairs
 
 
 @dataclass
@@ -65,10 +65,15 @@ class Quadratic(Loss):
 
     scores: Floats
     on_moments: bool = False
+    resolution: float = RESOLUTION
     needs_counts = False
 
     def __post_init__(self) -> None:
         self.categories = len(self.scores)
+
+    def centred_at(self, code: int) -> "Quadratic":
+        """Around a rating in use, ratings that span a tiny part of the scale keep their precision."""
+        return replace(self, scores=self.scores - self.scores[code], resolution=RESOLUTION**2)
 
     def for_moments(self) -> "Quadratic":
         return replace(self, on_moments=True)

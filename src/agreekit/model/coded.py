@@ -1,6 +1,6 @@
 """Ratings as codes, with what is needed to speak of them in the user's terms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +24,8 @@ class Subjects:
     clusters: Array | None = None
     # Which of the input's rows are still there, so that fits without ids can be paired by position.
     kept: Bools | None = None
+    # Whether the ids, or without any the positions, are the labels of a pandas index.
+    from_index: bool = False
 
     @property
     def names_rows(self) -> bool:
@@ -35,7 +37,7 @@ class Subjects:
             kept = self.kept.copy()
             kept[self.kept] = keep
         ids, clusters = (None if values is None else values[keep] for values in (self.ids, self.clusters))
-        return Subjects(ids, clusters, kept)
+        return Subjects(ids, clusters, kept, self.from_index)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,7 +53,7 @@ class CodedRatings:
     taken_for_gaps: frozenset[Any] = frozenset()
     # The files that were read, so that no output overwrites one.
     sources: tuple[Path, ...] = ()
-    # Who rated, where an engine has reduced the ratings to counts.
+    # Who rated, where the ratings have since been reduced to counts.
     pooled_raters: tuple[str, ...] = ()
 
     @property
@@ -100,7 +102,9 @@ class CodedRatings:
         """An undeclared scale is the labels in use, so ratings that were left out must not leave theirs behind."""
         if self.scale.declared or (used := self._used_labels()).all():
             return self
-        return self.recoded(replace(self.scale, labels=self.scale.labels[used]), np.cumsum(used) - 1)
+        return self.recoded(
+            replace(self.scale, labels=self.scale.labels[used]), np.where(used, np.cumsum(used) - 1, used.sum())
+        )
 
     def recoded(self, scale: Scale, new_codes: Ints) -> Self:
         return replace(self, scale=scale, panels=tuple(panel.recoded(new_codes, scale.size) for panel in self.panels))
@@ -114,6 +118,8 @@ class CodedRatings:
     def on_scale(self, categories: Iterable[Any] | None, values: Values | None = None) -> Self:
         """With the scale that the user declared."""
         ratings = self
+        if isinstance(values, Mapping) and categories is None and not self.scale.declared:
+            categories = list(values)
         if categories is not None:
             scale = declared_scale(categories)
             for label in scale.labels:

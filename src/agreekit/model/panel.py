@@ -156,6 +156,11 @@ class Panel:
         """Kept here by `sets.shared_subjects`, since the checks, the choice and the estimator all ask for it."""
         return {}
 
+    def code_in_fullest_row(self) -> int:
+        block = max(self.blocks, key=lambda block: self.sizes[block.rows].max())
+        row = block.part(np.array([self.sizes[block.rows].argmax()]))
+        return int(row.codes.min() if row.counts is None else row.codes[row.counts.argmax(), 0])
+
     def active_raters(self) -> Bools:
         active = np.zeros(len(self.names), dtype=bool)
         for block in self.blocks:

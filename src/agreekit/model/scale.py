@@ -1,6 +1,6 @@
 """The scale: its categories, their order and their scores."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -89,6 +89,8 @@ def declared_scale(categories: Iterable[Any]) -> Scale:
     if isinstance(categories, str | set | frozenset) or not isinstance(categories, Iterable):
         raise AgreementError(f"{option('categories')} takes a list of the labels in order, not {quote(categories)}.")
     labels = [label.item() if isinstance(label, np.generic) else label for label in categories]
+    if not all(isinstance(label, Hashable) for label in labels):
+        raise AgreementError(f"{option('categories')} takes a flat list of labels.")
     if len(set(labels)) < len(labels):
         repeated = next(label for label in labels if labels.count(label) > 1)
         raise AgreementError(f"{option('categories')} lists {quote(repeated)} twice. List each label once.")
@@ -104,6 +106,8 @@ def with_values(scale: Scale, values: Values) -> Scale:
             raise AgreementError(
                 f"{option('values')} has no score for {listing(map(quote, scale.labels[places < 0]))}."
             )
+        if len(values) > scale.size:
+            raise AgreementError(f"{option('values')} scores more labels than the scale has: {scale.describe()}.")
         given = list(values.values())
         values = [given[place] for place in places]
     else:

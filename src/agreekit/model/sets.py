@@ -77,4 +77,8 @@ def _one(members: Ints) -> Floats:
 
 
 def set_names(panel: Panel, g: int, numbers: Ints) -> list[str]:
-    return ["-".join(panel.names[rater] for rater in members) for members in unrank(numbers, len(panel.names), g).T]
+    return [set_name(panel, members) for members in unrank(numbers, len(panel.names), g).T.tolist()]
+
+
+def set_name(panel: Panel, members: list[int]) -> str:
+    return "-".join(panel.names[rater] for rater in members[:8]) + "-..." * (len(members) > 8)
