@@ -39,7 +39,7 @@ for place, command in enumerate(COMMANDS):
 def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         copy_context().run(_run, arguments)
     except (ak.AgreementError, CycloptsError) as error:
