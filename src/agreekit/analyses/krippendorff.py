@@ -71,7 +71,7 @@ def krippendorff_alpha(
     panel = sample.panel
     model = _AlphaModel(setting.kernel.loss, setting.weight == "ordinal", setting.measurements)
     observed = model.observe(panel)
-    notes = [*setting.ratings.notes, *gap_notes(sample, model.loss_for(panel), FleissCuzick())]
+    notes = [*setting.ratings.notes, *gap_notes(sample, observed.kernel.loss, FleissCuzick())]
     if lone := panel.subjects - observed.informative:
         notes.append(f"Krippendorff's alpha leaves out {count(lone, 'subject')} with only one rating.")
     evidence = Evidence.of(sample, model.coefficients(panel, observed), model, setting.default_interval)

@@ -48,9 +48,9 @@ def compare(
     if kind != "krippendorff" and metric is not None:
         raise ak.AgreementError("--metric applies only to --coefficient krippendorff.")
     if kind in ("krippendorff", "cronbach"):
-        if how.weight is not None or how.g != 2 or (kind == "krippendorff" and how.estimator is not None):
+        if how != Estimation(values=how.values, estimator=how.estimator if kind == "cronbach" else None):
             raise ak.AgreementError(
-                "--weight and --g apply only to kappa, and --estimator not to krippendorff. Leave them out."
+                f"Some of these options apply only to kappa. With {kind}, give only those that its own command takes."
             )
         coefficient = "alpha"
     fits = {}
