@@ -184,6 +184,7 @@ def test_data_frames_are_guarded_too():
     assert_clean(pd.concat([NUMBERS, NUMBERS.sum().to_frame("Total").T]))
     for frame, message in [
         (LONG, "long table"),
+        (WORDS[["Ann", "Bo"]].value_counts().reset_index(), "how many subjects each row stands for"),
         (NUMBERS.assign(age=30), "'age'"),
         (pd.crosstab(WORDS["Ann"], WORDS["Bo"]), "from_crosstab"),
         (pd.DataFrame({"yes": [3, 0, 1, 2, 3], "no": [0, 3, 2, 1, 0]}), "from_counts"),

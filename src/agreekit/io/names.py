@@ -29,9 +29,10 @@ _KINDS = {
     ),
     "covariate": re.compile(
         r"age|sex|gender|group|arm|site|centre|center|school|year|batch|wave|cohort|condition|fold|split|visit|session"
-        r"|time ?point|side|difficulty|quality|n|freq|frequency"
+        r"|time ?point|side|difficulty|quality"
         r"|(.* )?(conf|confidence|certainty|duration|seconds)( .*)?"
     ),
+    "frequency": re.compile(r"n|freq|frequency|counts?"),
     "statistic": re.compile(
         r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?|standard deviation|variance"
         r"|min(imum)?|max(imum)?|count|n( rated| valid| missing)?|valid( n)?|missing"

@@ -10,7 +10,7 @@ from agreekit.io.columns import Column
 from agreekit.io.likeness import SAMPLED_LABELS, fits_in, other_columns
 from agreekit.io.names import suggests
 from agreekit.model.labels import loose_key
-from agreekit.text import option, shape_option
+from agreekit.text import option, quote, shape_option
 
 
 def refuse_counts(columns: Sequence[Column]) -> None:
@@ -27,6 +27,17 @@ def refuse_counts(columns: Sequence[Column]) -> None:
             f"Every row adds up to {total:g}, so these look like counts per category. Read them with "
             f"{shape_option('counts')}, or, if each column is a rater after all, name them with {option('raters')}."
         )
+
+
+def refuse_frequency_list(columns: Sequence[Column]) -> None:
+    """Leaving such a column out, as one would any other, would count each kind of subject once."""
+    for column in columns:
+        if column.is_numeric and suggests(column.name, "frequency"):
+            raise AgreementError(
+                f"{quote(column.name)} seems to say how many subjects each row stands for. Give each subject a row, "
+                f"or lay two raters out as a cross table and read it with {shape_option('crosstab')}. If each row is "
+                f"one subject after all, name the raters with {option('raters')}."
+            )
 
 
 def refuse_cross_table(columns: Sequence[Column], index: Column | None) -> None:

@@ -13,7 +13,7 @@ from agreekit.io.columns import Column
 from agreekit.io.likeness import SAMPLED_LABELS, fits_in, other_columns, shared_share
 from agreekit.io.names import family, suggests
 from agreekit.io.numerals import QUANTITY
-from agreekit.io.other_shapes import refuse_counts, refuse_long_table
+from agreekit.io.other_shapes import refuse_counts, refuse_frequency_list, refuse_long_table
 from agreekit.text import listing, option, quote
 
 _DATE = re.compile(
@@ -146,6 +146,7 @@ def confirm_raters(columns: Sequence[Column]) -> None:
         raise transposed_error(f"The columns are called {listing((column.name for column in columns), most=3)}")
     if series is not None and len({column.is_numeric for column in columns}) == 1:
         return
+    refuse_frequency_list(columns)
     refuse_long_table(columns, _kin(columns))
     _refuse_several_series(columns)
     doubtful = [(column, why) for column in columns if (why := _doubt(column, columns))]
