@@ -209,7 +209,4 @@ def reading_options(given: dict[str, Any]) -> tuple[Layout, FileOptions]:
 
 
 def ratings_from(source: Source) -> Ratings:
-    spelling = source.layout.spelling
-    return Ratings._of(replace(source.coded(), sources=source.files)).on_scale(
-        spelling.categories or None if spelling else None
-    )
+    return Ratings._of(replace(source.coded(), sources=source.files)).on_scale(source.layout.categories)

@@ -113,14 +113,15 @@ def compare(
         contrasts = np.array([np.eye(len(named))[first] - np.eye(len(named))[second] for first, second in pairs])
     else:
         hypothesis, labels, contrasts = f"{name} is {value:g}", [f"{name} - {value:g}"], np.ones((1, 1))
-    gaps, spread = contrasts @ estimates - (value or 0), contrasts @ covariance @ contrasts.T
+    gaps, variances = contrasts @ estimates - (value or 0), (contrasts @ covariance * contrasts).sum(axis=1)
     points = [
         Point(gap, math.sqrt(max(variance, 0)), units or math.inf, units is not None)
-        for gap, variance in zip(gaps.tolist(), spread.diagonal(), strict=True)
+        for gap, variance in zip(gaps.tolist(), variances, strict=True)
     ]
     # The contrasts of the first fit with each other one span all the rest.
-    tested = max(1, len(named) - 1)
-    statistic, df, p_value = _wald_test(gaps[:tested], spread[:tested, :tested], covariance.diagonal().max(), units)
+    tested = contrasts[: max(1, len(named) - 1)]
+    spread = tested @ covariance @ tested.T
+    statistic, df, p_value = _wald_test(gaps[: len(tested)], spread, covariance.diagonal().max(), units)
     notes += _cautions(named, name, statistic)
     warn_of_doubts(notes)
     return Comparison(

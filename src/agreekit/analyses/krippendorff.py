@@ -120,16 +120,15 @@ class _AlphaModel:
     on_ranks: bool
     measurements: bool
 
-    def loss_for(self, panel: Panel) -> Loss:
+    @staticmethod
+    def rank_loss(panel: Panel) -> Loss:
         """The ordinal distance is the squared difference of mid-ranks among the pairable ratings."""
-        if not self.on_ranks:
-            return self.loss
         totals = tally(panel, panel.frequency * (panel.sizes > 1), by_rater=False)[0]
         ranks = np.cumsum(totals) - totals / 2
         return Quadratic((ranks - totals.sum() / 2) / (ranks[-1] - ranks[0] or 1.0))
 
     def observe(self, panel: Panel) -> Observed:
-        loss = self.loss_for(panel) if self.on_ranks else suited_to(panel, self.loss, self.measurements)
+        loss = self.rank_loss(panel) if self.on_ranks else suited_to(panel, self.loss, self.measurements)
         if panel.sizes.min() > 1:
             return pooled(panel, loss, panel.sizes.astype(float), None, by_rater=False)
         pairable = (panel.sizes > 1).astype(float)

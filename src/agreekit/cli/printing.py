@@ -35,9 +35,10 @@ def emit_tables(result: Tabled, output: TableOutput, table: str | None = None) -
     if output.csv or (not output.json and (output.output or "").lower().endswith(".csv")):
         # Excel needs the byte-order mark to read a CSV file as UTF-8.
         emit(result.to_csv(table).rstrip("\n"), result.notes, output.output, "utf-8-sig")
+    elif output.json:
+        emit(result.to_dict(), result.notes, output.output)
     else:
-        text = result.summary() if table is None else as_text(result.table(table))
-        emit(result.to_dict() if output.json else text, result.notes, output.output)
+        emit(result.summary() if table is None else as_text(result.table(table)), result.notes, output.output)
 
 
 def guard_output(path: str | None, files: tuple[str, ...], how: Weighting) -> None:

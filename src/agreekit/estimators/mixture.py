@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,6 @@ from agreekit.errors import ConvergenceError
 from agreekit.model.panel import Panel
 from agreekit.model.sums import count_matrix
 from agreekit.text import option
-
-if TYPE_CHECKING:
-    pass
 
 _TINY = 1e-100
 _TRIAL_STEPS = 20

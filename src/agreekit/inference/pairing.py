@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Pairing:
     size: int
     clustered: bool
 
-    @property
+    @cached_property
     def shared(self) -> int:
         """How many units are in more than one fit."""
         fits = sum(np.bincount(units, minlength=self.size) > 0 for units in self.units)
@@ -66,7 +67,7 @@ def pair(samples: Sequence[Sample]) -> Pairing:
             "These fits cannot be paired: cross tables and lazy tables do not name their subjects. Pass the ratings "
             f"themselves, in memory, or, if the subjects differ, use {option('paired', False)}."
         )
-    if ids or len(kept) < len(samples) or len({len(rows) for rows in kept}) > 1:
+    if ids or len({len(rows) for rows in kept}) > 1:
         cause = (
             "only some have subject ids"
             if ids

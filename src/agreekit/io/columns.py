@@ -93,6 +93,11 @@ def translate(codes: Ints, new_codes: Ints, missing: int) -> Ints:
     return np.append(new_codes, missing).astype(code_type(missing))[codes]
 
 
+def other_columns(columns: Sequence[Column], left_out: Iterable[Column | None]) -> list[Column]:
+    gone = {id(column) for column in left_out}
+    return [column for column in columns if id(column) not in gone]
+
+
 def stacked(columns: Sequence[Column]) -> Column:
     """The columns one below the other."""
     every = np.concatenate([column.labels.astype(object) for column in columns])

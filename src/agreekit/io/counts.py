@@ -6,11 +6,10 @@ import numpy as np
 
 from agreekit.arrays import Ints, code_type
 from agreekit.errors import AgreementError
-from agreekit.io.columns import Column
+from agreekit.io.columns import Column, other_columns
 from agreekit.io.count_cells import counts_in, heads_gaps, scale_of_headers
 from agreekit.io.junk import without_junk
 from agreekit.io.layout import Layout
-from agreekit.io.likeness import other_columns
 from agreekit.io.names import suggests
 from agreekit.io.records import cluster_labels
 from agreekit.io.roles import Roles, plain_roles

@@ -48,6 +48,11 @@ class Layout:
         if self.duplicates not in DUPLICATES:
             raise AgreementError(unknown("rule for duplicates", self.duplicates, DUPLICATES))
 
+    @property
+    def categories(self) -> Sequence[object] | None:
+        """The scale that the user declared for a file."""
+        return (self.spelling and self.spelling.categories) or None
+
     def allow_only(self, shape: str, *allowed: str) -> None:
         for field in fields(self):
             if field.name not in (*allowed, "spelling") and getattr(self, field.name) != field.default:
@@ -88,6 +93,6 @@ class Layout:
             gaps = self.spelling.gap_keys.intersection(map(loose_key, words))
             columns, notes = self.spelling.ratings(columns, where)
         scale, codes = shared_scale(columns)
-        if not (scale.declared or (self.spelling and self.spelling.categories)):
+        if not (scale.declared or self.categories):
             notes += doubts_about_labels(scale, from_file=self.spelling is not None)
         return Labelled(scale, codes, notes, gaps)

@@ -139,7 +139,7 @@ class LazyRatings(ABC):
             clusters = self.layout.ids(column_of("cluster", found["cluster"].to_native()).take(rated), "cluster", notes)
             coded = replace(coded.without_empty_rows(), identity=Subjects(clusters=cluster_labels(clusters)))
         coded = coded.noting(notes).without_empty_rows().on_used_labels()
-        return coded.on_scale(self.layout.spelling.categories or None if self.layout.spelling else None)
+        return coded.on_scale(self.layout.categories)
 
     def reduced_for_default(self, g: int) -> CodedRatings:
         """By rater, unless they are too many and counting shows that the default would pool them anyway."""

@@ -11,11 +11,6 @@ from agreekit.model.labels import loose_key
 SAMPLED_LABELS = 2000
 
 
-def other_columns(columns: Sequence[Column], left_out: Sequence[Column]) -> list[Column]:
-    gone = {id(column) for column in left_out}
-    return [column for column in columns if id(column) not in gone]
-
-
 def shared_share(column: Column, others: Sequence[Column]) -> float:
     """The share of a column's cells whose label some other column uses too."""
     pool: set[Any] = {loose_key(label) for other in others[:50] for label in other.labels[:SAMPLED_LABELS]}

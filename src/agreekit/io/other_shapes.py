@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from agreekit.errors import AgreementError
-from agreekit.io.columns import Column
-from agreekit.io.likeness import SAMPLED_LABELS, fits_in, other_columns
+from agreekit.io.columns import Column, other_columns
+from agreekit.io.likeness import SAMPLED_LABELS, fits_in
 from agreekit.io.names import suggests
 from agreekit.model.labels import loose_key
 from agreekit.text import option, quote, shape_option

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from agreekit.errors import AgreementError
-from agreekit.io.columns import Column
-from agreekit.io.likeness import SAMPLED_LABELS, fits_in, other_columns, shared_share
+from agreekit.io.columns import Column, other_columns
+from agreekit.io.likeness import SAMPLED_LABELS, fits_in, shared_share
 from agreekit.io.names import family, suggests
 from agreekit.io.numerals import QUANTITY
 from agreekit.io.other_shapes import refuse_counts, refuse_frequency_list, refuse_long_table

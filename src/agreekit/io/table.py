@@ -9,7 +9,7 @@ import numpy as np
 
 from agreekit.arrays import Bools, Ints
 from agreekit.errors import AgreementError
-from agreekit.io.columns import Column
+from agreekit.io.columns import Column, other_columns
 from agreekit.model.labels import tidy
 from agreekit.text import count, listing, quote, unknown
 
@@ -84,8 +84,7 @@ class Table:
         return list({id(column): column for column in found}.values())
 
     def without(self, columns: Iterable[Column | None]) -> list[Column]:
-        left_out = {id(column) for column in columns}
-        return [column for column in self.columns if id(column) not in left_out]
+        return other_columns(self.columns, columns)
 
 
 def as_list(names: ColumnNames) -> list[ColumnName]:
