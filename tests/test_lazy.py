@@ -213,3 +213,15 @@ def test_the_command_reads_folders_and_large_files_lazily(run, write, tmp_path, 
     monkeypatch.setitem(ak.io.formats.BY_PATH, ".parquet", None)
     assert found(tmp_path / "parts") == expected
     assert found(path) == expected
+
+
+@pytest.mark.parametrize("roles", [[], ["--subject", "id", "--rater", "variable", "--rating", "value"]])
+def test_the_command_reads_a_folder_of_measurements_into_memory(run, tmp_path, roles):
+    rng = np.random.default_rng(0)
+    measured = rng.normal(size=(2000, 1)) + rng.normal(size=(2000, 2))
+    table = pd.DataFrame(measured, columns=["Ann", "Bo"]).assign(id=np.arange(2000))
+    (tmp_path / "parts").mkdir()
+    pl.from_pandas(table.melt(id_vars="id") if roles else table).write_parquet(tmp_path / "parts" / "one.parquet")
+    ran = run("kappa", tmp_path / "parts", "--weight", "quadratic", "--json", *roles)
+    expected = ak.kappa(measured, weight="quadratic").to_dict()["coefficients"]["Conger"]
+    assert json.loads(ran.out)["coefficients"]["Conger"] == pytest.approx(expected)

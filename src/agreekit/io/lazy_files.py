@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from agreekit import limits
 from agreekit.errors import AgreementError
 from agreekit.io import formats
+from agreekit.io.columns import Column
 from agreekit.io.files import FileOptions, Paths, files_of, naming, text_table
 from agreekit.io.layout import Layout
 from agreekit.io.lazy import LazyRatings, LazyTable
@@ -50,10 +53,16 @@ def scan(paths: Paths, layout: Layout, options: FileOptions, insist: bool) -> La
         return None
     table, layout = found
     rated = table.top.columns if layout.rating is None else [table.top.find(layout.rating)]
-    if not insist and any(len(column.labels) > limits.LAZY_LABELS // 2 and not column.is_distinct for column in rated):
+    if not insist and any(_holds_measurements(column, layout) for column in rated):
         # Measurements do not reduce to a few distinct rows.
         return None
     return LazyWide(table, layout) if layout.rater is None and layout.rating is None else LazyLong(table, layout)
+
+
+def _holds_measurements(column: Column, layout: Layout) -> bool:
+    """Ids have many values too, but they are whole numbers or text, and are never named as the rating."""
+    may_be_ids = layout.rating is None and column.is_distinct and not (column.numbers > np.floor(column.numbers)).any()
+    return len(column.labels) > limits.LAZY_LABELS // 2 and not may_be_ids
 
 
 def _parquet(path: Path, layout: Layout, options: FileOptions, insist: bool) -> tuple[LazyTable, Layout] | None:
