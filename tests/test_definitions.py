@@ -13,10 +13,10 @@ from statsmodels.stats import inter_rater
 
 import agreekit as ak
 from agreekit.arrays import distinct_values
+from agreekit.data import store
+from agreekit.data.scale import Scale
 from agreekit.estimators import ESTIMATORS
 from agreekit.kernels.weights import WEIGHTS, make_kernel
-from agreekit.model import panel
-from agreekit.model.scale import Scale
 
 
 def lopsided(a, b):
@@ -119,11 +119,11 @@ def test_sparse_layout_equals_the_grid(seed, weight, estimator, g):
     x = oracle.random_ratings(seed, 20, 5, [1, 2, 3], 0.4)
     rows, raters = np.nonzero(~np.isnan(x))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(panel, "_DENSE_CELLS_PER_RATING", 0)
+        patch.setattr(store, "_DENSE_CELLS_PER_RATING", 0)
         sparse = ak.Ratings.from_long(
             {"s": rows, "r": raters, "y": x[rows, raters]}, subject="s", rater="r", rating="y"
         )
-    assert len(sparse.panel.blocks) > 1
+    assert len(sparse.store.blocks) > 1
     fits = [ak.kappa(ratings, estimator=estimator, weight=weight, g=g) for ratings in (x, sparse)]
     assert fits[0].influence == pytest.approx(fits[1].influence)
     assert_same(*fits)
@@ -245,6 +245,6 @@ def test_unsorted_measurements_equal_sorted_ones(options):
 def test_the_shortcuts_for_long_tables_change_nothing(estimator):
     x = oracle.random_ratings(0, 100, 11, [1, 2, 4], 0.2)
     long, short = (ak.kappa(table, estimator=estimator) for table in (np.tile(x, (400, 1)), x))
-    assert long.evidence.sample.ratings.panel.bundles
+    assert long.evidence.sample.ratings.store.bundles
     assert long.estimate == pytest.approx(short.estimate)
     assert long.influence[-100:] == pytest.approx(short.influence)

@@ -10,7 +10,7 @@ import pytest
 
 import agreekit as ak
 from agreekit import limits, simulate
-from agreekit.io import lazy_files, lazy_long
+from agreekit.reading import formats, lazy_files, lazy_long
 
 X = simulate.missing_completely_at_random(simulate.guess_or_know(300, 4, 3), 0.2)
 WIDE = pd.DataFrame(X, columns=["Ann", "Bo", "Cy", "Di"]).assign(id=np.arange(300))
@@ -210,7 +210,7 @@ def test_the_command_reads_folders_and_large_files_lazily(run, write, tmp_path, 
     assert "--lazy takes" in run("kappa", path, "--lazy").err
     monkeypatch.setattr(lazy_files, "LARGE_TEXT_BYTES", 0)
     monkeypatch.setattr(limits, "FILE_BYTES", 0)
-    monkeypatch.setitem(ak.io.formats.BY_PATH, ".parquet", None)
+    monkeypatch.setitem(formats.BY_PATH, ".parquet", None)
     assert found(tmp_path / "parts") == expected
     assert found(path) == expected
 

@@ -16,7 +16,7 @@ SCALE = [1.0, 2.0, 4.0]
 
 def with_frequencies(x, frequency):
     ratings = ak.Ratings.from_wide(x)
-    return replace(ratings, panels=(replace(ratings.panel, frequency=frequency),))
+    return replace(ratings, stores=(replace(ratings.store, frequency=frequency),))
 
 
 def assert_influence_is_the_derivative(x, rows, tolerance, counts=False, analysis=ak.kappa, **options):

@@ -2,13 +2,10 @@
 
 from pathlib import Path
 
-from agreekit import plot, simulate
+from agreekit import simulate
 from agreekit.analyses.compare import Comparison, compare
-from agreekit.analyses.cronbach import cronbach_alpha
 from agreekit.analyses.diagnose import Diagnosis, diagnose
 from agreekit.analyses.judge import Judgement, judge
-from agreekit.analyses.kappa import kappa
-from agreekit.analyses.krippendorff import krippendorff_alpha
 from agreekit.analyses.plan import Plan, plan
 from agreekit.errors import AgreementError, AgreementWarning, ConvergenceError, LimitError, NotIdentifiedError
 from agreekit.estimators.cat_fiml import CatFIML
@@ -18,12 +15,16 @@ from agreekit.estimators.latent_class import LatentClass
 from agreekit.estimators.nt_fiml import NtFIML
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.result import Result
+from agreekit.measures.cronbach import cronbach_alpha
+from agreekit.measures.kappa import kappa
+from agreekit.measures.krippendorff import krippendorff_alpha
+from agreekit.output import plot
+from agreekit.output.page import report
 from agreekit.ratings import Ratings, read
-from agreekit.reporting.page import report
 
 __version__ = "0.1.0"
 
-EXAMPLE = Path(__file__).parent / "data" / "simulated_severity.csv"
+EXAMPLE = Path(__file__).parent / "examples" / "simulated_severity.csv"
 """Simulated ratings of severity (none, mild, moderate, severe) by five raters, with gaps."""
 
 __all__ = [

@@ -4,23 +4,23 @@ from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from typing import Any, Self
 
+from agreekit.data.coded import CodedRatings
+from agreekit.data.scale import declared_scale
 from agreekit.errors import AgreementError
-from agreekit.io.counts import from_counts
-from agreekit.io.crosstab import from_crosstab
-from agreekit.io.engine import as_lazy
-from agreekit.io.files import FileOptions, Paths, Source, load
-from agreekit.io.frames import as_array, as_table, column_of, is_array
-from agreekit.io.layout import Layout
-from agreekit.io.lazy import LazyRatings, LazyTable
-from agreekit.io.lazy_long import LazyLong
-from agreekit.io.lazy_wide import LazyWide
-from agreekit.io.long import from_long
-from agreekit.io.records import cluster_labels
-from agreekit.io.spelling import Spelling
-from agreekit.io.table import ColumnName, ColumnNames
-from agreekit.io.wide import from_array, from_wide
-from agreekit.model.coded import CodedRatings
-from agreekit.model.scale import declared_scale
+from agreekit.reading.counts import from_counts
+from agreekit.reading.crosstab import from_crosstab
+from agreekit.reading.engine import as_lazy
+from agreekit.reading.files import FileOptions, Paths, Source, load
+from agreekit.reading.frames import as_array, as_table, column_of, is_array
+from agreekit.reading.layout import Layout
+from agreekit.reading.lazy import LazyRatings, LazyTable
+from agreekit.reading.lazy_long import LazyLong
+from agreekit.reading.lazy_wide import LazyWide
+from agreekit.reading.long import from_long
+from agreekit.reading.records import cluster_labels
+from agreekit.reading.spelling import Spelling
+from agreekit.reading.table import ColumnName, ColumnNames
+from agreekit.reading.wide import from_array, from_wide
 from agreekit.text import count, option, printable, quote
 
 Reduction = Callable[[LazyRatings], CodedRatings]
@@ -110,7 +110,7 @@ class Ratings(CodedRatings):
         """The same ratings without who gave them."""
         return replace(
             self,
-            panels=tuple(panel.anonymous() for panel in self.panels),
+            stores=tuple(store.anonymous() for store in self.stores),
             pooled_raters=self.raters or self.pooled_raters,
         )
 
@@ -120,7 +120,7 @@ class Ratings(CodedRatings):
             raise AgreementError(
                 f"These ratings no longer have columns. Give {option('cluster', clusters)} when you make or read them."
             )
-        column, kept, rows = column_of("cluster", clusters), self.identity.kept, self.panels[0].rows
+        column, kept, rows = column_of("cluster", clusters), self.identity.kept, self.stores[0].rows
         if kept is not None and len(column.codes) == len(kept):
             column = column.take(kept)
         if not self.identity.names_rows:

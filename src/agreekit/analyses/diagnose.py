@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 from agreekit.analyses.diagnose_labels import MOST_CATEGORIES, category_tables, subject_table
 from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, pair_table, rater_table
 from agreekit.analyses.headline import Headline
-from agreekit.analyses.kappa import fit_kappa
-from agreekit.analyses.prepare import Weighted, checked_ratings, weighted
 from agreekit.analyses.tables import Tabled, as_text
+from agreekit.data.scale import Values
 from agreekit.errors import require_whole, warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
-from agreekit.model.scale import Values
+from agreekit.measures.kappa import fit_kappa
+from agreekit.measures.prepare import Setting, checked_ratings, setting_for
 from agreekit.text import option, printable
 
 if TYPE_CHECKING:
@@ -86,21 +86,21 @@ def diagnose(
 
     The options are those of `kappa`; `estimator` is auto, ipw or fleiss_cuzick. `top` is how many subjects to list.
     """
-    setting = weighted(checked_ratings(data, categories, values, cluster), weight, has_values=values is not None)
+    setting = setting_for(checked_ratings(data, categories, values, cluster), weight, has_values=values is not None)
     diagnosis = diagnose_setting(setting, named_estimator(estimator, DIAGNOSE_ESTIMATORS), level, top)
     warn_of_doubts(diagnosis.notes)
     return diagnosis
 
 
-def diagnose_setting(setting: Weighted, estimator: Estimator | None, level: float, top: int) -> Diagnosis:
+def diagnose_setting(setting: Setting, estimator: Estimator | None, level: float, top: int) -> Diagnosis:
     check_level(level)
     require_whole(top, 1, option("top"))
-    panel = setting.ratings.panel
+    store = setting.ratings.store
     headline = Headline(setting, fit_kappa(setting, estimator), level)
     notes = list(headline.fit.notes)
-    if panel.raters is not None and len(panel.raters) > MOST_PAIRED_RATERS:
+    if store.raters is not None and len(store.raters) > MOST_PAIRED_RATERS:
         notes.append(f"Pairs are listed only among the {MOST_PAIRED_RATERS} raters with the most ratings.")
-    if panel.categories > MOST_CATEGORIES and not setting.measurements:
+    if store.categories > MOST_CATEGORIES and not setting.measurements:
         notes.append(f"Only the {MOST_CATEGORIES} commonest categories are listed.")
     if not setting.ratings.identity.names_rows:
         notes.append("Cross tables and lazy tables do not name their subjects, so none are listed.")

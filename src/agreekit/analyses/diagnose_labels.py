@@ -8,11 +8,11 @@ import numpy as np
 from agreekit.analyses.headline import Headline, worst_first
 from agreekit.analyses.tables import frame_of_rows
 from agreekit.arrays import ratio
+from agreekit.data.store import Store
+from agreekit.data.sums import count_matrix, tally
 from agreekit.estimators import ESTIMATORS
 from agreekit.estimators.base import subject_disagreement
 from agreekit.kernels.losses import Nominal
-from agreekit.model.panel import Panel
-from agreekit.model.sums import count_matrix, tally
 from agreekit.text import listing, quote, show
 
 if TYPE_CHECKING:
@@ -30,17 +30,17 @@ def category_tables(headline: Headline) -> tuple["DataFrame", "DataFrame"]:
     ratings = headline.setting.ratings
     if headline.setting.measurements:
         return frame_of_rows(header, []), frame_of_rows(pair_header, [])
-    panel = ratings.panel
-    totals = tally(panel, panel.frequency, by_rater=False)[0]
+    store = ratings.store
+    totals = tally(store, store.frequency, by_rater=False)[0]
     codes = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(totals))])
     labels = [show(label) for label in ratings.scale.labels[codes]]
     # Krippendorff's coincidences: each rating meets the subject's other ratings with a total weight of one.
-    counts = count_matrix(panel)
-    weighted = counts[:, codes].T.multiply(panel.frequency * (panel.sizes > 1) / np.maximum(panel.sizes - 1, 1)).tocsr()
+    counts = count_matrix(store)
+    weighted = counts[:, codes].T.multiply(store.frequency * (store.sizes > 1) / np.maximum(store.sizes - 1, 1)).tocsr()
     meetings = (weighted @ counts[:, codes]).toarray()
-    disagreements = weighted @ panel.sizes - meetings.diagonal()
+    disagreements = weighted @ store.sizes - meetings.diagonal()
     np.fill_diagonal(meetings, 0)
-    pairable = tally(panel, panel.frequency * (panel.sizes > 1), by_rater=False)[0]
+    pairable = tally(store, store.frequency * (store.sizes > 1), by_rater=False)[0]
     by_chance = np.outer(pairable[codes], pairable[codes]) / (pairable.sum() - 1) * (1 - np.eye(len(codes)))
     # Shrunk towards the overall ratio, so that two rare categories that met once do not lead.
     prior = _PRIOR_MEETINGS * ratio(meetings.sum(), by_chance.sum())
@@ -48,7 +48,7 @@ def category_tables(headline: Headline) -> tuple["DataFrame", "DataFrame"]:
 
     rows = []
     for place, code in enumerate(codes):
-        rest = panel.recoded((np.arange(panel.categories) != code).astype(int), 2)
+        rest = store.recoded((np.arange(store.categories) != code).astype(int), 2)
         _, *kappa = headline.of_part(rest, ratings.identity.clusters, Nominal(2), ESTIMATORS[headline.fit.estimator]())
         other = int(confusion[place].argmax())
         partner = (
@@ -68,39 +68,39 @@ def category_tables(headline: Headline) -> tuple["DataFrame", "DataFrame"]:
 def subject_table(headline: Headline, top: int) -> "DataFrame":
     """The subjects with the greatest mean loss between their ratings; among equals, those with more ratings."""
     ratings, header = headline.setting.ratings, ("subject", "ratings", "disagreement", "given")
-    panel, identity = ratings.panel, ratings.identity
+    store, identity = ratings.store, ratings.identity
     if not identity.names_rows:
         return frame_of_rows(header, [])
-    disagreement = subject_disagreement(panel, headline.setting.kernel.loss).round(12)
-    order = np.lexsort((-panel.sizes, -disagreement))[: min(top, np.count_nonzero(disagreement))]
+    disagreement = subject_disagreement(store, headline.setting.kernel.loss).round(12)
+    order = np.lexsort((-store.sizes, -disagreement))[: min(top, np.count_nonzero(disagreement))]
     if identity.ids is not None:
         names = [show(name) for name in identity.ids[order]]
     else:
         names = [f"#{place + 1}" for place in np.flatnonzero(np.asarray(identity.kept))[order]]
-    chosen = np.zeros(panel.rows, dtype=bool)
+    chosen = np.zeros(store.rows, dtype=bool)
     chosen[order] = True
     given = (
-        dict(zip(np.sort(order), _ratings_in_words(panel.take(chosen), ratings.scale.labels), strict=True))
+        dict(zip(np.sort(order), _ratings_in_words(store.take(chosen), ratings.scale.labels), strict=True))
         if names
         else {}
     )
     return frame_of_rows(
         header,
-        [(name, int(panel.sizes[row]), disagreement[row], given[row]) for name, row in zip(names, order, strict=True)],
+        [(name, int(store.sizes[row]), disagreement[row], given[row]) for name, row in zip(names, order, strict=True)],
     )
 
 
-def _ratings_in_words(panel: Panel, labels: np.ndarray) -> list[str]:
-    if panel.raters is not None and len(panel.raters) <= _MOST_NAMED_RATERS:
+def _ratings_in_words(store: Store, labels: np.ndarray) -> list[str]:
+    if store.raters is not None and len(store.raters) <= _MOST_NAMED_RATERS:
         return [
             "; ".join(
                 f"{name}: {show(labels[code])}"
-                for name, code in zip(panel.raters, codes, strict=True)
-                if code < panel.categories
+                for name, code in zip(store.raters, codes, strict=True)
+                if code < store.categories
             )
-            for codes in panel.grid().T
+            for codes in store.grid().T
         ]
-    counts = count_matrix(panel).tolil()
+    counts = count_matrix(store).tolil()
     tallies = (
         Counter(dict(zip(codes, times, strict=True))) for codes, times in zip(counts.rows, counts.data, strict=True)
     )

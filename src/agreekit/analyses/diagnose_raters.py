@@ -9,16 +9,16 @@ import numpy as np
 from agreekit.analyses.headline import Headline, worst_first
 from agreekit.analyses.tables import frame, frame_of_rows
 from agreekit.arrays import Array, Floats, Ints, ratio, renumber
+from agreekit.data import sets
+from agreekit.data.combinatorics import subsets
+from agreekit.data.store import Store
+from agreekit.data.sums import busiest_raters, tally
 from agreekit.estimators.against_others import AgainstOthers, against_others
 from agreekit.estimators.ipw import IPW
 from agreekit.inference.delta import chance_corrected_each, pseudo_weight
-from agreekit.inference.intervals import Point, limits_by_rule
+from agreekit.inference.intervals import Point, interval_by_rule
 from agreekit.kernels.base import Loss
 from agreekit.kernels.weights import reads_scores
-from agreekit.model import sets
-from agreekit.model.combinatorics import subsets
-from agreekit.model.panel import Panel
-from agreekit.model.sums import busiest_raters, tally
 from agreekit.text import show
 
 if TYPE_CHECKING:
@@ -30,20 +30,20 @@ MOST_SHARES = 30
 
 def rater_table(headline: Headline) -> "DataFrame":
     setting = headline.setting
-    panel, scale, loss = setting.ratings.panel, setting.ratings.scale, setting.kernel.loss
-    if panel.raters is None:
+    store, scale, loss = setting.ratings.store, setting.ratings.scale, setting.kernel.loss
+    if store.raters is None:
         return frame_of_rows(("rater", "ratings", "compared", "kappa", "lower", "upper", "change_without"), [])
-    found, totals = against_others(panel, loss), tally(panel, panel.frequency, by_rater=True)
-    points = _points(found, panel, loss, headline.fit.evidence.sample.cluster_codes, setting.measurements)
+    found, totals = against_others(store, loss), tally(store, store.frequency, by_rater=True)
+    points = _points(found, store, loss, headline.fit.evidence.sample.cluster_codes, setting.measurements)
     kappas = np.array([point.estimate for point in points])
-    lower, upper = np.array([limits_by_rule(setting.default_interval, point, headline.level) for point in points]).T
+    lower, upper = np.array([interval_by_rule(setting.default_interval, point, headline.level) for point in points]).T
     without = (
-        _conger_without(panel, loss, found, totals)
+        _conger_without(store, loss, found, totals)
         if headline.name == "Conger"
-        else _fleiss_without(panel, loss, found, totals)
+        else _fleiss_without(store, loss, found, totals)
     )
     columns: dict[str, Any] = {
-        "rater": panel.raters,
+        "rater": store.raters,
         "ratings": totals.sum(axis=1).round().astype(int),
         "compared": found.subjects.round().astype(int),
         "kappa": kappas,
@@ -61,7 +61,7 @@ def rater_table(headline: Headline) -> "DataFrame":
     return frame(columns)[worst_first(kappas, found.subjects, headline.value)]
 
 
-def _points(found: AgainstOthers, panel: Panel, loss: Loss, clusters: Ints | None, measurements: bool) -> list[Point]:
+def _points(found: AgainstOthers, store: Store, loss: Loss, clusters: Ints | None, measurements: bool) -> list[Point]:
     raters = len(found.subjects)
     kappas, on_observed, on_expected = chance_corrected_each(found.observed, found.expected)
     of_observed, of_expected = found.influences()
@@ -70,13 +70,13 @@ def _points(found: AgainstOthers, panel: Panel, loss: Loss, clusters: Ints | Non
     ]
     variances: Array
     if clusters is None:
-        units, variances = found.subjects, np.bincount(found.rater, panel.frequency[found.row] * errors**2, raters)
+        units, variances = found.subjects, np.bincount(found.rater, store.frequency[found.row] * errors**2, raters)
     else:
         size = int(clusters.max()) + 1
         keys, cell = renumber(found.rater.astype(np.int64) * size + clusters[found.row], raters * size)
         units = np.bincount(keys // size, minlength=raters).astype(float)
         variances = np.bincount(
-            keys // size, np.bincount(cell, panel.frequency[found.row] * errors) ** 2, raters
+            keys // size, np.bincount(cell, store.frequency[found.row] * errors) ** 2, raters
         ) * ratio(units, units - 1)
     squares = np.full(raters, np.nan) if measurements else found.expected_under(loss.squared())
     return [
@@ -93,29 +93,29 @@ def _points(found: AgainstOthers, panel: Panel, loss: Loss, clusters: Ints | Non
     ]
 
 
-def _conger_without(panel: Panel, loss: Loss, found: AgainstOthers, totals: Floats) -> Floats:
+def _conger_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floats) -> Floats:
     """The ipw estimate without each rater: its sums over pairs, less that rater's pairs."""
     raters = len(totals)
     if raters == 2:
         return np.full(2, np.nan)
     observed = found.observed * (raters - 1)
-    if not panel.complete:
-        shared = sets.shared_subjects(panel, 2)
-        pair_means = sets.sum_over_sets(panel, 2, loss.of, shared)[0] / shared
+    if not store.complete:
+        shared = sets.shared_subjects(store, 2)
+        pair_means = sets.sum_over_sets(store, 2, loss.of, shared)[0] / shared
         observed = np.bincount(subsets(raters, 2).ravel(), np.tile(pair_means, 2)).astype(float)
     margins = totals / totals.sum(axis=1, keepdims=True)
     expected = np.einsum("rc,rc->r", margins, loss.apply(margins.sum(axis=0) - margins))
     return chance_corrected_each(observed.mean() / 2 - observed / raters, expected.mean() / 2 - expected / raters)[0]
 
 
-def _fleiss_without(panel: Panel, loss: Loss, found: AgainstOthers, totals: Floats) -> Floats:
+def _fleiss_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floats) -> Floats:
     """The fleiss_cuzick estimate without each rater: each of their subjects loses a rating, and one unit of weight."""
-    sizes, frequency = panel.sizes[found.row], panel.frequency[found.row]
-    pair_sums = np.bincount(found.row, found.losses * (sizes - 1), panel.rows)
-    before = pair_sums / panel.sizes
+    sizes, frequency = store.sizes[found.row], store.frequency[found.row]
+    pair_sums = np.bincount(found.row, found.losses * (sizes - 1), store.rows)
+    before = pair_sums / store.sizes
     change = (pair_sums[found.row] / (sizes - 1) - 2 * found.losses) - before[found.row]
-    observed = panel.frequency @ before + np.bincount(found.rater, frequency * change, len(totals))
-    weight = panel.frequency @ (panel.sizes - 1) - found.subjects
+    observed = store.frequency @ before + np.bincount(found.rater, frequency * change, len(totals))
+    weight = store.frequency @ (store.sizes - 1) - found.subjects
     pooled = totals.sum(axis=0) - totals
     pooled /= pooled.sum(axis=1, keepdims=True)
     return chance_corrected_each(ratio(observed, weight, np.nan), np.einsum("rc,rc->r", pooled, loss.apply(pooled)))[0]
@@ -124,19 +124,19 @@ def _fleiss_without(panel: Panel, loss: Loss, found: AgainstOthers, totals: Floa
 def pair_table(headline: Headline) -> "DataFrame":
     """Cohen's kappa on the subjects that each pair shares, among the most active raters."""
     ratings, rows = headline.setting.ratings, []
-    panel, header = ratings.panel, ("first", "second", "shared", "agreement", "kappa", "lower", "upper")
-    if panel.raters is None:
+    store, header = ratings.store, ("first", "second", "shared", "agreement", "kappa", "lower", "upper")
+    if store.raters is None:
         return frame_of_rows(header, [])
-    active = panel.with_raters(busiest_raters(panel, MOST_PAIRED_RATERS))
+    active = store.with_raters(busiest_raters(store, MOST_PAIRED_RATERS))
     rated = active.sizes > 1
     active, identity = active.take(rated), ratings.identity.take(rated)
     grid = active.grid() if rated.any() else np.zeros((0, 0), dtype=int)
     for first, second in combinations(range(len(grid)), 2):
-        both = (grid[first] < panel.categories) & (grid[second] < panel.categories)
+        both = (grid[first] < store.categories) & (grid[second] < store.categories)
         shared = float(active.frequency @ both)
         if shared > 1:
             names = active.names[first], active.names[second]
-            pair = Panel.from_grid(grid[[first, second]][:, both], panel.categories, names, active.frequency[both])
+            pair = Store.from_grid(grid[[first, second]][:, both], store.categories, names, active.frequency[both])
             clusters = None if identity.clusters is None else identity.clusters[both]
             rows.append((*names, round(shared), *headline.of_part(pair, clusters, headline.setting.kernel, IPW())))
     table = frame_of_rows(header, rows)

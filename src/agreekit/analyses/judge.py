@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit.analyses.coefficients import expected, observed_pseudo_weight, suited_to
-from agreekit.analyses.prepare import Weighted, checked_ratings, gap_notes, weighted
 from agreekit.analyses.tables import Tabled, frame_of_rows
 from agreekit.arrays import Bools, Floats
 from agreekit.chance import CHANCE_MODELS
+from agreekit.data.scale import Values
+from agreekit.data.store import Store
 from agreekit.errors import AgreementError, Doubt, NotIdentifiedError, warn_of_doubts
 from agreekit.estimators.against_others import against_others
 from agreekit.estimators.base import pooled
@@ -19,13 +19,13 @@ from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.missingness import tie_breaker
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
 from agreekit.inference.evidence import Evidence
-from agreekit.inference.intervals import Point, check_level, limits_of_difference
+from agreekit.inference.intervals import Point, check_level, interval_of_difference
 from agreekit.inference.result import Frozen
 from agreekit.inference.sample import Sample
-from agreekit.io.table import ColumnNames, chosen_raters
 from agreekit.kernels.weights import Weight
-from agreekit.model.panel import Panel
-from agreekit.model.scale import Values
+from agreekit.measures.coefficients import expected, observed_pseudo_weight, suited_to
+from agreekit.measures.prepare import Setting, checked_ratings, gap_notes, setting_for
+from agreekit.reading.table import ColumnNames, chosen_raters
 from agreekit.text import aligned, count, listing, option, printable, quote
 
 if TYPE_CHECKING:
@@ -150,16 +150,16 @@ def judge(
     check_level(level)
     if not 0 <= margin < 1:
         raise AgreementError(f"{option('margin')} is a difference in kappa, from 0 to below 1; got {margin}.")
-    setting = weighted(checked_ratings(data, categories, values, cluster), weight, has_values=values is not None)
+    setting = setting_for(checked_ratings(data, categories, values, cluster), weight, has_values=values is not None)
     ratings = setting.ratings
-    candidates, members = _roles(ratings.panel, judge, panel)
+    candidates, members = _roles(ratings.store, judge, panel)
     for place in np.flatnonzero(candidates):
-        if finding := tie_breaker(ratings.with_raters(members | (np.arange(len(members)) == place)).panel):
+        if finding := tie_breaker(ratings.with_raters(members | (np.arange(len(members)) == place)).store):
             raise NotIdentifiedError(finding)
-    names = tuple(name for name, member in zip(ratings.panel.names, members, strict=True) if member)
+    names = tuple(name for name, member in zip(ratings.store.names, members, strict=True) if member)
     notes = [*ratings.notes, *gap_notes(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())]
     found = {
-        ratings.panel.names[place]: _assess(setting, int(place), members, margin, level)
+        ratings.store.names[place]: _assess(setting, int(place), members, margin, level)
         for place in np.flatnonzero(candidates)
     }
     if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower)]:
@@ -182,11 +182,11 @@ def judge(
     return Judgement(Frozen(found), names, margin, level, "\n".join(map(printable, lines)), tuple(notes))
 
 
-def _roles(panel: Panel, judges: ColumnNames, members: ColumnNames | None) -> tuple[Bools, Bools]:
-    if panel.raters is None:
+def _roles(store: Store, judges: ColumnNames, members: ColumnNames | None) -> tuple[Bools, Bools]:
+    if store.raters is None:
         raise AgreementError("The judge check needs to know who gave each rating, and counts do not say.")
-    is_candidate = chosen_raters(judges, panel.raters)
-    is_member = ~is_candidate if members is None else chosen_raters(members, panel.raters) & ~is_candidate
+    is_candidate = chosen_raters(judges, store.raters)
+    is_member = ~is_candidate if members is None else chosen_raters(members, store.raters) & ~is_candidate
     if is_member.sum() < 2 or not is_candidate.any():
         raise AgreementError(
             "The judge check needs a candidate and two or more other raters, whose agreement sets the standard. With "
@@ -195,24 +195,24 @@ def _roles(panel: Panel, judges: ColumnNames, members: ColumnNames | None) -> tu
     return is_candidate, is_member
 
 
-def _assess(setting: Weighted, candidate: int, members: Bools, margin: float, level: float) -> Candidate:
-    whole, is_candidate = setting.ratings.panel, np.arange(len(members)) == candidate
+def _assess(setting: Setting, candidate: int, members: Bools, margin: float, level: float) -> Candidate:
+    whole, is_candidate = setting.ratings.store, np.arange(len(members)) == candidate
     shared = (whole.with_raters(members).sizes > 1) & (whole.with_raters(is_candidate).sizes > 0)
     clusters = setting.ratings.identity.clusters
     if not shared.any() or (clusters is not None and len(set(clusters[shared])) < 2):
         return Candidate(round(whole.frequency[shared].sum()))
-    ratings = replace(setting.ratings, panels=(whole.with_raters(members | is_candidate),)).take(shared)
+    ratings = replace(setting.ratings, stores=(whole.with_raters(members | is_candidate),)).take(shared)
     model = _JudgeModel(setting, int(members[:candidate].sum()))
     sample = Sample.of(ratings)
-    evidence = Evidence.of(sample, model(sample.panels), model, setting.default_interval)
-    intervals = evidence.limits(setting.default_interval, level)
+    evidence = Evidence.of(sample, model(sample.stores), model, setting.default_interval)
+    intervals = evidence.intervals(setting.default_interval, level)
     own, panel = (
         Estimate(points[0].estimate, points[0].se, *intervals[name]) for name, points in evidence.points.items()
     )
     se = float(np.sqrt(np.maximum(evidence.vcov.trace() - 2 * evidence.vcov[0, 1], 0)))
     weight = min((evidence.pseudo_weights or {"": sample.units}).values()) * sample.subjects / sample.units
     point = Point(own.estimate - panel.estimate, se, sample.units, clusters is not None, pseudo_weight=weight)
-    lower, upper = limits_of_difference(point, level)
+    lower, upper = interval_of_difference(point, level)
     return Candidate(
         round(sample.subjects), own, panel, Estimate(point.estimate, se, lower, upper), _verdict(lower, upper, margin)
     )
@@ -228,11 +228,11 @@ def _verdict(lower: float, upper: float, margin: float) -> str:
 class _JudgeModel:
     """Both kappas give each subject the same weight, so that they differ only in who is compared."""
 
-    setting: Weighted
+    setting: Setting
     candidate: int
 
-    def __call__(self, panels: tuple[Panel, ...]) -> dict[str, Coefficient]:
-        everyone, loss = panels[0], self.setting.kernel.loss
+    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
+        everyone, loss = stores[0], self.setting.kernel.loss
         # A majority vote would average the members' errors away and flatter the candidate, so each is compared singly.
         found = against_others(everyone, loss)
         own = found.rater == self.candidate

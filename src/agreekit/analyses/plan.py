@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agreekit import limits, simulate
-from agreekit.analyses import kappa as kappas
 from agreekit.analyses.tables import Tabled, as_text, frame_of_rows
 from agreekit.chance import coefficient_called
 from agreekit.errors import AgreementError, Doubt, warn_of_doubts
-from agreekit.inference.intervals import Limits, check_level, limits_by_rule
+from agreekit.inference.intervals import Interval, check_level, interval_by_rule
 from agreekit.inference.result import Result
+from agreekit.measures import kappa as kappas
 from agreekit.text import count, listing, option, printable
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def plan(
         )
         warn_of_doubts(notes[-1:])
 
-    def interval(units: int) -> Limits:
+    def interval(units: int) -> Interval:
         point, growth = fit.evidence.points[name][0], units / pilot_units
         weight = (fit.evidence.pseudo_weights or {}).get(name, math.nan)
         grown = replace(
@@ -111,7 +111,7 @@ def plan(
             informative=point.informative * growth,
         )
         # A large pilot's Fisher interval would be widened in a small study.
-        return limits_by_rule({"fisher": "widened"}.get(fit.default_interval, fit.default_interval), grown, level)
+        return interval_by_rule({"fisher": "widened"}.get(fit.default_interval, fit.default_interval), grown, level)
 
     needed = bisect_left(range(_MOST_UNITS + 1), True, lo=2, key=lambda units: bool(np.ptp(interval(units)) <= width))
     limits.require(needed, _MOST_UNITS, "or more subjects", f"Ask for a larger {option('width')}.")

@@ -6,9 +6,9 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from agreekit.data.labels import as_number
 from agreekit.errors import AgreementError
 from agreekit.inference.result import Printed
-from agreekit.model.labels import as_number
 from agreekit.text import aligned, strict_json, unknown
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import agreekit as ak
-from agreekit.analyses.cronbach import CRONBACH_ESTIMATORS
 from agreekit.cli.options import COEFFICIENT, Estimation, Files, Input, Lazy, Metric, Output, Scores, numbers
 from agreekit.cli.printing import emit_result
+from agreekit.measures.cronbach import CRONBACH_ESTIMATORS
 
 _CronbachEstimator = Annotated[
     str | None,

@@ -8,17 +8,17 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter, Token
 
-from agreekit.analyses.krippendorff import LEVELS
+from agreekit.data.labels import as_number
 from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS
 from agreekit.inference.result import INTERVALS
-from agreekit.io.files import FileOptions, Source, load, read_matrix
-from agreekit.io.layout import Layout
-from agreekit.io.lazy import LazyRatings
-from agreekit.io.lazy_files import scan
 from agreekit.kernels.weights import WEIGHTS, Weight
-from agreekit.model.labels import as_number
+from agreekit.measures.krippendorff import LEVELS
 from agreekit.ratings import Ratings, ratings_from, reading_options
+from agreekit.reading.files import FileOptions, Source, load, read_matrix
+from agreekit.reading.layout import Layout
+from agreekit.reading.lazy import LazyRatings
+from agreekit.reading.lazy_files import scan
 from agreekit.text import option, quote
 
 COEFFICIENT, INPUT, OUTPUT = (

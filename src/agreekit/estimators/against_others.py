@@ -7,9 +7,9 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, ratio, spans
+from agreekit.data.store import Store
+from agreekit.data.sums import count_matrix, tally
 from agreekit.kernels.base import Loss
-from agreekit.model.panel import Panel
-from agreekit.model.sums import count_matrix, tally
 from agreekit.text import option
 
 if TYPE_CHECKING:
@@ -42,26 +42,26 @@ class AgainstOthers:
         return expected
 
 
-def against_others(panel: Panel, loss: Loss) -> AgainstOthers:
+def against_others(store: Store, loss: Loss) -> AgainstOthers:
     from scipy.sparse import csr_array
 
-    raters, others = len(panel.names), np.maximum(panel.sizes - 1, 1)
-    weights = panel.frequency * (panel.sizes > 1)
-    own = tally(panel, weights, by_rater=True)
-    counts = count_matrix(panel)
-    steps = 10 * int(panel.sizes @ np.diff(counts.indptr))
+    raters, others = len(store.names), np.maximum(store.sizes - 1, 1)
+    weights = store.frequency * (store.sizes > 1)
+    own = tally(store, weights, by_rater=True)
+    counts = count_matrix(store)
+    steps = 10 * int(store.sizes @ np.diff(counts.indptr))
     limits.require(
         steps,
         limits.STEPS,
         "steps to compare each rater with the others",
         f"Round the scores, or pick {option('raters')}.",
     )
-    row, rater, code = panel.entries()
-    paired = panel.sizes[row] > 1
+    row, rater, code = store.entries()
+    paired = store.sizes[row] > 1
     row, rater, code = row[paired], rater[paired], code[paired]
-    spread = csr_array(((weights / others)[row], (rater, row)), shape=(raters, panel.rows))
+    spread = csr_array(((weights / others)[row], (rater, row)), shape=(raters, store.rows))
     subjects = own.sum(axis=1)
-    other_shares = ratio((spread @ counts).toarray() - tally(panel, weights / others, by_rater=True), subjects[:, None])
+    other_shares = ratio((spread @ counts).toarray() - tally(store, weights / others, by_rater=True), subjects[:, None])
     own_shares = ratio(own, subjects[:, None])
     against_own, against_other = loss.apply(own_shares), loss.apply(other_shares)
     losses, beside = _sums_over_row(counts, row, rater, code, loss, against_own)

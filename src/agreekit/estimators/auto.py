@@ -1,32 +1,32 @@
 """The default choice between ipw and fleiss_cuzick."""
 
+from agreekit.data.store import Store
 from agreekit.errors import LimitError
 from agreekit.estimators.base import Estimator, subjects_with
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.overlap import NoOverlapError, overlap_of, set_noun
-from agreekit.model.panel import Panel
 from agreekit.text import option
 
 _ENOUGH_SHARED = 30
 _ENOUGH_EFFICIENCY = 0.75
 
 
-def choose(panels: tuple[Panel, ...], g: int) -> tuple[Estimator, tuple[str, ...]]:
+def choose(stores: tuple[Store, ...], g: int) -> tuple[Estimator, tuple[str, ...]]:
     """ipw, unless the raters' overlap is too thin for it in some feature; then fleiss_cuzick, with a note."""
-    choices = (_choose(panel, g) for panel in panels if panel.sizes.any())
+    choices = (_choose(store, g) for store in stores if store.sizes.any())
     return next((choice for choice in choices if not isinstance(choice[0], IPW)), (IPW(), ()))
 
 
-def _choose(panel: Panel, g: int) -> tuple[Estimator, tuple[str, ...]]:
-    if panel.raters is None:
+def _choose(store: Store, g: int) -> tuple[Estimator, tuple[str, ...]]:
+    if store.raters is None:
         return FleissCuzick(), ()
-    if panel.complete:
+    if store.complete:
         return IPW(), ()
-    informative = subjects_with(panel, g)
+    informative = subjects_with(store, g)
     remedy = f"pick raters who overlap with {option('raters')}, or use {option('estimator', 'latent_class')}"
     try:
-        overlap = overlap_of(panel, g)
+        overlap = overlap_of(store, g)
     except NoOverlapError as error:
         finding = error.finding
     except LimitError:

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 from agreekit import limits
 from agreekit.arrays import Floats
+from agreekit.data import sums
+from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.model import sums
-from agreekit.model.panel import Panel
 from agreekit.text import option
 
 
@@ -50,22 +50,22 @@ class Estimator(ABC):
     likelihood: ClassVar[bool] = False
 
     @abstractmethod
-    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
-        """Every row of the panel has a rating."""
+    def fit(self, store: Store, kernel: Kernel) -> Observed:
+        """Every row of the store has a rating."""
 
-    def check_input(self, panel: Panel, weight: str) -> None:
+    def check_input(self, store: Store, weight: str) -> None:
         if self.needs_categories:
             remedy = (
                 f"For measurements use {option('estimator', 'nt_fiml')}, and for many labels "
                 f"{option('estimator', 'auto')}."
             )
-            limits.require(panel.categories, limits.MODELLED_CATEGORIES, f"categories for {self.name}", remedy)
-        if self.needs_raters and panel.raters is None:
+            limits.require(store.categories, limits.MODELLED_CATEGORIES, f"categories for {self.name}", remedy)
+        if self.needs_raters and store.raters is None:
             raise AgreementError(
                 f"The {self.name} estimator needs to know who gave each rating, and counts do not say. Use "
                 f"{option('estimator', 'fleiss_cuzick')} or {option('estimator', 'cat_fiml')}."
             )
-        if self.only_weight not in (None, weight) and not panel.complete:
+        if self.only_weight not in (None, weight) and not store.complete:
             raise AgreementError(
                 f"With missing ratings the {self.name} estimator takes only {self.only_weight} weights. For {weight} "
                 f"weights use {option('estimator', 'ipw')}."
@@ -76,27 +76,27 @@ def on_moments(kernel: Kernel) -> bool:
     return isinstance(kernel, Quadratic) and kernel.on_moments
 
 
-def margin_totals(panel: Panel, kernel: Kernel, weights: Floats, by_rater: bool) -> Floats:
+def margin_totals(store: Store, kernel: Kernel, weights: Floats, by_rater: bool) -> Floats:
     """Weighted totals of what the kernel reads from a rating: its category, or its score's powers."""
     if isinstance(kernel, Quadratic) and kernel.on_moments:
-        return sums.tally_powers(panel, weights, by_rater, kernel.scores)
-    return sums.tally(panel, weights, by_rater)
+        return sums.tally_powers(store, weights, by_rater, kernel.scores)
+    return sums.tally(store, weights, by_rater)
 
 
-def margin_lookups(panel: Panel, kernel: Kernel, table: Floats) -> Floats:
+def margin_lookups(store: Store, kernel: Kernel, table: Floats) -> Floats:
     """The transpose of `margin_totals`."""
     if isinstance(kernel, Quadratic) and kernel.on_moments:
-        return sums.add_up_powers(panel, table, kernel.scores)
-    return sums.add_up(panel, table)
+        return sums.add_up_powers(store, table, kernel.scores)
+    return sums.add_up(store, table)
 
 
-def subject_disagreement(panel: Panel, kernel: Kernel) -> Floats:
+def subject_disagreement(store: Store, kernel: Kernel) -> Floats:
     """Each row's mean kernel over its sets of g ratings; 0 where it has fewer."""
-    return sums.from_counts_of_rows(panel, kernel.g, kernel.within, kernel.needs_counts)
+    return sums.from_counts_of_rows(store, kernel.g, kernel.within, kernel.needs_counts)
 
 
-def subjects_with(panel: Panel, ratings: int) -> float:
-    enough = panel.total(panel.sizes >= ratings)
+def subjects_with(store: Store, ratings: int) -> float:
+    enough = store.total(store.sizes >= ratings)
     if not enough:
         raise NotIdentifiedError(
             f"No subject has {ratings} or more ratings, so there is no agreement to observe. "
@@ -105,28 +105,28 @@ def subjects_with(panel: Panel, ratings: int) -> float:
     return enough
 
 
-def weighted_mean(panel: Panel, values: Floats, weights: Floats | None = None) -> Statistic:
+def weighted_mean(store: Store, values: Floats, weights: Floats | None = None) -> Statistic:
     """A ratio of sums over the subjects."""
     if weights is None:
-        mean = panel.total(values) / panel.subjects
+        mean = store.total(values) / store.subjects
         return Statistic.measured(mean, lambda: values - mean)
-    shares = weights * (panel.subjects / panel.total(weights))
-    mean = panel.total(shares * values) / panel.subjects
+    shares = weights * (store.subjects / store.total(weights))
+    mean = store.total(shares * values) / store.subjects
     return Statistic.measured(mean, lambda: shares * (values - mean))
 
 
 def pooled(
-    panel: Panel, kernel: Kernel, subject_weights: Floats, rating_weights: Floats | None, by_rater: bool
+    store: Store, kernel: Kernel, subject_weights: Floats, rating_weights: Floats | None, by_rater: bool
 ) -> Observed:
     """Pool the subjects' own disagreements, and all ratings, with the given weight for each row."""
-    informative = subjects_with(panel, kernel.g)
-    disagreement = weighted_mean(panel, subject_disagreement(panel, kernel), subject_weights)
-    weights = panel.frequency if rating_weights is None else panel.frequency * rating_weights
-    margins = margin_totals(panel, kernel, weights, by_rater) / panel.subjects
+    informative = subjects_with(store, kernel.g)
+    disagreement = weighted_mean(store, subject_disagreement(store, kernel), subject_weights)
+    weights = store.frequency if rating_weights is None else store.frequency * rating_weights
+    margins = margin_totals(store, kernel, weights, by_rater) / store.subjects
 
     def margin_influence(gradient: Floats) -> Floats:
         # No centring is needed: the chance models' gradients are orthogonal to the margins.
-        lookups = margin_lookups(panel, kernel, gradient)
+        lookups = margin_lookups(store, kernel, gradient)
         return lookups if rating_weights is None else lookups * rating_weights
 
     return Observed(kernel, disagreement, margins, margin_influence, informative)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agreekit.arrays import Floats, Ints
+from agreekit.data.store import Store
+from agreekit.data.sums import add_up, tally
 from agreekit.errors import AgreementError, Doubt
 from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, converged
@@ -14,8 +16,6 @@ from agreekit.estimators.patterns import complete_rows
 from agreekit.estimators.simplex_em import Maximum, maximise
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
-from agreekit.model.panel import Panel
-from agreekit.model.sums import add_up, tally
 from agreekit.progress import progress
 from agreekit.text import count, option
 
@@ -39,17 +39,17 @@ class CatFIML(LikelihoodEstimator):
     max_iter: int = 1000
     panel_size: int | None = None
 
-    def has_gaps(self, panel: Panel) -> bool:
-        if self.panel_size is not None and (panel.raters is not None or self.panel_size < panel.full_size):
+    def has_gaps(self, store: Store) -> bool:
+        if self.panel_size is not None and (store.raters is not None or self.panel_size < store.full_size):
             raise AgreementError("panel_size applies to counts, and is at least their largest row total.")
-        return not panel.complete or self.panel_size not in (None, panel.full_size)
+        return not store.complete or self.panel_size not in (None, store.full_size)
 
-    def fit_with_gaps(self, panel: Panel, kernel: Kernel) -> Observed:
-        informative = subjects_with(panel, kernel.g)
-        rows, row_of = panel.distinct()
-        completions = complete_rows(rows, self.panel_size or panel.full_size)
-        if panel.raters is not None:
-            require_meetings(panel, kernel.g)
+    def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
+        informative = subjects_with(store, kernel.g)
+        rows, row_of = store.distinct()
+        completions = complete_rows(rows, self.panel_size or store.full_size)
+        if store.raters is not None:
+            require_meetings(store, kernel.g)
         patterns = completions.patterns
         best = self._maximise(completions.fits, rows.frequency / rows.subjects, np.ones(patterns.rows))
         # Every maximiser lives on these patterns, so nothing below needs the others.
@@ -70,11 +70,11 @@ class CatFIML(LikelihoodEstimator):
         facts = converged(
             best.iterations,
             best.growth.max() - 1,
-            log_likelihood=best.log_likelihood * panel.subjects,
+            log_likelihood=best.log_likelihood * store.subjects,
             patterns=len(usable),
         )
         return replace(
-            observed(best), rivals=rivals, convergence=facts, notes=_sparse_table_warning(len(usable), panel)
+            observed(best), rivals=rivals, convergence=facts, notes=_sparse_table_warning(len(usable), store)
         )
 
     def _maximise(self, fits: "csc_array", shares: Floats, start: Floats) -> Maximum:
@@ -86,7 +86,7 @@ class CatFIML(LikelihoodEstimator):
 
 
 def _observed(
-    maximum: Maximum, patterns: Panel, disagreement: Floats, row_of: Ints, kernel: Kernel, informative: float
+    maximum: Maximum, patterns: Store, disagreement: Floats, row_of: Ints, kernel: Kernel, informative: float
 ) -> Observed:
     theta = maximum.theta / maximum.theta.sum()
     return Observed(
@@ -98,13 +98,13 @@ def _observed(
     )
 
 
-def _sparse_table_warning(patterns: int, panel: Panel) -> tuple[str, ...]:
-    if patterns <= panel.subjects:
+def _sparse_table_warning(patterns: int, store: Store) -> tuple[str, ...]:
+    if patterns <= store.subjects:
         return ()
-    other = "fleiss_cuzick" if panel.raters is None else "latent_class"
+    other = "fleiss_cuzick" if store.raters is None else "latent_class"
     return (
         Doubt(
-            f"cat_fiml weighs {count(patterns, 'rating pattern')} with only {count(panel.subjects, 'subject')}, and "
+            f"cat_fiml weighs {count(patterns, 'rating pattern')} with only {count(store.subjects, 'subject')}, and "
             f"then tends to come out too low. Compare with {option('estimator', other)}."
         ),
     )

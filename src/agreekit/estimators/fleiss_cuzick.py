@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator, Observed, pooled
 from agreekit.kernels.base import Kernel
-from agreekit.model.panel import Panel
 
 
 @dataclass(frozen=True)
@@ -17,5 +17,5 @@ class FleissCuzick(Estimator):
     assumption = "interchangeable raters"
     needs_raters = False
 
-    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
-        return pooled(panel, kernel, np.maximum(panel.sizes - (kernel.g - 1.0), 0), None, by_rater=False)
+    def fit(self, store: Store, kernel: Kernel) -> Observed:
+        return pooled(store, kernel, np.maximum(store.sizes - (kernel.g - 1.0), 0), None, by_rater=False)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from agreekit.arrays import Floats
+from agreekit.data import sets
+from agreekit.data.store import Store
 from agreekit.errors import Doubt
 from agreekit.estimators.base import (
     Estimator,
@@ -16,8 +18,6 @@ from agreekit.estimators.base import (
 from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
-from agreekit.model import sets
-from agreekit.model.panel import Panel
 
 _HEAVY = 5
 
@@ -29,17 +29,17 @@ class IPW(Estimator):
     name = "ipw"
     assumption = "ratings missing completely at random"
 
-    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
-        informative = subjects_with(panel, kernel.g)
+    def fit(self, store: Store, kernel: Kernel) -> Observed:
+        informative = subjects_with(store, kernel.g)
         notes: tuple[str, ...] = ()
-        if panel.complete:
-            disagreement = weighted_mean(panel, subject_disagreement(panel, kernel))
+        if store.complete:
+            disagreement = weighted_mean(store, subject_disagreement(store, kernel))
         else:
-            overlap = overlap_of(panel, kernel.g)
+            overlap = overlap_of(store, kernel.g)
             disagreement, heaviest = _mean_over_sets(overlap, kernel)
             informative = min(informative, overlap.effective_subjects, _worth(informative, heaviest))
             notes = _thin_set_warning(overlap)
-        totals, mass = margin_totals(panel, kernel, panel.frequency, by_rater=True), kernel.mass()
+        totals, mass = margin_totals(store, kernel, store.frequency, by_rater=True), kernel.mass()
         given = (totals @ mass)[:, None]
         margins = totals / given
 
@@ -47,20 +47,20 @@ class IPW(Estimator):
             # For pairs the published standard errors centre all raters at their common mean, which is zero here.
             if kernel.g > 2:
                 gradient = gradient - (margins * gradient).sum(axis=1, keepdims=True) * mass
-            return margin_lookups(panel, kernel, gradient if panel.complete else gradient * (panel.subjects / given))
+            return margin_lookups(store, kernel, gradient if store.complete else gradient * (store.subjects / given))
 
         return Observed(kernel, disagreement, margins, margin_influence, informative, notes)
 
 
 def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]:
     """The mean, and the largest share of it that rests on one subject."""
-    panel = overlap.panel
-    weights = panel.subjects / (len(overlap.shared) * overlap.shared)
-    weighted = sets.sum_over_sets(panel, kernel.g, kernel.of, weights)[1]
-    row_weights = sets.sum_over_rated_sets(panel, kernel.g, weights)
-    mean = panel.total(weighted) / panel.subjects
+    store = overlap.store
+    weights = store.subjects / (len(overlap.shared) * overlap.shared)
+    weighted = sets.sum_over_sets(store, kernel.g, kernel.of, weights)[1]
+    row_weights = sets.sum_over_rated_sets(store, kernel.g, weights)
+    mean = store.total(weighted) / store.subjects
     # Centring at the overall mean keeps the noise of a thin set, which centring at its own mean would hide.
-    return Statistic.measured(mean, lambda: weighted - mean * row_weights), float(row_weights.max()) / panel.subjects
+    return Statistic.measured(mean, lambda: weighted - mean * row_weights), float(row_weights.max()) / store.subjects
 
 
 def _worth(subjects: float, heaviest: float) -> float:

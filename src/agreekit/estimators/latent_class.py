@@ -6,6 +6,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, spans
+from agreekit.data.store import Store
 from agreekit.errors import Doubt, LimitError, NotIdentifiedError, require_whole
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
@@ -14,7 +15,6 @@ from agreekit.estimators.overlap import NoOverlapError, overlap_of
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.lattice import Lattice
-from agreekit.model.panel import Panel
 from agreekit.progress import progress
 from agreekit.text import listing, option
 
@@ -40,9 +40,9 @@ class LatentClass(LikelihoodEstimator):
         require_whole(self.starts, 1, "starts")
         require_whole(self.seed, 0, "seed")
 
-    def fit_with_gaps(self, panel: Panel, kernel: Kernel) -> Observed:
-        informative = subjects_with(panel, kernel.g if panel.sizes.max() >= kernel.g else 2)
-        rows, row_of = panel.distinct()
+    def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
+        informative = subjects_with(store, kernel.g if store.sizes.max() >= kernel.g else 2)
+        rows, row_of = store.distinct()
         _require_room(rows, kernel.g)
         model = Mixture(rows)
         _require_connected(model, rows.names)
@@ -75,7 +75,7 @@ class LatentClass(LikelihoodEstimator):
         )
         disagreement = Statistic.measured(mean, lambda: influence(values, slopes))
         return Observed(
-            kernel, disagreement, margins, margin_influence, informative, _model_warning(panel, kernel.g), facts
+            kernel, disagreement, margins, margin_influence, informative, _model_warning(store, kernel.g), facts
         )
 
 
@@ -102,8 +102,8 @@ def _pair_disagreement(fitted: Fitted, loss: Loss) -> tuple[Floats, Floats]:
     return values, 2 * (against - unseen[:, None, :] * own_losses) / pairs
 
 
-def _group_disagreement(fitted: Fitted, rows: Panel, kernel: Kernel) -> tuple[Floats, Floats]:
-    """The same for g > 2. Given its class, a row is a panel whose known ratings have all their margin on one label."""
+def _group_disagreement(fitted: Fitted, rows: Store, kernel: Kernel) -> tuple[Floats, Floats]:
+    """The same for g > 2. Given its class, a row is a store whose known ratings have all their margin on one label."""
     lattice, grid, confusion = Lattice(rows.categories, kernel.g), rows.grid(), fitted.confusion[:, :, None, :]
     kernels, weights = kernel.of(lattice.members), rows.frequency[:, None] * fitted.weights
     values, slopes = np.empty_like(weights), np.zeros_like(fitted.confusion)
@@ -117,7 +117,7 @@ def _group_disagreement(fitted: Fitted, rows: Panel, kernel: Kernel) -> tuple[Fl
     return values, slopes
 
 
-def _require_room(rows: Panel, g: int) -> None:
+def _require_room(rows: Store, g: int) -> None:
     raters, classes, remedy = len(rows.names), 2 * rows.categories, f"Use {option('estimator', 'auto')}."
     limits.require(
         max(rows.rows, 300 * raters) * rows.categories * classes, limits.MIXTURE_CELLS, "cells for latent_class", remedy
@@ -149,9 +149,9 @@ def _require_connected(model: Mixture, names: tuple[str, ...]) -> None:
         )
 
 
-def _model_warning(panel: Panel, g: int) -> tuple[str, ...]:
+def _model_warning(store: Store, g: int) -> tuple[str, ...]:
     try:
-        overlap_of(panel, g)
+        overlap_of(store, g)
     except NoOverlapError as error:
         return (
             Doubt(f"{error.finding}. Their agreement comes from the latent class model, so the result leans on it."),

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agreekit.arrays import Floats
+from agreekit.data.store import Store
 from agreekit.errors import AgreementError, ConvergenceError, require_whole
 from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.kernels.base import Kernel
-from agreekit.model.panel import Panel
 from agreekit.text import option
 
 
@@ -27,18 +27,18 @@ class LikelihoodEstimator(Estimator):
         if not 0 < self.tol < 1:
             raise AgreementError(f"tol lies between 0 and 1, not {self.tol}.")
 
-    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
-        if self.has_gaps(panel):
-            return self.fit_with_gaps(panel, kernel)
+    def fit(self, store: Store, kernel: Kernel) -> Observed:
+        if self.has_gaps(store):
+            return self.fit_with_gaps(store, kernel)
         # With nothing to fill in, the likelihood's maximum is the sample itself, even where its covariance is singular.
-        textbook = FleissCuzick() if panel.raters is None else IPW()
-        return replace(textbook.fit(panel, kernel), convergence=converged(0, 0.0))
+        textbook = FleissCuzick() if store.raters is None else IPW()
+        return replace(textbook.fit(store, kernel), convergence=converged(0, 0.0))
 
-    def has_gaps(self, panel: Panel) -> bool:
-        return not panel.complete
+    def has_gaps(self, store: Store) -> bool:
+        return not store.complete
 
     @abstractmethod
-    def fit_with_gaps(self, panel: Panel, kernel: Kernel) -> Observed: ...
+    def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed: ...
 
     def not_converged(self, other: str) -> ConvergenceError:
         return ConvergenceError(

@@ -7,11 +7,11 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Array, Floats, Ints, code_type, distinct_columns, ratio
+from agreekit.data import sets
+from agreekit.data.store import Block, Store
 from agreekit.errors import Doubt, NotIdentifiedError
 from agreekit.estimators.base import Estimator, subject_disagreement
 from agreekit.kernels.base import Loss
-from agreekit.model import sets
-from agreekit.model.panel import Block, Panel
 from agreekit.text import count, option, quote
 
 _ENOUGH_AGREED = 10
@@ -21,18 +21,18 @@ _OWN_MEAN_FROM = 5
 _PAIRS_TESTED = 2_000_000
 
 
-def check_gaps(panel: Panel, loss: Loss, estimator: Estimator | None, clusters: Ints | None = None) -> list[str]:
+def check_gaps(store: Store, loss: Loss, estimator: Estimator | None, clusters: Ints | None = None) -> list[str]:
     """Raise where the estimator (None for the default) would mislead; return warnings where it was asked for."""
-    if panel.complete:
+    if store.complete:
         return []
     likelihood = estimator is not None and estimator.likelihood
-    if (finding := tie_breaker(panel)) is not None:
+    if (finding := tie_breaker(store)) is not None:
         if estimator is None or likelihood:
             raise NotIdentifiedError(finding)
         return [Doubt(f"This estimate is biased. {finding}")]
-    if likelihood or (dependence := _dependence(panel, loss, clusters)) is None or dependence.p_value >= _SUSPICIOUS:
+    if likelihood or (dependence := _dependence(store, loss, clusters)) is None or dependence.p_value >= _SUSPICIOUS:
         return []
-    names = ["cat_fiml"] if panel.raters is None else ["latent_class", "cat_fiml"]
+    names = ["cat_fiml"] if store.raters is None else ["latent_class", "cat_fiml"]
     remedy = (
         f"{' or '.join(option('estimator', name) for name in names)}, or for measurements "
         f"{option('estimator', 'nt_fiml')}"
@@ -64,23 +64,23 @@ def _others_agree(part: Block, categories: int) -> tuple[Array, Array, Array]:
     return size, unanimous, rated & (size > 2) & (unanimous | lone)
 
 
-def tie_breaker(panel: Panel) -> str | None:
+def tie_breaker(store: Store) -> str | None:
     """Find a rater who hardly ever rated a subject on which the others agree."""
-    if panel.raters is None or len(panel.raters) < 3 or panel.complete:
+    if store.raters is None or len(store.raters) < 3 or store.complete:
         return None
-    raters = len(panel.raters)
-    agreed, beside_two, unanimous = np.zeros(raters), np.zeros(raters), np.zeros(panel.rows, dtype=bool)
-    for part in panel.parts():
-        size, unanimous[part.rows], others_agree = _others_agree(part, panel.categories)
-        for totals, cells in ((agreed, others_agree), (beside_two, (part.codes < panel.categories) & (size > 2))):
+    raters = len(store.raters)
+    agreed, beside_two, unanimous = np.zeros(raters), np.zeros(raters), np.zeros(store.rows, dtype=bool)
+    for part in store.parts():
+        size, unanimous[part.rows], others_agree = _others_agree(part, store.categories)
+        for totals, cells in ((agreed, others_agree), (beside_two, (part.codes < store.categories) & (size > 2))):
             np.add.at(
-                totals, np.broadcast_to(part.raters, cells.shape).ravel(), (cells * panel.frequency[part.rows]).ravel()
+                totals, np.broadcast_to(part.raters, cells.shape).ravel(), (cells * store.frequency[part.rows]).ravel()
             )
         if agreed.min() >= _ENOUGH_AGREED:
             return None
     # The exact test is slow, so it is kept for those who look worst beside the rate among pairs.
-    fewest = panel.sizes == panel.sizes[panel.sizes > 1].min(initial=raters)
-    rate = float(ratio(panel.frequency @ (unanimous & fewest), panel.frequency @ fewest))
+    fewest = store.sizes == store.sizes[store.sizes > 1].min(initial=raters)
+    rate = float(ratio(store.frequency @ (unanimous & fewest), store.frequency @ fewest))
     shortfall = np.where(agreed < _ENOUGH_AGREED, rate * beside_two - agreed, 0)
     if raters > _MOST_RATERS_MATCHED:
         from scipy.special import bdtr
@@ -89,33 +89,33 @@ def tie_breaker(panel: Panel) -> str | None:
         usual = ratio(agreed.sum() - agreed, beside_two.sum() - beside_two)
         shortfall *= bdtr(np.round(agreed), np.round(beside_two).astype(np.int64), usual) < 1e-3 / raters
     for rater in np.argsort(-shortfall)[:5]:
-        if shortfall[rater] > 2 and _chance_of_so_few(panel, int(rater)) < min(_CERTAIN, 1e-3 / raters):
-            others = [name for place, name in enumerate(panel.raters) if place != rater]
+        if shortfall[rater] > 2 and _chance_of_so_few(store, int(rater)) < min(_CERTAIN, 1e-3 / raters):
+            others = [name for place, name in enumerate(store.raters) if place != rater]
             return (
-                f"{quote(panel.raters[rater])} looks like a tie-breaker: of {count(beside_two[rater], 'subject')} "
+                f"{quote(store.raters[rater])} looks like a tie-breaker: of {count(beside_two[rater], 'subject')} "
                 f"rated, the others agree on only {round(agreed[rater])}. Nothing shows how this rater treats the "
                 f"other subjects. Leave the rater out with {option('raters', others if len(others) <= 12 else None)}."
             )
     return None
 
 
-def _chance_of_so_few(panel: Panel, rater: int) -> float:
+def _chance_of_so_few(store: Store, rater: int) -> float:
     """An exact test among subjects with the same other raters (in a crowd, equally many), so that no plan trips it."""
     from scipy.special import gammaln
 
-    others = panel.with_raters(np.arange(len(panel.names)) != rater)
-    agree = np.zeros(panel.rows, dtype=bool)
+    others = store.with_raters(np.arange(len(store.names)) != rater)
+    agree = np.zeros(store.rows, dtype=bool)
     for part in others.parts():
-        agree[part.rows] = _others_agree(part, panel.categories)[1]
+        agree[part.rows] = _others_agree(part, store.categories)[1]
     like = (
         others.sizes[None]
-        if len(panel.names) > _MOST_RATERS_MATCHED
-        else (others.grid() < panel.categories).view(np.uint8)
+        if len(store.names) > _MOST_RATERS_MATCHED
+        else (others.grid() < store.categories).view(np.uint8)
     )
     stratum, weights, rated = (
         distinct_columns(like)[1],
-        panel.frequency * (others.sizes > 1),
-        others.sizes < panel.sizes,
+        store.frequency * (others.sizes > 1),
+        others.sizes < store.sizes,
     )
     subjects, agreed, drawn = (np.bincount(stratum, weights * among) for among in (1, agree, rated))
     hits = np.arange(round(weights[agree & rated].sum()) + 1)
@@ -144,24 +144,24 @@ class _Dependence:
         return math.erfc(abs(self.score) / math.sqrt(2))
 
 
-def _dependence(panel: Panel, loss: Loss, clusters: Ints | None) -> _Dependence | None:
+def _dependence(store: Store, loss: Loss, clusters: Ints | None) -> _Dependence | None:
     """A score test of a subject's disagreement against its number of ratings."""
-    frequency = _affordable_sample(panel) * (panel.sizes > 1)
+    frequency = _affordable_sample(store) * (store.sizes > 1)
     if not frequency.any():
         return None
-    panel, clusters = panel.reweighted(frequency), None if clusters is None else clusters[frequency > 0]
-    frequency, sizes = panel.frequency, panel.sizes
+    store, clusters = store.reweighted(frequency), None if clusters is None else clusters[frequency > 0]
+    frequency, sizes = store.frequency, store.sizes
     fewest = sizes == sizes.min()
     if fewest.all():
         return None
-    raw = subject_disagreement(panel, loss)
+    raw = subject_disagreement(store, loss)
     mean = np.average(raw, weights=frequency)
-    excess = raw - _usual_disagreement(panel, loss)
+    excess = raw - _usual_disagreement(store, loss)
     extra = sizes - np.average(sizes, weights=frequency)
     terms = extra * (excess - np.average(excess, weights=frequency))
     robust = frequency @ terms**2 if clusters is None else (np.bincount(clusters, frequency * terms) ** 2).sum()
     # Where disagreement is rare, a group of subjects often shows none, and the robust variance is then far too small.
-    pair_variance = np.average(subject_disagreement(panel, loss.squared()), weights=frequency) - mean**2
+    pair_variance = np.average(subject_disagreement(store, loss.squared()), weights=frequency) - mean**2
     variance = max(robust, pair_variance * (frequency @ (extra**2 * 2 / sizes)))
     if variance < 1e-20:
         return None
@@ -169,25 +169,25 @@ def _dependence(panel: Panel, loss: Loss, clusters: Ints | None) -> _Dependence 
     return _Dependence(float(frequency @ terms) / math.sqrt(variance), *means)
 
 
-def _affordable_sample(panel: Panel) -> Floats:
+def _affordable_sample(store: Store) -> Floats:
     """Row frequencies of a seeded sample that is cheap to test and still ample."""
-    pairs = sets.set_visits(panel, 2)
-    share = max(_PAIRS_TESTED, min(2000 * pairs / panel.rows, 50 * _PAIRS_TESTED)) / max(pairs, 1)
+    pairs = sets.set_visits(store, 2)
+    share = max(_PAIRS_TESTED, min(2000 * pairs / store.rows, 50 * _PAIRS_TESTED)) / max(pairs, 1)
     if share >= 1:
-        return panel.frequency
+        return store.frequency
     generator = np.random.default_rng(0)
-    if panel.subjects == panel.rows:
-        return np.asarray(generator.random(panel.rows, dtype=np.float32) < share, dtype=float)
-    return np.asarray(generator.binomial(panel.frequency.astype(np.int64), share), dtype=float)
+    if store.subjects == store.rows:
+        return np.asarray(generator.random(store.rows, dtype=np.float32) < share, dtype=float)
+    return np.asarray(generator.binomial(store.frequency.astype(np.int64), share), dtype=float)
 
 
-def _usual_disagreement(panel: Panel, loss: Loss) -> Floats | float:
+def _usual_disagreement(store: Store, loss: Loss) -> Floats | float:
     """For each row, the mean over its pairs of raters of that pair's own mean, so that planned designs pass."""
-    if panel.raters is None or math.comb(len(panel.raters), 2) > limits.RATER_SETS:
+    if store.raters is None or math.comb(len(store.raters), 2) > limits.RATER_SETS:
         return 0.0
-    shared = sets.shared_subjects(panel, 2)
-    totals = sets.sum_over_sets(panel, 2, loss.of, shared)[0]
+    shared = sets.shared_subjects(store, 2)
+    totals = sets.sum_over_sets(store, 2, loss.of, shared)[0]
     # Centring a pair that met once at its own mean would erase the evidence, so thin pairs share one mean.
     thin = shared < _OWN_MEAN_FROM
     means = np.where(thin, ratio(totals[thin].sum(), shared[thin].sum()), ratio(totals, shared))
-    return sets.sum_over_rated_sets(panel, 2, means) / (panel.sizes * (panel.sizes - 1) / 2)
+    return sets.sum_over_rated_sets(store, 2, means) / (store.sizes * (store.sizes - 1) / 2)

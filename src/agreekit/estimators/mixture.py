@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from agreekit.arrays import Floats
+from agreekit.data.store import Store
+from agreekit.data.sums import count_matrix
 from agreekit.errors import ConvergenceError
-from agreekit.model.panel import Panel
-from agreekit.model.sums import count_matrix
 from agreekit.text import option
 
 _TINY = 1e-100
@@ -25,7 +25,7 @@ class Mixture:
     `totals` are expected counts, `chances` the probabilities made from them, and `weights` each row's posterior.
     """
 
-    def __init__(self, rows: Panel) -> None:
+    def __init__(self, rows: Store) -> None:
         from scipy.sparse import csr_array
 
         self.frequency, self.raters, self.categories = rows.frequency, len(rows.names), rows.categories

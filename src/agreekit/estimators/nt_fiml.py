@@ -8,6 +8,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, distinct_columns
+from agreekit.data.store import Store
 from agreekit.errors import AgreementError, ConvergenceError
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
@@ -16,7 +17,6 @@ from agreekit.estimators.overlap import require_meetings
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.model.panel import Panel
 from agreekit.progress import progress
 from agreekit.text import option
 
@@ -34,32 +34,32 @@ class NtFIML(LikelihoodEstimator):
 
     tol: float = 1e-9
 
-    def check_input(self, panel: Panel, weight: str) -> None:
+    def check_input(self, store: Store, weight: str) -> None:
         if weight != self.only_weight:
             raise AgreementError(
                 f"The nt_fiml estimator takes only quadratic weights. For {weight} weights use "
                 f"{option('estimator', 'latent_class')}."
             )
-        super().check_input(panel, weight)
+        super().check_input(store, weight)
 
-    def fit_with_gaps(self, panel: Panel, kernel: Kernel) -> Observed:
+    def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         assert isinstance(kernel, Quadratic)
-        raters, remedy = len(panel.names), f"Use {option('estimator', 'pairwise')}."
-        informative = subjects_with(panel, 2)
+        raters, remedy = len(store.names), f"Use {option('estimator', 'pairwise')}."
+        informative = subjects_with(store, 2)
         limits.require(raters, limits.NORMAL_RATERS, "raters for nt_fiml", remedy)
-        require_meetings(panel, 2)
-        codes = panel.grid()
-        rated = codes < panel.categories
+        require_meetings(store, 2)
+        codes = store.grid()
+        rated = codes < store.categories
         example, pattern = distinct_columns(rated.view(np.uint8))
         limits.require(len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", remedy)
         scores = kernel.scores.take(codes, mode="clip") * rated
-        given = float((rated @ panel.frequency).sum())
-        centre = float((scores @ panel.frequency).sum()) / given
+        given = float((rated @ store.frequency).sum())
+        centre = float((scores @ store.frequency).sum()) / given
         scores -= centre * rated
-        unit = np.sqrt(float((scores**2 @ panel.frequency).sum()) / given) or 1.0
+        unit = np.sqrt(float((scores**2 @ store.frequency).sum()) / given) or 1.0
         scores /= unit
         point, iterations, residual = self._maximise(
-            GapPatterns.of(scores, rated[:, example].T, pattern, panel.frequency)
+            GapPatterns.of(scores, rated[:, example].T, pattern, store.frequency)
         )
         whitened = cache(lambda: point.whitened(scores, pattern))
 
@@ -68,7 +68,7 @@ class NtFIML(LikelihoodEstimator):
             on_mean, on_covariance = point.solve(mean_slope * unit, covariance_slope * unit**2)
             traces = point.precision.reshape(len(example), -1) @ on_covariance.ravel()
             squares = np.einsum("ia,ia->i", whitened() @ on_covariance, whitened())
-            return centred(panel.subjects * (whitened() @ on_mean + (squares - traces[pattern]) / 2), panel.frequency)
+            return centred(store.subjects * (whitened() @ on_mean + (squares - traces[pattern]) / 2), store.frequency)
 
         mean, covariance = centre + unit * point.mean, unit**2 * point.covariance
         # The mean squared difference between two raters is this quadratic form in the scores.

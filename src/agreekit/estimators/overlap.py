@@ -7,9 +7,9 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats
+from agreekit.data import sets
+from agreekit.data.store import Store
 from agreekit.errors import NotIdentifiedError
-from agreekit.model import sets
-from agreekit.model.panel import Panel
 from agreekit.text import count, listing, option
 
 
@@ -17,7 +17,7 @@ from agreekit.text import count, listing, option
 class Overlap:
     """Every set of g raters shares a subject; `shared` says how many."""
 
-    panel: Panel
+    store: Store
     g: int
     shared: Floats
 
@@ -29,7 +29,7 @@ class Overlap:
     def sets_sharing_under(self, subjects: int) -> str:
         thin = np.flatnonzero(self.shared < subjects)
         thinnest = thin[np.argsort(self.shared[thin], kind="stable")[:6]]
-        return listing(sets.set_names(self.panel, self.g, thinnest), len(thin))
+        return listing(sets.set_names(self.store, self.g, thinnest), len(thin))
 
 
 class NoOverlapError(NotIdentifiedError):
@@ -40,27 +40,27 @@ class NoOverlapError(NotIdentifiedError):
         self.finding = finding
 
 
-def overlap_of(panel: Panel, g: int) -> Overlap:
+def overlap_of(store: Store, g: int) -> Overlap:
     """Raises `NoOverlapError` if some set shares nothing, and `LimitError` if there are too many sets to visit."""
-    wanted = comb(len(panel.names), g)
-    by_size = np.bincount(panel.sizes)
+    wanted = comb(len(store.names), g)
+    by_size = np.bincount(store.sizes)
     coverable = sum(int(by_size[size]) * comb(int(size), g) for size in np.flatnonzero(by_size))
     if coverable < wanted:
-        raise _no_overlap(_strangers(panel, g), g)
+        raise _no_overlap(_strangers(store, g), g)
     remedy = f"Use {option('estimator', 'fleiss_cuzick')}, which has no such limit."
     limits.require(wanted, limits.RATER_SETS, f"sets of {g} raters", remedy)
-    limits.require(g * sets.set_visits(panel, g), limits.STEPS, f"steps over the sets of {g} raters", remedy)
-    shared = sets.shared_subjects(panel, g)
+    limits.require(g * sets.set_visits(store, g), limits.STEPS, f"steps over the sets of {g} raters", remedy)
+    shared = sets.shared_subjects(store, g)
     empty = np.flatnonzero(shared == 0)
     if len(empty):
-        raise _no_overlap(listing(sets.set_names(panel, g, empty[:6]), len(empty)), g)
-    return Overlap(panel, g, shared)
+        raise _no_overlap(listing(sets.set_names(store, g, empty[:6]), len(empty)), g)
+    return Overlap(store, g, shared)
 
 
-def require_meetings(panel: Panel, g: int) -> None:
+def require_meetings(store: Store, g: int) -> None:
     """For estimators that need every set to meet, but do not visit the sets."""
-    if panel.sizes.max() < panel.full_size:
-        overlap_of(panel, g)
+    if store.sizes.max() < store.full_size:
+        overlap_of(store, g)
 
 
 def _no_overlap(names: str, g: int) -> NoOverlapError:
@@ -72,18 +72,18 @@ def _no_overlap(names: str, g: int) -> NoOverlapError:
     )
 
 
-def _strangers(panel: Panel, g: int) -> str:
+def _strangers(store: Store, g: int) -> str:
     """Name a set that shares nothing without listing the sets: keep adding the rater who shares the least."""
-    row, rater, _ = panel.entries()
+    row, rater, _ = store.entries()
     chosen: list[int] = []
     while len(chosen) < g:
-        shared = np.bincount(rater, minlength=len(panel.names)).astype(float)
+        shared = np.bincount(rater, minlength=len(store.names)).astype(float)
         shared[chosen] = np.inf
         chosen.append(int(shared.argmin()))
         still_shared = np.isin(row, row[rater == chosen[-1]])
         row, rater = row[still_shared], rater[still_shared]
-    names = sets.set_name(panel, sorted(chosen))
-    return f"such as {names}" if not len(row) else f"{count(len(panel.names), 'rater')} are too many for these ratings"
+    names = sets.set_name(store, sorted(chosen))
+    return f"such as {names}" if not len(row) else f"{count(len(store.names), 'rater')} are too many for these ratings"
 
 
 def set_noun(g: int) -> str:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator, Observed, pooled
 from agreekit.estimators.ipw import IPW
 from agreekit.kernels.base import Kernel
-from agreekit.model.panel import Panel
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Pairwise(Estimator):
     assumption = "ratings missing completely at random"
     only_weight = "quadratic"
 
-    def fit(self, panel: Panel, kernel: Kernel) -> Observed:
+    def fit(self, store: Store, kernel: Kernel) -> Observed:
         if kernel.g > 2:
             # `check_input` lets this through only on complete data, where ipw is the textbook estimator.
-            return IPW().fit(panel, kernel)
-        return pooled(panel, kernel, panel.sizes * (panel.sizes - 1.0), None, by_rater=True)
+            return IPW().fit(store, kernel)
+        return pooled(store, kernel, store.sizes * (store.sizes - 1.0), None, by_rater=True)

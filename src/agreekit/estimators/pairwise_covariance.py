@@ -4,37 +4,37 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, spans
+from agreekit.data.store import Store
 from agreekit.errors import NotIdentifiedError
 from agreekit.inference.delta import Statistic
-from agreekit.model.panel import Panel
 from agreekit.text import option, quote
 
 
-def trace_and_total(panel: Panel, scores: Floats) -> tuple[Statistic, Statistic]:
-    items, remedy = len(panel.names), f"Pick fewer items with {option('raters')}."
+def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]:
+    items, remedy = len(store.names), f"Pick fewer items with {option('raters')}."
     limits.require(items**2, limits.MARGIN_CELLS // 6, "pairs of items", remedy)
-    limits.require(items * panel.rows, limits.CELLS, "cells in memory", remedy)
-    codes, parts = panel.grid(), list(spans(panel.rows, min(items, 64)))
+    limits.require(items * store.rows, limits.CELLS, "cells in memory", remedy)
+    codes, parts = store.grid(), list(spans(store.rows, min(items, 64)))
 
     def cells(rows: slice) -> tuple[Floats, Floats]:
-        answered = (codes[:, rows] < panel.categories).astype(float)
+        answered = (codes[:, rows] < store.categories).astype(float)
         return answered, answered * scores.take(codes[:, rows], mode="clip")
 
     shared, sums, products = np.zeros((3, items, items))
     for rows in parts:
         answered, values = cells(rows)
-        shared += (answered * panel.frequency[rows]) @ answered.T
-        sums += (values * panel.frequency[rows]) @ answered.T
-        products += (values * panel.frequency[rows]) @ values.T
+        shared += (answered * store.frequency[rows]) @ answered.T
+        sums += (values * store.frequency[rows]) @ answered.T
+        products += (values * store.frequency[rows]) @ values.T
     for first, second in np.argwhere(shared < 2)[-1:]:
-        pair = " and ".join(dict.fromkeys(quote(panel.names[item]) for item in (second, first)))
+        pair = " and ".join(dict.fromkeys(quote(store.names[item]) for item in (second, first)))
         raise NotIdentifiedError(f"Fewer than two subjects answered {pair}, so a covariance is unknown. {remedy}")
     means = sums / shared
     covariance = products / shared - means * means.T
 
     def weighted_sum(weights: Floats) -> Statistic:
         def influence() -> Floats:
-            rates, found = weights * panel.subjects / shared, np.empty(panel.rows)
+            rates, found = weights * store.subjects / shared, np.empty(store.rows)
             linear, constant = -2 * rates * means.T, rates * (means * means.T - covariance)
             for rows in parts:
                 answered, values = cells(rows)

@@ -8,9 +8,9 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, code_type, distinct_columns
+from agreekit.data.store import Store
+from agreekit.data.sums import count_matrix, tally
 from agreekit.kernels.lattice import Lattice
-from agreekit.model.panel import Panel
-from agreekit.model.sums import count_matrix, tally
 from agreekit.text import option
 
 if TYPE_CHECKING:
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 class Completions:
     """`fits` is rows x patterns: the chance of seeing the row's ratings if the pattern is the truth."""
 
-    patterns: Panel
+    patterns: Store
     fits: "csc_array"
 
 
-def complete_rows(rows: Panel, full_size: int) -> Completions:
+def complete_rows(rows: Store, full_size: int) -> Completions:
     """Gaps are filled only with categories that somebody used."""
     from scipy.sparse import csc_array
 
@@ -35,11 +35,11 @@ def complete_rows(rows: Panel, full_size: int) -> Completions:
     row, table, chance = _of_counts(rows, gaps, used) if rows.raters is None else _of_raters(rows, gaps, used)
     example, pattern = distinct_columns(table)
     table = table.take(example, axis=1)
-    patterns = Panel.from_counts(table) if rows.raters is None else Panel.from_grid(table, rows.categories, rows.raters)
+    patterns = Store.from_counts(table) if rows.raters is None else Store.from_grid(table, rows.categories, rows.raters)
     return Completions(patterns, csc_array((chance, (row, pattern)), shape=(rows.rows, len(example))))
 
 
-def _require_room(rows: Panel, gaps: Ints, used: int) -> None:
+def _require_room(rows: Store, gaps: Ints, used: int) -> None:
     sizes, times = (found.tolist() for found in np.unique(gaps, return_counts=True))
     ways = [comb(size + used - 1, used - 1) if rows.raters is None else used ** min(size, 64) for size in sizes]
     total = sum(way * time for way, time in zip(ways, times, strict=True))
@@ -49,7 +49,7 @@ def _require_room(rows: Panel, gaps: Ints, used: int) -> None:
     limits.require(total * width, limits.CELLS, "cells for cat_fiml's patterns", remedy)
 
 
-def _of_raters(rows: Panel, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+def _of_raters(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
     ways = len(used) ** gaps
     row = np.repeat(np.arange(rows.rows, dtype=np.int32), ways)
     # A row's fillings are numbered, and the digits of that number are the categories that go into its gaps.
@@ -62,7 +62,7 @@ def _of_raters(rows: Panel, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]
     return row, table, np.ones(len(row))
 
 
-def _of_counts(rows: Panel, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+def _of_counts(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
     from scipy.special import gammaln
 
     seen = count_matrix(rows).toarray().T.astype(np.int64)

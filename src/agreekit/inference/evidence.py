@@ -10,7 +10,7 @@ from agreekit.arrays import Floats
 from agreekit.errors import AgreementError
 from agreekit.inference import resampling
 from agreekit.inference.delta import Coefficient
-from agreekit.inference.intervals import Limits, Point, limits_by_rule
+from agreekit.inference.intervals import Interval, Point, interval_by_rule
 from agreekit.inference.sample import Sample
 
 
@@ -61,13 +61,13 @@ class Evidence:
             default_interval = "fisher"
         return cls(sample, refit, influence, vcov, points, weights, default_interval)
 
-    def limits(self, method: str, level: float) -> dict[str, Limits]:
+    def intervals(self, method: str, level: float) -> dict[str, Interval]:
         weights = self.pseudo_weights
         if weights is None and method == "adjusted":
-            weights = _pseudo_weights(self.refit(self.sample.panels), self.sample)
+            weights = _pseudo_weights(self.refit(self.sample.stores), self.sample)
         return {
             name: hull(
-                limits_by_rule(method, replace(point, pseudo_weight=weights[name]) if weights else point, level)
+                interval_by_rule(method, replace(point, pseudo_weight=weights[name]) if weights else point, level)
                 for point in points
             )
             for name, points in self.points.items()
@@ -83,6 +83,6 @@ def _pseudo_weights(coefficients: dict[str, Coefficient], sample: Sample) -> dic
     return weights
 
 
-def hull(intervals: Iterable[Limits]) -> Limits:
+def hull(intervals: Iterable[Interval]) -> Interval:
     ends = np.array(list(intervals))
     return float(ends.min()), float(ends.max())

@@ -9,7 +9,7 @@ from statistics import NormalDist
 from agreekit.errors import AgreementError
 from agreekit.text import option
 
-Limits = tuple[float, float]
+Interval = tuple[float, float]
 
 # From here on, widening would add under 3%, and the published rule is the one to cite.
 _LARGE_SAMPLE = 100
@@ -56,24 +56,24 @@ def _small_sample_margin(point: Point, level: float) -> float:
     return student(level, point.units - 1) * point.se * correction
 
 
-def wald(point: Point, level: float) -> Limits:
+def wald(point: Point, level: float) -> Interval:
     margin = _quantile(point, level) * point.se
     return point.estimate - margin, point.estimate + margin
 
 
-def _at_the_edge(point: Point) -> Limits:
+def _at_the_edge(point: Point) -> Interval:
     """The transformed rules have no slope at 1 and -1, and nothing to say beyond them."""
     return (point.estimate,) * 2 if point.se < 1e-12 else (math.nan, math.nan)
 
 
-def fisher(point: Point, level: float) -> Limits:
+def fisher(point: Point, level: float) -> Interval:
     if abs(point.estimate) >= 1:
         return _at_the_edge(point)
     centre, margin = math.atanh(point.estimate), _small_sample_margin(point, level) / (1 - point.estimate**2)
     return math.tanh(centre - margin), math.tanh(centre + margin)
 
 
-def widened(point: Point, level: float) -> Limits:
+def widened(point: Point, level: float) -> Interval:
     """Fisher's interval, allowing for how far influence values understate the spread of a small sample."""
     if not point.is_small:
         return fisher(point, level)
@@ -81,14 +81,14 @@ def widened(point: Point, level: float) -> Limits:
     return fisher(replace(point, se=point.se * size / (size - 3), units=size, clustered=True), level)
 
 
-def arcsine(point: Point, level: float) -> Limits:
+def arcsine(point: Point, level: float) -> Interval:
     if abs(point.estimate) >= 1:
         return _at_the_edge(point)
     centre, margin = math.asin(point.estimate), _small_sample_margin(point, level) / math.sqrt(1 - point.estimate**2)
     return math.sin(max(centre - margin, -math.pi / 2)), math.sin(min(centre + margin, math.pi / 2))
 
 
-def log_complement(point: Point, level: float) -> Limits:
+def log_complement(point: Point, level: float) -> Interval:
     """The t interval on log(1 - estimate)."""
     if point.estimate >= 1:
         return _at_the_edge(point)
@@ -97,7 +97,7 @@ def log_complement(point: Point, level: float) -> Limits:
     return 1 - gap * factor, 1 - gap / factor
 
 
-def adjusted(point: Point, level: float) -> Limits:
+def adjusted(point: Point, level: float) -> Interval:
     """Add a pseudo-subject at chance for the lower limit, and one in full agreement for the upper."""
     k, m, z = point.estimate, point.pseudo_weight, _quantile(point, level)
     low, high = m * k / (m + 1), (m * k + 1) / (m + 1)
@@ -106,7 +106,7 @@ def adjusted(point: Point, level: float) -> Limits:
     return max(lower, min(k, point.least)), min(upper, max(k, 1.0))
 
 
-RULES: dict[str, Callable[[Point, float], Limits]] = {
+RULES: dict[str, Callable[[Point, float], Interval]] = {
     "adjusted": adjusted,
     "wald": wald,
     "fisher": fisher,
@@ -116,13 +116,13 @@ RULES: dict[str, Callable[[Point, float], Limits]] = {
 }
 
 
-def limits_by_rule(method: str, point: Point, level: float) -> Limits:
+def interval_by_rule(method: str, point: Point, level: float) -> Interval:
     if not (math.isfinite(point.estimate) and math.isfinite(point.se)):
         return math.nan, math.nan
     return RULES[method](point, level)
 
 
-def limits_of_difference(point: Point, level: float) -> Limits:
+def interval_of_difference(point: Point, level: float) -> Interval:
     """The t interval for a difference in kappa, widened by one pseudo-subject on which the two differ completely.
 
     Without it, a small sample in which the two happen to move together would claim to know the difference exactly.

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from agreekit.arrays import Array, Floats, Ints
+from agreekit.data.labels import label_array
 from agreekit.errors import AgreementError
 from agreekit.inference.sample import Sample, covariance_of_totals
-from agreekit.io.columns import Column, stacked
-from agreekit.io.spelling import Spelling
-from agreekit.model.labels import label_array
+from agreekit.reading.columns import Column, stacked
+from agreekit.reading.spelling import Spelling
 from agreekit.text import option, show
 
 
@@ -28,7 +28,7 @@ class Pairing:
     def shared(self) -> int:
         """How many units are in more than one fit."""
         fits = sum(np.bincount(units, minlength=self.size) > 0 for units in self.units)
-        copies = self.samples[0].ratings.panels[0].frequency
+        copies = self.samples[0].ratings.stores[0].frequency
         return (
             round(copies.sum())
             if copies.max() > 1 and not self.clustered
@@ -39,7 +39,7 @@ class Pairing:
         totals = []
         for sample, units, influence in zip(self.samples, self.units, influences, strict=True):
             # A row of a cross table is many independent subjects, whose squares add up.
-            copies = 1.0 if self.clustered else sample.ratings.panels[0].frequency
+            copies = 1.0 if self.clustered else sample.ratings.stores[0].frequency
             totals.append(np.bincount(units, sample.contributions(influence[None])[0] / np.sqrt(copies), self.size))
         return covariance_of_totals(np.array(totals), self.clustered)
 
@@ -51,7 +51,7 @@ def pair(samples: Sequence[Sample]) -> Pairing:
             raise AgreementError("Some of these fits have clusters and some do not. Give every fit its clusters.")
         return Pairing(samples, *_numbered(clusters), clustered=True)
     if all(identity is identities[0] for identity in identities):
-        rows = samples[0].ratings.panels[0].rows
+        rows = samples[0].ratings.stores[0].rows
         return Pairing(samples, [np.arange(rows)] * len(samples), rows, clustered=False)
     ids = [identity.ids for identity in identities if identity.ids is not None]
     if ids and all(identity.from_index for identity in identities):

@@ -8,34 +8,34 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints
+from agreekit.data.store import Store
 from agreekit.errors import AgreementError, LimitError, require_whole
 from agreekit.inference.delta import Coefficient
-from agreekit.inference.intervals import Limits, student
+from agreekit.inference.intervals import Interval, student
 from agreekit.inference.sample import Sample
-from agreekit.model.panel import Panel
 from agreekit.progress import progress
 from agreekit.text import option
 
 METHODS = ("jackknife", "bootstrap")
 
-Refit = Callable[[tuple[Panel, ...]], dict[str, Coefficient]]
+Refit = Callable[[tuple[Store, ...]], dict[str, Coefficient]]
 
 
 @dataclass(frozen=True)
 class Resampled:
-    limits: dict[str, Limits]
+    intervals: dict[str, Interval]
     undefined: dict[str, int]
     resamples: int
 
 
 def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float], level: float) -> Resampled:
     """The t interval with the delete-one standard error. Equal subjects are left out once and counted for all."""
-    panels, copies, reweigh = _units(sample)
+    stores, copies, reweigh = _units(sample)
     remedy = f"Use {option('method', 'bootstrap')}, or the default interval."
     limits.require(len(copies), limits.JACKKNIFE_FITS, "refits for the jackknife", remedy)
     weights = (reweigh(copies - (np.arange(len(copies)) == unit)) for unit in range(len(copies)))
     found, undefined = {}, {}
-    for name, values in _refitted(panels, refit, list(estimate), weights, len(copies)).items():
+    for name, values in _refitted(stores, refit, list(estimate), weights, len(copies)).items():
         defined = np.isfinite(values)
         units, undefined[name] = copies[defined].sum(), round(copies[~defined].sum())
         margin = math.nan
@@ -53,11 +53,11 @@ def bootstrap(
     require_whole(resamples, 2, option("resamples"))
     require_whole(seed, 0, option("seed"))
     limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", f"Lower {option('resamples')}.")
-    panels, copies, reweigh = _units(sample)
+    stores, copies, reweigh = _units(sample)
     generator, units = np.random.default_rng(seed), round(copies.sum())
     weights = (reweigh(generator.multinomial(units, copies / units).astype(float)) for _ in range(resamples))
     found, undefined = {}, {}
-    for name, values in _refitted(panels, refit, list(estimate), weights, resamples).items():
+    for name, values in _refitted(stores, refit, list(estimate), weights, resamples).items():
         defined = values[np.isfinite(values)]
         undefined[name] = resamples - len(defined)
         usable = len(defined) > 1 and units > 1
@@ -66,25 +66,25 @@ def bootstrap(
     return Resampled(found, undefined, resamples)
 
 
-def _units(sample: Sample) -> tuple[tuple[Panel, ...], Floats, Callable[[Floats], Floats]]:
-    """The panels to refit, the copies of each kind of unit, and the way from such copies to row frequencies."""
-    panels = sample.ratings.panels
-    merged_row: Ints = np.arange(panels[0].rows)
-    frequency, clusters = panels[0].frequency, sample.cluster_codes
-    if len(panels) == 1:
-        merged, merged_row = panels[0].distinct()
-        panels = (merged,)
+def _units(sample: Sample) -> tuple[tuple[Store, ...], Floats, Callable[[Floats], Floats]]:
+    """The stores to refit, the copies of each kind of unit, and the way from such copies to row frequencies."""
+    stores = sample.ratings.stores
+    merged_row: Ints = np.arange(stores[0].rows)
+    frequency, clusters = stores[0].frequency, sample.cluster_codes
+    if len(stores) == 1:
+        merged, merged_row = stores[0].distinct()
+        stores = (merged,)
     if clusters is None:
-        return panels, panels[0].frequency, lambda copies: copies
+        return stores, stores[0].frequency, lambda copies: copies
 
     def reweigh(copies: Floats) -> Floats:
         return np.bincount(merged_row, copies[clusters] * frequency).astype(float)
 
-    return panels, np.ones(round(sample.units)), reweigh
+    return stores, np.ones(round(sample.units)), reweigh
 
 
 def _refitted(
-    panels: tuple[Panel, ...], refit: Refit, names: list[str], weights: Iterator[Floats], total: int
+    stores: tuple[Store, ...], refit: Refit, names: list[str], weights: Iterator[Floats], total: int
 ) -> dict[str, Floats]:
     values = np.full((len(names), total), np.nan)
     with progress("Resampling", total) as advance:
@@ -93,7 +93,7 @@ def _refitted(
             if not frequency.any():
                 continue
             try:
-                coefficients = refit(tuple(panel.reweighted(frequency) for panel in panels))
+                coefficients = refit(tuple(store.reweighted(frequency) for store in stores))
             except LimitError:
                 raise
             except AgreementError:

@@ -16,7 +16,7 @@ from agreekit.chance import TWO_RATER_NAMES
 from agreekit.errors import AgreementError, Doubt, warn_of_doubts
 from agreekit.inference import resampling
 from agreekit.inference.evidence import Evidence, hull
-from agreekit.inference.intervals import RULES, Limits, check_level
+from agreekit.inference.intervals import RULES, Interval, check_level
 from agreekit.text import aligned, count, printable, strict_json, unknown
 
 INTERVALS = (*RULES, *resampling.METHODS)
@@ -44,7 +44,7 @@ class Frozen(dict[str, Value]):
         return type(self), (dict(self),), vars(self)
 
 
-class Intervals(Frozen[Limits]):
+class Intervals(Frozen[Interval]):
     """(lower, upper) by coefficient. `undefined` counts the resamples in which a coefficient had no value."""
 
     method: str
@@ -100,7 +100,7 @@ class Result(Printed):
         return Frozen({name: points[0].se for name, points in self.evidence.points.items()})
 
     @property
-    def range(self) -> Mapping[str, Limits]:
+    def range(self) -> Mapping[str, Interval]:
         """The least and greatest value over equally likely fits, for the coefficients where they differ."""
         values = {name: [point.estimate for point in points] for name, points in self.evidence.points.items()}
         return Frozen({name: (min(found), max(found)) for name, found in values.items() if len(found) > 1})
@@ -114,7 +114,7 @@ class Result(Printed):
         """Subjects x coefficients, in the input's order without the subjects that have no rating."""
         sample = self.evidence.sample
         limits.require(self.subjects * len(self.coefficients), limits.CELLS, "influence values", "Use vcov instead.")
-        copies = sample.ratings.panels[0].frequency.astype(np.int64)
+        copies = sample.ratings.stores[0].frequency.astype(np.int64)
         values = np.repeat(self.evidence.influence[:, sample.merged_row].T, copies, axis=0)
         values.flags.writeable = False
         return values
@@ -144,7 +144,7 @@ class Result(Printed):
         check_level(level)
         method = self._checked_method(method, resamples is not None or seed is not None)
         if method in RULES:
-            intervals = Intervals(self.evidence.limits(method, level))
+            intervals = Intervals(self.evidence.intervals(method, level))
         else:
             intervals = self._resampled_intervals(
                 method, level, RESAMPLES if resamples is None else resamples, seed or 0
@@ -170,8 +170,8 @@ class Result(Printed):
                 else resampling.bootstrap(*given, level, resamples, seed)
             )
         found = self._resampled[key]
-        widened = {name: hull([found.limits[name], ends]) for name, ends in self.range.items()}
-        intervals = Intervals(found.limits | widened)
+        widened = {name: hull([found.intervals[name], ends]) for name, ends in self.range.items()}
+        intervals = Intervals(found.intervals | widened)
         intervals.undefined = Frozen(found.undefined)
         intervals.notes = tuple(
             Doubt(

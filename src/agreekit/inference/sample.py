@@ -7,40 +7,40 @@ from functools import cached_property
 import numpy as np
 
 from agreekit.arrays import Floats, Ints, spans
+from agreekit.data.coded import CodedRatings
+from agreekit.data.store import Store
+from agreekit.data.sums import as_distinct_counts
 from agreekit.errors import AgreementError
-from agreekit.model.coded import CodedRatings
-from agreekit.model.panel import Panel
-from agreekit.model.sums import as_distinct_counts
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`panels` are the ratings with equal rows merged where that is cheap; `merged_row` maps onto them."""
+    """`stores` are the ratings with equal rows merged where that is cheap; `merged_row` maps onto them."""
 
     ratings: CodedRatings
-    panels: tuple[Panel, ...]
+    stores: tuple[Store, ...]
     merged_row: Ints | slice
 
     @classmethod
     def of(cls, ratings: CodedRatings, exchangeable: bool = False) -> "Sample":
         """If raters are `exchangeable`, rows with the same counts may be merged too."""
         if ratings.features is not None:
-            return cls(ratings, ratings.panels, slice(None))
-        panel, merged_row = (exchangeable and as_distinct_counts(ratings.panel)) or ratings.panel.compacted()
-        return cls(ratings, (panel,), merged_row)
+            return cls(ratings, ratings.stores, slice(None))
+        store, merged_row = (exchangeable and as_distinct_counts(ratings.store)) or ratings.store.compacted()
+        return cls(ratings, (store,), merged_row)
 
     @property
-    def panel(self) -> Panel:
-        """The panel of an analysis that takes no vector ratings."""
-        return self.panels[0] if self.ratings.features is None else self.ratings.panel
+    def store(self) -> Store:
+        """The store of an analysis that takes no vector ratings."""
+        return self.stores[0] if self.ratings.features is None else self.ratings.store
 
     @property
     def frequency(self) -> Floats:
-        return self.panels[0].frequency
+        return self.stores[0].frequency
 
     @property
     def subjects(self) -> float:
-        return self.panels[0].subjects
+        return self.stores[0].subjects
 
     @cached_property
     def cluster_codes(self) -> Ints | None:
@@ -74,7 +74,7 @@ class Sample:
 
     def contributions(self, influence: Floats) -> Floats:
         """What each row of the ratings adds to each statistic's error."""
-        return influence[:, self.merged_row] * (self.ratings.panels[0].frequency / self.subjects)
+        return influence[:, self.merged_row] * (self.ratings.stores[0].frequency / self.subjects)
 
 
 def covariance_of_totals(totals: Floats, clustered: bool) -> Floats:

@@ -7,10 +7,10 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Array, Floats, Ints, ratio
+from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import General
-from agreekit.model.scale import Scale
 from agreekit.text import option
 
 SET_LEVELS = ("jaccard", "masi")

@@ -7,7 +7,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, spans
-from agreekit.model.combinatorics import binomials, subsets
+from agreekit.data.combinatorics import binomials, subsets
 from agreekit.text import option
 
 _BATCH_CELLS = 1 << 19

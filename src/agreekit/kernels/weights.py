@@ -9,11 +9,11 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, ratio
+from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.gwise import Frechet, Hubert, Median, Mode
 from agreekit.kernels.losses import General, Linear, Nominal, Quadratic
-from agreekit.model.scale import Scale
 from agreekit.text import option, quote, unknown
 
 Weight = Any

@@ -1,0 +1,151 @@
+"""Ratings as codes, with what is needed to speak of them in the user's terms."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from agreekit.arrays import Array, Bools, Ints, distinct_values
+from agreekit.data.labels import loose_key
+from agreekit.data.scale import Scale, Values, declared_scale, with_values
+from agreekit.data.store import Store
+from agreekit.data.sums import tally
+from agreekit.errors import AgreementError
+from agreekit.text import count, listing, option, quote
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """What identifies a store's rows. A cross table has nothing that does."""
+
+    ids: Array | None = None
+    clusters: Array | None = None
+    # Which of the input's rows are still there, so that fits without ids can be paired by position.
+    kept: Bools | None = None
+    # Whether the ids, or without any the positions, are the labels of a pandas index.
+    from_index: bool = False
+
+    @property
+    def names_rows(self) -> bool:
+        return self.ids is not None or self.kept is not None
+
+    def take(self, keep: Bools) -> "Subjects":
+        kept = None
+        if self.kept is not None:
+            kept = self.kept.copy()
+            kept[self.kept] = keep
+        ids, clusters = (None if values is None else values[keep] for values in (self.ids, self.clusters))
+        return Subjects(ids, clusters, kept, self.from_index)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CodedRatings:
+    """One store, or for vector ratings one per feature, over the same rows, raters and scale."""
+
+    stores: tuple[Store, ...]
+    scale: Scale
+    identity: Subjects
+    features: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+    # Words such as NA that a file's reader took for gaps, in case they are declared as categories afterwards.
+    taken_for_gaps: frozenset[Any] = frozenset()
+    # The files that were read, so that no output overwrites one.
+    sources: tuple[Path, ...] = ()
+    # Who rated, where the ratings have since been reduced to counts.
+    pooled_raters: tuple[str, ...] = ()
+
+    @property
+    def store(self) -> Store:
+        if self.features is not None:
+            raise AgreementError(
+                "This analysis takes one rating per subject and rater. Pick one feature, or use kappa."
+            )
+        return self.stores[0]
+
+    @property
+    def raters(self) -> tuple[str, ...] | None:
+        """The raters' names, or None for counts."""
+        return self.stores[0].raters
+
+    @property
+    def subject_count(self) -> int:
+        return round(self.stores[0].subjects)
+
+    @property
+    def rating_count(self) -> int:
+        return round(sum(store.total(store.sizes) for store in self.stores))
+
+    def noting(self, notes: Iterable[str]) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def take(self, keep: Bools) -> Self:
+        if keep.all():
+            return self
+        return replace(self, stores=tuple(store.take(keep) for store in self.stores), identity=self.identity.take(keep))
+
+    def without_empty_rows(self) -> Self:
+        rated = np.any([store.sizes > 0 for store in self.stores], axis=0)
+        if not rated.any():
+            raise AgreementError("There are no ratings: every cell is empty or missing.")
+        return self.take(rated)
+
+    def with_raters(self, keep: Bools) -> Self:
+        return replace(self, stores=tuple(store.with_raters(keep) for store in self.stores)).without_empty_rows()
+
+    def _used_labels(self) -> Bools:
+        used: Bools = np.any([tally(store, store.frequency, by_rater=False)[0] for store in self.stores], axis=0)
+        return used
+
+    def on_used_labels(self) -> Self:
+        """An undeclared scale is the labels in use, so ratings that were left out must not leave theirs behind."""
+        if self.scale.declared or (used := self._used_labels()).all():
+            return self
+        return self.recoded(
+            replace(self.scale, labels=self.scale.labels[used]), np.where(used, np.cumsum(used) - 1, used.sum())
+        )
+
+    def recoded(self, scale: Scale, new_codes: Ints) -> Self:
+        return replace(self, scale=scale, stores=tuple(store.recoded(new_codes, scale.size) for store in self.stores))
+
+    def with_sorted_scale(self) -> Self:
+        if not self.scale.unsorted:
+            return self
+        labels, places = distinct_values(self.scale.labels)
+        return self.recoded(Scale(labels, ordered=True), places)
+
+    def on_scale(self, categories: Iterable[Any] | None, values: Values | None = None) -> Self:
+        """With the scale that the user declared."""
+        ratings = self
+        if isinstance(values, Mapping) and categories is None and not self.scale.declared:
+            categories = list(values)
+        if categories is not None:
+            scale = declared_scale(categories)
+            for label in scale.labels:
+                if loose_key(label) in self.taken_for_gaps:
+                    raise AgreementError(
+                        f"{quote(label)} was read from the file as a gap. To keep it as a label, give "
+                        f"{option('categories')} to read() itself."
+                    )
+            by_position = self.scale.numbered and self.scale.size == scale.size
+            places = np.arange(scale.size) if by_position else scale.places(self.scale.labels)
+            if (places < 0).any():
+                outside = self.scale.labels[(places < 0) & self._used_labels()]
+                if len(outside):
+                    raise AgreementError(
+                        f"The ratings hold {listing(map(quote, outside[:6]), len(outside))}, but "
+                        f"{option('categories')} lists only {listing(map(quote, scale.labels), most=12)}. "
+                        "Correct the spelling or add the label."
+                    )
+            ratings = self.recoded(scale, np.where(places < 0, scale.size, places))
+        return ratings if values is None else replace(ratings, scale=with_values(ratings.scale, values))
+
+    def describe(self) -> str:
+        if not (names := self.raters or self.pooled_raters):
+            raters = f"counts of up to {count(self.stores[0].full_size, 'rater')} each"
+        else:
+            names = tuple(sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name)))
+            raters = f"{count(len(names), 'rater')} ({listing(names, most=10)})"
+        features = "" if self.features is None else f", {count(len(self.features), 'feature')}"
+        return f"{count(self.subject_count, 'subject')}, {raters}{features}, {count(self.rating_count, 'rating')}"

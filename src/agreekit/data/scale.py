@@ -1,0 +1,126 @@
+"""The scale: its categories, their order and their scores."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from agreekit.arrays import Array, Floats, Ints
+from agreekit.data.labels import label_array, loose_key, numeric_values
+from agreekit.errors import AgreementError
+from agreekit.text import count, listing, option, quote, show
+
+MOST_UNDECLARED_CATEGORIES = 20
+
+Values = Iterable[float] | Mapping[Any, float]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`declared` says that the labels are the whole scale, and `ordered` that their order means something."""
+
+    labels: Array
+    declared: bool = False
+    ordered: bool = False
+    values: Floats | None = None
+    # Counts and cross tables without labels are numbered 1..C, and take declared names by position.
+    numbered: bool = False
+    # Sorting millions of measurements is most of the work, and quadratic weights do not need it. While this is set, the
+    # labels are simply the ratings, in no order and perhaps with repeats.
+    unsorted: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        return numeric_values(self.labels)
+
+    def has_fine_numbers(self, step: float) -> bool:
+        """Whether these are undeclared numbers, too many or too finely spaced to pass for categories."""
+        if self.declared or self.numbers is None:
+            return False
+        return self.size > MOST_UNDECLARED_CATEGORIES or bool((self.numbers % step).any())
+
+    def require_order(self, purpose: str) -> None:
+        # Two labels read the same in either direction.
+        if not self.ordered and self.size > 2:
+            raise AgreementError(
+                f"{purpose} needs the order of the labels {listing(map(quote, self.labels))}, and the alphabet is no "
+                f"guide to it. List them from lowest to highest with {option('categories')}."
+            )
+
+    def scores(self, purpose: str) -> Floats:
+        if self.values is not None:
+            return self.values
+        if self.numbers is not None:
+            return self.numbers
+        self.require_order(purpose)
+        return np.arange(1.0, self.size + 1)
+
+    def by_score(self, purpose: str) -> tuple["Scale", Ints]:
+        """The scale with ascending scores, and the new place of each label."""
+        scores = self.scores(purpose)
+        if (scores[1:] >= scores[:-1]).all():
+            return self, np.arange(self.size)
+        order = np.argsort(scores, kind="stable")
+        return replace(self, labels=self.labels[order], values=scores[order]), np.argsort(order)
+
+    def places(self, labels: Iterable[Any]) -> Ints:
+        """Where each of `labels` stands on this scale, or -1."""
+        exact = {label: place for place, label in enumerate(self.labels)}
+        loose = {loose_key(label): place for place, label in enumerate(self.labels)}
+        return np.array([exact.get(label, loose.get(loose_key(label), -1)) for label in labels], dtype=np.intp)
+
+    def describe(self, measurements: bool = False) -> str:
+        if (measurements or self.unsorted) and self.numbers is not None:
+            return f"measurements from {self.numbers.min():g} to {self.numbers.max():g}"
+        shown = [show(label) for label in self.labels[:12]]
+        if self.values is not None:
+            shown = [f"{label} = {value:g}" for label, value in zip(shown, self.values, strict=False)]
+        order = "" if self.ordered or self.size < 3 else ", in no order"
+        return f"{count(self.size, 'category', 'categories')}{order} ({listing(shown, self.size, most=12)})"
+
+
+def declared_scale(categories: Iterable[Any]) -> Scale:
+    if isinstance(categories, str | set | frozenset) or not isinstance(categories, Iterable):
+        raise AgreementError(f"{option('categories')} takes a list of the labels in order, not {quote(categories)}.")
+    labels = [label.item() if isinstance(label, np.generic) else label for label in categories]
+    if not all(isinstance(label, Hashable) for label in labels):
+        raise AgreementError(f"{option('categories')} takes a flat list of labels.")
+    if len(set(labels)) < len(labels):
+        repeated = next(label for label in labels if labels.count(label) > 1)
+        raise AgreementError(f"{option('categories')} lists {quote(repeated)} twice. List each label once.")
+    if any(label is None or (isinstance(label, float) and not np.isfinite(label)) for label in labels):
+        raise AgreementError(f"{option('categories')} holds a missing or infinite value. List only the labels.")
+    return Scale(label_array(labels), declared=True, ordered=True)
+
+
+def with_values(scale: Scale, values: Values) -> Scale:
+    if isinstance(values, Mapping):
+        places = declared_scale(values).places(scale.labels)
+        if (places < 0).any():
+            raise AgreementError(
+                f"{option('values')} has no score for {listing(map(quote, scale.labels[places < 0]))}."
+            )
+        if len(values) > scale.size:
+            raise AgreementError(f"{option('values')} scores more labels than the scale has: {scale.describe()}.")
+        given = list(values.values())
+        values = [given[place] for place in places]
+    else:
+        scale.require_order(f"Giving {option('values')}")
+    try:
+        scores = np.array(list(values), dtype=float)
+    except (TypeError, ValueError):
+        raise AgreementError(f"{option('values')} takes one number for each category.") from None
+    if scores.shape != (scale.size,):
+        raise AgreementError(
+            f"{option('values')} has {count(scores.size, 'number')} for {scale.describe()}. Give one for each "
+            f"category, and declare unused categories with {option('categories')}."
+        )
+    if not np.isfinite(scores).all():
+        raise AgreementError(f"{option('values')} must be finite numbers.")
+    return replace(scale, values=scores, declared=True, ordered=True)

@@ -1,0 +1,281 @@
+"""Who gave which category code to which row: the one layout that every estimator reads."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, code_type, distinct_columns, pack, spans
+
+# A grid with up to this many cells per rating is smaller and faster than a list of ratings.
+_DENSE_CELLS_PER_RATING = 4
+_BUNDLE_CODES = 8192
+
+Bundles = list[tuple[Ints, Ints]]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows with the same number of slots. Arrays are slots x rows, or slots x 1 when all rows share them.
+
+    A wide table is one block whose slots are the raters. A crowd is one block for each number of ratings, with a
+    rater per cell, ascending down the slots. A table of counts has a slot per category and `counts` per cell.
+    """
+
+    rows: slice | Ints
+    codes: Ints
+    raters: Ints
+    counts: Ints | None = None
+
+    @property
+    def slots(self) -> int:
+        return len(self.codes)
+
+    @property
+    def length(self) -> int:
+        return self.rows.stop - self.rows.start if isinstance(self.rows, slice) else len(self.rows)
+
+    def part(self, which: slice | Ints, rows: slice | Ints | None = None) -> "Block":
+        """Some of the rows, under their present row numbers or under `rows`."""
+
+        def cut(cells: Ints) -> Ints:
+            if cells.shape[1] != self.length:
+                return cells
+            return cells[:, which] if isinstance(which, slice) else cells.take(which, axis=1)
+
+        if rows is None:
+            if not isinstance(self.rows, slice):
+                rows = self.rows[which]
+            elif isinstance(which, slice):
+                rows = slice(self.rows.start + which.start, self.rows.start + which.stop)
+            else:
+                rows = self.rows.start + which
+        return Block(rows, cut(self.codes), cut(self.raters), None if self.counts is None else cut(self.counts))
+
+
+@dataclass(frozen=True)
+class Store:
+    """Rows of category codes, each standing for `frequency` subjects. The code `categories` marks a gap."""
+
+    blocks: tuple[Block, ...]
+    frequency: Floats
+    categories: int
+    raters: tuple[str, ...] | None
+
+    @classmethod
+    def from_grid(
+        cls, codes: Ints, categories: int, raters: tuple[str, ...], frequency: Floats | None = None
+    ) -> "Store":
+        """From codes laid out raters x rows."""
+        rows = codes.shape[1]
+        block = Block(slice(0, rows), codes, np.arange(len(codes))[:, None])
+        return cls((block,), np.broadcast_to(1.0, rows) if frequency is None else frequency, categories, raters)
+
+    @classmethod
+    def from_counts(cls, counts: Ints, frequency: Floats | None = None) -> "Store":
+        """From counts laid out categories x rows."""
+        categories, rows = counts.shape
+        codes = np.arange(categories)[:, None]
+        block = Block(slice(0, rows), codes, np.zeros_like(codes), counts)
+        return cls((block,), np.broadcast_to(1.0, rows) if frequency is None else frequency, categories, None)
+
+    @classmethod
+    def from_entries(
+        cls, row: Ints, rater: Ints, code: Ints, frequency: Floats, categories: int, raters: tuple[str, ...]
+    ) -> "Store":
+        """From one entry per rating, with no (row, rater) twice."""
+        rows = len(frequency)
+        if rows * len(raters) <= _DENSE_CELLS_PER_RATING * len(code):
+            grid = np.full((len(raters), rows), categories, dtype=code_type(categories))
+            grid[rater, row] = code
+            return cls.from_grid(grid, categories, raters, frequency)
+        order = np.argsort(row.astype(np.int64) * len(raters) + rater, kind="stable")
+        sizes = np.bincount(row, minlength=rows)
+        starts = np.cumsum(sizes) - sizes
+        by_size = np.argsort(sizes, kind="stable")
+        blocks = []
+        for members in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
+            cells = order[starts[members] + np.arange(sizes[members].max(initial=0))[:, None]]
+            if cells.size:
+                blocks.append(Block(members, code[cells].astype(code_type(categories)), rater[cells].astype(np.int32)))
+        return cls(tuple(blocks), frequency, categories, raters)
+
+    @property
+    def rows(self) -> int:
+        return len(self.frequency)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The raters, for code that has already made sure that they are known."""
+        assert self.raters is not None
+        return self.raters
+
+    def total(self, values: Array) -> float:
+        """The sum over subjects of one value per row."""
+        equal = self.frequency.strides == (0,)
+        return float(values.sum() * self.frequency[0] if equal and self.rows else self.frequency @ values)
+
+    @cached_property
+    def subjects(self) -> float:
+        return float(self.frequency.sum())
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of ratings in each row."""
+        sizes = np.zeros(self.rows, dtype=np.int64)
+        for block in self.blocks:
+            if block.counts is None:
+                sizes[block.rows] = (block.codes < self.categories).sum(axis=0, dtype=code_type(block.slots))
+            else:
+                sizes[block.rows] = block.counts.sum(axis=0)
+        return sizes
+
+    @cached_property
+    def full_size(self) -> int:
+        """The number of ratings in a row without gaps."""
+        return len(self.raters) if self.raters is not None else int(self.sizes.max(initial=0))
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.sizes.min() == self.full_size)
+
+    @cached_property
+    def bundles(self) -> Bundles:
+        """For a long grid, several raters' codes packed into one, so that a sum over raters takes a few passes."""
+        block, base = self.blocks[0], self.categories + 1
+        size = int(math.log(_BUNDLE_CODES, base))
+        if size < 2 or self.rows < 4 * _BUNDLE_CODES or not self._is_grid:
+            return []
+        groups = np.array_split(np.arange(block.slots), -(-block.slots // size))
+        return [(slots, pack(block.codes[slots[0] : slots[-1] + 1], base)) for slots in groups]
+
+    @cached_property
+    def shared_by_size(self) -> dict[int, Floats]:
+        """Kept here by `sets.shared_subjects`, since the checks, the choice and the estimator all ask for it."""
+        return {}
+
+    def code_in_fullest_row(self) -> int:
+        block = max(self.blocks, key=lambda block: self.sizes[block.rows].max())
+        row = block.part(np.array([self.sizes[block.rows].argmax()]))
+        return int(row.codes.min() if row.counts is None else row.codes[row.counts.argmax(), 0])
+
+    def active_raters(self) -> Bools:
+        active = np.zeros(len(self.names), dtype=bool)
+        for block in self.blocks:
+            rated = block.codes < self.categories
+            active[block.raters[rated.any(axis=1, keepdims=True) if block.raters.shape[1] == 1 else rated]] = True
+        return active
+
+    def parts(self, cells: int = CACHE_CELLS) -> Iterator[Block]:
+        for block in self.blocks:
+            for span in spans(block.length, block.slots, cells):
+                yield block.part(span)
+
+    def cells(self, of: Callable[[Block], tuple[Array, ...]]) -> list[Array]:
+        """The row of every cell that is no gap, and what the arrays `of(block)` hold there."""
+        numbers, found = np.arange(self.rows), []
+        for block in self.blocks:
+            rated = np.broadcast_to(block.codes < self.categories, (block.slots, block.length))
+            found.append([np.broadcast_to(values, rated.shape)[rated] for values in (numbers[block.rows], *of(block))])
+        return [np.concatenate(values) for values in zip(*found, strict=True)]
+
+    def entries(self) -> tuple[Ints, Ints, Ints]:
+        """The row, rater and code of every rating of known raters."""
+        row, rater, code = self.cells(lambda block: (block.raters, block.codes))
+        return row, rater, code
+
+    def grid(self) -> Ints:
+        """The codes laid out raters x rows. The caller checks that this is affordable."""
+        if self._is_grid:
+            return self.blocks[0].codes
+        grid = np.full((len(self.names), self.rows), self.categories, dtype=code_type(self.categories))
+        row, rater, code = self.entries()
+        grid[rater, row] = code
+        return grid
+
+    @property
+    def _is_grid(self) -> bool:
+        block = self.blocks[0]
+        return block.raters.shape == (len(self.raters or ()), 1) and block.length == self.rows
+
+    def take(self, keep: Bools) -> "Store":
+        """The rows where `keep` holds."""
+        if keep.all():
+            return self
+        renumbered = np.cumsum(keep) - 1
+        blocks = []
+        for block in self.blocks:
+            which = np.flatnonzero(keep[block.rows])
+            if len(which):
+                whole = len(which) == renumbered[-1] + 1 and isinstance(block.rows, slice)
+                blocks.append(block.part(which, slice(0, len(which)) if whole else renumbered[block.rows][which]))
+        return replace(
+            self,
+            blocks=tuple(blocks),
+            frequency=self.frequency[: keep.sum()] if self.frequency.strides == (0,) else self.frequency[keep],
+        )
+
+    def reweighted(self, frequency: Floats) -> "Store":
+        return (
+            self
+            if np.array_equal(frequency, self.frequency)
+            else replace(self, frequency=frequency).take(frequency > 0)
+        )
+
+    def with_raters(self, keep: Bools) -> "Store":
+        """The same rows with only the raters where `keep` holds."""
+        names = tuple(name for name, kept in zip(self.names, keep, strict=True) if kept)
+        if self._is_grid:
+            return Store.from_grid(self.grid()[keep], self.categories, names, self.frequency)
+        row, rater, code = self.entries()
+        kept, renumbered = keep[rater], np.cumsum(keep) - 1
+        return Store.from_entries(
+            row[kept], renumbered[rater[kept]], code[kept], self.frequency, self.categories, names
+        )
+
+    def anonymous(self) -> "Store":
+        blocks = tuple(replace(block, raters=np.zeros((block.slots, 1), dtype=np.intp)) for block in self.blocks)
+        return replace(self, blocks=blocks, raters=None)
+
+    def recoded(self, new_codes: Ints, categories: int) -> "Store":
+        """With code c replaced by new_codes[c]."""
+        if categories == self.categories and np.array_equal(new_codes, np.arange(categories)):
+            return self
+        table = np.append(new_codes, categories).astype(code_type(categories))
+        blocks = tuple(replace(block, codes=table[block.codes]) for block in self.blocks)
+        return replace(self, blocks=blocks, categories=categories)
+
+    def distinct(self) -> tuple["Store", Ints]:
+        """Equal rows merged, and the merged row that each row became."""
+        merged_row: Ints = np.zeros(self.rows, dtype=np.intp)
+        blocks, found = [], 0
+        for block in self.blocks:
+            varying = [
+                cells
+                for cells in (block.codes, block.raters, block.counts)
+                if cells is not None and cells.shape[1] == block.length
+            ]
+            example, kind = distinct_columns(varying[0] if len(varying) == 1 else np.concatenate(varying))
+            if block.length == self.rows and isinstance(block.rows, slice):
+                merged_row = kind
+            else:
+                merged_row[block.rows] = kind + found
+            blocks.append(block.part(example, slice(found, found + len(example))))
+            found += len(example)
+        frequency = binned(merged_row, self.frequency, found)
+        return replace(self, blocks=tuple(blocks), frequency=frequency), merged_row
+
+    def compacted(self) -> tuple["Store", Ints | slice]:
+        """`distinct` where there are so few possible rows that merging them is nearly free."""
+        slots = max(block.slots for block in self.blocks)
+        if len(self.blocks) == 1 and slots < 32 and (self.categories + 1) ** slots <= self.rows:
+            return self.distinct()
+        return self, slice(None)
+
+    @cached_property
+    def design(self) -> tuple["Store", Ints | slice]:
+        """Who rated what, as a compacted store with one category."""
+        blocks = tuple(replace(block, codes=(block.codes == self.categories).view(np.uint8)) for block in self.blocks)
+        return replace(self, blocks=blocks, categories=1).compacted()

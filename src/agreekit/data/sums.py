@@ -1,0 +1,189 @@
+"""Sums over a store's ratings: by rater and category, by row, and each row's category counts."""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, code_type, distinct_columns, spans
+from agreekit.data.store import Block, Bundles, Store
+from agreekit.text import option
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_SORTED_CELLS = 1 << 18
+_FEW_CATEGORIES = 10
+
+
+def tally(store: Store, weights: Floats, by_rater: bool) -> Floats:
+    """Row weights summed over the ratings in each category: raters x categories, or 1 x categories."""
+    groups, stride = len(store.names) if by_rater else 1, store.categories + 1
+    limits.require(
+        groups * stride * by_rater,
+        limits.MARGIN_CELLS,
+        "combinations of a rater and a distinct rating",
+        f"Round the scores, or use {option('estimator', 'fleiss_cuzick')}.",
+    )
+    if bundles := store.bundles:
+        return _tally_bundles(bundles, weights, stride, by_rater)
+    totals = np.zeros(groups * stride)
+    for part in store.parts(max(CACHE_CELLS, len(totals))):
+        cells = part.codes + part.raters * stride if by_rater else part.codes
+        amounts = weights[part.rows] if part.counts is None else weights[part.rows] * part.counts
+        totals += _binned(cells, amounts, len(totals))
+    return totals.reshape(groups, stride)[:, :-1]
+
+
+def add_up(store: Store, table: Floats) -> Floats:
+    """Each row's sum of table[rater, code] over its ratings. A table with one row serves every rater."""
+    padded = np.zeros((len(table), store.categories + 1))
+    padded[:, :-1] = table
+    if bundles := store.bundles:
+        return _add_up_bundles(bundles, np.broadcast_to(padded, (store.blocks[0].slots, padded.shape[1])))
+    totals = np.zeros(store.rows)
+    for part in store.parts():
+        cells = part.codes + part.raters * (store.categories + 1) if len(table) > 1 else part.codes
+        values = padded.take(cells)
+        totals[part.rows] = (values if part.counts is None else values * part.counts).sum(axis=0)
+    return totals
+
+
+def _tally_bundles(bundles: Bundles, weights: Floats, stride: int, by_rater: bool) -> Floats:
+    totals = []
+    for slots, packed in bundles:
+        joint = binned(packed, weights, stride ** len(slots)).reshape((stride,) * len(slots))
+        totals += [joint.sum(axis=tuple(set(range(joint.ndim)) - {axis})) for axis in range(joint.ndim)]
+    by_slot = np.array(totals)[:, :-1]
+    return by_slot if by_rater else by_slot.sum(axis=0, keepdims=True)
+
+
+def _add_up_bundles(bundles: Bundles, table: Floats) -> Floats:
+    totals = np.zeros(len(bundles[0][1]))
+    joint = [reduce(np.add.outer, table[slots]).ravel() for slots, _ in bundles]
+    for rows in spans(len(totals)):
+        for values, (_, packed) in zip(joint, bundles, strict=True):
+            totals[rows] += values.take(packed[rows], mode="clip")
+    return totals
+
+
+def tally_powers(store: Store, weights: Floats, by_rater: bool, scores: Floats) -> Floats:
+    """Like `tally`, but of each score's powers 0, 1 and 2, so that its size does not grow with the scale."""
+    totals = np.zeros((len(store.names) if by_rater else 1, 3))
+    for part, present, values in _scored_parts(store, scores):
+        amounts = present * weights[part.rows]
+        for power in range(3):
+            totals[:, power] += _binned(part.raters, amounts, len(totals)) if by_rater else amounts.sum()
+            amounts = amounts * values
+    return totals
+
+
+def add_up_powers(store: Store, table: Floats, scores: Floats) -> Floats:
+    """Like `add_up`, for a table of coefficients of each score's powers 0, 1 and 2."""
+    totals = np.zeros(store.rows)
+    for part, present, values in _scored_parts(store, scores):
+        constant, linear, square = table.T[:, part.raters] if len(table) > 1 else table[0]
+        totals[part.rows] = (present * (constant + values * (linear + values * square))).sum(axis=0)
+    return totals
+
+
+def _scored_parts(store: Store, scores: Floats) -> Iterator[tuple[Block, Array, Floats]]:
+    for part in store.parts():
+        present = part.codes < store.categories if part.counts is None else part.counts
+        yield part, present, scores.take(part.codes, mode="clip")
+
+
+def _binned(cells: Ints, amounts: Floats, bins: int) -> Array:
+    if cells.shape[1] == 1 and amounts.ndim == 2:
+        amounts = amounts.sum(axis=1, keepdims=True)
+    spread_cells, spread_amounts = np.broadcast_arrays(cells, amounts)
+    return np.bincount(spread_cells.ravel(), spread_amounts.ravel(), bins)
+
+
+def from_counts_of_rows(
+    store: Store, least: int, function: Callable[[Ints, Ints], Floats], needs_counts: bool
+) -> Floats:
+    """`function(codes, counts)` for each row with at least `least` ratings, and 0 for the others.
+
+    Both arguments are slots x rows (`codes` may be slots x 1). Codes ascend down the slots, and a category's whole
+    count stands in one slot, unless the function has no need of that.
+    """
+    values = np.zeros(store.rows)
+    for rows, codes, counts, kind in _row_counts(store, needs_counts):
+        enough = counts.sum(axis=0) >= least
+        found: Floats = np.zeros(len(enough))
+        if enough.all():
+            found = function(codes, counts)
+        elif enough.any():
+            found[enough] = function(codes if codes.shape[1] == 1 else codes[:, enough], counts[:, enough])
+        values[rows] = found[kind]
+    return values
+
+
+def as_distinct_counts(store: Store) -> tuple[Store, Ints] | None:
+    """The distinct count vectors with their frequencies, and each row's, if the scale is short enough to pay."""
+    if store.categories > _FEW_CATEGORIES or store.rows < 1000:
+        return None
+    counts = np.zeros((store.categories, store.rows), dtype=code_type(int(store.sizes.max())))
+    for block in store.blocks:
+        counts[:, block.rows] = category_counts(block, store.categories)
+    return Store.from_counts(counts, store.frequency).distinct()
+
+
+def _row_counts(store: Store, needs_counts: bool) -> Iterator[tuple[slice | Ints, Ints, Ints, Ints | slice]]:
+    for block in store.blocks:
+        if block.counts is None and store.categories > max(_FEW_CATEGORIES, block.slots):
+            for span in spans(block.length, block.slots, _SORTED_CELLS):
+                part = block.part(span)
+                codes = np.sort(part.codes, axis=0) if needs_counts else part.codes
+                counts: Ints = (codes < store.categories).astype(np.int64)
+                yield (
+                    part.rows,
+                    np.minimum(codes, store.categories - 1),
+                    _merged(codes, counts) if needs_counts else counts,
+                    slice(None),
+                )
+        else:
+            counts = category_counts(block, store.categories)
+            example, kind = distinct_columns(counts)
+            yield block.rows, np.arange(store.categories)[:, None], counts[:, example].astype(np.int64), kind
+
+
+def category_counts(block: Block, categories: int) -> Ints:
+    """Categories x rows."""
+    if block.counts is None:
+        small = code_type(block.slots)
+        return np.stack([(block.codes == code).sum(axis=0, dtype=small) for code in range(categories)])
+    counts = np.zeros((categories + 1, block.length), dtype=np.int64)
+    np.add.at(counts, block.codes[:, 0], block.counts)
+    return counts[:-1]
+
+
+def _merged(ordered: Ints, counts: Ints) -> Ints:
+    """The counts with each run of equal codes gathered in its last slot."""
+    for slot in range(1, len(ordered)):
+        carried = counts[slot - 1] * (ordered[slot] == ordered[slot - 1])
+        counts[slot] += carried
+        counts[slot - 1] -= carried
+    return counts
+
+
+def count_matrix(store: Store) -> "csr_array":
+    """Rows x categories, sparse."""
+    from scipy.sparse import csr_array
+
+    row, code, times = store.cells(
+        lambda block: (block.codes, np.ones((1, 1)) if block.counts is None else block.counts)
+    )
+    matrix = csr_array((times.astype(float), (row, code)), shape=(store.rows, store.categories))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def busiest_raters(store: Store, most: int) -> Bools:
+    design = store.design[0]
+    keep = np.zeros(len(store.names), dtype=bool)
+    keep[np.lexsort((np.array(store.names), -tally(design, design.frequency, by_rater=True)[:, 0]))[:most]] = True
+    return keep

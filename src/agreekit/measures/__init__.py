@@ -1,0 +1,1 @@
+"""The coefficient families, each in one file."""

@@ -1,0 +1,100 @@
+"""From what an estimator observed to the kappa coefficients."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss
+from agreekit.data.store import Store
+from agreekit.data.sums import tally
+from agreekit.estimators.base import Estimator, Observed, on_moments
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
+from agreekit.kernels.base import Kernel
+from agreekit.kernels.losses import Quadratic
+
+# Past this many distinct scores, quadratic margins are kept as three moments rather than as shares.
+_FEW_SCORES = 64
+
+
+@dataclass(frozen=True)
+class Measured:
+    coefficients: dict[str, Coefficient]
+    disagreement: float
+    notes: tuple[str, ...]
+    convergence: Mapping[str, Any] | None = None
+
+
+def suited_to(store: Store, kernel: Kernel, measurements: bool) -> Kernel:
+    """The same kernel in the form that costs these ratings the least precision and memory."""
+    if not isinstance(kernel, Quadratic):
+        return kernel
+    kernel = kernel.centred_at(store.code_in_fullest_row())
+    return kernel.for_moments() if measurements and kernel.categories > _FEW_SCORES else kernel
+
+
+@dataclass(frozen=True)
+class KappaModel:
+    """Everything that fixes the coefficients except the ratings, so that resamples can be fitted alike."""
+
+    estimator: Estimator
+    kernel: Kernel
+    measurements: bool
+
+    def observe(self, store: Store) -> Observed:
+        return self.estimator.fit(store, suited_to(store, self.kernel, self.measurements))
+
+    def chance_models(self, observed: Observed) -> dict[str, ChanceModel]:
+        has_pair_shares = self.kernel.g == 2 and not on_moments(observed.kernel)
+        return {
+            name: model
+            for name, model in CHANCE_MODELS.items()
+            if not (model.needs_raters and len(observed.margins) == 1)
+            and not (model.needs_categories and self.measurements)
+            and not (model.needs_pair_shares and not has_pair_shares)
+        }
+
+    def measure(self, stores: tuple[Store, ...]) -> Measured:
+        observed = self.observe(stores[0])
+        rivals = cache(observed.rivals)
+        coefficients = {
+            name: _coefficient(model, stores[0], observed, rivals)
+            for name, model in self.chance_models(observed).items()
+        }
+        return Measured(coefficients, observed.disagreement.value, observed.notes, observed.convergence)
+
+    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
+        return self.measure(stores).coefficients
+
+
+def _coefficient(
+    model: ChanceModel, store: Store, observed: Observed, rivals: Callable[[], list[Observed]]
+) -> Coefficient:
+    by_chance = expected(model, observed)
+    return Coefficient(
+        chance_corrected(observed.disagreement, by_chance, observed.kernel.resolution),
+        partial(observed_pseudo_weight, model, store, observed),
+        1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0,
+        lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],
+        observed.informative,
+    )
+
+
+def observed_pseudo_weight(model: ChanceModel, store: Store, observed: Observed, most: float) -> float:
+    return pseudo_weight(min(most, observed.informative), *pair_moments(model, store, observed))
+
+
+def pair_moments(model: ChanceModel, store: Store, observed: Observed) -> tuple[float, float]:
+    """The mean and the mean square of the loss between two ratings given by chance."""
+    shares, loss, baseline = observed.margins, observed.kernel.loss, model.baseline or model.expected
+    if isinstance(loss, Quadratic) and loss.on_moments:
+        # Fourth moments are needed, so these come from the ratings as given, pooled if there are many scores.
+        by_rater = model.needs_raters and store.categories <= _FEW_SCORES
+        totals, loss = tally(store, store.frequency, by_rater), Quadratic(loss.scores)
+        shares = totals / totals.sum(axis=1, keepdims=True)
+        baseline = fleiss if model.needs_raters and not by_rater else baseline
+    return baseline(loss, shares)[0], baseline(loss.squared(), shares)[0]
+
+
+def expected(model: ChanceModel, observed: Observed) -> Statistic:
+    return observed.of_margins(*model.expected(observed.kernel, observed.margins))

@@ -1,0 +1,94 @@
+"""Kappa for vector ratings: the features' disagreements are averaged before the ratio is taken."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from agreekit.arrays import Bools, Floats
+from agreekit.chance import ChanceModel
+from agreekit.data.store import Store
+from agreekit.errors import AgreementError
+from agreekit.estimators.base import Observed, subjects_with
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
+from agreekit.measures.coefficients import KappaModel, Measured, expected, pair_moments
+from agreekit.text import listing, option, show
+
+FeatureWeights = Iterable[float] | Mapping[object, float]
+
+
+def feature_shares(given: FeatureWeights | None, features: tuple[str, ...]) -> Floats:
+    remedy = f"{option('feature_weights')} takes one number from 0 up for each feature ({listing(features, most=12)})."
+    if isinstance(given, Mapping):
+        by_name = {show(name): weight for name, weight in given.items()}
+        if set(by_name) != set(features):
+            raise AgreementError(remedy)
+        given = [by_name[name] for name in features]
+    try:
+        weights = np.ones(len(features)) if given is None else np.array(list(given), dtype=float)
+    except (TypeError, ValueError):
+        raise AgreementError(remedy) from None
+    if weights.shape != (len(features),) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise AgreementError(remedy)
+    shares: Floats = weights / weights.sum()
+    return shares
+
+
+@dataclass(frozen=True)
+class _Feature:
+    share: float
+    rated: Bools
+    store: Store
+    observed: Observed
+
+
+@dataclass(frozen=True)
+class VectorModel:
+    each: KappaModel
+    shares: Floats
+    # Whether to take the square roots of the mean disagreements.
+    rms: bool
+
+    def measure(self, stores: tuple[Store, ...]) -> Measured:
+        features = []
+        for share, store in zip(self.shares.tolist(), stores, strict=True):
+            if share:
+                subjects_with(store, 2)
+                own = store.take(store.sizes > 0)
+                features.append(_Feature(share, store.sizes > 0, own, self.each.observe(own)))
+
+        def mean(statistics: Iterable[Statistic]) -> Statistic:
+            total = Statistic(0.0)
+            for feature, statistic in zip(features, statistics, strict=True):
+                total += statistic.among(feature.rated, stores[0].subjects / feature.store.subjects) * feature.share
+            return total.sqrt() if self.rms else total
+
+        disagreement = mean(feature.observed.disagreement for feature in features)
+        coefficients = {
+            name: Coefficient(
+                chance_corrected(
+                    disagreement,
+                    mean(expected(model, feature.observed) for feature in features),
+                    features[0].observed.kernel.resolution,
+                ),
+                partial(_pseudo_weight, model, features),
+                informative=max(feature.observed.informative for feature in features),
+            )
+            for name, model in self.each.chance_models(features[0].observed).items()
+            # Features need not use the same categories, so there is no one scale to count.
+            if not model.needs_categories
+        }
+        notes = tuple(dict.fromkeys(note for feature in features for note in feature.observed.notes))
+        return Measured(coefficients, disagreement.value, notes)
+
+    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
+        return self.measure(stores).coefficients
+
+
+def _pseudo_weight(model: ChanceModel, features: list[_Feature], most: float) -> float:
+    found = [
+        (feature.observed.informative, *pair_moments(model, feature.store, feature.observed)) for feature in features
+    ]
+    informative, mean, mean_square = np.average(found, axis=0, weights=[feature.share for feature in features]).tolist()
+    return pseudo_weight(min(most, informative), mean, mean_square)

@@ -1,0 +1,106 @@
+"""A paragraph for a paper's methods section, with its references."""
+
+import math
+
+from agreekit.estimators import ESTIMATORS
+from agreekit.inference.result import Result
+from agreekit.text import count
+
+_REFERENCES = {
+    "Brennan & Prediger, 1981": (
+        "Brennan, R. L., & Prediger, D. J. (1981). Coefficient kappa: Some uses, misuses, and alternatives. "
+        "Educational and Psychological Measurement, 41, 687-699."
+    ),
+    "Cohen, 1960": (
+        "Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and Psychological Measurement, "
+        "20, 37-46."
+    ),
+    "Cohen, 1968": (
+        "Cohen, J. (1968). Setting kappa: Nominal scale agreement with provision for scaled disagreement or partial "
+        "credit. Psychological Bulletin, 70, 213-220."
+    ),
+    "Conger, 1980": (
+        "Conger, A. J. (1980). Integration and generalization of kappas for multiple raters. Psychological Bulletin, "
+        "88, 322-328."
+    ),
+    "Fleiss, 1971": (
+        "Fleiss, J. L. (1971). Measuring nominal scale agreement among many raters. Psychological Bulletin, 76, "
+        "378-382."
+    ),
+    "Fleiss & Cuzick, 1979": (
+        "Fleiss, J. L., & Cuzick, J. (1979). The reliability of dichotomous judgments: Unequal numbers of judges per "
+        "subject. Applied Psychological Measurement, 3, 537-542."
+    ),
+    "Gwet, 2008": (
+        "Gwet, K. L. (2008). Computing inter-rater reliability and its variance in the presence of high agreement. "
+        "British Journal of Mathematical and Statistical Psychology, 61, 29-48."
+    ),
+    "Hubert, 1977": "Hubert, L. (1977). Kappa revisited. Psychological Bulletin, 84, 289-297.",
+    "Krippendorff, 2011": (
+        "Krippendorff, K. (2011). Computing Krippendorff's alpha-reliability. University of Pennsylvania."
+    ),
+    "Moss, 2024": (
+        "Moss, J. (2024). Measures of agreement with multiple raters: Fr\u00e9chet variances and inference. "
+        "Psychometrika. doi:10.1007/s11336-023-09945-2"
+    ),
+}
+_COEFFICIENTS = {
+    "Conger": "Conger's kappa (Conger, 1980)",
+    "Fleiss": "Fleiss' kappa (Fleiss, 1971)",
+    "Brennan-Prediger": "the Brennan-Prediger coefficient (Brennan & Prediger, 1981)",
+    "Gwet": "Gwet's coefficient (Gwet, 2008)",
+}
+_GAPS = {
+    "ipw": "inverse probability weighting",
+    "pairwise": "pooling all available pairs of ratings",
+    "fleiss_cuzick": "weighting subjects by their number of ratings (Fleiss & Cuzick, 1979)",
+    "cat_fiml": "full-information maximum likelihood under a saturated multinomial model",
+    "nt_fiml": "full-information maximum likelihood under a multivariate normal model",
+    "latent_class": "averaging over the missing ratings under a latent class model",
+}
+_INTERVALS = {
+    "adjusted": (
+        "agreekit's own adjusted Wald interval, which adds one pseudo-subject at chance agreement for the lower "
+        "limit and one in full agreement for the upper"
+    ),
+    "widened": (
+        "Student's t on the Fisher-transformed coefficient (Moss, 2024), with agreekit's own small-sample factor n / "
+        "(n - 3) on the standard error"
+    ),
+    "fisher": "Student's t on the Fisher-transformed coefficient (Moss, 2024)",
+}
+
+
+def methods_paragraph(fit: Result, alpha: Result | None, level: float, version: str) -> tuple[str, list[str]]:
+    """The paragraph, and the references that it cites."""
+    ratings, (name, *others) = fit.evidence.sample.ratings, fit.coefficients
+    main = "Cohen's kappa (Cohen, 1960)" if name == "Conger" and fit.raters == 2 else _COEFFICIENTS[name]
+    if fit.weight not in ("nominal", "hubert"):
+        main += f" with {fit.weight} weights (Cohen, 1968)"
+    if fit.g > 2 and fit.weight != "quadratic":
+        by = "unanimity (Hubert, 1977)" if fit.weight == "hubert" else "their Fr\u00e9chet variance (Moss, 2024)"
+        main += f", comparing {fit.g} raters at a time by {by}"
+    raters = "" if fit.raters is None else f" by {count(fit.raters, 'rater')}"
+    sentences = [
+        f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{raters} was measured with "
+        f"{main}."
+    ]
+    also = [_COEFFICIENTS[other] for other in others]
+    also += [] if alpha is None else [f"Krippendorff's alpha with the {alpha.weight} distance (Krippendorff, 2011)"]
+    if also:
+        sentences.append(f"We also report {' and '.join(filter(None, [', '.join(also[:-1]), also[-1]]))}.")
+    if not all(store.complete for store in ratings.stores):
+        assumption = ESTIMATORS[fit.estimator].assumption
+        sentences.append(
+            f"Subjects with missing ratings were kept, by {_GAPS[fit.estimator]}, which assumes {assumption}."
+        )
+    clusters = f", summed within {count(fit.clusters, 'cluster')}" if fit.clusters else ""
+    sentences.append(
+        f"Standard errors come from influence functions{clusters}, and confidence intervals use "
+        f"{_INTERVALS[fit.default_interval]}."
+    )
+    lower, upper = fit.confint(level)[name]
+    if math.isfinite(lower):
+        sentences.append(f"Kappa was {fit.estimate[name]:.2f} ({100 * level:g}% CI {lower:.2f} to {upper:.2f}).")
+    paragraph = " ".join([*sentences, f"Computations used agreekit {version}."])
+    return paragraph, [reference for key, reference in _REFERENCES.items() if f"({key})" in paragraph]

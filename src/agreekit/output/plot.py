@@ -1,0 +1,188 @@
+"""Plots. Each draws on the Matplotlib axes given, or on new ones, and returns them."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agreekit.analyses.diagnose import Diagnosis, diagnose
+from agreekit.arrays import Floats
+from agreekit.data.sums import busiest_raters
+from agreekit.errors import AgreementError, LimitError, NotIdentifiedError
+from agreekit.inference.result import Result
+from agreekit.measures.kappa import kappa
+from agreekit.ratings import as_ratings
+from agreekit.text import printable, show
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_INK = "#1f5f8b"
+_MOST_IN_HEAT_MAP = 20
+_MOST_ANNOTATED = 10
+_LARGEST_G = 6
+_DESIGN_RATERS, _DESIGN_BINS = 60, 300
+
+
+def coefficients(fits: Result | Mapping[str, Result], *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
+    """Each coefficient of one or several fits, with its interval."""
+    ax = _axes(ax)
+    rows = [
+        (" ".join(filter(None, [show(title), name])), fit.estimate[name], *fit.confint(level)[name])
+        for title, fit in ({"": fits} if isinstance(fits, Result) else fits).items()
+        for name in fit.coefficients
+    ]
+    names, estimates, lower, upper = zip(*rows, strict=True)
+    ax.hlines(range(len(rows)), lower, upper, color=_INK, linewidth=2)
+    ax.plot(estimates, range(len(rows)), "o", color=_INK)
+    ax.axvline(0, color="0.6", linewidth=0.8)
+    _label_ticks(ax.yaxis, names, longest=30)
+    ax.set(
+        xlim=(np.nanmin([0, *lower]) - 0.03, 1.02),
+        ylim=(len(rows) - 0.5, -0.5),
+        xlabel=f"Estimate and {100 * level:g}% interval",
+    )
+    ax.grid(axis="x", color="0.9")
+    return ax
+
+
+def fits_by_g(data: Any, **options: Any) -> list[Result]:
+    """Kappa for g = 2, 3, ... with one estimator, as far as the design and the limits allow."""
+    ratings = as_ratings(data, options.pop("cluster", None))
+    weight = options.pop("weight", None)
+    fits = [kappa(ratings, weight="nominal" if isinstance(weight, str) and weight == "hubert" else weight, **options)]
+    if options.get("estimator", "auto") == "auto":
+        options["estimator"] = fits[0].estimator
+    for g in range(3, min(_LARGEST_G, ratings.store.full_size) + 1):
+        try:
+            fits.append(kappa(ratings, weight=weight, g=g, **options))
+        except (LimitError, NotIdentifiedError):
+            break
+    return fits
+
+
+def agreement_by_g(data: Any, *, level: float = 0.95, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    """Kappa against the number of raters compared at a time. `data` is a list of results, or ratings with `options`."""
+    are_fits = isinstance(data, list) and bool(data) and isinstance(data[0], Result)
+    fits, ax = data if are_fits else fits_by_g(data, **options), _axes(ax)
+    name = next(name for name in fits[0].coefficients if all(name in fit.coefficients for fit in fits))
+    sizes = [fit.g for fit in fits]
+    ax.vlines(sizes, *zip(*(fit.confint(level)[name] for fit in fits), strict=True), color=_INK, linewidth=2)
+    ax.plot(sizes, [fit.estimate[name] for fit in fits], "o:", color=_INK)
+    ax.set(xticks=sizes, ylim=(min(0, ax.get_ylim()[0]), 1), xlabel="Raters compared at a time (g)", ylabel=name)
+    ax.grid(axis="y", color="0.9")
+    return ax
+
+
+def rater_pairs(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    """A heat map of kappa for each pair of the most active raters. `data` is a diagnosis, or ratings with `options`."""
+    diagnosis = _diagnosis(data, options, "pairs")
+    busiest = diagnosis.raters.sort("ratings", "rater", descending=[True, False])["rater"]
+    names = sorted(busiest.head(_MOST_IN_HEAT_MAP))
+    matrix = _symmetric(diagnosis.pairs.select("first", "second", "kappa").rows(), names)
+    return _heat_map(_axes(ax), matrix, names, "Kappa", cmap="RdBu", vmin=-1, vmax=1)
+
+
+def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    """A heat map of how often two categories meet on a subject, relative to chance."""
+    diagnosis = _diagnosis(data, options, "confusions")
+    commonest = set(diagnosis.categories.sort("ratings", descending=True)["category"].head(_MOST_IN_HEAT_MAP))
+    names = [name for name in map(show, diagnosis.overall.evidence.sample.ratings.scale.labels) if name in commonest]
+    matrix = np.nan_to_num(_symmetric(diagnosis.confusions.select("first", "second", "ratio").rows(), names))
+    np.fill_diagonal(matrix, np.nan)
+    return _heat_map(
+        _axes(ax),
+        matrix,
+        names,
+        "Confusions, relative to chance",
+        cmap="Oranges",
+        vmin=0,
+        vmax=max(1, np.nanmax(matrix)),
+    )
+
+
+def who_rated_what(data: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """Which subjects the most active raters rated. Many subjects are put in bins, shaded by the share rated."""
+    whole = as_ratings(data).store
+    if whole.raters is None:
+        raise AgreementError("Counts do not say who rated what.")
+    store, ax = whole.with_raters(busiest_raters(whole, _DESIGN_RATERS)), _axes(ax)
+    row, rater, _ = store.entries()
+    bins = min(store.rows, _DESIGN_BINS)
+    bin_of = np.arange(store.rows) * bins // store.rows
+    rated = np.bincount(rater * bins + bin_of[row], minlength=len(store.names) * bins).reshape(-1, bins)
+    extent = (0.5, store.rows + 0.5, len(rated) - 0.5, -0.5)
+    ax.imshow(
+        rated / np.bincount(bin_of),
+        cmap="Blues",
+        vmin=0,
+        vmax=1.25,
+        aspect="auto",
+        interpolation="nearest",
+        extent=extent,
+    )
+    named = len(rated) <= _MOST_IN_HEAT_MAP
+    _label_ticks(ax.yaxis, store.names if named else [])
+    ax.set(xlabel="Subjects", ylabel="" if named else f"{len(rated)} most active of {len(whole.raters):,} raters")
+    return ax
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _diagnosis(data: Any, options: dict[str, Any], table: str) -> Diagnosis:
+    if isinstance(data, Diagnosis) and options:
+        raise AgreementError("A diagnosis is already computed. Give options to diagnose, or give ratings here.")
+    diagnosis = data if isinstance(data, Diagnosis) else diagnose(data, **options)
+    if not len(diagnosis.table(table)):
+        raise AgreementError(f"These ratings have no {table} to plot.")
+    return diagnosis
+
+
+def _symmetric(entries: Sequence[tuple[Any, ...]], names: list[str]) -> Floats:
+    places, matrix = {name: place for place, name in enumerate(names)}, np.full((len(names),) * 2, np.nan)
+    for first, second, value in entries:
+        if first in places and second in places:
+            matrix[places[first], places[second]] = matrix[places[second], places[first]] = value
+    return matrix
+
+
+def _heat_map(ax: "Axes", matrix: Floats, names: list[str], legend: str, **colours: Any) -> "Axes":
+    image = ax.imshow(matrix, **colours)
+    ax.set_facecolor("0.8")
+    ax.figure.colorbar(image, ax=ax, label=legend, shrink=0.8)
+    few = len(names) <= _MOST_ANNOTATED
+    _label_ticks(ax.yaxis, names, fontsize=None if few else "x-small")
+    _label_ticks(ax.xaxis, names, fontsize=None if few else "x-small", rotation=45, ha="right", rotation_mode="anchor")
+    for row, column in np.argwhere(np.isfinite(matrix)) if few else ():
+        dark = sum(image.to_rgba(np.array([matrix[row, column]]))[0][:3]) < 1.55
+        ax.text(
+            column,
+            row,
+            f"{matrix[row, column]:.2f}",
+            ha="center",
+            va="center",
+            fontsize="small" if len(names) < 8 else "xx-small",
+            color="white" if dark else "black",
+        )
+    return ax
+
+
+def _label_ticks(axis: Any, names: Sequence[str], longest: int = 18, **style: Any) -> None:
+    """Users' names stay text: a dollar sign starts no mathematics. Long ones lose their middle."""
+    half = longest // 2
+    shown = [
+        name if len(name) <= longest else f"{name[:half]}\u2026{name[1 - half :]}" for name in map(printable, names)
+    ]
+    axis.set_ticks(
+        range(len(names)),
+        shown,
+        parse_math=False,
+        usetex=False,
+        **{key: value for key, value in style.items() if value},
+    )

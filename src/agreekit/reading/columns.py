@@ -1,0 +1,261 @@
+"""Columns as codes into their distinct values, and the scale that several columns share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agreekit.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
+from agreekit.data.labels import label_array, loose_key, numeric_values
+from agreekit.data.scale import Scale
+from agreekit.errors import AgreementError
+from agreekit.reading.numerals import rough_number
+from agreekit.text import show
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SMALL_RANGE = 254
+_FEW_LABELS = 10_000
+
+
+@dataclass(frozen=True)
+class Column:
+    """The code len(labels) marks a missing value. `scale` is set where the column's type declares one."""
+
+    name: str
+    codes: Ints
+    labels: Array
+    scale: Scale | None = None
+
+    @cached_property
+    def filled(self) -> Bools:
+        return self.codes < len(self.labels)
+
+    @cached_property
+    def uses(self) -> Ints:
+        """How often each label occurs."""
+        return np.bincount(self.codes, minlength=len(self.labels) + 1)[:-1]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each label as a number, or NaN. Good enough to tell what a column holds, not to compute with."""
+        if self.labels.dtype != object:
+            return self.labels.astype(float, copy=False)
+        return np.fromiter(map(rough_number, self.labels), float, len(self.labels))
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return bool(2 * self.uses[np.isfinite(self.numbers)].sum() > self.uses.sum())
+
+    @property
+    def is_distinct(self) -> bool:
+        return bool(self.uses.max(initial=0) == 1)
+
+    def values(self) -> Floats:
+        """`numbers` by row."""
+        return np.append(self.numbers, np.nan)[self.codes]
+
+    def at(self, row: int) -> Any:
+        return self.labels[self.codes[row]] if self.filled[row] else None
+
+    def take(self, rows: Bools | Ints) -> "Column":
+        """Some rows, without the labels that only the others had."""
+        part = replace(self, codes=self.codes[rows])
+        return part if self.scale is not None else part.keeping(part.uses > 0)
+
+    def keeping(self, labels: Bools) -> "Column":
+        """With the other labels missing."""
+        if labels.all():
+            return self
+        kept = int(labels.sum())
+        scale = self.scale
+        if scale is not None:
+            values = None if scale.values is None else scale.values[labels]
+            scale = replace(scale, labels=scale.labels[labels], values=values)
+        new_codes = np.where(labels, np.cumsum(labels) - 1, kept)
+        return Column(self.name, translate(self.codes, new_codes, kept), self.labels[labels], scale)
+
+    def relabelled(self, labels: Iterable[Any]) -> "Column":
+        """With a new label for each old one. Equal ones merge, and None is missing."""
+        new_codes, merged = encode(label_array(labels))
+        return Column(self.name, translate(self.codes, new_codes, len(merged)), merged)
+
+
+def translate(codes: Ints, new_codes: Ints, missing: int) -> Ints:
+    if missing == len(new_codes) and np.array_equal(new_codes, np.arange(missing)):
+        return codes
+    return np.append(new_codes, missing).astype(code_type(missing))[codes]
+
+
+def other_columns(columns: Sequence[Column], left_out: Iterable[Column | None]) -> list[Column]:
+    gone = {id(column) for column in left_out}
+    return [column for column in columns if id(column) not in gone]
+
+
+def stacked(columns: Sequence[Column]) -> Column:
+    """The columns one below the other."""
+    every = np.concatenate([column.labels.astype(object) for column in columns])
+    new_codes, labels = encode(every)
+    parts = zip(columns, np.split(new_codes, np.cumsum([len(column.labels) for column in columns])[:-1]), strict=True)
+    return Column(
+        columns[0].name, np.concatenate([translate(column.codes, new, len(labels)) for column, new in parts]), labels
+    )
+
+
+def text_column(name: str, cells: "pl.Series") -> Column:
+    """Polars numbers millions of texts several times faster than a dict does."""
+    import polars as pl
+
+    labels = cells.unique(maintain_order=True).drop_nulls()
+    labels = labels.filter(labels.str.strip_chars() != "")
+    numbered = pl.DataFrame({"cell": labels}).with_row_index("code")
+    codes = pl.DataFrame({"cell": cells}).join(numbered, on="cell", how="left", maintain_order="left")["code"]
+    return Column(
+        name, codes.fill_null(len(labels)).to_numpy().astype(code_type(len(labels))), label_array(labels.to_list())
+    )
+
+
+def _object_column(cells: list[Any]) -> Column:
+    """Labels are numbered in the order in which they first appear."""
+    numbers: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+    labels = [_plain(label) for label in numbers]
+    column = Column("", codes.astype(code_type(len(labels))), label_array(labels))
+    if len(set(labels)) < len(labels):
+        return column.relabelled(labels)
+    return column.keeping(np.array([label is not None for label in labels], dtype=bool))
+
+
+def _plain(value: Any) -> Any:
+    """A value in Python's own types, and None for every kind of gap."""
+    if isinstance(value, str):
+        return str(value) if value.strip() else None
+    if isinstance(value, np.floating):
+        value = float(str(value))
+    elif isinstance(value, np.generic):
+        value = value.item()
+    elif isinstance(value, Decimal):
+        value = float(value)
+    if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value):
+        return None
+    return value
+
+
+def encode(values: Array) -> tuple[Ints, Array]:
+    """Codes with the axes reversed, so that a wide table comes out raters x subjects, and the labels."""
+    if isinstance(values, np.ma.MaskedArray):
+        gaps, numeric = np.ma.getmaskarray(values), values.dtype.kind in "iuf"
+        values = np.where(gaps, np.nan, values.data) if numeric else np.where(gaps, label_array([None]), values.data)
+    values = np.asarray(values)
+    if values.dtype.kind == "b":
+        codes, labels = encode(values.view(np.uint8))
+        return codes, labels.astype(bool).astype(object)
+    if values.dtype.kind in "iuf" and values.size:
+        return _encode_small_integers(values) or _encode_by_sorting(values)
+    cells = values.T.ravel().tolist()
+    try:
+        column = _object_column(cells)
+    except TypeError:
+        column = _object_column([_hashable(cell) for cell in cells])
+    return column.codes.reshape(values.T.shape), column.labels
+
+
+def _hashable(cell: Any) -> Any:
+    if cell is np.ma.masked:
+        return None
+    if isinstance(cell, set | list | np.ndarray):
+        return frozenset(_plain(_hashable(member)) for member in cell)
+    return repr(cell) if isinstance(cell, dict) else cell
+
+
+def _encode_small_integers(values: Array) -> tuple[Ints, Array] | None:
+    """The usual case, a few whole numbers, needs no sort."""
+    lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if not (
+        0 <= float(highest) - float(lowest) < _SMALL_RANGE and lowest == np.floor(lowest) and abs(float(lowest)) < 2**52
+    ):
+        return None
+    size = int(highest) - int(lowest) + 1
+    codes, used = np.empty(values.T.shape, dtype=np.uint8), np.zeros(size + 1, dtype=bool)
+    for rows in spans(len(values), values[0].size):
+        if values.dtype.kind == "f":
+            # fmin turns NaN into the code for a gap.
+            shifted = np.fmin(values[rows] - lowest if lowest else values[rows], size)
+            part = shifted.astype(np.uint8)
+            if (part != shifted).any():
+                return None
+        else:
+            part = (values[rows] - lowest).astype(np.uint8)
+        codes[..., rows] = part.T
+        if not used[:-1].all():
+            used[part] = True
+    column = Column("", codes, np.arange(int(lowest), int(highest) + 1)).keeping(used[:-1])
+    return column.codes, column.labels
+
+
+def _encode_by_sorting(values: Array) -> tuple[Ints, Array]:
+    cells = values.T.ravel()
+    present = cells == cells
+    labels, found = distinct_values(cells[present])
+    codes = np.full(len(cells), len(labels), dtype=code_type(len(labels)))
+    codes[present] = found
+    if labels.dtype.kind == "f" and labels.itemsize < 8 and len(labels) < _FEW_LABELS:
+        # A single-precision 0.1 is meant as 0.1, and must equal that label in other columns.
+        labels = labels.astype(str).astype(float)
+    return codes.reshape(values.T.shape), labels
+
+
+def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
+    """The scale of all these columns' labels, and each column's codes on it."""
+    places: Ints
+    if all(column.scale is None and column.labels.dtype != object for column in columns):
+        every = np.concatenate([column.labels for column in columns])
+        labels, places = (every, np.arange(len(every))) if len(columns) == 1 else distinct_values(every)
+        scale = Scale(labels, ordered=True)
+    else:
+        every = np.concatenate([column.labels.astype(object) for column in columns])
+        if not all(isinstance(label, str) for label in every):
+            # Where some ratings are numbers, "1" is the number 1 too.
+            every = label_array(key if isinstance(key := loose_key(label), float) else label for label in every)
+        scale = _declared_scale(columns, every) or _observed_scale(every)
+        places = (
+            scale.places(every)
+            if scale.declared or scale.labels.dtype == object
+            else np.searchsorted(scale.labels, every.astype(float))
+        )
+    if scale.labels.dtype.kind == "f" and np.isinf(scale.labels).any():
+        raise AgreementError("The ratings hold an infinite score. Correct it, or make it missing.")
+    ends = np.cumsum([len(column.labels) for column in columns])[:-1]
+    parts = zip(columns, np.split(places, ends), strict=True)
+    return scale, [translate(column.codes, new_codes, scale.size) for column, new_codes in parts]
+
+
+def _declared_scale(columns: Sequence[Column], labels: Array) -> Scale | None:
+    """The scale that the columns' own types declare, if one of them has every label and none contradicts it."""
+    declared = [column.scale for column in columns if column.scale is not None]
+    if not declared:
+        return None
+    longest = max(declared, key=lambda scale: (scale.size, scale.ordered))
+    if (longest.places(labels) < 0).any():
+        return None
+    agree = all((np.diff(longest.places(scale.labels)) > 0).all() for scale in declared if scale.ordered)
+    if longest.ordered and agree:
+        return longest
+    return replace(_observed_scale(longest.labels), declared=True)
+
+
+def _observed_scale(labels: Array) -> Scale:
+    distinct = label_array(dict.fromkeys(labels))
+    values = numeric_values(distinct)
+    if values is None:
+        # Sorted only so that results do not depend on the order of the rows.
+        return Scale(label_array(sorted(distinct, key=show)))
+    if any(isinstance(label, str | bool) for label in distinct):
+        return Scale(distinct[np.argsort(values)], ordered=True)
+    return Scale(np.sort(values), ordered=True)

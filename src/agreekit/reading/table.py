@@ -1,0 +1,122 @@
+"""A table of encoded columns, and how the user points at them."""
+
+import fnmatch
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreekit.arrays import Bools, Ints
+from agreekit.data.labels import tidy
+from agreekit.errors import AgreementError
+from agreekit.reading.columns import Column, other_columns
+from agreekit.text import count, listing, quote, unknown
+
+ColumnName = str | int
+ColumnNames = ColumnName | Sequence[ColumnName]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`lines` are the row numbers that the user sees. `index` holds a pandas index that carries ids."""
+
+    columns: tuple[Column, ...]
+    lines: Ints
+    named: bool = True
+    index: Column | None = None
+    notes: tuple[str, ...] = ()
+    # Whether it came from pandas with the index 0, 1, 2, ...
+    default_index: bool = False
+
+    @property
+    def rows(self) -> int:
+        return len(self.lines)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def filled_rows(self) -> Bools:
+        filled = np.zeros(self.rows, dtype=bool)
+        for column in self.columns:
+            filled |= column.filled
+        return filled
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def take(self, rows: Bools) -> "Table":
+        if rows.all():
+            return self
+        columns = tuple(column.take(rows) for column in self.columns)
+        return replace(self, columns=columns, lines=self.lines[rows], index=self.index and self.index.take(rows))
+
+    def where(self, rows: Bools | Ints) -> str:
+        lines = self.lines[rows]
+        return f"{'row' if len(lines) == 1 else 'rows'} {listing(lines[:6], len(lines))}"
+
+    def find(self, name: ColumnName) -> Column:
+        """By name, else by position: an int counts from 0 as in Python, digits as text from 1 as in a spreadsheet."""
+        if self.index is not None and name == self.index.name and name not in self.names:
+            return self.index
+        places = matching(name, self.names) if self.named or isinstance(name, str) else []
+        if len(places) > 1:
+            where = listing(place + 1 for place in places)
+            raise AgreementError(f"Columns {where} are all called {quote(name)}. Pick by position, or rename them.")
+        if not places and (isinstance(name, int | np.integer) or name.isdecimal()):
+            first = 1 if isinstance(name, str) else 0
+            if not 0 <= int(name) - first < len(self.columns):
+                raise AgreementError(
+                    f"There is no column {name}: there are {count(len(self.columns), 'column')}, counted from {first}."
+                )
+            places = [int(name) - first]
+        if not places:
+            raise AgreementError(unknown("column", name, self.names))
+        return self.columns[places[0]]
+
+    def select(self, names: ColumnNames) -> list[Column]:
+        """The columns with these names, positions or glob patterns."""
+        found: list[Column] = []
+        for name in as_list(names):
+            places = globbed(name, self.names)
+            found += [self.columns[place] for place in places] or [self.find(name)]
+        return list({id(column): column for column in found}.values())
+
+    def without(self, columns: Iterable[Column | None]) -> list[Column]:
+        return other_columns(self.columns, columns)
+
+
+def as_list(names: ColumnNames) -> list[ColumnName]:
+    return [names] if isinstance(names, str | int | np.integer) else list(names)
+
+
+def name_key(name: object) -> str:
+    return re.sub(r"[\s_.-]+", "", tidy(str(name)).casefold())
+
+
+def matching(name: ColumnName, names: Sequence[str]) -> list[int]:
+    """The places of the names that equal `name`, or failing that equal it but for case and separators."""
+    exact = [place for place, other in enumerate(names) if other == str(name)]
+    key = name_key(name)
+    return exact or [place for place, other in enumerate(names) if name_key(other) == key]
+
+
+def globbed(pattern: ColumnName, names: Sequence[str]) -> list[int]:
+    if not isinstance(pattern, str) or pattern in names or not set(pattern) & set("*?["):
+        return []
+    return [place for place, name in enumerate(names) if fnmatch.fnmatchcase(name.casefold(), pattern.casefold())]
+
+
+def chosen_raters(wanted: ColumnNames, names: Sequence[str]) -> Bools:
+    """Which of the raters are among the wanted names and glob patterns."""
+    keep = np.zeros(len(names), dtype=bool)
+    for name in as_list(wanted):
+        places = globbed(name, names) or matching(name, names)
+        if not places and isinstance(name, int) and list(names[name : name + 1]) == [f"rater{name + 1}"]:
+            # An array's columns have no names of their own.
+            places = [name]
+        if not places:
+            raise AgreementError(unknown("rater", name, names))
+        keep[places] = True
+    return keep
