@@ -7,6 +7,7 @@ from agreekit.analyses.compare import Comparison, compare
 from agreekit.analyses.diagnose import Diagnosis, diagnose
 from agreekit.analyses.judge import Judgement, judge
 from agreekit.analyses.plan import Plan, plan
+from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, AgreementWarning, ConvergenceError, LimitError, NotIdentifiedError
 from agreekit.estimators.cat_fiml import CatFIML
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
@@ -20,7 +21,7 @@ from agreekit.measures.kappa import kappa
 from agreekit.measures.krippendorff import krippendorff_alpha
 from agreekit.output import plot
 from agreekit.output.page import report
-from agreekit.ratings import Ratings, read
+from agreekit.reading.api import read
 
 __version__ = "0.1.0"
 

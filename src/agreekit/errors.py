@@ -4,21 +4,38 @@ import warnings
 from collections.abc import Iterable
 from numbers import Integral
 
+from agreekit.notices import Notice, Remedy
+
 
 class AgreementError(ValueError):
-    """The input or the options cannot give a trustworthy result. The message names the remedy."""
+    """The input or the options cannot give a trustworthy result. `notice` has the cause and the remedies."""
+
+    default_code = "bad-input"
+
+    def __init__(self, sentence: str, *remedies: Remedy, code: str | None = None) -> None:
+        super().__init__(sentence, *remedies)
+        self.notice = Notice(code or self.default_code, "error", sentence, remedies)
+
+    def __str__(self) -> str:
+        return self.notice.text()
 
 
 class NotIdentifiedError(AgreementError):
     """The design leaves the coefficient unknown, however many subjects there are."""
 
+    default_code = "not-identified"
+
 
 class LimitError(AgreementError):
     """The job is larger than a documented limit."""
 
+    default_code = "limit"
+
 
 class ConvergenceError(AgreementError):
     """A likelihood fit did not converge, or converged to a singular model."""
+
+    default_code = "no-convergence"
 
 
 class AgreementWarning(UserWarning):

@@ -1,6 +1,7 @@
 """Every size limit. Each is checked from counts, before the memory is taken; docs/reference.md lists them."""
 
 from agreekit.errors import LimitError
+from agreekit.notices import Remedy
 
 CELLS = 500_000_000
 FILE_BYTES = 2_000_000_000
@@ -25,8 +26,8 @@ JACKKNIFE_FITS = 20_000
 BOOTSTRAP_FITS = 1_000_000
 
 
-def require(amount: float, limit: int, what: str, remedy: str) -> None:
+def require(amount: float, limit: int, what: str, advice: str = "", *remedies: Remedy) -> None:
     """Refuse a job whose `amount` of `what` is past `limit`."""
     if amount > limit:
         size = f"{int(amount):,}" if amount < 10**15 else "more than 10^15"
-        raise LimitError(f"This needs {size} {what}; the limit is {limit:,}. {remedy}")
+        raise LimitError(f"This needs {size} {what}; the limit is {limit:,}. {advice}".strip(), *remedies)

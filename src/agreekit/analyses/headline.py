@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agreekit.arrays import Array, Floats, Ints
-from agreekit.data.coded import Subjects
+from agreekit.data.ratings import Subjects
 from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator
 from agreekit.inference.evidence import Evidence

@@ -9,9 +9,10 @@ import agreekit as ak
 from agreekit.cli.coefficients import fit_cronbach, fit_kappa, fit_krippendorff
 from agreekit.cli.options import COEFFICIENT, Estimation, Files, Input, Json, Level, Metric, split
 from agreekit.cli.printing import emit
+from agreekit.data.ratings import Ratings
 from agreekit.inference.pairing import pair
 from agreekit.inference.result import prefixed
-from agreekit.ratings import Ratings, ratings_from
+from agreekit.reading.api import ratings_from
 
 _WHAT = Parameter(group=Group("What to compare", sort_key=0))
 

@@ -9,12 +9,13 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter, Token
 
 from agreekit.data.labels import as_number
+from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS
 from agreekit.inference.result import INTERVALS
 from agreekit.kernels.weights import WEIGHTS, Weight
 from agreekit.measures.krippendorff import LEVELS
-from agreekit.ratings import Ratings, ratings_from, reading_options
+from agreekit.reading.api import ratings_from, reading_options
 from agreekit.reading.files import FileOptions, Source, load, read_matrix
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy import LazyRatings

@@ -9,10 +9,29 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Array, Floats
+from agreekit.text import show
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "#n/a", "."})
 
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "\0\u200b\ufeff")
+
+
+class Listed(tuple[Any, ...]):
+    """A cell that held a list, in its own order. Whether it stands for a set is settled when it is analysed."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return f"[{', '.join(map(show, self))}]"
+
+
+class Fields(tuple[tuple[Any, Any], ...]):
+    """A cell that held a dict, as its items sorted by key, so that equal dicts are one label."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return "{" + ", ".join(f"{show(key)}: {show(value)}" for key, value in self) + "}"
 
 
 def tidy(text: str) -> str:

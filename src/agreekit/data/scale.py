@@ -13,6 +13,7 @@ from agreekit.errors import AgreementError
 from agreekit.text import count, listing, option, quote, show
 
 MOST_UNDECLARED_CATEGORIES = 20
+KINDS = ("nominal", "ordinal", "measurement", "sets")
 
 Values = Iterable[float] | Mapping[Any, float]
 
@@ -30,6 +31,10 @@ class Scale:
     # Sorting millions of measurements is most of the work, and quadratic weights do not need it. While this is set, the
     # labels are simply the ratings, in no order and perhaps with repeats.
     unsorted: bool = False
+    # Whether the user put the labels in order, as against an order that a file merely happens to have.
+    ranked: bool = False
+    # One of `KINDS`, where the user said which.
+    stated_kind: str | None = None
 
     @property
     def size(self) -> int:
@@ -96,7 +101,7 @@ def declared_scale(categories: Iterable[Any]) -> Scale:
         raise AgreementError(f"{option('categories')} lists {quote(repeated)} twice. List each label once.")
     if any(label is None or (isinstance(label, float) and not np.isfinite(label)) for label in labels):
         raise AgreementError(f"{option('categories')} holds a missing or infinite value. List only the labels.")
-    return Scale(label_array(labels), declared=True, ordered=True)
+    return Scale(label_array(labels), declared=True, ordered=True, ranked=True)
 
 
 def with_values(scale: Scale, values: Values) -> Scale:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from agreekit.arrays import Floats, Ints, spans
-from agreekit.data.coded import CodedRatings
+from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.data.sums import as_distinct_counts
 from agreekit.errors import AgreementError
@@ -17,12 +17,12 @@ from agreekit.errors import AgreementError
 class Sample:
     """`stores` are the ratings with equal rows merged where that is cheap; `merged_row` maps onto them."""
 
-    ratings: CodedRatings
+    ratings: Ratings
     stores: tuple[Store, ...]
     merged_row: Ints | slice
 
     @classmethod
-    def of(cls, ratings: CodedRatings, exchangeable: bool = False) -> "Sample":
+    def of(cls, ratings: Ratings, exchangeable: bool = False) -> "Sample":
         """If raters are `exchangeable`, rows with the same counts may be merged too."""
         if ratings.features is not None:
             return cls(ratings, ratings.stores, slice(None))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from agreekit.data.coded import CodedRatings
+from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import auto, named_estimator
@@ -61,7 +61,7 @@ def kappa(
     return fit
 
 
-def _reduced(chosen: Estimator | None, g: int, lazy: LazyRatings) -> CodedRatings:
+def _reduced(chosen: Estimator | None, g: int, lazy: LazyRatings) -> Ratings:
     return (
         lazy.reduced_for_default(g) if chosen is None else lazy.reduced(by_rater=not isinstance(chosen, FleissCuzick))
     )
@@ -101,7 +101,7 @@ def fit_kappa(
     )
 
 
-def _check_vector_options(ratings: CodedRatings, chosen: Estimator | None, g: int, has_vector_options: bool) -> None:
+def _check_vector_options(ratings: Ratings, chosen: Estimator | None, g: int, has_vector_options: bool) -> None:
     if ratings.features is None:
         if has_vector_options:
             raise AgreementError(

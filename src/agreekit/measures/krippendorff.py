@@ -10,7 +10,7 @@ import numpy as np
 
 from agreekit.arrays import Floats
 from agreekit.chance import CHANCE_MODELS
-from agreekit.data.coded import CodedRatings
+from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up, tally
@@ -91,7 +91,7 @@ def krippendorff_alpha(
     )
 
 
-def _setting(ratings: CodedRatings, level: Level | None, has_values: bool) -> Setting:
+def _setting(ratings: Ratings, level: Level | None, has_values: bool) -> Setting:
     keyword = "metric" if on_command_line.get() else "level"
     if level is None:
         refuse_fine_numbers(

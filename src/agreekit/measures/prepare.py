@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.data.coded import CodedRatings
+from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Scale, Values
 from agreekit.data.sums import tally
 from agreekit.errors import AgreementError, Doubt, require_whole
@@ -16,7 +16,7 @@ from agreekit.estimators.missingness import check_gaps
 from agreekit.inference.sample import Sample
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.weights import Weight, make_kernel, reads_scores, weight_name
-from agreekit.ratings import Reduction, as_ratings
+from agreekit.reading.api import Reduction, as_ratings
 from agreekit.text import count, listing, option, quote
 
 
@@ -27,7 +27,7 @@ def checked_ratings(
     cluster: Any,
     reduce: Reduction | None = None,
     quadratic: bool = False,
-) -> CodedRatings:
+) -> Ratings:
     """Ratings on the declared scale, from two or more raters who each gave a rating."""
     ratings = as_ratings(data, cluster, reduce)
     if not (quadratic and categories is None and values is None):
@@ -43,7 +43,7 @@ def checked_ratings(
     return ratings.noting(note for note in _raters_with_their_own_labels(ratings) if note not in ratings.notes)
 
 
-def _raters_with_their_own_labels(ratings: CodedRatings) -> list[str]:
+def _raters_with_their_own_labels(ratings: Ratings) -> list[str]:
     """Two raters who write yes/no and Y/N never agree, but that is not what the user wants to measure."""
     if (
         ratings.raters is None
@@ -84,7 +84,7 @@ def refuse_fine_numbers(scale: Scale, choices: str) -> None:
 class Setting:
     """Ratings with the kernel that compares them."""
 
-    ratings: CodedRatings
+    ratings: Ratings
     kernel: Kernel
     weight: str
     measurements: bool
@@ -98,7 +98,7 @@ class Setting:
         return self.ratings.scale.describe(self.measurements)
 
 
-def setting_for(ratings: CodedRatings, weight: Weight | None, g: int = 2, has_values: bool = False) -> Setting:
+def setting_for(ratings: Ratings, weight: Weight | None, g: int = 2, has_values: bool = False) -> Setting:
     _check_group_size(ratings, g)
     if weight is None:
         refuse_fine_numbers(
@@ -137,7 +137,7 @@ def _order_overruled(scale: Scale) -> list[str]:
     ]
 
 
-def _check_group_size(ratings: CodedRatings, g: int) -> None:
+def _check_group_size(ratings: Ratings, g: int) -> None:
     raters = len(ratings.pooled_raters) or ratings.stores[0].full_size
     require_whole(g, 2, "g, the number of raters compared at a time,")
     if g > raters:

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from typing import Any
 
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES, Diagnosis, diagnose_setting
-from agreekit.data.coded import CodedRatings
+from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.errors import AgreementWarning, Doubt, LimitError, warn_of_doubts
 from agreekit.estimators import ESTIMATORS, auto
@@ -68,7 +68,7 @@ def report(
     return fit
 
 
-def _content(ratings: CodedRatings, fit: Result, options: dict[str, Any], level: float) -> dict[str, Any]:
+def _content(ratings: Ratings, fit: Result, options: dict[str, Any], level: float) -> dict[str, Any]:
     alpha = diagnosis = None
     notes, figures, exact = list(fit.notes), {}, fit.observed_agreement
     if ratings.features is None:
@@ -121,7 +121,7 @@ def _content(ratings: CodedRatings, fit: Result, options: dict[str, Any], level:
     }
 
 
-def _diagnostic_figures(ratings: CodedRatings, diagnosis: Diagnosis) -> dict[str, str]:
+def _diagnostic_figures(ratings: Ratings, diagnosis: Diagnosis) -> dict[str, str]:
     figures = {}
     if len(diagnosis.pairs) > 1:
         figures["pairs"] = _svg(lambda ax: plot.rater_pairs(diagnosis, ax=ax), 4.0)

@@ -11,7 +11,7 @@ from agreekit.data.sums import busiest_raters
 from agreekit.errors import AgreementError, LimitError, NotIdentifiedError
 from agreekit.inference.result import Result
 from agreekit.measures.kappa import kappa
-from agreekit.ratings import as_ratings
+from agreekit.reading.api import as_ratings
 from agreekit.text import printable, show
 
 if TYPE_CHECKING:

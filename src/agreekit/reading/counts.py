@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from agreekit.arrays import Ints, code_type
-from agreekit.data.coded import CodedRatings, Subjects
 from agreekit.data.labels import loose_key
+from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError
 from agreekit.reading.columns import Column, other_columns
@@ -20,7 +20,7 @@ from agreekit.reading.table import Table
 from agreekit.text import option, quote
 
 
-def from_counts(table: Table, layout: Layout) -> CodedRatings:
+def from_counts(table: Table, layout: Layout) -> Ratings:
     layout.allow_only("counts", "subject", "cluster", "counts")
     table, kept = without_junk(table)
     notes = list(table.notes)
@@ -47,7 +47,7 @@ def from_counts(table: Table, layout: Layout) -> CodedRatings:
     )
     identity = Subjects(None if subject is None else subject.labels[subject.codes], clusters, kept)
     store = Store.from_counts(counts[np.argsort(places[0])].astype(code_type(int(counts.max(initial=0)))))
-    return CodedRatings((store,), scale, identity, notes=tuple(notes))
+    return Ratings((store,), scale, identity, notes=tuple(notes))
 
 
 def _roles(columns: list[Column], layout: Layout) -> Roles:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Ints, code_type
-from agreekit.data.coded import CodedRatings, Subjects
 from agreekit.data.labels import loose_key
+from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.scale import Scale
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, Doubt
@@ -19,7 +19,7 @@ from agreekit.reading.table import Table
 from agreekit.text import listing, quote
 
 
-def from_crosstab(table: Table, layout: Layout) -> CodedRatings:
+def from_crosstab(table: Table, layout: Layout) -> Ratings:
     layout.allow_only("a cross table", "crosstab")
     table = table.take(table.filled_rows())
     columns = [column for column in table.columns if column.filled.any() or not column.name.startswith("column")]
@@ -50,7 +50,7 @@ def from_crosstab(table: Table, layout: Layout) -> CodedRatings:
     store = Store.from_grid(
         grid.astype(code_type(scale.size)), scale.size, ("rows", "columns"), counts[first, second].astype(float)
     )
-    return CodedRatings((store,), scale, Subjects(), notes=tuple(notes))
+    return Ratings((store,), scale, Subjects(), notes=tuple(notes))
 
 
 def _without_totals(counts: Ints, row_labels: list[Any], column_labels: list[Any], notes: list[str]) -> Ints:

@@ -11,7 +11,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats
-from agreekit.data.coded import CodedRatings
+from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, Doubt
 from agreekit.reading import formats
 from agreekit.reading.columns import stacked
@@ -74,7 +74,7 @@ class Source:
             for code, label in sorted(enumerate(column.labels), key=lambda group: show(group[1]))
         }
 
-    def coded(self) -> CodedRatings:
+    def coded(self) -> Ratings:
         layout, tables = self.layout, list(self.tables.values())
         if layout.counts or layout.crosstab:
             if len(tables) > 1:
@@ -138,7 +138,7 @@ def naming(path: Path) -> Iterator[None]:
     except OSError as error:
         raise AgreementError(f"Cannot read {name}: {error.strerror or error}.") from None
     except AgreementError as error:
-        error.args = (f"Cannot read {name}. {error}",)
+        error.notice = replace(error.notice, sentence=f"Cannot read {name}. {error.notice.sentence}")
         raise
 
 

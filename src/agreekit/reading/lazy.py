@@ -12,7 +12,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Ints, code_type
-from agreekit.data.coded import CodedRatings, Subjects
+from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError
 from agreekit.progress import progress
@@ -75,7 +75,7 @@ class LazyRatings(ABC):
                 f"to tell a first or last repeat by. Use {option('duplicates', 'drop')}, or {into_memory()}."
             )
         self.table, self.layout, self.anonymous = table, layout, False
-        self._reductions: dict[bool, CodedRatings] = {}
+        self._reductions: dict[bool, Ratings] = {}
 
     @cached_property
     def survey(self) -> Survey:
@@ -94,14 +94,14 @@ class LazyRatings(ABC):
     def __repr__(self) -> str:
         return f"Ratings in a lazy {self.table.frame.implementation} table"
 
-    def reduced(self, by_rater: bool) -> CodedRatings:
+    def reduced(self, by_rater: bool) -> Ratings:
         """The engine runs once for each kind of reduction, and fits of the same one can be paired."""
         by_rater = by_rater and not self.anonymous
         if by_rater not in self._reductions:
             self._reductions[by_rater] = self._reduce(by_rater)
         return self._reductions[by_rater]
 
-    def _reduce(self, by_rater: bool) -> CodedRatings:
+    def _reduce(self, by_rater: bool) -> Ratings:
         import narwhals as nw
 
         with progress("Reducing on the engine") as advance:
@@ -125,7 +125,7 @@ class LazyRatings(ABC):
         else:
             store = Store.from_counts(values, frequency)
         notes = [*self.table.top.notes, *survey.notes, *survey.labelled.notes]
-        coded = CodedRatings(
+        coded = Ratings(
             (store,),
             survey.labelled.scale,
             Subjects(),
@@ -141,7 +141,7 @@ class LazyRatings(ABC):
         coded = coded.noting(notes).without_empty_rows().on_used_labels()
         return coded.on_scale(self.layout.categories)
 
-    def reduced_for_default(self, g: int) -> CodedRatings:
+    def reduced_for_default(self, g: int) -> Ratings:
         """By rater, unless they are too many and counting shows that the default would pool them anyway."""
         survey = self.survey
         raters = len(survey.raters)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from agreekit.arrays import Ints, distinct_columns
-from agreekit.data.coded import CodedRatings
 from agreekit.data.labels import label_array
+from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, Doubt
 from agreekit.reading.columns import Column, stacked
 from agreekit.reading.layout import Layout
@@ -18,7 +18,7 @@ from agreekit.reading.table import Table, as_list
 from agreekit.text import count, listing, option, quote
 
 
-def from_long(table: Table, layout: Layout) -> CodedRatings:
+def from_long(table: Table, layout: Layout) -> Ratings:
     layout = completed_long_layout(table, layout)
     assert layout.rater is not None
     assert layout.rating is not None
@@ -56,7 +56,7 @@ def completed_long_layout(table: Table, layout: Layout) -> Layout:
     return layout
 
 
-def from_rater_tables(tables: Mapping[str, Table], layout: Layout) -> CodedRatings:
+def from_rater_tables(tables: Mapping[str, Table], layout: Layout) -> Ratings:
     """Join one table per rater on the subject ids."""
     layout.allow_only("one file or sheet per rater", "raters", "subject", "rating", "feature", "cluster", "duplicates")
     notes = [f"{name}: {note}" for name, table in tables.items() for note in table.notes]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agreekit.arrays import Array, Bools, Ints, renumber
-from agreekit.data.coded import CodedRatings, Subjects
+from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, Doubt
 from agreekit.reading.columns import Column
@@ -29,7 +29,7 @@ class Records:
     def codes(self) -> Ints:
         return self.labelled.codes[0]
 
-    def coded(self, duplicates: str, raters: ColumnNames | None = None) -> CodedRatings:
+    def coded(self, duplicates: str, raters: ColumnNames | None = None) -> Ratings:
         scale, notes = self.labelled.scale, list(self.labelled.notes)
         keep = self._identified(self.codes < scale.size, notes)
         if raters is not None:
@@ -53,9 +53,7 @@ class Records:
             Store.from_entries(subject[at], rater[at], codes[at], frequency, scale.size, names) for at in groups
         )
         identity = Subjects(self.subject.labels[subjects], self._clusters(rows, subject, len(subjects)))
-        return CodedRatings(
-            stores, scale, identity, features, tuple(notes), self.labelled.taken_for_gaps
-        ).on_used_labels()
+        return Ratings(stores, scale, identity, features, tuple(notes), self.labelled.taken_for_gaps).on_used_labels()
 
     def _identified(self, keep: Bools, notes: list[str]) -> Bools:
         for what, column in (("subject", self.subject), ("rater", self.rater), ("feature", self.feature)):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from agreekit.arrays import Array, Ints, code_type
-from agreekit.data.coded import CodedRatings, Subjects
 from agreekit.data.labels import label_array
+from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.scale import Scale
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, Doubt
@@ -23,14 +23,14 @@ from agreekit.text import count, listing, option, quote, show
 _MANY_VALUES = 10_000
 
 
-def from_array(array: Array) -> CodedRatings:
+def from_array(array: Array) -> Ratings:
     """Subjects x raters, or subjects x raters x features. An array has no names to go by, so every column counts."""
     labelled = _unsorted_measurements(array) or Layout().labelled([Column("", *encode(array))], lambda *_: "")
     codes, raters = labelled.codes[0], tuple(f"rater{place + 1}" for place in range(array.shape[1]))
     grids = list(codes) if array.ndim == 3 else [codes]
     features = tuple(f"feature{place + 1}" for place in range(len(grids))) if array.ndim == 3 else None
     stores = tuple(Store.from_grid(grid, labelled.scale.size, raters) for grid in grids)
-    return CodedRatings(
+    return Ratings(
         stores,
         labelled.scale,
         Subjects(kept=np.ones(len(array), dtype=bool)),
@@ -77,7 +77,7 @@ def _unsorted_columns(columns: list[Column], layout: Layout) -> Labelled | None:
     return labelled and replace(labelled, codes=list(labelled.codes[0]))
 
 
-def from_wide(table: Table, layout: Layout) -> CodedRatings:
+def from_wide(table: Table, layout: Layout) -> Ratings:
     layout.allow_only("a wide table", "raters", "subject", "cluster", "duplicates", "raters_in_rows")
     table, kept = without_junk(_transposed(table) if layout.raters_in_rows else table)
     notes = list(table.notes)
@@ -100,7 +100,7 @@ def from_wide(table: Table, layout: Layout) -> CodedRatings:
         kept=kept,
         from_index=table.default_index if subject is None else subject is table.index,
     )
-    coded = CodedRatings(
+    coded = Ratings(
         (Store.from_grid(grid, labelled.scale.size, names),),
         labelled.scale,
         identity,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from agreekit.data.scale import Scale, Values, declared_scale, with_values
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.errors import AgreementError
-from agreekit.text import count, listing, option, quote
+from agreekit.text import count, listing, option, printable, quote
+
+if TYPE_CHECKING:
+    from agreekit.reading.lazy import LazyRatings
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Subjects:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CodedRatings:
+class Ratings:
     """One store, or for vector ratings one per feature, over the same rows, raters and scale."""
 
     stores: tuple[Store, ...]
@@ -55,6 +58,43 @@ class CodedRatings:
     sources: tuple[Path, ...] = ()
     # Who rated, where the ratings have since been reduced to counts.
     pooled_raters: tuple[str, ...] = ()
+
+    # The readers lie in the layer above, so these four import them when called.
+
+    @staticmethod
+    def from_wide(table: Any, **options: Any) -> "Ratings | LazyRatings":
+        from agreekit.reading.api import wide_ratings
+
+        return wide_ratings(table, **options)
+
+    @staticmethod
+    def from_long(table: Any, **options: Any) -> "Ratings | LazyRatings":
+        from agreekit.reading.api import long_ratings
+
+        return long_ratings(table, **options)
+
+    @staticmethod
+    def from_counts(table: Any, **options: Any) -> "Ratings":
+        from agreekit.reading.api import counted_ratings
+
+        return counted_ratings(table, **options)
+
+    @staticmethod
+    def from_crosstab(table: Any) -> "Ratings":
+        from agreekit.reading.api import crossed_ratings
+
+        return crossed_ratings(table)
+
+    def to_counts(self) -> Self:
+        """The same ratings without who gave them."""
+        return replace(
+            self,
+            stores=tuple(store.anonymous() for store in self.stores),
+            pooled_raters=self.raters or self.pooled_raters,
+        )
+
+    def __repr__(self) -> str:
+        return printable(f"Ratings: {self.describe()}; {self.scale.describe()}")
 
     @property
     def store(self) -> Store:

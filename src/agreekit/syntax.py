@@ -1,0 +1,61 @@
+"""Options as they are typed, in Python and on the command line."""
+
+import csv
+import io
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agreekit.text import show
+
+# Krippendorff's level of measurement and the interval's method go by other names in the two places.
+_KEYWORDS = {"metric": "level"}
+_FLAGS = {"method": "interval"}
+_NEGATIONS = {"paired": "independent"}
+# These are given once for each item, since their items may well hold commas.
+_REPEATED = ("where",)
+
+
+@dataclass(frozen=True)
+class Syntax:
+    options: Callable[[Mapping[str, Any]], str]
+    analysis: Callable[[str], str]
+
+
+def _keywords(options: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{_KEYWORDS.get(name, name)}={'...' if value is ... else repr(value)}" for name, value in options.items()
+    )
+
+
+def arguments(options: Mapping[str, Any]) -> list[str]:
+    """The options as the command takes them, before any quoting for a shell."""
+    found = []
+    for name, value in options.items():
+        flag = _FLAGS.get(name, name).replace("_", "-")
+        if value is ... or isinstance(value, bool):
+            found.append(f"--{flag if value else _NEGATIONS.get(name, f'no-{flag}')}")
+            continue
+        if isinstance(value, Mapping):
+            texts = [f"{show(key)}={_typed(item)}" for key, item in value.items()]
+        else:
+            texts = list(value) if name in _REPEATED and not isinstance(value, str) else [_typed(value)]
+        for text in texts:
+            found += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
+    return found
+
+
+def _typed(value: Any) -> str:
+    if not isinstance(value, list | tuple):
+        return show(value)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(map(show, value))
+    return line.getvalue()
+
+
+IN_PYTHON = Syntax(_keywords, lambda name: f"ak.{name}()")
+ON_COMMAND_LINE = Syntax(
+    lambda options: shlex.join(arguments(options)),
+    lambda name: f"agreekit {name.removesuffix('_alpha').replace('_', '-')}",
+)
