@@ -107,7 +107,7 @@ def test_a_crowd_in_which_five_unlucky_ratings_do_not_lead():
     rows = by_name(found.raters)
     assert rows["unlucky"]["kappa"] < rows["careless"]["kappa"]
     assert found.raters["rater"][0] == "careless"
-    assert "only among the 45 raters" in found.notes[-1]
+    assert "only among the 45 raters" in found.notes[-2]
 
 
 def test_tables_that_do_not_apply_are_empty():
@@ -200,7 +200,7 @@ def test_a_pilots_own_width_needs_its_own_size():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("plan --width 0.2", "--kappa 0.7 and --prevalences 0.8,0.2"),
+        ("plan --width 0.2", "--kappa 0.7 --prevalences 0.8,0.2"),
         ("plan --width 20 --kappa 0.7 --prevalences 0.5,0.5", "such as 0.2"),
         ("plan --width 0.2 --kappa 0.7 --prevalences 0.2", "adding up to 1"),
         ("plan --width 0.2 --kappa 1 --prevalences 0.5,0.5", "below 1"),

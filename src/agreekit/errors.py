@@ -48,13 +48,13 @@ class Doubt(str):
     __slots__ = ()
 
 
-def warn_of_doubts(notes: Iterable[str]) -> None:
+def warn_of_doubts(notices: Iterable[Notice]) -> None:
     """Call this from a public function, so that the warning points at the user's line."""
-    for note in notes:
-        if isinstance(note, Doubt):
-            warnings.warn(str(note), AgreementWarning, stacklevel=3)
+    for notice in notices:
+        if notice.severity == "warning":
+            warnings.warn(notice.text(), AgreementWarning, stacklevel=3)
 
 
 def require_whole(value: object, least: int, name: str) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise AgreementError(f"{name} takes a whole number from {least} up, not {value!r}.")
+        raise AgreementError(f"{name} takes a whole number from {least} up, not {value!r}.", code="bad-option")

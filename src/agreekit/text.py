@@ -1,16 +1,14 @@
 """Wording that messages and printed tables share."""
 
-import math
 import numbers
+import re
 import shlex
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextvars import ContextVar
 from difflib import get_close_matches
 from itertools import islice
-from typing import Any
 
-# The command sets this, so that a remedy is spelled the way its reader would type it.
+# TEMPORARY, for reading/ only. The command sets this, so that a remedy is spelled the way its reader would type it.
 on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
 
 
@@ -38,9 +36,13 @@ def show(label: object) -> str:
     return str(label)
 
 
+# C0 and C1 controls, the marks that set the direction of text, and Unicode's line breaks.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that a user's text cannot steer a terminal or break a table."""
-    return "".join(repr(char)[1:-1] if unicodedata.category(char) == "Cc" else char for char in text)
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def quote(label: object) -> str:
@@ -72,35 +74,3 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
 
 def first_line(error: Exception) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
-
-
-def cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{round(value, 4) + 0.0:.4f}" if math.isfinite(value) else "undefined"
-    return "" if value is None else printable(str(value))
-
-
-def aligned(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A plain table: text to the left, numbers to the right."""
-    rows = list(rows)
-    lines = [[cell(value) for value in row] for row in [header, *rows]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    numeric = [any(isinstance(row[at], int | float) for row in rows) for at in range(len(header))]
-    return "\n".join(
-        "  ".join(
-            text.rjust(width) if right else text.ljust(width)
-            for text, width, right in zip(line, widths, numeric, strict=True)
-        ).rstrip()
-        for line in lines
-    )
-
-
-def strict_json(value: Any) -> Any:
-    """The same data in JSON's own types, with None for NaN and infinity."""
-    if isinstance(value, Mapping):
-        return {key: strict_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict_json(item) for item in value]
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return str(value) if isinstance(value, str) else value

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from itertools import combinations
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,14 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Floats
 from agreekit.chance import CHANCE_MODELS, coefficient_called
-from agreekit.errors import AgreementError, Doubt, warn_of_doubts
+from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.exports import Exportable
+from agreekit.findings import Report, Table
 from agreekit.inference.intervals import Point, check_level, wald
 from agreekit.inference.pairing import pair
-from agreekit.inference.result import Frozen, Printed, Result
-from agreekit.text import aligned, count, listing, option, printable, quote, show, strict_json
+from agreekit.inference.result import Frozen, Result
+from agreekit.notices import Notice, Remedy, warning
+from agreekit.text import count, listing, quote, show
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Difference:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Printed):
+class Comparison(Exportable):
     """`statistic` is chi-square with `df` degrees of freedom, or with clusters F with `df` and `denominator_df`."""
 
     hypothesis: str
@@ -43,7 +47,8 @@ class Comparison(Printed):
     denominator_df: int | None
     p_value: float
     level: float
-    notes: tuple[str, ...]
+    notices: tuple[Notice, ...]
+    sources: tuple[Path, ...]
 
     @property
     def difference(self) -> float | None:
@@ -58,30 +63,26 @@ class Comparison(Printed):
     def upper(self) -> float | None:
         return self.differences[0].upper if len(self.differences) == 1 else None
 
-    def to_dict(self) -> dict[str, Any]:
-        only = {"difference": self.difference, "lower": self.lower, "upper": self.upper}
-        described: dict[str, Any] = strict_json(
-            vars(self) | only | {"differences": list(map(asdict, self.differences))}
-        )
-        return described
-
-    def summary(self) -> str:
+    def to_report(self) -> Report:
         test = f"chi-square({self.df})" if self.denominator_df is None else f"F({self.df}, {self.denominator_df})"
         p_value = "p < 0.0001" if self.p_value < 1e-4 else f"p = {self.p_value:.4f}"
-        lines = [
-            f"Hypothesis:  {printable(self.hypothesis)}",
-            f"Design:      {self.design}",
-            "Wald test:   "
-            f"{f'{test} = {self.statistic:.4f}, {p_value}' if math.isfinite(self.statistic) else 'undefined'}",
-            f"Interval:    {100 * self.level:g}% wald",
-        ]
-        fits = aligned(
-            ("fit", "estimate", "se"), ((name, value, self.se[name]) for name, value in self.estimates.items())
+        facts = {
+            "Hypothesis": self.hypothesis,
+            "Design": self.design,
+            "Wald test": f"{test} = {self.statistic:.4f}, {p_value}" if math.isfinite(self.statistic) else "undefined",
+            "Interval": f"{100 * self.level:g}% wald",
+        }
+        fits = Table(
+            ("fit", "estimate", "se"), [(name, value, self.se[name]) for name, value in self.estimates.items()]
         )
-        differences = aligned(
-            ("difference", "estimate", "se", "lower", "upper"), (tuple(vars(row).values()) for row in self.differences)
-        )
-        return "\n\n".join(["\n".join(lines), fits, differences])
+        differences = Table(("difference", "estimate", "se", "lower", "upper"), list(map(astuple, self.differences)))
+        tables = {"differences": differences, "fits": fits}
+        return Report(facts, tables, self.notices, [fits, differences], self._values, self.sources)
+
+    def _values(self) -> dict[str, Any]:
+        values = {name: value for name, value in vars(self).items() if name not in ("notices", "sources")}
+        only = {"difference": self.difference, "lower": self.lower, "upper": self.upper}
+        return values | only | {"differences": list(map(asdict, self.differences))}
 
 
 def compare(
@@ -100,12 +101,22 @@ def compare(
         coefficient: By default the first that all fits have.
         value: The value to test one fit against.
         level: The confidence level of the differences' intervals.
+
+    Returns:
+        A `Comparison` with the test, its `p_value`, and each difference with its interval.
+
+    Example:
+        >>> import agreekit as ak
+        >>> first, second = (ak.kappa(ak.read(ak.EXAMPLE, raters=names)) for names in ("reader_[ab]", "reader_[de]"))
+        >>> test = ak.compare({"a, b": first, "d, e": second})
+        >>> round(test.difference, 3), round(test.p_value, 3)
+        (0.117, 0.217)
     """
     check_level(level)
     named = _named(fits, value)
     name = _common_coefficient(named, coefficient)
     estimates = np.array([fit.estimate[name] for fit in named.values()])
-    covariance, units, design, notes = _joint_covariance(list(named.values()), name, paired)
+    covariance, units, design, notices = _joint_covariance(list(named.values()), name, paired)
     if value is None:
         hypothesis = f"{name} is the same for {listing(map(quote, named), most=12)}"
         pairs = list(combinations(range(len(named)), 2))
@@ -122,8 +133,8 @@ def compare(
     tested = contrasts[: max(1, len(named) - 1)]
     spread = tested @ covariance @ tested.T
     statistic, df, p_value = _wald_test(gaps[: len(tested)], spread, covariance.diagonal().max(), units)
-    notes += _cautions(named, name, statistic)
-    warn_of_doubts(notes)
+    notices += _cautions(named, name, statistic)
+    warn_of_doubts(notices)
     return Comparison(
         hypothesis=hypothesis,
         design=design,
@@ -139,7 +150,8 @@ def compare(
         denominator_df=None if units is None else units - 1,
         p_value=p_value,
         level=level,
-        notes=tuple(notes),
+        notices=tuple(notices),
+        sources=tuple(source for fit in named.values() for source in fit.evidence.sample.ratings.sources),
     )
 
 
@@ -158,7 +170,9 @@ def _named(fits: Any, value: float | None) -> dict[str, Result]:
         or not (isinstance(value or 0, Real) and math.isfinite(value or 0))
     ):
         raise AgreementError(
-            f"Give two or more fits to compare, or one fit and a number, as in {option('value', 0.6)}."
+            "Give two or more fits to compare, or one fit and a number.",
+            Remedy("To test one fit against 0.6, add", value=0.6),
+            code="bad-option",
         )
     limits.require(len(fits), limits.COMPARED_FITS, "fits", "Compare fewer groups.")
     return {show(name): fit for name, fit in fits.items()}
@@ -174,28 +188,35 @@ def _common_coefficient(fits: dict[str, Result], wanted: str | None) -> str:
         if math.isnan(fit.se[name]):
             raise AgreementError(
                 f"{name} or its standard error is undefined for {quote(key)}, so there is nothing to test. "
-                f"{' '.join(fit.notes)}"
+                + " ".join(notice.sentence for notice in fit.notices),
+                *(remedy for notice in fit.notices for remedy in notice.remedies),
+                code="undefined",
             )
     return name
 
 
-def _joint_covariance(fits: list[Result], name: str, paired: bool) -> tuple[Floats, int | None, str, list[str]]:
-    """The estimates' covariance, one more than its degrees of freedom if clustered, the design in words, and notes."""
+def _joint_covariance(fits: list[Result], name: str, paired: bool) -> tuple[Floats, int | None, str, list[Notice]]:
+    """The estimates' covariance, its degrees of freedom plus one if clustered, the design in words, and notices."""
     samples = [fit.evidence.sample for fit in fits]
     if paired and len(fits) > 1:
         pairing = pair(samples)
         covariance = pairing.covariance([fit.evidence.influence[fit.coefficients.index(name)] for fit in fits])
         unit = "cluster" if pairing.clustered else "subject"
-        notes: list[str] = (
+        notices: list[Notice] = (
             []
             if pairing.shared
-            else [Doubt(f"These fits share no {unit}, so they count as independent. If they should, check the ids.")]
+            else [
+                warning(
+                    "nothing-shared",
+                    f"These fits share no {unit}, so they count as independent. If they should, check the ids.",
+                )
+            ]
         )
         return (
             covariance,
             pairing.size if pairing.clustered else None,
             f"paired on {count(pairing.shared, f'shared {unit}')}",
-            notes,
+            notices,
         )
     clustered = any(sample.clusters for sample in samples)
     units = round(sum(sample.units - 1 for sample in samples)) + 1 if clustered else None
@@ -217,33 +238,40 @@ def _wald_test(gaps: Floats, spread: Floats, largest_variance: float, units: int
     return statistic / df, df, float(fdtrc(df, units - 1, statistic / df))
 
 
-def _cautions(fits: dict[str, Result], name: str, statistic: float) -> list[str]:
-    notes: list[str] = []
+def _cautions(fits: dict[str, Result], name: str, statistic: float) -> list[Notice]:
+    notices: list[Notice] = []
     if math.isnan(statistic):
-        notes.append(
-            Doubt(
+        notices.append(
+            warning(
+                "zero-se",
                 "The difference has a standard error of zero, as with perfect agreement, so the test is undefined. "
-                "Go by each fit's own interval."
+                "Go by each fit's own interval.",
             )
         )
     elif flat := [key for key, fit in fits.items() if fit.se[name] < 1e-12]:
-        notes.append(
-            Doubt(
+        notices.append(
+            warning(
+                "zero-se",
                 f"The standard error is zero for {listing(flat)}, so the test is too sure of itself. Go by each fit's "
-                "own interval."
+                "own interval.",
             )
         )
     if loose := [key for key, fit in fits.items() if name in fit.range]:
-        notes.append(Doubt(f"Other values of {name} fit {listing(loose)} equally well, which the test ignores."))
+        notices.append(
+            warning(
+                "several-fits", f"Other values of {name} fit {listing(loose)} equally well, which the test ignores."
+            )
+        )
     if (
         name in CHANCE_MODELS
         and CHANCE_MODELS[name].needs_categories
         and len({fit.evidence.sample.ratings.scale.size for fit in fits.values()}) > 1
     ):
-        notes.append(
-            Doubt(
-                f"{name} depends on the number of categories, which differs between these fits. Declare one scale "
-                f"with {option('categories')}."
+        notices.append(
+            warning(
+                "unlike-scales",
+                f"{name} depends on the number of categories, which differs between these fits.",
+                Remedy("Declare one scale with", categories=...),
             )
         )
-    return notes
+    return notices

@@ -1,23 +1,27 @@
 """Where the disagreement comes from: which raters, pairs, categories and subjects."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from agreekit.analyses.diagnose_labels import MOST_CATEGORIES, category_tables, subject_table
 from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, pair_table, rater_table
 from agreekit.analyses.headline import Headline
-from agreekit.analyses.tables import Tabled, as_text
 from agreekit.data.scale import Values
 from agreekit.errors import require_whole, warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
+from agreekit.exports import Exportable
+from agreekit.findings import Report, Table, cut_short
 from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
-from agreekit.measures.kappa import fit_kappa
-from agreekit.measures.prepare import Setting, checked_ratings, setting_for
-from agreekit.text import option, printable
+from agreekit.measures.kappa import Kappa
+from agreekit.measures.run import fit_setting, prepare
+from agreekit.measures.setting import Setting
+from agreekit.notices import Notice, Remedy, note
+from agreekit.reading.api import as_ratings
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -35,40 +39,50 @@ _PRINTED_COLUMNS = 14
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Diagnosis(Tabled):
+class Diagnosis(Exportable):
     """Polars tables, each with its worst row first. A table that does not apply has no rows."""
 
     overall: Result
-    raters: "DataFrame"
-    pairs: "DataFrame"
-    categories: "DataFrame"
-    confusions: "DataFrame"
-    subjects: "DataFrame"
+    parts: Mapping[str, Table]
     level: float
-    notes: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
-    @property
-    def tables(self) -> Mapping[str, "DataFrame"]:
-        return {name: getattr(self, name) for name in TITLES}
+    @cached_property
+    def raters(self) -> "DataFrame":
+        return self.table("raters")
 
-    def narrow(self, name: str) -> "DataFrame":
+    @cached_property
+    def pairs(self) -> "DataFrame":
+        return self.table("pairs")
+
+    @cached_property
+    def categories(self) -> "DataFrame":
+        return self.table("categories")
+
+    @cached_property
+    def confusions(self) -> "DataFrame":
+        return self.table("confusions")
+
+    @cached_property
+    def subjects(self) -> "DataFrame":
+        return self.table("subjects")
+
+    def narrow(self, name: str) -> Table:
         """A table with no more label shares than fit on a page."""
-        return self.table(name)[:, :_PRINTED_COLUMNS]
+        return self.parts[name].select(self.parts[name].columns[:_PRINTED_COLUMNS])
 
-    def facts(self) -> dict[str, Any]:
-        return {"overall": self.overall.to_dict(self.level)}
-
-    def summary(self, rows: int = _PRINTED_ROWS) -> str:
-        name = self.overall.coefficients[0]
-        lower, upper = self.overall.confint(self.level)[name]
-        heading = self.overall.summary(self.level).partition("\n\n")[0]
-        parts = [
-            f"{heading}\nOverall:   {printable(name)} {self.overall.estimate[name]:.4f} ({lower:.4f} to {upper:.4f})"
-        ]
-        parts += [
-            f"{TITLES[key]}\n{as_text(self.narrow(key), rows)}" for key, table in self.tables.items() if len(table)
-        ]
-        return "\n\n".join(parts)
+    def to_report(self, rows: int = _PRINTED_ROWS) -> Report:
+        """As text, it shows the first `rows` of each table."""
+        overall = self.overall.to_report(self.level)
+        name, estimate, _, lower, upper = overall.table().rows[0]
+        return Report(
+            {**overall.facts, "Overall": f"{name} {estimate:.4f} ({lower:.4f} to {upper:.4f})"},
+            self.parts,
+            self.notices,
+            [self.narrow(key).head(rows) for key, table in self.parts.items() if table.rows],
+            lambda: {"overall": overall} | {key: table.records() for key, table in self.parts.items()},
+            overall.sources,
+        )
 
 
 def diagnose(
@@ -80,29 +94,58 @@ def diagnose(
     values: Values | None = None,
     cluster: Any = None,
     level: float = 0.95,
-    top: int = 50,
+    top: int | None = 50,
 ) -> Diagnosis:
     """Break kappa down by rater, pair of raters, category and subject.
 
-    The options are those of `kappa`; `estimator` is auto, ipw or fleiss_cuzick. `top` is how many subjects to list.
+    Args:
+        data: `Ratings`, or anything with a row per subject and a column per rater.
+        estimator: auto, ipw or fleiss_cuzick.
+        level: The confidence level.
+        top: How many disputed subjects to list, or None for all.
+
+    The other options are those of `kappa`.
+
+    Returns:
+        A `Diagnosis` with the `overall` fit, and the tables `raters`, `pairs`, `categories`, `confusions` and
+        `subjects`.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.diagnose(ak.read(ak.EXAMPLE)).raters["rater"][0]
+        'reader_e'
     """
-    setting = setting_for(checked_ratings(data, categories, values, cluster), weight, has_values=values is not None)
-    diagnosis = diagnose_setting(setting, named_estimator(estimator, DIAGNOSE_ESTIMATORS), level, top)
-    warn_of_doubts(diagnosis.notes)
+    check_level(level)
+    if top is not None:
+        require_whole(top, 1, "`top`")
+    measure = Kappa(named_estimator(estimator, DIAGNOSE_ESTIMATORS), weight)
+    setting = prepare(measure, as_ratings(data, cluster).with_sorted_scale(), categories, values)
+    diagnosis = diagnose_setting(measure, setting, level, top)
+    warn_of_doubts(diagnosis.notices)
     return diagnosis
 
 
-def diagnose_setting(setting: Setting, estimator: Estimator | None, level: float, top: int) -> Diagnosis:
-    check_level(level)
-    require_whole(top, 1, option("top"))
+def diagnose_setting(measure: Kappa, setting: Setting, level: float, top: int | None) -> Diagnosis:
     store = setting.ratings.store
-    headline = Headline(setting, fit_kappa(setting, estimator), level)
-    notes = list(headline.fit.notes)
-    if store.raters is not None and len(store.raters) > MOST_PAIRED_RATERS:
-        notes.append(f"Pairs are listed only among the {MOST_PAIRED_RATERS} raters with the most ratings.")
-    if store.categories > MOST_CATEGORIES and not setting.measurements:
-        notes.append(f"Only the {MOST_CATEGORIES} commonest categories are listed.")
-    if not setting.ratings.identity.names_rows:
-        notes.append("Cross tables and lazy tables do not name their subjects, so none are listed.")
+    headline = Headline(setting, fit_setting(measure, setting), level)
     tables = rater_table(headline), pair_table(headline), *category_tables(headline), subject_table(headline, top)
-    return Diagnosis(headline.fit, *tables, level, tuple(notes))
+    parts = {name: replace(table, title=TITLES[name]) for name, table in zip(TITLES, tables, strict=True)}
+    notices = list(headline.fit.notices)
+    if store.raters is not None and len(store.raters) > MOST_PAIRED_RATERS:
+        sentence = (
+            f"Pairs are listed only among the {MOST_PAIRED_RATERS} raters with the most ratings, of "
+            f"{len(store.raters):,} raters in all."
+        )
+        notices.append(note(cut_short("pairs"), sentence))
+    if store.categories > MOST_CATEGORIES and not setting.measurements:
+        sentence = f"Only the {MOST_CATEGORIES} commonest categories are listed, of {store.categories:,}."
+        notices.append(note("many-categories", sentence))
+    if not setting.ratings.identity.names_rows:
+        sentence = "Cross tables and lazy tables do not name their subjects, so none are listed."
+        notices.append(note(cut_short("subjects"), sentence))
+    if (disputed := parts["subjects"].total or 0) > len(parts["subjects"].rows):
+        sentence = (
+            f"The raters disagree on {disputed:,} subjects, and the table of subjects holds only the top {top:,}."
+        )
+        notices.append(note(cut_short("subjects"), sentence, Remedy("To list them all, use", top=disputed)))
+    return Diagnosis(headline.fit, parts, level, tuple(notices))

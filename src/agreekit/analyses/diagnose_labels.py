@@ -1,35 +1,31 @@
 """The tables on categories, their confusions, and disputed subjects."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit.analyses.headline import Headline, worst_first
-from agreekit.analyses.tables import frame_of_rows
 from agreekit.arrays import ratio
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.estimators import ESTIMATORS
 from agreekit.estimators.base import subject_disagreement
+from agreekit.findings import Table
 from agreekit.kernels.losses import Nominal
 from agreekit.text import listing, quote, show
-
-if TYPE_CHECKING:
-    from polars import DataFrame
 
 MOST_CATEGORIES = 100
 _PRIOR_MEETINGS = 5
 _MOST_NAMED_RATERS = 12
 
 
-def category_tables(headline: Headline) -> tuple["DataFrame", "DataFrame"]:
+def category_tables(headline: Headline) -> tuple[Table, Table]:
     """One row per category, and one per pair of categories that met on a subject."""
     header = ("category", "ratings", "kappa", "lower", "upper", "confused_with", "share_of_disagreements")
     pair_header = ("first", "second", "meetings", "by_chance", "ratio")
     ratings = headline.setting.ratings
     if headline.setting.measurements:
-        return frame_of_rows(header, []), frame_of_rows(pair_header, [])
+        return Table(header, []), Table(pair_header, [])
     store = ratings.store
     totals = tally(store, store.frequency, by_rater=False)[0]
     codes = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(totals))])
@@ -55,24 +51,23 @@ def category_tables(headline: Headline) -> tuple["DataFrame", "DataFrame"]:
             (labels[other], meetings[place, other] / disagreements[place]) if meetings[place].any() else (None, None)
         )
         rows.append((labels[place], round(totals[code]), *kappa, *partner))
-    table = frame_of_rows(header, rows)
+    order = worst_first(np.array([row[2] for row in rows]), totals[codes], headline.value)
     pairs = sorted(zip(*np.nonzero(np.triu(meetings)), strict=True), key=lambda pair: -confusion[pair])
     confusions = [
         (labels[a], labels[b], meetings[a, b], by_chance[a, b], meetings[a, b] / by_chance[a, b]) for a, b in pairs
     ]
-    return table[worst_first(table["kappa"].to_numpy(), totals[codes], headline.value)], frame_of_rows(
-        pair_header, confusions
-    )
+    return Table(header, [rows[place] for place in order]), Table(pair_header, confusions)
 
 
-def subject_table(headline: Headline, top: int) -> "DataFrame":
+def subject_table(headline: Headline, top: int | None) -> Table:
     """The subjects with the greatest mean loss between their ratings; among equals, those with more ratings."""
     ratings, header = headline.setting.ratings, ("subject", "ratings", "disagreement", "given")
     store, identity = ratings.store, ratings.identity
     if not identity.names_rows:
-        return frame_of_rows(header, [])
+        return Table(header, [])
     disagreement = subject_disagreement(store, headline.setting.kernel.loss).round(12)
-    order = np.lexsort((-store.sizes, -disagreement))[: min(top, np.count_nonzero(disagreement))]
+    disputed = int(np.count_nonzero(disagreement))
+    order = np.lexsort((-store.sizes, -disagreement))[:disputed][:top]
     if identity.ids is not None:
         names = [show(name) for name in identity.ids[order]]
     else:
@@ -84,9 +79,10 @@ def subject_table(headline: Headline, top: int) -> "DataFrame":
         if names
         else {}
     )
-    return frame_of_rows(
+    return Table(
         header,
         [(name, int(store.sizes[row]), disagreement[row], given[row]) for name, row in zip(names, order, strict=True)],
+        total=disputed,
     )
 
 

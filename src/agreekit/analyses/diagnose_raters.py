@@ -2,12 +2,11 @@
 
 import math
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from agreekit.analyses.headline import Headline, worst_first
-from agreekit.analyses.tables import frame, frame_of_rows
 from agreekit.arrays import Array, Floats, Ints, ratio, renumber
 from agreekit.data import sets
 from agreekit.data.combinatorics import subsets
@@ -15,24 +14,22 @@ from agreekit.data.store import Store
 from agreekit.data.sums import busiest_raters, tally
 from agreekit.estimators.against_others import AgainstOthers, against_others
 from agreekit.estimators.ipw import IPW
+from agreekit.findings import Table
 from agreekit.inference.delta import chance_corrected_each, pseudo_weight
 from agreekit.inference.intervals import Point, interval_by_rule
 from agreekit.kernels.base import Loss
 from agreekit.kernels.weights import reads_scores
 from agreekit.text import show
 
-if TYPE_CHECKING:
-    from polars import DataFrame
-
 MOST_PAIRED_RATERS = 45
 MOST_SHARES = 30
 
 
-def rater_table(headline: Headline) -> "DataFrame":
+def rater_table(headline: Headline) -> Table:
     setting = headline.setting
     store, scale, loss = setting.ratings.store, setting.ratings.scale, setting.kernel.loss
     if store.raters is None:
-        return frame_of_rows(("rater", "ratings", "compared", "kappa", "lower", "upper", "change_without"), [])
+        return Table(("rater", "ratings", "compared", "kappa", "lower", "upper", "change_without"), [])
     found, totals = against_others(store, loss), tally(store, store.frequency, by_rater=True)
     points = _points(found, store, loss, headline.fit.evidence.sample.cluster_codes, setting.measurements)
     kappas = np.array([point.estimate for point in points])
@@ -43,7 +40,7 @@ def rater_table(headline: Headline) -> "DataFrame":
         else _fleiss_without(store, loss, found, totals)
     )
     columns: dict[str, Any] = {
-        "rater": store.raters,
+        "rater": np.array(store.raters, dtype=object),
         "ratings": totals.sum(axis=1).round().astype(int),
         "compared": found.subjects.round().astype(int),
         "kappa": kappas,
@@ -58,7 +55,8 @@ def rater_table(headline: Headline) -> "DataFrame":
     if not setting.measurements:
         for code in np.sort(np.argsort(-totals.sum(axis=0), kind="stable")[:MOST_SHARES]):
             columns[f"share {show(scale.labels[code])}"] = totals[:, code] / totals.sum(axis=1)
-    return frame(columns)[worst_first(kappas, found.subjects, headline.value)]
+    order = worst_first(kappas, found.subjects, headline.value)
+    return Table(tuple(columns), list(zip(*(column[order].tolist() for column in columns.values()), strict=True)))
 
 
 def _points(found: AgainstOthers, store: Store, loss: Loss, clusters: Ints | None, measurements: bool) -> list[Point]:
@@ -121,12 +119,12 @@ def _fleiss_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floa
     return chance_corrected_each(ratio(observed, weight, np.nan), np.einsum("rc,rc->r", pooled, loss.apply(pooled)))[0]
 
 
-def pair_table(headline: Headline) -> "DataFrame":
+def pair_table(headline: Headline) -> Table:
     """Cohen's kappa on the subjects that each pair shares, among the most active raters."""
     ratings, rows = headline.setting.ratings, []
     store, header = ratings.store, ("first", "second", "shared", "agreement", "kappa", "lower", "upper")
     if store.raters is None:
-        return frame_of_rows(header, [])
+        return Table(header, [])
     active = store.with_raters(busiest_raters(store, MOST_PAIRED_RATERS))
     rated = active.sizes > 1
     active, identity = active.take(rated), ratings.identity.take(rated)
@@ -139,5 +137,5 @@ def pair_table(headline: Headline) -> "DataFrame":
             pair = Store.from_grid(grid[[first, second]][:, both], store.categories, names, active.frequency[both])
             clusters = None if identity.clusters is None else identity.clusters[both]
             rows.append((*names, round(shared), *headline.of_part(pair, clusters, headline.setting.kernel, IPW())))
-    table = frame_of_rows(header, rows)
-    return table[worst_first(table["kappa"].to_numpy(), table["shared"].to_numpy(), headline.value)] if rows else table
+    order = worst_first(np.array([row[4] for row in rows]), np.array([row[2] for row in rows]), headline.value)
+    return Table(header, [rows[place] for place in order])

@@ -14,7 +14,7 @@ from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.base import Kernel
 from agreekit.measures.coefficients import KappaModel
-from agreekit.measures.prepare import Setting
+from agreekit.measures.setting import Setting
 
 # In a ranking, each row also gets this many ratings at the overall kappa, so that a short run of bad luck cannot lead.
 _PRIOR_RATINGS = 20
@@ -28,11 +28,11 @@ class Headline:
 
     @property
     def name(self) -> str:
-        return self.fit.coefficients[0]
+        return self.fit.headline
 
     @property
     def value(self) -> float:
-        return self.fit.estimate[self.name]
+        return float(self.fit)
 
     def of_part(
         self, store: Store, clusters: Array | None, kernel: Kernel, estimator: Estimator

@@ -3,20 +3,22 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from agreekit.analyses.tables import Tabled, frame_of_rows
 from agreekit.arrays import Bools, Floats
 from agreekit.chance import CHANCE_MODELS
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, Doubt, NotIdentifiedError, warn_of_doubts
+from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
 from agreekit.estimators.against_others import against_others
 from agreekit.estimators.base import pooled
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.missingness import tie_breaker
+from agreekit.exports import Exportable
+from agreekit.findings import Report, Table
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import Point, check_level, interval_of_difference
@@ -24,12 +26,14 @@ from agreekit.inference.result import Frozen
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
 from agreekit.measures.coefficients import expected, observed_pseudo_weight, suited_to
-from agreekit.measures.prepare import Setting, checked_ratings, gap_notes, setting_for
+from agreekit.measures.kappa import Kappa
+from agreekit.measures.prepare import gap_notices
+from agreekit.measures.run import prepare
+from agreekit.measures.setting import Setting
+from agreekit.notices import Notice, warning
+from agreekit.reading.api import as_ratings
 from agreekit.reading.table import ColumnNames, chosen_raters
-from agreekit.text import aligned, count, listing, option, printable, quote
-
-if TYPE_CHECKING:
-    from polars import DataFrame
+from agreekit.text import count, listing, quote
 
 UNDECIDED = "not enough data to tell"
 _PARTS = ("judge", "panel", "difference")
@@ -55,15 +59,16 @@ class Candidate:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Judgement(Tabled):
+class Judgement(Exportable):
     """`result[name]` is one candidate's findings. With a single candidate they are also attributes of the result."""
 
     candidates: Mapping[str, Candidate]
     members: tuple[str, ...]
     margin: float
     level: float
-    heading: str
-    notes: tuple[str, ...]
+    facts: Mapping[str, str]
+    notices: tuple[Notice, ...]
+    sources: tuple[Path, ...]
 
     def __getitem__(self, name: str) -> Candidate:
         return self.candidates[name]
@@ -92,8 +97,7 @@ class Judgement(Tabled):
     def verdict(self) -> str:
         return self._only.verdict
 
-    @property
-    def tables(self) -> Mapping[str, "DataFrame"]:
+    def to_report(self) -> Report:
         figures = [f"{part}{suffix}" for part in _PARTS for suffix in ("", "_se", "_lower", "_upper")]
         rows = [
             (
@@ -104,26 +108,11 @@ class Judgement(Tabled):
             )
             for name, found in self.candidates.items()
         ]
-        return {"candidates": frame_of_rows(("candidate", "subjects", *figures, "verdict"), rows)}
-
-    def facts(self) -> dict[str, Any]:
-        return {"members": self.members, "margin": self.margin, "level": self.level}
-
-    def summary(self) -> str:
-        rows = (
-            (
-                name,
-                one.subjects,
-                one.judge.estimate,
-                one.panel.estimate,
-                one.difference.estimate,
-                one.difference.lower,
-                one.difference.upper,
-                one.verdict,
-            )
-            for name, one in self.candidates.items()
-        )
-        return f"{self.heading}\n\n{aligned(('candidate', 'subjects', *_PARTS, 'lower', 'upper', 'verdict'), rows)}"
+        table = Table(("candidate", "subjects", *figures, "verdict"), rows)
+        shown = table.select(("candidate", "subjects", *_PARTS, "difference_lower", "difference_upper", "verdict"))
+        shown = replace(shown, columns=tuple(column.removeprefix("difference_") for column in shown.columns))
+        values = {"members": self.members, "margin": self.margin, "level": self.level, "candidates": table.records()}
+        return Report(self.facts, {"candidates": table}, self.notices, [shown], lambda: values, self.sources)
 
 
 def judge(
@@ -141,45 +130,59 @@ def judge(
     """Compare each candidate's kappa with the panel to the panel's own kappa.
 
     Args:
+        data: `Ratings`, or anything with a row per subject and a column per rater.
         judge: The candidates, as rater names or glob patterns.
         panel: The panel's members; by default every other rater.
         margin: How far below the panel's kappa a candidate may be and still count as good as it.
 
     The other options are those of `kappa`.
+
+    Returns:
+        A `Judgement`. `result[name]` has a candidate's kappa, the panel's, their difference and a `verdict`.
+
+    Example:
+        >>> import agreekit as ak
+        >>> result = ak.judge(ak.read(ak.EXAMPLE), judge="reader_e")
+        >>> result.judge.estimate < result.panel.estimate
+        True
     """
     check_level(level)
     if not 0 <= margin < 1:
-        raise AgreementError(f"{option('margin')} is a difference in kappa, from 0 to below 1; got {margin}.")
-    setting = setting_for(checked_ratings(data, categories, values, cluster), weight, has_values=values is not None)
+        raise AgreementError(f"`margin` is a difference in kappa, from 0 to below 1; got {margin}.")
+    setting = prepare(Kappa(weight=weight), as_ratings(data, cluster).with_sorted_scale(), categories, values)
     ratings = setting.ratings
     candidates, members = _roles(ratings.store, judge, panel)
     for place in np.flatnonzero(candidates):
         if finding := tie_breaker(ratings.with_raters(members | (np.arange(len(members)) == place)).store):
-            raise NotIdentifiedError(finding)
+            raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
     names = tuple(name for name, member in zip(ratings.store.names, members, strict=True) if member)
-    notes = [*ratings.notes, *gap_notes(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())]
+    notices = [
+        *ratings.notices,
+        *gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick()),
+    ]
     found = {
         ratings.store.names[place]: _assess(setting, int(place), members, margin, level)
         for place in np.flatnonzero(candidates)
     }
     if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower)]:
-        notes.append(
-            Doubt(
+        notices.append(
+            warning(
+                "no-interval",
                 f"There is no interval for {listing(map(quote, undefined))}: that needs two or more subjects (or "
-                "clusters) shared with two members of the panel, and ratings that vary."
+                "clusters) shared with two members of the panel, and ratings that vary.",
             )
         )
-    warn_of_doubts(notes)
-    lines = [
-        f"Read:      {ratings.describe()}",
-        f"Scale:     {setting.scale}",
-        f"Panel:     {count(len(names), 'member')} ({listing(names, most=12)})",
-        f"Method:    kappa with {setting.weight} weights; a candidate within {margin:g} of the panel counts as good "
+    warn_of_doubts(notices)
+    clustered = "" if ratings.identity.clusters is None else " and clustered"
+    facts = {
+        "Read": ratings.describe(),
+        "Scale": setting.scale,
+        "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
+        "Method": f"kappa with {setting.weight} weights; a candidate within {margin:g} of the panel counts as good "
         "as it",
-        f"Interval:  {100 * level:g}%, paired{'' if ratings.identity.clusters is None else ' and clustered'}, for the "
-        "difference",
-    ]
-    return Judgement(Frozen(found), names, margin, level, "\n".join(map(printable, lines)), tuple(notes))
+        "Interval": f"{100 * level:g}%, paired{clustered}, for the difference",
+    }
+    return Judgement(Frozen(found), names, margin, level, Frozen(facts), tuple(notices), ratings.sources)
 
 
 def _roles(store: Store, judges: ColumnNames, members: ColumnNames | None) -> tuple[Bools, Bools]:

@@ -2,20 +2,23 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from agreekit import limits, simulate
-from agreekit.analyses.tables import Tabled, as_text, frame_of_rows
 from agreekit.chance import coefficient_called
-from agreekit.errors import AgreementError, Doubt, warn_of_doubts
+from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.exports import Exportable
+from agreekit.findings import Report, Table
 from agreekit.inference.intervals import Interval, check_level, interval_by_rule
 from agreekit.inference.result import Result
 from agreekit.measures import kappa as kappas
-from agreekit.text import count, listing, option, printable
+from agreekit.notices import Notice, Remedy, warning
+from agreekit.text import count, listing
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -26,7 +29,7 @@ _SIMULATED_RATINGS = 2_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Plan(Tabled):
+class Plan(Exportable):
     """`subjects` give an interval about `width` wide. `options` shows half and twice as many beside them."""
 
     subjects: int
@@ -35,24 +38,27 @@ class Plan(Tabled):
     level: float
     coefficient: str
     basis: str
-    options: "DataFrame"
-    notes: tuple[str, ...]
+    sizes: Table
+    notices: tuple[Notice, ...]
+    sources: tuple[Path, ...]
 
     @property
-    def tables(self) -> Mapping[str, "DataFrame"]:
-        return {"options": self.options}
+    def options(self) -> "DataFrame":
+        return self.table()
 
-    def facts(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("subjects", "clusters", "width", "level", "coefficient", "basis")
-        }
-
-    def summary(self) -> str:
+    def to_report(self) -> Report:
         clusters = f" in {count(self.clusters, 'cluster')}" if self.clusters else ""
-        return (
-            f"Basis:     {printable(self.basis)}\n"
-            f"Needed:    {count(self.subjects, 'subject')}{clusters}, for a {100 * self.level:g}% interval for "
-            f"{self.coefficient} that is {self.width:g} wide\n\n{as_text(self.options)}"
+        needed = (
+            f"{count(self.subjects, 'subject')}{clusters}, for a {100 * self.level:g}% interval for "
+            f"{self.coefficient} that is {self.width:g} wide"
+        )
+        names = ("subjects", "clusters", "width", "level", "coefficient", "basis")
+        return Report(
+            {"Basis": self.basis, "Needed": needed},
+            {"options": self.sizes},
+            self.notices,
+            values=lambda: {name: getattr(self, name) for name in names} | {"options": self.sizes.records()},
+            sources=self.sources,
         )
 
 
@@ -69,25 +75,38 @@ def plan(
 ) -> Plan:
     """The subjects needed for the default interval to be `width` wide, from its lower to its upper limit.
 
-    Give pilot ratings or their result as `data`, or else assume `kappa`, the categories' `prevalences` and the number
-    of `raters` (2). Further options go to `kappa`.
+    Args:
+        data: Pilot ratings or their result. Without a pilot, assume `kappa`, `prevalences` and `raters`.
+        width: The distance between the interval's limits.
+        kappa: The kappa that you expect.
+        prevalences: The share of each category that you expect.
+        raters: The number of raters (2).
+        coefficient: The coefficient to plan for; by default the first that applies.
+        level: The confidence level.
+        **options: Further options of `kappa`.
+
+    Returns:
+        A `Plan` with the number of `subjects`, and in `options` the intervals for half and twice as many.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.plan(ak.read(ak.EXAMPLE), width=0.1).subjects > 120
+        True
     """
     check_level(level)
     if not 0 < width < 2:
-        raise AgreementError(
-            f"{option('width')} is the distance between the interval's limits, such as 0.2; got {width}."
-        )
+        raise AgreementError(f"`width` is the distance between the interval's limits, such as 0.2; got {width}.")
     if data is None:
         fit, basis = _assumed(kappa, prevalences, 2 if raters is None else raters, options)
-        notes = []
+        notices: list[Notice] = []
     else:
         if any(given is not None for given in (kappa, prevalences, raters)) or (options and isinstance(data, Result)):
             raise AgreementError(
                 "A pilot already settles kappa, the prevalences and the raters. Give a pilot or assumptions, not both."
             )
         fit = data if isinstance(data, Result) else kappas.kappa(data, **options)
-        basis, notes = f"a pilot of {fit.evidence.sample.ratings.describe()}", list(fit.notes)
-    name = coefficient_called(coefficient or fit.coefficients[0], fit.coefficients)
+        basis, notices = f"a pilot of {fit.evidence.sample.ratings.describe()}", list(fit.notices)
+    name = coefficient_called(coefficient or fit.headline, fit.coefficients)
     if not fit.se[name] > 1e-12:
         raise AgreementError(
             f"{name} shows no sampling error in these ratings, so there is nothing to plan from. Assume a kappa below "
@@ -95,10 +114,12 @@ def plan(
         )
     pilot_units = fit.evidence.sample.units
     if pilot_units < _SMALL_PILOT:
-        notes.append(
-            Doubt(f"A pilot this small gives only a rough number. Check it with an assumed, lower {option('kappa')}.")
+        notices.append(
+            warning(
+                "small-pilot", "A pilot this small gives only a rough number. Check it with an assumed, lower `kappa`."
+            )
         )
-        warn_of_doubts(notes[-1:])
+        warn_of_doubts(notices[-1:])
 
     def interval(units: int) -> Interval:
         point, growth = fit.evidence.points[name][0], units / pilot_units
@@ -114,13 +135,13 @@ def plan(
         return interval_by_rule({"fisher": "widened"}.get(fit.default_interval, fit.default_interval), grown, level)
 
     needed = bisect_left(range(_MOST_UNITS + 1), True, lo=2, key=lambda units: bool(np.ptp(interval(units)) <= width))
-    limits.require(needed, _MOST_UNITS, "or more subjects", f"Ask for a larger {option('width')}.")
+    limits.require(needed, _MOST_UNITS, "or more subjects", "Ask for a larger `width`.")
     rows = [
         (math.ceil(units * fit.subjects / pilot_units), float(np.ptp(interval(units))), *interval(units))
         for units in (max(2, needed // 2), needed, 2 * needed)
     ]
-    table = frame_of_rows(("subjects", "width", "lower", "upper"), rows)
-    return Plan(rows[1][0], needed if fit.clusters else None, width, level, name, basis, table, tuple(notes))
+    table, sources = Table(("subjects", "width", "lower", "upper"), rows), fit.evidence.sample.ratings.sources
+    return Plan(rows[1][0], needed if fit.clusters else None, width, level, name, basis, table, tuple(notices), sources)
 
 
 def _assumed(
@@ -129,20 +150,21 @@ def _assumed(
     """A large simulated pilot, in which raters know the truth or guess; that gives the same kappa under any weight."""
     if kappa is None or prevalences is None:
         raise AgreementError(
-            f"Give pilot ratings, or assume {option('kappa', 0.7)} and {option('prevalences', [0.8, 0.2])}."
+            "There is nothing to plan from.",
+            Remedy("Give pilot ratings, or assume values, as in", kappa=0.7, prevalences=[0.8, 0.2]),
+            code="bad-option",
         )
     if not 0 <= kappa < 1 or raters < 2:
         raise AgreementError("The assumed kappa lies from 0 to below 1, and there are two or more raters.")
     shares = np.asarray(prevalences, dtype=float)
     if shares.ndim != 1 or not abs(shares.sum() - 1) < 0.02:
         raise AgreementError(
-            f"{option('prevalences')} takes each category's share, adding up to 1, as in "
-            f"{option('prevalences', [0.8, 0.2])}."
+            "`prevalences` takes each category's share, adding up to 1.",
+            Remedy("For two categories, an example is", prevalences=[0.8, 0.2]),
+            code="bad-option",
         )
     if options.get("g", 2) != 2 or "categories" in options or "cluster" in options:
-        raise AgreementError(
-            f"To plan with {option('g')}, {option('categories')} or {option('cluster')}, give pilot ratings."
-        )
+        raise AgreementError("To plan with `g`, `categories` or `cluster`, give pilot ratings.")
     ratings = simulate.guess_or_know(
         max(2000, _SIMULATED_RATINGS // raters), raters, shares.tolist(), skill=math.sqrt(kappa)
     )

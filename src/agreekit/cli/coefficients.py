@@ -1,14 +1,19 @@
 """The commands that print coefficients."""
 
-import sys
+import csv
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import agreekit as ak
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Input, Lazy, Metric, Output, Scores, numbers
-from agreekit.cli.printing import emit_result
+from agreekit.cli import streams
+from agreekit.cli.input import Input
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Lazy, Metric, Scores, Uncertainty, numbers
+from agreekit.cli.printing import Output
+from agreekit.findings import Report, Table
 from agreekit.measures.cronbach import CRONBACH_ESTIMATORS
+from agreekit.output.files import write_whole
+from agreekit.output.formats import JSON
 
 _CronbachEstimator = Annotated[
     str | None,
@@ -33,10 +38,14 @@ def kappa(
     how: Estimation | None = None,
     source: Input | None = None,
     lazy: Lazy = None,
+    uncertainty: Uncertainty | None = None,
     output: Output | None = None,
 ) -> None:
     """Conger (Cohen), Fleiss (Scott), Brennan-Prediger and Gwet coefficients."""
-    emit_result(fit_kappa((source or Input()).read_or_scan(files, lazy), how or Estimation()), output or Output())
+    output = output or Output()
+    output.check(files, how)
+    fit = fit_kappa((source or Input()).read_or_scan(files, lazy), how or Estimation())
+    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
 
 
 def krippendorff(
@@ -45,10 +54,14 @@ def krippendorff(
     values: Scores = None,
     source: Input | None = None,
     lazy: Lazy = None,
+    uncertainty: Uncertainty | None = None,
     output: Output | None = None,
 ) -> None:
     """Krippendorff's alpha."""
-    emit_result(fit_krippendorff((source or Input()).read_or_scan(files, lazy), metric, values), output or Output())
+    output = output or Output()
+    output.check(files)
+    fit = fit_krippendorff((source or Input()).read_or_scan(files, lazy), metric, values)
+    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
 
 
 def cronbach(
@@ -57,12 +70,23 @@ def cronbach(
     values: Scores = None,
     source: Input | None = None,
     lazy: Lazy = None,
+    uncertainty: Uncertainty | None = None,
     output: Output | None = None,
 ) -> None:
     """Cronbach's alpha. The items take the place of raters."""
-    emit_result(fit_cronbach((source or Input()).read_or_scan(files, lazy), estimator, values), output or Output())
+    output = output or Output()
+    output.check(files)
+    fit = fit_cronbach((source or Input()).read_or_scan(files, lazy), estimator, values)
+    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
 
 
-def example() -> None:
+def example(*, output: Output | None = None) -> None:
     """Print a small file of simulated ratings to try the commands on."""
-    sys.stdout.write(ak.EXAMPLE.read_text(encoding="utf-8"))
+    output, text = output or Output(), ak.EXAMPLE.read_text(encoding="utf-8")
+    if output.check((str(ak.EXAMPLE),)) is JSON:
+        header, *rows = csv.reader(text.splitlines())
+        output.emit(Report({}, {"ratings": Table(tuple(header), [[cell or None for cell in row] for row in rows])}))
+    elif output.output is None:
+        streams.show(text)
+    else:
+        write_whole(output.output, text.encode())

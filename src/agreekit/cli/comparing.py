@@ -7,11 +7,12 @@ from cyclopts import Group, Parameter
 
 import agreekit as ak
 from agreekit.cli.coefficients import fit_cronbach, fit_kappa, fit_krippendorff
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Input, Json, Level, Metric, split
-from agreekit.cli.printing import emit
+from agreekit.cli.input import Input
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Level, Metric, split
+from agreekit.cli.printing import Output
 from agreekit.data.ratings import Ratings
 from agreekit.inference.pairing import pair
-from agreekit.inference.result import prefixed
+from agreekit.notices import Remedy
 from agreekit.reading.api import ratings_from
 
 _WHAT = Parameter(group=Group("What to compare", sort_key=0))
@@ -28,7 +29,7 @@ def compare(
     how: Estimation | None = None,
     source: Input | None = None,
     level: Level = 0.95,
-    json: Json = False,
+    output: Output | None = None,
 ) -> None:
     """Test a coefficient across files, groups or sets of raters, or against a value.
 
@@ -45,7 +46,8 @@ def compare(
     coefficient
         Conger, Fleiss, Brennan-Prediger, Gwet, krippendorff or cronbach. By default the first that applies to all.
     """
-    how, kind = how or Estimation(), (coefficient or "").lower()
+    how, output, kind = how or Estimation(), output or Output(), (coefficient or "").lower()
+    output.check(files, how)
     if kind != "krippendorff" and metric is not None:
         raise ak.AgreementError("--metric applies only to --coefficient krippendorff.")
     if kind in ("krippendorff", "cronbach"):
@@ -64,14 +66,13 @@ def compare(
                     fit_cronbach(ratings, how.estimator, how.values) if kind == "cronbach" else fit_kappa(ratings, how)
                 )
         except ak.AgreementError as error:
-            raise ak.AgreementError(f"{name}: {error}") from None
+            error.notice = error.notice.about(name)
+            raise
     if paired is None:
         paired = len(fits) > 1 and (sets is not None or _share_subjects(list(fits.values()), by is not None))
     result = ak.compare(fits, paired=paired, coefficient=coefficient, value=value, level=level)
-    result = replace(
-        result, notes=(*(prefixed(name, note) for name, fit in fits.items() for note in fit.notes), *result.notes)
-    )
-    emit(result.to_dict() if json else result.summary(), result.notes)
+    of_fits = (notice.about(name) for name, fit in fits.items() for notice in fit.notices)
+    output.emit(replace(result, notices=(*of_fits, *result.notices)).to_report())
 
 
 def _data_sets(
@@ -100,7 +101,9 @@ def _share_subjects(fits: list[ak.Result], are_groups: bool) -> bool:
         return pair(samples).shared > 0
     if not are_groups and len({sample.subjects for sample in samples}) == 1:
         raise ak.AgreementError(
-            "These files have equally many subjects and no ids to tell whether they are the same ones. Add --paired if "
-            "they are, in the same order, or else --independent."
+            "These files have equally many subjects and no ids to tell whether they are the same ones.",
+            Remedy("If they are, in the same order, add", paired=True),
+            Remedy("If they are not, add", paired=False),
+            code="cannot-pair",
         )
     return False

@@ -7,43 +7,50 @@ from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES
+from agreekit.cli import streams
+from agreekit.cli.input import Input
 from agreekit.cli.options import (
     COEFFICIENT,
     OUTPUT,
     Estimation,
     Files,
-    Input,
     Level,
-    TableOutput,
     Weighting,
     numbers,
     split,
 )
-from agreekit.cli.printing import emit, emit_tables, guard_output
+from agreekit.cli.printing import Output, guard_inputs, tell_notices
+from agreekit.output.formats import TEXT
+from agreekit.output.page import write_page
+from agreekit.syntax import ON_COMMAND_LINE
 from agreekit.text import printable
 
 _Estimator = Annotated[
     str, Parameter(group=COEFFICIENT, help=f"How gaps are handled: {', '.join(DIAGNOSE_ESTIMATORS)}.")
 ]
 _Table = Annotated[str | None, Parameter(group=OUTPUT, help=f"Show all of one table: {', '.join(TITLES)}.")]
+_Top = Annotated[
+    int | None, Parameter(group=OUTPUT, help="How many disputed subjects to list: 50, or all with --table subjects.")
+]
 
 
 def diagnose(
     *files: Files,
     estimator: _Estimator = "auto",
     table: _Table = None,
-    top: Annotated[int, Parameter(group=OUTPUT, help="How many disputed subjects to list.")] = 50,
+    top: _Top = None,
     how: Weighting | None = None,
     source: Input | None = None,
-    output: TableOutput | None = None,
+    level: Level = 0.95,
+    output: Output | None = None,
 ) -> None:
     """Which raters, pairs, categories and subjects the disagreement comes from."""
-    how, output = how or Weighting(), output or TableOutput()
-    guard_output(output.output, files, how)
-    result = ak.diagnose(
-        (source or Input()).read(files), estimator=estimator, level=output.level, top=top, **how.keywords()
-    )
-    emit_tables(result, output, table)
+    how, output = how or Weighting(), output or Output()
+    output.check(files, how)
+    if top is None and table != "subjects":
+        top = 50
+    result = ak.diagnose((source or Input()).read(files), estimator=estimator, level=level, top=top, **how.keywords())
+    output.emit(result.to_report(), table)
 
 
 def judge(
@@ -53,7 +60,8 @@ def judge(
     margin: float = 0.1,
     how: Weighting | None = None,
     source: Input | None = None,
-    output: TableOutput | None = None,
+    level: Level = 0.95,
+    output: Output | None = None,
 ) -> None:
     """Whether a model or a trainee agrees with a panel as well as its members agree with each other.
 
@@ -66,14 +74,14 @@ def judge(
     margin
         How far below the panel's kappa a candidate may be and still count as good as it.
     """
-    how, output = how or Weighting(), output or TableOutput()
-    guard_output(output.output, files, how)
+    how, output = how or Weighting(), output or Output()
+    output.check(files, how)
     source = source or Input()
     if panel or source.raters:
         # Columns that take no part should not be able to stop the run.
         source = replace(source, raters=f"{judge},{panel or source.raters}")
     roles: dict[str, Any] = {"judge": split(judge), "panel": split(panel), "margin": margin}
-    emit_tables(ak.judge(source.read(files), level=output.level, **roles | how.keywords()), output)
+    output.emit(ak.judge(source.read(files), level=level, **roles | how.keywords()).to_report())
 
 
 def plan(
@@ -84,7 +92,8 @@ def plan(
     coefficient: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
     how: Estimation | None = None,
     source: Input | None = None,
-    output: TableOutput | None = None,
+    level: Level = 0.95,
+    output: Output | None = None,
 ) -> None:
     """How many subjects an interval of a given width needs, from a pilot file or from assumptions.
 
@@ -101,8 +110,8 @@ def plan(
     coefficient
         The coefficient to plan for. By default the first that applies.
     """
-    how, source, output = how or Estimation(), source or Input(), output or TableOutput()
-    guard_output(output.output, files, how)
+    how, source, output = how or Estimation(), source or Input(), output or Output()
+    output.check(files, how)
     if not files and (source != Input(raters=source.raters) or not (source.raters or "2").isdecimal()):
         raise ak.AgreementError("Without a pilot file, the only input option is --raters, and it takes their number.")
     result = ak.plan(
@@ -112,24 +121,31 @@ def plan(
         prevalences=numbers(prevalences, "prevalences"),
         raters=None if files else int(source.raters or 2),
         coefficient=coefficient,
-        level=output.level,
+        level=level,
         **how.keywords(),
     )
-    emit_tables(result, output)
+    output.emit(result.to_report())
 
 
 def report(
     *files: Files,
-    output: Annotated[
-        str, Parameter(name=["--output", "-o"], group=OUTPUT, help="The file to write.")
-    ] = "agreement-report.html",
     title: Annotated[str, Parameter(group=OUTPUT, help="The page's heading.")] = "Agreement report",
     level: Level = 0.95,
     how: Estimation | None = None,
     source: Input | None = None,
+    output: Output | None = None,
 ) -> None:
-    """One self-contained HTML page with coefficients, plots, diagnostics and a methods paragraph."""
-    how = how or Estimation()
-    guard_output(output, files, how)
-    fit = ak.report((source or Input()).read(files), output, title=title, level=level, **how.keywords())
-    emit(f"Wrote {printable(output)}", fit.notes)
+    """One self-contained HTML page with coefficients, plots, diagnostics and a methods paragraph.
+
+    The page goes to -o, by default agreement-report.html. --json and --csv also print its coefficients.
+    """
+    how, output = how or Estimation(), output or Output()
+    path, printed = output.output or "agreement-report.html", replace(output, output=None)
+    guard_inputs(path, files, how)
+    only_page = printed.format is TEXT
+    fit = write_page((source or Input()).read(files), path, title, level, ON_COMMAND_LINE, **how.keywords())
+    if only_page:
+        streams.show(f"Wrote {printable(path)}\n")
+        tell_notices(fit.notices)
+    else:
+        printed.emit(fit.to_report(level))

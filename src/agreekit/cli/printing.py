@@ -1,47 +1,77 @@
-"""Results to standard output or a file, notes to standard error."""
+"""Results to standard output or a file, notices to standard error."""
 
-import json
-import sys
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from agreekit.analyses.tables import Tabled, as_text
-from agreekit.cli.options import Output, TableOutput, Weighting
+from cyclopts import Parameter
+
+from agreekit.cli import streams
+from agreekit.cli.options import OUTPUT, Weighting
 from agreekit.errors import AgreementError
-from agreekit.inference.result import Result, note_line
-from agreekit.output.files import refuse_input_as_output, write_text
+from agreekit.findings import Report
+from agreekit.notices import Notice
+from agreekit.output.files import refuse_input_as_output, write_whole
+from agreekit.output.formats import CSV, JSON, TEXT, Format, format_of
+from agreekit.output.plain import as_text, notice_line
 from agreekit.reading.files import files_of
+from agreekit.syntax import ON_COMMAND_LINE
+from agreekit.text import printable
+
+# The remedies of these errors are whole readings, which get a line each so that they can be pasted.
+_REMEDY_PER_LINE = ("unclear-layout", "several-variables")
 
 
-def emit(shown: str | dict[str, Any], notes: Iterable[str], path: str | None = None, encoding: str = "utf-8") -> None:
-    text = shown if isinstance(shown, str) else json.dumps(shown, indent=2, allow_nan=False)
-    if path is None:
-        print(text, flush=True)
+@Parameter(name="*", group=OUTPUT)
+@dataclass(kw_only=True, frozen=True)
+class Output:
+    json: bool = False
+    """Print strict JSON."""
+    csv: bool = False
+    """Print a table as CSV."""
+    output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None
+    """Write to this file instead. Its extension chooses the format."""
+
+    @property
+    def format(self) -> Format:
+        if self.json and self.csv:
+            raise AgreementError("`json` does not go with `csv`. Leave one out.", code="bad-option")
+        by_name = TEXT if self.output is None else format_of(self.output)
+        return JSON if self.json else CSV if self.csv else by_name
+
+    def check(self, files: tuple[str, ...], how: Weighting | None = None) -> Format:
+        """Call this before any work is done."""
+        if self.output is not None:
+            guard_inputs(self.output, files, how)
+        return self.format
+
+    def emit(self, report: Report, table: str | None = None) -> None:
+        chosen = self.format
+        if table is not None or chosen is CSV:
+            report = report.only(table)
+        if self.output is not None:
+            write_whole(self.output, chosen.for_file(report, ON_COMMAND_LINE))
+        elif chosen is TEXT:
+            streams.show(as_text(report, on_screen=True) + "\n")
+        else:
+            streams.show(str(chosen.render(report, ON_COMMAND_LINE)))
+        tell_notices(report.notices)
+
+
+def guard_inputs(path: str, files: tuple[str, ...], how: Weighting | None) -> None:
+    matrix = [Path(how.weight)] if how and how.weight else []
+    refuse_input_as_output(path, [*(files_of(files) if files else []), *matrix])
+
+
+def tell_notices(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        streams.tell(notice_line(notice, ON_COMMAND_LINE))
+
+
+def tell_error(error: Notice) -> None:
+    if error.code in _REMEDY_PER_LINE:
+        first, remedies = error.finding(ON_COMMAND_LINE), [remedy.text(ON_COMMAND_LINE) for remedy in error.remedies]
     else:
-        write_text(path, text + "\n", encoding)
-    for note in notes:
-        print(note_line(note), file=sys.stderr)
-
-
-def emit_result(fit: Result, output: Output) -> None:
-    asked = output.keywords()
-    emit(fit.to_dict(**asked) if output.json else fit.summary(**asked), [*fit.notes, *fit.confint(**asked).notes])
-
-
-def emit_tables(result: Tabled, output: TableOutput, table: str | None = None) -> None:
-    if output.json and (output.csv or table):
-        raise AgreementError("--json gives every table, so it does not go with --csv or --table. Leave one out.")
-    if output.csv or (not output.json and (output.output or "").lower().endswith(".csv")):
-        # Excel needs the byte-order mark to read a CSV file as UTF-8.
-        emit(result.to_csv(table).rstrip("\n"), result.notes, output.output, "utf-8-sig")
-    elif output.json:
-        emit(result.to_dict(), result.notes, output.output)
-    else:
-        emit(result.summary() if table is None else as_text(result.table(table)), result.notes, output.output)
-
-
-def guard_output(path: str | None, files: tuple[str, ...], how: Weighting) -> None:
-    """Before any work is done."""
-    if path is not None:
-        refuse_input_as_output(path, [*(files_of(files) if files else []), *map(Path, filter(None, [how.weight]))])
+        first, remedies = error.text(ON_COMMAND_LINE), []
+    streams.tell("\n  ".join(map(printable, [f"Error: {' '.join(first.splitlines())}", *remedies])))

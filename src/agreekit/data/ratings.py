@@ -12,8 +12,9 @@ from agreekit.data.labels import loose_key
 from agreekit.data.scale import Scale, Values, declared_scale, with_values
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.errors import AgreementError
-from agreekit.text import count, listing, option, printable, quote
+from agreekit.errors import AgreementError, Doubt
+from agreekit.notices import Notice, Remedy, note, sentences, warning
+from agreekit.text import count, listing, printable, quote
 
 if TYPE_CHECKING:
     from agreekit.reading.lazy import LazyRatings
@@ -51,13 +52,23 @@ class Ratings:
     scale: Scale
     identity: Subjects
     features: tuple[str, ...] | None = None
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     # Words such as NA that a file's reader took for gaps, in case they are declared as categories afterwards.
     taken_for_gaps: frozenset[Any] = frozenset()
     # The files that were read, so that no output overwrites one.
     sources: tuple[Path, ...] = ()
     # Who rated, where the ratings have since been reduced to counts.
     pooled_raters: tuple[str, ...] = ()
+    rivals: tuple["Rival", ...] = ()
+
+    def __post_init__(self) -> None:
+        # TEMPORARY: the readers still give their notes as text.
+        given: tuple[Any, ...] = self.notices
+        notices = (
+            (warning if isinstance(one, Doubt) else note)("reading", str(one)) if isinstance(one, str) else one
+            for one in given
+        )
+        object.__setattr__(self, "notices", tuple(notices))
 
     # The readers lie in the layer above, so these four import them when called.
 
@@ -117,8 +128,12 @@ class Ratings:
     def rating_count(self) -> int:
         return round(sum(store.total(store.sizes) for store in self.stores))
 
-    def noting(self, notes: Iterable[str]) -> Self:
-        return replace(self, notes=(*self.notes, *notes))
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return sentences(self.notices)
+
+    def noting(self, notices: Iterable[Notice]) -> Self:
+        return replace(self, notices=(*self.notices, *notices))
 
     def take(self, keep: Bools) -> Self:
         if keep.all():
@@ -153,7 +168,7 @@ class Ratings:
         if not self.scale.unsorted:
             return self
         labels, places = distinct_values(self.scale.labels)
-        return self.recoded(Scale(labels, ordered=True), places)
+        return self.recoded(replace(self.scale, labels=labels, unsorted=False), places)
 
     def on_scale(self, categories: Iterable[Any] | None, values: Values | None = None) -> Self:
         """With the scale that the user declared."""
@@ -161,12 +176,12 @@ class Ratings:
         if isinstance(values, Mapping) and categories is None and not self.scale.declared:
             categories = list(values)
         if categories is not None:
-            scale = declared_scale(categories)
+            scale = replace(declared_scale(categories), stated_kind=self.scale.stated_kind)
             for label in scale.labels:
                 if loose_key(label) in self.taken_for_gaps:
                     raise AgreementError(
                         f"{quote(label)} was read from the file as a gap. To keep it as a label, give "
-                        f"{option('categories')} to read() itself."
+                        f"`categories` to read() itself."
                     )
             by_position = self.scale.numbered and self.scale.size == scale.size
             places = np.arange(scale.size) if by_position else scale.places(self.scale.labels)
@@ -175,7 +190,7 @@ class Ratings:
                 if len(outside):
                     raise AgreementError(
                         f"The ratings hold {listing(map(quote, outside[:6]), len(outside))}, but "
-                        f"{option('categories')} lists only {listing(map(quote, scale.labels), most=12)}. "
+                        f"`categories` lists only {listing(map(quote, scale.labels), most=12)}. "
                         "Correct the spelling or add the label."
                     )
             ratings = self.recoded(scale, np.where(places < 0, scale.size, places))
@@ -189,3 +204,15 @@ class Ratings:
             raters = f"{count(len(names), 'rater')} ({listing(names, most=10)})"
         features = "" if self.features is None else f", {count(len(self.features), 'feature')}"
         return f"{count(self.subject_count, 'subject')}, {raters}{features}, {count(self.rating_count, 'rating')}"
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another plausible reading of the same cells, such as blanks as a label.
+
+    `sentence` is a condition with no full stop: "If 'N/A' is a label and not a gap". `remedy` selects this reading.
+    """
+
+    ratings: Ratings
+    sentence: str
+    remedy: Remedy

@@ -1,5 +1,6 @@
 """The scale: its categories, their order and their scores."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,9 +11,12 @@ import numpy as np
 from agreekit.arrays import Array, Floats, Ints
 from agreekit.data.labels import label_array, loose_key, numeric_values
 from agreekit.errors import AgreementError
-from agreekit.text import count, listing, option, quote, show
+from agreekit.notices import Remedy
+from agreekit.text import count, listing, quote, show
 
 MOST_UNDECLARED_CATEGORIES = 20
+# A scale from 0 to 10 has this many points.
+MOST_GRADES = 11
 KINDS = ("nominal", "ordinal", "measurement", "sets")
 
 Values = Iterable[float] | Mapping[Any, float]
@@ -44,18 +48,33 @@ class Scale:
     def numbers(self) -> Floats | None:
         return numeric_values(self.labels)
 
-    def has_fine_numbers(self, step: float) -> bool:
-        """Whether these are undeclared numbers, too many or too finely spaced to pass for categories."""
-        if self.declared or self.numbers is None:
-            return False
-        return self.size > MOST_UNDECLARED_CATEGORIES or bool((self.numbers % step).any())
+    @cached_property
+    def kind(self) -> str:
+        """One of `KINDS`, or "objects" for lists and dicts."""
+        if self.stated_kind is not None:
+            return self.stated_kind
+        types = set(map(type, self.labels)) if self.labels.dtype == object else set()
+        if any(issubclass(kind, tuple) for kind in types):
+            return "objects"
+        if frozenset in types:
+            return "sets"
+        if self.unsorted or (not self.declared and self.numbers is not None and not _on_a_short_grid(self.numbers)):
+            return "measurement"
+        return "ordinal" if self.ranked and self.size > 2 else "nominal"
+
+    @property
+    def may_be_grades(self) -> bool:
+        """Whether the labels have an order that nobody vouched for, so that they may be codes or grades."""
+        return self.stated_kind is None and self.kind == "nominal" and self.ordered and self.size > 2
 
     def require_order(self, purpose: str) -> None:
         # Two labels read the same in either direction.
         if not self.ordered and self.size > 2:
             raise AgreementError(
                 f"{purpose} needs the order of the labels {listing(map(quote, self.labels))}, and the alphabet is no "
-                f"guide to it. List them from lowest to highest with {option('categories')}."
+                "guide to it.",
+                Remedy("List them from lowest to highest with", categories=...),
+                code="order-needed",
             )
 
     def scores(self, purpose: str) -> Floats:
@@ -90,17 +109,26 @@ class Scale:
         return f"{count(self.size, 'category', 'categories')}{order} ({listing(shown, self.size, most=12)})"
 
 
+def _on_a_short_grid(numbers: Floats) -> bool:
+    """Counting the grid's points, used or not, keeps the answer from changing with the sample size or the unit."""
+    if len(numbers) > MOST_GRADES or (numbers % 0.5).any():
+        return False
+    halves = [2 * top // bottom for top, bottom in map(float.as_integer_ratio, numbers.tolist())]
+    steps = [half - min(halves) for half in halves]
+    return max(steps, default=0) <= (MOST_GRADES - 1) * math.gcd(*steps)
+
+
 def declared_scale(categories: Iterable[Any]) -> Scale:
     if isinstance(categories, str | set | frozenset) or not isinstance(categories, Iterable):
-        raise AgreementError(f"{option('categories')} takes a list of the labels in order, not {quote(categories)}.")
+        raise AgreementError(f"`categories` takes a list of the labels in order, not {quote(categories)}.")
     labels = [label.item() if isinstance(label, np.generic) else label for label in categories]
     if not all(isinstance(label, Hashable) for label in labels):
-        raise AgreementError(f"{option('categories')} takes a flat list of labels.")
+        raise AgreementError("`categories` takes a flat list of labels.")
     if len(set(labels)) < len(labels):
         repeated = next(label for label in labels if labels.count(label) > 1)
-        raise AgreementError(f"{option('categories')} lists {quote(repeated)} twice. List each label once.")
+        raise AgreementError(f"`categories` lists {quote(repeated)} twice. List each label once.")
     if any(label is None or (isinstance(label, float) and not np.isfinite(label)) for label in labels):
-        raise AgreementError(f"{option('categories')} holds a missing or infinite value. List only the labels.")
+        raise AgreementError("`categories` holds a missing or infinite value. List only the labels.")
     return Scale(label_array(labels), declared=True, ordered=True, ranked=True)
 
 
@@ -108,24 +136,22 @@ def with_values(scale: Scale, values: Values) -> Scale:
     if isinstance(values, Mapping):
         places = declared_scale(values).places(scale.labels)
         if (places < 0).any():
-            raise AgreementError(
-                f"{option('values')} has no score for {listing(map(quote, scale.labels[places < 0]))}."
-            )
+            raise AgreementError(f"`values` has no score for {listing(map(quote, scale.labels[places < 0]))}.")
         if len(values) > scale.size:
-            raise AgreementError(f"{option('values')} scores more labels than the scale has: {scale.describe()}.")
+            raise AgreementError(f"`values` scores more labels than the scale has: {scale.describe()}.")
         given = list(values.values())
         values = [given[place] for place in places]
     else:
-        scale.require_order(f"Giving {option('values')}")
+        scale.require_order("Giving `values`")
     try:
         scores = np.array(list(values), dtype=float)
     except (TypeError, ValueError):
-        raise AgreementError(f"{option('values')} takes one number for each category.") from None
+        raise AgreementError("`values` takes one number for each category.") from None
     if scores.shape != (scale.size,):
         raise AgreementError(
-            f"{option('values')} has {count(scores.size, 'number')} for {scale.describe()}. Give one for each "
-            f"category, and declare unused categories with {option('categories')}."
+            f"`values` has {count(scores.size, 'number')} for {scale.describe()}. Give one for each "
+            f"category, and declare unused categories with `categories`."
         )
     if not np.isfinite(scores).all():
-        raise AgreementError(f"{option('values')} must be finite numbers.")
+        raise AgreementError("`values` must be finite numbers.")
     return replace(scale, values=scores, declared=True, ordered=True)

@@ -9,7 +9,7 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, code_type, distinct_columns, spans
 from agreekit.data.store import Block, Bundles, Store
-from agreekit.text import option
+from agreekit.notices import Remedy
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -25,7 +25,8 @@ def tally(store: Store, weights: Floats, by_rater: bool) -> Floats:
         groups * stride * by_rater,
         limits.MARGIN_CELLS,
         "combinations of a rater and a distinct rating",
-        f"Round the scores, or use {option('estimator', 'fleiss_cuzick')}.",
+        "Rounded scores need less room.",
+        Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick"),
     )
     if bundles := store.bundles:
         return _tally_bundles(bundles, weights, stride, by_rater)

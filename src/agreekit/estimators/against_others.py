@@ -10,7 +10,6 @@ from agreekit.arrays import Floats, Ints, ratio, spans
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.kernels.base import Loss
-from agreekit.text import option
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -54,7 +53,7 @@ def against_others(store: Store, loss: Loss) -> AgainstOthers:
         steps,
         limits.STEPS,
         "steps to compare each rater with the others",
-        f"Round the scores, or pick {option('raters')}.",
+        "Round the scores, or pick `raters`.",
     )
     row, rater, code = store.entries()
     paired = store.sizes[row] > 1

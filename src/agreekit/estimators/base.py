@@ -13,7 +13,7 @@ from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.text import option
+from agreekit.notices import Notice, Remedy
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Observed:
     margin_influence: Callable[[Floats], Floats]
     # How many subjects carry information on disagreement.
     informative: float
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     convergence: Mapping[str, Any] | None = None
     # Other fits that are just as likely.
     rivals: Callable[[], list["Observed"]] = list
@@ -55,21 +55,30 @@ class Estimator(ABC):
 
     def check_input(self, store: Store, weight: str) -> None:
         if self.needs_categories:
-            remedy = (
-                f"For measurements use {option('estimator', 'nt_fiml')}, and for many labels "
-                f"{option('estimator', 'auto')}."
+            limits.require(
+                store.categories,
+                limits.MODELLED_CATEGORIES,
+                f"categories for {self.name}",
+                "",
+                Remedy("For measurements, use", estimator="nt_fiml"),
+                Remedy("For many labels, use", estimator="auto"),
             )
-            limits.require(store.categories, limits.MODELLED_CATEGORIES, f"categories for {self.name}", remedy)
         if self.needs_raters and store.raters is None:
             raise AgreementError(
-                f"The {self.name} estimator needs to know who gave each rating, and counts do not say. Use "
-                f"{option('estimator', 'fleiss_cuzick')} or {option('estimator', 'cat_fiml')}."
+                f"The {self.name} estimator needs to know who gave each rating, and counts do not say.",
+                *other_estimators("fleiss_cuzick", "cat_fiml"),
+                code="needs-raters",
             )
         if self.only_weight not in (None, weight) and not store.complete:
             raise AgreementError(
-                f"With missing ratings the {self.name} estimator takes only {self.only_weight} weights. For {weight} "
-                f"weights use {option('estimator', 'ipw')}."
+                f"With missing ratings the {self.name} estimator takes only {self.only_weight} weights.",
+                Remedy(f"For {weight} weights, use", estimator="ipw"),
+                code="bad-option",
             )
+
+
+def other_estimators(first: str, *others: str) -> list[Remedy]:
+    return [Remedy("Use", estimator=first), *(Remedy("Or use", estimator=name) for name in others)]
 
 
 def on_moments(kernel: Kernel) -> bool:
@@ -100,7 +109,7 @@ def subjects_with(store: Store, ratings: int) -> float:
     if not enough:
         raise NotIdentifiedError(
             f"No subject has {ratings} or more ratings, so there is no agreement to observe. "
-            + (f"Use a smaller {option('g')}." if ratings > 2 else "Check that the subject ids match between raters.")
+            + ("Use a smaller `g`." if ratings > 2 else "Check that the subject ids match between raters.")
         )
     return enough
 

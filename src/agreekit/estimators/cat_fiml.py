@@ -8,7 +8,7 @@ import numpy as np
 from agreekit.arrays import Floats, Ints
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up, tally
-from agreekit.errors import AgreementError, Doubt
+from agreekit.errors import AgreementError
 from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, converged
 from agreekit.estimators.overlap import require_meetings
@@ -16,8 +16,9 @@ from agreekit.estimators.patterns import complete_rows
 from agreekit.estimators.simplex_em import Maximum, maximise
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
+from agreekit.notices import Notice, Remedy, warning
 from agreekit.progress import progress
-from agreekit.text import count, option
+from agreekit.text import count
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -74,7 +75,7 @@ class CatFIML(LikelihoodEstimator):
             patterns=len(usable),
         )
         return replace(
-            observed(best), rivals=rivals, convergence=facts, notes=_sparse_table_warning(len(usable), store)
+            observed(best), rivals=rivals, convergence=facts, notices=_sparse_table_warning(len(usable), store)
         )
 
     def _maximise(self, fits: "csc_array", shares: Floats, start: Floats) -> Maximum:
@@ -98,13 +99,15 @@ def _observed(
     )
 
 
-def _sparse_table_warning(patterns: int, store: Store) -> tuple[str, ...]:
+def _sparse_table_warning(patterns: int, store: Store) -> tuple[Notice, ...]:
     if patterns <= store.subjects:
         return ()
     other = "fleiss_cuzick" if store.raters is None else "latent_class"
     return (
-        Doubt(
+        warning(
+            "sparse-table",
             f"cat_fiml weighs {count(patterns, 'rating pattern')} with only {count(store.subjects, 'subject')}, and "
-            f"then tends to come out too low. Compare with {option('estimator', other)}."
+            "then tends to come out too low.",
+            Remedy("Compare with", estimator=other),
         ),
     )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from agreekit.arrays import Floats
 from agreekit.data import sets
 from agreekit.data.store import Store
-from agreekit.errors import Doubt
 from agreekit.estimators.base import (
     Estimator,
     Observed,
@@ -18,6 +17,7 @@ from agreekit.estimators.base import (
 from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
+from agreekit.notices import Notice, warning
 
 _HEAVY = 5
 
@@ -31,14 +31,14 @@ class IPW(Estimator):
 
     def fit(self, store: Store, kernel: Kernel) -> Observed:
         informative = subjects_with(store, kernel.g)
-        notes: tuple[str, ...] = ()
+        notices: tuple[Notice, ...] = ()
         if store.complete:
             disagreement = weighted_mean(store, subject_disagreement(store, kernel))
         else:
             overlap = overlap_of(store, kernel.g)
             disagreement, heaviest = _mean_over_sets(overlap, kernel)
             informative = min(informative, overlap.effective_subjects, _worth(informative, heaviest))
-            notes = _thin_set_warning(overlap)
+            notices = _thin_set_warning(overlap)
         totals, mass = margin_totals(store, kernel, store.frequency, by_rater=True), kernel.mass()
         given = (totals @ mass)[:, None]
         margins = totals / given
@@ -49,7 +49,7 @@ class IPW(Estimator):
                 gradient = gradient - (margins * gradient).sum(axis=1, keepdims=True) * mass
             return margin_lookups(store, kernel, gradient if store.complete else gradient * (store.subjects / given))
 
-        return Observed(kernel, disagreement, margins, margin_influence, informative, notes)
+        return Observed(kernel, disagreement, margins, margin_influence, informative, notices)
 
 
 def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]:
@@ -71,12 +71,13 @@ def _worth(subjects: float, heaviest: float) -> float:
     return max(1 / heaviest, subjects * (_HEAVY / (subjects * heaviest)) ** 2)
 
 
-def _thin_set_warning(overlap: Overlap) -> tuple[str, ...]:
+def _thin_set_warning(overlap: Overlap) -> tuple[Notice, ...]:
     if overlap.shared.min() > 1:
         return ()
     return (
-        Doubt(
+        warning(
+            "thin-overlap",
             f"Some {set_noun(overlap.g)} of raters share only one subject ({overlap.sets_sharing_under(2)}). The ipw "
-            "estimator gives each as much weight as any other, so that subject moves the result a lot."
+            "estimator gives each as much weight as any other, so that subject moves the result a lot.",
         ),
     )

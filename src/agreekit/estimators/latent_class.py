@@ -7,7 +7,7 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Floats, spans
 from agreekit.data.store import Store
-from agreekit.errors import Doubt, LimitError, NotIdentifiedError, require_whole
+from agreekit.errors import LimitError, NotIdentifiedError, require_whole
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
 from agreekit.estimators.mixture import Fitted, Mixture
@@ -15,8 +15,9 @@ from agreekit.estimators.overlap import NoOverlapError, overlap_of
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.lattice import Lattice
+from agreekit.notices import Notice, Remedy, warning
 from agreekit.progress import progress
-from agreekit.text import listing, option
+from agreekit.text import listing
 
 _BATCH_CELLS = 1 << 21
 
@@ -118,9 +119,13 @@ def _group_disagreement(fitted: Fitted, rows: Store, kernel: Kernel) -> tuple[Fl
 
 
 def _require_room(rows: Store, g: int) -> None:
-    raters, classes, remedy = len(rows.names), 2 * rows.categories, f"Use {option('estimator', 'auto')}."
+    raters, classes, remedy = len(rows.names), 2 * rows.categories, Remedy("Use", estimator="auto")
     limits.require(
-        max(rows.rows, 300 * raters) * rows.categories * classes, limits.MIXTURE_CELLS, "cells for latent_class", remedy
+        max(rows.rows, 300 * raters) * rows.categories * classes,
+        limits.MIXTURE_CELLS,
+        "cells for latent_class",
+        "",
+        remedy,
     )
     if g > 2:
         steps = Lattice(rows.categories, g).steps(raters, rows.rows * classes)
@@ -128,7 +133,9 @@ def _require_room(rows: Store, g: int) -> None:
             steps,
             limits.STEPS,
             f"steps for latent_class with g = {g}",
-            f"Use a smaller {option('g')}, or {option('estimator', 'auto')}.",
+            "",
+            Remedy("Use a smaller", g=...),
+            Remedy("Or use", estimator="auto"),
         )
 
 
@@ -145,16 +152,21 @@ def _require_connected(model: Mixture, names: tuple[str, ...]) -> None:
         apart = listing(name for name, own in zip(names, group, strict=False) if own == smallest)
         raise NotIdentifiedError(
             f"No chain of shared subjects links {apart} to the other raters, so no model can tell how they would "
-            f"agree. Leave them out with {option('raters')}, or use {option('estimator', 'fleiss_cuzick')}."
+            "agree.",
+            Remedy("Leave them out with", raters=...),
+            Remedy("Or use", estimator="fleiss_cuzick"),
         )
 
 
-def _model_warning(store: Store, g: int) -> tuple[str, ...]:
+def _model_warning(store: Store, g: int) -> tuple[Notice, ...]:
     try:
         overlap_of(store, g)
     except NoOverlapError as error:
         return (
-            Doubt(f"{error.finding}. Their agreement comes from the latent class model, so the result leans on it."),
+            warning(
+                "leans-on-model",
+                f"{error.finding}. Their agreement comes from the latent class model, so the result leans on it.",
+            ),
         )
     except LimitError:
         pass

@@ -11,7 +11,7 @@ from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.kernels.base import Kernel
-from agreekit.text import option
+from agreekit.notices import Remedy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +42,9 @@ class LikelihoodEstimator(Estimator):
 
     def not_converged(self, other: str) -> ConvergenceError:
         return ConvergenceError(
-            f"The {self.name} fit did not converge in {self.max_iter:,} iterations. Use {option('estimator', other)}, "
-            f"or in Python allow more with agreekit.{type(self).__name__}(max_iter=...)."
+            f"The {self.name} fit did not converge in {self.max_iter:,} iterations. In Python, "
+            f"agreekit.{type(self).__name__}(max_iter=...) allows more.",
+            Remedy("Use", estimator=other),
         )
 
 

@@ -1,7 +1,7 @@
 """Checks that the gaps are unrelated to the ratings, as the moment estimators assume."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,10 +9,11 @@ from agreekit import limits
 from agreekit.arrays import Array, Floats, Ints, code_type, distinct_columns, ratio
 from agreekit.data import sets
 from agreekit.data.store import Block, Store
-from agreekit.errors import Doubt, NotIdentifiedError
+from agreekit.errors import NotIdentifiedError
 from agreekit.estimators.base import Estimator, subject_disagreement
 from agreekit.kernels.base import Loss
-from agreekit.text import count, option, quote
+from agreekit.notices import Notice, Remedy, warning
+from agreekit.text import count, quote
 
 _ENOUGH_AGREED = 10
 _CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
@@ -21,33 +22,37 @@ _OWN_MEAN_FROM = 5
 _PAIRS_TESTED = 2_000_000
 
 
-def check_gaps(store: Store, loss: Loss, estimator: Estimator | None, clusters: Ints | None = None) -> list[str]:
+def check_gaps(store: Store, loss: Loss, estimator: Estimator | None, clusters: Ints | None = None) -> list[Notice]:
     """Raise where the estimator (None for the default) would mislead; return warnings where it was asked for."""
     if store.complete:
         return []
     likelihood = estimator is not None and estimator.likelihood
     if (finding := tie_breaker(store)) is not None:
         if estimator is None or likelihood:
-            raise NotIdentifiedError(finding)
-        return [Doubt(f"This estimate is biased. {finding}")]
+            raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
+        return [replace(finding, sentence=f"This estimate is biased. {finding.sentence}")]
     if likelihood or (dependence := _dependence(store, loss, clusters)) is None or dependence.p_value >= _SUSPICIOUS:
         return []
     names = ["cat_fiml"] if store.raters is None else ["latent_class", "cat_fiml"]
-    remedy = (
-        f"{' or '.join(option('estimator', name) for name in names)}, or for measurements "
-        f"{option('estimator', 'nt_fiml')}"
-    )
+    remedies = [
+        Remedy("Kappa can allow for this with", estimator=names[0]),
+        *(Remedy("Or use", estimator=name) for name in names[1:]),
+        Remedy("For measurements, use", estimator="nt_fiml"),
+    ]
     if estimator is None and dependence.p_value < _CERTAIN and dependence.fewest < dependence.rest / 2:
         raise NotIdentifiedError(
             "Extra ratings seem to have been called for by disagreement: subjects with the fewest ratings disagree "
-            f"{dependence.fewest / dependence.rest:.0%} as much as the rest. The default estimator is biased then. "
-            f"Use {remedy}."
+            f"{dependence.fewest / dependence.rest:.0%} as much as the rest. The default estimator is biased then.",
+            *remedies,
+            code="gaps-not-random",
         )
     return [
-        Doubt(
+        warning(
+            "gaps-not-random",
             f"Subjects with more ratings disagree {'more' if dependence.score > 0 else 'less'} than the others (p "
             f"{'< 0.000001' if dependence.p_value < _CERTAIN else '< 0.001'}), so ratings are not missing completely "
-            f"at random and this estimate may be biased. Compare with kappa's {remedy}."
+            f"at random and this estimate may be biased.",
+            *remedies,
         )
     ]
 
@@ -64,7 +69,7 @@ def _others_agree(part: Block, categories: int) -> tuple[Array, Array, Array]:
     return size, unanimous, rated & (size > 2) & (unanimous | lone)
 
 
-def tie_breaker(store: Store) -> str | None:
+def tie_breaker(store: Store) -> Notice | None:
     """Find a rater who hardly ever rated a subject on which the others agree."""
     if store.raters is None or len(store.raters) < 3 or store.complete:
         return None
@@ -91,10 +96,12 @@ def tie_breaker(store: Store) -> str | None:
     for rater in np.argsort(-shortfall)[:5]:
         if shortfall[rater] > 2 and _chance_of_so_few(store, int(rater)) < min(_CERTAIN, 1e-3 / raters):
             others = [name for place, name in enumerate(store.raters) if place != rater]
-            return (
+            return warning(
+                "tie-breaker",
                 f"{quote(store.raters[rater])} looks like a tie-breaker: of {count(beside_two[rater], 'subject')} "
                 f"rated, the others agree on only {round(agreed[rater])}. Nothing shows how this rater treats the "
-                f"other subjects. Leave the rater out with {option('raters', others if len(others) <= 12 else None)}."
+                "other subjects.",
+                Remedy("Leave the rater out with", raters=others if len(others) <= 12 else ...),
             )
     return None
 

@@ -10,7 +10,7 @@ from agreekit.arrays import Floats
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
 from agreekit.errors import ConvergenceError
-from agreekit.text import option
+from agreekit.estimators.base import other_estimators
 
 _TINY = 1e-100
 _TRIAL_STEPS = 20
@@ -214,7 +214,6 @@ class Fitted:
         )
         if failed:
             raise ConvergenceError(
-                f"The latent_class standard error did not converge. Use {option('estimator', 'ipw')} or "
-                f"{option('estimator', 'fleiss_cuzick')}."
+                "The latent_class standard error did not converge.", *other_estimators("ipw", "fleiss_cuzick")
             )
         return self.mean_over_classes(values + self.model.given @ (solution.reshape(unit.shape) / unit))

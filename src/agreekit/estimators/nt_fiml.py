@@ -10,15 +10,15 @@ from agreekit import limits
 from agreekit.arrays import Floats, distinct_columns
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, ConvergenceError
-from agreekit.estimators.base import Observed, subjects_with
+from agreekit.estimators.base import Observed, other_estimators, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
 from agreekit.estimators.normal_em import GapPatterns, NormalPoint
 from agreekit.estimators.overlap import require_meetings
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
+from agreekit.notices import Remedy
 from agreekit.progress import progress
-from agreekit.text import option
 
 _SINGULAR = 3e-5
 # Newton's method is tried once EM moves less than this, in standard deviations.
@@ -37,21 +37,24 @@ class NtFIML(LikelihoodEstimator):
     def check_input(self, store: Store, weight: str) -> None:
         if weight != self.only_weight:
             raise AgreementError(
-                f"The nt_fiml estimator takes only quadratic weights. For {weight} weights use "
-                f"{option('estimator', 'latent_class')}."
+                "The nt_fiml estimator takes only quadratic weights.",
+                Remedy(f"For {weight} weights, use", estimator="latent_class"),
+                code="bad-option",
             )
         super().check_input(store, weight)
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         assert isinstance(kernel, Quadratic)
-        raters, remedy = len(store.names), f"Use {option('estimator', 'pairwise')}."
+        raters, remedy = len(store.names), Remedy("Use", estimator="pairwise")
         informative = subjects_with(store, 2)
-        limits.require(raters, limits.NORMAL_RATERS, "raters for nt_fiml", remedy)
+        limits.require(raters, limits.NORMAL_RATERS, "raters for nt_fiml", "", remedy)
         require_meetings(store, 2)
         codes = store.grid()
         rated = codes < store.categories
         example, pattern = distinct_columns(rated.view(np.uint8))
-        limits.require(len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", remedy)
+        limits.require(
+            len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", "", remedy
+        )
         scores = kernel.scores.take(codes, mode="clip") * rated
         given = float((rated @ store.frequency).sum())
         centre = float((scores @ store.frequency).sum()) / given
@@ -136,5 +139,6 @@ def _require_regular(covariance: Floats, least_ratio: float) -> None:
 def _singular() -> ConvergenceError:
     return ConvergenceError(
         "The nt_fiml fit has a singular covariance: some raters overlap too little, never vary, or repeat each other "
-        f"exactly. Use {option('estimator', 'pairwise')} or {option('estimator', 'ipw')}."
+        "exactly.",
+        *other_estimators("pairwise", "ipw"),
     )

@@ -10,7 +10,8 @@ from agreekit.arrays import Floats
 from agreekit.data import sets
 from agreekit.data.store import Store
 from agreekit.errors import NotIdentifiedError
-from agreekit.text import count, listing, option
+from agreekit.notices import Remedy
+from agreekit.text import count, listing
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,8 @@ class Overlap:
 class NoOverlapError(NotIdentifiedError):
     """Some raters never meet. `finding` says who, for callers that have their own remedy."""
 
-    def __init__(self, finding: str, remedy: str = "") -> None:
-        super().__init__(f"{finding}{remedy}")
-        self.finding = finding
+    default_code = "no-overlap"
+    finding: str
 
 
 def overlap_of(store: Store, g: int) -> Overlap:
@@ -47,9 +47,9 @@ def overlap_of(store: Store, g: int) -> Overlap:
     coverable = sum(int(by_size[size]) * comb(int(size), g) for size in np.flatnonzero(by_size))
     if coverable < wanted:
         raise _no_overlap(_strangers(store, g), g)
-    remedy = f"Use {option('estimator', 'fleiss_cuzick')}, which has no such limit."
-    limits.require(wanted, limits.RATER_SETS, f"sets of {g} raters", remedy)
-    limits.require(g * sets.set_visits(store, g), limits.STEPS, f"steps over the sets of {g} raters", remedy)
+    remedy = Remedy("For an estimator with no such limit, use", estimator="fleiss_cuzick")
+    limits.require(wanted, limits.RATER_SETS, f"sets of {g} raters", "", remedy)
+    limits.require(g * sets.set_visits(store, g), limits.STEPS, f"steps over the sets of {g} raters", "", remedy)
     shared = sets.shared_subjects(store, g)
     empty = np.flatnonzero(shared == 0)
     if len(empty):
@@ -64,12 +64,15 @@ def require_meetings(store: Store, g: int) -> None:
 
 
 def _no_overlap(names: str, g: int) -> NoOverlapError:
-    return NoOverlapError(
-        f"Some {set_noun(g)} of raters share no subject ({names})",
-        f", so their agreement is unknown. Use {option('estimator', 'fleiss_cuzick')}, which treats raters as "
-        f"interchangeable, or {option('estimator', 'latent_class')}, which fills the gaps from a model, or leave "
-        f"raters out with {option('raters')}.",
+    finding = f"Some {set_noun(g)} of raters share no subject ({names})"
+    error = NoOverlapError(
+        f"{finding}, so their agreement is unknown.",
+        Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick"),
+        Remedy("To fill the gaps from a model, use", estimator="latent_class"),
+        Remedy("Or leave raters out with", raters=...),
     )
+    error.finding = finding
+    return error
 
 
 def _strangers(store: Store, g: int) -> str:

@@ -7,13 +7,14 @@ from agreekit.arrays import Floats, spans
 from agreekit.data.store import Store
 from agreekit.errors import NotIdentifiedError
 from agreekit.inference.delta import Statistic
-from agreekit.text import option, quote
+from agreekit.notices import Remedy
+from agreekit.text import quote
 
 
 def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]:
-    items, remedy = len(store.names), f"Pick fewer items with {option('raters')}."
-    limits.require(items**2, limits.MARGIN_CELLS // 6, "pairs of items", remedy)
-    limits.require(items * store.rows, limits.CELLS, "cells in memory", remedy)
+    items, remedy = len(store.names), Remedy("Pick fewer items with", raters=...)
+    limits.require(items**2, limits.MARGIN_CELLS // 6, "pairs of items", "", remedy)
+    limits.require(items * store.rows, limits.CELLS, "cells in memory", "", remedy)
     codes, parts = store.grid(), list(spans(store.rows, min(items, 64)))
 
     def cells(rows: slice) -> tuple[Floats, Floats]:

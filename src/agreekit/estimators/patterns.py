@@ -11,7 +11,7 @@ from agreekit.arrays import Floats, Ints, code_type, distinct_columns
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.kernels.lattice import Lattice
-from agreekit.text import option
+from agreekit.notices import Remedy
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -43,10 +43,10 @@ def _require_room(rows: Store, gaps: Ints, used: int) -> None:
     sizes, times = (found.tolist() for found in np.unique(gaps, return_counts=True))
     ways = [comb(size + used - 1, used - 1) if rows.raters is None else used ** min(size, 64) for size in sizes]
     total = sum(way * time for way, time in zip(ways, times, strict=True))
-    remedy = f"Use {option('estimator', 'fleiss_cuzick' if rows.raters is None else 'latent_class')}."
-    limits.require(total, limits.COMPLETIONS, "ways to fill the gaps for cat_fiml", remedy)
+    remedy = Remedy("Use", estimator="fleiss_cuzick" if rows.raters is None else "latent_class")
+    limits.require(total, limits.COMPLETIONS, "ways to fill the gaps for cat_fiml", "", remedy)
     width = rows.categories if rows.raters is None else len(rows.raters)
-    limits.require(total * width, limits.CELLS, "cells for cat_fiml's patterns", remedy)
+    limits.require(total * width, limits.CELLS, "cells for cat_fiml's patterns", "", remedy)
 
 
 def _of_raters(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from agreekit.arrays import Bools, Floats
 from agreekit.errors import ConvergenceError
-from agreekit.text import option
+from agreekit.notices import Remedy
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -49,7 +49,7 @@ class Maximum:
         )[:2]
         if stop == 7:
             raise ConvergenceError(
-                f"The cat_fiml standard error did not converge. Use {option('estimator', 'latent_class')}."
+                "The cat_fiml standard error did not converge.", Remedy("Use", estimator="latent_class")
             )
         influence: Floats = solution / root
         return influence

@@ -7,7 +7,7 @@ from numbers import Real
 from statistics import NormalDist
 
 from agreekit.errors import AgreementError
-from agreekit.text import option
+from agreekit.notices import Remedy
 
 Interval = tuple[float, float]
 
@@ -36,7 +36,9 @@ class Point:
 def check_level(level: float) -> None:
     if not (isinstance(level, Real) and 0 < level < 1):
         raise AgreementError(
-            f"The confidence level lies between 0 and 1, as in {option('level', 0.95)}; got {level!r}."
+            f"The confidence level lies between 0 and 1, but it is {level!r}.",
+            Remedy("For a 95% interval, use", level=0.95),
+            code="bad-option",
         )
 
 

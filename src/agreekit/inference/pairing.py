@@ -10,9 +10,12 @@ from agreekit.arrays import Array, Floats, Ints
 from agreekit.data.labels import label_array
 from agreekit.errors import AgreementError
 from agreekit.inference.sample import Sample, covariance_of_totals
+from agreekit.notices import Remedy
 from agreekit.reading.columns import Column, stacked
 from agreekit.reading.spelling import Spelling
-from agreekit.text import option, show
+from agreekit.text import show
+
+_IF_INDEPENDENT = Remedy("If the subjects differ, use", paired=False)
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,9 @@ def pair(samples: Sequence[Sample]) -> Pairing:
     if not all(identity.names_rows for identity in identities):
         raise AgreementError(
             "These fits cannot be paired: cross tables and lazy tables do not name their subjects. Pass the ratings "
-            f"themselves, in memory, or, if the subjects differ, use {option('paired', False)}."
+            "themselves, in memory.",
+            _IF_INDEPENDENT,
+            code="cannot-pair",
         )
     if ids or len({len(rows) for rows in kept}) > 1:
         cause = (
@@ -74,8 +79,10 @@ def pair(samples: Sequence[Sample]) -> Pairing:
             else "they have no subject ids, and their rows cannot be matched by position"
         )
         raise AgreementError(
-            f"These fits cannot be paired: {cause}. Give each its ids with {option('subject')}, or, if the subjects "
-            f"differ, use {option('paired', False)}."
+            f"These fits cannot be paired: {cause}.",
+            Remedy("Give each its ids with", subject=...),
+            _IF_INDEPENDENT,
+            code="cannot-pair",
         )
     return Pairing(samples, [np.flatnonzero(rows) for rows in kept], len(kept[0]), clustered=False)
 

@@ -13,8 +13,8 @@ from agreekit.errors import AgreementError, LimitError, require_whole
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.intervals import Interval, student
 from agreekit.inference.sample import Sample
+from agreekit.notices import Remedy
 from agreekit.progress import progress
-from agreekit.text import option
 
 METHODS = ("jackknife", "bootstrap")
 
@@ -31,8 +31,8 @@ class Resampled:
 def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float], level: float) -> Resampled:
     """The t interval with the delete-one standard error. Equal subjects are left out once and counted for all."""
     stores, copies, reweigh = _units(sample)
-    remedy = f"Use {option('method', 'bootstrap')}, or the default interval."
-    limits.require(len(copies), limits.JACKKNIFE_FITS, "refits for the jackknife", remedy)
+    remedy = Remedy("Use the default interval, or", method="bootstrap")
+    limits.require(len(copies), limits.JACKKNIFE_FITS, "refits for the jackknife", "", remedy)
     weights = (reweigh(copies - (np.arange(len(copies)) == unit)) for unit in range(len(copies)))
     found, undefined = {}, {}
     for name, values in _refitted(stores, refit, list(estimate), weights, len(copies)).items():
@@ -50,9 +50,9 @@ def bootstrap(
     sample: Sample, refit: Refit, estimate: dict[str, float], level: float, resamples: int, seed: int
 ) -> Resampled:
     """The percentile interval."""
-    require_whole(resamples, 2, option("resamples"))
-    require_whole(seed, 0, option("seed"))
-    limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", f"Lower {option('resamples')}.")
+    require_whole(resamples, 2, "`resamples`")
+    require_whole(seed, 0, "`seed`")
+    limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", "Lower `resamples`.")
     stores, copies, reweigh = _units(sample)
     generator, units = np.random.default_rng(seed), round(copies.sum())
     weights = (reweigh(generator.multinomial(units, copies / units).astype(float)) for _ in range(resamples))

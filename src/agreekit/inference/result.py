@@ -1,27 +1,31 @@
 """The result that every coefficient returns."""
 
-import html
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats
 from agreekit.chance import TWO_RATER_NAMES
-from agreekit.errors import AgreementError, Doubt, warn_of_doubts
+from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.exports import Exportable
+from agreekit.findings import Report, Table
 from agreekit.inference import resampling
 from agreekit.inference.evidence import Evidence, hull
 from agreekit.inference.intervals import RULES, Interval, check_level
-from agreekit.text import aligned, count, printable, strict_json, unknown
+from agreekit.notices import Notice, sentences, warning
+from agreekit.text import count, unknown
 
 INTERVALS = (*RULES, *resampling.METHODS)
 RESAMPLES = 2000
-_BACKENDS = ("polars", "pandas", "pyarrow")
+_FACTS = (
+    *("estimator", "weight", "g", "subjects", "compared_subjects", "raters", "ratings", "clusters", "scale"),
+    *("observed_agreement", "exact_agreement", "headline"),
+)
 
 Value = TypeVar("Value")
 
@@ -44,33 +48,31 @@ class Frozen(dict[str, Value]):
         return type(self), (dict(self),), vars(self)
 
 
-class Intervals(Frozen[Interval]):
+class ConfidenceInterval(NamedTuple):
+    lower: float
+    upper: float
+
+
+class Intervals(Frozen[ConfidenceInterval]):
     """(lower, upper) by coefficient. `undefined` counts the resamples in which a coefficient had no value."""
 
     method: str
     level: float
     undefined: Mapping[str, int] = Frozen()
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
+    @classmethod
+    def of(cls, found: Mapping[str, Interval]) -> "Intervals":
+        return cls({name: ConfidenceInterval(*ends) for name, ends in found.items()})
 
-class Printed(ABC):
-    """Shows as its summary and its notes, in a terminal and in a notebook."""
-
-    notes: tuple[str, ...]
-
-    @abstractmethod
-    def summary(self) -> str: ...
-
-    def __repr__(self) -> str:
-        return "\n\n".join([self.summary(), *map(note_line, self.notes)])
-
-    def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return sentences(self.notices)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result(Printed):
-    """Estimates with their uncertainty. Print it for a table."""
+class Result(Exportable):
+    """Estimates with their uncertainty. Print it for a table. Its exports take the options of `confint`."""
 
     title: str
     estimator: str
@@ -78,14 +80,34 @@ class Result(Printed):
     g: int
     scale: str
     observed_agreement: float
-    notes: tuple[str, ...]
     evidence: Evidence
+    # Every warning is among these. The later notices and the exact agreement may take a fit, so they wait until asked.
+    first_notices: tuple[Notice, ...]
+    find_later_notices: Callable[[], tuple[Notice, ...]]
+    find_exact_agreement: Callable[[], float]
     convergence: Mapping[str, Any] | None = None
     _resampled: dict[tuple[Any, ...], resampling.Resampled] = field(default_factory=dict)
 
     @property
     def coefficients(self) -> tuple[str, ...]:
         return tuple(self.evidence.points)
+
+    @property
+    def headline(self) -> str:
+        """The name of the first coefficient, whose estimate is `float(fit)`."""
+        return self.coefficients[0]
+
+    def __float__(self) -> float:
+        return float(self.estimate[self.headline])
+
+    @cached_property
+    def notices(self) -> tuple[Notice, ...]:
+        return (*self.first_notices, *self.find_later_notices())
+
+    @cached_property
+    def exact_agreement(self) -> float:
+        """The share of pairs of ratings that are the same, with no weights. NaN on measurements."""
+        return self.find_exact_agreement()
 
     @property
     def default_interval(self) -> str:
@@ -121,7 +143,13 @@ class Result(Printed):
 
     @property
     def subjects(self) -> int:
-        return round(self.evidence.sample.subjects)
+        return self.evidence.sample.ratings.subject_count
+
+    @property
+    def compared_subjects(self) -> int:
+        """The subjects that were rated twice or more."""
+        stores = self.evidence.sample.stores
+        return round(stores[0].total(np.any([store.sizes > 1 for store in stores], axis=0)))
 
     @property
     def raters(self) -> int | None:
@@ -140,17 +168,33 @@ class Result(Printed):
     def confint(
         self, level: float = 0.95, method: str | None = None, *, resamples: int | None = None, seed: int | None = None
     ) -> Intervals:
-        """Confidence intervals by coefficient. `resamples` (2,000) and `seed` (0) are for the bootstrap."""
+        """Confidence intervals for the coefficients.
+
+        Args:
+            level: The confidence level.
+            method: The rule or resampling scheme. The default suits the scale.
+            resamples: For the bootstrap, how many resamples (2,000).
+            seed: For the bootstrap, the seed (0).
+
+        Returns:
+            A mapping from each coefficient's name to a named tuple (lower, upper).
+
+        Example:
+            >>> import agreekit as ak
+            >>> interval = ak.kappa(ak.read(ak.EXAMPLE)).confint()["Conger"]
+            >>> round(interval.lower, 2), round(interval.upper, 2)
+            (0.39, 0.54)
+        """
         check_level(level)
         method = self._checked_method(method, resamples is not None or seed is not None)
         if method in RULES:
-            intervals = Intervals(self.evidence.intervals(method, level))
+            intervals = Intervals.of(self.evidence.intervals(method, level))
         else:
             intervals = self._resampled_intervals(
                 method, level, RESAMPLES if resamples is None else resamples, seed or 0
             )
         intervals.method, intervals.level = method, level
-        warn_of_doubts(intervals.notes)
+        warn_of_doubts(intervals.notices)
         return intervals
 
     def _checked_method(self, method: str | None, has_bootstrap_options: bool) -> str:
@@ -171,72 +215,51 @@ class Result(Printed):
             )
         found = self._resampled[key]
         widened = {name: hull([found.intervals[name], ends]) for name, ends in self.range.items()}
-        intervals = Intervals(found.intervals | widened)
+        intervals = Intervals.of(found.intervals | widened)
         intervals.undefined = Frozen(found.undefined)
-        intervals.notes = tuple(
-            Doubt(
+        intervals.notices = tuple(
+            warning(
+                "undefined-resamples",
                 f"{name} was undefined in {lost:,} of {found.resamples:,} {method} resamples; the interval uses the "
-                "rest."
+                "rest.",
             )
             for name, lost in found.undefined.items()
             if lost
         )
         return intervals
 
-    def _rows(self, intervals: Intervals) -> list[tuple[str, float, float, float, float]]:
-        return [(name, self.estimate[name], self.se[name], *intervals[name]) for name in self.coefficients]
-
-    def to_dict(self, level: float = 0.95, method: str | None = None, **bootstrap: int | None) -> dict[str, Any]:
-        """Plain values that are strict JSON, with None for what is undefined."""
-        intervals = self.confint(level, method, **bootstrap)
-        coefficients: dict[str, dict[str, Any]] = {
-            row[0]: dict(zip(_COLUMNS[1:], row[1:], strict=True)) for row in self._rows(intervals)
+    def to_report(self, level: float = 0.95, method: str | None = None, **bootstrap: int | None) -> Report:
+        intervals, ratings = self.confint(level, method, **bootstrap), self.evidence.sample.ratings
+        clusters = f", over {count(self.clusters, 'cluster')}" if self.clusters else ""
+        facts = {
+            "Read": ratings.describe(),
+            "Scale": self.scale,
+            "Method": self.title,
+            "Interval": f"{100 * level:g}% {intervals.method}{clusters}",
         }
+        if math.isfinite(self.observed_agreement):
+            facts["Observed"] = f"{self.observed_agreement:.1%} agreement"
+        table = Table(
+            ("coefficient", "estimate", "se", "lower", "upper"),
+            [(name, self.estimate[name], self.se[name], *intervals[name]) for name in self.coefficients],
+        )
+        return Report(
+            facts,
+            {"coefficients": table},
+            (*self.notices, *intervals.notices),
+            values=lambda: self._values(table, intervals),
+            sources=ratings.sources,
+        )
+
+    def _values(self, table: Table, intervals: Intervals) -> dict[str, Any]:
+        coefficients = {row.pop("coefficient"): row for row in table.records()}
         for name, ends in self.range.items():
             coefficients[name]["range"] = ends
         for name, lost in intervals.undefined.items():
             coefficients[name]["undefined_resamples"] = lost
-        facts = ("estimator", "weight", "g", "subjects", "raters", "ratings", "clusters", "scale", "observed_agreement")
-        described: dict[str, Any] = strict_json(
-            {name: getattr(self, name) for name in facts}
-            | {"interval": intervals.method, "level": level, "coefficients": coefficients}
-            | {"convergence": self.convergence, "notes": (*self.notes, *intervals.notes)}
-        )
-        return described
-
-    def to_frame(
-        self, level: float = 0.95, method: str | None = None, *, backend: Any = "polars", **bootstrap: int | None
-    ) -> Any:
-        """One row per coefficient, as a "polars", "pandas" or "pyarrow" table."""
-        import narwhals as nw
-
-        if backend not in _BACKENDS:
-            raise AgreementError(unknown("backend", backend, _BACKENDS))
-        columns = zip(*self._rows(self.confint(level, method, **bootstrap)), strict=True)
-        return nw.from_dict(dict(zip(_COLUMNS, map(list, columns), strict=True)), backend=backend).to_native()
-
-    def summary(self, level: float = 0.95, method: str | None = None, **bootstrap: int | None) -> str:
-        """The printed table, without the notes."""
-        intervals = self.confint(level, method, **bootstrap)
-        clusters = f", over {count(self.clusters, 'cluster')}" if self.clusters else ""
-        lines = [
-            f"Read:      {self.evidence.sample.ratings.describe()}",
-            f"Scale:     {self.scale}",
-            f"Method:    {self.title}",
-            f"Interval:  {100 * level:g}% {intervals.method}{clusters}",
-        ]
-        if math.isfinite(self.observed_agreement):
-            lines.append(f"Observed:  {self.observed_agreement:.1%} agreement")
-        return "\n".join([*map(printable, lines), "", aligned(_COLUMNS, self._rows(intervals))])
-
-
-_COLUMNS = ("coefficient", "estimate", "se", "lower", "upper")
-
-
-def prefixed(source: str, note: str) -> str:
-    """A note that says what it is about, and is still a doubt if it was one."""
-    return type(note)(f"{source}: {note}")
-
-
-def note_line(note: str) -> str:
-    return f"{'Warning' if isinstance(note, Doubt) else 'Note'}: {printable(note)}"
+        return {name: getattr(self, name) for name in _FACTS} | {
+            "interval": intervals.method,
+            "level": intervals.level,
+            "coefficients": coefficients,
+            "convergence": self.convergence,
+        }

@@ -8,7 +8,7 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Array, Floats, Ints, distinct_columns, spans
 from agreekit.kernels.base import Kernel, Loss
-from agreekit.kernels.lattice import Lattice, too_large_remedy, two_category_expectation
+from agreekit.kernels.lattice import Lattice, require_room, two_category_expectation
 from agreekit.kernels.losses import Linear
 
 _BATCH_CELLS = 1 << 19
@@ -73,7 +73,7 @@ class Frechet(_GWise):
         lattice = Lattice(slots, self.g)
         multisets, shared = lattice.counts.shape[1], codes.shape[1] == 1
         steps = multisets * subjects * (slots if shared else self.g * self.categories)
-        limits.require(steps, limits.STEPS, "steps for the observed disagreement", too_large_remedy())
+        require_room(steps, limits.STEPS, "steps for the observed disagreement")
         values = self.of(codes[lattice.members]) if shared else None
         means = np.empty(subjects)
         for span in spans(subjects, multisets, _BATCH_CELLS):
@@ -191,7 +191,7 @@ class Mode(_GWise):
         return expected / scale, gradient / scale
 
     def _require_steps(self, polynomials: int) -> None:
-        limits.require(polynomials * self.g**3 // 3, limits.STEPS, "steps for the commonest count", too_large_remedy())
+        require_room(polynomials * self.g**3 // 3, limits.STEPS, "steps for the commonest count")
 
 
 def _times(polynomial: Floats, factor: Floats, most: int) -> Floats:

@@ -11,19 +11,19 @@ from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import General
-from agreekit.text import option
+from agreekit.notices import Remedy
 
 SET_LEVELS = ("jaccard", "masi")
 
 
 def set_loss(level: str, scale: Scale) -> Loss:
-    """A label that is no set counts as the set of itself."""
-    if not any(isinstance(label, frozenset | tuple) for label in scale.labels):
+    sets = scale.labels.tolist()
+    if not all(isinstance(label, frozenset) for label in sets):
         raise AgreementError(
-            f"The {level} distance compares sets of labels, but no rating is a set. For a file, say what stands "
-            f"between the labels in a cell, as in {option('separator', ';')}."
+            f"The {level} distance compares sets of labels, but no rating is a set.",
+            Remedy("For a file, say what stands between the labels in a cell, as in", separator=";"),
+            code="no-sets",
         )
-    sets = [frozenset(label) if isinstance(label, frozenset | tuple) else {label} for label in scale.labels]
     places: dict[Any, int] = {member: place for place, member in enumerate(set().union(*sets))}
     words, remedy = len(places) // 64 + 1, "Merge or drop rare labels."
     limits.require(len(sets), limits.FORMULA_CATEGORIES, "distinct sets of labels", remedy)

@@ -8,16 +8,19 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, spans
 from agreekit.data.combinatorics import binomials, subsets
-from agreekit.text import option
+from agreekit.notices import Remedy
 
 _BATCH_CELLS = 1 << 19
 
+_SMALLER_JOBS = (
+    Remedy("Use fewer categories, or a smaller", g=...),
+    Remedy("To count only full agreement, use", weight="hubert"),
+    Remedy("With nominal or linear weights, larger jobs are possible with", estimator="fleiss_cuzick"),
+)
 
-def too_large_remedy() -> str:
-    return (
-        f"Use a smaller {option('g')}, fewer categories, or {option('weight', 'hubert')}; with nominal or linear "
-        f"weights, {option('estimator', 'fleiss_cuzick')} also goes further."
-    )
+
+def require_room(amount: float, limit: int, what: str) -> None:
+    limits.require(amount, limit, what, "", *_SMALLER_JOBS)
 
 
 class Lattice:
@@ -26,7 +29,7 @@ class Lattice:
     def __init__(self, categories: int, g: int) -> None:
         self.categories, self.g = categories, g
         cells = comb(categories + g, g) * max(categories, g if categories > 2 else 1)
-        limits.require(cells, limits.RECURSION_CELLS, "cells for the multisets of categories", too_large_remedy())
+        require_room(cells, limits.RECURSION_CELLS, "cells for the multisets of categories")
         self._starts = [comb(categories + size - 1, categories) for size in range(g + 2)]
         # Stars and bars: a multiset is the places of the bars that end its categories.
         self._bars = subsets(categories + g, categories)
@@ -66,8 +69,8 @@ class Lattice:
         raters, _, problems = margins.shape
         live = [self._live(raters, passed) for passed in range(raters + 1)]
         stored = sum(span.stop - span.start for span in live)
-        limits.require(stored, limits.RECURSION_CELLS, "cells for the chance term", too_large_remedy())
-        limits.require(self.steps(raters, problems), limits.STEPS, "steps for the chance term", too_large_remedy())
+        require_room(stored, limits.RECURSION_CELLS, "cells for the chance term")
+        require_room(self.steps(raters, problems), limits.STEPS, "steps for the chance term")
         expected, gradient = np.empty(problems), np.empty_like(margins)
         for span in spans(problems, stored, _BATCH_CELLS):
             expected[span], gradient[..., span] = self._both_passes(margins[..., span], values, live)
@@ -112,7 +115,7 @@ class Lattice:
 def two_category_expectation(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
     """The expected values[number of hits] among g random raters, who hit with `shares` (raters x problems)."""
     lattice = Lattice(2, len(values) - 1)
-    limits.require(lattice.steps(*shares.shape), limits.STEPS, "steps for the chance term", too_large_remedy())
+    require_room(lattice.steps(*shares.shape), limits.STEPS, "steps for the chance term")
     expected, gradient = np.empty(shares.shape[1]), np.empty_like(shares)
     for span in spans(shares.shape[1], len(shares)):
         both = np.stack([shares[:, span], 1 - shares[:, span]], axis=1)

@@ -14,7 +14,8 @@ from agreekit.errors import AgreementError
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.gwise import Frechet, Hubert, Median, Mode
 from agreekit.kernels.losses import General, Linear, Nominal, Quadratic
-from agreekit.text import option, quote, unknown
+from agreekit.notices import Remedy
+from agreekit.text import quote, unknown
 
 Weight = Any
 """A name, a square matrix, or a function of two labels."""
@@ -77,8 +78,7 @@ def _circular_loss(scores: Floats) -> Loss:
     steps = np.diff(standardised(scores))
     if len(steps) and not np.allclose(steps, steps.mean(), rtol=1e-6, atol=0):
         raise AgreementError(
-            "Circular weights need evenly spaced scores. Declare every point of the circle with "
-            f"{option('categories')}."
+            "Circular weights need evenly spaced scores. Declare every point of the circle with `categories`."
         )
     return _from_formula(_circular, np.arange(float(len(scores))))
 
@@ -132,8 +132,10 @@ def make_kernel(weight: Weight, scale: Scale, g: int) -> Kernel:
         return loss if g == 2 else Frechet(loss, g)
     if name == "hubert" and g == 2:
         raise AgreementError(
-            f"Hubert's kernel compares three or more ratings. Give {option('g', 3)} or more, or use "
-            f"{option('weight', 'nominal')}, which is the same thing for pairs."
+            "Hubert's kernel compares three or more ratings.",
+            Remedy("To compare three at a time, use", g=3),
+            Remedy("For pairs, the same thing is", weight="nominal"),
+            code="bad-option",
         )
     named, purpose = WEIGHTS[name], f"A coefficient with {name} weights"
     if named.reads == "order":
@@ -160,8 +162,7 @@ def _tabulated(weight: Weight, scale: Scale) -> Floats:
         return np.array(entries, dtype=float)
     except (TypeError, ValueError):
         raise AgreementError(
-            f"{option('weight')} takes a name, a square matrix of numbers, or a function of two labels that returns "
-            "one."
+            "`weight` takes a name, a square matrix of numbers, or a function of two labels that returns one."
         ) from None
 
 
@@ -178,7 +179,7 @@ def from_matrix(matrix: Floats, scale: Scale) -> Loss:
     if matrix.shape != (scale.size, scale.size):
         raise AgreementError(
             f"The weight matrix has shape {matrix.shape}, but the scale has {scale.describe()}. It needs one row and "
-            f"one column for each; declare unused categories with {option('categories')}."
+            f"one column for each; declare unused categories with `categories`."
         )
     if not np.isfinite(matrix).all():
         raise AgreementError("The weights hold a missing or infinite value. Every pair of labels needs a finite one.")

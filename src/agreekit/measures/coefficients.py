@@ -1,28 +1,21 @@
 """From what an estimator observed to the kappa coefficients."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
 
 from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.base import Estimator, Observed, on_moments
+from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
 from agreekit.kernels.base import Kernel
-from agreekit.kernels.losses import Quadratic
+from agreekit.kernels.losses import Nominal, Quadratic
+from agreekit.measures.base import Measured, Model
 
 # Past this many distinct scores, quadratic margins are kept as three moments rather than as shares.
 _FEW_SCORES = 64
-
-
-@dataclass(frozen=True)
-class Measured:
-    coefficients: dict[str, Coefficient]
-    disagreement: float
-    notes: tuple[str, ...]
-    convergence: Mapping[str, Any] | None = None
 
 
 def suited_to(store: Store, kernel: Kernel, measurements: bool) -> Kernel:
@@ -34,8 +27,8 @@ def suited_to(store: Store, kernel: Kernel, measurements: bool) -> Kernel:
 
 
 @dataclass(frozen=True)
-class KappaModel:
-    """Everything that fixes the coefficients except the ratings, so that resamples can be fitted alike."""
+class KappaModel(Model):
+    """The kappa coefficients under one estimator and one kernel."""
 
     estimator: Estimator
     kernel: Kernel
@@ -61,10 +54,12 @@ class KappaModel:
             name: _coefficient(model, stores[0], observed, rivals)
             for name, model in self.chance_models(observed).items()
         }
-        return Measured(coefficients, observed.disagreement.value, observed.notes, observed.convergence)
+        return Measured(coefficients, observed.disagreement.value, observed.notices, observed.convergence)
 
-    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
-        return self.measure(stores).coefficients
+    def unweighted(self) -> "KappaModel":
+        # The normal model says nothing of exact matches, so the pairs that were rated stand in for it.
+        estimator = Pairwise() if self.estimator.only_weight else self.estimator
+        return KappaModel(estimator, Nominal(self.kernel.categories), measurements=False)
 
 
 def _coefficient(

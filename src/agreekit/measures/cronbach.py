@@ -2,26 +2,30 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from agreekit.arrays import Floats
+from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator, Observed
+from agreekit.estimators.pairwise import Pairwise
 from agreekit.estimators.pairwise_covariance import trace_and_total
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
-from agreekit.inference.evidence import Evidence
-from agreekit.inference.result import Frozen, Result
+from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.losses import Quadratic
+from agreekit.measures.base import Citation, Measure, Measured, Method, Model
 from agreekit.measures.coefficients import KappaModel
-from agreekit.measures.explain import explanations
-from agreekit.measures.prepare import checked_ratings, gap_notes, setting_for
+from agreekit.measures.prepare import gap_notices
+from agreekit.measures.run import run
+from agreekit.measures.setting import Setting, setting_for
+from agreekit.notices import Notice, note
 
 CRONBACH_ESTIMATORS = ("pairwise", "cat_fiml", "nt_fiml")
 
@@ -42,56 +46,85 @@ def cronbach_alpha(
         categories: The whole scale in order.
         values: One score per category.
         cluster: A column, or one label per row, that groups subjects which are not independent.
+
+    Returns:
+        A `Result` with the coefficient "alpha".
+
+    Example:
+        >>> import agreekit as ak
+        >>> round(float(ak.cronbach_alpha({"q1": [1, 2, 3, 4], "q2": [2, 1, 4, 3]})), 3)
+        0.75
     """
     chosen = named_estimator(estimator, CRONBACH_ESTIMATORS)
     assert chosen is not None
-    ratings = checked_ratings(data, categories, values, cluster, quadratic=True)
-    if ratings.raters is None:
-        raise AgreementError("Cronbach's alpha needs to know which item each answer belongs to, and counts do not say.")
-    ratings.scale.scores("Cronbach's alpha")
-    setting = setting_for(ratings, "quadratic")
-    sample = Sample.of(setting.ratings)
-    chosen.check_input(sample.store, "quadratic")
-    model = _CronbachModel(KappaModel(chosen, setting.kernel, setting.measurements))
-    cautions = gap_notes(sample, setting.kernel.loss, chosen)
-    coefficients, observed = model.fit(sample.store)
-    evidence = Evidence.of(sample, coefficients, model, "log")
-    notes = [
-        *setting.ratings.notes,
-        *cautions,
-        *(observed.notes if observed else ()),
-        *explanations(evidence, math.nan, "the total score does not vary"),
-    ]
-    if coefficients["alpha"].statistic.value < 0:
-        notes.append(
-            "A negative alpha means that items run against each other. Reverse the scores of those that are worded "
-            "the other way."
-        )
-    warn_of_doubts(notes)
-    convergence = Frozen(observed.convergence) if observed and observed.convergence else None
-    title = f"Cronbach's alpha, {chosen.name} estimator"
-    return Result(title, chosen.name, "quadratic", 2, setting.scale, math.nan, tuple(notes), evidence, convergence)
+    fit = run(Cronbach(chosen), data, categories, values, cluster)
+    warn_of_doubts(fit.first_notices)
+    return fit
 
 
 @dataclass(frozen=True)
-class _CronbachModel:
+class Cronbach(Measure):
+    name = "cronbach"
+    kinds = ("nominal", "ordinal", "measurement")
+    citations = (
+        Citation(
+            "Cronbach, 1951",
+            "Cronbach, L. J. (1951). Coefficient alpha and the internal structure of tests. Psychometrika, 16, "
+            "297-334.",
+        ),
+    )
+    why_undefined = "the total score does not vary"
+
+    estimator: Estimator = field(default_factory=Pairwise)
+
+    @property
+    def takes_unsorted(self) -> bool:
+        return True
+
+    def setting(self, ratings: Ratings, has_values: bool) -> Setting:
+        if ratings.raters is None:
+            raise AgreementError(
+                "Cronbach's alpha needs to know which item each answer belongs to, and counts do not say.",
+                code="needs-raters",
+            )
+        ratings.scale.scores("Cronbach's alpha")
+        return setting_for(ratings, "quadratic")
+
+    def default_interval(self, setting: Setting) -> str:
+        return "log"
+
+    def method(self, setting: Setting) -> Method:
+        sample, name = Sample.of(setting.ratings), self.estimator.name
+        self.estimator.check_input(sample.store, "quadratic")
+        model = _CronbachModel(KappaModel(self.estimator, setting.kernel, setting.measurements))
+        cautions = gap_notices(sample, setting.kernel.loss, self.estimator)
+        return Method(f"Cronbach's alpha, {name} estimator", name, "quadratic", sample, model, cautions)
+
+
+@dataclass(frozen=True)
+class _CronbachModel(Model):
     quadratic: KappaModel
 
-    def fit(self, store: Store) -> tuple[dict[str, Coefficient], Observed | None]:
-        items = len(store.names)
+    def measure(self, stores: tuple[Store, ...]) -> Measured:
+        store, items = stores[0], len(stores[0].names)
         if not self.quadratic.estimator.likelihood:
             assert isinstance(self.quadratic.kernel, Quadratic)
-            return {"alpha": Coefficient(_alpha(items, *trace_and_total(store, self.quadratic.kernel.scores)))}, None
+            alpha = Coefficient(_alpha(items, *trace_and_total(store, self.quadratic.kernel.scores)))
+            return Measured({"alpha": alpha}, notices=_if_negative(alpha))
         observed = self.quadratic.observe(store)
-        alpha = _alpha(items, *_trace_and_total_of(observed))
-        return {
-            "alpha": Coefficient(
-                alpha, rivals=lambda: [_alpha(items, *_trace_and_total_of(rival)) for rival in observed.rivals()]
-            )
-        }, observed
+        alpha = Coefficient(
+            _alpha(items, *_trace_and_total_of(observed)),
+            rivals=lambda: [_alpha(items, *_trace_and_total_of(rival)) for rival in observed.rivals()],
+        )
+        return Measured({"alpha": alpha}, math.nan, (*observed.notices, *_if_negative(alpha)), observed.convergence)
 
-    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
-        return self.fit(stores[0])[0]
+
+def _if_negative(alpha: Coefficient) -> tuple[Notice, ...]:
+    sentence = (
+        "A negative alpha means that items run against each other. Reverse the scores of those that are worded the "
+        "other way."
+    )
+    return (note("negative-alpha", sentence),) if alpha.statistic.value < 0 else ()
 
 
 def _alpha(items: int, trace: Statistic, total: Statistic) -> Statistic:

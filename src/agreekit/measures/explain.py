@@ -3,46 +3,42 @@
 import math
 
 from agreekit.data.sums import tally
-from agreekit.errors import Doubt
 from agreekit.inference.evidence import Evidence
-from agreekit.text import listing, option, quote
+from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.text import listing, quote
 
 _HIGH_AGREEMENT = 0.8
 _LOW_KAPPA = 0.45
-_NO_VARIATION = "the ratings do not vary, so chance alone gives full agreement and there is none left to explain"
 
 
-def explanations(evidence: Evidence, agreement: float, if_undefined: str = _NO_VARIATION) -> list[str]:
+def explanations(evidence: Evidence, agreement: float, if_undefined: str) -> list[Notice]:
     estimates = {name: points[0].estimate for name, points in evidence.points.items()}
     undefined = [name for name, value in estimates.items() if math.isnan(value)]
     headline, value = next(iter(estimates.items()))
-    notes: list[str] = []
+    notices: list[Notice] = []
     if undefined:
-        notes.append(
-            Doubt(
-                f"{listing(undefined)} {'is' if len(undefined) == 1 else 'are'} undefined: {if_undefined}."
-                + (
-                    f" Declare the whole scale with {option('categories')} to get Brennan-Prediger."
-                    if "Brennan-Prediger" in undefined
-                    else ""
-                )
-            )
-        )
+        remedy = Remedy("To get Brennan-Prediger, declare the whole scale with", categories=...)
+        sentence = f"{listing(undefined)} {'is' if len(undefined) == 1 else 'are'} undefined: {if_undefined}."
+        notices.append(warning("undefined", sentence, *([remedy] if "Brennan-Prediger" in undefined else [])))
     elif agreement >= _HIGH_AGREEMENT and value < _LOW_KAPPA:
-        notes.append(_paradox(evidence, headline, value, agreement))
+        notices.append(note("high-agreement-low-kappa", _paradox(evidence, headline, value, agreement)))
     if evidence.sample.subjects < 2:
-        notes.append(
-            Doubt("One subject shows nothing about sampling error, so there is no standard error or interval.")
+        notices.append(
+            warning(
+                "one-subject",
+                "One subject shows nothing about sampling error, so there is no standard error or interval.",
+            )
         )
     if len(points := evidence.points[headline]) > 1:
         values = [point.estimate for point in points]
-        notes.append(
-            Doubt(
+        notices.append(
+            warning(
+                "several-fits",
                 f"The ratings fit several distributions equally well: {headline} ranges from {min(values):.2f} to "
-                f"{max(values):.2f} over them. The interval covers that range; the standard error does not."
+                f"{max(values):.2f} over them. The interval covers that range; the standard error does not.",
             )
         )
-    return notes
+    return notices
 
 
 def _paradox(evidence: Evidence, name: str, value: float, agreement: float) -> str:

@@ -1,26 +1,79 @@
 """Chance-corrected agreement: Conger, Fleiss, Brennan-Prediger and Gwet."""
 
-import math
 from collections.abc import Iterable
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agreekit.data.ratings import Ratings
-from agreekit.data.scale import Values
+from agreekit.data.scale import KINDS, Values
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import auto, named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
-from agreekit.inference.evidence import Evidence
-from agreekit.inference.result import Frozen, Result
+from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
+from agreekit.measures.base import Citation, Measure, Method
 from agreekit.measures.coefficients import KappaModel
-from agreekit.measures.explain import explanations
-from agreekit.measures.prepare import Setting, checked_ratings, gap_notes, setting_for
+from agreekit.measures.lists import ListsAs, partial_overlap
+from agreekit.measures.near_misses import taken_as_codes
+from agreekit.measures.prepare import gap_notices
+from agreekit.measures.run import run
+from agreekit.measures.setting import Setting, setting_for
 from agreekit.measures.vector import FeatureWeights, VectorModel, feature_shares
+from agreekit.notices import Remedy
 from agreekit.reading.lazy import LazyRatings
-from agreekit.text import option
+from agreekit.text import quote
+
+_CITATIONS = (
+    Citation(
+        "Brennan & Prediger, 1981",
+        "Brennan, R. L., & Prediger, D. J. (1981). Coefficient kappa: Some uses, misuses, and alternatives. "
+        "Educational and Psychological Measurement, 41, 687-699.",
+    ),
+    Citation(
+        "Cohen, 1960",
+        "Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and Psychological "
+        "Measurement, 20, 37-46.",
+    ),
+    Citation(
+        "Cohen, 1968",
+        "Cohen, J. (1968). Weighted kappa: Nominal scale agreement with provision for scaled disagreement or "
+        "partial credit. Psychological Bulletin, 70, 213-220.",
+    ),
+    Citation(
+        "Conger, 1980",
+        "Conger, A. J. (1980). Integration and generalization of kappas for multiple raters. Psychological "
+        "Bulletin, 88, 322-328.",
+    ),
+    Citation(
+        "Fleiss, 1971",
+        "Fleiss, J. L. (1971). Measuring nominal scale agreement among many raters. Psychological Bulletin, "
+        "76, 378-382.",
+    ),
+    Citation(
+        "Fleiss & Cuzick, 1979",
+        "Fleiss, J. L., & Cuzick, J. (1979). The reliability of dichotomous judgments: Unequal numbers of "
+        "judges per subject. Applied Psychological Measurement, 3, 537-542.",
+    ),
+    Citation(
+        "Gwet, 2008",
+        "Gwet, K. L. (2008). Computing inter-rater reliability and its variance in the presence of high "
+        "agreement. British Journal of Mathematical and Statistical Psychology, 61, 29-48.",
+    ),
+    Citation("Hubert, 1977", "Hubert, L. (1977). Kappa revisited. Psychological Bulletin, 84, 289-297."),
+    Citation(
+        "Moss, 2024",
+        "Moss, J. (2024). Measures of agreement with multiple raters: Fr\u00e9chet variances and inference. "
+        "Psychometrika. doi:10.1007/s11336-023-09945-2",
+    ),
+)
+_WEIGHT_OF_STATED: dict[str | None, str] = {"nominal": "nominal", "ordinal": "linear", "measurement": "quadratic"}
+_FOR_NUMBERS = (
+    Remedy("For measurements, use", weight="quadratic"),
+    Remedy("For grades, use", weight="linear"),
+    Remedy("For codes, use", weight="nominal"),
+)
 
 
 def kappa(
@@ -39,76 +92,106 @@ def kappa(
     Args:
         data: `Ratings`, or anything with a row per subject and a column per rater.
         estimator: How missing ratings are handled: a name, or an object that carries its own settings.
-        weight: How much two labels disagree: a name, a square matrix, or a function of two labels.
+        weight: How much two labels disagree: a name, a square matrix, or a function of two labels. By default it
+            follows a stated kind of scale, and is otherwise nominal.
         g: How many raters are compared at a time.
         categories: The whole scale in order, unused categories included.
         values: One score per category.
         cluster: A column, or one label per row, that groups subjects which are not independent.
         feature_weights: For vector ratings, a weight for each feature, as a list or by name.
+
+    Returns:
+        A `Result` with those of Conger (Cohen), Fleiss (Scott), Brennan-Prediger and Gwet that apply.
+
+    Example:
+        >>> import agreekit as ak
+        >>> fit = ak.kappa({"Ann": ["yes", "no", "no", "yes"], "Bo": ["yes", "no", "yes", "yes"]})
+        >>> fit.headline, float(fit), fit.exact_agreement
+        ('Conger', 0.5, 0.75)
     """
     chosen = named_estimator(estimator)
     if weight is None and chosen is not None:
         weight = chosen.only_weight
-    name = weight.lower() if isinstance(weight, str) else None
-    rms, quadratic = name == "rms", name in ("rms", "quadratic")
-    ratings = checked_ratings(
-        data, categories, values, cluster, partial(_reduced, chosen, 2 if quadratic else g), quadratic
-    )
-    _check_vector_options(ratings, chosen, g, rms or feature_weights is not None)
-    setting = setting_for(ratings, "quadratic" if rms else weight, g, values is not None)
-    fit = fit_kappa(setting, chosen, g, feature_weights, rms)
-    warn_of_doubts(fit.notes)
+    fit = run(Kappa(chosen, weight, g, feature_weights), data, categories, values, cluster)
+    warn_of_doubts(fit.first_notices)
     return fit
 
 
-def _reduced(chosen: Estimator | None, g: int, lazy: LazyRatings) -> Ratings:
-    return (
-        lazy.reduced_for_default(g) if chosen is None else lazy.reduced(by_rater=not isinstance(chosen, FleissCuzick))
-    )
+@dataclass(frozen=True)
+class Kappa(Measure):
+    name = "kappa"
+    kinds = (*KINDS, "objects")
+    citations = _CITATIONS
 
+    # None stands for "auto".
+    estimator: Estimator | None = None
+    weight: Weight | None = None
+    g: int = 2
+    feature_weights: FeatureWeights | None = None
 
-def fit_kappa(
-    setting: Setting,
-    chosen: Estimator | None,
-    g: int = 2,
-    feature_weights: FeatureWeights | None = None,
-    rms: bool = False,
-) -> Result:
-    sample = Sample.of(setting.ratings, exchangeable=isinstance(chosen, FleissCuzick))
-    notes = [*setting.ratings.notes, *gap_notes(sample, setting.kernel.loss, chosen)]
-    if chosen is None:
-        chosen, reasons = auto.choose(sample.stores, setting.kernel.g)
-        notes += reasons
-    for store in sample.stores:
-        chosen.check_input(store, setting.weight)
-    each = KappaModel(chosen, setting.kernel, setting.measurements)
-    features = setting.ratings.features
-    model = each if features is None else VectorModel(each, feature_shares(feature_weights, features), rms)
-    measured = model.measure(sample.stores)
-    evidence = Evidence.of(sample, measured.coefficients, model, setting.default_interval)
-    agreement = math.nan if setting.measurements else 1 - measured.disagreement
-    weight = "rms" if rms else setting.weight
-    return Result(
-        title=f"kappa, {chosen.name} estimator, {weight} weights, g = {g}",
-        estimator=chosen.name,
-        weight=weight,
-        g=int(g),
-        scale=setting.scale,
-        observed_agreement=agreement,
-        notes=(*notes, *measured.notes, *explanations(evidence, agreement)),
-        evidence=evidence,
-        convergence=measured.convergence and Frozen(measured.convergence),
-    )
+    def _weight_is(self, *names: str) -> bool:
+        return isinstance(self.weight, str) and self.weight.lower() in names
 
+    @property
+    def takes_unsorted(self) -> bool:
+        return self._weight_is("quadratic", "rms")
 
-def _check_vector_options(ratings: Ratings, chosen: Estimator | None, g: int, has_vector_options: bool) -> None:
-    if ratings.features is None:
-        if has_vector_options:
+    @property
+    def compares_lists(self) -> ListsAs | None:
+        return "whole" if self._weight_is("nominal", "identity") or callable(self.weight) else None
+
+    def reduce(self, lazy: LazyRatings) -> Ratings:
+        if self.estimator is None:
+            return lazy.reduced_for_default(2 if self._weight_is("quadratic", "rms") else self.g)
+        return lazy.reduced(by_rater=not isinstance(self.estimator, FleissCuzick))
+
+    def for_grades(self) -> tuple[Measure, Remedy]:
+        return replace(self, weight="linear"), Remedy("If they are grades, use", weight="linear")
+
+    def setting(self, ratings: Ratings, has_values: bool) -> Setting:
+        self._check_vector_options(ratings)
+        weight = "quadratic" if self._weight_is("rms") else self.weight
+        if weight is None:
+            weight = _WEIGHT_OF_STATED.get(ratings.scale.stated_kind)
+        if weight is not None:
+            return setting_for(ratings, weight, self.g, has_values)
+        if ratings.scale.kind == "sets" and (overlap := partial_overlap(ratings)):
             raise AgreementError(
-                f"{option('weight', 'rms')} and {option('feature_weights')} apply to vector ratings: a "
-                f"three-dimensional array, or a long table with {option('feature')}."
+                f"The ratings are sets of labels, and some overlap only in part, such as {quote(overlap[0])} and "
+                f"{quote(overlap[1])}. Kappa would count that as no agreement at all. `krippendorff_alpha()` and "
+                "`table()` give credit for the shared labels.",
+                Remedy("To count only sets that match in full, use", weight="nominal"),
+                code="overlapping-sets",
             )
-    elif g != 2 or (chosen is not None and chosen.likelihood):
-        raise AgreementError(
-            "Vector ratings are compared in pairs (g = 2), with the auto, ipw, pairwise or fleiss_cuzick estimator."
-        )
+        setting = setting_for(taken_as_codes(ratings, *_FOR_NUMBERS), "nominal", self.g, has_values)
+        return replace(setting, by_default=True)
+
+    def method(self, setting: Setting) -> Method:
+        chosen, features, rms = self.estimator, setting.ratings.features, self._weight_is("rms")
+        sample = Sample.of(setting.ratings, exchangeable=isinstance(chosen, FleissCuzick))
+        notices = gap_notices(sample, setting.kernel.loss, chosen)
+        if chosen is None:
+            chosen, reasons = auto.choose(sample.stores, setting.kernel.g)
+            notices += reasons
+        for store in sample.stores:
+            chosen.check_input(store, setting.weight)
+        each = KappaModel(chosen, setting.kernel, setting.measurements)
+        model = each if features is None else VectorModel(each, feature_shares(self.feature_weights, features), rms)
+        weight = "rms" if rms else setting.weight
+        title = f"kappa, {chosen.name} estimator, {weight} weights, g = {self.g}"
+        return Method(title, chosen.name, weight, sample, model, notices, int(self.g))
+
+    def _check_vector_options(self, ratings: Ratings) -> None:
+        if ratings.features is None:
+            if self._weight_is("rms") or self.feature_weights is not None:
+                raise AgreementError(
+                    "The rms weight and `feature_weights` apply to vector ratings: a three-dimensional array, or a "
+                    "long table with `feature`.",
+                    code="bad-option",
+                )
+        elif self.g != 2 or (self.estimator is not None and self.estimator.likelihood):
+            raise AgreementError(
+                "Vector ratings are compared in pairs (g = 2), with the auto, ipw, pairwise or fleiss_cuzick "
+                "estimator.",
+                code="bad-option",
+            )

@@ -1,6 +1,5 @@
 """Krippendorff's alpha."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,30 +9,42 @@ import numpy as np
 
 from agreekit.arrays import Floats
 from agreekit.chance import CHANCE_MODELS
+from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
-from agreekit.data.scale import Values
+from agreekit.data.scale import KINDS, Values
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up, tally
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators.base import Observed, pooled
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
-from agreekit.inference.evidence import Evidence
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.base import Loss
 from agreekit.kernels.label_sets import SET_LEVELS, set_loss
-from agreekit.kernels.losses import Quadratic
+from agreekit.kernels.losses import Nominal, Quadratic
+from agreekit.measures.base import Citation, Measure, Measured, Method, Model
 from agreekit.measures.coefficients import expected, observed_pseudo_weight, suited_to
-from agreekit.measures.explain import explanations
-from agreekit.measures.prepare import Setting, checked_ratings, gap_notes, refuse_fine_numbers, setting_for
-from agreekit.text import count, on_command_line, option, unknown
+from agreekit.measures.lists import ListsAs
+from agreekit.measures.near_misses import taken_as_codes
+from agreekit.measures.prepare import gap_notices
+from agreekit.measures.run import run
+from agreekit.measures.setting import Setting, setting_for
+from agreekit.notices import Remedy, note
+from agreekit.reading.lazy import LazyRatings
+from agreekit.text import count, unknown
 
 Level = str | Callable[[Any, Any], float]
 
 # The weight that each level starts from. The ordinal scores come from the data, in `_AlphaModel`.
 _WEIGHT_OF = {"nominal": "nominal", "ordinal": "nominal", "interval": "quadratic", "ratio": "ratio"}
 LEVELS = (*_WEIGHT_OF, *SET_LEVELS)
+_LEVEL_OF_STATED: dict[str | None, str] = {"nominal": "nominal", "ordinal": "ordinal", "measurement": "interval"}
+_FOR_NUMBERS = (
+    Remedy("For measurements, use", metric="interval"),
+    Remedy("For grades, use", metric="ordinal"),
+    Remedy("For codes, use", metric="nominal"),
+)
 
 
 def krippendorff_alpha(
@@ -48,74 +59,101 @@ def krippendorff_alpha(
 
     Args:
         data: `Ratings`, or anything with a row per subject and a column per rater.
-        level: nominal (the default), ordinal, interval, ratio, jaccard or masi; or a distance between two labels.
+        level: nominal, ordinal, interval, ratio, jaccard or masi; or a distance between two labels. By default it
+            follows a stated kind of scale, and is otherwise masi for sets of labels and nominal for the rest.
         categories: The whole scale in order.
         values: One score per category, for the interval and ratio levels.
         cluster: A column, or one label per row, that groups subjects which are not independent.
+
+    Returns:
+        A `Result` with the coefficient "alpha".
+
+    Example:
+        >>> import agreekit as ak
+        >>> round(float(ak.krippendorff_alpha([[1, 1], [2, 2], [3, 3], [3, 4]], level="interval")), 3)
+        0.889
     """
-    if not (level is None or isinstance(level, str) or callable(level)):
-        raise AgreementError(f"{option('level')} takes a name ({', '.join(LEVELS)}) or a function of two labels.")
-    if level in SET_LEVELS and isinstance(data, list | tuple):
-        # Otherwise lists of equally many labels would pass for vector ratings.
-        data = [
-            [set(cell) if isinstance(cell, list | tuple) else cell for cell in row]
-            if isinstance(row, list | tuple)
-            else row
-            for row in data
-        ]
-    ratings = checked_ratings(
-        data, categories, values, cluster, lambda lazy: lazy.reduced(by_rater=False), level == "interval"
-    )
-    setting = _setting(ratings, level, values is not None)
-    sample = Sample.of(setting.ratings, exchangeable=True)
-    store = sample.store
-    model = _AlphaModel(setting.kernel.loss, setting.weight == "ordinal", setting.measurements)
-    observed = model.observe(store)
-    notes = [*setting.ratings.notes, *gap_notes(sample, observed.kernel.loss, FleissCuzick())]
-    if lone := store.subjects - observed.informative:
-        notes.append(f"Krippendorff's alpha leaves out {count(lone, 'subject')} with only one rating.")
-    evidence = Evidence.of(sample, model.coefficients(store, observed), model, setting.default_interval)
-    agreement = math.nan if setting.measurements else 1 - observed.disagreement.value
-    notes += explanations(evidence, agreement)
-    warn_of_doubts(notes)
-    title = f"Krippendorff's alpha, {setting.weight} distance"
-    return Result(
-        title,
-        "krippendorff",
-        setting.weight,
-        2,
-        setting.scale,
-        agreement,
-        tuple(notes),
-        evidence,
-    )
-
-
-def _setting(ratings: Ratings, level: Level | None, has_values: bool) -> Setting:
-    keyword = "metric" if on_command_line.get() else "level"
-    if level is None:
-        refuse_fine_numbers(
-            ratings.scale,
-            f"{option(keyword, 'interval')} or {option(keyword, 'ordinal')} for scores, {option(keyword, 'nominal')} "
-            "for codes",
-        )
-        level = "nominal"
     if isinstance(level, str) and level not in LEVELS:
-        raise AgreementError(unknown(keyword, level, LEVELS))
-    if has_values and level not in ("interval", "ratio"):
-        raise AgreementError(f"{option('values')} applies only to the interval and ratio distances. Leave it out.")
-    if not isinstance(level, str):
-        return setting_for(ratings, level)
-    setting = replace(setting_for(ratings, _WEIGHT_OF.get(level, "nominal")), weight=level)
-    if level in SET_LEVELS:
-        return replace(setting, kernel=set_loss(level, ratings.scale))
-    if level == "ordinal":
-        ratings.scale.require_order("Ordinal alpha")
-    return replace(setting, measurements=level != "nominal" and ratings.scale.has_fine_numbers(step=0.5))
+        raise AgreementError(unknown("distance", level, LEVELS), code="bad-option")
+    if not (level is None or isinstance(level, str) or callable(level)):
+        raise AgreementError(
+            f"`metric` takes a name ({', '.join(LEVELS)}) or a function of two labels.", code="bad-option"
+        )
+    if (level in SET_LEVELS or callable(level)) and _is_nested_table(data):
+        # Otherwise lists of equally many labels would pass for vector ratings.
+        data = np.stack([label_array(row) for row in data])
+    fit = run(Krippendorff(level), data, categories, values, cluster)
+    warn_of_doubts(fit.first_notices)
+    return fit
+
+
+def _is_nested_table(data: Any) -> bool:
+    return (
+        isinstance(data, list | tuple)
+        and bool(data)
+        and all(isinstance(row, list | tuple) and len(row) == len(data[0]) for row in data)
+    )
 
 
 @dataclass(frozen=True)
-class _AlphaModel:
+class Krippendorff(Measure):
+    name = "krippendorff"
+    kinds = (*KINDS, "objects")
+    citations = (
+        Citation(
+            "Krippendorff, 2011",
+            "Krippendorff, K. (2011). Computing Krippendorff's alpha-reliability. University of Pennsylvania.",
+        ),
+    )
+
+    level: Level | None = None
+
+    @property
+    def takes_unsorted(self) -> bool:
+        return self.level == "interval"
+
+    @property
+    def compares_lists(self) -> ListsAs | None:
+        if self.level in SET_LEVELS:
+            return "sets"
+        return "whole" if self.level == "nominal" or callable(self.level) else None
+
+    def reduce(self, lazy: LazyRatings) -> Ratings:
+        return lazy.reduced(by_rater=False)
+
+    def for_grades(self) -> tuple[Measure, Remedy]:
+        return Krippendorff("ordinal"), Remedy("If they are grades, use", metric="ordinal")
+
+    def setting(self, ratings: Ratings, has_values: bool) -> Setting:
+        scale, level = ratings.scale, self.level
+        if level is None:
+            level = "masi" if scale.kind == "sets" else _LEVEL_OF_STATED.get(scale.stated_kind)
+        by_default = level is None
+        if level is None:
+            level, ratings = "nominal", taken_as_codes(ratings, *_FOR_NUMBERS)
+        if has_values and level not in ("interval", "ratio"):
+            raise AgreementError(
+                "`values` applies only to the interval and ratio distances. Leave it out.", code="bad-option"
+            )
+        if not isinstance(level, str):
+            return setting_for(ratings, level)
+        setting = replace(setting_for(ratings, _WEIGHT_OF.get(level, "nominal")), weight=level, by_default=by_default)
+        if level in SET_LEVELS:
+            return replace(setting, kernel=set_loss(level, scale))
+        if level == "ordinal":
+            scale.require_order("Ordinal alpha")
+        return replace(setting, measurements=level != "nominal" and scale.kind == "measurement")
+
+    def method(self, setting: Setting) -> Method:
+        sample = Sample.of(setting.ratings, exchangeable=True)
+        model = _AlphaModel(setting.kernel.loss, setting.weight == "ordinal", setting.measurements)
+        cautions = [] if sample.store.complete else gap_notices(sample, model.loss_on(sample.store), FleissCuzick())
+        title = f"Krippendorff's alpha, {setting.weight} distance"
+        return Method(title, "krippendorff", setting.weight, sample, model, cautions)
+
+
+@dataclass(frozen=True)
+class _AlphaModel(Model):
     loss: Loss
     on_ranks: bool
     measurements: bool
@@ -127,14 +165,18 @@ class _AlphaModel:
         ranks = np.cumsum(totals) - totals / 2
         return Quadratic((ranks - totals.sum() / 2) / (ranks[-1] - ranks[0] or 1.0))
 
+    def loss_on(self, store: Store) -> Loss:
+        return self.rank_loss(store) if self.on_ranks else suited_to(store, self.loss, self.measurements).loss
+
     def observe(self, store: Store) -> Observed:
-        loss = self.rank_loss(store) if self.on_ranks else suited_to(store, self.loss, self.measurements)
+        loss = self.loss_on(store)
         if store.sizes.min() > 1:
             return pooled(store, loss, store.sizes.astype(float), None, by_rater=False)
         pairable = (store.sizes > 1).astype(float)
         return pooled(store, loss, store.sizes * pairable, pairable, by_rater=False)
 
-    def coefficients(self, store: Store, observed: Observed) -> dict[str, Coefficient]:
+    def measure(self, stores: tuple[Store, ...]) -> Measured:
+        store, observed = stores[0], self.observe(stores[0])
         fleiss = CHANCE_MODELS["Fleiss"]
         disagreement, by_chance = observed.disagreement, expected(fleiss, observed)
         if self.on_ranks:
@@ -143,14 +185,17 @@ class _AlphaModel:
         # Chance pairs are drawn without replacement.
         ratings = float(observed.margins[0] @ observed.kernel.mass()) * store.subjects
         alpha = chance_corrected(disagreement, by_chance * (ratings / (ratings - 1)), observed.kernel.resolution)
-        return {
-            "alpha": Coefficient(
-                alpha, partial(observed_pseudo_weight, fleiss, store, observed), informative=observed.informative
-            )
-        }
+        weight = partial(observed_pseudo_weight, fleiss, store, observed)
+        lone = store.subjects - observed.informative
+        sentence = f"Krippendorff's alpha leaves out {count(lone, 'subject')} with only one rating."
+        return Measured(
+            {"alpha": Coefficient(alpha, weight, informative=observed.informative)},
+            observed.disagreement.value,
+            (note("rated-once", sentence),) if lone else (),
+        )
 
-    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
-        return self.coefficients(stores[0], self.observe(stores[0]))
+    def unweighted(self) -> "_AlphaModel":
+        return _AlphaModel(Nominal(self.loss.categories), on_ranks=False, measurements=False)
 
 
 def _through_ranks(store: Store, observed: Observed) -> tuple[Statistic, Statistic]:

@@ -12,14 +12,15 @@ from agreekit.data.store import Store
 from agreekit.errors import AgreementError
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
-from agreekit.measures.coefficients import KappaModel, Measured, expected, pair_moments
-from agreekit.text import listing, option, show
+from agreekit.measures.base import Measured, Model
+from agreekit.measures.coefficients import KappaModel, expected, pair_moments
+from agreekit.text import listing, show
 
 FeatureWeights = Iterable[float] | Mapping[object, float]
 
 
 def feature_shares(given: FeatureWeights | None, features: tuple[str, ...]) -> Floats:
-    remedy = f"{option('feature_weights')} takes one number from 0 up for each feature ({listing(features, most=12)})."
+    remedy = f"`feature_weights` takes one number from 0 up for each feature ({listing(features, most=12)})."
     if isinstance(given, Mapping):
         by_name = {show(name): weight for name, weight in given.items()}
         if set(by_name) != set(features):
@@ -44,7 +45,7 @@ class _Feature:
 
 
 @dataclass(frozen=True)
-class VectorModel:
+class VectorModel(Model):
     each: KappaModel
     shares: Floats
     # Whether to take the square roots of the mean disagreements.
@@ -79,11 +80,11 @@ class VectorModel:
             # Features need not use the same categories, so there is no one scale to count.
             if not model.needs_categories
         }
-        notes = tuple(dict.fromkeys(note for feature in features for note in feature.observed.notes))
-        return Measured(coefficients, disagreement.value, notes)
+        notices = tuple(dict.fromkeys(notice for feature in features for notice in feature.observed.notices))
+        return Measured(coefficients, disagreement.value, notices)
 
-    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
-        return self.measure(stores).coefficients
+    def unweighted(self) -> "VectorModel":
+        return VectorModel(self.each.unweighted(), self.shares, rms=False)
 
 
 def _pseudo_weight(model: ChanceModel, features: list[_Feature], most: float) -> float:

@@ -4,46 +4,9 @@ import math
 
 from agreekit.estimators import ESTIMATORS
 from agreekit.inference.result import Result
+from agreekit.measures.registry import MEASURES
 from agreekit.text import count
 
-_REFERENCES = {
-    "Brennan & Prediger, 1981": (
-        "Brennan, R. L., & Prediger, D. J. (1981). Coefficient kappa: Some uses, misuses, and alternatives. "
-        "Educational and Psychological Measurement, 41, 687-699."
-    ),
-    "Cohen, 1960": (
-        "Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and Psychological Measurement, "
-        "20, 37-46."
-    ),
-    "Cohen, 1968": (
-        "Cohen, J. (1968). Setting kappa: Nominal scale agreement with provision for scaled disagreement or partial "
-        "credit. Psychological Bulletin, 70, 213-220."
-    ),
-    "Conger, 1980": (
-        "Conger, A. J. (1980). Integration and generalization of kappas for multiple raters. Psychological Bulletin, "
-        "88, 322-328."
-    ),
-    "Fleiss, 1971": (
-        "Fleiss, J. L. (1971). Measuring nominal scale agreement among many raters. Psychological Bulletin, 76, "
-        "378-382."
-    ),
-    "Fleiss & Cuzick, 1979": (
-        "Fleiss, J. L., & Cuzick, J. (1979). The reliability of dichotomous judgments: Unequal numbers of judges per "
-        "subject. Applied Psychological Measurement, 3, 537-542."
-    ),
-    "Gwet, 2008": (
-        "Gwet, K. L. (2008). Computing inter-rater reliability and its variance in the presence of high agreement. "
-        "British Journal of Mathematical and Statistical Psychology, 61, 29-48."
-    ),
-    "Hubert, 1977": "Hubert, L. (1977). Kappa revisited. Psychological Bulletin, 84, 289-297.",
-    "Krippendorff, 2011": (
-        "Krippendorff, K. (2011). Computing Krippendorff's alpha-reliability. University of Pennsylvania."
-    ),
-    "Moss, 2024": (
-        "Moss, J. (2024). Measures of agreement with multiple raters: Fr\u00e9chet variances and inference. "
-        "Psychometrika. doi:10.1007/s11336-023-09945-2"
-    ),
-}
 _COEFFICIENTS = {
     "Conger": "Conger's kappa (Conger, 1980)",
     "Fleiss": "Fleiss' kappa (Fleiss, 1971)",
@@ -103,4 +66,5 @@ def methods_paragraph(fit: Result, alpha: Result | None, level: float, version: 
     if math.isfinite(lower):
         sentences.append(f"Kappa was {fit.estimate[name]:.2f} ({100 * level:g}% CI {lower:.2f} to {upper:.2f}).")
     paragraph = " ".join([*sentences, f"Computations used agreekit {version}."])
-    return paragraph, [reference for key, reference in _REFERENCES.items() if f"({key})" in paragraph]
+    citations = sorted({citation for measure in MEASURES.values() for citation in measure.citations})
+    return paragraph, [citation.reference for citation in citations if f"({citation.key})" in paragraph]

@@ -6,24 +6,29 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES, Diagnosis, diagnose_setting
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
-from agreekit.errors import AgreementWarning, Doubt, LimitError, warn_of_doubts
+from agreekit.errors import AgreementError, AgreementWarning, LimitError, warn_of_doubts
 from agreekit.estimators import ESTIMATORS, auto
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
-from agreekit.measures.kappa import kappa
+from agreekit.measures.kappa import Kappa, kappa
 from agreekit.measures.krippendorff import krippendorff_alpha
-from agreekit.measures.prepare import checked_ratings, setting_for
+from agreekit.measures.run import prepare
+from agreekit.notices import note
 from agreekit.output import plot
-from agreekit.output.files import refuse_input_as_output, write_text
+from agreekit.output.files import refuse_input_as_output, write_whole
+from agreekit.output.formats import FORMATS, extension_of
 from agreekit.output.methods import methods_paragraph
+from agreekit.reading.api import as_ratings
+from agreekit.syntax import IN_PYTHON, Syntax
 from agreekit.text import printable
 
 _ALPHA_LEVEL = {
@@ -52,48 +57,78 @@ def report(
 ) -> Result:
     """Write the coefficients, plots, diagnostics and a methods paragraph as one HTML file.
 
-    The options are those of `kappa`, whose result is returned.
+    Args:
+        data: `Ratings`, or anything with a row per subject and a column per rater.
+        path: The file to write. It may not be an input.
+        title: The page's heading.
+        level: The confidence level.
+
+    The other options are those of `kappa`.
+
+    Returns:
+        The `Result` of `kappa` that the page is about.
+
+    Example:
+        >>> import agreekit as ak
+        >>> round(float(ak.report(ak.read(ak.EXAMPLE), "report.html")), 2)
+        0.46
     """
-    check_level(level)
-    ratings = checked_ratings(data, categories, None, cluster)
-    refuse_input_as_output(path, ratings.sources)
-    options: dict[str, Any] = {"estimator": estimator, "weight": weight, "values": values}
-    with warnings.catch_warnings():
-        # The page shows the main fit's doubts; those of the fits around it would only repeat them.
-        warnings.simplefilter("ignore", AgreementWarning)
-        fit = kappa(ratings, g=g, feature_weights=feature_weights, **options)
-        content = _content(ratings, fit, options, level)
-    write_text(path, _render(content | {"title": title}))
-    warn_of_doubts(fit.notes)
+    options: dict[str, Any] = {"estimator": estimator, "weight": weight, "g": g, "feature_weights": feature_weights}
+    fit = write_page(as_ratings(data, cluster), path, title, level, categories=categories, values=values, **options)
+    warn_of_doubts(fit.notices)
     return fit
 
 
-def _content(ratings: Ratings, fit: Result, options: dict[str, Any], level: float) -> dict[str, Any]:
+def write_page(
+    ratings: Ratings, path: str | os.PathLike[str], title: str, level: float, syntax: Syntax = IN_PYTHON, **options: Any
+) -> Result:
+    """`options` are those of `kappa`."""
+    check_level(level)
+    refuse_input_as_output(path, ratings.sources)
+    if (extension := extension_of(path)) in FORMATS and extension != "html":
+        raise AgreementError(
+            f"The report is a web page, so it cannot be saved as .{extension}. Choose a name that ends in .html.",
+            code="unknown-format",
+        )
+    with warnings.catch_warnings():
+        # The page shows the main fit's doubts; those of the fits around it would only repeat them.
+        warnings.simplefilter("ignore", AgreementWarning)
+        fit = kappa(ratings, **options)
+        content = _content(fit, options["weight"], level, syntax)
+    write_whole(path, _render(content | {"title": title}).encode(errors="replace"))
+    return fit
+
+
+def _content(fit: Result, weight: Weight | None, level: float, syntax: Syntax) -> dict[str, Any]:
     alpha = diagnosis = None
-    notes, figures, exact = list(fit.notes), {}, fit.observed_agreement
+    notices, figures = list(fit.notices), {}
+    ratings = replace(fit.evidence.sample.ratings, rivals=()).with_sorted_scale()
     if ratings.features is None:
-        pair_weight = {"hubert": "nominal", "custom": options["weight"]}.get(fit.weight, fit.weight)
-        setting = setting_for(ratings.on_scale(None, options["values"]), pair_weight)
-        store = setting.ratings.store
+        weight = weight if fit.weight == "custom" else fit.weight
+        store = ratings.store
         moments = ESTIMATORS[fit.estimator]() if fit.estimator in DIAGNOSE_ESTIMATORS else auto.choose((store,), 2)[0]
-        alpha = krippendorff_alpha(setting.ratings, level=_ALPHA_LEVEL.get(fit.weight, "ordinal"))
-        if math.isfinite(exact) and (fit.weight, fit.g) != ("nominal", 2):
-            exact = kappa(ratings, estimator=moments, weight="nominal").observed_agreement
+        in_pairs = Kappa(moments, "nominal" if fit.weight == "hubert" else weight)
+        alpha = krippendorff_alpha(ratings, level=_ALPHA_LEVEL.get(fit.weight, "ordinal"))
         try:
-            diagnosis = diagnose_setting(setting, moments, level, top=25)
+            diagnosis = diagnose_setting(in_pairs, prepare(in_pairs, ratings), level, top=25)
         except LimitError as error:
-            notes.append(f"The diagnostics were left out. {error}")
+            notices.append(note("no-diagnostics", f"The diagnostics were left out. {error.notice.sentence}"))
         else:
-            notes += diagnosis.notes[len(diagnosis.overall.notes) :]
+            added = diagnosis.notices[len(diagnosis.overall.notices) :]
+            # The page says under each table how many rows it leaves out.
+            notices += [notice for notice in added if not notice.remedies]
             figures = _diagnostic_figures(ratings, diagnosis)
         if ESTIMATORS[fit.estimator].likelihood and not store.complete:
-            notes.append(
-                f"Krippendorff's alpha and the diagnostics use the ratings as given, without {fit.estimator}'s "
-                "correction for the gaps."
+            notices.append(
+                note(
+                    "uncorrected-diagnostics",
+                    f"Krippendorff's alpha and the diagnostics use the ratings as given, without {fit.estimator}'s "
+                    "correction for the gaps.",
+                )
             )
         elif (
             fit.weight in ("nominal", "linear", "hubert")
-            and len(by_g := plot.fits_by_g(ratings, **options | {"estimator": moments})) > 1
+            and len(by_g := plot.fits_by_g(ratings, estimator=moments, weight=weight)) > 1
         ):
             figures["g"] = _svg(lambda ax: plot.agreement_by_g(by_g, level=level, ax=ax), 2.4)
     fits = {"": fit} if alpha is None else {"": fit, "Krippendorff's": alpha}
@@ -107,12 +142,12 @@ def _content(ratings: Ratings, fit: Result, options: dict[str, Any], level: floa
     return {
         "fit": fit,
         "alpha": alpha,
-        "read": fit.evidence.sample.ratings.describe(),
+        "read": ratings.describe(),
         "files": [source.name for source in ratings.sources],
         "percent": f"{100 * level:g}%",
-        "exact": exact,
+        "exact": fit.exact_agreement if ratings.features is None else fit.observed_agreement,
         "coefficients": rows,
-        "notes": [(note, isinstance(note, Doubt)) for note in dict.fromkeys(notes)],
+        "notes": [(notice.text(syntax), notice.severity == "warning") for notice in dict.fromkeys(notices)],
         "diagnosis": diagnosis,
         "titles": TITLES,
         "figures": figures,

@@ -47,7 +47,7 @@ def from_counts(table: Table, layout: Layout) -> Ratings:
     )
     identity = Subjects(None if subject is None else subject.labels[subject.codes], clusters, kept)
     store = Store.from_counts(counts[np.argsort(places[0])].astype(code_type(int(counts.max(initial=0)))))
-    return Ratings((store,), scale, identity, notes=tuple(notes))
+    return Ratings((store,), scale, identity, notices=tuple(notes))
 
 
 def _roles(columns: list[Column], layout: Layout) -> Roles:

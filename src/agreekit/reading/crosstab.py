@@ -50,7 +50,7 @@ def from_crosstab(table: Table, layout: Layout) -> Ratings:
     store = Store.from_grid(
         grid.astype(code_type(scale.size)), scale.size, ("rows", "columns"), counts[first, second].astype(float)
     )
-    return Ratings((store,), scale, Subjects(), notes=tuple(notes))
+    return Ratings((store,), scale, Subjects(), notices=tuple(notes))
 
 
 def _without_totals(counts: Ints, row_labels: list[Any], column_labels: list[Any], notes: list[str]) -> Ints:

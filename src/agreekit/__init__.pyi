@@ -1,0 +1,36 @@
+import pathlib
+
+from . import simulate as simulate
+from .analyses.compare import Comparison as Comparison
+from .analyses.compare import compare as compare
+from .analyses.diagnose import Diagnosis as Diagnosis
+from .analyses.diagnose import diagnose as diagnose
+from .analyses.judge import Judgement as Judgement
+from .analyses.judge import judge as judge
+from .analyses.plan import Plan as Plan
+from .analyses.plan import plan as plan
+from .data.ratings import Ratings as Ratings
+from .errors import AgreementError as AgreementError
+from .errors import AgreementWarning as AgreementWarning
+from .errors import ConvergenceError as ConvergenceError
+from .errors import LimitError as LimitError
+from .errors import NotIdentifiedError as NotIdentifiedError
+from .estimators.cat_fiml import CatFIML as CatFIML
+from .estimators.fleiss_cuzick import FleissCuzick as FleissCuzick
+from .estimators.ipw import IPW as IPW
+from .estimators.latent_class import LatentClass as LatentClass
+from .estimators.nt_fiml import NtFIML as NtFIML
+from .estimators.pairwise import Pairwise as Pairwise
+from .findings import Report as Report
+from .inference.result import Result as Result
+from .measures.cronbach import cronbach_alpha as cronbach_alpha
+from .measures.kappa import kappa as kappa
+from .measures.krippendorff import krippendorff_alpha as krippendorff_alpha
+from .notices import Notice as Notice
+from .notices import Remedy as Remedy
+from .output import plot as plot
+from .output.page import report as report
+from .reading.api import read as read
+
+__version__: str
+EXAMPLE: pathlib.Path

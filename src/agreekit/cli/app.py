@@ -1,0 +1,67 @@
+"""The commands, and how each way of failing ends."""
+
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+
+from cyclopts import App, CycloptsError, Parameter
+
+import agreekit as ak
+from agreekit.cli import coefficients, comparing, explaining, streams
+from agreekit.cli.printing import tell_error
+from agreekit.notices import Notice
+from agreekit.text import on_command_line, printable
+
+app = App(
+    name="agreekit",
+    help="Inter-rater agreement from the file you have. Try: agreekit example | agreekit kappa -",
+    version=ak.__version__,
+    default_parameter=Parameter(negative=()),
+    help_format="plaintext",
+    result_action="return_value",
+)
+COMMANDS: list[Callable[..., None]] = [
+    coefficients.kappa,
+    coefficients.krippendorff,
+    coefficients.cronbach,
+    comparing.compare,
+    explaining.diagnose,
+    explaining.judge,
+    explaining.plan,
+    explaining.report,
+    coefficients.example,
+]
+for place, command in enumerate(COMMANDS):
+    app.command(command, sort_key=place)
+
+
+def run(arguments: Sequence[str] | None) -> int:
+    streams.prepare()
+    try:
+        copy_context().run(_run, arguments)
+    except ak.AgreementError as error:
+        tell_error(error.notice)
+    except CycloptsError as error:
+        tell_error(Notice("usage", "error", str(error)))
+        return 2
+    except MemoryError:
+        streams.tell("Error: This machine ran out of memory. Parquet files are read lazily and need less.")
+    except OSError as error:
+        streams.abandon(sys.stdout)
+        # A reader such as `head` closes the pipe when it has seen enough, which is no fault.
+        if not isinstance(error, BrokenPipeError):
+            streams.tell(printable(f"Error: The command could not finish reading or writing: {error}."))
+    else:
+        return 0
+    return 1
+
+
+def _run(arguments: Sequence[str] | None) -> None:
+    on_command_line.set(True)  # TEMPORARY, for reading/ only.
+    with warnings.catch_warnings():
+        # The commands print these themselves, among the notes.
+        warnings.simplefilter("ignore", ak.AgreementWarning)
+        app(arguments, exit_on_error=False, print_error=False)
+    if sys.stdout is not None:
+        sys.stdout.flush()

@@ -1,0 +1,97 @@
+"""What a family of coefficients declares, so that one function can run any of them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from agreekit.data.ratings import Ratings
+from agreekit.data.store import Store
+from agreekit.inference.delta import Coefficient
+from agreekit.inference.sample import Sample
+from agreekit.measures.lists import ListsAs
+from agreekit.measures.setting import Setting
+from agreekit.notices import Notice, Remedy
+from agreekit.reading.lazy import LazyRatings
+
+
+class Citation(NamedTuple):
+    key: str
+    reference: str
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The first coefficient is the headline. `disagreement` is NaN where observed agreement has no meaning."""
+
+    coefficients: dict[str, Coefficient]
+    disagreement: float = math.nan
+    notices: tuple[Notice, ...] = ()
+    convergence: Mapping[str, Any] | None = None
+
+
+class Model(ABC):
+    """Everything that fixes the coefficients except the ratings, so that resamples can be fitted alike."""
+
+    @abstractmethod
+    def measure(self, stores: tuple[Store, ...]) -> Measured: ...
+
+    def unweighted(self) -> "Model | None":
+        """The model whose disagreement is the share of pairs of ratings that differ, if there is one."""
+        return None
+
+    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
+        return self.measure(stores).coefficients
+
+
+@dataclass(frozen=True)
+class Method:
+    """What a measure chose to run on these ratings, and what it has to say about that choice."""
+
+    title: str
+    estimator: str
+    weight: str
+    sample: Sample
+    model: Model
+    notices: Sequence[Notice] = ()
+    g: int = 2
+
+
+class Measure(ABC):
+    """A subclass is a frozen dataclass whose fields are the user's options, each with a default."""
+
+    name: ClassVar[str]
+    # The values of `Scale.kind` that it takes.
+    kinds: ClassVar[tuple[str, ...]]
+    citations: ClassVar[tuple[Citation, ...]]
+    why_undefined: ClassVar[str] = (
+        "the ratings do not vary, so chance alone gives full agreement and there is none left to explain"
+    )
+
+    @abstractmethod
+    def setting(self, ratings: Ratings, has_values: bool) -> Setting:
+        """Check the options against the ratings, and settle how two ratings are compared."""
+
+    @abstractmethod
+    def method(self, setting: Setting) -> Method: ...
+
+    def default_interval(self, setting: Setting) -> str:
+        return setting.default_interval
+
+    @property
+    def takes_unsorted(self) -> bool:
+        """Whether it can work on measurements that were never sorted: see `Scale.unsorted`."""
+        return False
+
+    @property
+    def compares_lists(self) -> ListsAs | None:
+        """How its options say that cells with lists are compared, if they do."""
+        return None
+
+    def reduce(self, lazy: LazyRatings) -> Ratings:
+        return lazy.reduced(by_rater=True)
+
+    def for_grades(self) -> "tuple[Measure, Remedy] | None":
+        """The same measure with credit for near misses, and the option that asks for it."""
+        return None

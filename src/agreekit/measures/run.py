@@ -1,0 +1,127 @@
+"""The one way from ratings to a result, for any measure."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from agreekit.data.ratings import Ratings
+from agreekit.data.scale import Values
+from agreekit.errors import AgreementError
+from agreekit.inference.evidence import Evidence
+from agreekit.inference.result import Frozen, Result
+from agreekit.measures.base import Measure, Method
+from agreekit.measures.explain import explanations
+from agreekit.measures.lists import settle_lists
+from agreekit.measures.near_misses import look_like_grades
+from agreekit.measures.prepare import checked_ratings
+from agreekit.measures.setting import Setting
+from agreekit.notices import Notice, note, warning
+from agreekit.reading.api import as_ratings
+
+_NOTABLE_DIFFERENCE = 0.05
+_KIND_IN_WORDS = {
+    "nominal": "labels with no order",
+    "ordinal": "grades",
+    "measurement": "measurements",
+    "sets": "sets of labels",
+    "objects": "lists or other objects",
+}
+
+
+def run(
+    measure: Measure,
+    data: Any,
+    categories: Iterable[Any] | None = None,
+    values: Values | None = None,
+    cluster: Any = None,
+) -> Result:
+    """It issues no warnings: that is left to the public functions, so that they point at the user's line."""
+    return fit_setting(measure, prepare(measure, as_ratings(data, cluster, measure.reduce), categories, values))
+
+
+def prepare(
+    measure: Measure, ratings: Ratings, categories: Iterable[Any] | None = None, values: Values | None = None
+) -> Setting:
+    """The first half of `run`, for the analyses that need the ratings on their scale and their kernel."""
+    # The scale is declared anew for each rival reading, so an iterator would run dry.
+    categories = list(categories) if isinstance(categories, Iterator) else categories
+    values = list(values) if isinstance(values, Iterator) else values
+    setting = _setting(measure, ratings, categories, values)
+    rivals = []
+    for rival in ratings.rivals:
+        # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
+        with suppress(Exception):
+            rivals.append((rival, _setting(measure, rival.ratings, categories, values)))
+    return replace(setting, rivals=tuple(rivals))
+
+
+def fit_setting(measure: Measure, setting: Setting) -> Result:
+    method = measure.method(setting)
+    measured = method.model.measure(method.sample.stores)
+    evidence = Evidence.of(method.sample, measured.coefficients, method.model, measure.default_interval(setting))
+    agreement = math.nan if setting.measurements else 1 - measured.disagreement
+    notices = [*setting.ratings.notices, *method.notices, *measured.notices]
+    notices += explanations(evidence, agreement, measure.why_undefined)
+    headline, (point, *_) = next(iter(evidence.points.items()))
+    for rival, its_setting in setting.rivals:
+        with suppress(Exception):
+            name, value = _headline(measure, its_setting, headline)
+            if math.isfinite(value) and not abs(value - point.estimate) < _NOTABLE_DIFFERENCE:
+                notices.append(warning("rival-reading", f"{rival.sentence}, {name} is {value:.4f}.", rival.remedy))
+    return Result(
+        title=method.title,
+        estimator=method.estimator,
+        weight=method.weight,
+        g=method.g,
+        scale=setting.scale,
+        observed_agreement=agreement,
+        evidence=evidence,
+        first_notices=tuple(notices),
+        find_later_notices=partial(_if_grades, measure, setting, headline) if setting.by_default else tuple,
+        find_exact_agreement=partial(_exact_agreement, method, agreement),
+        convergence=Frozen(measured.convergence) if measured.convergence else None,
+    )
+
+
+def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | None, values: Values | None) -> Setting:
+    ratings = settle_lists(ratings, measure.compares_lists)
+    ratings = checked_ratings(ratings, categories, values, measure.takes_unsorted)
+    if ratings.scale.kind not in measure.kinds:
+        raise AgreementError(
+            f"The ratings are {_KIND_IN_WORDS[ratings.scale.kind]}, which this coefficient cannot compare.",
+            code="wrong-kind",
+        )
+    return measure.setting(ratings, values is not None)
+
+
+def _headline(measure: Measure, setting: Setting, preferred: str) -> tuple[str, float]:
+    """An estimate alone, which costs much less than one with its standard error."""
+    method = measure.method(setting)
+    coefficients = method.model(method.sample.stores)
+    name = preferred if preferred in coefficients else next(iter(coefficients))
+    return name, coefficients[name].statistic.value
+
+
+def _if_grades(measure: Measure, setting: Setting, headline: str) -> tuple[Notice, ...]:
+    graded = measure.for_grades()
+    if graded is None or not look_like_grades(setting.ratings):
+        return ()
+    weighted, remedy = graded
+    sentence = "Ratings that disagree are mostly close on the scale, but this result gives a near miss no credit."
+    with suppress(AgreementError):
+        other = weighted.setting(setting.ratings, has_values=False)
+        name, value = _headline(weighted, other, headline)
+        sentence += f" With {other.weight} weights, {name} is {value:.4f}."
+    return (note("near-misses", sentence, remedy),)
+
+
+def _exact_agreement(method: Method, observed: float) -> float:
+    if math.isnan(observed) or (method.weight, method.g) == ("nominal", 2):
+        return observed
+    with suppress(AgreementError):
+        if model := method.model.unweighted():
+            return 1 - model.measure(method.sample.stores).disagreement
+    return math.nan
