@@ -49,7 +49,11 @@ def compare(
     how, output, kind = how or Estimation(), output or Output(), (coefficient or "").lower()
     output.check(files, how)
     if kind != "krippendorff" and metric is not None:
-        raise ak.AgreementError("--metric applies only to --coefficient krippendorff.")
+        raise ak.AgreementError(
+            "`metric` applies only to Krippendorff's alpha.",
+            Remedy("Leave it out, or add", coefficient="krippendorff"),
+            code="bad-option",
+        )
     if kind in ("krippendorff", "cronbach"):
         if how != Estimation(values=how.values, estimator=how.estimator if kind == "cronbach" else None):
             raise ak.AgreementError(
@@ -79,7 +83,7 @@ def _data_sets(
     files: tuple[str, ...], source: Input, by: str | None, sets: list[str] | None, is_one: bool
 ) -> dict[str, Ratings]:
     if sum([by is not None, sets is not None, is_one]) > 1 or (sets and source.raters):
-        raise ak.AgreementError("Give only one of --by, --set and --value; --set also takes the place of --raters.")
+        raise ak.AgreementError("Give only one of `by`, `set` and `value`; `set` also takes the place of `raters`.")
     if by is not None:
         return {f"{by} {name}": ratings_from(group) for name, group in source.source(files).groups(by).items()}
     if sets is not None:
@@ -90,7 +94,9 @@ def _data_sets(
     if is_one:
         return {", ".join(files): source.read(files)}
     if len(set(files)) < 2:
-        raise ak.AgreementError("Say what to compare: two or more files, --by COLUMN, --set twice or more, or --value.")
+        raise ak.AgreementError(
+            "Say what to compare: two or more files, a column with `by`, `set` twice or more, or `value`."
+        )
     return {file: source.read((file,)) for file in files}
 
 

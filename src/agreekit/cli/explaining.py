@@ -113,7 +113,7 @@ def plan(
     how, source, output = how or Estimation(), source or Input(), output or Output()
     output.check(files, how)
     if not files and (source != Input(raters=source.raters) or not (source.raters or "2").isdecimal()):
-        raise ak.AgreementError("Without a pilot file, the only input option is --raters, and it takes their number.")
+        raise ak.AgreementError("Without a pilot file, the only input option is `raters`, and it takes their number.")
     result = ak.plan(
         source.read(files) if files else None,
         width=width,

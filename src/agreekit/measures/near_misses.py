@@ -12,19 +12,23 @@ from agreekit.data.scale import MOST_GRADES
 from agreekit.data.store import Block, Store
 from agreekit.data.sums import category_counts
 from agreekit.errors import AgreementError
-from agreekit.notices import Remedy, note
+from agreekit.notices import Remedy, note, warning
 from agreekit.text import count, listing
 
 # A sample this large settles the question, so the cost does not grow with the input.
 _SUBJECTS = 1000
 _PAIRS_PER_SUBJECT = 200
+_FEW_CATEGORIES = 20
 # Disagreements are near misses below this share of the distance that chance gives.
 _NEAR = 0.9
 # Codes in random order come first among their own shuffles in 1 sample of 400.
 _SHUFFLES = 399
-_STANDARD_ERRORS = 2.58
+_STANDARD_ERRORS = 3
 _FEW_SUBJECTS = 15
-_MOSTLY_DISTINCT = 0.6
+_MOSTLY_DISTINCT = 0.5
+# Where this share of the pairs of ratings disagree, values do not recur even within a subject, and more are needed.
+_MOSTLY_UNEQUAL = 0.8
+_FEW_SUBJECTS_IF_UNEQUAL = 50
 
 
 def taken_as_codes(ratings: Ratings, for_measurements: Remedy, *others: Remedy) -> Ratings:
@@ -35,7 +39,8 @@ def taken_as_codes(ratings: Ratings, for_measurements: Remedy, *others: Remedy) 
     if scale.kind != "measurement" and not (scale.numbers % 1).any():
         return ratings
     numbers = f"numbers with {count(scale.size, 'distinct value')} ({listing(scale.labels[:6], scale.size)})"
-    if not behave_as_codes(ratings):
+    found = _Disagreements.of(ratings.stores)
+    if not _behave_as_codes(ratings, found):
         raise AgreementError(
             f"The ratings are {numbers}, which look like measurements or grades, and not like codes. Say how to "
             "compare them.",
@@ -44,20 +49,23 @@ def taken_as_codes(ratings: Ratings, for_measurements: Remedy, *others: Remedy) 
             code="may-be-measurements",
         )
     sentence = f"The ratings are {numbers}. They were compared as codes, so a near miss counts as a full disagreement."
-    return ratings.noting([note("taken-as-codes", sentence, for_measurements)])
+    notice = warning if found and found.share > _MOSTLY_UNEQUAL else note
+    return ratings.noting([notice("taken-as-codes", sentence, for_measurements)])
 
 
 def behave_as_codes(ratings: Ratings) -> bool:
     """Whether numeric ratings may be compared as nominal without being asked to. Other labels always may."""
     ratings = ratings.with_sorted_scale()
+    return ratings.scale.numbers is None or _behave_as_codes(ratings, _Disagreements.of(ratings.stores))
+
+
+def _behave_as_codes(ratings: Ratings, found: "_Disagreements | None") -> bool:
     numbers = ratings.scale.numbers
-    if numbers is None:
-        return True
-    if (numbers % 1).any():
+    assert numbers is not None
+    needed = _FEW_SUBJECTS_IF_UNEQUAL if found and found.share > _MOSTLY_UNEQUAL else _FEW_SUBJECTS
+    hardly_recur = len(numbers) > _MOSTLY_DISTINCT * ratings.rating_count
+    if (numbers % 1).any() or (hardly_recur and ratings.subject_count < needed):
         return False
-    if ratings.subject_count < _FEW_SUBJECTS and len(numbers) > _MOSTLY_DISTINCT * ratings.rating_count:
-        return False
-    found = _Disagreements.of(ratings.stores)
     if found is None:
         return True
     places = np.arange(len(found.shares))
@@ -93,6 +101,8 @@ class _Disagreements:
     shares: Floats
     # How many subjects the disagreements are worth.
     subjects: float
+    # The share of all pairs of ratings that disagree.
+    share: float
 
     @classmethod
     def of(cls, stores: tuple[Store, ...]) -> "_Disagreements | None":
@@ -110,7 +120,7 @@ class _Disagreements:
         shares = np.bincount(ranks.ravel(), np.tile(weights, 2)) / (2 * weights.sum())
         keys, pair = np.unique((ranks[0] * len(shares) + ranks[1])[first != second], return_inverse=True)
         merged = np.bincount(pair, weights[first != second]) / total
-        return cls(keys // len(shares), keys % len(shares), merged, shares, total**2 / squares)
+        return cls(keys // len(shares), keys % len(shares), merged, shares, total**2 / squares, total / weights.sum())
 
     def nearness(self, places: Ints) -> float:
         """The mean distance of a disagreement, as a share of that by chance, with the labels standing at `places`."""
@@ -137,12 +147,14 @@ def _sampled(store: Store) -> Iterator[tuple[Block, Floats]]:
 def _pairs(part: Block, categories: int) -> tuple[Ints, Ints, Floats]:
     """Pairs of slots x rows: the two codes, and Krippendorff's weight for their coincidence."""
     codes = part.codes
-    if part.counts is not None or part.slots > categories:
+    by_category = part.counts is not None or categories < min(part.slots, _FEW_CATEGORIES)
+    if by_category:
         codes, counts = np.arange(categories)[:, None], category_counts(part, categories).astype(float)
     else:
         counts = (codes < categories).astype(float)
     codes, slots = np.broadcast_to(codes, counts.shape), len(counts)
-    if slots**2 <= _PAIRS_PER_SUBJECT or part.counts is not None:
+    # Only pairs of raters may be sampled: a sample of the pairs of categories would have distances of its own.
+    if by_category or slots**2 <= _PAIRS_PER_SUBJECT:
         first, second = np.nonzero(counts @ counts.T)
     else:
         first, second = np.random.default_rng(0).integers(slots, size=(2, _PAIRS_PER_SUBJECT))

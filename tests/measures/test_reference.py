@@ -10,7 +10,7 @@ import agreekit as ak
 
 def frozen_cases():
     try:
-        return json.loads((Path(__file__).resolve().parents[2] / "shared/reference/cases.json").read_text())
+        return json.loads((Path(__file__).resolve().parents[3] / "shared/reference/cases.json").read_text())
     except OSError:
         # One empty case, so that the `data` fixture decides between skipping and failing.
         return [{}]
