@@ -2,6 +2,7 @@
 
 import doctest
 
+import matplotlib
 import pytest
 
 import agreekit as ak
@@ -9,12 +10,14 @@ import agreekit as ak
 PUBLIC = [
     *(ak.kappa, ak.krippendorff_alpha, ak.cronbach_alpha, ak.Result.confint),
     *(ak.compare, ak.diagnose, ak.judge, ak.plan, ak.report),
+    *(ak.plot.coefficients, ak.plot.agreement_by_g, ak.plot.rater_pairs, ak.plot.confusion, ak.plot.who_rated_what),
 ]
 
 
 @pytest.mark.parametrize("function", PUBLIC, ids=lambda function: function.__name__)
 def test_example(function, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
     assert "Returns:" in function.__doc__
     (example,) = doctest.DocTestFinder().find(function, globs={})
     failed, attempted = doctest.DocTestRunner().run(example)

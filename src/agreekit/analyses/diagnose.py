@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from agreekit.analyses.diagnose_labels import MOST_CATEGORIES, category_tables, subject_table
-from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, pair_table, rater_table
+from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, MOST_SHARES, pair_table, rater_table
 from agreekit.analyses.headline import Headline
 from agreekit.data.scale import Values
 from agreekit.errors import require_whole, warn_of_doubts
@@ -137,6 +137,9 @@ def diagnose_setting(measure: Kappa, setting: Setting, level: float, top: int | 
             f"{len(store.raters):,} raters in all."
         )
         notices.append(note(cut_short("pairs"), sentence))
+    if store.raters is not None and store.categories > MOST_SHARES and not setting.measurements:
+        sentence = f"The raters' shares are listed for the {MOST_SHARES} commonest labels, of {store.categories:,}."
+        notices.append(note(cut_short("raters"), sentence))
     if store.categories > MOST_CATEGORIES and not setting.measurements:
         sentence = f"Only the {MOST_CATEGORIES} commonest categories are listed, of {store.categories:,}."
         notices.append(note("many-categories", sentence))

@@ -25,7 +25,15 @@ _DESIGN_RATERS, _DESIGN_BINS = 60, 300
 
 
 def coefficients(fits: Result | Mapping[str, Result], *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
-    """Each coefficient of one or several fits, with its interval."""
+    """Each coefficient of one or several fits, with its interval.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.plot.coefficients(ak.kappa(ak.read(ak.EXAMPLE))).figure.savefig("plot.png")
+    """
     ax = _axes(ax)
     rows = [
         (" ".join(filter(None, [show(title), name])), fit.estimate[name], *fit.confint(level)[name])
@@ -62,7 +70,15 @@ def fits_by_g(data: Any, **options: Any) -> list[Result]:
 
 
 def agreement_by_g(data: Any, *, level: float = 0.95, ax: "Axes | None" = None, **options: Any) -> "Axes":
-    """Kappa against the number of raters compared at a time. `data` is a list of results, or ratings with `options`."""
+    """Kappa against the number of raters compared at a time. `data` is a list of results, or ratings with `options`.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.plot.agreement_by_g(ak.read(ak.EXAMPLE)).figure.savefig("plot.png")
+    """
     are_fits = isinstance(data, list) and bool(data) and isinstance(data[0], Result)
     fits, ax = data if are_fits else fits_by_g(data, **options), _axes(ax)
     name = next(name for name in fits[0].coefficients if all(name in fit.coefficients for fit in fits))
@@ -75,7 +91,15 @@ def agreement_by_g(data: Any, *, level: float = 0.95, ax: "Axes | None" = None, 
 
 
 def rater_pairs(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
-    """A heat map of kappa for each pair of the most active raters. `data` is a diagnosis, or ratings with `options`."""
+    """A heat map of kappa for each pair of the most active raters. `data` is a diagnosis, or ratings with `options`.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.plot.rater_pairs(ak.read(ak.EXAMPLE)).figure.savefig("plot.png")
+    """
     diagnosis = _diagnosis(data, options, "pairs")
     busiest = diagnosis.raters.sort("ratings", "rater", descending=[True, False])["rater"]
     names = sorted(busiest.head(_MOST_IN_HEAT_MAP))
@@ -84,7 +108,15 @@ def rater_pairs(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes
 
 
 def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
-    """A heat map of how often two categories meet on a subject, relative to chance."""
+    """A heat map of how often two categories meet on a subject, relative to chance.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.plot.confusion(ak.read(ak.EXAMPLE)).figure.savefig("plot.png")
+    """
     diagnosis = _diagnosis(data, options, "confusions")
     commonest = set(diagnosis.categories.sort("ratings", descending=True)["category"].head(_MOST_IN_HEAT_MAP))
     names = [name for name in map(show, diagnosis.overall.evidence.sample.ratings.scale.labels) if name in commonest]
@@ -102,7 +134,15 @@ def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
 
 
 def who_rated_what(data: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """Which subjects the most active raters rated. Many subjects are put in bins, shaded by the share rated."""
+    """Which subjects the most active raters rated. Many subjects are put in bins, shaded by the share rated.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.plot.who_rated_what(ak.read(ak.EXAMPLE)).figure.savefig("plot.png")
+    """
     whole = as_ratings(data).store
     if whole.raters is None:
         raise AgreementError("Counts do not say who rated what.")
