@@ -11,7 +11,7 @@ from agreekit.cli.options import Output, TableOutput, Weighting
 from agreekit.errors import AgreementError
 from agreekit.inference.result import Result, note_line
 from agreekit.output.files import refuse_input_as_output, write_text
-from agreekit.reading.files import files_of
+from agreekit.reading.formats.paths import files_of
 
 
 def emit(shown: str | dict[str, Any], notes: Iterable[str], path: str | None = None, encoding: str = "utf-8") -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agreekit.errors import AgreementError
-from agreekit.reading.files import PathLike
+from agreekit.reading.formats.paths import PathLike
 
 
 def refuse_input_as_output(path: PathLike, inputs: Iterable[Path]) -> None:

@@ -10,8 +10,9 @@ from agreekit.errors import AgreementError
 from agreekit.reading.counts import from_counts
 from agreekit.reading.crosstab import from_crosstab
 from agreekit.reading.engine import as_lazy
-from agreekit.reading.files import FileOptions, Paths, Source, load
-from agreekit.reading.frames import as_array, as_table, column_of, is_array
+from agreekit.reading.files import FileOptions, Source, load
+from agreekit.reading.formats.frames import as_array, as_table, column_of, is_array
+from agreekit.reading.formats.paths import Paths
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy import LazyRatings, LazyTable
 from agreekit.reading.lazy_long import LazyLong

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,9 @@ from agreekit.arrays import Array, Bools, Floats, Ints, code_type, distinct_valu
 from agreekit.data.labels import label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
+from agreekit.reading.cells import EXACT_IN_FLOAT, is_too_long_for_float, plain
 from agreekit.reading.numerals import rough_number
+from agreekit.reading.value_labels import common_scale
 from agreekit.text import show
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Column:
 
     def values(self) -> Floats:
         """`numbers` by row."""
-        return np.append(self.numbers, np.nan)[self.codes]
+        return np.concatenate((self.numbers, [np.nan]))[self.codes]
 
     def at(self, row: int) -> Any:
         return self.labels[self.codes[row]] if self.filled[row] else None
@@ -90,7 +91,7 @@ class Column:
 def translate(codes: Ints, new_codes: Ints, missing: int) -> Ints:
     if missing == len(new_codes) and np.array_equal(new_codes, np.arange(missing)):
         return codes
-    return np.append(new_codes, missing).astype(code_type(missing))[codes]
+    return np.concatenate((new_codes, [missing])).astype(code_type(missing))[codes]
 
 
 def other_columns(columns: Sequence[Column], left_out: Iterable[Column | None]) -> list[Column]:
@@ -121,57 +122,41 @@ def text_column(name: str, cells: "pl.Series") -> Column:
     )
 
 
-def _object_column(cells: list[Any]) -> Column:
-    """Labels are numbered in the order in which they first appear."""
+def object_column(name: str, cells: Sequence[Any]) -> Column:
+    """Cells of any type. Labels are numbered in the order in which they first appear."""
+    try:
+        return _numbered(name, cells)
+    except TypeError:
+        # Lists, sets and dicts cannot be looked up as they are.
+        return _numbered(name, [plain(cell) for cell in cells])
+
+
+def _numbered(name: str, cells: Sequence[Any]) -> Column:
     numbers: defaultdict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
-    labels = [_plain(label) for label in numbers]
-    column = Column("", codes.astype(code_type(len(labels))), label_array(labels))
+    labels = [plain(label) for label in numbers]
+    column = Column(name, codes.astype(code_type(len(labels))), label_array(labels))
     if len(set(labels)) < len(labels):
         return column.relabelled(labels)
     return column.keeping(np.array([label is not None for label in labels], dtype=bool))
 
 
-def _plain(value: Any) -> Any:
-    """A value in Python's own types, and None for every kind of gap."""
-    if isinstance(value, str):
-        return str(value) if value.strip() else None
-    if isinstance(value, np.floating):
-        value = float(str(value))
-    elif isinstance(value, np.generic):
-        value = value.item()
-    elif isinstance(value, Decimal):
-        value = float(value)
-    if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value):
-        return None
-    return value
-
-
 def encode(values: Array) -> tuple[Ints, Array]:
     """Codes with the axes reversed, so that a wide table comes out raters x subjects, and the labels."""
     if isinstance(values, np.ma.MaskedArray):
-        gaps, numeric = np.ma.getmaskarray(values), values.dtype.kind in "iuf"
-        values = np.where(gaps, np.nan, values.data) if numeric else np.where(gaps, label_array([None]), values.data)
+        present = ~np.ma.getmaskarray(values).T
+        found, labels = encode(np.asarray(values).T[present])
+        codes = np.full(present.shape, len(labels), dtype=code_type(len(labels)))
+        codes[present] = found
+        return codes, labels
     values = np.asarray(values)
     if values.dtype.kind == "b":
-        codes, labels = encode(values.view(np.uint8))
-        return codes, labels.astype(bool).astype(object)
+        found, labels = encode(values.view(np.uint8))
+        return found, labels.astype(bool).astype(object)
     if values.dtype.kind in "iuf" and values.size:
         return _encode_small_integers(values) or _encode_by_sorting(values)
-    cells = values.T.ravel().tolist()
-    try:
-        column = _object_column(cells)
-    except TypeError:
-        column = _object_column([_hashable(cell) for cell in cells])
+    column = object_column("", values.T.ravel().tolist())
     return column.codes.reshape(values.T.shape), column.labels
-
-
-def _hashable(cell: Any) -> Any:
-    if cell is np.ma.masked:
-        return None
-    if isinstance(cell, set | list | np.ndarray):
-        return frozenset(_plain(_hashable(member)) for member in cell)
-    return repr(cell) if isinstance(cell, dict) else cell
 
 
 def _encode_small_integers(values: Array) -> tuple[Ints, Array] | None:
@@ -208,11 +193,16 @@ def _encode_by_sorting(values: Array) -> tuple[Ints, Array]:
     if labels.dtype.kind == "f" and labels.itemsize < 8 and len(labels) < _FEW_LABELS:
         # A single-precision 0.1 is meant as 0.1, and must equal that label in other columns.
         labels = labels.astype(str).astype(float)
+    if labels.dtype.kind in "iu" and max(-int(labels[0]), int(labels[-1])) > EXACT_IN_FLOAT:
+        # An array of numbers turns into floats as soon as it meets one.
+        labels = labels.astype(object)
     return codes.reshape(values.T.shape), labels
 
 
 def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
     """The scale of all these columns' labels, and each column's codes on it."""
+    if any(column.scale is not None and column.scale.values is not None for column in columns):
+        columns = _on_common_codes(columns)
     places: Ints
     if all(column.scale is None and column.labels.dtype != object for column in columns):
         every = np.concatenate([column.labels for column in columns])
@@ -236,6 +226,23 @@ def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
     return scale, [translate(column.codes, new_codes, scale.size) for column, new_codes in parts]
 
 
+def _on_common_codes(columns: Sequence[Column]) -> list[Column]:
+    """Value labels hold for all the raters, or else, where a code in use has none, the codes are the ratings."""
+    scales = [column.scale if column.scale and column.scale.values is not None else None for column in columns]
+    common, names = common_scale([(column.name, scale) for column, scale in zip(columns, scales, strict=True) if scale])
+    coded = [
+        column if scale is None else column.relabelled(np.asarray(scale.values).tolist())
+        for column, scale in zip(columns, scales, strict=True)
+    ]
+    places = [common.places(names.get(loose_key(label), label) for label in column.labels) for column in coded]
+    if any((found < 0).any() for found in places):
+        return [column.keeping(column.uses > 0) for column in coded]
+    return [
+        Column(column.name, translate(column.codes, found, common.size), common.labels, common)
+        for column, found in zip(coded, places, strict=True)
+    ]
+
+
 def _declared_scale(columns: Sequence[Column], labels: Array) -> Scale | None:
     """The scale that the columns' own types declare, if one of them has every label and none contradicts it."""
     declared = [column.scale for column in columns if column.scale is not None]
@@ -245,7 +252,7 @@ def _declared_scale(columns: Sequence[Column], labels: Array) -> Scale | None:
     if (longest.places(labels) < 0).any():
         return None
     agree = all((np.diff(longest.places(scale.labels)) > 0).all() for scale in declared if scale.ordered)
-    if longest.ordered and agree:
+    if (longest.ordered and agree) or longest.values is not None:
         return longest
     return replace(_observed_scale(longest.labels), declared=True)
 
@@ -256,6 +263,8 @@ def _observed_scale(labels: Array) -> Scale:
     if values is None:
         # Sorted only so that results do not depend on the order of the rows.
         return Scale(label_array(sorted(distinct, key=show)))
+    if any(map(is_too_long_for_float, distinct)):
+        return Scale(label_array(sorted(distinct, key=loose_key)), ordered=True)
     if any(isinstance(label, str | bool) for label in distinct):
         return Scale(distinct[np.argsort(values)], ordered=True)
     return Scale(np.sort(values), ordered=True)

@@ -1,9 +1,5 @@
 """From paths to tables, and from those tables to coded ratings."""
 
-import os
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,21 +9,20 @@ from agreekit import limits
 from agreekit.arrays import Floats
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, Doubt
+from agreekit.notices import Notice
 from agreekit.reading import formats
 from agreekit.reading.columns import stacked
 from agreekit.reading.counts import from_counts
 from agreekit.reading.crosstab import from_crosstab
-from agreekit.reading.delimited import Text, decoded, parse, with_checked_widths
+from agreekit.reading.formats.delimited import text_table, with_checked_widths
+from agreekit.reading.formats.paths import Paths, bytes_of, files_of, naming
 from agreekit.reading.header import with_header
 from agreekit.reading.junk import subject_rows, without_junk
 from agreekit.reading.layout import Layout
 from agreekit.reading.long import from_long, from_rater_tables
 from agreekit.reading.table import ColumnNames, Table
 from agreekit.reading.wide import from_wide
-from agreekit.text import count, listing, option, quote, show
-
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
+from agreekit.text import count, listing, quote, show
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +32,8 @@ class FileOptions:
     skip: int = 0
     encoding: str | None = None
     delimiter: str | None = None
-
-    def allow_only(self, kind: str, *allowed: str) -> None:
-        for name, value in vars(self).items():
-            if name not in allowed and value is not getattr(FileOptions, name):
-                raise AgreementError(f"{option(name)} does not apply to {kind}. Leave it out.")
+    separator: str | None = None
+    header_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -87,25 +79,6 @@ class Source:
         return from_long(_one_below_the_other(self.tables), layout)
 
 
-def files_of(paths: Paths) -> list[Path]:
-    """The files meant by some paths. A folder stands for its tables, or for one table if they are Parquet."""
-    found: list[Path] = []
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if not path.is_dir() or formats.parquet_files(path):
-            found.append(path)
-            continue
-        known = (*formats.TEXT, *formats.WORKBOOKS, *formats.JSON, *formats.BY_PATH)
-        inside = sorted(file for file in path.iterdir() if file.suffix.lower() in known and file.name[0] not in ".~")
-        if not inside:
-            raise AgreementError(f"The folder {path} holds no file of ratings.")
-        found += inside
-    if not found:
-        raise AgreementError("Give a file of ratings, or - for standard input.")
-    if len({path.resolve() for path in found}) < len(found):
-        raise AgreementError("The same file was given twice, and a rater always agrees with a copy. Give each once.")
-    return found
-
-
 def load(paths: Paths, layout: Layout, options: FileOptions) -> Source:
     files = files_of(paths)
     stems_differ = len({path.stem for path in files}) == len(files)
@@ -122,64 +95,33 @@ def load(paths: Paths, layout: Layout, options: FileOptions) -> Source:
 def read_matrix(path: Path) -> Floats:
     """A file that holds nothing but a table of numbers."""
     with naming(path):
-        grid = parse(decoded(_bytes_of(path), None), None).table
+        grid = text_table(bytes_of(path), FileOptions())
         matrix = np.array([column.values() for column in grid.columns]).T[grid.filled_rows()]
         if np.isnan(matrix).any():
             raise AgreementError("A weight matrix holds only numbers, in the scale's order and without labels.")
     return np.asarray(matrix, dtype=float)
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Say which file an error is about."""
-    name = "standard input" if str(path) == "-" else str(path)
-    try:
-        yield
-    except OSError as error:
-        raise AgreementError(f"Cannot read {name}: {error.strerror or error}.") from None
-    except AgreementError as error:
-        error.notice = replace(error.notice, sentence=f"Cannot read {name}. {error.notice.sentence}")
-        raise
-
-
 def _tables_in(path: Path, layout: Layout, options: FileOptions) -> tuple[dict[str, Table], Layout]:
-    suffix = formats.PARQUET[0] if path.is_dir() else path.suffix.lower()
-    if suffix in formats.BY_PATH:
-        path.stat()
-        options.allow_only(f"a {suffix} file")
-        return {"": formats.BY_PATH[suffix](path)}, layout
-    data = _bytes_of(path)
-    if suffix in formats.WORKBOOKS:
-        options.allow_only("a workbook", "sheet", "header", "skip")
-        grids = formats.read_workbook(data, options.sheet)
-        return {name: _headed(grid, layout, options)[0] for name, grid in grids.items()}, layout
-    if suffix in formats.JSON or data.startswith(b'{"'):
-        options.allow_only("JSON", "encoding")
-        return {"": formats.read_json(data, options.encoding)}, layout
-    table, _, layout = text_table(data, layout, options)
-    return {"": table}, layout
+    tables = {}
+    for name, table in formats.tables_in(path, options).items():
+        tables[name], layout = headed(table, layout, options)
+    return tables, layout
 
 
-def text_table(data: bytes, layout: Layout, options: FileOptions) -> tuple[Table, Text, Layout]:
-    options.allow_only("delimited text", "header", "skip", "encoding", "delimiter")
-    text = parse(decoded(data, options.encoding), options.delimiter)
-    table, header_line = _headed(text.table, layout, options)
-    table = with_checked_widths(table, text, subject_rows(table)[0], header_line)
-    if text.delimiter == ";" and layout.spelling is not None:
+def headed(table: Table, layout: Layout, options: FileOptions) -> tuple[Table, Layout]:
+    if table.is_grid:
+        table, header_line = _headed(table, layout, options)
+        table = with_checked_widths(table, subject_rows(table)[0], header_line)
+    if table.text is not None and table.text.delimiter == ";" and layout.spelling is not None:
         layout = replace(layout, spelling=replace(layout.spelling, semicolons=True))
-    return table, text, layout
+    return replace(table, notes=tuple(map(_as_text, table.notes))), layout
 
 
-def _bytes_of(path: Path) -> bytes:
-    remedy = "Convert it to Parquet, which is read lazily."
-    if str(path) == "-":
-        data = sys.stdin.buffer.read()
-    else:
-        limits.require(path.stat().st_size, limits.FILE_BYTES, "bytes in memory", remedy)
-        data = path.read_bytes()
-    if not data.strip():
-        raise AgreementError("It is empty.")
-    return data
+def _as_text(notice: Notice | str) -> str:
+    if isinstance(notice, str):
+        return notice
+    return Doubt(notice.text()) if notice.severity == "warning" else notice.text()
 
 
 def _headed(grid: Table, layout: Layout, options: FileOptions) -> tuple[Table, int | None]:

@@ -18,7 +18,7 @@ from agreekit.errors import AgreementError
 from agreekit.progress import progress
 from agreekit.reading.columns import Column
 from agreekit.reading.engine import Words, fetch, into_memory, run
-from agreekit.reading.frames import as_table, column_of
+from agreekit.reading.formats.frames import as_table, column_of
 from agreekit.reading.layout import Labelled, Layout
 from agreekit.reading.records import cluster_labels
 from agreekit.reading.table import Table

@@ -6,9 +6,12 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.errors import AgreementError
-from agreekit.reading import formats
 from agreekit.reading.columns import Column
-from agreekit.reading.files import FileOptions, Paths, files_of, naming, text_table
+from agreekit.reading.files import FileOptions, headed
+from agreekit.reading.formats.delimited import text_table
+from agreekit.reading.formats.options import allow_only
+from agreekit.reading.formats.parquet import scan_parquet
+from agreekit.reading.formats.paths import PARQUET, TEXT, Paths, files_of, naming, opening
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy import LazyRatings, LazyTable
 from agreekit.reading.lazy_long import LazyLong
@@ -38,7 +41,7 @@ def scan(paths: Paths, layout: Layout, options: FileOptions, insist: bool) -> La
         and not (layout.spelling and layout.spelling.separator)
     ):
         with naming(files[0]):
-            is_parquet = files[0].is_dir() or files[0].suffix.lower() in formats.PARQUET
+            is_parquet = files[0].is_dir() or files[0].suffix.lower() in PARQUET
             found = (
                 _parquet(files[0], layout, options, insist)
                 if is_parquet
@@ -69,9 +72,9 @@ def _parquet(path: Path, layout: Layout, options: FileOptions, insist: bool) -> 
     import narwhals as nw
     import polars as pl
 
-    options.allow_only("Parquet")
-    with formats.opening("Parquet"):
-        frame = formats.scan_parquet(path)
+    allow_only(options, "Parquet")
+    with opening("Parquet"):
+        frame = scan_parquet(path)
         is_large = path.is_dir() or frame.select(pl.len()).collect().item() > LARGE_PARQUET_ROWS
         return (LazyTable.of(nw.from_native(frame)), layout) if is_large or insist else None
 
@@ -79,7 +82,7 @@ def _parquet(path: Path, layout: Layout, options: FileOptions, insist: bool) -> 
 def _long_text(path: Path, layout: Layout, options: FileOptions, insist: bool) -> tuple[LazyTable, Layout] | None:
     """Wide text is left to memory, since a row of totals at its end would pass for a subject here."""
     if (
-        path.suffix.lower() not in formats.TEXT
+        path.suffix.lower() not in TEXT
         or layout.rater is None
         or options.encoding
         or not (insist or path.stat().st_size > LARGE_TEXT_BYTES)
@@ -98,12 +101,13 @@ def _long_text(path: Path, layout: Layout, options: FileOptions, insist: bool) -
         or any(f'{mark} "'.encode() in start for mark in ",;")
     ):
         return None
-    top, text, layout = text_table(start, layout, options)
-    schema = {f"column{place}": pl.String for place in range(len(top.columns))}
+    top, layout = headed(text_table(start, options), layout, options)
+    text = top.text
+    assert text is not None
+    schema = {f"column{place}": pl.String for place in range(max(len(top.columns), text.widths[top.lines - 1].max()))}
     frame = pl.scan_csv(
         path, has_header=False, separator=text.delimiter, skip_rows=int(top.lines[0]) - 1, schema=schema, glob=False
     )
-    repeats_header = pl.all_horizontal(
-        pl.col(key).eq_missing(name) for key, name in zip(schema, top.names, strict=True)
-    )
-    return LazyTable(nw.from_native(frame.filter(~repeats_header)), top), layout
+    keys = list(schema)[: len(top.columns)]
+    repeats_header = pl.all_horizontal(pl.col(key).eq_missing(name) for key, name in zip(keys, top.names, strict=True))
+    return LazyTable(nw.from_native(frame.select(keys).filter(~repeats_header)), top), layout

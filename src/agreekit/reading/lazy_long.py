@@ -11,7 +11,7 @@ from agreekit.arrays import Ints
 from agreekit.data.labels import MISSING_WORDS
 from agreekit.errors import AgreementError, Doubt
 from agreekit.reading.engine import Words, fetch, into_memory, looked_up, run
-from agreekit.reading.frames import column_of
+from agreekit.reading.formats.frames import column_of
 from agreekit.reading.lazy import LazyRatings, Survey
 from agreekit.reading.long import completed_long_layout
 from agreekit.reading.records import conflict_error, repeat_notes

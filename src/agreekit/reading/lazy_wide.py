@@ -7,7 +7,7 @@ from typing import Any
 from agreekit.errors import AgreementError
 from agreekit.reading.columns import Column
 from agreekit.reading.engine import Words, into_memory, looked_up, run
-from agreekit.reading.frames import as_table
+from agreekit.reading.formats.frames import as_table
 from agreekit.reading.junk import subject_rows
 from agreekit.reading.lazy import SAMPLED_ROWS, LazyRatings, Survey
 from agreekit.reading.table import as_list

@@ -4,6 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,15 @@ ColumnNames = ColumnName | Sequence[ColumnName]
 
 
 @dataclass(frozen=True)
+class TextShape:
+    """What delimited text tells beyond its cells. `widths` has the number of fields in each row of the file."""
+
+    delimiter: str
+    widths: Ints
+    ends_with_newline: bool
+
+
+@dataclass(frozen=True)
 class Table:
     """`lines` are the row numbers that the user sees. `index` holds a pandas index that carries ids."""
 
@@ -25,9 +35,12 @@ class Table:
     lines: Ints
     named: bool = True
     index: Column | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Any, ...] = ()
     # Whether it came from pandas with the index 0, 1, 2, ...
     default_index: bool = False
+    # Whether these are the raw rows of a file, among which a header has yet to be found.
+    is_grid: bool = False
+    text: TextShape | None = None
 
     @property
     def rows(self) -> int:
@@ -43,7 +56,7 @@ class Table:
             filled |= column.filled
         return filled
 
-    def noting(self, *notes: str) -> "Table":
+    def noting(self, *notes: Any) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
 
     def take(self, rows: Bools) -> "Table":

@@ -1,0 +1,59 @@
+"""The value of one cell, in types that can be compared and looked up."""
+
+import sys
+from collections.abc import Hashable, Mapping, Set
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from agreekit.data.labels import Fields, Listed
+from agreekit.errors import AgreementError
+from agreekit.text import show
+
+EXACT_IN_FLOAT = 2**53
+_DEEPEST = 50
+
+
+def is_too_long_for_float(value: Any) -> bool:
+    return isinstance(value, int) and abs(value) > EXACT_IN_FLOAT
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """A value in Python's own types, and None for every kind of gap."""
+    if isinstance(value, str):
+        return str(value) if value.strip() else None
+    if isinstance(value, float):
+        return float(value) if value == value else None
+    if isinstance(value, int):
+        if abs(value) > sys.float_info.max:
+            raise AgreementError("A cell holds a number of more than 308 digits, which is too large. Correct it.")
+        return value
+    if value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, np.floating):
+        # A single-precision 0.1 is meant as 0.1.
+        return plain(float(str(value)))
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+        return plain(value.item(), depth)
+    if isinstance(value, Decimal):
+        is_long_and_whole = value.is_finite() and abs(value) > EXACT_IN_FLOAT and value == value.to_integral_value()
+        return plain(int(value) if is_long_and_whole else float(value))
+    if isinstance(value, bytes):
+        return plain(value.decode(errors="backslashreplace"))
+    return _collection(value, depth + 1)
+
+
+def _collection(value: Any, depth: int) -> Any:
+    if depth > _DEEPEST:
+        raise AgreementError(f"A cell holds lists or dicts more than {_DEEPEST} levels deep. Give plain labels.")
+    if isinstance(value, Mapping | Fields):
+        items = ((key, plain(member, depth)) for key, member in dict(value).items())
+        return Fields(sorted(items, key=lambda item: (show(item[0]), isinstance(item[0], str))))
+    if isinstance(value, Set):
+        return frozenset(plain(member, depth) for member in value)
+    if isinstance(value, list | tuple | np.ndarray):
+        return Listed(plain(member, depth) for member in value)
+    if not isinstance(value, Hashable):
+        raise AgreementError(f"A cell holds a {type(value).__name__}, which cannot be a label. Give text or a number.")
+    return value

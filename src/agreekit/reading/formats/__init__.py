@@ -1,0 +1,39 @@
+"""From the bytes of a file, or a container in memory, to a `Table`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from agreekit.reading.formats import paths
+from agreekit.reading.formats.delimited import text_table
+from agreekit.reading.formats.json_text import looks_like_json, read_json
+from agreekit.reading.formats.labelled import read_labelled
+from agreekit.reading.formats.npy import read_npy
+from agreekit.reading.formats.options import FormatOptions, allow_only
+from agreekit.reading.formats.parquet import read_parquet
+from agreekit.reading.table import Table
+
+BY_PATH: dict[str, Callable[[Path], Table]] = {
+    **dict.fromkeys(paths.PARQUET, read_parquet),
+    **dict.fromkeys(paths.NUMPY, read_npy),
+    **dict.fromkeys(paths.LABELLED, read_labelled),
+}
+
+
+def tables_in(path: Path, options: FormatOptions) -> dict[str, Table]:
+    """A workbook's tables by sheet name, or any other file's one table under the name ""."""
+    suffix = paths.PARQUET[0] if path.is_dir() else path.suffix.lower()
+    if suffix in BY_PATH:
+        # These libraries would call a missing file damaged.
+        path.stat()
+        allow_only(options, f"a {suffix} file")
+        return {"": BY_PATH[suffix](path)}
+    data = paths.bytes_of(path)
+    if suffix in paths.WORKBOOKS:
+        from agreekit.reading.formats.workbook import read_workbook
+
+        allow_only(options, "a workbook", "sheet", "header", "header_rows", "skip")
+        return read_workbook(data, options.sheet)
+    if suffix in paths.JSON or looks_like_json(data):
+        allow_only(options, "JSON", "encoding")
+        return {"": read_json(data, options.encoding, by_line=suffix in paths.JSON_LINES)}
+    return {"": text_table(data, options)}

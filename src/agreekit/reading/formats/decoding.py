@@ -1,0 +1,39 @@
+"""Bytes as text."""
+
+import re
+
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, note
+from agreekit.text import quote
+
+_CHECKED_CHARACTERS = 1 << 14
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_LEGACY_NAMES = {"sloppy-windows-1252": "Windows-1252", "macroman": "Mac Roman"}
+
+
+def decoded(data: bytes, encoding: str | None) -> tuple[str, tuple[Notice, ...]]:
+    """The text, and a note if its encoding could only be guessed."""
+    from ftfy import guess_bytes
+
+    try:
+        text, guess = guess_bytes(data) if encoding is None else (data.decode(encoding), "")
+    except LookupError:
+        raise AgreementError(f"`encoding` takes a name such as utf-8 or cp1250, not {quote(encoding)}.") from None
+    except UnicodeError:
+        raise AgreementError(
+            f"It cannot be read with `encoding` {encoding}. Name another encoding, or leave the option out."
+            if encoding
+            else "It starts as UTF-16 text, but does not go on as such. It may be damaged or cut short."
+        ) from None
+    start = text[:_CHECKED_CHARACTERS]
+    if len(_CONTROL.findall(start)) > max(2, len(start) / 50):
+        raise AgreementError(
+            "It is a binary file, not a table. Save it as CSV or xlsx, or, if it is text, give `encoding`."
+        )
+    if guess in _LEGACY_NAMES:
+        sentence = (
+            f"The file is not in Unicode, so it was read as {_LEGACY_NAMES[guess]}. If some letters look wrong, name "
+            "its encoding with `encoding`."
+        )
+        return text, (note("encoding-guessed", sentence),)
+    return text.removeprefix("\ufeff"), ()

@@ -1,0 +1,166 @@
+"""Delimited text as a grid of cells."""
+
+import csv
+import io
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Bools, Ints
+from agreekit.errors import AgreementError
+from agreekit.notices import note, warning
+from agreekit.progress import progress
+from agreekit.reading.columns import Column, text_column
+from agreekit.reading.formats.decoding import decoded
+from agreekit.reading.formats.dialect import delimiter_of
+from agreekit.reading.formats.options import FormatOptions, allow_only
+from agreekit.reading.formats.sizes import is_too_sparse, require_cells
+from agreekit.reading.table import Table, TextShape
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_ROWS_AT_ONCE = 500
+# The longest cell that the csv module takes is one setting for the whole process.
+_FIELD_LIMIT_LOCK = threading.Lock()
+
+
+def text_table(data: bytes, options: FormatOptions) -> Table:
+    """Every row of the text, without the columns after the last that holds anything."""
+    allow_only(options, "delimited text", "header", "header_rows", "skip", "encoding", "delimiter")
+    text, notes = decoded(data, options.encoding)
+    delimiter = delimiter_of(text, options)
+    fields, widths = _fields(text, delimiter)
+    shape = TextShape(delimiter, widths, text[-1:] in "\r\n")
+    lines = np.arange(1, len(widths) + 1)
+    table = Table(_columns(fields, widths), lines, named=False, notes=notes, is_grid=True, text=shape)
+    return _with_checked_quotes(table, shape, fields) if '"' in text else table
+
+
+def _fields(text: str, delimiter: str) -> tuple["pl.Series", Ints]:
+    """All the fields in one run, so that a single long row costs the others nothing, and how many each row has."""
+    import polars as pl
+
+    fields, widths, total = [pl.Series([], dtype=pl.String)], [np.zeros(0, dtype=np.int32)], 0
+    for rows in _batches(text, delimiter):
+        widths.append(np.fromiter(map(len, rows), np.int32, len(rows)))
+        fields.append(pl.Series(list(chain.from_iterable(rows)), dtype=pl.String))
+        total += len(fields[-1])
+        require_cells(total)
+    return pl.concat(fields, rechunk=True), np.concatenate(widths)
+
+
+def _batches(text: str, delimiter: str) -> Iterator[list[list[str]]]:
+    # Bytes take a quarter of the memory of a StringIO.
+    data = io.BytesIO(text.encode(errors="replace"))
+    reader = csv.reader(
+        io.TextIOWrapper(data, "utf-8", newline=""), delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True
+    )
+    try:
+        with progress("Reading", data.getbuffer().nbytes) as advance:
+            position = 0
+            while rows := _next_rows(reader):
+                yield rows
+                advance(data.tell() - position)
+                position = data.tell()
+    except csv.Error:
+        raise AgreementError(
+            f"A quotation mark is out of place or never closed, at or before line {reader.line_num}. The file may be "
+            "cut short."
+        ) from None
+
+
+def _next_rows(reader: Iterator[list[str]]) -> list[list[str]]:
+    with _FIELD_LIMIT_LOCK:
+        field_limit = csv.field_size_limit(1 << 30)
+        try:
+            return list(islice(reader, _ROWS_AT_ONCE))
+        finally:
+            csv.field_size_limit(field_limit)
+
+
+def _columns(fields: "pl.Series", widths: Ints) -> tuple[Column, ...]:
+    import polars as pl
+
+    starts = np.cumsum(widths, dtype=np.int32) - widths
+    places = np.arange(len(fields), dtype=np.int32)
+    places -= np.repeat(starts, widths)
+    places *= (fields != "").to_numpy()
+    width = int(places.max(initial=0)) + 1
+    used = width if width <= limits.EMPTY_COLUMNS else np.count_nonzero(np.bincount(places))
+    if width - used > limits.EMPTY_COLUMNS or is_too_sparse(len(widths) * width, len(fields)):
+        row = np.searchsorted(starts, places.argmax(), side="right")
+        raise AgreementError(
+            f"Row {row} has a value in column {width:,}, far to the right of the rest of the table. Correct or delete "
+            "that row."
+        )
+    del places
+    return tuple(
+        text_column(
+            f"column{place + 1}", fields.gather(pl.Series(starts + place).set(pl.Series(widths <= place), None))
+        )
+        for place in range(width)
+    )
+
+
+def _with_checked_quotes(table: Table, shape: TextShape, fields: "pl.Series") -> Table:
+    """One comment that starts with a quotation mark and a later one that ends with it hide the rows between."""
+    broken = fields.str.contains("[\r\n]").arg_true()
+    if broken.is_empty():
+        return table
+    cells, rows = fields.gather(broken), np.searchsorted(np.cumsum(shape.widths), broken.to_numpy(), side="right")
+    delimiters = cells.str.count_matches(shape.delimiter, literal=True).to_numpy()
+    breaks = cells.str.count_matches("[\r\n]+").to_numpy()
+    holds_rows = (delimiters > 0) & (delimiters == breaks * (shape.widths[rows] - 1))
+    # People type commas and semicolons in their comments, but hardly ever a tab.
+    is_tab = shape.delimiter == "\t"
+    doubtful = delimiters > 0 if is_tab else holds_rows & (2 * holds_rows.sum() > len(holds_rows))
+    if not doubtful.any():
+        return table
+    certain = is_tab and holds_rows.any()
+    finding = (
+        f"A cell in {table.where(rows[holds_rows if certain else doubtful][:1])} starts with a quotation mark that is "
+        "closed only on a later line, and the text between them looks like rows of the table."
+    )
+    if certain:
+        raise AgreementError(f"{finding} Remove that quotation mark, so that no rows are lost.")
+    return table.noting(warning("rows-in-quotes", f"{finding} If they are rows, remove that quotation mark."))
+
+
+def with_checked_widths(table: Table, subjects: Bools, header_line: int | None) -> Table:
+    """Refuse rows, among `subjects`, in which it is not clear to which column each cell belongs."""
+    text = table.text
+    if text is None or not subjects.any():
+        return table
+    widths = text.widths[table.lines - 1]
+    found = widths[subjects]
+    expected = int(np.bincount(found).argmax()) if header_line is None else int(text.widths[header_line - 1])
+    spilled = subjects & np.any([column.filled for column in table.columns[expected:]], axis=0)
+    if spilled.any() and header_line is not None and (found == expected + 1).all() and table.columns[0].is_distinct:
+        # R's write.table gives its column of row names no cell in the header.
+        shifted = zip(table.columns, ["id", *table.names[:expected]], strict=False)
+        return replace(table, columns=tuple(replace(column, name=name) for column, name in shifted))
+    if spilled.any() and (header_line is not None or 8 * spilled.sum() < len(found)):
+        raise AgreementError(
+            f"There are more cells in {table.where(spilled)} than the table's {expected} columns. A text or a decimal "
+            "number that holds the separator needs quotation marks around it."
+        )
+    short = subjects & (widths < min(expected, found.max()))
+    if short[-1] and short.sum() == 1 and not text.ends_with_newline:
+        raise AgreementError(
+            f"It stops in the middle of {table.where(short)}, so it may be cut short. If it is whole, end that row "
+            "with a line break."
+        )
+    if short.any():
+        return table.noting(
+            note(
+                "short-rows",
+                f"There are fewer cells than columns in {table.where(short)}; the last columns count as gaps.",
+            )
+        )
+    return table

@@ -1,0 +1,94 @@
+"""Which sheets of a workbook to read."""
+
+import io
+from dataclasses import replace
+from zipfile import ZipFile, is_zipfile
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from agreekit.errors import AgreementError
+from agreekit.notices import Remedy, note
+from agreekit.reading.formats.ods import CONTENT_PART, survey_ods
+from agreekit.reading.formats.paths import opening
+from agreekit.reading.formats.sheet import sheet_grid
+from agreekit.reading.formats.survey import Survey
+from agreekit.reading.formats.xlsx import WORKBOOK_PART, survey_xlsx
+from agreekit.reading.table import ColumnNames, Table, as_list, globbed, matching
+from agreekit.text import listing, quote, unknown
+
+
+def read_workbook(data: bytes, wanted: ColumnNames | None) -> dict[str, Table]:
+    """The wanted sheets as grids, or else the only visible sheet that holds a table."""
+    with opening("a workbook"):
+        book = _Book(data)
+        names, passed_over = _sheet_names("*" if wanted is None else wanted, book.visible, book.hidden)
+        grids = {name: book.grid(name) for name in names}
+    tables = {name: grid for name, grid in grids.items() if sum(column.uses.sum() > 1 for column in grid.columns) > 1}
+    if wanted is None and len(tables) > 1:
+        raise AgreementError(
+            f"It has several sheets with tables ({listing(map(quote, tables))}).",
+            Remedy("Pick one with", sheet=next(iter(tables))),
+            Remedy("If each sheet is one rater, read them all with", sheet="*"),
+            code="several-sheets",
+        )
+    tables = tables or dict([max(grids.items(), key=lambda item: bool(item[1].columns))])
+    notes = [
+        note(code, f"Set aside sheet {listing(map(quote, sheets))}: {reason}.")
+        for code, reason, sheets in (
+            ("sheet-without-table", "no table", [name for name in grids if name not in tables]),
+            ("hidden-sheet", "hidden", passed_over),
+        )
+        if sheets
+    ]
+    first = next(iter(tables))
+    return tables | {first: tables[first].noting(*notes)}
+
+
+class _Book:
+    """Surveys each sheet before calamine loads it, since one stray cell can make calamine ask for gigabytes."""
+
+    def __init__(self, data: bytes) -> None:
+        self.size = len(data)
+        archive = ZipFile(io.BytesIO(data)) if data.startswith(b"PK") and is_zipfile(io.BytesIO(data)) else None
+        parts = archive.namelist() if archive else []
+        self.xlsx = archive if WORKBOOK_PART in parts else None
+        # An OpenDocument workbook is loaded whole when it is opened.
+        self.surveys = survey_ods(archive) if archive and CONTENT_PART in parts else {}
+        for name, survey in self.surveys.items():
+            survey.require_compact(name)
+        self.book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [sheet for sheet in self.book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        self.visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        self.hidden = [sheet.name for sheet in sheets if sheet.name not in self.visible]
+
+    def grid(self, name: str) -> Table:
+        survey = survey_xlsx(self.xlsx, name) if self.xlsx else self.surveys.get(name)
+        if survey is not None:
+            survey.require_compact(name)
+            return sheet_grid(self.book.get_sheet_by_name(name, load_merged_cells=False), survey)
+        # The binary formats can be measured only once loaded, and hold at most about one cell for each byte.
+        sheet = self.book.get_sheet_by_name(name, load_merged_cells=True)
+        rows, columns = (last + 1 for last in sheet.end or (-1, -1))
+        survey = Survey(rows, columns, filled_cells=self.size, filled_columns=columns)
+        survey.require_compact(name)
+        return sheet_grid(sheet, replace(survey, merged=sheet.merged_cell_ranges))
+
+
+def _sheet_names(wanted: ColumnNames, visible: list[str], hidden: list[str]) -> tuple[list[str], list[str]]:
+    """The sheets to read, and the hidden ones that a pattern would have taken. Positions count the visible sheets."""
+    found: list[str] = []
+    passed_over: list[str] = []
+    for name in as_list(wanted):
+        if str(name) in hidden:
+            found.append(str(name))
+            continue
+        places = globbed(name, visible) or matching(name, visible)
+        if not places and str(name).isdecimal() and 0 <= (place := int(name) - isinstance(name, str)) < len(visible):
+            places = [place]
+        if not places:
+            raise AgreementError(unknown("sheet", name, visible + hidden))
+        found += [visible[place] for place in places]
+        passed_over += [hidden[place] for place in globbed(name, hidden)]
+    if not found:
+        raise AgreementError("`sheet` needs the name of at least one sheet.")
+    return list(dict.fromkeys(found)), [name for name in dict.fromkeys(passed_over) if name not in found]
