@@ -31,7 +31,7 @@ _FIELD_LIMIT_LOCK = threading.Lock()
 
 
 def text_table(data: bytes, options: FormatOptions) -> Table:
-    """Every row of the text, without the columns after the last that holds anything."""
+    """Every row of the text. Empty columns at the end are left off where they are very many."""
     allow_only(options, "delimited text", "header", "header_rows", "skip", "encoding", "delimiter")
     text, notes = decoded(data, options.encoding)
     delimiter = delimiter_of(text, options)
@@ -52,7 +52,7 @@ def _fields(text: str, delimiter: str) -> tuple["pl.Series", Ints]:
         fields.append(pl.Series(list(chain.from_iterable(rows)), dtype=pl.String))
         total += len(fields[-1])
         require_cells(total)
-    return pl.concat(fields, rechunk=True), np.concatenate(widths)
+    return pl.concat(fields), np.concatenate(widths)
 
 
 def _batches(text: str, delimiter: str) -> Iterator[list[list[str]]]:
@@ -88,24 +88,32 @@ def _columns(fields: "pl.Series", widths: Ints) -> tuple[Column, ...]:
     import polars as pl
 
     starts = np.cumsum(widths, dtype=np.int32) - widths
+    width = int(widths.max(initial=0))
+    if width > limits.EMPTY_COLUMNS or is_too_sparse(len(widths) * width, len(fields)):
+        width = _filled_width(fields, starts, widths)
+
+    def cells_at(place: int) -> "pl.Series":
+        if len(fields) == len(widths) * widths.max():
+            return fields.gather_every(int(widths[0]), place)
+        return fields.gather(pl.Series(starts + place).set(pl.Series(widths <= place), None))
+
+    return tuple(text_column(f"column{place + 1}", cells_at(place)) for place in range(width))
+
+
+def _filled_width(fields: "pl.Series", starts: Ints, widths: Ints) -> int:
+    """The number of columns up to the last that holds anything."""
     places = np.arange(len(fields), dtype=np.int32)
     places -= np.repeat(starts, widths)
     places *= (fields != "").to_numpy()
     width = int(places.max(initial=0)) + 1
-    used = width if width <= limits.EMPTY_COLUMNS else np.count_nonzero(np.bincount(places))
+    used = np.count_nonzero(np.bincount(places))
     if width - used > limits.EMPTY_COLUMNS or is_too_sparse(len(widths) * width, len(fields)):
         row = np.searchsorted(starts, places.argmax(), side="right")
         raise AgreementError(
             f"Row {row} has a value in column {width:,}, far to the right of the rest of the table. Correct or delete "
             "that row."
         )
-    del places
-    return tuple(
-        text_column(
-            f"column{place + 1}", fields.gather(pl.Series(starts + place).set(pl.Series(widths <= place), None))
-        )
-        for place in range(width)
-    )
+    return width
 
 
 def _with_checked_quotes(table: Table, shape: TextShape, fields: "pl.Series") -> Table:
