@@ -52,7 +52,7 @@ def _fields(text: str, delimiter: str) -> tuple["pl.Series", Ints]:
         fields.append(pl.Series(list(chain.from_iterable(rows)), dtype=pl.String))
         total += len(fields[-1])
         require_cells(total)
-    return pl.concat(fields), np.concatenate(widths)
+    return pl.concat(fields, rechunk=True), np.concatenate(widths)
 
 
 def _batches(text: str, delimiter: str) -> Iterator[list[list[str]]]:
