@@ -15,7 +15,7 @@ from agreekit.notices import Notice
 from agreekit.output.files import refuse_input_as_output, write_whole
 from agreekit.output.formats import CSV, JSON, TEXT, Format, format_of
 from agreekit.output.plain import as_text, notice_line
-from agreekit.reading.files import files_of
+from agreekit.reading.formats.paths import files_of
 from agreekit.syntax import ON_COMMAND_LINE
 from agreekit.text import printable
 
