@@ -5,11 +5,16 @@ from .analyses.compare import Comparison as Comparison
 from .analyses.compare import compare as compare
 from .analyses.diagnose import Diagnosis as Diagnosis
 from .analyses.diagnose import diagnose as diagnose
+from .analyses.inspection import Inspection as Inspection
+from .analyses.inspection import inspect as inspect
 from .analyses.judge import Judgement as Judgement
 from .analyses.judge import judge as judge
 from .analyses.plan import Plan as Plan
 from .analyses.plan import plan as plan
+from .analyses.table import AgreementTable as AgreementTable
+from .analyses.table import table as table
 from .data.ratings import Ratings as Ratings
+from .data.study import Study as Study
 from .errors import AgreementError as AgreementError
 from .errors import AgreementWarning as AgreementWarning
 from .errors import ConvergenceError as ConvergenceError
@@ -31,6 +36,7 @@ from .notices import Remedy as Remedy
 from .output import plot as plot
 from .output.page import report as report
 from .reading.api import read as read
+from .reading.api import read_study as read_study
 
 __version__: str
 EXAMPLE: pathlib.Path

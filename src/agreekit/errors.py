@@ -42,12 +42,6 @@ class AgreementWarning(UserWarning):
     """A note that casts doubt on a result."""
 
 
-class Doubt(str):
-    """A note that is also issued as an `AgreementWarning`."""
-
-    __slots__ = ()
-
-
 def warn_of_doubts(notices: Iterable[Notice]) -> None:
     """Call this from a public function, so that the warning points at the user's line."""
     for notice in notices:

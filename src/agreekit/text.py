@@ -2,29 +2,9 @@
 
 import numbers
 import re
-import shlex
 from collections.abc import Iterable
-from contextvars import ContextVar
 from difflib import get_close_matches
 from itertools import islice
-
-# TEMPORARY, for reading/ only. The command sets this, so that a remedy is spelled the way its reader would type it.
-on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
-
-
-def option(name: str, value: object = None) -> str:
-    """An option as the reader would type it: `--weight linear` or `weight='linear'`."""
-    if not on_command_line.get():
-        return f"{name}={'...' if value is None else repr(value)}"
-    flag = "interval" if name == "method" else name.replace("_", "-")
-    if value is None or isinstance(value, bool):
-        return f"--{flag}" if value is not False else "--independent" if name == "paired" else f"--no-{flag}"
-    typed = ",".join(map(show, value)) if isinstance(value, list) else show(value)
-    return f"--{flag} {shlex.quote(typed)}"
-
-
-def shape_option(shape: str) -> str:
-    return option(shape, True) if on_command_line.get() else f"Ratings.from_{shape} or read(..., {shape}=True)"
 
 
 def show(label: object) -> str:

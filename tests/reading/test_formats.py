@@ -51,7 +51,7 @@ def rows_of(table):
 
 
 def codes_of(table):
-    return [notice.code for notice in table.notes]
+    return [notice.code for notice in table.notices]
 
 
 @contextmanager
@@ -167,7 +167,7 @@ def test_stray_quotation_marks_hide_no_rows():
     for doubtful in (text.replace("\t", ","), text.replace("\t\n", "\n")):
         assert codes_of(text_table(doubtful.encode(), options())) == ["rows-in-quotes"]
     table = text_table(b'A\tB\tnote\n1\t1\t"two\nlines"\n', options())
-    assert (rows_of(table)[1], table.notes) == (["1", "1", "two\nlines"], ())
+    assert (rows_of(table)[1], table.notices) == (["1", "1", "two\nlines"], ())
 
 
 def test_one_very_long_row_costs_the_others_nothing():

@@ -31,8 +31,8 @@ from agreekit.measures.prepare import gap_notices
 from agreekit.measures.run import prepare
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, warning
-from agreekit.reading.api import as_ratings
-from agreekit.reading.table import ColumnNames, chosen_raters
+from agreekit.reading.api import Expected, as_ratings
+from agreekit.reading.table import ColumnNames, as_list, chosen
 from agreekit.text import count, listing, quote
 
 UNDECIDED = "not enough data to tell"
@@ -149,7 +149,13 @@ def judge(
     check_level(level)
     if not 0 <= margin < 1:
         raise AgreementError(f"`margin` is a difference in kappa, from 0 to below 1; got {margin}.")
-    setting = prepare(Kappa(weight=weight), as_ratings(data, cluster).with_sorted_scale(), categories, values)
+    expected_raters = Expected(raters=(*as_list(judge), *as_list(() if panel is None else panel)))
+    setting = prepare(
+        Kappa(weight=weight),
+        as_ratings(data, cluster, expected=expected_raters).with_sorted_scale(),
+        categories,
+        values,
+    )
     ratings = setting.ratings
     candidates, members = _roles(ratings.store, judge, panel)
     for place in np.flatnonzero(candidates):
@@ -188,8 +194,8 @@ def judge(
 def _roles(store: Store, judges: ColumnNames, members: ColumnNames | None) -> tuple[Bools, Bools]:
     if store.raters is None:
         raise AgreementError("The judge check needs to know who gave each rating, and counts do not say.")
-    is_candidate = chosen_raters(judges, store.raters)
-    is_member = ~is_candidate if members is None else chosen_raters(members, store.raters) & ~is_candidate
+    is_candidate = chosen(judges, store.raters, "rater")
+    is_member = ~is_candidate if members is None else chosen(members, store.raters, "rater") & ~is_candidate
     if is_member.sum() < 2 or not is_candidate.any():
         raise AgreementError(
             "The judge check needs a candidate and two or more other raters, whose agreement sets the standard. With "

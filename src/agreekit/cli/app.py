@@ -3,15 +3,14 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextvars import copy_context
 
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
-from agreekit.cli import coefficients, comparing, explaining, streams
+from agreekit.cli import coefficients, comparing, explaining, streams, studies
 from agreekit.cli.printing import tell_error
 from agreekit.notices import Notice
-from agreekit.text import on_command_line, printable
+from agreekit.text import printable
 
 app = App(
     name="agreekit",
@@ -22,6 +21,8 @@ app = App(
     result_action="return_value",
 )
 COMMANDS: list[Callable[..., None]] = [
+    studies.table,
+    studies.inspect,
     coefficients.kappa,
     coefficients.krippendorff,
     coefficients.cronbach,
@@ -39,7 +40,7 @@ for place, command in enumerate(COMMANDS):
 def run(arguments: Sequence[str] | None) -> int:
     streams.prepare()
     try:
-        copy_context().run(_run, arguments)
+        _run(arguments)
     except ak.AgreementError as error:
         tell_error(error.notice)
     except CycloptsError as error:
@@ -58,7 +59,6 @@ def run(arguments: Sequence[str] | None) -> int:
 
 
 def _run(arguments: Sequence[str] | None) -> None:
-    on_command_line.set(True)  # TEMPORARY, for reading/ only.
     with warnings.catch_warnings():
         # The commands print these themselves, among the notes.
         warnings.simplefilter("ignore", ak.AgreementWarning)

@@ -8,10 +8,10 @@ from cyclopts import Parameter
 import agreekit as ak
 from agreekit.cli import streams
 from agreekit.cli.input import Input
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Lazy, Metric, Scores, Uncertainty, numbers
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Metric, Scores, Uncertainty, numbers
 from agreekit.cli.printing import Output
 from agreekit.findings import Report, Table
-from agreekit.measures.cronbach import CRONBACH_ESTIMATORS
+from agreekit.measures.cronbach import CRONBACH_ESTIMATORS, Cronbach
 from agreekit.output.files import write_whole
 from agreekit.output.formats import JSON
 
@@ -37,14 +37,13 @@ def kappa(
     *files: Files,
     how: Estimation | None = None,
     source: Input | None = None,
-    lazy: Lazy = None,
     uncertainty: Uncertainty | None = None,
     output: Output | None = None,
 ) -> None:
     """Conger (Cohen), Fleiss (Scott), Brennan-Prediger and Gwet coefficients."""
     output = output or Output()
     output.check(files, how)
-    fit = fit_kappa((source or Input()).read_or_scan(files, lazy), how or Estimation())
+    fit = fit_kappa((source or Input()).read(files, scan_large=True), how or Estimation())
     output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
 
 
@@ -53,14 +52,13 @@ def krippendorff(
     metric: Metric = None,
     values: Scores = None,
     source: Input | None = None,
-    lazy: Lazy = None,
     uncertainty: Uncertainty | None = None,
     output: Output | None = None,
 ) -> None:
     """Krippendorff's alpha."""
     output = output or Output()
     output.check(files)
-    fit = fit_krippendorff((source or Input()).read_or_scan(files, lazy), metric, values)
+    fit = fit_krippendorff((source or Input()).read(files, scan_large=True), metric, values)
     output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
 
 
@@ -69,14 +67,13 @@ def cronbach(
     estimator: _CronbachEstimator = None,
     values: Scores = None,
     source: Input | None = None,
-    lazy: Lazy = None,
     uncertainty: Uncertainty | None = None,
     output: Output | None = None,
 ) -> None:
     """Cronbach's alpha. The items take the place of raters."""
     output = output or Output()
     output.check(files)
-    fit = fit_cronbach((source or Input()).read_or_scan(files, lazy), estimator, values)
+    fit = fit_cronbach((source or Input()).read(files, Cronbach.expected, scan_large=True), estimator, values)
     output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
 
 

@@ -13,7 +13,10 @@ from agreekit.cli.printing import Output
 from agreekit.data.ratings import Ratings
 from agreekit.inference.pairing import pair
 from agreekit.notices import Remedy
-from agreekit.reading.api import ratings_from
+from agreekit.reading.api import Expected, study_from
+from agreekit.reading.formats.paths import files_of
+from agreekit.reading.source import Source
+from agreekit.text import quote
 
 _WHAT = Parameter(group=Group("What to compare", sort_key=0))
 
@@ -61,7 +64,9 @@ def compare(
             )
         coefficient = "alpha"
     fits = {}
-    for name, ratings in _data_sets(files, source or Input(), by, sets, value is not None).items():
+    for name, ratings in _data_sets(
+        files, source or Input(), by, sets, value is not None, Expected(items=kind == "cronbach")
+    ).items():
         try:
             if kind == "krippendorff":
                 fits[name] = fit_krippendorff(ratings, metric, how.values)
@@ -80,24 +85,26 @@ def compare(
 
 
 def _data_sets(
-    files: tuple[str, ...], source: Input, by: str | None, sets: list[str] | None, is_one: bool
+    files: tuple[str, ...], source: Input, by: str | None, sets: list[str] | None, is_one: bool, expected: Expected
 ) -> dict[str, Ratings]:
     if sum([by is not None, sets is not None, is_one]) > 1 or (sets and source.raters):
         raise ak.AgreementError("Give only one of `by`, `set` and `value`; `set` also takes the place of `raters`.")
     if by is not None:
-        return {f"{by} {name}": ratings_from(group) for name, group in source.source(files).groups(by).items()}
+        groups = study_from(files_of(files), source.layout().adding(ignore=by), expected).groups(by)
+        if len(groups) < 2:
+            raise ak.AgreementError(f"The column {quote(by)} has fewer than two groups to compare.")
+        return {f"{by} {name}": group.single() for name, group in groups.items()}
     if sets is not None:
-        loaded = source.source(files)
-        return {
-            names: ratings_from(replace(loaded, layout=replace(loaded.layout, raters=split(names)))) for names in sets
-        }
+        # Standard input can be read only once.
+        opened, layout = Source.of_files(files_of(files)), source.layout()
+        return {names: study_from(opened, layout.adding(raters=split(names)), expected).single() for names in sets}
     if is_one:
-        return {", ".join(files): source.read(files)}
+        return {", ".join(files): source.read(files, expected)}
     if len(set(files)) < 2:
         raise ak.AgreementError(
             "Say what to compare: two or more files, a column with `by`, `set` twice or more, or `value`."
         )
-    return {file: source.read((file,)) for file in files}
+    return {file: source.read((file,), expected) for file in files}
 
 
 def _share_subjects(fits: list[ak.Result], are_groups: bool) -> bool:

@@ -22,6 +22,7 @@ from agreekit.cli.options import (
 from agreekit.cli.printing import Output, guard_inputs, tell_notices
 from agreekit.output.formats import TEXT
 from agreekit.output.page import write_page
+from agreekit.reading.api import Expected
 from agreekit.syntax import ON_COMMAND_LINE
 from agreekit.text import printable
 
@@ -81,7 +82,11 @@ def judge(
         # Columns that take no part should not be able to stop the run.
         source = replace(source, raters=f"{judge},{panel or source.raters}")
     roles: dict[str, Any] = {"judge": split(judge), "panel": split(panel), "margin": margin}
-    output.emit(ak.judge(source.read(files), level=level, **roles | how.keywords()).to_report())
+    output.emit(
+        ak.judge(
+            source.read(files, Expected(raters=tuple(roles["judge"]))), level=level, **roles | how.keywords()
+        ).to_report()
+    )
 
 
 def plan(

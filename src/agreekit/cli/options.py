@@ -1,7 +1,8 @@
 """The options that commands share."""
 
 import csv
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,12 +15,15 @@ from agreekit.estimators import ESTIMATORS
 from agreekit.inference.result import INTERVALS
 from agreekit.kernels.weights import WEIGHTS, Weight
 from agreekit.measures.krippendorff import LEVELS
-from agreekit.reading.files import read_matrix
+from agreekit.reading.matrices import read_matrix
 from agreekit.text import quote
 
 COEFFICIENT, INPUT, OUTPUT = (
     Group(name, sort_key=place) for place, name in enumerate(["Coefficient", "Input", "Output"], 1)
 )
+
+# Labels such as <=5 and 1=low,2=high hold the same sign.
+_NAMED = re.compile(r"([^,=]*[^,=<>!])=((?:[^=]|[<>]=)*)")
 
 Files = Annotated[
     str,
@@ -38,12 +42,6 @@ def _confidence(kind: type, tokens: Sequence[Token]) -> float:
 
 Signed = Parameter(allow_leading_hyphen=True)
 Level = Annotated[float, Parameter(group=OUTPUT, converter=_confidence, help="Confidence level.")]
-Lazy = Annotated[
-    bool | None,
-    Parameter(
-        group=INPUT, negative="--no-lazy", help="Reduce the file without loading it. By default, large files are."
-    ),
-]
 Scores = Annotated[str | None, Signed, Parameter(group=COEFFICIENT, help="One score per category: 0,1,5.")]
 Metric = Annotated[
     str | None,
@@ -67,6 +65,22 @@ def numbers(text: str | None, name: str) -> list[float] | None:
     return [number for number in found if number is not None] or None
 
 
+def by_variable(texts: list[str] | None, parse: Callable[[str], Any]) -> Any:
+    """A value for all variables, or a dict of those typed as name=value, in which "*" stands for the rest."""
+    named: dict[str, Any] = {}
+    for text in texts or ():
+        found = _NAMED.fullmatch(text)
+        if found is None:
+            named = {"*": parse(text)} | {name: value for name, value in named.items() if name != "*"}
+        else:
+            named[found[1].strip()] = parse(found[2].strip())
+    return named.get("*") if set(named) <= {"*"} else named
+
+
+def weight_from(text: str | None) -> Weight:
+    return text if text is None or text in WEIGHTS or not Path(text).suffix else read_matrix(Path(text))
+
+
 @Parameter(name="*", group=COEFFICIENT)
 @dataclass(kw_only=True)
 class Weighting:
@@ -79,12 +93,7 @@ class Weighting:
     values: Scores = None
 
     def keywords(self) -> dict[str, Any]:
-        return {"weight": self._weight(), "values": numbers(self.values, "values")}
-
-    def _weight(self) -> Weight:
-        if self.weight is None or self.weight in WEIGHTS or not Path(self.weight).suffix:
-            return self.weight
-        return read_matrix(Path(self.weight))
+        return {"weight": weight_from(self.weight), "values": numbers(self.values, "values")}
 
 
 @Parameter(name="*", group=COEFFICIENT)

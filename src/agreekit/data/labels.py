@@ -42,11 +42,15 @@ def tidy(text: str) -> str:
 
 
 def as_number(text: str) -> float | None:
+    """A whole number that is too long for a float stays exact."""
+    plain = text if text.isascii() else tidy(text)
     try:
-        number = float(text if text.isascii() else tidy(text))
+        number = float(plain)
     except ValueError:
         return None
-    return number if math.isfinite(number) and "_" not in text else None
+    if not math.isfinite(number) or "_" in text:
+        return None
+    return int(plain) if abs(number) >= 2**53 and plain.strip().lstrip("+-").isdecimal() else number
 
 
 def loose_key(label: Any) -> Any:

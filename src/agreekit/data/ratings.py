@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from agreekit.arrays import Array, Bools, Ints, distinct_values
+from agreekit.arrays import Array, Bools, Floats, Ints, distinct_values
 from agreekit.data.labels import loose_key
 from agreekit.data.scale import Scale, Values, declared_scale, with_values
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.errors import AgreementError, Doubt
-from agreekit.notices import Notice, Remedy, note, sentences, warning
-from agreekit.text import count, listing, printable, quote
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, Remedy, sentences
+from agreekit.text import count, listing, printable, quote, unknown
 
 if TYPE_CHECKING:
-    from agreekit.reading.lazy import LazyRatings
+    from agreekit.reading.lazy.ratings import LazyRatings
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class Subjects:
     kept: Bools | None = None
     # Whether the ids, or without any the positions, are the labels of a pandas index.
     from_index: bool = False
+    # Where subjects were rated in several sessions, each row is one subject in one session.
+    subjects: Array | None = None
+    sessions: Array | None = None
 
     @property
     def names_rows(self) -> bool:
@@ -40,13 +43,17 @@ class Subjects:
         if self.kept is not None:
             kept = self.kept.copy()
             kept[self.kept] = keep
-        ids, clusters = (None if values is None else values[keep] for values in (self.ids, self.clusters))
-        return Subjects(ids, clusters, kept, self.from_index)
+        by_row = (self.ids, self.clusters, self.subjects, self.sessions)
+        ids, clusters, subjects, sessions = (None if values is None else values[keep] for values in by_row)
+        return Subjects(ids, clusters, kept, self.from_index, subjects, sessions)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ratings:
-    """One store, or for vector ratings one per feature, over the same rows, raters and scale."""
+    """One variable's ratings, ready for any analysis. Make them with `read` or a `from_` method.
+
+    There is one store, or for vector ratings one per feature, over the same rows, raters and scale.
+    """
 
     stores: tuple[Store, ...]
     scale: Scale
@@ -61,40 +68,37 @@ class Ratings:
     pooled_raters: tuple[str, ...] = ()
     rivals: tuple["Rival", ...] = ()
 
-    def __post_init__(self) -> None:
-        # TEMPORARY: the readers still give their notes as text.
-        given: tuple[Any, ...] = self.notices
-        notices = (
-            (warning if isinstance(one, Doubt) else note)("reading", str(one)) if isinstance(one, str) else one
-            for one in given
-        )
-        object.__setattr__(self, "notices", tuple(notices))
-
     # The readers lie in the layer above, so these four import them when called.
 
     @staticmethod
     def from_wide(table: Any, **options: Any) -> "Ratings | LazyRatings":
-        from agreekit.reading.api import wide_ratings
+        """A row per subject and a column per rater. It takes `read`'s options, and `cluster` as one label per row."""
+        from agreekit.reading.api import Expected, from_table
 
-        return wide_ratings(table, **options)
+        return from_table(table, Expected(wide=True), **options)
 
     @staticmethod
-    def from_long(table: Any, **options: Any) -> "Ratings | LazyRatings":
-        from agreekit.reading.api import long_ratings
+    def from_long(
+        table: Any, *, subject: Any, rating: Any, rater: Any = None, **options: Any
+    ) -> "Ratings | LazyRatings":
+        """A row per rating. Without `rater` the raters are not named. It takes `read`'s options."""
+        from agreekit.reading.api import from_table
 
-        return long_ratings(table, **options)
+        return from_table(table, subject=subject, rater=rater, rating=rating, **options)
 
     @staticmethod
     def from_counts(table: Any, **options: Any) -> "Ratings":
-        from agreekit.reading.api import counted_ratings
+        """A row per subject and a column per category, holding how many raters chose it."""
+        from agreekit.reading.api import read
 
-        return counted_ratings(table, **options)
+        return read(table, counts=True, **options)
 
     @staticmethod
-    def from_crosstab(table: Any) -> "Ratings":
-        from agreekit.reading.api import crossed_ratings
+    def from_crosstab(table: Any, **options: Any) -> "Ratings":
+        """How many subjects got each label from one rater (rows) and each from the other (columns)."""
+        from agreekit.reading.api import read
 
-        return crossed_ratings(table)
+        return read(table, crosstab=True, **options)
 
     def to_counts(self) -> Self:
         """The same ratings without who gave them."""
@@ -122,7 +126,21 @@ class Ratings:
 
     @property
     def subject_count(self) -> int:
-        return round(self.stores[0].subjects)
+        return round(self.stores[0].subjects) if self.identity.subjects is None else len(set(self.identity.subjects))
+
+    @property
+    def compared_count(self) -> int:
+        """The subjects that were rated twice or more, in one session."""
+        compared = np.any([store.sizes > 1 for store in self.stores], axis=0)
+        return (
+            round(self.stores[0].total(compared))
+            if self.identity.subjects is None
+            else len(set(self.identity.subjects[compared]))
+        )
+
+    @property
+    def sessions(self) -> tuple[str, ...] | None:
+        return None if self.identity.sessions is None else tuple(np.unique(self.identity.sessions).tolist())
 
     @property
     def rating_count(self) -> int:
@@ -145,6 +163,41 @@ class Ratings:
         if not rated.any():
             raise AgreementError("There are no ratings: every cell is empty or missing.")
         return self.take(rated)
+
+    def with_frequencies(self, frequency: Floats) -> Self:
+        """Each row stands for that many subjects, who then have no ids."""
+        if self.identity.clusters is not None:
+            raise AgreementError(
+                "Rows that stand for several subjects have no cluster. Leave out `cluster` or `frequency`."
+            )
+        counted = replace(self, stores=(replace(self.store, frequency=frequency),), identity=Subjects())
+        if not frequency.any():
+            raise AgreementError("There are no ratings: every frequency is 0.")
+        return counted.take(frequency > 0).on_used_labels()
+
+    def within_raters(self, rater: str | None = None) -> Self:
+        """The same ratings with the sessions in the place of the raters: those of one rater, or of all pooled."""
+        identity = self.identity
+        if identity.subjects is None or identity.sessions is None or identity.clusters is None or self.raters is None:
+            raise AgreementError(
+                "Agreement within raters needs named raters and sessions. Name their column with `session`."
+            )
+        if rater is not None and rater not in self.raters:
+            raise AgreementError(unknown("rater", rater, self.raters))
+        row, who, code = self.store.entries()
+        if rater is not None:
+            row, who, code = (values[who == self.raters.index(rater)] for values in (row, who, code))
+        sessions, session = np.unique(identity.sessions[row], return_inverse=True)
+        subject = np.unique(identity.subjects, return_inverse=True)[1][row]
+        _, example, unit = np.unique(subject * len(self.raters) + who, return_index=True, return_inverse=True)
+        store = Store.from_entries(
+            unit, session, code, np.broadcast_to(1.0, len(example)), self.scale.size, tuple(sessions.tolist())
+        )
+        subjects = identity.subjects[row[example]]
+        ids = np.char.add(np.char.add(subjects, " / "), np.array(self.raters)[who[example]])
+        return replace(
+            self, stores=(store,), identity=Subjects(ids, identity.clusters[row[example]], subjects=subjects), rivals=()
+        )
 
     def with_raters(self, keep: Bools) -> Self:
         return replace(self, stores=tuple(store.with_raters(keep) for store in self.stores)).without_empty_rows()
@@ -203,7 +256,11 @@ class Ratings:
             names = tuple(sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name)))
             raters = f"{count(len(names), 'rater')} ({listing(names, most=10)})"
         features = "" if self.features is None else f", {count(len(self.features), 'feature')}"
-        return f"{count(self.subject_count, 'subject')}, {raters}{features}, {count(self.rating_count, 'rating')}"
+        sessions = "" if self.sessions is None else f" in {count(len(self.sessions), 'session')}"
+        return (
+            f"{count(self.subject_count, 'subject')}{sessions}, {raters}{features}, "
+            f"{count(self.rating_count, 'rating')}"
+        )
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ class Scale:
 
     def scores(self, purpose: str) -> Floats:
         if self.values is not None:
+            self.require_order(purpose)
             return self.values
         if self.numbers is not None:
             return self.numbers
@@ -107,6 +108,24 @@ class Scale:
             shown = [f"{label} = {value:g}" for label, value in zip(shown, self.values, strict=False)]
         order = "" if self.ordered or self.size < 3 else ", in no order"
         return f"{count(self.size, 'category', 'categories')}{order} ({listing(shown, self.size, most=12)})"
+
+
+@dataclass(frozen=True)
+class LabelledMatrix:
+    """A number for each pair of labels, in any order."""
+
+    rows: Array
+    columns: Array
+    entries: Floats
+
+    def places(self, scale: Scale) -> tuple[Ints, Ints]:
+        """Where the scale's labels stand among the rows, and among the columns."""
+        rows, columns = (Scale(labels).places(scale.labels) for labels in (self.rows, self.columns))
+        if (lacking := (rows < 0) | (columns < 0)).any():
+            raise AgreementError(
+                f"The weight matrix needs a row and a column for {listing(map(quote, scale.labels[lacking]))}."
+            )
+        return rows, columns
 
 
 def _on_a_short_grid(numbers: Floats) -> bool:

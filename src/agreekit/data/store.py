@@ -243,7 +243,7 @@ class Store:
         """With code c replaced by new_codes[c]."""
         if categories == self.categories and np.array_equal(new_codes, np.arange(categories)):
             return self
-        table = np.append(new_codes, categories).astype(code_type(categories))
+        table = np.concatenate([new_codes, [categories]]).astype(code_type(categories))
         blocks = tuple(replace(block, codes=table[block.codes]) for block in self.blocks)
         return replace(self, blocks=blocks, categories=categories)
 

@@ -11,8 +11,8 @@ from agreekit.data.labels import label_array
 from agreekit.errors import AgreementError
 from agreekit.inference.sample import Sample, covariance_of_totals
 from agreekit.notices import Remedy
+from agreekit.reading.cells.ids import spelled_ids
 from agreekit.reading.columns import Column, stacked
-from agreekit.reading.spelling import Spelling
 from agreekit.text import show
 
 _IF_INDEPENDENT = Remedy("If the subjects differ, use", paired=False)
@@ -90,7 +90,7 @@ def pair(samples: Sequence[Sample]) -> Pairing:
 def _numbered(ids: list[Array]) -> tuple[list[Ints], int]:
     """Ids match as in files, so 7 in a data frame is "007" in a file, unless that would merge ids within one fit."""
     exact = stacked([Column("", np.arange(len(own)), label_array(map(show, own.tolist()))) for own in ids])
-    loose = Spelling().ids(exact, "subject")[0]
+    loose = spelled_ids(exact, "subject", keep_case=False)[0]
     ends = np.cumsum([len(own) for own in ids])[:-1]
     parts = zip(np.split(exact.codes, ends), np.split(loose.codes, ends), strict=True)
     is_safe = loose.filled.all() and all(len(np.unique(before)) == len(np.unique(after)) for before, after in parts)

@@ -148,8 +148,7 @@ class Result(Exportable):
     @property
     def compared_subjects(self) -> int:
         """The subjects that were rated twice or more."""
-        stores = self.evidence.sample.stores
-        return round(stores[0].total(np.any([store.sizes > 1 for store in stores], axis=0)))
+        return self.evidence.sample.ratings.compared_count
 
     @property
     def raters(self) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, ratio
-from agreekit.data.scale import Scale
+from agreekit.data.scale import LabelledMatrix, Scale
 from agreekit.errors import AgreementError
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.gwise import Frechet, Hubert, Median, Mode
@@ -153,6 +153,8 @@ def _tabulated(weight: Weight, scale: Scale) -> Floats:
     if callable(weight):
         labels = scale.labels.tolist()
         entries = [[weight(a, b) for b in labels] for a in labels]
+    elif isinstance(weight, LabelledMatrix):
+        entries = weight.entries[np.ix_(*weight.places(scale))].tolist()
     elif hasattr(weight, "loc") and (places := _labelled_places(weight, scale)) is not None:
         entries = np.asarray(weight)[np.ix_(*places)].tolist()
     else:

@@ -13,7 +13,8 @@ from agreekit.inference.sample import Sample
 from agreekit.measures.lists import ListsAs
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy
-from agreekit.reading.lazy import LazyRatings
+from agreekit.reading.api import Expected
+from agreekit.reading.lazy.ratings import LazyRatings
 
 
 class Citation(NamedTuple):
@@ -65,6 +66,7 @@ class Measure(ABC):
     # The values of `Scale.kind` that it takes.
     kinds: ClassVar[tuple[str, ...]]
     citations: ClassVar[tuple[Citation, ...]]
+    expected: ClassVar[Expected] = Expected()
     why_undefined: ClassVar[str] = (
         "the ratings do not vary, so chance alone gives full agreement and there is none left to explain"
     )

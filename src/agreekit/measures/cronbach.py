@@ -26,6 +26,7 @@ from agreekit.measures.prepare import gap_notices
 from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
 from agreekit.notices import Notice, note
+from agreekit.reading.api import Expected
 
 CRONBACH_ESTIMATORS = ("pairwise", "cat_fiml", "nt_fiml")
 
@@ -73,6 +74,7 @@ class Cronbach(Measure):
             "297-334.",
         ),
     )
+    expected = Expected(items=True)
     why_undefined = "the total score does not vary"
 
     estimator: Estimator = field(default_factory=Pairwise)

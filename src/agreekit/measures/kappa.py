@@ -22,7 +22,7 @@ from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
 from agreekit.measures.vector import FeatureWeights, VectorModel, feature_shares
 from agreekit.notices import Remedy
-from agreekit.reading.lazy import LazyRatings
+from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.text import quote
 
 _CITATIONS = (
@@ -68,7 +68,7 @@ _CITATIONS = (
         "Psychometrika. doi:10.1007/s11336-023-09945-2",
     ),
 )
-_WEIGHT_OF_STATED: dict[str | None, str] = {"nominal": "nominal", "ordinal": "linear", "measurement": "quadratic"}
+WEIGHT_OF_KIND: dict[str | None, str] = {"nominal": "nominal", "ordinal": "linear", "measurement": "quadratic"}
 _FOR_NUMBERS = (
     Remedy("For measurements, use", weight="quadratic"),
     Remedy("For grades, use", weight="linear"),
@@ -152,7 +152,7 @@ class Kappa(Measure):
         self._check_vector_options(ratings)
         weight = "quadratic" if self._weight_is("rms") else self.weight
         if weight is None:
-            weight = _WEIGHT_OF_STATED.get(ratings.scale.stated_kind)
+            weight = WEIGHT_OF_KIND.get(ratings.scale.stated_kind)
         if weight is not None:
             return setting_for(ratings, weight, self.g, has_values)
         if ratings.scale.kind == "sets" and (overlap := partial_overlap(ratings)):

@@ -31,7 +31,7 @@ from agreekit.measures.prepare import gap_notices
 from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
 from agreekit.notices import Remedy, note
-from agreekit.reading.lazy import LazyRatings
+from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.text import count, unknown
 
 Level = str | Callable[[Any, Any], float]

@@ -39,7 +39,9 @@ def run(
     cluster: Any = None,
 ) -> Result:
     """It issues no warnings: that is left to the public functions, so that they point at the user's line."""
-    return fit_setting(measure, prepare(measure, as_ratings(data, cluster, measure.reduce), categories, values))
+    return fit_setting(
+        measure, prepare(measure, as_ratings(data, cluster, measure.reduce, measure.expected), categories, values)
+    )
 
 
 def prepare(

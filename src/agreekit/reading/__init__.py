@@ -1,1 +1,1 @@
-"""From bytes to tables, and from tables to coded ratings."""
+"""From files and tables in memory to a study."""

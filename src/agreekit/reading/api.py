@@ -1,196 +1,217 @@
-"""`Ratings` and `read`: the ways in."""
+"""The ways in: `read_study`, `read`, and what every analysis does with the data that it is given."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import fields, replace
+import os
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from agreekit.data.ratings import Ratings
-from agreekit.data.scale import declared_scale
+import numpy as np
+
+from agreekit.arrays import Ints
+from agreekit.data.ratings import Ratings, Subjects
+from agreekit.data.study import Study
 from agreekit.errors import AgreementError
-from agreekit.reading.counts import from_counts
-from agreekit.reading.crosstab import from_crosstab
-from agreekit.reading.engine import as_lazy
-from agreekit.reading.files import FileOptions, Source, load
-from agreekit.reading.formats.frames import as_array, as_table, column_of, is_array
-from agreekit.reading.formats.paths import Paths
-from agreekit.reading.layout import Layout
-from agreekit.reading.lazy import LazyRatings, LazyTable
-from agreekit.reading.lazy_long import LazyLong
-from agreekit.reading.lazy_wide import LazyWide
-from agreekit.reading.long import from_long
-from agreekit.reading.records import cluster_labels
-from agreekit.reading.spelling import Spelling
-from agreekit.reading.table import ColumnName, ColumnNames
-from agreekit.reading.wide import from_array, from_wide
-from agreekit.text import count, option, quote
+from agreekit.reading.columns import Column
+from agreekit.reading.detect import Detector, Sheets
+from agreekit.reading.detect.account import notices_of
+from agreekit.reading.detect.reading import Expected
+from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
+from agreekit.reading.formats.paths import files_of
+from agreekit.reading.layout import OPTIONS, Layout
+from agreekit.reading.lazy import files as lazy_files
+from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
+from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.reading.lazy.source import LazySource, LazyTable
+from agreekit.reading.lazy.study import holds_measurements, lazy_study, needs_order, obstacle
+from agreekit.reading.shapes import study_of
+from agreekit.reading.shapes.keys import cluster_labels
+from agreekit.reading.shapes.wide import from_array
+from agreekit.reading.source import FILE_OPTIONS, Source, is_paths
+from agreekit.text import count, show
+
+__all__ = ["NOTHING_EXPECTED", "Expected", "as_ratings", "from_table", "read", "read_study", "source_of", "study_from"]
 
 Reduction = Callable[[LazyRatings], Ratings]
 
-
-def _of(ratings: Ratings) -> Ratings:
-    return ratings.without_empty_rows()
+NOTHING_EXPECTED = Expected()
 
 
-def wide_ratings(
-    table: Any,
-    *,
-    raters: ColumnNames | None = None,
-    subject: ColumnNames | None = None,
-    cluster: Any = None,
-    duplicates: str = "error",
-    raters_in_rows: bool = False,
+def read_study(source: Any, **options: Any) -> Study:
+    """Read every variable of a study.
+
+    Args:
+        source: A file, a list of files with one for each rater, a folder, "-" for standard input, or a table in memory.
+        options: How the table is laid out, where that is not plain. `inspect` shows what is found without them.
+
+    Returns:
+        A `Study`. `study.variables` has the names, and `study[name]` gives that variable's ratings.
+
+    Example:
+        >>> import agreekit as ak
+        >>> sheet = {"size_rater1": [3, 5], "size_rater2": [3, 4], "cyst_rater1": [0, 1], "cyst_rater2": [0, 1]}
+        >>> ak.read_study(sheet).variables
+        ('size', 'cyst')
+    """
+    return study_from(source, Layout().adding(**options))
+
+
+def read(source: Any, **options: Any) -> Ratings:
+    """Read the ratings of one variable. It takes what `read_study` takes.
+
+    Returns:
+        `Ratings`, for any analysis. A study with several variables stops it, unless `only` names one.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.read(ak.EXAMPLE, raters="reader_[ab]").raters
+        ('reader_a', 'reader_b')
+    """
+    ratings: Ratings = read_study(source, **options).single()
+    return ratings
+
+
+def source_of(data: Any, layout: Layout, scan_large: bool = False) -> Sheets:
+    if isinstance(data, Source):
+        return data
+    if is_paths(data):
+        files = files_of(data)
+        if layout.lazy or (scan_large and layout.lazy is None):
+            if (found := lazy_files.scanned(files, layout)) is not None:
+                return found
+            if layout.lazy:
+                raise AgreementError(
+                    "`lazy` takes one Parquet file or folder, or one long table of UTF-8 text. Leave it out."
+                )
+        return Source.of_files(files)
+    layout.refuse("a table in memory", *FILE_OPTIONS)
+    if (frame := as_lazy(data)) is None:
+        return Source.of_table(data)
+    if needs_order(layout) and not frame.implementation.is_polars():
+        raise AgreementError(
+            "The rows of a lazy table have no order to tell a first or last repeat by. Use `duplicates` with drop."
+        )
+    return Source.of_table(_collected(frame)) if layout.lazy is False else LazySource(LazyTable.of(frame))
+
+
+def _collected(frame: Any) -> Any:
+    import narwhals.stable.v2 as nw
+
+    require_cells(run(frame.select(nw.len())).item() * len(frame.collect_schema()))
+    return run(frame).to_native()
+
+
+def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED, scan_large: bool = False) -> Study:
+    """A lazy table stays on its engine if its layout allows. With `scan_large`, so does a large file."""
+    data = files_of(data) if is_paths(data) else data
+    source = source_of(data, layout, scan_large)
+    reading = Detector(source, expected).settled(layout)
+    notices = notices_of(reading, layout)
+    if not isinstance(source, LazySource):
+        return study_of(reading.sheet, notices)
+    why = obstacle(reading.sheet)
+    if why is None and isinstance(data, list) and not lazy_files.is_parquet(data[0]) and reading.shape != "long":
+        why = "a row of totals at the end of wide text would pass for a subject"
+    if layout.lazy and why is not None:
+        raise AgreementError(f"This table cannot be reduced lazily: {why}.", INTO_MEMORY)
+    if why is not None or (not layout.lazy and holds_measurements(reading.sheet)):
+        return study_from(data, replace(layout, lazy=False), expected)
+    return lazy_study(source.table(reading.sheet.layout)[0], reading.sheet, notices)
+
+
+def from_table(
+    table: Any, expected: Expected = NOTHING_EXPECTED, cluster: Any = None, **options: Any
 ) -> Ratings | LazyRatings:
-    """A row per subject and a column per rater. `cluster` is a column, or one label per row."""
+    """One variable's ratings from a table in memory. `cluster` is a column, one label per row, or labels by id."""
+    if isinstance(table, str | os.PathLike):
+        raise AgreementError("This is a file name, not a table. Read the file first: agreekit.read(path).")
     column = cluster if _names_a_column(cluster) else None
-    layout = Layout(
-        raters=raters, subject=subject, cluster=column, duplicates=duplicates, raters_in_rows=raters_in_rows
-    )
-    if (lazy := as_lazy(table)) is not None:
-        if cluster is not column:
-            raise AgreementError(f"The rows of a lazy table have no order, so {option('cluster')} must name a column.")
-        return LazyWide(LazyTable.of(lazy), layout)
-    if hasattr(cluster, "loc") and hasattr(table, "loc") and not cluster.index.equals(table.index):
+    if (
+        hasattr(cluster, "loc")
+        and hasattr(table, "loc")
+        and cluster.index.is_unique
+        and table.index.isin(cluster.index).all()
+    ):
         # pandas users expect a series to follow its index, for example after sorting.
-        if not (cluster.index.is_unique and table.index.isin(cluster.index).all()):
-            raise AgreementError(
-                "The clusters' index does not match the table's. To match by position, pass them as a list."
-            )
-        cluster = cluster.loc[table.index]
-    if is_array(table) and raters is None and subject is None and column is None:
+        cluster = cluster.loc[table.index].tolist()
+    elif hasattr(cluster, "loc") and hasattr(table, "loc") and cluster.index.equals(table.index):
+        cluster = cluster.tolist()
+    if (
+        is_array(table)
+        and column is None
+        and not {name for name, value in options.items() if value is not None} - {"raters_in_rows"}
+    ):
         array = as_array(table)
-        ratings = _of(from_array(array.swapaxes(0, 1) if raters_in_rows else array))
+        ratings: Ratings | LazyRatings = from_array(array.swapaxes(0, 1) if options.get("raters_in_rows") else array)
     else:
-        ratings = _of(from_wide(as_table(table, "rater"), layout))
+        layout = Layout().adding(cluster=column, lazy=True if as_lazy(table) is not None else None, **options)
+        ratings = study_from(table, layout, expected).single()
     return ratings if cluster is column else with_clusters(ratings, cluster)
 
 
-def long_ratings(
-    table: Any,
-    *,
-    subject: ColumnNames,
-    rater: ColumnName,
-    rating: ColumnName,
-    feature: ColumnName | None = None,
-    cluster: ColumnName | None = None,
-    duplicates: str = "error",
-    raters: ColumnNames | None = None,
-) -> Ratings | LazyRatings:
-    """A row per rating. `raters` keeps only the raters with these names or glob patterns."""
-    layout = Layout(
-        subject=subject,
-        rater=rater,
-        rating=rating,
-        feature=feature,
-        cluster=cluster,
-        duplicates=duplicates,
-        raters=raters,
+def as_ratings(
+    data: Any, cluster: Any = None, reduce: Reduction | None = None, expected: Expected = NOTHING_EXPECTED
+) -> Ratings:
+    """`reduce` brings lazy ratings into memory; by default it keeps who gave which."""
+    if isinstance(data, Study):
+        data = data.single()
+    if not isinstance(data, Ratings | LazyRatings):
+        try:
+            data, cluster = from_table(data, expected, cluster), None
+        except AgreementError as error:
+            if any(name in OPTIONS for remedy in error.notice.remedies for name in remedy.options):
+                sentence = f"{error.notice.sentence} Give options to `read()` with the table, and pass on its result."
+                error.notice = replace(error.notice, sentence=sentence)
+            raise
+    if cluster is not None:
+        data = with_clusters(data, cluster)
+    ratings: Ratings = (
+        (reduce(data) if reduce else data.reduced(by_rater=True)) if isinstance(data, LazyRatings) else data
     )
-    if (lazy := as_lazy(table)) is not None:
-        return LazyLong(LazyTable.of(lazy), layout)
-    return _of(from_long(as_table(table), layout))
-
-
-def counted_ratings(table: Any, *, subject: ColumnNames | None = None, cluster: ColumnName | None = None) -> Ratings:
-    """A row per subject and a column per category, holding how many raters chose it."""
-    return _of(from_counts(as_table(table), Layout(subject=subject, cluster=cluster)))
-
-
-def crossed_ratings(table: Any) -> Ratings:
-    """How many subjects got each label from one rater (rows) and each from the other (columns)."""
-    return _of(from_crosstab(as_table(table), Layout()))
-
-
-def with_clusters(ratings: Ratings, clusters: Any) -> Ratings:
-    """With one cluster label for each row of the input, or for each subject that has a rating."""
-    if _names_a_column(clusters):
-        raise AgreementError(
-            f"These ratings no longer have columns. Give {option('cluster', clusters)} when you make or read them."
-        )
-    column, kept, rows = column_of("cluster", clusters), ratings.identity.kept, ratings.stores[0].rows
-    if kept is not None and len(column.codes) == len(kept):
-        column = column.take(kept)
-    if not ratings.identity.names_rows:
-        raise AgreementError(
-            f"Cross tables and lazy tables have no rows to match labels to. Name a {option('cluster')} column "
-            "when you make the ratings."
-        )
-    if len(column.codes) != rows:
-        raise AgreementError(
-            f"There are {count(len(column.codes), 'cluster label')} for {count(rows, 'subject')}. Give one for each."
-        )
-    return replace(ratings, identity=replace(ratings.identity, clusters=cluster_labels(column)))
+    return ratings
 
 
 def _names_a_column(cluster: Any) -> bool:
     return isinstance(cluster, str | int)
 
 
-def as_ratings(data: Any, cluster: Any = None, reduce: Reduction | None = None) -> Ratings:
-    """`reduce` brings lazy ratings into memory; by default it keeps who gave which."""
-    if not isinstance(data, Ratings | LazyRatings):
-        try:
-            data, cluster = wide_ratings(data, cluster=cluster), None
-        except AgreementError as error:
-            if option("raters")[:-3] in str(error):
-                error.notice = replace(
-                    error.notice,
-                    sentence=f"{error} Give such options to Ratings.from_wide or Ratings.from_long, and pass on the "
-                    "result.",
-                )
-            raise
-    if isinstance(data, LazyRatings):
-        data = _of(reduce(data) if reduce else data.reduced(by_rater=True))
-    ratings: Ratings = data
-    return ratings if cluster is None else with_clusters(ratings, cluster)
+def with_clusters(ratings: Ratings | LazyRatings, clusters: Any) -> Ratings:
+    """With one label for each row of the input or each subject that has a rating, or with labels by subject id."""
+    if _names_a_column(clusters):
+        raise AgreementError("These ratings no longer have columns. Give `cluster` when you make or read them.")
+    if isinstance(ratings, LazyRatings) or not ratings.identity.names_rows:
+        raise AgreementError(
+            "Cross tables and lazy tables have no rows to match labels to, so `cluster` must name a column when you "
+            "make the ratings."
+        )
+    identity, rows = ratings.identity, ratings.stores[0].rows
+    if (keyed := labels_by_key(clusters)) is not None:
+        keys, column = keyed
+        column = column.take(_places_by_key(keys, ratings.identity))
+    else:
+        column = column_of("cluster", clusters)
+        if identity.kept is not None and len(column.codes) == len(identity.kept):
+            column = column.take(identity.kept)
+    if len(column.codes) != rows:
+        raise AgreementError(
+            f"There are {count(len(column.codes), 'cluster label')} for {count(rows, 'subject')}. Give one for each."
+        )
+    return replace(ratings, identity=replace(identity, clusters=cluster_labels(column)))
 
 
-def read(
-    paths: Paths,
-    *,
-    raters: ColumnNames | None = None,
-    subject: ColumnNames | None = None,
-    rater: ColumnName | None = None,
-    rating: ColumnName | None = None,
-    feature: ColumnName | None = None,
-    cluster: ColumnName | None = None,
-    duplicates: str = "error",
-    counts: bool = False,
-    crosstab: bool = False,
-    raters_in_rows: bool = False,
-    categories: Iterable[Any] | None = None,
-    missing: Any = None,
-    keep_case: bool = False,
-    decimal: str | None = None,
-    separator: str | None = None,
-    sheet: ColumnNames | None = None,
-    header: bool | None = None,
-    skip: int = 0,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-) -> Ratings:
-    """Read ratings from a file, from one file per rater, or from "-" for standard input. See docs/input.md."""
-    given = dict(locals())
-    del given["paths"]
-    return ratings_from(load(paths, *reading_options(given)))
-
-
-def reading_options(given: dict[str, Any]) -> tuple[Layout, FileOptions]:
-    """Sort the keywords of `read` by the stage that uses them."""
-
-    def those_of(kind: type[Any]) -> dict[str, Any]:
-        return {field.name: given[field.name] for field in fields(kind) if given.get(field.name) is not None}
-
-    spelling = those_of(Spelling)
-    if spelling.get("decimal", ".") not in (".", ","):
-        raise AgreementError(f"{option('decimal')} is a point or a comma, not {quote(spelling['decimal'])}.")
-    if spelling.get("separator") == "":
-        raise AgreementError(f"{option('separator')} needs the character that stands between the labels of a set.")
-    if "categories" in spelling:
-        spelling["categories"] = tuple(declared_scale(spelling["categories"]).labels)
-    missing = spelling.get("missing", ())
-    spelling["missing"] = (missing,) if isinstance(missing, str | int | float) else tuple(missing)
-    return Layout(**those_of(Layout), spelling=Spelling(**spelling)), FileOptions(**those_of(FileOptions))
-
-
-def ratings_from(source: Source) -> Ratings:
-    return _of(replace(source.coded(), sources=source.files)).on_scale(source.layout.categories)
+def _places_by_key(keys: Column, identity: Subjects) -> Ints:
+    """Keys say which subject each label is for. Only the keys 0, 1, 2, ... may just number the input's rows."""
+    places = {show(keys.at(row)): row for row in range(len(keys.codes))}
+    ids, found = identity.ids if identity.subjects is None else identity.subjects, []
+    if ids is not None and keys.is_distinct and all(show(own) in places for own in ids.tolist()):
+        found.append([places[show(own)] for own in ids.tolist()])
+    rows = range(len(identity.kept)) if identity.kept is not None else None
+    if rows is not None and identity.kept is not None and set(places) == set(map(str, rows)):
+        in_order = list(places) == list(map(str, rows))
+        if (in_order and not (identity.from_index and ids is not None)) or (identity.from_index and ids is None):
+            found.append([places[str(row)] for row in np.flatnonzero(identity.kept)])
+    if not found or found[0] != found[-1]:
+        raise AgreementError(
+            "The keys of `cluster` do not match the subjects' ids or the table's index. To match by position, pass "
+            "a list."
+        )
+    return np.array(found[0])

@@ -13,9 +13,9 @@ from agreekit.arrays import Array, Bools, Floats, Ints, code_type, distinct_valu
 from agreekit.data.labels import label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
-from agreekit.reading.cells import EXACT_IN_FLOAT, is_too_long_for_float, plain
-from agreekit.reading.numerals import rough_number
+from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.value_labels import common_scale
+from agreekit.reading.values import EXACT_IN_FLOAT, is_too_long_for_float, plain
 from agreekit.text import show
 
 if TYPE_CHECKING:

@@ -1,98 +1,155 @@
-"""The user's account of how a table is laid out."""
+"""How a table is laid out: the one list of input options, for Python and for the command."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
 
-import numpy as np
-
-from agreekit.arrays import Ints, distinct_columns
-from agreekit.data.labels import label_array, loose_key
-from agreekit.data.scale import Scale
+from agreekit.data.scale import KINDS, declared_scale
 from agreekit.errors import AgreementError
-from agreekit.reading.columns import Column, shared_scale
-from agreekit.reading.doubts import doubts_about_labels
-from agreekit.reading.spelling import Spelling
-from agreekit.reading.table import ColumnName, ColumnNames, Table, as_list
-from agreekit.text import option, show, unknown
+from agreekit.reading.table import ColumnName, as_list, chosen
+from agreekit.text import quote, show, unknown
 
 DUPLICATES = ("error", "first", "last", "drop")
 
+Names = tuple[ColumnName, ...]
+# How an option is typed. A front end makes its control from this.
+Form = Literal["name", "names", "labels", "conditions", "pairs", "text", "number", "flag", "switch"]
 
-@dataclass(frozen=True)
-class Labelled:
-    """Columns of ratings on their common scale."""
 
-    scale: Scale
-    codes: list[Ints]
-    notes: list[str]
-    taken_for_gaps: frozenset[object]
+def _option(form: Form, help: str, default: Any = None, per_variable: bool = False) -> Any:
+    return field(default=default, metadata={"form": form, "help": help, "per_variable": per_variable})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """`spelling` is set for files. Values in memory are taken as they are."""
+    """The role of every row and column. Detection fills in what the user left open."""
 
-    raters: ColumnNames | None = None
-    subject: ColumnNames | None = None
-    rater: ColumnName | None = None
-    rating: ColumnName | None = None
-    feature: ColumnName | None = None
-    cluster: ColumnName | None = None
-    duplicates: str = "error"
-    counts: bool = False
-    crosstab: bool = False
-    raters_in_rows: bool = False
-    spelling: Spelling | None = None
+    raters: Names | None = _option("names", "The raters, as names, positions or a glob: a,b,c or 'reader*'.")
+    subject: Names | None = _option("names", "The column of subject ids, or several that identify a subject together.")
+    rater: ColumnName | None = _option("name", "The column that says who rated.")
+    rating: Names | None = _option("names", "In a long table or a file per rater, the column of each variable.")
+    variable: ColumnName | None = _option("name", "The column that says which question a row answers.")
+    session: ColumnName | None = _option("name", "The column that says on which occasion a rating was given.")
+    pattern: str | None = _option("text", "How the headers are built: '{variable}_{rater}', '{rater}_read{session}'.")
+    only: Names | None = _option("names", "The variables to keep, as names or a glob.")
+    ignore: Names | None = _option("names", "Columns that hold no ratings.")
+    feature: ColumnName | None = _option("name", "In a long table of vector ratings, the column of features.")
+    cluster: ColumnName | None = _option("name", "The column that groups subjects which are not independent.")
+    frequency: ColumnName | None = _option("name", "The column that says how many times a row counts.")
+    counts: bool = _option("flag", "Columns are categories, and cells say how many raters chose them.", False)
+    crosstab: bool = _option("flag", "The table is two raters' cross table.", False)
+    raters_in_rows: bool = _option("flag", "Rows are raters and columns are subjects.", False)
+    subjects: Names | None = _option("names", "With raters in rows, the columns that are subjects.")
+
+    where: tuple[str, ...] = _option("conditions", "Keep only these rows: status=submitted or site!=B.", ())
+    fill_down: Names | None = _option("names", "Columns whose value is written once for each block of rows.")
+    explode: Names | None = _option("names", "Columns whose cells are lists with one entry for each rater.")
+    join: str | None = _option("text", "The word position, to match files without ids row by row.")
+    duplicates: str = _option("text", "For conflicting repeats of a rating: error, first, last or drop.", "error")
+
+    scale: Any = _option("text", f"The kind of scale: {', '.join(KINDS)}.", per_variable=True)
+    categories: Any = _option("labels", "The whole scale in order: low,mid,high.", per_variable=True)
+    missing: tuple[Any, ...] = _option("labels", "More codes that mark a gap: 99,-1.", ())
+    recode: tuple[tuple[Any, Any], ...] = _option("pairs", "Labels to replace: maybe=yes.", ())
+    blank_as: Any = _option("text", "The label that an empty cell stands for.")
+    separator: str | None = _option("text", "The character between the labels of a set.")
+    keep_case: bool = _option("flag", "Treat labels and ids that differ in letter case as different.", False)
+    decimal: str | None = _option("text", "The decimal mark, a point or a comma.")
+
+    sheet: Names | None = _option("names", "The sheet of a workbook, or several with one per rater ('*' for all).")
+    header: bool | None = _option("switch", "Whether the file has a header, where that is not plain.")
+    header_rows: int | None = _option("number", "How many rows the header has, where that is not plain.")
+    skip: int = _option("number", "Rows to pass over at the top.", 0)
+    delimiter: str | None = _option("text", "The character between cells, or the word tab.")
+    encoding: str | None = _option("text", "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    lazy: bool | None = _option("switch", "Reduce the table without loading it. By default, large files are.")
 
     def __post_init__(self) -> None:
-        if self.duplicates not in DUPLICATES:
-            raise AgreementError(unknown("rule for duplicates", self.duplicates, DUPLICATES))
+        for what, value, choices in (
+            ("rule for duplicates", self.duplicates, DUPLICATES),
+            ("way to join", self.join or "position", ("position",)),
+            *(("kind of scale", kind, KINDS) for kind in _each(self.scale)),
+        ):
+            if value not in choices:
+                raise AgreementError(unknown(what, value, choices))
+        if self.decimal not in (None, ".", ","):
+            raise AgreementError(f"`decimal` is a point or a comma, not {quote(self.decimal)}.")
+        if self.separator == "":
+            raise AgreementError("`separator` needs the character that stands between the labels of a set.")
+        if self.skip < 0 or (self.header_rows is not None and self.header_rows < 1):
+            raise AgreementError("`skip` counts rows from 0 up, and `header_rows` from 1 up.")
 
-    @property
-    def categories(self) -> Sequence[object] | None:
-        """The scale that the user declared for a file."""
-        return (self.spelling and self.spelling.categories) or None
+    def adding(self, **options: Any) -> "Layout":
+        """With options as a caller writes them. Conditions, gaps and recodings add to those already given."""
+        changes: dict[str, Any] = {}
+        for name, value in options.items():
+            if name not in OPTIONS:
+                raise AgreementError(unknown("input option", name, OPTIONS))
+            if value is not None:
+                value, earlier = _settled(name, value), getattr(self, name)
+                changes[name] = (*earlier, *value) if earlier and name in _ADDING_UP else value
+        return replace(self, **changes)
 
-    def allow_only(self, shape: str, *allowed: str) -> None:
-        for field in fields(self):
-            if field.name not in (*allowed, "spelling") and getattr(self, field.name) != field.default:
-                raise AgreementError(f"{option(field.name)} does not apply to {shape}. Leave it out.")
+    def given(self) -> list[str]:
+        return [name for name, option in OPTIONS.items() if getattr(self, name) != option.default]
 
-    def id_columns(self) -> list[ColumnName]:
-        return [name for names in (self.subject, self.cluster) if names is not None for name in as_list(names)]
+    def refuse(self, shape: str, *options: str) -> None:
+        for name in self.given():
+            if name in options:
+                raise AgreementError(f"`{name}` does not apply to {shape}. Leave it out.")
 
-    def named_columns(self) -> list[str]:
-        given = (self.raters, self.subject, self.rater, self.rating, self.feature, self.cluster)
-        return [name for names in given if names is not None for name in as_list(names) if isinstance(name, str)]
+    def key_columns(self) -> list[ColumnName]:
+        """The columns that were given a role other than holding ratings."""
+        single = (self.rater, self.variable, self.session, self.feature, self.cluster, self.frequency)
+        return [*(self.subject or ()), *(name for name in single if name is not None)]
 
-    def blanked(self, column: Column) -> Column:
-        return column if self.spelling is None else self.spelling.blanked(column)
+    def for_variable(self, name: str, variables: list[str]) -> "Layout":
+        return replace(
+            self,
+            scale=for_variable(self.scale, name, variables),
+            categories=for_variable(self.categories, name, variables),
+        )
 
-    def ids(self, column: Column, what: str, notes: list[str]) -> Column:
-        """A column of ids with one spelling each; what was merged goes into `notes`."""
-        if self.spelling is not None:
-            column, merged = self.spelling.ids(column, what)
-            notes += merged
-        return column
 
-    def subject_ids(self, table: Table, notes: list[str]) -> Column:
-        """The ids in the `subject` column, or in several columns that identify a subject together."""
-        assert self.subject is not None
-        parts = [self.ids(table.find(name), "subject", notes) for name in as_list(self.subject)]
-        if len(parts) == 1:
-            return parts[0]
-        example, kind = distinct_columns(np.stack([part.codes.astype(np.int64) for part in parts]))
-        labels = label_array(" / ".join(show(part.at(row)) for part in parts) for row in example)
-        return Column(parts[0].name, kind, labels).keeping(np.all([part.filled[example] for part in parts], axis=0))
+OPTIONS = {option.name: option for option in fields(Layout)}
+_ADDING_UP = ("where", "missing", "recode", "ignore")
 
-    def labelled(self, columns: Sequence[Column], where: Callable[[int, Ints], str]) -> Labelled:
-        notes: list[str] = []
-        gaps: frozenset[object] = frozenset()
-        if self.spelling is not None:
-            words = (word for column in columns for word in column.labels[np.isnan(column.numbers)])
-            gaps = self.spelling.gap_keys.intersection(map(loose_key, words))
-            columns, notes = self.spelling.ratings(columns, where)
-        scale, codes = shared_scale(columns)
-        if not (scale.declared or self.categories):
-            notes += doubts_about_labels(scale, from_file=self.spelling is not None)
-        return Labelled(scale, codes, notes, gaps)
+
+def for_variable(setting: Any, name: str, variables: list[str]) -> Any:
+    """One variable's value of a setting that is the same for all, or is a dict by name or glob, where the last wins."""
+    if not isinstance(setting, Mapping):
+        return setting
+    found = [value for key, value in setting.items() if chosen(key, variables, "variable")[variables.index(name)]]
+    return found[-1] if found else None
+
+
+def _each(setting: Any) -> list[Any]:
+    return list(setting.values()) if isinstance(setting, Mapping) else [] if setting is None else [setting]
+
+
+def _settled(name: str, value: Any) -> Any:
+    form = OPTIONS[name].metadata["form"]
+    if name == "categories":
+        if isinstance(value, Mapping):
+            return {variable: tuple(declared_scale(labels).labels) for variable, labels in value.items()}
+        return tuple(declared_scale(value).labels)
+    if form == "names":
+        return tuple(as_list(value))
+    if form not in ("labels", "conditions", "pairs"):
+        return value
+    if isinstance(value, Mapping) and form == "conditions":
+        return tuple(f"{column}={','.join(map(show, _listed(kept)))}" for column, kept in value.items())
+    if form == "pairs":
+        return tuple(value.items()) if isinstance(value, Mapping) else tuple(map(_pair, _listed(value)))
+    return tuple(_listed(value))
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _pair(text: Any) -> tuple[str, str]:
+    old, sign, new = str(text).rpartition("=")
+    if not (sign and old.strip()):
+        raise AgreementError(f"`recode` takes a label and its replacement, as in maybe=yes; got {quote(text)}.")
+    return old.strip(), new.strip()

@@ -4,13 +4,14 @@ import fnmatch
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from agreekit.arrays import Bools, Ints
 from agreekit.data.labels import tidy
 from agreekit.errors import AgreementError
+from agreekit.notices import Notice
 from agreekit.reading.columns import Column, other_columns
 from agreekit.text import count, listing, quote, unknown
 
@@ -35,20 +36,31 @@ class Table:
     lines: Ints
     named: bool = True
     index: Column | None = None
-    notes: tuple[Any, ...] = ()
+    notices: tuple[Notice, ...] = ()
     # Whether it came from pandas with the index 0, 1, 2, ...
     default_index: bool = False
     # Whether these are the raw rows of a file, among which a header has yet to be found.
     is_grid: bool = False
     text: TextShape | None = None
+    # Where several tables were stacked, the column that names the one that each row came from.
+    origin: str | None = None
+    # Which of the input's rows are still here, if not all.
+    kept: Bools | None = None
 
     @property
     def rows(self) -> int:
         return len(self.lines)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+    def kept_rows(self) -> Bools:
+        return np.ones(self.rows, dtype=bool) if self.kept is None else self.kept
 
     def filled_rows(self) -> Bools:
         filled = np.zeros(self.rows, dtype=bool)
@@ -56,22 +68,37 @@ class Table:
             filled |= column.filled
         return filled
 
-    def noting(self, *notes: Any) -> "Table":
-        return replace(self, notes=(*self.notes, *notes))
+    def noting(self, *notices: Notice) -> "Table":
+        return replace(self, notices=(*self.notices, *notices))
 
-    def take(self, rows: Bools) -> "Table":
-        if rows.all():
+    def take(self, rows: Bools | Ints) -> "Table":
+        """Some of the rows, in their order."""
+        if rows.dtype == bool and rows.all():
             return self
+        kept = np.zeros_like(self.kept_rows())
+        kept[np.flatnonzero(self.kept_rows())[rows]] = True
+        return replace(self._at(rows), kept=kept)
+
+    def repeated(self, times: Ints) -> "Table":
+        return replace(self._at(np.repeat(np.arange(self.rows), times)), kept=None)
+
+    def _at(self, rows: Bools | Ints) -> "Table":
         columns = tuple(column.take(rows) for column in self.columns)
         return replace(self, columns=columns, lines=self.lines[rows], index=self.index and self.index.take(rows))
 
+    def with_columns(self, changed: Iterable[Column]) -> "Table":
+        """With these in the place of the columns of the same names."""
+        by_name = {column.name: column for column in changed}
+        return replace(self, columns=tuple(by_name.get(column.name, column) for column in self.columns))
+
     def where(self, rows: Bools | Ints) -> str:
-        lines = self.lines[rows]
-        return f"{'row' if len(lines) == 1 else 'rows'} {listing(lines[:6], len(lines))}"
+        return rows_in_words(self.lines[rows])
 
     def find(self, name: ColumnName) -> Column:
         """By name, else by position: an int counts from 0 as in Python, digits as text from 1 as in a spreadsheet."""
-        if self.index is not None and name == self.index.name and name not in self.names:
+        if isinstance(name, str) and name in self.places:
+            return self.columns[self.places[name]]
+        if self.index is not None and name == self.index.name:
             return self.index
         places = matching(name, self.names) if self.named or isinstance(name, str) else []
         if len(places) > 1:
@@ -91,13 +118,25 @@ class Table:
     def select(self, names: ColumnNames) -> list[Column]:
         """The columns with these names, positions or glob patterns."""
         found: list[Column] = []
-        for name in as_list(names):
-            places = globbed(name, self.names)
+        names = as_list(names)
+        if (
+            len(names) > 1
+            and str(names[0]) not in self.places
+            and (whole := matching(",".join(map(str, names)), self.names))
+        ):
+            # The command has cut one name at its commas.
+            return [self.columns[whole[0]]]
+        for name in names:
+            places = [] if name in self.places else globbed(name, self.names)
             found += [self.columns[place] for place in places] or [self.find(name)]
         return list({id(column): column for column in found}.values())
 
     def without(self, columns: Iterable[Column | None]) -> list[Column]:
         return other_columns(self.columns, columns)
+
+
+def rows_in_words(lines: Ints) -> str:
+    return f"{'row' if len(lines) == 1 else 'rows'} {listing(lines[:6], len(lines))}"
 
 
 def as_list(names: ColumnNames) -> list[ColumnName]:
@@ -121,15 +160,15 @@ def globbed(pattern: ColumnName, names: Sequence[str]) -> list[int]:
     return [place for place, name in enumerate(names) if fnmatch.fnmatchcase(name.casefold(), pattern.casefold())]
 
 
-def chosen_raters(wanted: ColumnNames, names: Sequence[str]) -> Bools:
-    """Which of the raters are among the wanted names and glob patterns."""
+def chosen(wanted: ColumnNames, names: Sequence[str], what: str, strict: bool = True) -> Bools:
+    """Which of the names are among the wanted names and glob patterns. If `strict`, each of those must find one."""
     keep = np.zeros(len(names), dtype=bool)
     for name in as_list(wanted):
         places = globbed(name, names) or matching(name, names)
         if not places and isinstance(name, int) and list(names[name : name + 1]) == [f"rater{name + 1}"]:
             # An array's columns have no names of their own.
             places = [name]
-        if not places:
-            raise AgreementError(unknown("rater", name, names))
+        if strict and not places:
+            raise AgreementError(unknown(what, name, names))
         keep[places] = True
     return keep

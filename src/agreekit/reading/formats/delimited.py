@@ -38,7 +38,7 @@ def text_table(data: bytes, options: FormatOptions) -> Table:
     fields, widths = _fields(text, delimiter)
     shape = TextShape(delimiter, widths, text[-1:] in "\r\n")
     lines = np.arange(1, len(widths) + 1)
-    table = Table(_columns(fields, widths), lines, named=False, notes=notes, is_grid=True, text=shape)
+    table = Table(_columns(fields, widths), lines, named=False, notices=notes, is_grid=True, text=shape)
     return _with_checked_quotes(table, shape, fields) if '"' in text else table
 
 

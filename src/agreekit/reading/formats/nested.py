@@ -9,8 +9,8 @@ import numpy as np
 from agreekit.arrays import Array
 from agreekit.data.labels import label_array
 from agreekit.errors import AgreementError
-from agreekit.reading.cells import EXACT_IN_FLOAT
 from agreekit.reading.formats.sizes import require_cells
+from agreekit.reading.values import EXACT_IN_FLOAT
 
 _MOST_AXES = 3
 

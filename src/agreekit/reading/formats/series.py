@@ -8,8 +8,8 @@ import numpy as np
 from agreekit.arrays import Ints
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
-from agreekit.reading.cells import EXACT_IN_FLOAT
 from agreekit.reading.columns import Column, encode, object_column, text_column, translate
+from agreekit.reading.values import EXACT_IN_FLOAT
 
 
 def labels_by_key(values: Any, name: str = "values") -> tuple[Column, Column] | None:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agreekit.notices import note
-from agreekit.reading.cells import EXACT_IN_FLOAT
 from agreekit.reading.columns import Column, object_column
 from agreekit.reading.formats.survey import Range, Survey, cell_name
 from agreekit.reading.table import Table
+from agreekit.reading.values import EXACT_IN_FLOAT
 from agreekit.text import listing
 
 if TYPE_CHECKING:

@@ -1,0 +1,70 @@
+"""A whole study: the ratings of each variable."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, Remedy, sentences
+from agreekit.text import count, listing, printable, quote, unknown
+
+_OFFERED = 3
+
+
+class Study:
+    """Variables x subjects x raters, perhaps in sessions. Make one with `read_study`.
+
+    `study[name]` gives a variable's ratings, on that variable's own scale. Each is read when it is first asked for, so
+    a fault in one does not hold up the others. `covariates` are the columns that hold no ratings.
+    """
+
+    def __init__(
+        self,
+        readers: Mapping[str, Callable[[], Any]],
+        notices: tuple[Notice, ...] = (),
+        covariates: tuple[str, ...] = (),
+        split: Callable[[str], dict[str, "Study"]] | None = None,
+    ) -> None:
+        self._readers, self._split = readers, split
+        self._read: dict[str, Any] = {}
+        self.notices, self.covariates = notices, covariates
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(self._readers)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return sentences(self.notices)
+
+    def __getitem__(self, variable: str) -> Any:
+        if variable not in self._readers:
+            raise AgreementError(unknown("variable", variable, self.variables))
+        if variable not in self._read:
+            self._read[variable] = self._readers[variable]()
+        return self._read[variable]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._readers)
+
+    def __len__(self) -> int:
+        return len(self._readers)
+
+    def __repr__(self) -> str:
+        return printable(f"Study: {count(len(self), 'variable')} ({listing(self.variables, most=12)})")
+
+    def single(self) -> Any:
+        """The ratings, for an analysis of one variable."""
+        if len(self) > 1:
+            raise AgreementError(
+                f"There are {count(len(self), 'variable')} ({listing(map(quote, self.variables), most=20)}), and this "
+                "analysis takes one. For a row on each of them, use `table()`.",
+                *(Remedy("For one of them, add", only=name) for name in self.variables[:_OFFERED]),
+                code="several-variables",
+            )
+        return self[self.variables[0]]
+
+    def groups(self, by: str) -> dict[str, "Study"]:
+        """A study for each value in one of the `covariates`."""
+        if self._split is None:
+            raise AgreementError("A lazy table cannot be split into groups.", Remedy("Read it with", lazy=False))
+        return self._split(by)

@@ -1,0 +1,1 @@
+"""What the cells of a table mean: labels, numbers, gaps and ids."""

@@ -1,0 +1,190 @@
+"""Which cells are gaps, and which spellings are one label."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from agreekit.arrays import Ints, distinct_values
+from agreekit.data.labels import MISSING_WORDS, Listed, as_number, loose_key, tidy
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, Remedy, note
+from agreekit.reading.cells.ids import KEEP_CASE, merged_notes, spelled_ids
+from agreekit.reading.cells.lists import members, with_lists
+from agreekit.reading.cells.numerals import respelled_numbers
+from agreekit.reading.columns import Column, translate
+from agreekit.reading.layout import Layout
+from agreekit.text import listing, quote, show
+
+# Describes some rows of the column with the given number.
+Where = Callable[[int, Ints], str]
+
+_SPREADSHEET_ERROR = re.compile(r"#([A-Z_/0]+!|NAME\?)")
+_FEW_LABELS = 100
+_FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Cells that were `typed` into a file are tidied. Values in memory change only as the layout asks."""
+
+    layout: Layout
+    typed: bool = False
+    semicolons: bool = False
+
+    @property
+    def categories(self) -> tuple[Any, ...]:
+        return self.layout.categories if isinstance(self.layout.categories, tuple) else ()
+
+    def key(self, label: Any) -> Any:
+        """Equal for spellings of one label."""
+        key = loose_key(label)
+        if not isinstance(key, str):
+            return tidy(label) if isinstance(label, str) and key in self._spelled_numbers else key
+        return _FULL_STOP.sub("", tidy(label) if self.layout.keep_case else key)
+
+    @cached_property
+    def _spelled_numbers(self) -> set[float]:
+        """Numbers that are declared in two spellings, such as the codes 1.1 and 1.10, and so stay text."""
+        times = Counter(map(loose_key, self.categories))
+        return {key for key, found in times.items() if found > 1 and isinstance(key, float)}
+
+    @cached_property
+    def _declared(self) -> dict[Any, Any]:
+        declared = {self.key(label): label for label in self.categories}
+        if len(declared) < len(set(self.categories)):
+            raise AgreementError("`categories` lists labels that a file's reader takes for the same one.", KEEP_CASE)
+        return declared
+
+    @cached_property
+    def gap_keys(self) -> frozenset[Any]:
+        gaps = {loose_key(label) for label in self.layout.missing} | (MISSING_WORDS if self.typed else set())
+        return frozenset(gaps - {loose_key(label) for label in (*self.categories, self.layout.blank_as)})
+
+    def ids(self, column: Column, what: str, notices: list[Notice]) -> Column:
+        """What was merged goes into `notices`."""
+        if self.typed:
+            column, merged = spelled_ids(column, what, self.layout.keep_case)
+            notices += merged
+        return column
+
+    def recoded(self, column: Column) -> Column:
+        if not self.layout.recode:
+            return column
+        new = {self.key(old): None if label == "" else label for old, label in self.layout.recode}
+        if not any(self.key(label) in new for label in column.labels):
+            return column
+        return column.relabelled(new.get(self.key(label), label) for label in column.labels.tolist())
+
+    def blanked(self, column: Column) -> Column:
+        """The column with its missing-value codes as gaps."""
+        if not self.gap_keys:
+            return column
+        numeric_gaps = [key for key in self.gap_keys if isinstance(key, int | float)]
+        gap = np.isin(column.numbers, numeric_gaps)
+        if column.scale is not None and column.scale.values is not None:
+            gap |= np.isin(column.scale.values, numeric_gaps)
+        words = np.flatnonzero(np.isnan(column.numbers))
+        gap[words] |= np.array([loose_key(label) in self.gap_keys for label in column.labels[words]], dtype=bool)
+        return column.keeping(~gap)
+
+    def ratings(self, columns: Sequence[Column], where: Where) -> tuple[list[Column], list[Notice]]:
+        """Columns of ratings, their gaps already blanked, with one spelling per label."""
+        if self.typed:
+            columns = [with_lists(column) for column in columns]
+        if self.layout.separator is not None:
+            columns = [column.relabelled(map(self._split, column.labels)) for column in columns]
+        if not self.typed:
+            return list(columns), []
+        uses: Counter[str] = Counter()
+        for column in columns:
+            if column.scale is None and column.labels.dtype == object:
+                for label, used in zip(column.labels, column.uses.tolist(), strict=True):
+                    for text in members(label):
+                        if isinstance(text, str):
+                            uses[text] += used
+        labels, notices = self._one_spelling(uses, respelled_numbers(uses, self.layout.decimal, self.semicolons))
+        columns = [_respelled(column, labels) for column in columns]
+        self._refuse_stray_words(columns, where)
+        return columns, notices
+
+    def _split(self, label: Any) -> frozenset[Any]:
+        parts = (part.strip() for member in members(label) for part in show(member).split(self.layout.separator))
+        return frozenset(filter(None, parts))
+
+    def _one_spelling(self, uses: Counter[str], numbers: dict[str, float]) -> tuple[dict[str, Any], list[Notice]]:
+        labels: dict[str, Any] = {}
+        spellings = defaultdict(list)
+        for text in uses:
+            number = numbers[text] if text in numbers else as_number(text)
+            if (
+                number is None
+                or self._spelled_numbers
+                or (self.categories and self.key(text) in self._declared and text in numbers)
+            ):
+                spellings[self.key(text)].append(text)
+            else:
+                labels[text] = None if number in self.gap_keys else number
+        notices, merged = _merged_numbers(labels), dict[str, str]()
+        for key, texts in spellings.items():
+            label = self._declared.get(key) or tidy(min(texts, key=lambda text: (-uses[text], text)))
+            labels.update(dict.fromkeys(texts, label))
+            if len(texts) > 1:
+                merged |= {text: label for text in texts if text != label}
+        return labels, notices + merged_notes("Read", merged)
+
+    def _refuse_stray_words(self, columns: list[Column], where: Where) -> None:
+        numeric = sum(int(column.uses[np.isfinite(column.numbers)].sum()) for column in columns)
+        mostly_numbers = 2 * numeric > sum(int(column.uses.sum()) for column in columns)
+        strays = [
+            (word, place, code)
+            for place, column in enumerate(columns)
+            if column.scale is None
+            for code in np.flatnonzero(np.isnan(column.numbers))
+            if not isinstance(word := column.labels[code], Listed | frozenset)
+            and self.key(word) not in self._declared
+            and word != self.layout.blank_as
+            and ((mostly_numbers and self.layout.scale != "nominal") or _SPREADSHEET_ERROR.fullmatch(str(word)))
+        ]
+        if not strays:
+            return
+        word, place, code = strays[0]
+        words = list(dict.fromkeys(show(stray[0]) for stray in strays))
+        raise AgreementError(
+            f"{quote(word)} in {where(place, np.flatnonzero(columns[place].codes == code))} is not a "
+            f"{'number like the other ratings' if mostly_numbers else 'rating'}. Correct it, or list it with the other "
+            "labels in `categories`.",
+            Remedy("If it marks a gap, add", missing=words[:12]),
+            *[Remedy("If the numbers and words are all names of categories, add", scale="nominal")] * mostly_numbers,
+            code="stray-word",
+        )
+
+
+def _merged_numbers(labels: dict[str, Any]) -> list[Notice]:
+    """Codes such as 1.1 and 1.10, or 01 and 001, are one number. Only 1 and 1.0 go without saying."""
+    spellings = defaultdict(set)
+    for text, number in labels.items() if len(labels) <= _FEW_LABELS else ():
+        if number is not None:
+            spellings[number].add(re.sub(r"[.,]0+$", "", text.strip()))
+    twins = [" and ".join(map(quote, sorted(texts))) for texts in spellings.values() if len(texts) > 1]
+    remedy = Remedy("If they are different codes, list both in", categories=...)
+    return [note("merged-numbers", f"Read {listing(twins)} as one number.", remedy)] if twins else []
+
+
+def _respelled(column: Column, labels: dict[str, Any]) -> Column:
+    if column.scale is not None or column.labels.dtype != object:
+        return column
+    found = [
+        type(label)(part for member in label if (part := labels.get(member, member)) is not None)
+        if isinstance(label, Listed | frozenset)
+        else labels.get(label, label)
+        for label in column.labels
+    ]
+    if not all(type(label) is float for label in found):
+        return column.relabelled(found)
+    values, new_codes = distinct_values(np.array(found, dtype=float))
+    return Column(column.name, translate(column.codes, new_codes, len(values)), values)

@@ -1,0 +1,136 @@
+"""How a reading takes each column, and what of that the user has to be told."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.reading.cells.ids import together
+from agreekit.reading.detect.reading import Reading
+from agreekit.reading.detect.rows import MOST_QUESTIONS, differs_by
+from agreekit.reading.detect.sampling import sample_of
+from agreekit.reading.layout import Layout
+from agreekit.reading.shapes.placing import Placed, free_columns, placed_columns
+from agreekit.reading.words import is_made_up
+from agreekit.text import count, listing, quote
+
+_NAMED = 60
+
+
+@dataclass(frozen=True)
+class ColumnRole:
+    name: str
+    role: str
+    reason: str
+
+
+def column_roles(reading: Reading, declared: Layout) -> list[ColumnRole]:
+    table, layout = reading.sheet.table, reading.sheet.layout
+    roles: dict[str, tuple[str, str]] = {}
+    for role in ("cluster", "frequency", "feature", "session", "variable", "rater", "subject"):
+        if (names := getattr(layout, role)) is not None:
+            given = f"named in `{role}`" if getattr(declared, role) is not None else ""
+            for column in table.select(names):
+                why = given or reading.reasons.get(column.name, "tells the rows apart")
+                roles[column.name] = role, "has a different value in each row" if why == "ids" else why
+    if layout.counts or layout.crosstab:
+        roles |= {
+            column.name: ("counts", reading.reasons.get(column.name, "part of the table"))
+            for column in free_columns(table, layout)
+        }
+    else:
+        for one in placed_columns(table, layout):
+            roles[one.column.name] = (
+                "rating",
+                "; ".join(
+                    filter(None, [_header_says(one), reading.reasons.get(one.column.name, "as the options say")])
+                ),
+            )
+    return [
+        ColumnRole(name, *roles.get(name, ("set aside", reading.reasons.get(name, "not named in the options"))))
+        for name in table.names
+    ]
+
+
+def _header_says(one: Placed) -> str:
+    parts = {
+        part: getattr(one, part)
+        for part in ("variable", "rater", "session", "subject")
+        if getattr(one, part) != getattr(Placed, part)
+    }
+    return ", ".join(f"{part} {quote(text)}" for part, text in parts.items()) if len(parts) > 1 else ""
+
+
+def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
+    table, layout = reading.sheet.table, reading.sheet.layout
+    found = []
+    is_plain_join = (
+        table.origin is not None
+        and layout.rater == table.origin
+        and not layout.ignore
+        and len(layout.key_columns()) == 2
+    )
+    if reading.options and (reading.shape != "wide" or layout.variable or layout.session) and not is_plain_join:
+        found.append(note("reading", f"Read the table as {reading.description}."))
+    aside: dict[str, list[str]] = {}
+    for name in map(str, (layout.ignore or ())[len(declared.ignore or ()) :]):
+        # A nameless empty column is only a trailing separator.
+        if not (reading.reasons[name] == "empty" and is_made_up(name)) and name != table.origin:
+            aside.setdefault(reading.reasons[name], []).append(quote(name))
+    if reading.shape in ("wide", "grid", "counts") and declared.subject is None and declared.raters is None:
+        ids = [quote(name) for name in layout.subject or () if reading.reasons.get(str(name)) == "ids"]
+        aside = ({"ids": ids + aside.pop("ids", [])} if ids else {}) | aside
+    if aside:
+        groups = (f"{listing(names, most=_NAMED)} ({why})" for why, names in aside.items())
+        found.append(note("columns-aside", f"Set aside {', '.join(groups)}."))
+    return [*found, *reading.notices, *_unmatched_ids(reading), *_if_variables_are_pooled(reading, declared)]
+
+
+def _unmatched_ids(reading: Reading) -> list[Notice]:
+    """Among files per rater, an id that only one has is often misspelled."""
+    table, layout = reading.sheet.table, reading.sheet.layout
+    if table.origin is None or layout.rater != table.origin or layout.subject is None:
+        return []
+    files = table.find(table.origin)
+    subject = together([reading.sheet.spelling.ids(column, "subject", []) for column in table.select(layout.subject)])
+    pairs = np.unique(np.stack([subject.codes, files.codes]).astype(np.int64)[:, subject.filled], axis=1)
+    raters = np.bincount(pairs[0], minlength=len(subject.labels))
+    shared = np.bincount(pairs[1], raters[pairs[0]] > 1, len(files.labels))
+    if not shared.all():
+        raise AgreementError(
+            f"{quote(files.labels[shared.argmin()])} has no subject id in common with the other raters. Check the ids, "
+            "name their column with `subject`, or leave that file or sheet out."
+        )
+    if not len(lone := np.flatnonzero(raters == 1)):
+        return []
+    examples = listing(map(quote, subject.labels[lone[:6]]), len(lone))
+    finding = f"Only one of the {len(files.labels)} raters has {count(len(lone), 'subject id')} ({examples})."
+    return [warning("unmatched-ids", f"{finding} Check for misspelled ids.")]
+
+
+def _if_variables_are_pooled(reading: Reading, declared: Layout) -> list[Notice]:
+    """Kappa over unlike questions mostly measures that the raters can tell the questions apart."""
+    if len(declared.subject or ()) < 2 or reading.shape == "counts":
+        return []
+    table, layout = sample_of(reading.sheet.table), reading.sheet.layout
+    part, *rest = sorted(table.select(layout.subject or ()), key=lambda column: len(column.labels))
+    is_crossed = bool(rest) and together(rest).uses.mean() > 1.5 * together([part, *rest]).uses.mean()
+    if (
+        len(part.labels) > 4 * MOST_QUESTIONS
+        or not is_crossed
+        or not differs_by(part, [one.column for one in placed_columns(table, layout)[:1]])
+    ):
+        return []
+    return [
+        warning(
+            "pooled-variables",
+            f"The ratings are spread very differently for each {quote(part.name)}, so pooling them overstates the "
+            "agreement.",
+            Remedy(
+                "To take each as a variable of its own, use",
+                subject=[column.name for column in rest],
+                variable=part.name,
+            ),
+        )
+    ]

@@ -1,0 +1,70 @@
+"""Whether columns hold the same kind of thing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agreekit.data.labels import loose_key
+from agreekit.reading.cells.lists import members
+from agreekit.reading.columns import Column
+
+SAMPLED_LABELS = 2000
+
+# Columns on one scale have at least this share of their cells in labels that they share.
+_SHARED = 0.2
+_MOST_BLOCKS = 12
+
+
+def _keys(label: Any) -> set[Any]:
+    return {loose_key(member) for member in members(label)}
+
+
+def shared_share(column: Column, others: Sequence[Column]) -> float:
+    """The share of a column's cells whose label, or a label of whose set, some other column uses too."""
+    pool = {key for other in others[:50] for label in other.labels[:SAMPLED_LABELS] for key in _keys(label)}
+    shared = np.array([not pool.isdisjoint(_keys(label)) for label in column.labels[:SAMPLED_LABELS]], dtype=bool)
+    uses = column.uses[:SAMPLED_LABELS]
+    return float(uses[shared].sum() / max(1, uses.sum()))
+
+
+def fits_in(column: Column, others: Sequence[Column]) -> bool:
+    """Whether a column could be on the same scale as most of the others."""
+    numeric = [other for other in others if other.is_numeric]
+    if not (column.is_numeric and numeric and 2 * len(numeric) >= len(others)):
+        return shared_share(column, others) >= _SHARED
+    low = float(np.median([np.nanmin(other.numbers) for other in numeric]))
+    high = float(np.median([np.nanmax(other.numbers) for other in numeric]))
+    room = (high - low) / 2 if high - low > 4 or (high - low) % 1 else 2.0
+    outside = (column.numbers < low - room) | (column.numbers > high + room)
+    return bool(2 * column.uses[outside].sum() <= column.uses.sum())
+
+
+def unlike(first: Column, second: Column) -> bool:
+    """Whether two columns are plainly on different scales."""
+    if not (first.uses.any() and second.uses.any()):
+        return False
+    if first.is_numeric and second.is_numeric:
+        if not (fits_in(first, [second]) and fits_in(second, [first])):
+            return True
+    elif max(shared_share(first, [second]), shared_share(second, [first])) < _SHARED:
+        return True
+    few, many = sorted((first, second), key=lambda column: np.count_nonzero(column.uses))
+    labels = np.count_nonzero(few.uses)
+    return bool(
+        few.uses.sum() >= 10 * labels > 10
+        and np.count_nonzero(many.uses) >= 2 * labels
+        and shared_share(many, [few]) < 0.5
+    )
+
+
+def blocks(columns: Sequence[Column]) -> list[list[Column]]:
+    """The columns grouped by scale, the largest group first."""
+    found: list[list[Column]] = []
+    for column in columns:
+        block = next((block for block in found[-_MOST_BLOCKS:] if not unlike(column, block[0])), None)
+        if block is None:
+            found.append([column])
+        else:
+            block.append(column)
+    return sorted(found, key=len, reverse=True)

@@ -1,0 +1,140 @@
+"""Every reading that the layout leaves open, with what each has against the others."""
+
+from contextlib import suppress
+
+from agreekit.errors import AgreementError
+from agreekit.reading.detect import detours, grid, long, tallies, turned, unnamed, wide
+from agreekit.reading.detect.aside import NESTED
+from agreekit.reading.detect.reading import Reading, View
+from agreekit.reading.shapes.keys import names_of
+from agreekit.reading.shapes.placing import placed_columns
+from agreekit.reading.table import chosen
+from agreekit.text import quote
+
+# A shape's objection tells against those that claim less structure than it does.
+_STRUCTURE = {
+    "wide": 0,
+    "unnamed": 1,
+    "grid": 1,
+    "perhaps turned": 1,
+    "turned": 2,
+    "long": 2,
+    "frequencies": 3,
+    "counts": 3,
+    "crosstab": 4,
+}
+_PLAIN = 3.0
+
+
+def proposed(view: View) -> list[Reading]:
+    """The best first."""
+    found = _proposals(view)
+    is_open = view.layout.raters is None and view.layout.rating is None
+    if is_open and (nested := [name for name, why in view.aside.items() if why == NESTED]):
+        doubt = (
+            f"{quote(nested[0])} holds nested records, as the export of an annotation tool does, and the ratings may "
+            "be in there"
+        )
+        found = [reading.doubted(doubt, by=0 if reading.merit > _PLAIN else 10) for reading in found]
+    if len(found) == 1:
+        return found
+    objections = [(reading, *reading.objection) for reading in found if reading.objection]
+    distinct: list[Reading] = []
+    for reading in sorted((_answering(reading, objections) for reading in found), key=_rank):
+        if not any(reading.sheet.layout == other.sheet.layout for other in distinct):
+            distinct.append(reading)
+    return distinct
+
+
+def _rank(reading: Reading) -> tuple[bool, float]:
+    return bool(reading.doubts), -reading.merit
+
+
+def _answering(reading: Reading, objections: list[tuple[Reading, str, frozenset[str]]]) -> Reading:
+    layout = reading.sheet.layout
+    rated = set(layout.rating or layout.subjects or (layout.raters if reading.shape == "wide" else None) or ()) or set(
+        reading.reasons
+    ) - set(layout.ignore or ())
+    against = [
+        sentence
+        for other, sentence, columns in objections
+        if rated & columns
+        and (_STRUCTURE[other.shape] > _STRUCTURE[reading.shape] or _changes_table(other) > _changes_table(reading))
+    ]
+    return reading.doubted(*dict.fromkeys(against[:2]), by=1.0) if against else reading
+
+
+def _changes_table(reading: Reading) -> bool:
+    return "fill_down" in reading.options or "explode" in reading.options
+
+
+def _proposals(view: View) -> list[Reading]:
+    layout = view.layout
+    if layout.crosstab:
+        return [view.reading("crosstab", "two raters' cross table", {}, {}, {})]
+    if layout.counts:
+        return tallies.declared_counts(view)
+    if layout.subjects is not None and not layout.raters_in_rows:
+        raise AgreementError("`subjects` goes with `raters_in_rows`. For the column of subject ids, use `subject`.")
+    if layout.pattern is not None:
+        layout.refuse("a table whose headers are read with `pattern`", "rating")
+        return grid.declared_grid(view)
+    if layout.raters_in_rows:
+        layout.refuse("a table with raters in its rows", "subject", "rating")
+        return turned.declared_turned(view)
+    is_long = layout.rater is not None or layout.rating is not None
+    if not is_long and _raters_are_columns(view):
+        return wide.declared_wide(view)
+    found = detours.finished_readings(view) or _long_readings(view)
+    if is_long:
+        return found
+    if layout.raters is not None:
+        found += grid.grid_readings(view)
+        # Where the names pick nobody in any reading, the nearest column is the best advice.
+        return [reading for reading in found if _picks_raters(reading)] or wide.declared_wide(view)
+    found += wide.wide_readings(view) + grid.grid_readings(view)
+    if layout.frequency is None and layout.variable is None and layout.session is None:
+        found += tallies.counts_readings(view)
+        if layout.subject is None:
+            found += tallies.crosstab_readings(view) + tallies.frequency_readings(view) + turned.turned_readings(view)
+    return found
+
+
+def _long_readings(view: View) -> list[Reading]:
+    layout, origin = view.layout, view.table.origin
+    exploded = detours.exploded_readings(view)
+    if layout.subject and layout.rating and layout.rater is None and origin is None and layout.explode is None:
+        return exploded or [view.reading("unnamed", "a row per rating, by raters who are not named", {}, {}, {})]
+    if view.expected.items and layout.rater is None and origin is None:
+        return []
+    found = long.long_readings(view)
+    has_keys = any(reading.objection for reading in found)
+    if layout.rater is None and not any(not reading.doubts for reading in found):
+        found += [
+            reading.doubted(*["the raters seem to have names"] * has_keys, by=4 * has_keys)
+            for reading in unnamed.unnamed_readings(view)
+        ]
+    return found + exploded + detours.filled_readings(view) + detours.file_readings(view, has_keys)
+
+
+def _raters_are_columns(view: View) -> bool:
+    names, table = view.layout.raters, view.table
+    if names is None:
+        return False
+    if table.origin is not None and "*" not in names:
+        with suppress(AgreementError):
+            chosen(names, names_of(table.find(table.origin).labels), "rater")
+            return False
+    with suppress(AgreementError):
+        return bool(table.select(names))
+    return False
+
+
+def _picks_raters(reading: Reading) -> bool:
+    table, layout = reading.sheet.table, reading.sheet.layout
+    assert layout.raters is not None
+    with suppress(AgreementError):
+        if layout.rater is None:
+            return bool(chosen(layout.raters, [str(one.rater) for one in placed_columns(table, layout)], "rater").any())
+        return bool(chosen(layout.raters, names_of(table.find(layout.rater).labels), "rater").any())
+    return layout.rater is not None and not reading.doubts

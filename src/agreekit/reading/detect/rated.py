@@ -1,0 +1,99 @@
+"""Which columns of a long table hold ratings, once its keys are known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit.arrays import Ints
+from agreekit.data.labels import loose_key
+from agreekit.reading.columns import Column
+from agreekit.reading.detect.aside import CONSTANT
+from agreekit.reading.detect.keys import determines
+from agreekit.reading.detect.reading import View
+from agreekit.reading.words import is_made_up, suggests
+
+_UNFINISHED = frozenset({"rejected", "draft", "discarded", "cancelled", "canceled", "skipped"})
+_FINISHED = frozenset({"approved", "submitted", "completed", "complete", "done", "finished", "pending"})
+# With fewer subjects rated twice, ratings may be the same throughout by chance.
+_ENOUGH_REPEATED = 3
+_BY_ONE = "filled in by only one rater"
+
+
+@dataclass(frozen=True)
+class Rated:
+    columns: list[Column]
+    aside: dict[str, str]
+    doubts: tuple[str, ...] = ()
+
+
+def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Column | None) -> Rated:
+    taken = {column.name for column in keys}
+    free = [column for column in view.free if column.name not in taken]
+    if view.layout.rating is not None:
+        picked = {column.name for column in view.table.select(view.layout.rating)}
+        return Rated([column for column in free if column.name in picked], {})
+    aside, steady = {}, []
+    can_tell = np.count_nonzero(np.bincount(subject) > 1) >= _ENOUGH_REPEATED
+    for column in free:
+        why = view.aside.get(column.name) if view.aside.get(column.name) != CONSTANT else None
+        if why == "ids" and suggests(column.name, "rating") and not suggests(column.name, "id"):
+            why = None
+        if why := why or _by_name(column, view):
+            aside[column.name] = why
+        elif rater is not None and np.ptp(rater.codes[column.filled]) == 0:
+            aside[column.name] = _BY_ONE
+        elif can_tell and determines(subject, column):
+            steady.append(column)
+        elif (
+            rater is not None
+            and view.table.rows >= 3 * len(rater.labels)
+            and determines(rater.codes.astype(np.int64), column)
+        ):
+            aside[column.name] = "the same for each rater"
+    varying = [column for column in free if column.name not in aside and not any(column is other for other in steady)]
+    # Raters may agree on everything.
+    called = [column for column in steady if suggests(column.name, "rating")]
+    if any(suggests(column.name, "rating") for column in varying):
+        called = []
+    elif not varying and not called:
+        called = [column for column in steady if not suggests(column.name, "covariate")]
+    kept = {column.name for column in (*varying, *called)}
+    aside |= {column.name: "the same for each subject" for column in steady if column.name not in kept}
+    is_unsure = (
+        not varying
+        and not any(suggests(name, "rating") for name in kept)
+        and (len(kept) > 1 or _BY_ONE in aside.values())
+    )
+    doubts = ("no column differs between the raters of a subject",) * is_unsure
+    return Rated([column for column in free if column.name in kept], aside, doubts)
+
+
+def _by_name(column: Column, view: View) -> str | None:
+    if column.name == view.table.origin:
+        return "where each row came from"
+    if unfinished_states(column) is not None:
+        return "the state of the work"
+    if suggests(column.name, "id", "rater") and not suggests(column.name, "rating"):
+        return "ids"
+    if (
+        view.table.named
+        and (is_made_up(column.name) or suggests(column.name, "row number"))
+        and view.table.origin is not None
+    ):
+        return "row numbers"
+    if suggests(column.name, "circumstance"):
+        return "describes a rating"
+    if suggests(column.name, "remark") and not column.is_numeric and not suggests(column.name, "rating"):
+        return "comments"
+    return "a reference or a summary" if suggests(column.name, "reference") else None
+
+
+def unfinished_states(column: Column) -> list[str] | None:
+    """For a column that says whether work was approved or handed in, the values that say it was not."""
+    if not suggests(column.name, "status") or len(column.labels) > len(_FINISHED):
+        return None
+    keys = {loose_key(label): label for label in column.labels}
+    if not keys.keys() <= _FINISHED | _UNFINISHED or not keys.keys() & _FINISHED:
+        return None
+    return [label for key, label in keys.items() if key in _UNFINISHED]

@@ -1,0 +1,132 @@
+"""A whole reading of a table, and the view of the table that readings are made from."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+from agreekit.notices import Notice
+from agreekit.reading.cells.lists import with_lists
+from agreekit.reading.columns import Column
+from agreekit.reading.detect.aside import plain_asides
+from agreekit.reading.detect.sampling import sample_of
+from agreekit.reading.layout import Layout, Names
+from agreekit.reading.shapes.placing import free_columns
+from agreekit.reading.source import Sheet
+from agreekit.reading.table import Table, globbed, matching
+from agreekit.text import count, listing
+
+_LISTED = 6
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the analysis at hand knows about the columns: that they are `items` of a test, or that some are `raters`."""
+
+    items: bool = False
+    # Whether the caller has said that the table is wide.
+    wide: bool = False
+    raters: Names = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to take a table. `options` are what a user adds to ask for it, and `sheet` has its whole layout."""
+
+    description: str
+    options: Mapping[str, Any]
+    sheet: Sheet = field(repr=False)
+    shape: str = field(repr=False)
+    # Why each column was taken as it was.
+    reasons: Mapping[str, str] = field(repr=False)
+    # A reading with no doubts fits. `merit` only puts the offers in order.
+    doubts: tuple[str, ...] = ()
+    merit: float = field(default=0.0, repr=False)
+    notices: tuple[Notice, ...] = field(default=(), repr=False)
+    # What speaks against taking these columns for raters, where this reading's structure is plain.
+    objection: tuple[str, frozenset[str]] | None = field(default=None, repr=False)
+
+    def doubted(self, *doubts: str, by: float = 0.0) -> "Reading":
+        return replace(self, doubts=(*self.doubts, *doubts), merit=self.merit - by)
+
+
+@dataclass(frozen=True)
+class View:
+    """`again` gives the readings under further options that change the table itself."""
+
+    sheet: Sheet
+    expected: Expected
+    again: Callable[..., list[Reading]]
+
+    @property
+    def layout(self) -> Layout:
+        return self.sheet.layout
+
+    @cached_property
+    def table(self) -> Table:
+        return sample_of(self.sheet.table)
+
+    @cached_property
+    def free(self) -> list[Column]:
+        """The columns that the user gave no role, as ratings in them would be read."""
+        spelling = self.sheet.spelling
+        columns = (spelling.blanked(spelling.recoded(column)) for column in free_columns(self.table, self.layout))
+        return [with_lists(column) if self.sheet.typed else column for column in columns]
+
+    @cached_property
+    def aside(self) -> dict[str, str]:
+        """The columns that hold no ratings under any reading, each with what it holds."""
+        columns = [column for column in self.free if column.name != self.table.origin]
+        found = plain_asides(columns)
+        return {name: why for name, why in found.items() if why == "empty" or name not in self.expected_raters}
+
+    @cached_property
+    def rest(self) -> list[Column]:
+        return [column for column in self.free if column.name not in self.aside and column.name != self.table.origin]
+
+    @cached_property
+    def expected_raters(self) -> set[str]:
+        names = self.table.names
+        return {
+            names[place] for name in self.expected.raters for place in globbed(name, names) or matching(name, names)
+        }
+
+    def reading(
+        self,
+        shape: str,
+        description: str,
+        options: Mapping[str, Any],
+        roles: Mapping[str, Any],
+        aside: Mapping[str, str],
+        **facts: Any,
+    ) -> Reading:
+        """`roles` complete the layout, and `aside` has the columns that it leaves out."""
+        ignore = [name for name in aside if name in self.table.places and name not in roles.get("subject", ())]
+        sheet = replace(self.sheet, layout=self.layout.adding(**roles, ignore=ignore or None))
+        offered = {name: value for name, value in options.items() if name not in self.layout.given()}
+        return Reading(description, offered, sheet, shape, {**aside, **facts.pop("reasons", {})}, **facts)
+
+    def picking(self, option: str, columns: Sequence[Column]) -> dict[str, Any]:
+        """The shortest options that pick just these columns."""
+        names = [column.name for column in columns]
+        if len(names) <= _LISTED:
+            return {option: names if len(names) > 1 else names[0]}
+        every = self.table.names
+        start, end = _common_start(names), _common_start([name[::-1] for name in names])[::-1]
+        for glob in (f"{start}*", f"*{end}", f"{start}*{end}"):
+            if [every[place] for place in globbed(glob, every)] == names:
+                return {option: glob}
+        others = [column.name for column in self.free if column.name not in set(names)]
+        return {option: "*", "ignore": others} if 2 * len(others) < len(names) else {option: names}
+
+
+def _common_start(names: Sequence[str]) -> str:
+    return "".join(
+        letters[0] for letters in takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    )
+
+
+def named(names: Iterable[str], noun: str, most: int = 4) -> str:
+    names = list(names)
+    return f"{count(len(names), noun)} ({listing(names, most=most)})"

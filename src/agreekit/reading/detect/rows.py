@@ -1,0 +1,182 @@
+"""What a row is, in a table whose raters are in the header."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from agreekit.notices import Notice, Remedy, note
+from agreekit.reading.columns import Column
+from agreekit.reading.detect.aside import best_ids
+from agreekit.reading.detect.keys import candidates, key_sets
+from agreekit.reading.detect.reading import View
+from agreekit.reading.evidence import Cells, within
+from agreekit.reading.words import suggests
+from agreekit.text import quote
+
+# A column with more values than this hardly names the questions of a study.
+MOST_QUESTIONS = 12
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One account of the rows: the `roles` that it gives to columns, and the `options` that ask for it."""
+
+    roles: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    description: str = ""
+    doubts: tuple[str, ...] = ()
+    merit: float = 0.0
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def columns(self) -> set[str]:
+        return {name for names in self.roles.values() for name in ([names] if isinstance(names, str) else names)}
+
+
+def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) -> list[Rows]:
+    """`are_raters` says that the headers of the `ratings` call them so."""
+    layout = view.layout
+    if layout.subject is not None:
+        return [Rows()]
+    rated = {column.name for column in ratings}
+    others = [column for column in view.free if column.name not in rated]
+    ids = best_ids({name: why for name, why in view.aside.items() if name not in rated})
+    plain = Rows({} if ids is None else {"subject": [ids]})
+    repeating = candidates(others, view.table.origin)
+    if not repeating or (layout.raters is not None and layout.variable is None and layout.session is None):
+        return [plain]
+    if declared := [view.table.find(name) for name in (layout.variable, layout.session) if name is not None]:
+        found = [
+            keys.columns[-1].name for keys in key_sets(repeating, declared) if len(keys.columns) == len(declared) + 1
+        ]
+        return [Rows({"subject": found[:1]}) if found else plain]
+    namers = [column.name for column in repeating if suggests(column.name, "rater") and not are_raters]
+    doubts = tuple(f"{quote(name)} seems to name raters" for name in namers)
+    pairs = [keys for keys in key_sets(repeating) if len(keys.columns) == 2]
+    pairs = [keys for keys in pairs if keys.is_evident(comb(len(repeating), 2)) or keys.is_crossed]
+    if pairs:
+        best = max(
+            pairs,
+            key=lambda keys: (
+                any(suggests(column.name, "variable", "session") for column in keys.columns),
+                not keys.repeats,
+                -keys.chance,
+            ),
+        )
+        subject, second = sorted(
+            best.columns,
+            key=lambda column: (
+                suggests(column.name, "session"),
+                suggests(column.name, "variable")
+                and not all(suggests(other.name, "variable") for other in best.columns),
+                -len(column.labels),
+            ),
+        )
+        return _with_second_key(view, subject, second, ratings, are_raters and not best.repeats, doubts, plain)
+    for column in repeating:
+        if suggests(column.name, "variable") and len(column.labels) <= MOST_QUESTIONS:
+            doubt = f"{quote(column.name)} seems to name different questions"
+            by = Rows(
+                {"variable": column.name}, {"variable": column.name}, f", for each {quote(column.name)}", (doubt,), 0.2
+            )
+            return [by, Rows(plain.roles, {"ignore": column.name}, doubts=(doubt,))]
+    called = [column.name for column in repeating if suggests(column.name, "id", "person", "thing")]
+    grouping = max(called, key=lambda name: suggests(name, "id"), default=None)
+    if grouping is None:
+        return [Rows(plain.roles, {"ignore": namers} if namers else {}, doubts=doubts)]
+    if are_raters and (ids is not None or not suggests(grouping, "id", "person")):
+        remedy = Remedy("If subjects with the same value are not independent, add", cluster=grouping)
+        return [
+            Rows(plain.roles, doubts=doubts, notices=(note("maybe-clustered", f"{quote(grouping)} repeats.", remedy),))
+        ]
+    doubts += (f"{quote(grouping)} looks like an id but repeats",)
+    few = view.table.rows < 1.2 * len(view.table.find(grouping).labels)
+    return [
+        Rows(
+            {**plain.roles, "cluster": grouping},
+            {"cluster": grouping},
+            f", with the rows of one {quote(grouping)} as a group of subjects",
+            doubts,
+            0.1,
+        ),
+        Rows(
+            {"subject": [grouping]},
+            {"subject": grouping},
+            f", with the rows of one {quote(grouping)} as one subject",
+            doubts,
+            0.2 if few else -0.1,
+        ),
+    ]
+
+
+def _with_second_key(
+    view: View,
+    subject: Column,
+    second: Column,
+    ratings: Sequence[Column],
+    trusted: bool,
+    doubts: tuple[str, ...],
+    plain: Rows,
+) -> list[Rows]:
+    role = second_key_role(second, differs_by(second, ratings[:2]), trusted)
+    if role is None or second.name == view.table.origin:
+        doubts += (
+            f"each {quote(subject.name)} has a row for each {quote(second.name)}, which may be a question, a session "
+            "or a part of the subject",
+        )
+    found = []
+    for name, (options, description, merit) in second_key_options(
+        [subject], second, differs_by(second, ratings[:2])
+    ).items():
+        own = doubts if role in (None, name) else (*doubts, f"{quote(second.name)} is not called like that")
+        found.append(
+            Rows(
+                {**options, "subject": np.atleast_1d(options["subject"]).tolist()},
+                options,
+                description,
+                own,
+                merit + 0.5 * (role == name),
+            )
+        )
+    return found
+
+
+def differs_by(second: Column, ratings: Sequence[Column]) -> bool:
+    """Whether the ratings are spread so differently for each of its values that these may be different questions."""
+    if len(second.labels) > 4 * MOST_QUESTIONS:
+        return False
+    found = within(np.tile(second.codes, len(ratings)), Cells.of(*ratings))
+    return found.value > 0.1 and found.exceeds(0, 3)
+
+
+def second_key_role(second: Column, differs: bool, trusted: bool) -> str | None:
+    """What a column is that tells apart one rater's rows on one subject, if its name or its size says."""
+    if suggests(second.name, "session"):
+        return "session"
+    if suggests(second.name, "variable") and len(second.labels) <= 4 * MOST_QUESTIONS:
+        return "variable"
+    if suggests(second.name, "system") or len(second.labels) > 4 * MOST_QUESTIONS:
+        return "subject"
+    is_part = suggests(second.name, "thing", "person", "id") or len(second.labels) > MOST_QUESTIONS
+    return "subject" if is_part and trusted and not differs else None
+
+
+def second_key_options(
+    subject: Sequence[Column], second: Column, differs: bool
+) -> dict[str, tuple[dict[str, Any], str, float]]:
+    """For each role that it could have: the options, the words for it, and its merit."""
+    names, name = [column.name for column in subject], second.name
+    ids, many = names if len(names) > 1 else names[0], len(second.labels) > 4 * MOST_QUESTIONS
+    found: dict[str, tuple[dict[str, Any], str, float]] = {
+        "subject": ({"subject": [*names, name]}, f", with each {quote(name)} as a subject of its own", 0.1),
+        "variable": (
+            {"subject": ids, "variable": name},
+            f", with each {quote(name)} as a variable",
+            0.2 if differs or not second.is_numeric else 0.0,
+        ),
+        "session": ({"subject": ids, "session": name}, f", with each {quote(name)} as a session", 0.05),
+    }
+    return {"subject": found["subject"]} if many else found

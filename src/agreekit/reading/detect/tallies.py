@@ -1,0 +1,201 @@
+"""Readings of tables that count: counts per category, cross tables, and rows with frequencies."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agreekit.arrays import Floats
+from agreekit.data.labels import loose_key
+from agreekit.errors import AgreementError
+from agreekit.notices import Remedy
+from agreekit.reading.columns import Column, other_columns
+from agreekit.reading.detect.aside import best_ids, plain_asides
+from agreekit.reading.detect.keys import key_set
+from agreekit.reading.detect.likeness import shared_share, unlike
+from agreekit.reading.detect.reading import Reading, View, named
+from agreekit.reading.detect.series import series_in
+from agreekit.reading.shapes.count_cells import heads_gaps
+from agreekit.reading.shapes.placing import free_columns
+from agreekit.reading.words import is_made_up, suggests
+from agreekit.text import count, quote
+
+_FEW_ROWS = 5
+# Raters' sums vary more than their columns do together. The sums of counts vary far less.
+_STEADY_SUMS = 0.3
+
+
+def _as_counts(columns: Sequence[Column]) -> Floats | None:
+    """Columns x rows, if every cell could be a count."""
+    if not columns or not all(
+        ((column.numbers >= 0) & (column.numbers == np.floor(column.numbers))).all() for column in columns
+    ):
+        return None
+    return np.nan_to_num(np.stack([column.values() for column in columns]))
+
+
+def counts_readings(view: View) -> list[Reading]:
+    columns = [
+        column
+        for column in view.rest
+        if column.is_numeric and not suggests(column.name, "summary", "covariate", "id", "frequency")
+    ]
+    counts = _as_counts(columns)
+    if (
+        counts is None
+        or len(columns) < 2
+        or view.table.rows < _FEW_ROWS
+        or any(series.worded for series in series_in(columns))
+    ):
+        return []
+    counts = next(
+        (
+            np.delete(counts, place, axis=0)
+            for place in (0, -1)
+            if len(counts) > 2 and np.array_equal(2 * counts[place], counts.sum(axis=0))
+        ),
+        counts,
+    )
+    totals, spread = counts.sum(axis=0), counts.var(axis=1).sum()
+    even = np.ptp(totals) == 0
+    steady = even or (view.table.rows >= 3 * _FEW_ROWS and totals.var() < _STEADY_SUMS * spread)
+    are_ranks = len(counts) > 2 and (np.diff(np.sort(counts, axis=0), axis=0) == 1).all()
+    if not steady or not spread or totals.mean() < 2 or counts.min() > 0 or are_ranks:
+        return []
+    finding = f"every row adds up to {totals[0]:g}" if even else "the rows add up to nearly the same"
+    doubts = (
+        ()
+        if even and view.table.rows > _FEW_ROWS and len(columns) == len(view.rest)
+        else (f"{finding}, as counts per category would",)
+    )
+    objection = (f"{finding}, as counts per category would", frozenset(column.name for column in columns))
+    others = [column.name for column in other_columns(view.rest, columns) if not suggests(column.name, "summary")]
+    options = {"ignore": others} if others else {}
+    return [
+        replace(reading.doubted(*doubts), merit=3.5, objection=objection)
+        for reading in view.again(counts=True, **options)
+    ]
+
+
+def declared_counts(view: View) -> list[Reading]:
+    """Finds the columns that are no categories."""
+    spelling, table = view.sheet.spelling, view.table
+    columns = free_columns(table, view.layout)
+    aside = {}
+    if table.named or view.sheet.typed:
+        aside = {column.name: "missing ratings" for column in columns if heads_gaps(column.name, spelling)}
+        columns = [column for column in columns if column.name not in aside]
+        aside |= _beside_counts(columns)
+        columns = [column for column in columns if column.name not in aside]
+    if table.named and (counts := _as_counts(columns)) is not None:
+        for place, column in enumerate(columns):
+            # Under another name than "total", chance must be no explanation.
+            telling = suggests(column.name, "summary") or (table.rows > 3 and np.ptp(counts, axis=1).any())
+            if len(columns) > 2 and telling and np.array_equal(2 * counts[place], counts.sum(axis=0)):
+                aside[columns.pop(place).name], counts = "totals", np.delete(counts, place, axis=0)
+                break
+        if view.layout.categories is None:
+            _refuse_other_columns(columns, counts)
+    ids = best_ids(aside) if view.layout.subject is None else None
+    roles = (
+        {"subject": [ids]}
+        if ids is not None and view.sheet.table.find(ids).is_distinct and view.sheet.table.find(ids).filled.all()
+        else {}
+    )
+    description = f"a row per subject, with counts of {named((column.name for column in columns), 'label')}"
+    return [
+        view.reading(
+            "counts", description, {}, roles, aside, reasons={column.name: "counts a category" for column in columns}
+        )
+    ]
+
+
+def _beside_counts(columns: list[Column]) -> dict[str, str]:
+    names = {loose_key(column.name) for column in columns}
+    even = len(columns) > 1 and np.ptp(sum(np.nan_to_num(column.values()) for column in columns)) == 0
+    by_name = {column.name: column for column in columns}
+
+    def is_category(column: Column, why: str) -> bool:
+        """A named column of blanks is a category that nobody used, and counts may happen to rise like row numbers."""
+        if why == "empty":
+            return not is_made_up(column.name)
+        return column.is_numeric and (even or (why == "row numbers" and bool(names & {"yes", "y"})))
+
+    return {name: why for name, why in plain_asides(columns).items() if not is_category(by_name[name], why)}
+
+
+def _refuse_other_columns(columns: Sequence[Column], counts: Floats) -> None:
+    totals = counts.sum(axis=0)
+    for column, own in zip(columns, counts, strict=True):
+        rest, several = totals - own, len(columns) > 2 and len(totals) > 3
+        spoils_even_totals = several and np.ptp(totals) > 0 and np.ptp(rest) == 0 and rest[0] > 0
+        dwarfs_the_rest = (
+            several and len(column.labels) > 8 and own.min() > rest.max() and 2 * len(column.labels) > len(own)
+        )
+        if (
+            suggests(column.name, "id")
+            or (np.ptp(totals) > 0 and loose_key(column.name) == "age")
+            or spoils_even_totals
+            or dwarfs_the_rest
+        ):
+            raise AgreementError(
+                f"{quote(column.name)} does not look like a category's counts.",
+                Remedy("To leave it out, add", ignore=column.name),
+                Remedy("If it is a category, list all of them in", categories=...),
+                code="not-a-category",
+            )
+
+
+def crosstab_readings(view: View) -> list[Reading]:
+    table = view.table
+    heads, rest = (table.columns[0], table.columns[1:]) if table.index is None else (table.index, table.columns)
+    names = {loose_key(column.name) for column in rest}
+    if not (
+        heads.is_distinct and 2 <= len(heads.labels) <= len(rest) + 2 and all(column.is_numeric for column in rest)
+    ):
+        return []
+    if sum(loose_key(label) in names for label in heads.labels) < max(2, len(heads.labels) - 1):
+        return []
+    finding = "rows and columns have the same labels, as in a cross table"
+    # Subjects 1, 2, 3 and raters 1, 2, 3 have the same labels too.
+    doubts = (finding,) * (heads.is_numeric and suggests(heads.name, "id", "thing", "person"))
+    objection = (finding, frozenset(table.names))
+    return [replace(reading.doubted(*doubts), merit=4.5, objection=objection) for reading in view.again(crosstab=True)]
+
+
+def frequency_readings(view: View) -> list[Reading]:
+    """Leaving such a column out, as one would any other, would count each kind of subject once."""
+    found = []
+    for column in view.rest[:1] + view.rest[-2:] if 3 <= len(view.rest) <= 12 else ():
+        raters = other_columns(view.rest, [column])
+        worded = suggests(column.name, "frequency") or loose_key(column.name) == "weight"
+        if not column.is_numeric or _as_counts([column]) is None or suggests(column.name, "one rater"):
+            continue
+        if any(unlike(raters[0], other) or len(other.labels) > 30 for other in raters):
+            continue
+        if any(suggests(other.name, "rater", "id", "thing", "person") for other in raters) and not worded:
+            continue
+        keys = key_set([replace(rater, codes=rater.codes, labels=np.arange(len(rater.labels) + 1)) for rater in raters])
+        crossings = np.prod([float(len(rater.labels)) for rater in raters])
+        stands_out = shared_share(column, raters) < 0.7 or (keys.rows >= 7 and keys.rows >= 0.75 * crossings)
+        if keys.repeats or not (worded or (stands_out and keys.rows >= max(4, 0.6 * crossings)) or keys.is_evident()):
+            continue
+        finding = (
+            f"no two rows have the same ratings, so {quote(column.name)} may say how many subjects each stands for"
+        )
+        options = {"frequency": column.name, **view.picking("raters", raters)}
+        found.append(
+            view.reading(
+                "frequencies",
+                f"{named((rater.name for rater in raters), 'rater')} of "
+                f"{count(np.nansum(column.values()), 'subject')}, counted in {quote(column.name)}",
+                options,
+                options,
+                view.aside,
+                reasons={column.name: "counts the subjects with these ratings"},
+                doubts=() if worded and keys.rows >= 3 and not view.aside else (finding,),
+                merit=3.2 + worded + 1.5 * any(series.worded for series in series_in(raters)),
+                objection=(finding, frozenset(other.name for other in view.rest)),
+            )
+        )
+    return found

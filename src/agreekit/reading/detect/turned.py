@@ -1,0 +1,156 @@
+"""Readings with a row per rater and a column per subject."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from agreekit.reading.columns import Column, other_columns, stacked
+from agreekit.reading.detect.aside import best_ids, plain_asides
+from agreekit.reading.detect.likeness import blocks, fits_in
+from agreekit.reading.detect.misfits import by_name
+from agreekit.reading.detect.reading import Reading, View, named
+from agreekit.reading.detect.series import series_in
+from agreekit.reading.evidence import Agreement, Cells, within
+from agreekit.reading.words import suggests
+from agreekit.text import count, listing, quote, show
+
+_COMPARED = 60
+# Studies have more subjects than raters. From this many columns on, a table that is wider than long is suspect.
+_MANY_COLUMNS = 6
+
+
+def turned_readings(view: View) -> list[Reading]:
+    if view.expected.items or view.table.origin is not None or len(view.rest) < 3:
+        return []
+    series = series_in(view.rest)
+    if series and series[0].worded:
+        return []
+    rater = _rater_column(view)
+    pool = other_columns(view.rest, [rater])
+    counted = next((one for one in series if suggests(one.stem, "thing", "person")), None)
+    subjects = counted.columns if counted else blocks(pool[: 5 * _COMPARED])[0] + pool[5 * _COMPARED :]
+    if len(subjects) < 3:
+        return []
+    rows, findings = view.table.rows, []
+    by_column, by_row = _agreements(subjects)
+    is_named = rater is not None and suggests(rater.name, "rater")
+    if rater is not None and is_named:
+        findings.append(f"{quote(rater.name)} names a different rater in each row")
+    if counted and (len(subjects) > rows or (suggests(counted.stem, "thing") and len(subjects) > 3)):
+        findings.append(f"the columns are called {listing((column.name for column in subjects), most=3)}")
+    if len(subjects) >= max(_MANY_COLUMNS, rows + 1):
+        findings.append(f"there are {len(subjects):,} columns of ratings and only {count(rows, 'row')}")
+    by_structure = bool(findings)
+    if by_column.value > 0.15 and by_column.exceeds(by_row, 2.5) and 3 * len(subjects) > 2 * len(pool):
+        findings.append("the rows agree with each other better than the columns do")
+    if not findings or rows < 2:
+        return []
+    finding = f"{findings[0]}, so the rows may be the raters"
+    is_plain = is_named and len(subjects) == len(pool) and len(subjects) > rows and by_column.value > by_row.value
+    options: dict[str, Any] = {
+        "raters_in_rows": True,
+        **(view.picking("subjects", subjects) if len(subjects) < len(pool) else {}),
+    }
+    merit = (
+        (0.8 if by_structure or rows < 5 * len(subjects) else -1) + 0.7 * len(findings) + by_column.value - by_row.value
+    )
+    objection = (finding, frozenset(column.name for column in subjects))
+    reading = _reading(
+        view, rater, subjects, options, doubts=() if is_plain else (finding,), merit=merit, objection=objection
+    )
+    # Columns of different variables differ in level too, so by itself that says nothing against a grid.
+    return [reading if by_structure else replace(reading, shape="perhaps turned")]
+
+
+def declared_turned(view: View) -> list[Reading]:
+    layout = view.layout
+    rater = _rater_column(view) if layout.rater is None and view.table.origin is None else None
+    free = [column for column in other_columns(view.free, [rater]) if column.name != view.table.origin]
+    if layout.subjects is not None:
+        picked = {column.name for column in view.table.select(layout.subjects)}
+        return [_reading(view, rater, [column for column in free if column.name in picked], {})]
+    # With a handful of rows, any subject's column may look like ids.
+    cells = stacked(free[-_COMPARED:] or view.free)
+    subjects = [
+        column
+        for column in free
+        if view.aside.get(column.name) in (None, "ids", "row numbers") or fits_in(column, [cells])
+    ]
+    odd = [
+        column
+        for column in subjects[:5] + subjects[-5:]
+        if len(subjects) > 2
+        and (by_name(column) or not fits_in(column, [stacked(other_columns(subjects[-_COMPARED:], [column]))]))
+    ]
+    if not odd or not view.table.named:
+        return [_reading(view, rater, subjects, {})]
+    doubts = (f"{quote(odd[0].name)} does not look like a subject",)
+    return [
+        _reading(view, rater, chosen, view.picking("subjects", chosen), doubts=doubts, merit=merit)
+        for chosen, merit in ((other_columns(subjects, odd), 1), (subjects, 0))
+        if chosen
+    ]
+
+
+def turned_grid(view: View, columns: Sequence[Column], subjects: list[str]) -> Reading:
+    """For headers that name a subject and a variable."""
+    rater = _rater_column(view) if view.layout.rater is None and view.table.origin is None else None
+    return _reading(view, rater, columns, {}, subjects)
+
+
+def _rater_column(view: View) -> Column | None:
+    """Among the first columns, one that has a different name in each row."""
+    first = [column for column in view.free[:5] if column.is_distinct and column.filled.all()]
+    called = [
+        column
+        for column in first
+        if suggests(column.name, "rater", "id", "row number", "person") and not column.name[-1:].isdecimal()
+    ]
+    if called:
+        return max(called, key=lambda column: suggests(column.name, "rater"))
+    if first and first[0] is view.free[0] and len(view.free) > 1:
+        return (
+            first[0] if best_ids(plain_asides([first[0], stacked(view.free[1:_COMPARED])])) == first[0].name else None
+        )
+    return None
+
+
+def _agreements(subjects: Sequence[Column]) -> tuple[Agreement, Agreement]:
+    """Within columns, and within rows."""
+    columns = [column.take(np.arange(min(200, len(column.codes)))) for column in subjects[:_COMPARED]]
+    cells, rows = Cells.of(*columns), len(columns[0].codes)
+    return within(np.repeat(np.arange(len(columns)), rows), cells), within(
+        np.tile(np.arange(rows), len(columns)), cells
+    )
+
+
+def _reading(
+    view: View,
+    rater: Column | None,
+    subjects: Sequence[Column],
+    options: dict[str, Any],
+    called: list[str] | None = None,
+    **facts: Any,
+) -> Reading:
+    names = [column.name for column in subjects]
+    taken = {*names, rater and rater.name, view.table.origin}
+    aside = {
+        column.name: view.aside.get(column.name, "not among the subjects")
+        for column in view.free
+        if column.name not in taken
+    }
+    raters = count(view.table.rows, "rater") if rater is None else named(map(show, rater.labels), "rater", 3)
+    return view.reading(
+        "turned",
+        f"{raters} in the rows, and {named(called or names, 'subject', 3)} in the columns",
+        options,
+        {
+            "raters_in_rows": True,
+            "subjects": names,
+            "rater": rater.name if rater else view.table.origin if view.layout.rater is None else None,
+        },
+        aside,
+        **facts,
+    )

@@ -1,0 +1,233 @@
+"""Readings with a row per subject and a column per rater."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from agreekit.reading.columns import Column, other_columns
+from agreekit.reading.detect import misfits
+from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
+from agreekit.reading.detect.likeness import blocks, fits_in, unlike
+from agreekit.reading.detect.reading import Reading, View, named
+from agreekit.reading.detect.rows import Rows, accounts_of_rows
+from agreekit.reading.detect.series import Series, series_in
+from agreekit.reading.evidence import among
+from agreekit.reading.words import is_made_up, suggests
+from agreekit.text import listing, quote
+
+_OFFERED_BLOCKS = 3
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """Some columns as the raters, with what the others are."""
+
+    raters: Sequence[Column]
+    doubts: tuple[str, ...] = ()
+    merit: float = 0.0
+    aside: Mapping[str, str] = field(default_factory=dict)
+    worded: bool = False
+
+
+def declared_wide(view: View) -> list[Reading]:
+    """The other columns are of no concern, except that ids let fits be paired and subjects be named."""
+    assert view.layout.raters is not None
+    picked = {column.name for column in view.table.select(view.layout.raters)}
+    raters = [column for column in view.free if column.name in picked]
+    accounts = [Rows()]
+    if view.layout.variable is not None or view.layout.session is not None:
+        accounts = accounts_of_rows(view, raters, True)
+    elif view.layout.subject is None:
+        distinct = [column for column in view.free if column.name not in picked and column.is_distinct]
+        found = plain_asides([*raters[:10], *distinct]) if distinct else {}
+        if (ids := best_ids({name: why for name, why in found.items() if name not in picked})) is not None:
+            accounts = [Rows({"subject": [ids]})]
+    return [
+        view.reading("wide", named((column.name for column in raters), "rater"), {}, rows.roles, {})
+        for rows in accounts
+    ]
+
+
+def wide_readings(view: View) -> list[Reading]:
+    pool = list(view.rest)
+    if view.layout.blank_as is not None:
+        # A rater who ticked nothing has an empty column.
+        pool = [
+            column
+            for one in series_in(view.free)[:1]
+            for column in one.columns
+            if view.aside.get(column.name) == "empty"
+        ] + pool
+    if not pool:
+        return []
+    series = series_in([column for column in pool if column.name not in view.expected_raters])
+    choices = _around_series(view, pool, series) if series else _without_series(view, pool)
+    order = {column.name: place for place, column in enumerate(view.free)}
+    return [
+        reading
+        for place, choice in enumerate(choices)
+        for reading in _readings(view, choice, sorted(choice.raters, key=lambda column: order[column.name]), place == 0)
+    ]
+
+
+def _readings(view: View, choice: _Choice, raters: Sequence[Column], is_first: bool) -> list[Reading]:
+    names, doubts = [column.name for column in raters], choice.doubts
+    if view.table.origin is not None and not choice.worded:
+        doubts += ("each file may be a rater, and each of its columns a question",)
+    if len(raters) < 2:
+        doubts += (f"only {quote(names[0])} seems to hold ratings",)
+    is_mixed = (
+        bool(doubts)
+        and not choice.worded
+        and not all(map(is_made_up, names))
+        and (len(blocks(raters[:30])) > 1 or any(suggests(name, "id") for name in names))
+    )
+    found, is_everything = [], len(raters) == len(view.free)
+    for rows in [Rows()] if is_everything else accounts_of_rows(view, raters, choice.worded)[: None if is_first else 1]:
+        left_out = (column.name for column in view.free if column.name not in {*names, *rows.columns})
+        aside = {name: view.aside.get(name) or choice.aside.get(name, "not among the raters") for name in left_out}
+        if (ids := best_ids(view.aside)) in rows.columns:
+            aside = {str(ids): "ids"} | aside
+        own = (*doubts, *rows.doubts)
+        found.append(
+            view.reading(
+                "wide",
+                named(names, "rater") + rows.description,
+                {**view.picking("raters", raters), **rows.options},
+                {"raters": names, **rows.roles},
+                aside,
+                reasons=dict.fromkeys(
+                    names, "named like a rater" if choice.worded else "on the same scale as the other raters"
+                ),
+                doubts=own,
+                merit=1
+                + 1.5 * choice.worded
+                + choice.merit
+                + rows.merit
+                + (among(raters).value if own else 0)
+                - 3.5 * (len(raters) < 2 or is_mixed),
+                notices=rows.notices,
+            )
+        )
+    return found
+
+
+def _around_series(view: View, pool: list[Column], series: list[Series]) -> list[_Choice]:
+    """The likeliest series are the raters, and each other column has to be accounted for."""
+    best = series[0]
+    core, aside, joining, unclear = best.columns, {}, [], {}
+    for column in other_columns(pool, core):
+        why, fits = (
+            misfits.by_name(column),
+            fits_in(column, core) and not all(unlike(column, other) for other in core[:3]),
+        )
+        if column.name in view.expected_raters or (fits and not why and suggests(column.name, "one rater")):
+            joining.append(column)
+        elif why or not fits:
+            aside[column.name] = why or "on another scale than the raters"
+        elif misfits.is_stem(column, core):
+            unclear[column.name] = "is called by the stem of the raters' names, so it may be a reference"
+        elif len(best.stem) > 1 or (view.sheet.typed and best.worded) or misfits.by_values(column, [*core, column]):
+            unclear[column.name] = "has the raters' labels but is not named like them"
+        else:
+            joining.append(column)
+    raters = [*core, *joining]
+    if not best.worded and len(best.stem) < 2 and len(core) < len(pool):
+        # A, B and Cy are no more of a series than Ann, Bo and Cy.
+        return _without_series(view, pool)
+    doubts = [f"{quote(name)} {why}" for name, why in unclear.items()]
+    if len({column.is_numeric for column in core if column.uses.any()}) > 1:
+        doubts.append(f"some of {listing((quote(column.name) for column in core), most=3)} hold numbers and some text")
+    others = [column for column in pool if column.name in aside]
+    if not best.worded and not view.expected.items:
+        doubts += _against_plain_series(best, others, aside)
+    elif not best.worded and others:
+        doubts += [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
+    split = [] if best.worded or view.expected.items else misfits.separate_blocks(core)
+    if sum(len(block) > 1 for block in split) > 1:
+        doubts.append("the columns fall into blocks that agree only within themselves")
+    choices = [_Choice(raters, tuple(doubts), 0.3, aside | unclear, best.worded)]
+    if doubts:
+        rivals = [one.columns for one in series[1:]] + [block for block in (*blocks(others), *split) if len(block) > 1]
+        choices += [
+            _Choice(
+                [*raters, *(column for column in pool if column.name in unclear)],
+                tuple(doubts),
+                -0.3,
+                aside,
+                best.worded,
+            )
+        ] * bool(unclear)
+        choices += [_Choice(block, tuple(doubts)) for block in rivals[:_OFFERED_BLOCKS]]
+    return choices
+
+
+def _against_plain_series(series: Series, others: list[Column], aside: Mapping[str, str]) -> list[str]:
+    """A series that is not called raters must be the only candidate, and must agree, before others are left out."""
+    if not others:
+        return []
+    unexplained = [column for column in others if not misfits.by_name(column)]
+    if rival := next((block for block in blocks(unexplained) if len(block) > 1 and among(block).exceeds(0.1, 2)), None):
+        return [f"{listing((quote(column.name) for column in rival), most=3)} could be raters too"]
+    if not among(series.columns).exceeds(0.1, 2):
+        return [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
+    return []
+
+
+def _without_series(view: View, pool: list[Column]) -> list[_Choice]:
+    """With nothing in the names to go by, every column has to look like a rater."""
+    groups = blocks(pool)
+    most = max(len(column.labels) for column in groups[0])
+    aside = {
+        column.name: "text with many values"
+        for column in other_columns(pool, groups[0])
+        if len(groups[0]) > 1
+        and not column.is_numeric
+        and len(column.labels) > 2 * most + 2
+        and not fits_in(column, groups[0])
+        and column.name not in view.expected_raters
+        and not any(column is one for group in groups if len(group) > 1 for one in group)
+    }
+    pool = [column for column in pool if column.name not in aside]
+    odd = {column.name: why for column in pool if (why := misfits.by_name(column) or misfits.by_values(column, pool))}
+    odd |= {
+        column.name: "is called by the stem of the others' names"
+        for column in pool[:20]
+        if misfits.is_stem(column, other_columns(pool, [column]))
+    }
+    likely = [column for column in pool if column.name not in odd]
+    odd |= misfits.derived(likely)
+    odd = {name: why for name, why in odd.items() if name not in view.expected_raters}
+    likely = [column for column in pool if column.name not in odd]
+    doubts = [f"{quote(name)} {why}" for name, why in odd.items()]
+    if len(groups) > 1 and len(groups[1]) > 1:
+        doubts.append("the columns are on different scales")
+    known = [column for column in likely if column.name in view.expected_raters]
+    split = [] if view.expected.items else misfits.separate_blocks(other_columns(likely, known))
+    if split and all(len(block) == 1 and suggests(block[0].name, "one rater") for block in split[1:]):
+        # A column that is called a rater may simply be a poor one.
+        split = []
+    if split:
+        doubts.append("the columns fall into blocks that agree only within themselves")
+    worded = all(suggests(column.name, "one rater") for column in likely)
+    if not doubts:
+        return [_Choice(pool, (), 0.0, aside, worded)]
+    named_aside = [column for column in pool if not misfits.by_name(column)]
+    numbered = [column for column in pool if is_made_up(column.name)]
+    sets = [
+        *([numbered] if len(numbered) < len(pool) else []),
+        *([] if split or (len(groups) > 1 and len(groups[1]) > 1) else [likely]),
+        *split,
+        *blocks(named_aside)[: _OFFERED_BLOCKS + 1],
+        likely,
+    ]
+    choices = [
+        _Choice([*block, *other_columns(known, block)], tuple(doubts), 0.1 * (place == 0), aside | odd)
+        for place, block in enumerate(sets)
+        if len(block) > 1
+    ]
+    return [*choices, _Choice(pool, tuple(doubts), -0.7, aside)]
+
+
+def constant_or_empty(view: View) -> list[Column]:
+    """Columns that say nothing by themselves, and may yet be a rater's in a header that has a place for them."""
+    return [column for column in view.free if view.aside.get(column.name) in (CONSTANT, "empty")]

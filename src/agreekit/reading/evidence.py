@@ -1,0 +1,98 @@
+"""A rough agreement between columns, to doubt or order readings by. It never settles one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from agreekit.arrays import Floats, Ints
+from agreekit.data.labels import loose_key
+from agreekit.reading.columns import Column
+
+_MOST_PAIRS = 4000
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cells in a form in which any two columns compare. A gap has the key -1, which no hash is."""
+
+    keys: Ints
+    numbers: Floats
+
+    @classmethod
+    def of(cls, *columns: Column) -> "Cells":
+        """The columns one below the other."""
+        keys = [
+            np.array([*(hash(repr(_key(label))) for label in column.labels), -1])[column.codes] for column in columns
+        ]
+        return cls(np.concatenate(keys), np.concatenate([column.values() for column in columns]))
+
+    def take(self, rows: Ints | slice) -> "Cells":
+        return Cells(self.keys[rows], self.numbers[rows])
+
+
+def _key(label: object) -> object:
+    key = loose_key(label)
+    return (
+        sorted(map(str, key)) if isinstance(key, frozenset | tuple) else key if isinstance(key, str) else _number(key)
+    )
+
+
+def _number(key: object) -> object:
+    return float(key) if isinstance(key, int | float | np.number) and abs(key) < 2**53 else key  # type: ignore[operator]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    value: float = 0.0
+    pairs: int = 0
+
+    @property
+    def noise(self) -> float:
+        return 1 / math.sqrt(max(self.pairs, 1))
+
+    def exceeds(self, other: "Agreement | float", errors: float) -> bool:
+        """Whether it is higher by that many rough standard errors."""
+        if isinstance(other, Agreement):
+            return self.value - other.value > errors * math.hypot(self.noise, other.noise)
+        return self.value - other > errors * self.noise
+
+
+def agreement(first: Cells, second: Cells) -> Agreement:
+    """Scott's pi, or on numbers the concordance of their ranks if that is higher."""
+    both = np.flatnonzero((first.keys != -1) & (second.keys != -1))[:_MOST_PAIRS]
+    if len(both) < 2:
+        return Agreement()
+    first, second = first.take(both), second.take(both)
+    uses = np.unique(np.concatenate([first.keys, second.keys]), return_counts=True)[1]
+    if len(uses) < 2:
+        return Agreement()
+    value = 1 - np.mean(first.keys != second.keys) / (1 - ((uses / uses.sum()) ** 2).sum())
+    numbers = np.concatenate([first.numbers, second.numbers])
+    if len(uses) > 2 and np.isfinite(numbers).mean() > 0.9:
+        _, places, uses = np.unique(numbers, return_inverse=True, return_counts=True)
+        ranks = (np.cumsum(uses) - uses / 2)[places]
+        if len(uses) > 1:
+            value = max(value, 1 - np.mean((ranks[: len(both)] - ranks[len(both) :]) ** 2) / (2 * ranks.var()))
+    return Agreement(float(value), len(both))
+
+
+def mean_agreement(found: Sequence[Agreement]) -> Agreement:
+    pairs = sum(one.pairs for one in found)
+    return Agreement(sum(one.value * one.pairs for one in found) / pairs, pairs) if pairs else Agreement()
+
+
+def among(columns: Sequence[Column]) -> Agreement:
+    """How well columns agree, from neighbouring pairs of the first few."""
+    return mean_agreement([agreement(*pair) for pair in pairwise([Cells.of(column) for column in columns[:8]])])
+
+
+def within(groups: Ints, cells: Cells) -> Agreement:
+    """How well cells of the same group agree. They are paired at random, so the order of the rows has no say."""
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(cells.keys != -1))
+    order = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    same = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
+    same = same[:: len(same) // _MOST_PAIRS + 1]
+    return agreement(cells.take(order[same]), cells.take(order[same + 1]))

@@ -1,0 +1,1 @@
+"""Tables that stay on their engine until they are reduced."""

@@ -1,0 +1,168 @@
+"""Lazy long tables."""
+
+from functools import cached_property
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Ints
+from agreekit.data.labels import tidy
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, warning
+from agreekit.reading.formats.frames import column_of
+from agreekit.reading.lazy.engine import Words, fetch, looked_up, run
+from agreekit.reading.lazy.ratings import LazyRatings, Survey
+from agreekit.reading.shapes.records import case_error, conflict_error, repeat_notes, split_error
+from agreekit.reading.table import chosen
+from agreekit.text import count, listing, quote, show
+
+# Polars groups in memory, so the search for repeats takes the raters in batches of about this many ratings.
+_RATINGS_AT_ONCE = 15_000_000
+
+
+class LazyLong(LazyRatings):
+    _checked: Any
+    _rater_places: dict[Any, int]
+
+    @cached_property
+    def _records(self) -> Any:
+        """The table with the columns subject0, subject1, ..., rater, value and perhaps cluster."""
+        layout = self.layout
+        assert layout.subject is not None
+        assert layout.rater is not None
+        columns = {f"subject{place}": self._ids(name) for place, name in enumerate(layout.subject)}
+        columns |= {
+            "typed": self.table.expression(layout.subject[0]),
+            "rater": self.table.expression(layout.rater),
+            "value": self.table.expression(self.placed[0].column.name),
+        }
+        if layout.cluster is not None:
+            columns["cluster"] = self._ids(layout.cluster)
+        return self.table.frame.select(**columns)
+
+    @property
+    def _subject(self) -> list[str]:
+        return [name for name in self._records.collect_schema().names() if name.startswith("subject")]
+
+    def _survey(self) -> Survey:
+        import narwhals.stable.v2 as nw
+
+        labelled, (codes,) = self._labelled([(self._records, self.placed[0].column)])
+        rated = self._records.with_columns(
+            value=looked_up(nw.col("value"), {value: code + 1 for value, code in codes.items()})
+        ).filter(nw.col("value") > 0)
+        notices: list[Notice] = []
+        rated, raters, given = self._with_known_raters(rated, notices)
+        self._checked = self._without_repeats(rated, int(given.sum()), notices)
+        return Survey(labelled, [codes], raters, notices, int(given.min()))
+
+    def _with_known_raters(self, rated: Any, notices: list[Notice]) -> tuple[Any, tuple[str, ...], Ints]:
+        """The ratings that have ids and a wanted rater, those raters, and how many each gave."""
+        import narwhals.stable.v2 as nw
+
+        has_subject = nw.all_horizontal(*(~nw.col(name).is_null() for name in self._subject), ignore_nulls=True)
+        counted = (
+            rated.with_columns(known=has_subject.cast(nw.Int64))
+            .group_by("rater", drop_null_keys=False)
+            .agg(nw.len(), nw.col("known").sum())
+        )
+        found = fetch(counted, "raters", limits.REDUCED_ROWS).sort("rater")
+        spellings, known = found["rater"].to_list(), found["known"].to_numpy().astype(np.int64)
+        raters = self.sheet.spelling.ids(column_of("rater", spellings), "rater", notices)
+        for what, lost in (("subject", found["len"].sum() - known.sum()), ("rater", known[~raters.filled].sum())):
+            if lost:
+                notices.append(warning("ids-missing", f"Left out {count(lost, 'rating')} without a {what} id."))
+        given = np.bincount(raters.codes, known)[: len(raters.labels)].astype(np.int64)
+        if self.layout.raters is not None:
+            given *= chosen(self.layout.raters, list(map(show, raters.labels)), "rater")
+        if not given.any():
+            raise AgreementError(
+                "There are no ratings: no row has a subject, a rater and a rating. "
+                f"{' '.join(notice.sentence for notice in notices)}"
+            )
+        raters, rated = raters.keeping(given > 0), rated.filter(has_subject & ~nw.col("rater").is_null())
+        if left_out := found["rater"].filter((~raters.filled).tolist()).drop_nulls().to_list():
+            rated = rated.filter(~nw.col("rater").is_in(left_out))
+        # Each rater goes by one of their spellings. Usually it is the only one, and nothing has to be rewritten.
+        codes = {spellings[row]: int(raters.codes[row]) for row in np.flatnonzero(raters.filled)}
+        usual = {code: spelling for spelling, code in codes.items()}
+        if respelled := {spelling: usual[code] for spelling, code in codes.items() if spelling != usual[code]}:
+            rated = rated.with_columns(nw.col("rater").replace_strict(respelled, default=nw.col("rater")))
+        self._rater_places = {spelling: code for code, spelling in usual.items()}
+        return rated, tuple(map(show, raters.labels)), given[given > 0]
+
+    def _without_repeats(self, rated: Any, ratings: int, notices: list[Notice]) -> Any:
+        import narwhals.stable.v2 as nw
+
+        keys = [*self._subject, "rater", *["cluster"] * (self.layout.cluster is not None)]
+
+        def merged(frame: Any) -> Any:
+            return frame.group_by(keys).agg(rows=nw.len(), value=nw.col("value").min(), most=nw.col("value").max())
+
+        names, conflict = list(self._rater_places), nw.col("value") != nw.col("most")
+        batches = min(len(names), ceil(ratings / _RATINGS_AT_ONCE)) if rated.implementation.is_polars() else 1
+        identical = conflicts = 0
+        for batch in range(batches):
+            part = rated if batches == 1 else rated.filter(nw.col("rater").is_in(names[batch::batches]))
+            repeats = merged(part).filter(nw.col("rows") > 1)
+            found = run(
+                repeats.with_columns(conflict=conflict).group_by("conflict").agg(nw.len(), nw.col("rows").sum())
+            )
+            for is_conflict, cases, rows in found.select("conflict", "len", "rows").rows():
+                if self.layout.duplicates == "error":
+                    self._refuse_case_twins(part, keys)
+                if is_conflict and self.layout.duplicates == "error":
+                    examples = run(repeats.filter(conflict).head(3)).select("rater", "subject0").rows()
+                    raise conflict_error(
+                        listing(
+                            (f"{quote(rater)} on {quote(subject)}" for rater, subject in examples), int(cases), most=3
+                        ),
+                        ordered=False,
+                    )
+                identical, conflicts = (
+                    identical + (0 if is_conflict else int(rows - cases)),
+                    conflicts + int(cases) * bool(is_conflict),
+                )
+        notices += repeat_notes(identical, conflicts, "drop")
+        return merged(rated).filter(~conflict) if identical or conflicts else rated
+
+    def _refuse_case_twins(self, rated: Any, keys: list[str]) -> None:
+        import narwhals.stable.v2 as nw
+
+        spellings = rated.group_by(keys).agg(first=nw.col("typed").min(), last=nw.col("typed").max())
+        for first, last in (
+            run(spellings.filter(nw.col("first") != nw.col("last")).head(100)).select("first", "last").rows()
+        ):
+            if tidy(first) != tidy(last) and tidy(first).casefold() == tidy(last).casefold():
+                raise case_error(first, last)
+
+    def _subjects(self, words: Words, by_rater: bool) -> Any:
+        import narwhals.stable.v2 as nw
+
+        terms = {}
+        for name in words.names:
+            units = words.units(name)
+            if by_rater:
+                terms[name] = nw.col("value") * looked_up(
+                    nw.col("rater"),
+                    {rater: units[place] for rater, place in self._rater_places.items() if place in units},
+                )
+            else:
+                terms[name] = looked_up(nw.col("value"), {code + 1: unit for code, unit in units.items()})
+        keys = self._subject
+        if self.layout.cluster is not None:
+            self._refuse_split_subjects()
+            keys = [*keys, "cluster"]
+        summed = self._checked.with_columns(**terms).group_by(keys).agg(nw.col(words.names).sum())
+        # Some engines widen a sum to a type that would come back as a float.
+        return summed.with_columns(nw.col(words.names).cast(nw.Int64))
+
+    def _refuse_split_subjects(self) -> None:
+        import narwhals.stable.v2 as nw
+
+        memberships = self._checked.group_by(*self._subject, "cluster").agg(ratings=nw.len())
+        split = run(memberships.group_by(self._subject).agg(clusters=nw.len()).filter(nw.col("clusters") > 1).head(1))
+        if len(split):
+            raise split_error(split["subject0"][0], [str(self.layout.cluster), *map(str, self.layout.subject or ())])

@@ -1,0 +1,194 @@
+"""Ratings that stay on their engine until they are reduced to distinct rows with frequencies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import comb
+from typing import Any, Self
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Ints, code_type
+from agreekit.data.labels import MISSING_WORDS, loose_key, tidy
+from agreekit.data.ratings import Ratings, Subjects
+from agreekit.data.store import Store
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, Remedy, note
+from agreekit.progress import progress
+from agreekit.reading.cells.ids import PADDED_NUMBER, UNTIDY
+from agreekit.reading.cells.labelled import Labelled, labelled
+from agreekit.reading.columns import Column
+from agreekit.reading.formats.frames import column_of
+from agreekit.reading.lazy.engine import Words, fetch
+from agreekit.reading.lazy.source import LazyTable
+from agreekit.reading.shapes import finished
+from agreekit.reading.shapes.keys import cluster_labels
+from agreekit.reading.shapes.placing import Placed
+from agreekit.reading.source import Sheet
+from agreekit.reading.table import ColumnName
+from agreekit.text import count
+
+_WEIGHED_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the engine found before the reduction."""
+
+    labelled: Labelled
+    # For each column of ratings, the code of each value that is no gap.
+    codes: list[dict[Any, int]]
+    raters: tuple[str, ...]
+    notices: list[Notice]
+    fewest_by_a_rater: int = 0
+
+
+class LazyRatings(ABC):
+    """One variable of a lazy table. Any analysis takes it."""
+
+    def __init__(self, table: LazyTable, sheet: Sheet, placed: Sequence[Placed], notices: tuple[Notice, ...]) -> None:
+        self.table, self.sheet, self.layout, self.placed, self.notices = table, sheet, sheet.layout, placed, notices
+        self.anonymous = False
+        self._reductions: dict[bool, Ratings] = {}
+
+    @cached_property
+    def survey(self) -> Survey:
+        return self._survey()
+
+    @abstractmethod
+    def _survey(self) -> Survey: ...
+
+    @abstractmethod
+    def _subjects(self, words: Words, by_rater: bool) -> Any:
+        """A query with a row per subject: its words, and its "cluster" if there are clusters.
+
+        By rater, a place holds the rater's code plus one, or 0. Otherwise it holds a category's count.
+        """
+
+    def __repr__(self) -> str:
+        return f"Ratings in a lazy {self.table.frame.implementation} table"
+
+    def reduced(self, by_rater: bool) -> Ratings:
+        """The engine runs once for each kind of reduction, and fits of the same one can be paired."""
+        by_rater = by_rater and not self.anonymous
+        if by_rater not in self._reductions:
+            self._reductions[by_rater] = self._reduce(by_rater)
+        return self._reductions[by_rater]
+
+    def _reduce(self, by_rater: bool) -> Ratings:
+        import narwhals.stable.v2 as nw
+
+        with progress("Reducing on the engine") as advance:
+            survey = self.survey
+            advance(1)
+            categories, raters = survey.labelled.scale.size, len(survey.raters)
+            remedies = [Remedy("Only counts have to come back with", estimator="fleiss_cuzick")] * by_rater
+            words = Words(raters, categories) if by_rater else Words(categories, raters)
+            words.require_few("raters kept apart on an engine" if by_rater else "categories on an engine", *remedies)
+            keys = words.names + ["cluster"] * (self.layout.cluster is not None)
+            query = self._subjects(words, by_rater).group_by(keys).agg(frequency=nw.len())
+            found = fetch(query, "distinct rows of ratings", limits.REDUCED_ROWS, *remedies)
+        # Engines return groups in any order, and the same ratings must give the same bootstrap.
+        found = found.sort(keys)
+        values: Ints = words.unpack([found[name].to_numpy().astype(np.int64) for name in words.names])
+        frequency = found["frequency"].to_numpy().astype(float)
+        if by_rater:
+            grid = np.roll(np.arange(categories + 1), 1).astype(code_type(categories))[values]
+            store = Store.from_grid(grid, categories, survey.raters, frequency)
+        else:
+            store = Store.from_counts(values, frequency)
+        notices, gaps = (
+            [*survey.notices, *survey.labelled.notices],
+            frozenset(map(loose_key, survey.labelled.gap_words)),
+        )
+        ratings = Ratings(
+            (store,),
+            survey.labelled.scale,
+            Subjects(),
+            taken_for_gaps=gaps,
+            sources=self.sheet.files,
+            pooled_raters=survey.raters,
+        )
+        if self.layout.cluster is not None:
+            clusters = column_of("cluster", found["cluster"].to_native()).take(store.sizes > 0)
+            identity = Subjects(clusters=cluster_labels(self.sheet.spelling.ids(clusters, "cluster", notices)))
+            ratings = replace(ratings.without_empty_rows(), identity=identity)
+        return finished(ratings.noting(notices).without_empty_rows().on_used_labels(), self.layout, self.notices)
+
+    def reduced_for_default(self, g: int) -> Ratings:
+        """By rater, unless they are too many and counting shows that the default would pool them anyway."""
+        survey = self.survey
+        raters = len(survey.raters)
+        if (
+            len(Words(raters, survey.labelled.scale.size).names) > limits.LAZY_WORDS
+            and not self.anonymous
+            and 2 <= g <= raters
+        ):
+            counts = self.reduced(by_rater=False)
+            sizes, times = np.unique(counts.store.sizes, return_inverse=True)
+            covered = zip(np.bincount(times, counts.store.frequency).tolist(), sizes.tolist(), strict=True)
+            wanted = comb(raters, g)
+            too_few = sum(round(subjects) * comb(size, g) for subjects, size in covered) < wanted
+            lonely = 0 < survey.fewest_by_a_rater * comb(int(sizes[-1]) - 1, g - 1) < comb(raters - 1, g - 1)
+            if too_few or lonely or (wanted > limits.RATER_SETS and sizes[0] < raters):
+                finding = (
+                    f"The {count(raters, 'rater')} overlap too little for ipw, so they were treated as "
+                    "interchangeable (fleiss_cuzick)."
+                )
+                return counts.noting([note("raters-pooled", finding)])
+        return self.reduced(by_rater=True)
+
+    def to_counts(self) -> Self:
+        """The same ratings without who gave them."""
+        counts = copy(self)
+        counts.anonymous = True
+        return counts
+
+    def _ids(self, name: ColumnName) -> Any:
+        """The key of `spelled_ids` on the engine. Only ids with unusual characters come back to be tidied."""
+        import narwhals.stable.v2 as nw
+
+        ids = self.table.expression(name)
+        if not all(isinstance(label, str) for label in self.table.top.find(name).labels[:1]):
+            return ids
+        if not self.sheet.typed:
+            return nw.when(ids.str.strip_chars() != "").then(ids)
+        untidy = self.table.frame.select(id=ids).filter(nw.col("id").str.contains(UNTIDY)).unique()
+        texts = fetch(untidy, "ids with spaces or unusual characters", limits.REDUCED_ROWS)["id"].to_list()
+        tidied = {text: tidy(text) if self.layout.keep_case else tidy(text).casefold() for text in texts}
+        if tidied := {text: key for text, key in tidied.items() if key != text}:
+            ids = ids.replace_strict(tidied, default=ids, return_dtype=nw.String)
+        folded = ids.str.to_lowercase()
+        spelled = (ids if self.layout.keep_case else folded).str.replace(PADDED_NUMBER, "${1}")
+        return nw.when(~folded.is_in(sorted(MISSING_WORDS))).then(spelled)
+
+    def _labelled(self, queries: Sequence[tuple[Any, Column]]) -> tuple[Labelled, list[dict[Any, int]]]:
+        """Discover the scale. Each query has a column "value", and comes with a column of `top` that has its type."""
+        import narwhals.stable.v2 as nw
+
+        columns, values = [], []
+        for query, sample in queries:
+            grouped = query.filter(~nw.col("value").is_null()).group_by("value").agg(uses=nw.len())
+            counted = fetch(grouped, "distinct ratings", limits.LAZY_LABELS)
+            uses, column = counted["uses"].to_numpy().astype(float), column_of(sample.name, counted["value"].to_list())
+            if sample.scale is not None and (places := sample.scale.places(column.labels)).min(initial=0) >= 0:
+                column = Column(
+                    sample.name,
+                    np.concatenate([places, [sample.scale.size]])[column.codes],
+                    sample.scale.labels,
+                    sample.scale,
+                )
+            # The rules on spelling go by how common each label is, so a column in miniature stands in for the real one.
+            copies = np.ceil(uses * min(1, _WEIGHED_CELLS / max(1, uses.sum()))).astype(int)
+            columns.append(replace(column, codes=np.repeat(column.codes, copies)))
+            values.append(dict(zip(counted["value"].to_list(), (np.cumsum(copies) - 1).tolist(), strict=True)))
+        found = labelled(columns, self.sheet.spelling)
+        if not found.scale.size:
+            raise AgreementError("There are no ratings: every cell is empty or missing.")
+        return found, [
+            {value: int(codes[row]) for value, row in rows.items() if codes[row] < found.scale.size}
+            for rows, codes in zip(values, found.codes, strict=True)
+        ]

@@ -1,0 +1,148 @@
+"""A lazy table as a source: a sample comes back for detection, and the rest stays on the engine."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.notices import Notice
+from agreekit.reading.columns import Column
+from agreekit.reading.detect.sampling import FURTHER_ROWS, TOP_ROWS, anchors, uneventful
+from agreekit.reading.formats.frames import as_table, column_of
+from agreekit.reading.layout import Layout
+from agreekit.reading.lazy.engine import fetch, run
+from agreekit.reading.rows.filters import Condition, prepared
+from agreekit.reading.source import Sheet
+from agreekit.reading.table import ColumnName, Table
+
+
+@dataclass(frozen=True)
+class LazyTable:
+    """A lazy frame, with a sample that has the same columns."""
+
+    frame: Any
+    top: Table
+
+    @classmethod
+    def of(cls, frame: Any) -> "LazyTable":
+        return cls(frame, as_table(run(frame.head(TOP_ROWS)).to_native()))
+
+    def expression(self, name: ColumnName) -> Any:
+        """A column on the engine, in a type that every engine compares in the same way."""
+        import narwhals.stable.v2 as nw
+
+        key, dtype = list(self.frame.collect_schema().items())[self.top.places[self.top.find(name).name]]
+        if dtype == nw.Float32:
+            # Through text, so that a single-precision 0.1 is the label 0.1.
+            return nw.col(key).cast(nw.String).cast(nw.Float64).fill_nan(None)
+        if dtype.is_float() or dtype.is_decimal():
+            return nw.col(key).cast(nw.Float64).fill_nan(None)
+        is_plain = dtype.is_numeric() or dtype.is_temporal() or dtype.is_nested() or dtype in (nw.String, nw.Boolean)
+        return nw.col(key) if is_plain else nw.col(key).cast(nw.String)
+
+    def distinct(self, name: ColumnName) -> tuple[list[Any], Column, np.ndarray]:
+        """A column's values as the engine has them, the same as a column, and how many rows have each."""
+        import narwhals.stable.v2 as nw
+
+        counted = (
+            self.frame.select(value=self.expression(name)).group_by("value", drop_null_keys=False).agg(uses=nw.len())
+        )
+        found = fetch(counted, f"values in the column {name}", limits.REDUCED_ROWS).sort("value")
+        values = found["value"].to_list()
+        return values, column_of(self.top.find(name).name, values), found["uses"].to_numpy().astype(np.int64)
+
+    def keeping(self, name: ColumnName, values: list[Any], gaps: bool = False) -> "LazyTable":
+        cells = self.expression(name)
+        kept = cells.is_in(values).fill_null(False)
+        return LazyTable(self.frame.filter(kept | cells.is_null() if gaps else kept), self.top)
+
+    def with_sample(self) -> "LazyTable":
+        """With the rows that `sampling.sample_of` would take from it in memory."""
+        import narwhals.stable.v2 as nw
+
+        top = LazyTable.of(self.frame).top
+        if top.rows < TOP_ROWS:
+            return LazyTable(self.frame, top)
+        first = run(self.frame.head(TOP_ROWS))
+
+        def values(column: Column, most: int) -> list[Any]:
+            found = first.select(value=self.expression(column.name))["value"].drop_nulls()
+            return list(found.unique(maintain_order=True).head(most).to_list())
+
+        plain = {
+            column.name
+            for column, dtype in zip(top.columns, first.schema.values(), strict=True)
+            if not dtype.is_nested()
+        }
+        wanted = [
+            self.expression(column.name).is_in(values(column, most))
+            for column, most in anchors(top)
+            if column.name in plain
+        ]
+        for column in uneventful(top):
+            cells = self.expression(column.name)
+            if column.name in plain:
+                wanted.append(
+                    ~cells.is_null() & ~cells.is_in(seen) if (seen := values(column, TOP_ROWS)) else ~cells.is_null()
+                )
+        # Rows have no numbers here, so each query leaves out what the earlier ones stand for.
+        parts, taken = [], nw.lit(False)
+        for rows in wanted:
+            parts.append(run(self.frame.filter(rows.fill_null(False) & ~taken).head(FURTHER_ROWS)))
+            taken = taken | rows.fill_null(False)
+        anchored = len([column for column, _ in anchors(top) if column.name in plain])
+        rest = first.filter(~taken) if wanted else first
+        return LazyTable(self.frame, as_table(nw.concat([*parts[:anchored], rest, *parts[anchored:]]).to_native()))
+
+
+class LazySource:
+    def __init__(
+        self,
+        table: LazyTable,
+        notices: tuple[Notice, ...] = (),
+        typed: bool = False,
+        semicolons: bool = False,
+        files: tuple[Path, ...] = (),
+    ) -> None:
+        self._whole, self._notices, self._typed, self._semicolons, self.files = table, notices, typed, semicolons, files
+        self._tables: dict[tuple[Any, ...], tuple[LazyTable, list[Notice]]] = {}
+
+    def table(self, layout: Layout) -> tuple[LazyTable, list[Notice]]:
+        """The rows that meet the layout's conditions."""
+        is_open = not (layout.raters is not None and layout.rating is None) and not (
+            layout.subject
+            and layout.rater
+            and layout.rating
+            and len(layout.key_columns()) + len(layout.rating) == len(self._whole.top.columns)
+        )
+        if layout.where not in self._tables:
+            table, notices = self._whole, list(self._notices)
+            for condition in map(Condition.of, layout.where):
+                values, column, uses = table.distinct(condition.column)
+                keep, found = condition.kept_labels(column)
+                kept = keep[column.codes]
+                notices += found + condition.left_out(int(uses[~kept].sum()))
+                table = table.keeping(
+                    condition.column,
+                    [
+                        value
+                        for value, wanted in zip(values, kept, strict=True)
+                        if wanted and value is not None and value == value
+                    ],
+                    bool(keep[-1]),
+                )
+            self._tables[layout.where] = table.with_sample() if is_open else LazyTable.of(table.frame), notices
+        return self._tables[layout.where]
+
+    def sheet(self, layout: Layout) -> Sheet:
+        layout.refuse("a single table", "join")
+        table, notices = self.table(layout)
+        return Sheet(
+            prepared(table.top.noting(*notices), replace(layout, where=())),
+            layout,
+            self._typed,
+            self._semicolons,
+            self.files,
+        )

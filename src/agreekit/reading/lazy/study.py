@@ -1,0 +1,80 @@
+"""The study in a lazy table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from agreekit import limits
+from agreekit.data.study import Study
+from agreekit.notices import Notice
+from agreekit.reading.cells.lists import holds_lists, with_lists
+from agreekit.reading.layout import Layout
+from agreekit.reading.lazy.long import LazyLong
+from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.reading.lazy.source import LazyTable
+from agreekit.reading.lazy.wide import LazyWide
+from agreekit.reading.shapes import by_variable, kept_variables
+from agreekit.reading.shapes.keys import names_of
+from agreekit.reading.shapes.placing import placed_columns
+from agreekit.reading.source import Sheet
+
+_NEED_MEMORY = (
+    "counts",
+    "crosstab",
+    "raters_in_rows",
+    "feature",
+    "session",
+    "frequency",
+    "fill_down",
+    "explode",
+    "blank_as",
+    "separator",
+)
+
+
+def obstacle(sheet: Sheet) -> str | None:
+    """What keeps this layout from being reduced on an engine."""
+    layout = sheet.layout
+    if needs_order(layout):
+        return "its rows have no order to tell a first or last repeat by"
+    if given := [name for name in layout.given() if name in _NEED_MEMORY]:
+        return f"it takes no `{given[0]}`"
+    placed = placed_columns(sheet.table, layout)
+    if placed[0].session is not None:
+        return "it takes no sessions"
+    if (placed[0].rater is None) == (layout.rater is None):
+        return "its raters need names"
+    return "it takes no lists of labels" if any(holds_lists(with_lists(one.column)) for one in placed) else None
+
+
+def needs_order(layout: Layout) -> bool:
+    return layout.duplicates in ("first", "last")
+
+
+def holds_measurements(sheet: Sheet) -> bool:
+    """They do not reduce to a few distinct rows."""
+    return any(len(one.column.labels) > limits.LAZY_LABELS // 2 for one in placed_columns(sheet.table, sheet.layout))
+
+
+def lazy_study(table: LazyTable, sheet: Sheet, found: Sequence[Notice]) -> Study:
+    layout, notices = sheet.layout, [*sheet.table.notices, *found]
+    names = None
+    if layout.variable is not None:
+        values, column, _ = table.distinct(layout.variable)
+        levels = sheet.spelling.ids(column, "variable", notices)
+        names = names_of(levels.labels)
+    variables = by_variable(placed_columns(sheet.table, layout), names)
+
+    def read(name: str) -> LazyRatings:
+        level, placed = variables[name]
+        own = table
+        if level is not None:
+            assert layout.variable is not None
+            own = table.keeping(
+                layout.variable, [value for value, code in zip(values, levels.codes, strict=True) if code == level]
+            )
+        shape = LazyWide if layout.rater is None else LazyLong
+        return shape(own, replace(sheet, layout=layout.for_variable(name, list(variables))), placed, tuple(notices))
+
+    kept = kept_variables(list(variables), layout)
+    return Study({name: partial(read, name) for name in kept}, tuple(notices), tuple(map(str, layout.ignore or ())))

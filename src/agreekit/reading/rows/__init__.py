@@ -1,0 +1,1 @@
+"""Which rows of a table are its header, and which are its data."""

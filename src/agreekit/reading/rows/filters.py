@@ -1,0 +1,94 @@
+"""The changes to a table's rows that a layout asks for."""
+
+import csv
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreekit.arrays import Bools
+from agreekit.data.labels import Listed, loose_key
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, note, warning
+from agreekit.reading.cells.lists import with_lists
+from agreekit.reading.columns import Column
+from agreekit.reading.formats.frames import column_of, require_cells
+from agreekit.reading.layout import Layout, Names
+from agreekit.reading.table import Table, globbed
+from agreekit.text import count, listing, quote, show, unknown
+
+
+def prepared(table: Table, layout: Layout) -> Table:
+    if layout.explode:
+        table = _exploded(table, layout.explode)
+    if layout.fill_down:
+        table = table.with_columns(map(filled_down, table.select(layout.fill_down)))
+    for condition in map(Condition.of, layout.where):
+        column = table.find(condition.column)
+        keep, notices = condition.kept_labels(column)
+        rows = keep[column.codes]
+        table = table.take(rows).noting(*notices, *condition.left_out(int((~rows).sum())))
+        if not table.rows:
+            raise AgreementError(f"No row is left under the condition {quote(condition.text)}.")
+    return table
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str
+    column: str
+    values: str
+    negated: bool
+
+    @classmethod
+    def of(cls, text: str) -> "Condition":
+        parts = re.fullmatch(r"(.+?)(!=|==?)(.*)", str(text), re.DOTALL)
+        if parts is None or parts[1].endswith(("<", ">")):
+            raise AgreementError(f"`where` takes a column and a value, as in site=A or site!=B; got {quote(text)}.")
+        return cls(text, parts[1].strip(), parts[3].strip(), parts[2] == "!=")
+
+    def kept_labels(self, column: Column) -> tuple[Bools, list[Notice]]:
+        """Whether to keep the rows with each label, and last those with none. A value may be a list or a glob."""
+        texts = [*map(show, column.labels.tolist()), ""]
+        keys = [loose_key(text) for text in texts]
+        values = [self.values] if loose_key(self.values) in keys else next(csv.reader([self.values]))
+        matches, notices = np.zeros(len(texts), dtype=bool), []
+        for value in map(str.strip, values):
+            wanted = loose_key(value)
+            places = [place for place, key in enumerate(keys) if key == wanted] or globbed(value, texts)
+            matches[places] = True
+            if not places:
+                finding = unknown(f"value in the column {quote(column.name)} called", value, texts[:-1])
+                if not self.negated:
+                    raise AgreementError(finding)
+                notices.append(warning("unused-condition", finding))
+        return matches != self.negated, notices
+
+    def left_out(self, rows: int) -> list[Notice]:
+        return [note("rows-left-out", f"Left out {count(rows, 'row')} by the condition {self.text}.")] if rows else []
+
+
+def filled_down(column: Column) -> Column:
+    last_filled = np.maximum.accumulate(np.where(column.filled, np.arange(len(column.codes)), 0))
+    return replace(column, codes=column.codes[last_filled])
+
+
+def _exploded(table: Table, names: Names) -> Table:
+    """A row for each entry of the lists in these columns."""
+    columns = [with_lists(column) for column in table.select(names)]
+    entries = [
+        [*(label if isinstance(label, Listed) else (label,) for label in column.labels.tolist()), ()]
+        for column in columns
+    ]
+    sizes = [np.array(list(map(len, found)))[column.codes] for found, column in zip(entries, columns, strict=True)]
+    if (uneven := np.ptp(sizes, axis=0) > 0).any():
+        raise AgreementError(
+            f"The lists in {listing(quote(column.name) for column in columns)} differ in length in "
+            f"{table.where(uneven)}, so their entries cannot be matched."
+        )
+    require_cells(int(sizes[0].sum()) * len(table.columns))
+    flat = (
+        column_of(column.name, [entry for code in column.codes.tolist() for entry in found[code]])
+        for found, column in zip(entries, columns, strict=True)
+    )
+    return table.repeated(sizes[0]).with_columns(flat)

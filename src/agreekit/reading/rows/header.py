@@ -1,0 +1,277 @@
+"""Finding the header, if there is one, in a grid of cells."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from agreekit.data.labels import MISSING_WORDS, loose_key
+from agreekit.errors import AgreementError
+from agreekit.notices import Remedy, note
+from agreekit.reading.cells.numerals import rough_number
+from agreekit.reading.layout import Layout
+from agreekit.reading.rows.header_rows import Row, distinct_names, joined_names, upper_header_row
+from agreekit.reading.table import Table, name_key
+from agreekit.reading.words import family, suggests
+from agreekit.text import listing, quote
+
+_ROWS_SEARCHED = 40
+_ROWS_SAMPLED = 400
+
+
+@dataclass(frozen=True)
+class _Votes:
+    """How many of a row's cells look like a column's name, and how many like its values."""
+
+    names: int
+    values: int
+
+
+def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
+    """The rows of data under their column names, and the header's row number."""
+    grid = grid.take(grid.lines > layout.skip)
+    filled = np.flatnonzero(grid.filled_rows())
+    if not len(filled):
+        raise AgreementError("It is empty.")
+    rows = [[column.at(row) for column in grid.columns] for row in filled[:_ROWS_SAMPLED]]
+    head, first = _header_rows(rows, grid.lines[filled[:_ROWS_SAMPLED]].tolist(), layout)
+    if first >= len(filled):
+        raise AgreementError(f"It has no rows of ratings below {quote(listing(filter(None, rows[-1])))}.")
+    if skipped := [place for place in range(first) if place not in head]:
+        example = next(cell for cell in rows[skipped[0]] if cell is not None)
+        grid = grid.noting(
+            note("rows-aside", f"Set aside {grid.where(filled[skipped])} above the ratings ({quote(example)}).")
+        )
+    table = replace(grid.take(np.arange(grid.rows) >= filled[first]), kept=None)
+    if not head:
+        found = [note("no-header", "Found no header, so the first row counts as ratings.")] * (layout.header is None)
+        return table.noting(*found), None
+    typed = [
+        name or column.name
+        for name, column in zip(joined_names(rows[head.start : head.stop]), table.columns, strict=True)
+    ]
+    names = distinct_names(typed)
+    if renamed := [quote(new) for new, old in zip(names, typed, strict=True) if new != old]:
+        table = table.noting(
+            note("repeated-names", f"The header repeats names; the later columns are called {listing(renamed)}.")
+        )
+    columns = tuple(replace(column, name=name) for column, name in zip(table.columns, names, strict=True))
+    return replace(table, columns=columns, named=True), int(grid.lines[filled[head[-1]]])
+
+
+def _header_rows(rows: list[Row], lines: list[int], layout: Layout) -> tuple[range, int]:
+    """The places of the header's rows, and of the first row of data."""
+    if layout.header_rows not in (None, 1):
+        return range(min(layout.header_rows, len(rows))), layout.header_rows
+    is_open = layout.header_rows is None and layout.header is not False and not layout.crosstab
+    if is_open and (upper := upper_header_row(rows)) is not None:
+        # pandas writes the name of the ids in a third row.
+        third = rows[upper + 2][0] is not None and not any(cell is not None for cell in rows[upper + 2][1:])
+        return range(upper, upper + 2), upper + 2 + third
+    head, first = _Top(rows, lines, layout).locate(layout.header if layout.header_rows is None else True)
+    return range(0) if head is None else range(head, head + 1), first
+
+
+class _Top:
+    """The first rows of a grid, without the empty ones."""
+
+    def __init__(self, rows: list[Row], lines: list[int], layout: Layout) -> None:
+        self.rows, self.lines, self.layout = rows, lines, layout
+        self.columns = [
+            [cell for cell in cells if cell is not None and loose_key(cell) not in MISSING_WORDS]
+            for cells in zip(*rows, strict=True)
+        ]
+        self.uses = Counter(loose_key(cell) for cells in self.columns for cell in cells)
+        self.numbers = [sorted(filter(isfinite, map(rough_number, cells))) for cells in self.columns]
+        self.numeric = [
+            2 * len(numbers) >= len(cells) and bool(numbers)
+            for numbers, cells in zip(self.numbers, self.columns, strict=True)
+        ]
+        self.categorical = [len(cells) >= 2 * len(set(cells)) - 2 > 0 for cells in self.columns]
+        named = (*layout.key_columns(), *(layout.raters or ()), *(layout.rating or ()))
+        self.wanted = {name_key(name) for name in named if isinstance(name, str) and not name.isdecimal()}
+
+    def locate(self, header: bool | None) -> tuple[int | None, int]:
+        """The places of the header and of the first row of data."""
+        votes: list[_Votes] = []
+        for row in self.rows[:_ROWS_SEARCHED]:
+            vote = self._votes(row)
+            if vote.values > vote.names:
+                break
+            votes.append(vote)
+        width = sum(2 * len(cells) > len(self.rows) - len(votes) for cells in self.columns)
+        # A header may leave its corner empty, above a column of row numbers.
+        fullness = [
+            len(set(row) - {None}) + (row[0] is None and None not in row[1:]) for row in self.rows[: len(votes)]
+        ]
+        full = [place for place, filled in enumerate(fullness) if filled >= min(2, width) and 2 * filled >= width]
+        if header is False:
+            return None, full[0] if full else len(votes)
+        if not full:
+            first = len(votes)
+            is_header = first < len(self.rows) and (header or self._labels_are_header(first))
+            return (first, first + 1) if is_header else (None, first)
+        head = self._best(full, fullness, votes)
+        words = [
+            cell
+            for cell, numeric in zip(self.rows[head], self.numeric, strict=True)
+            if cell is not None and not numeric
+        ]
+        repeats_itself = len(set(words)) < len(words) and not self._is_telling(self.rows[head])
+        if header is None and (repeats_itself or votes[head].values == votes[head].names > 0):
+            raise self._unclear(head)
+        first = head + 1
+        while first < len(votes) and (self._is_units(self.rows[first]) or self._describes_columns(self.rows[first])):
+            first += 1
+        return head, first
+
+    def _votes(self, row: Row) -> _Votes:
+        if self._is_telling(row):
+            return _Votes(len(row), 0)
+        # A header that is repeated further down does not make its names into labels.
+        own = Counter(map(loose_key, row))
+        copies = (
+            self.rows.count(row)
+            if all(isinstance(cell, str) and len(cell) > 1 for cell in row) and max(own.values()) == 1
+            else 1
+        )
+        if 4 * copies > len(self.rows):
+            copies = 1
+        names = values = 0
+        for place, cell in enumerate(row):
+            if cell is None:
+                continue
+            key, number = loose_key(cell), rough_number(cell)
+            if self.numeric[place] and not isfinite(number) and key not in MISSING_WORDS:
+                names += 1
+            elif (
+                key in MISSING_WORDS
+                or self.uses[key] > own[key] * copies
+                or (
+                    self.numeric[place]
+                    and (self.layout.counts or self.layout.crosstab or self._is_in_range(place, number))
+                )
+            ):
+                values += 1
+            else:
+                names += self.categorical[place] or isfinite(number)
+        return _Votes(names, values)
+
+    def _is_telling(self, row: Row) -> bool:
+        """Whether the row has the name of an id column, or one that the user gave."""
+        for place, cell in enumerate(row):
+            if isinstance(cell, str) and sum(other is not None for other in row) > 1:
+                repeats = self.columns[place].count(cell) > self.rows.count(row)
+                plain_name = not any(map(str.isdigit, cell)) and suggests(cell, "id", "thing", "person", "rater")
+                if not repeats and (name_key(cell) in self.wanted or plain_name):
+                    return True
+        return False
+
+    def _is_in_range(self, place: int, number: float) -> bool:
+        others = list(self.numbers[place])
+        others.remove(number)
+        room = max(others[-1] - others[0], 1 if number % 1 == 0 else 0) * (1 + 8 / len(others)) if others else 0
+        return len(others) < 3 or others[0] - room <= number <= others[-1] + room
+
+    def _best(self, full: list[int], fullness: list[int], votes: list[_Votes]) -> int:
+        def merit(place: int) -> tuple[bool, bool, int, bool]:
+            row = self.rows[place]
+            series = Counter(family(cell) for cell in row if isinstance(cell, str) and len(cell) < 20)
+            in_series = any(name is not None and size > 1 for name, size in series.items()) and fullness[place] > 1
+            after_gap = place > 0 and self.lines[place] - self.lines[place - 1] > 1
+            return (
+                self._is_telling(row) and fullness[place] >= max(fullness) - 1,
+                fullness[place] == max(fullness),
+                in_series,
+                after_gap,
+            )
+
+        best = max(full, key=merit)
+        for place in full:
+            if (
+                place > best
+                and merit(place) == merit(best)
+                and votes[place].names > 1
+                and not self._is_units(self.rows[place])
+            ):
+                raise AgreementError(
+                    f"Both row {self.lines[best]} and row {self.lines[place]} look like a header.",
+                    Remedy("If the lower one is the header, add", skip=self.lines[place] - 1),
+                    Remedy("If they are one header, add", skip=self.lines[best] - 1, header_rows=place - best + 1),
+                    code="unclear-header",
+                )
+        return best
+
+    def _is_units(self, row: Row) -> bool:
+        cells = [(place, cell) for place, cell in enumerate(row) if cell is not None]
+        return len(cells) > 1 and all(
+            self.numeric[place] and not isfinite(rough_number(cell)) and loose_key(cell) not in MISSING_WORDS
+            for place, cell in cells
+        )
+
+    def _describes_columns(self, row: Row) -> bool:
+        """Survey programs put the questions' wording and their own codes in further rows under the names."""
+        cells = [(place, cell) for place, cell in enumerate(row) if cell is not None]
+        out_of_place = [self.numeric[place] or self.categorical[place] for place, _ in cells]
+        return (
+            sum(out_of_place) > 1
+            and len(cells) >= sum(map(bool, self.columns)) - 1
+            and any(self.numeric[place] or len(str(cell)) > 20 for place, cell in cells)
+            and all(
+                isinstance(key := loose_key(cell), str)
+                and key not in MISSING_WORDS
+                and self.uses[key] <= sum(loose_key(other) == key for top in self.rows[:3] for other in top)
+                for _, cell in cells
+            )
+        )
+
+    def _labels_are_header(self, place: int) -> bool:
+        """Whether a row that could be ratings, such as 1,2,3 or A,B,C, names the columns instead."""
+        row, below = self.rows[place], self.rows[place + 1 :]
+        used = [at for at, cells in enumerate(self.columns) if cells]
+        if len(used) < 2 or not below:
+            return False
+        corner = row[used[0]]
+        has_corner = corner is None or (not isfinite(rough_number(corner)) and self.uses[loose_key(corner)] == 1)
+        cells = [row[at] for at in (used[1:] if has_corner else used)]
+        if self.layout.crosstab:
+            return has_corner or len(below) == len(used) or not all(isfinite(rough_number(cell)) for cell in cells)
+        steps = {second - first for first, second in pairwise(map(_ordinal, cells))}
+        if self.layout.counts and steps and (min(steps) > 0 or steps == {-1}):
+            totals = {
+                sum(filter(isfinite, map(rough_number, [other[at] for at in used[has_corner:]]))) for other in below
+            }
+            if len(totals) == 1 and sum(map(rough_number, cells)) not in totals:
+                return True
+            if len(totals) > 1 or steps == {1}:
+                raise self._unclear(place)
+        if steps != {1} or _ordinal(cells[0]) not in (0, 1, ord("a")):
+            return False
+        starts = [rough_number(other[used[0]]) for other in [row, *below[:5]]]
+        if len(starts) > 3 and all(second - first == 1 for first, second in pairwise(starts)):
+            return False
+        if (
+            corner is None
+            and all(other[used[0]] is not None for other in below)
+            and len(set(self.columns[used[0]])) == len(below)
+        ):
+            return True
+        raise self._unclear(place)
+
+    def _unclear(self, place: int) -> AgreementError:
+        cells = listing(cell for cell in self.rows[place] if cell is not None)
+        return AgreementError(
+            f"Row {self.lines[place]} ({cells}) could be a header or ratings.",
+            Remedy("If it is the header, add", header=True),
+            Remedy("If it holds ratings, add", header=False),
+            code="unclear-header",
+        )
+
+
+def _ordinal(cell: Any) -> float:
+    """A number as itself and a single letter by its place in Unicode."""
+    key = loose_key(cell)
+    return float(ord(key)) if isinstance(key, str) and len(key) == 1 else rough_number(cell)

@@ -1,0 +1,128 @@
+"""Rows that are not subjects: empty rows, repeated headers, totals and footfindings."""
+
+import re
+
+import numpy as np
+
+from agreekit.arrays import Bools
+from agreekit.notices import Notice, note
+from agreekit.reading.cells.numerals import rough_number
+from agreekit.reading.columns import Column
+from agreekit.reading.table import Table
+from agreekit.reading.words import suggests
+from agreekit.text import quote
+
+_LONGEST_FOOTER = 20
+_DIGIT = re.compile(r"\d")
+
+
+def without_junk(table: Table) -> Table:
+    """The table without those rows, with a note for all but the empty ones."""
+    keep, notices = subject_rows(table)
+    return table.take(keep).noting(*notices)
+
+
+def subject_rows(table: Table) -> tuple[Bools, list[Notice]]:
+    filled = table.filled_rows()
+    keep = filled & ~_repeats_header(table)
+    findings = [] if (keep == filled).all() else [f"Set aside {table.where(filled & ~keep)}: the header again."]
+    if (subtotals := keep & _subtotals(table)).any():
+        keep &= ~subtotals
+        example = table.columns[0].at(int(subtotals.argmax()))
+        findings.append(f"Set aside {table.where(subtotals)} ({quote(example)}): not a subject.")
+    rows = np.flatnonzero(keep)
+    first_junk = len(rows)
+    while first_junk > max(1, len(rows) - _LONGEST_FOOTER) and _is_footer(table, keep, int(rows[first_junk - 1])):
+        first_junk -= 1
+        keep[rows[first_junk]] = False
+    if first_junk < len(rows):
+        example = next(column.at(rows[first_junk]) for column in table.columns if column.filled[rows[first_junk]])
+        findings.append(f"Set aside {table.where(rows[first_junk:])} at the end ({quote(example)}): not a subject.")
+    return keep, [note("rows-aside", sentence) for sentence in findings]
+
+
+def _repeats_header(table: Table) -> Bools:
+    same = np.full(table.rows, table.named and len(table.columns) > 1)
+    for column in table.columns:
+        # Raters called A and B may well give the labels A and B.
+        if not same.any() or column.labels.dtype != object or len(column.name) < 2 or column.name.isdecimal():
+            return np.zeros(table.rows, dtype=bool)
+        same &= np.append(column.labels == column.name, False)[column.codes]
+    return same
+
+
+def _subtotals(table: Table) -> Bools:
+    """Rows anywhere that have a word such as Total or N in a first column of numbered ids."""
+    first = table.columns[0]
+    if first.labels.dtype != object or 2 * len(first.labels) < table.rows or len(table.columns) < 3:
+        return np.zeros(table.rows, dtype=bool)
+    words = [code for code, label in enumerate(first.labels) if isinstance(label, str) and not _DIGIT.search(label)]
+    if 2 * len(words) > len(first.labels):
+        return np.zeros(table.rows, dtype=bool)
+    return np.isin(first.codes, [code for code in words if suggests(first.labels[code], "statistic")])
+
+
+def _is_footer(table: Table, keep: Bools, row: int) -> bool:
+    filled = [column for column in table.columns if column.filled[row]]
+    cells = [column.at(row) for column in filled]
+    words = [cell for cell in cells if isinstance(cell, str) and np.isnan(rough_number(cell))]
+    if not words:
+        return _sums_up(filled, keep, row)
+    sparse = len(words) == len(cells) and 2 * len(cells) <= len(table.columns)
+    after_gap = not keep[row - 1] or table.lines[row] - table.lines[row - 1] > 1
+    prose = after_gap or any(" " in word.strip() or not word.strip()[0].isalnum() for word in words)
+    titled = (
+        cells[0] is words[0]
+        and suggests(words[0], "summary", "statistic")
+        and (len(words) == 1 or after_gap or "%" in words[-1])
+    )
+    if titled and words[0].strip().casefold() == "max":
+        # Max may be a rater or a subject.
+        titled = all(
+            column.values()[row] == np.nanmax(column.values()[: row + 1][keep[: row + 1]])
+            for column in filled[1:]
+            if column.is_numeric
+        )
+    titled = titled or (len(words) == 1 and cells[0] is words[0] and _towers(filled[1:], keep, row))
+    if not (titled or (sparse and prose)):
+        return False
+    return not any(_occurs_above(table, word, row) for word in words[: 1 if titled else None])
+
+
+def _towers(filled: list[Column], keep: Bools, row: int) -> bool:
+    """Whether each number in the row is more than twice anything above it, as counts and totals are."""
+    above = (np.nan_to_num(np.abs(column.values()[:row][keep[:row]])) for column in filled)
+    return (
+        len(filled) > 1
+        and keep[:row].sum() >= 10
+        and all(column.values()[row] > 2 * values.max() for column, values in zip(filled, above, strict=True))
+    )
+
+
+def _occurs_above(table: Table, word: str, row: int) -> bool:
+    return any(
+        np.append(column.labels == word, False)[column.codes[:row]].any()
+        for column in table.columns
+        if column.labels.dtype == object
+    )
+
+
+def _sums_up(filled: list[Column], keep: Bools, row: int) -> bool:
+    """Whether an unlabelled row holds the columns' sums or means, in a way that ratings would not by chance."""
+    if len(filled) < 2 or keep[:row].sum() < 5:
+        return False
+    sums = means = True
+    stands_out = fractional = False
+    for column in filled:
+        values = column.values()
+        above, last = values[:row][keep[:row]], values[row]
+        above = above[np.isfinite(above)]
+        if not len(above):
+            return False
+        sums &= bool(np.isclose(last, above.sum(), rtol=1e-9, atol=0))
+        means &= bool(abs(last - above.mean()) <= min(0.0051, np.ptp(above) / 200))
+        if not (sums or means):
+            return False
+        stands_out |= bool(last > 2 * above.max())
+        fractional |= bool(last % 0.5 and not (above == last).any())
+    return (sums and stands_out) or (means and fractional)

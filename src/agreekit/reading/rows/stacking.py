@@ -1,0 +1,119 @@
+"""Several files or sheets as one table, with a column that says where each row came from."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from agreekit.data.labels import label_array
+from agreekit.errors import AgreementError
+from agreekit.notices import note
+from agreekit.reading.columns import Column, shared_scale, stacked
+from agreekit.reading.formats.frames import require_cells
+from agreekit.reading.layout import Layout, Names
+from agreekit.reading.table import Table, name_key
+from agreekit.reading.words import token_spans, tokens
+from agreekit.text import count, listing
+
+POSITION = "position in the file"
+
+
+def as_one(tables: Mapping[str, Table], layout: Layout) -> tuple[Table, Layout]:
+    """Also returns the layout, with the names that its columns go by in the one table."""
+    renamed: list[dict[str, str]] = [{} for _ in tables]
+    changes = {}
+    for role in ("subject", "rating"):
+        if (names := getattr(layout, role)) is not None:
+            groups = _declared_groups(tables, names)
+            changes[role] = [_common_name(group, tables) for group in groups] or names
+            for group, common in zip(groups, changes[role], strict=False):
+                for own, name in zip(renamed, group, strict=True):
+                    own[name] = str(common)
+    _match_by_stem(list(tables.values()), renamed)
+    groups_by_key: dict[str, dict[int, Column]] = {}
+    for place, (table, own) in enumerate(zip(tables.values(), renamed, strict=True)):
+        for column in [*([table.index] if table.index else []), *table.columns]:
+            name = own.get(column.name, column.name)
+            key = name if place in groups_by_key.get(name_key(name), {}) else name_key(name)
+            groups_by_key.setdefault(key, {})[place] = replace(column, name=name)
+    rows = [table.rows for table in tables.values()]
+    require_cells(sum(rows) * len(groups_by_key))
+    columns = [_one_column(group, rows) for group in groups_by_key.values()]
+    origin = next(name for name in ("file", "source file", "source of the row") if name_key(name) not in groups_by_key)
+    columns.append(Column(origin, np.repeat(np.arange(len(rows)), rows), label_array(tables)))
+    notices = [notice.about(name) for name, table in tables.items() for notice in table.notices]
+    if layout.join is not None:
+        columns.append(_positions(tables, layout))
+        changes["subject"] = [POSITION]
+        notices.append(note("joined-by-position", f"Matched the rows of {count(len(rows), 'table')} by position."))
+    lines = np.concatenate([table.lines for table in tables.values()])
+    named = any(table.named for table in tables.values())
+    return Table(tuple(columns), lines, named, notices=tuple(notices), origin=origin), layout.adding(**changes)
+
+
+def _common_name(names: list[str], tables: Mapping[str, Table]) -> str:
+    """BAT for BAT.R1 and BAT.R3, unless that is some other column."""
+    shared = [
+        names[0][start:end]
+        for start, end in token_spans(names[0])
+        if all(names[0][start:end].casefold() in tokens(name) for name in names)
+    ]
+    others = {
+        name_key(name) for table, own in zip(tables.values(), names, strict=True) for name in table.names if name != own
+    }
+    is_one = len(set(map(name_key, names))) == 1
+    return names[0] if is_one or not shared or name_key("".join(shared)) in others else " ".join(shared)
+
+
+def _declared_groups(tables: Mapping[str, Table], names: Names) -> list[list[str]]:
+    """For each column that the names stand for, what it is called in each table."""
+    with suppress(AgreementError):
+        found = [[column.name for column in table.select(names)] for table in tables.values()]
+        if all(sorted(map(name_key, own)) == sorted(map(name_key, found[0])) for own in found):
+            return [
+                [next(name for name in own if name_key(name) == name_key(first)) for own in found] for first in found[0]
+            ]
+        if all(len(own) == len(names) for own in found):
+            return [list(group) for group in zip(*found, strict=True)]
+    if len(names) == len(tables):
+        # A name for each file, in any order.
+        found = [[name for name in table.names if name_key(name) in map(name_key, names)] for table in tables.values()]
+        if all(len(own) == 1 for own in found):
+            return [[own[0] for own in found]]
+    return []
+
+
+def _match_by_stem(tables: Sequence[Table], renamed: list[dict[str, str]]) -> None:
+    """size_ann and shape_ann in one table are size_bo and shape_bo in the next."""
+    everywhere = set.intersection(*({name_key(name) for name in table.names} for table in tables))
+    stems = []
+    for table in tables:
+        words = {name: tokens(name) for name in table.names if name_key(name) not in everywhere}
+        common = set.intersection(*map(set, words.values())) if len(words) > 1 else set()
+        stems.append({name: "_".join(word for word in found if word not in common) for name, found in words.items()})
+    if all(sorted(own.values()) == sorted(set(stems[0].values()) - {""}) for own in stems):
+        for own, found in zip(renamed, stems, strict=True):
+            own.update({name: stem for name, stem in found.items() if name not in own})
+
+
+def _one_column(parts: dict[int, Column], rows: list[int]) -> Column:
+    name = next(iter(parts.values())).name
+    columns = [
+        parts[place] if place in parts else Column(name, np.zeros(size, dtype=np.uint8), label_array([]))
+        for place, size in enumerate(rows)
+    ]
+    if all(column.scale is None for column in columns):
+        return replace(stacked(columns), name=name)
+    scale, codes = shared_scale(columns)
+    return Column(name, np.concatenate(codes), scale.labels, scale if scale.declared else None)
+
+
+def _positions(tables: Mapping[str, Table], layout: Layout) -> Column:
+    layout.refuse("tables that are matched by position", "subject")
+    sizes = {table.rows for table in tables.values()}
+    if len(sizes) > 1:
+        found = listing(f"{name} has {table.rows:,}" for name, table in tables.items())
+        raise AgreementError(f"Rows can be matched by position only if each table has equally many, but {found}.")
+    rows = sizes.pop()
+    return Column(POSITION, np.tile(np.arange(rows), len(tables)), np.arange(1, rows + 1))

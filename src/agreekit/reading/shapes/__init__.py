@@ -1,0 +1,144 @@
+"""From a table and a layout that leaves nothing open, to a study. Nothing here guesses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.data.ratings import Ratings
+from agreekit.data.study import Study
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, note, warning
+from agreekit.reading.columns import Column
+from agreekit.reading.layout import Layout
+from agreekit.reading.shapes.counts import from_counts
+from agreekit.reading.shapes.crosstab import from_crosstab
+from agreekit.reading.shapes.keys import Keys, names_of
+from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns, placed_columns, raters_are_columns
+from agreekit.reading.shapes.variable import Variable
+from agreekit.reading.source import Sheet
+from agreekit.reading.table import chosen
+from agreekit.text import count, listing, quote, show, unknown
+
+Readers = dict[str, Callable[[Layout], Ratings]]
+
+
+def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
+    """`notices` are what detection has to say."""
+    layout, shared = sheet.layout, [*sheet.table.notices, *notices]
+    if layout.counts or layout.crosstab:
+        shape = from_counts if layout.counts else from_crosstab
+        readers: Readers = {ONLY_VARIABLE: lambda own: shape(replace(sheet, layout=own))}
+    else:
+        readers = _variables(sheet, shared)
+
+    def read(name: str) -> Ratings:
+        own = layout.for_variable(name, list(readers))
+        return finished(replace(readers[name](own), sources=sheet.files), own, shared)
+
+    kept = kept_variables(list(readers), layout)
+    covariates = tuple(column.name for column in sheet.table.select(layout.ignore or ()))
+    return Study(
+        {name: partial(read, name) for name in kept}, tuple(shared), covariates, partial(_groups, sheet, notices)
+    )
+
+
+def kept_variables(names: list[str], layout: Layout) -> list[str]:
+    layout.for_variable(names[0], names)
+    if layout.only is None:
+        return names
+    return [name for name, kept in zip(names, chosen(layout.only, names, "variable"), strict=True) if kept]
+
+
+def finished(ratings: Ratings, layout: Layout, shared: Sequence[Notice]) -> Ratings:
+    """On the scale that the user declared, with the study's notices before the variable's own."""
+    if layout.categories is not None:
+        ratings = replace(ratings, taken_for_gaps=frozenset()).on_scale(layout.categories)
+    if layout.scale == "measurement" and ratings.scale.numbers is None and ratings.scale.values is None:
+        raise AgreementError(
+            f"Measurements are numbers, but the ratings are {ratings.scale.describe()}. Correct `scale`."
+        )
+    scale = ratings.scale if layout.scale is None else replace(ratings.scale, stated_kind=layout.scale)
+    return replace(ratings, scale=scale, notices=(*shared, *ratings.notices))
+
+
+def by_variable(placed: Sequence[Placed], levels: Sequence[str] | None) -> dict[str, tuple[int | None, list[Placed]]]:
+    """Each variable's columns, and its place among the `levels` of a column that names variables."""
+    groups: dict[str, list[Placed]] = {}
+    for one in placed:
+        groups.setdefault(one.variable, []).append(one)
+    if levels is None:
+        return {name: (None, group) for name, group in groups.items()}
+    limits.require(len(levels) * len(groups), limits.VARIABLES, "variables", "Check the column given as `variable`.")
+    return {
+        level if len(groups) == 1 else f"{level} {name}": (place, group)
+        for place, level in enumerate(levels)
+        for name, group in groups.items()
+    }
+
+
+def _variables(sheet: Sheet, notices: list[Notice]) -> Readers:
+    table, layout = sheet.table, sheet.layout
+    placed = placed_columns(table, layout)
+    if layout.raters is not None and placed[0].rater is not None and not raters_are_columns(layout):
+        chosen(layout.raters, list(dict.fromkeys(str(one.rater) for one in placed)), "rater")
+    notices += recode_notes([one.column for one in placed], sheet)
+    keys = Keys.of(sheet, notices)
+    levels = (
+        None if layout.variable is None else _ids_with_rows(sheet, table.find(layout.variable), "variable", notices)
+    )
+    variables = by_variable(placed, None if levels is None else names_of(levels.labels))
+
+    @cache
+    def rows_by_level() -> list[np.ndarray]:
+        assert levels is not None
+        return np.split(np.argsort(levels.codes, kind="stable"), np.cumsum(levels.uses))
+
+    def read(name: str, own: Layout) -> Ratings:
+        level, columns = variables[name]
+        variable = Variable(replace(sheet, layout=own), keys, columns, name if len(variables) > 1 else None)
+        if level is not None:
+            rows = rows_by_level()[level]
+            needed = {id(column) for column in free_columns(table, layout)}
+            narrow = replace(table, columns=tuple(column for column in table.columns if id(column) not in needed))
+            columns = [replace(one, column=one.column.take(rows)) for one in columns]
+            variable = Variable(
+                replace(variable.sheet, table=narrow.take(rows)), keys.take(rows), columns, variable.name
+            )
+        return variable.ratings()
+
+    return {name: partial(read, name) for name in variables}
+
+
+def recode_notes(columns: Sequence[Column], sheet: Sheet) -> list[Notice]:
+    """A label that no rater used is probably misspelled."""
+    if not sheet.layout.recode:
+        return []
+    labels = {sheet.spelling.key(label): show(label) for column in columns for label in column.labels.tolist()}
+    for old, _ in sheet.layout.recode:
+        if sheet.spelling.key(old) not in labels:
+            raise AgreementError(unknown("label to recode called", old, labels.values()))
+    pairs = (f"{quote(old)} as {'a gap' if new in ('', None) else quote(new)}" for old, new in sheet.layout.recode)
+    return [note("recoded", f"Recoded {listing(pairs, most=12)}.")]
+
+
+def _ids_with_rows(sheet: Sheet, column: Column, what: str, notices: list[Notice]) -> Column:
+    column = sheet.spelling.ids(column, what, notices)
+    if not column.filled.all():
+        rows = count((~column.filled).sum(), "row")
+        notices.append(warning("ids-missing", f"Left out {rows} without a {what} in {quote(column.name)}."))
+    if not len(column.labels):
+        raise AgreementError(f"The column {quote(column.name)} is empty.")
+    return column
+
+
+def _groups(sheet: Sheet, found: Sequence[Notice], by: str) -> dict[str, Study]:
+    notices = list(found)
+    column = _ids_with_rows(sheet, sheet.table.find(by), "group", notices)
+    limits.require(len(column.labels), limits.COMPARED_FITS, "groups", "Pick a column with fewer values.")
+    return {
+        name: study_of(replace(sheet, table=sheet.table.take(column.codes == code)), notices)
+        for code, name in sorted(enumerate(names_of(column.labels)), key=lambda group: group[1])
+    }

@@ -1,0 +1,90 @@
+"""What counts and cross tables share: cells that count, and headers that are the scale."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Ints
+from agreekit.data.labels import label_array, loose_key, numeric_values, tidy
+from agreekit.data.scale import Scale
+from agreekit.errors import AgreementError
+from agreekit.reading.cells.numerals import respelled_numbers
+from agreekit.reading.cells.spelling import Spelling
+from agreekit.reading.columns import Column
+from agreekit.reading.layout import Layout
+from agreekit.reading.source import Sheet
+from agreekit.text import listing, quote
+
+NOT_FOR_TALLIES = (
+    "raters",
+    "rater",
+    "rating",
+    "variable",
+    "session",
+    "pattern",
+    "feature",
+    "raters_in_rows",
+    "subjects",
+    "duplicates",
+    "recode",
+    "blank_as",
+    "separator",
+)
+
+
+def heads_gaps(header: Any, spelling: Spelling) -> bool:
+    """Whether a row or column counts missing ratings. pandas heads those with nan or <NA>."""
+    return loose_key(header) in spelling.gap_keys | {"nan", "<na>"}
+
+
+def counts_in(columns: Sequence[Column], sheet: Sheet) -> Ints:
+    """Columns x rows. An empty cell is a count of zero."""
+    if not columns:
+        raise AgreementError("There are no ratings: no column holds counts.")
+    found = []
+    for column in map(Spelling(Layout(), typed=True).blanked, columns):
+        texts = [label for label in column.labels if isinstance(label, str)]
+        # A count has no decimals, so the mark in 1,200 groups thousands.
+        respelled = respelled_numbers(
+            texts, sheet.layout.decimal or (None if sheet.semicolons else "."), sheet.semicolons
+        )
+        numbers = np.array(
+            [respelled.get(*pair) for pair in zip(column.labels, column.numbers, strict=True)], dtype=float
+        )
+        for code in np.flatnonzero(~(np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))))[:1]:
+            raise AgreementError(
+                f"Counts are whole numbers from 0 up, but column {quote(column.name)} has {quote(column.labels[code])} "
+                f"in {sheet.table.where(column.codes == code)}."
+            )
+        limits.require(numbers.max(initial=0), limits.COUNT, "ratings in one cell", "Check that these are counts.")
+        found.append(np.concatenate([numbers, [0]]).astype(np.int64)[column.codes])
+    return np.stack(found)
+
+
+def scale_of_headers(headers: list[list[Any]] | None, size: int) -> tuple[Scale, list[Ints]]:
+    """The scale that one or two lists of headers give, and where each header stands on it."""
+    if headers is None:
+        return Scale(np.arange(1, size + 1), declared=True, ordered=True, numbered=True), [np.arange(size)]
+    for labels in headers:
+        if len(set(map(loose_key, labels))) < len(labels):
+            raise AgreementError(
+                f"A category heads more than one row or column ({listing(labels, most=12)}). Add them up."
+            )
+    longest = max(headers, key=len)
+    spelled = {
+        loose_key(label): tidy(label) if isinstance(label, str) else label
+        for labels in (*headers, longest)
+        for label in labels
+    }
+    labels_in_order = label_array(spelled[key] for key in dict.fromkeys([*map(loose_key, longest), *spelled]))
+    values = numeric_values(labels_in_order)
+    if values is not None:
+        scale = Scale(np.sort(values), declared=True, ordered=True)
+    else:
+        # Programs sort headers by the alphabet, so that order says nothing about the scale.
+        words = [str(label) for label in labels_in_order]
+        alphabetical = words in (sorted(words), sorted(words, key=str.casefold))
+        scale = Scale(labels_in_order, declared=True, ordered=len(spelled) == len(longest) and not alphabetical)
+    return scale, [scale.places(labels) for labels in headers]

@@ -1,0 +1,124 @@
+"""Headers that are built from parts, as edema_Ann is from a variable and a rater."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from agreekit.errors import AgreementError
+from agreekit.reading.table import name_key
+from agreekit.reading.words import suggests, token_spans, tokens
+from agreekit.text import quote
+
+FIELDS = ("variable", "rater", "session", "subject")
+UNNAMED = "(no name)"
+
+Parts = dict[str, str]
+
+_SEPARATORS = " _.-/:|,;"
+_LONGEST_NAME = 6
+
+
+@dataclass(frozen=True)
+class _Element:
+    """A field or a fixed word. Any separator in a pattern stands for any other in a header."""
+
+    text: str
+    is_field: bool
+    after_separator: bool
+
+
+def fields_of(pattern: str) -> list[str]:
+    return [element.text for element in _elements(pattern) if element.is_field]
+
+
+def _elements(pattern: str) -> list[_Element]:
+    elements, separated = [], False
+    for place, piece in enumerate(re.split(r"\{(\w*)\}", pattern)):
+        if place % 2:
+            if piece not in FIELDS:
+                raise AgreementError(
+                    f"`pattern` knows {{variable}}, {{rater}}, {{session}} and {{subject}}, not {{{piece}}}."
+                )
+            elements.append(_Element(piece, True, separated))
+            continue
+        spans = token_spans(piece)
+        elements += [_Element(piece[start:end].casefold(), False, False) for start, end in spans]
+        separated = bool(piece) and not spans
+    if not any(element.is_field for element in elements):
+        raise AgreementError(f"`pattern` needs parts in braces, as in '{{variable}}_{{rater}}'; got {quote(pattern)}.")
+    return elements
+
+
+def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
+    """The parts of each name that fits. Where a name can be cut in several ways, the other names decide.
+
+    A rater or session at either end may be missing, as in size, size2, size3; its part is then empty.
+    """
+    elements = _elements(pattern)
+    fields = list(dict.fromkeys(element.text for element in elements if element.is_field))
+    anchor = next((name for name in ("rater", "session", "subject") if name in fields), fields[0])
+    ways = {name: list(_ways(name, elements)) for name in names}
+    keys = {text: name_key(text) for found in ways.values() for parts in found for text in parts.values()}
+    support = Counter(
+        item for found in ways.values() for item in {(field, keys[parts[field]]) for parts in found for field in fields}
+    )
+
+    def merit(parts: Parts) -> tuple[int, ...]:
+        shared = {field: support[field, keys[parts[field]]] for field in fields}
+        worded = sum(suggests(parts.get(field, ""), f"one {field}") for field in ("rater", "session"))
+        return sum(min(times, 2) for times in shared.values()), shared[anchor], worded, -len(parts[anchor])
+
+    spelled: dict[tuple[str, str], str] = {}
+    return {
+        name: {field: spelled.setdefault((field, keys[text]), text) for field, text in max(found, key=merit).items()}
+        for name, found in ways.items()
+        if found
+    }
+
+
+def _ways(name: str, elements: list[_Element]) -> Iterator[Parts]:
+    starts = [start for start, _ in token_spans(name)]
+    words = tokens(name)
+    if len(words) != len(starts):
+        return
+    cuts = [0, *starts[1:], len(name)]
+    open_ended = len(elements) > 1 and all(element.is_field for element in elements)
+
+    def lengths(place: int) -> range:
+        element = elements[place]
+        if not element.is_field:
+            return range(1, 2)
+        may_be_empty = open_ended and element.text in ("rater", "session") and place in (0, len(elements) - 1)
+        return range(
+            not may_be_empty, 1 + (len(words) if element.text == "variable" else min(len(words), _LONGEST_NAME))
+        )
+
+    for sizes in product(*map(lengths, range(len(elements) - 1))):
+        if (last := len(words) - sum(sizes)) not in lengths(len(elements) - 1):
+            continue
+        at, parts = 0, Parts()
+        for element, size in zip(elements, (*sizes, last), strict=True):
+            joined = 0 < at < len(words) and name[cuts[at] - 1].isalnum()
+            if (element.after_separator and joined) or (not element.is_field and words[at] != element.text):
+                break
+            if element.is_field:
+                text = _trimmed(name[cuts[at] : cuts[at + size]]) if size else ""
+                parts[element.text] = f"{parts.get(element.text, '')} {text}".strip()
+            at += size
+        else:
+            if any(parts.values()):
+                yield parts
+
+
+def _trimmed(text: str) -> str:
+    text = text.strip(_SEPARATORS).rstrip(f"([{_SEPARATORS}")
+    return text[:-1] if text.endswith((")", "]")) and not set("([") & set(text) else text
+
+
+def name_for_empty(others: Sequence[str]) -> str:
+    """What to call the rater or session whose headers leave that part out."""
+    if not all(name.isdecimal() for name in others):
+        return UNNAMED
+    return "0" if "1" in others else "1"

@@ -1,0 +1,71 @@
+"""The columns that say whose rating of what a row holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from agreekit.arrays import Ints
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice
+from agreekit.reading.cells.ids import spelled_ids, together
+from agreekit.reading.columns import Column
+from agreekit.reading.source import Sheet
+from agreekit.reading.table import ColumnName
+from agreekit.text import count, show
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Parallel columns. `lines` says where the user finds each row."""
+
+    lines: Ints
+    subject: Column | None = None
+    rater: Column | None = None
+    session: Column | None = None
+    feature: Column | None = None
+    cluster: Column | None = None
+    # The subjects with letter case kept, where ignoring it has merged some.
+    cased_subject: Column | None = None
+
+    @classmethod
+    def of(cls, sheet: Sheet, notices: list[Notice]) -> "Keys":
+        table, layout = sheet.table, sheet.layout
+
+        def ids(name: ColumnName | None, what: str) -> Column | None:
+            return None if name is None else sheet.spelling.ids(table.find(name), what, notices)
+
+        subject = cased = None
+        if layout.subject is not None:
+            typed, before = table.select(layout.subject), len(notices)
+            subject = together([sheet.spelling.ids(column, "subject", notices) for column in typed])
+            if any(notice.remedies for notice in notices[before:]):
+                cased = together([spelled_ids(column, "subject", keep_case=True)[0] for column in typed])
+        elif table.index is not None and table.index.is_distinct and not layout.raters_in_rows:
+            subject = table.index
+        others = {what: ids(getattr(layout, what), what) for what in ("rater", "session", "feature", "cluster")}
+        return cls(table.lines, subject, cased_subject=cased, **others)
+
+    def take(self, rows: Ints) -> "Keys":
+        return self._each(lambda column: column.take(rows), self.lines[rows])
+
+    def tiled(self, times: int) -> "Keys":
+        return self._each(
+            lambda column: replace(column, codes=np.tile(column.codes, times)), np.tile(self.lines, times)
+        )
+
+    def _each(self, change: Callable[[Column], Column], lines: Ints) -> "Keys":
+        columns = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        return Keys(lines, **{name: column and change(column) for name, column in columns.items()})
+
+
+def cluster_labels(column: Column) -> np.ndarray:
+    """Each subject's cluster, as text."""
+    if not column.filled.all():
+        lacking = count((~column.filled).sum(), "subject")
+        raise AgreementError(f"The cluster is missing for {lacking}. Give each one, a cluster of its own if need be.")
+    return np.array(names_of(column.labels))[column.codes]
+
+
+def names_of(labels: np.ndarray) -> tuple[str, ...]:
+    return tuple(map(show, labels.tolist()))

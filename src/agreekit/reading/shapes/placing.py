@@ -1,0 +1,85 @@
+"""Which columns hold ratings, and what their headers say about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agreekit.errors import AgreementError
+from agreekit.reading.columns import Column
+from agreekit.reading.layout import Layout
+from agreekit.reading.shapes.headers import fields_of, name_for_empty, split_headers
+from agreekit.reading.table import Table, chosen
+from agreekit.text import listing, quote
+
+ONLY_VARIABLE = "rating"
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A part that is None comes from another column of the same row."""
+
+    column: Column
+    variable: str = ONLY_VARIABLE
+    rater: str | None = None
+    session: str | None = None
+    subject: str | None = None
+
+
+def raters_are_columns(layout: Layout) -> bool:
+    """Otherwise `raters` picks among the raters' names."""
+    return layout.pattern is None and layout.rating is None and not layout.raters_in_rows
+
+
+def free_columns(table: Table, layout: Layout) -> list[Column]:
+    """The columns that have no other role."""
+    keys = [*table.select(layout.subject or ()), *map(table.find, layout.key_columns()[len(layout.subject or ()) :])]
+    in_one_role = [
+        table.find(name) for name in (layout.rater, layout.variable, layout.session, layout.feature) if name is not None
+    ]
+    in_one_role += table.select(layout.subject or ())
+    if len(set(map(id, in_one_role))) < len(in_one_role):
+        raise AgreementError(f"One column was given two roles. The columns are {listing(table.names, most=12)}.")
+    return table.without([*keys, *table.select(layout.ignore or ())])
+
+
+def placed_columns(table: Table, layout: Layout) -> list[Placed]:
+    columns = free_columns(table, layout)
+    picked = layout.rating or layout.subjects or (layout.raters if raters_are_columns(layout) else None)
+    if picked is not None:
+        free = set(map(id, columns))
+        columns = [column for column in table.select(picked) if id(column) in free]
+    if not columns:
+        raise AgreementError(f"There are no ratings: no column is left to hold any ({listing(table.names, most=12)}).")
+    if layout.pattern is not None:
+        return _by_pattern(columns, layout)
+    if layout.raters_in_rows:
+        return [Placed(column, subject=column.name) for column in columns]
+    if layout.rating is not None:
+        return [Placed(column, variable=column.name) for column in columns]
+    return [Placed(column, rater=column.name) for column in columns]
+
+
+def picked_raters(placed: Sequence[Placed], layout: Layout) -> list[Placed]:
+    """One variable's columns, without those whose header names a rater who is not wanted."""
+    if placed[0].rater is None or layout.raters is None or raters_are_columns(layout):
+        return list(placed)
+    wanted = chosen(layout.raters, [str(one.rater) for one in placed], "rater", strict=False)
+    if not wanted.any():
+        raise AgreementError("None of the raters in `raters` rated it.")
+    return [one for one, kept in zip(placed, wanted, strict=True) if kept]
+
+
+def _by_pattern(columns: list[Column], layout: Layout) -> list[Placed]:
+    assert layout.pattern is not None
+    fields = fields_of(layout.pattern)
+    layout.refuse("headers that have that part in `pattern`", *fields)
+    found = split_headers([column.name for column in columns], layout.pattern)
+    if not found:
+        raise AgreementError(
+            f"No header is built like {quote(layout.pattern)}: {listing(column.name for column in columns)}."
+        )
+    empty = {field: name_for_empty([parts[field] for parts in found.values() if parts[field]]) for field in fields}
+    return [
+        Placed(column, **{field: text or empty[field] for field, text in found[column.name].items()})
+        for column in columns
+        if column.name in found
+    ]

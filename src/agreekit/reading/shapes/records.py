@@ -1,0 +1,182 @@
+"""From one record per rating to coded ratings: missing ids, repeats, sessions and clusters."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreekit.arrays import Array, Bools, Ints, renumber
+from agreekit.data.ratings import Ratings, Subjects
+from agreekit.data.scale import Scale
+from agreekit.data.store import Store
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.reading.cells.ids import together
+from agreekit.reading.columns import Column
+from agreekit.reading.layout import Names
+from agreekit.reading.shapes.keys import Keys, cluster_labels, names_of
+from agreekit.reading.table import chosen, rows_in_words
+from agreekit.text import count, listing, quote
+
+# Past this share of ratings without an id, the ids were probably written once for each block.
+_MANY_LOST = 0.25
+
+
+@dataclass(frozen=True)
+class Records:
+    """Without `keys.rater` the raters are not named."""
+
+    keys: Keys
+    codes: Ints
+    scale: Scale
+
+    @property
+    def subject(self) -> Column:
+        assert self.keys.subject is not None
+        return self.keys.subject
+
+    def ratings(self, duplicates: str, raters: Names | None, key_names: list[str]) -> Ratings:
+        keys = self.keys
+        notices: list[Notice] = []
+        keep = self._identified(self.codes < self.scale.size, notices, key_names)
+        if raters is not None:
+            if keys.rater is None:
+                raise AgreementError("`raters` picks raters by name, so it needs `rater`, the column that names them.")
+            keep &= np.concatenate([chosen(raters, names_of(keys.rater.labels), "rater"), [False]])[keys.rater.codes]
+        rows: Ints = np.flatnonzero(keep)
+        if not len(rows):
+            found = " ".join(notice.sentence for notice in notices)
+            raise AgreementError(f"There are no ratings: no row has a subject, a rater and a rating. {found}")
+        has_sessions = keys.session is not None and np.ptp(keys.session.codes[rows]) > 0
+        unit = together([self.subject, keys.session]) if keys.session and has_sessions else self.subject
+        if keys.rater is not None:
+            rows = self._without_repeats(unit, rows, duplicates, notices)
+        units, row = renumber(unit.codes[rows], len(unit.labels))
+        identity = Subjects(unit.labels[units], self._clusters(rows, row, len(units)))
+        if keys.session and has_sessions:
+            example = np.zeros(len(units), dtype=np.intp)
+            example[row] = rows
+            subjects, sessions = (cluster_labels(column.take(example)) for column in (self.subject, keys.session))
+            clusters = subjects if identity.clusters is None else identity.clusters
+            identity = replace(identity, clusters=clusters, subjects=subjects, sessions=sessions)
+        features, stores = self._stores(rows, row, len(units))
+        return Ratings(stores, self.scale, identity, features, tuple(notices)).on_used_labels()
+
+    def _stores(self, rows: Ints, row: Ints, size: int) -> tuple[tuple[str, ...] | None, tuple[Store, ...]]:
+        keys, codes, frequency = self.keys, self.codes[rows], np.broadcast_to(1.0, size)
+        if keys.rater is None:
+            order = np.argsort(row, kind="stable")
+            turn = np.arange(len(row)) - np.searchsorted(row[order], row[order])
+            unnamed = ("",) * (int(turn.max()) + 1)
+            return None, (
+                Store.from_entries(row[order], turn, codes[order], frequency, self.scale.size, unnamed).anonymous(),
+            )
+        present, rater = renumber(keys.rater.codes[rows], len(keys.rater.labels))
+        names, features = names_of(keys.rater.labels[present]), None
+        groups: list[Bools | slice] = [slice(None)]
+        if keys.feature is not None:
+            found, feature = renumber(keys.feature.codes[rows], len(keys.feature.labels))
+            features, groups = names_of(keys.feature.labels[found]), [feature == place for place in range(len(found))]
+        return features, tuple(
+            Store.from_entries(row[at], rater[at], codes[at], frequency, self.scale.size, names) for at in groups
+        )
+
+    def _identified(self, keep: Bools, notices: list[Notice], key_names: list[str]) -> Bools:
+        for what in ("subject", "rater", "session", "feature"):
+            column = getattr(self.keys, what)
+            if column is None or not (lost := keep & ~column.filled).any():
+                continue
+            finding = (
+                f"{count(lost.sum(), 'rating')} without a {what} id ({rows_in_words(np.unique(self.keys.lines[lost]))})"
+            )
+            if key_names and column.filled[0] and lost.sum() > max(2, _MANY_LOST * keep.sum()):
+                raise AgreementError(
+                    f"There are {finding}.",
+                    Remedy("If an id is written once for a block of rows, add", fill_down=key_names),
+                    Remedy("To leave those ratings out, add", where=[f"{name}!=" for name in key_names]),
+                    code="ids-missing",
+                )
+            notices.append(warning("ids-missing", f"Left out {finding}."))
+            keep = keep & ~lost
+        return keep
+
+    def _cells(self, unit: Column, rows: Ints) -> Array:
+        """A number for each place that holds one rating."""
+        cells: Array = unit.codes[rows].astype(np.int64)
+        for column in filter(None, (self.keys.rater, self.keys.feature)):
+            cells = cells * len(column.labels) + column.codes[rows]
+        return cells
+
+    def _without_repeats(self, unit: Column, rows: Ints, duplicates: str, notices: list[Notice]) -> Ints:
+        cells = self._cells(unit, rows)
+        order = np.argsort(cells, kind="stable")
+        rows, starts = rows[order], np.flatnonzero(np.diff(cells[order], prepend=-1))
+        if len(starts) == len(rows):
+            return rows
+        if (cased := self.keys.cased_subject) is not None and duplicates == "error":
+            apart = np.flatnonzero((np.diff(cells[order]) == 0) & (np.diff(cased.codes[rows].astype(np.int64)) != 0))
+            if len(apart):
+                raise case_error(cased.at(rows[apart[0]]), cased.at(rows[apart[0] + 1]))
+        codes, ends = self.codes[rows], np.concatenate([starts[1:], [len(rows)]])
+        conflict = np.minimum.reduceat(codes, starts) != np.maximum.reduceat(codes, starts)
+        if conflict.any() and duplicates == "error":
+            examples = (
+                self._describe(rows[start:end]) for start, end in zip(starts[conflict], ends[conflict], strict=True)
+            )
+            raise conflict_error(listing(examples, int(conflict.sum()), most=3))
+        notices += repeat_notes(int((ends - starts - 1)[~conflict].sum()), int(conflict.sum()), duplicates)
+        return rows[ends - 1] if duplicates == "last" else rows[starts[~conflict] if duplicates == "drop" else starts]
+
+    def _describe(self, rows: Ints) -> str:
+        assert self.keys.rater is not None
+        given = (f"{quote(self.scale.labels[self.codes[row]])} in row {self.keys.lines[row]}" for row in rows)
+        return (
+            f"{quote(self.keys.rater.at(rows[0]))} on {quote(self.subject.at(rows[0]))} "
+            f"({listing(given, len(rows), most=3)})"
+        )
+
+    def _clusters(self, rows: Ints, row: Ints, size: int) -> Array | None:
+        if (cluster := self.keys.cluster) is None:
+            return None
+        codes = cluster.codes[rows]
+        of_row = np.full(size, len(cluster.labels))
+        np.minimum.at(of_row, row, codes)
+        split = rows[(codes != of_row[row]) & cluster.filled[rows]]
+        if len(split):
+            raise split_error(self.subject.at(split[0]), [cluster.name, self.subject.name])
+        return cluster_labels(Column(cluster.name, of_row, cluster.labels))
+
+
+def split_error(subject: object, both: list[str]) -> AgreementError:
+    return AgreementError(
+        f"Subject {quote(subject)} is in more than one cluster.",
+        Remedy("If ids start again in each cluster, give both:", subject=both),
+        code="split-subject",
+    )
+
+
+def case_error(first: object, second: object) -> AgreementError:
+    return AgreementError(
+        f"One rater rated both {quote(first)} and {quote(second)}, which differ only in letter case.",
+        Remedy("If they are different subjects, add", keep_case=True),
+        Remedy("If they are one, keep its first rating with", duplicates="first"),
+        code="ids-differ-in-case",
+    )
+
+
+def conflict_error(examples: str, ordered: bool = True) -> AgreementError:
+    """Only rows that are `ordered` have a first and a last."""
+    return AgreementError(
+        f"A rater gave the same subject different ratings: {examples}. Correct them, or name the column that tells "
+        "them apart with `session` or `variable`.",
+        *[Remedy(f"To keep the {which} of each, add", duplicates=which) for which in ("first", "last") if ordered],
+        Remedy("To keep none, add", duplicates="drop"),
+        code="conflicting-repeats",
+    )
+
+
+def repeat_notes(identical: int, conflicts: int, duplicates: str) -> list[Notice]:
+    found = [f"Left out {count(identical, 'repeated rating')} identical to an earlier one."] if identical else []
+    if conflicts:
+        kept = "none of them" if duplicates == "drop" else f"the {duplicates}"
+        found.append(f"In {count(conflicts, 'case')} a rater gave one subject different ratings; kept {kept}.")
+    return [note("repeats", sentence) for sentence in found]

@@ -1,0 +1,138 @@
+"""One variable's ratings, from its columns and rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Ints
+from agreekit.data.labels import label_array, loose_key
+from agreekit.data.ratings import Ratings, Rival
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, Remedy
+from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
+from agreekit.reading.columns import Column, encode
+from agreekit.reading.shapes.count_cells import counts_in
+from agreekit.reading.shapes.keys import Keys
+from agreekit.reading.shapes.placing import Placed, picked_raters
+from agreekit.reading.shapes.records import Records
+from agreekit.reading.shapes.wide import from_grid, with_every_row_named
+from agreekit.reading.source import Sheet
+from agreekit.text import quote
+
+BLANK = "blank"
+
+_FEW_LABELS = 30
+# When this share of the subjects has nothing but gaps, a gap may well be an answer.
+_MANY_UNRATED = 0.05
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`sheet` has this variable's rows and settings. `name` is None where a study has no other variable."""
+
+    sheet: Sheet
+    keys: Keys
+    placed: Sequence[Placed]
+    name: str | None
+
+    def ratings(self) -> Ratings:
+        ratings, found = self._read()
+        return replace(ratings, rivals=tuple(self._rivals(ratings, found)))
+
+    def _read(self) -> tuple[Ratings, Labelled]:
+        table, layout, keys = self.sheet.table, self.sheet.layout, self.keys
+        placed = picked_raters(self.placed, layout)
+        raters = layout.raters if placed[0].rater is None else None
+        columns, names = [one.column for one in placed], tuple(str(one.rater) for one in placed)
+        is_wide = placed[0].rater is not None and placed[0].subject is None
+        is_grid = is_wide and placed[0].session is None and not (keys.session or keys.feature)
+        is_grid = (
+            is_grid and len(set(names)) == len(names) and (keys.subject is None or keys.subject.uses.max(initial=0) < 2)
+        )
+
+        def where(place: int, rows: Ints) -> str:
+            return f"column {quote(columns[place].name)}, {table.where(rows)}"
+
+        found = (is_grid and unsorted_columns(columns, self.sheet.spelling)) or labelled(
+            columns, self.sheet.spelling, where, long=layout.rating is not None
+        )
+        notices: list[Notice] = []
+        if is_wide:
+            keys = with_every_row_named(keys, found, notices)
+        if is_grid:
+            ratings = from_grid(table, keys, found, names)
+            ratings = ratings if layout.frequency is None else self._with_frequencies(ratings, found)
+        else:
+            unfilled = [column.name for column in map(table.find, layout.key_columns()) if not column.filled.all()]
+            ratings = self._records(placed, keys, found).ratings(layout.duplicates, raters, unfilled)
+        gaps = frozenset(map(loose_key, found.gap_words))
+        return replace(ratings, notices=(*found.notices, *notices, *ratings.notices), taken_for_gaps=gaps), found
+
+    def _records(self, placed: Sequence[Placed], keys: Keys, found: Labelled) -> Records:
+        table, layout = self.sheet.table, self.sheet.layout
+        if keys.subject is None and placed[0].subject is None:
+            if placed[0].rater is None:
+                raise AgreementError("A long table needs `subject`, the column that says what was rated.")
+            keys = replace(keys, subject=Column("row", np.arange(table.rows), table.lines))
+        if keys.rater is None and layout.raters_in_rows:
+            numbered = label_array(f"rater{place + 1}" for place in range(table.rows))
+            keys = replace(keys, rater=table.index or Column("rater", np.arange(table.rows), numbered))
+        codes = found.codes[0] if len(placed) == 1 else np.concatenate(found.codes)
+        keys = keys if len(placed) == 1 else keys.tiled(len(placed))
+        for part in ("rater", "session", "subject"):
+            if getattr(placed[0], part) is not None:
+                own, labels = encode(label_array(getattr(one, part) for one in placed))
+                keys = replace(keys, **{part: Column(part, np.repeat(own, table.rows), labels)})  # type: ignore[arg-type]
+        if layout.frequency is not None:
+            if keys.rater is not None:
+                raise AgreementError(
+                    "`frequency` counts the subjects of a wide table without ids, or the raters of a long table that "
+                    "does not name them. Leave it out, or leave out `subject`, `rater` and `session`."
+                )
+            times = self._frequencies()
+            limits.require(times.sum(), limits.CELLS // 10, "ratings in memory", "Lay them out as counts.")
+            rows = np.repeat(np.arange(table.rows), times)
+            keys, codes = keys.take(rows), codes[rows]
+        return Records(keys, codes, found.scale)
+
+    def _frequencies(self) -> Ints:
+        assert self.sheet.layout.frequency is not None
+        times: Ints = counts_in([self.sheet.table.find(self.sheet.layout.frequency)], self.sheet)[0]
+        return times
+
+    def _with_frequencies(self, ratings: Ratings, found: Labelled) -> Ratings:
+        rated = np.any([codes < found.scale.size for codes in found.codes], axis=0)
+        return ratings.with_frequencies(self._frequencies()[rated].astype(float))
+
+    def _rivals(self, ratings: Ratings, found: Labelled) -> list[Rival]:
+        """Other readings in which a gap is an answer, where the gaps give reason to think so."""
+        layout, table = self.sheet.layout, self.sheet.table
+        if not self.sheet.typed or ratings.features or ratings.scale.size > _FEW_LABELS or layout.frequency is not None:
+            return []
+        if ratings.store.complete or layout.raters_in_rows:
+            return []
+        subjects = table.rows if self.keys.subject is None else len(self.keys.subject.labels)
+        many_unrated = subjects - ratings.subject_count >= _MANY_UNRATED * subjects
+        words = [word for word in found.gap_words if loose_key(word) not in map(loose_key, layout.missing)]
+        options: list[tuple[str, dict[str, object]]] = []
+        if words and layout.categories is None and (many_unrated or "n/a" in map(loose_key, words)):
+            labels = [*ratings.scale.labels.tolist(), words[0]]
+            options.append(
+                (f"If {quote(words[0])} is an answer and not a gap", {"categories": labels, "scale": "nominal"})
+            )
+        if found.has_blanks and many_unrated and layout.categories is None and ratings.scale.numbers is None:
+            options.append(("If an empty cell is an answer and not a gap", {"blank_as": BLANK}))
+        elif found.has_blanks and many_unrated and layout.categories is None and 0 not in ratings.scale.labels:
+            options.append(("If an empty cell stands for 0 and is not a gap", {"blank_as": 0}))
+        rivals = []
+        for sentence, changes in options:
+            other = replace(self, sheet=replace(self.sheet, layout=layout.adding(**changes)))
+            if self.name is not None and "scale" in changes:
+                changes = {option: {self.name: value} for option, value in changes.items()}
+            try:
+                rivals.append(Rival(other._read()[0], sentence, Remedy("For that reading, add", **changes)))
+            except AgreementError:
+                continue
+        return rivals

@@ -1,0 +1,77 @@
+"""A row per subject and a column per rater, which is already the form that ratings are stored in."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from agreekit.arrays import Array, code_type
+from agreekit.data.labels import label_array
+from agreekit.data.ratings import Ratings, Subjects
+from agreekit.data.store import Store
+from agreekit.notices import Notice, Remedy, warning
+from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_measurements
+from agreekit.reading.cells.spelling import Spelling
+from agreekit.reading.columns import Column, encode
+from agreekit.reading.layout import Layout
+from agreekit.reading.shapes.keys import Keys, cluster_labels
+from agreekit.reading.table import Table, rows_in_words
+from agreekit.text import count
+
+_AS_THEY_ARE = Spelling(Layout())
+
+
+def from_array(array: Array) -> Ratings:
+    """Subjects x raters, or subjects x raters x features. An array has no names to go by, so every column counts."""
+    found = unsorted_measurements(array) or labelled([Column("", *encode(array))], _AS_THEY_ARE)
+    codes, raters = found.codes[0], tuple(f"rater{place + 1}" for place in range(array.shape[1]))
+    grids = list(codes) if array.ndim == 3 else [codes]
+    features = tuple(f"feature{place + 1}" for place in range(len(grids))) if array.ndim == 3 else None
+    stores = tuple(Store.from_grid(grid, found.scale.size, raters) for grid in grids)
+    identity = Subjects(kept=np.ones(len(array), dtype=bool))
+    return Ratings(
+        stores, found.scale, identity, features, (*found.notices, *_if_turned(*array.shape[:2]))
+    ).without_empty_rows()
+
+
+def _if_turned(subjects: int, raters: int) -> list[Notice]:
+    if subjects > 10 or raters < max(8, 3 * subjects):
+        return []
+    remedy = Remedy("If each row is a rater, read the table with", raters_in_rows=True)
+    return [warning("maybe-turned", f"Read {raters:,} raters of only {count(subjects, 'subject')}.", remedy)]
+
+
+def from_grid(table: Table, keys: Keys, found: Labelled, raters: tuple[str, ...]) -> Ratings:
+    """For rows that are all different subjects."""
+    grid = np.stack(found.codes).astype(code_type(found.scale.size), copy=False)
+    identity = Subjects(
+        None if keys.subject is None else keys.subject.labels[keys.subject.codes],
+        kept=table.kept_rows(),
+        from_index=table.default_index if keys.subject is None else keys.subject is table.index,
+    )
+    return with_row_clusters(Ratings((Store.from_grid(grid, found.scale.size, raters),), found.scale, identity), keys)
+
+
+def with_row_clusters(ratings: Ratings, keys: Keys) -> Ratings:
+    """Without the rows that have no rating, and so need no cluster."""
+    if keys.cluster is None:
+        return ratings.without_empty_rows()
+    rated, ratings = ratings.store.sizes > 0, ratings.without_empty_rows()
+    return replace(ratings, identity=replace(ratings.identity, clusters=cluster_labels(keys.cluster.take(rated))))
+
+
+def with_every_row_named(keys: Keys, found: Labelled, notices: list[Notice]) -> Keys:
+    """A wide row is a subject even without an id, so it is kept under its row number."""
+    subject = keys.subject
+    if subject is None or subject.filled.all():
+        return keys
+    lacking = np.flatnonzero(~subject.filled)
+    rated = lacking[np.any([codes[lacking] < found.scale.size for codes in found.codes], axis=0)]
+    if len(rated):
+        finding = (
+            f"There is no subject id in {rows_in_words(keys.lines[rated])}; each was counted as a subject of its own."
+        )
+        notices.append(warning("ids-missing", finding))
+    codes = subject.codes.astype(np.int64)
+    codes[lacking] = len(subject.labels) + np.arange(len(lacking))
+    labels = label_array([*subject.labels.tolist(), *(f"(row {line})" for line in keys.lines[lacking])])
+    return replace(keys, subject=Column(subject.name, codes, labels))

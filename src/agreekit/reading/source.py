@@ -1,0 +1,116 @@
+"""Where ratings come from, and the table that a layout makes of it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from agreekit.errors import AgreementError
+from agreekit.reading import formats
+from agreekit.reading.cells.spelling import Spelling
+from agreekit.reading.formats.delimited import with_checked_widths
+from agreekit.reading.formats.frames import as_table
+from agreekit.reading.formats.paths import naming
+from agreekit.reading.layout import Layout
+from agreekit.reading.rows.filters import prepared
+from agreekit.reading.rows.header import with_header
+from agreekit.reading.rows.junk import subject_rows, without_junk
+from agreekit.reading.rows.stacking import as_one
+from agreekit.reading.table import Table
+
+FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One table of data rows, with the layout in that table's own column names."""
+
+    table: Table
+    layout: Layout
+    typed: bool = False
+    semicolons: bool = False
+    files: tuple[Path, ...] = ()
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling(self.layout, self.typed, self.semicolons)
+
+
+class Source:
+    """Detection asks for the same source under several layouts, so each step is done once and kept."""
+
+    def __init__(
+        self, load: Callable[[Layout], dict[str, tuple[Path | None, Table]]], files: tuple[Path, ...] | None = None
+    ) -> None:
+        """`files` is None for a table in memory."""
+        self._load, self.files = load, files
+        self._kept: dict[tuple[Any, ...], Any] = {}
+
+    @classmethod
+    def of_files(cls, files: list[Path]) -> "Source":
+        return cls(
+            lambda layout: _tables_in(files, layout), tuple(path.absolute() for path in files if str(path) != "-")
+        )
+
+    @classmethod
+    def of_table(cls, data: Any) -> "Source":
+        return cls(lambda layout: {"": (None, as_table(data, "rater" if layout.rating is None else "column"))})
+
+    def _once(self, step: str, layout: Layout, options: tuple[str, ...], work: Callable[[], Any]) -> Any:
+        key = (step, *(getattr(layout, name) for name in options))
+        if key not in self._kept:
+            self._kept[key] = work()
+        return self._kept[key]
+
+    def sheet(self, layout: Layout) -> Sheet:
+        raw = self._once("load", layout, ("sheet",), lambda: self._load(layout))
+        shaping = (*FILE_OPTIONS, "counts", "crosstab")
+        tables = self._once(
+            "rows",
+            layout,
+            shaping,
+            lambda: {name: _data_rows(path, table, layout) for name, (path, table) in raw.items()},
+        )
+        semicolons = any(table.text is not None and table.text.delimiter == ";" for _, table in raw.values())
+        if len(tables) == 1:
+            layout.refuse("a single table", "join")
+            (table,) = tables.values()
+        elif layout.counts or layout.crosstab:
+            raise AgreementError("Counts and cross tables are read from one file or sheet at a time.")
+        else:
+            table, layout = as_one(tables, layout)
+        return Sheet(prepared(table, layout), layout, self.files is not None, semicolons, self.files or ())
+
+
+def is_paths(data: Any) -> bool:
+    if isinstance(data, str | os.PathLike):
+        return True
+    if isinstance(data, list | tuple | set):
+        return bool(data) and all(isinstance(item, str | os.PathLike) for item in data)
+    # Such as the result of Path.glob.
+    return hasattr(data, "__next__")
+
+
+def _tables_in(files: list[Path], layout: Layout) -> dict[str, tuple[Path | None, Table]]:
+    stems_differ = len({path.stem for path in files}) == len(files)
+    tables: dict[str, tuple[Path | None, Table]] = {}
+    for path in files:
+        with naming(path):
+            sheets = formats.tables_in(path, layout)
+        name = path.stem if stems_differ else str(path)
+        for sheet, table in sheets.items():
+            tables[name if len(sheets) == 1 else sheet if len(files) == 1 else f"{name} {sheet}"] = path, table
+    return tables
+
+
+def _data_rows(path: Path | None, table: Table, layout: Layout) -> Table:
+    if not table.is_grid:
+        return table if layout.crosstab else without_junk(table)
+    assert path is not None
+    with naming(path):
+        table, header_line = with_header(table, layout)
+        rows, notices = subject_rows(table)
+        table = with_checked_widths(table, rows, header_line)
+    table = replace(table, is_grid=False)
+    return table if layout.crosstab else table.take(rows).noting(*notices)
