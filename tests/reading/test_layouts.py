@@ -21,7 +21,10 @@ def saved(table, folder, way):
 
 def is_right(source, study, **options):
     read = ak.read_study(source, **options)
-    found = sorted(alpha(read[name]) for name in read)
+    try:
+        found = sorted(alpha(read[name]) for name in read)
+    except ak.AgreementError:
+        return False
     return len(found) == len(study.ratings) and np.allclose(found, study.truth(), equal_nan=True)
 
 

@@ -62,7 +62,8 @@ class Agreement:
 
 def agreement(first: Cells, second: Cells) -> Agreement:
     """Scott's pi, or on numbers the concordance of their ranks if that is higher."""
-    both = np.flatnonzero((first.keys != -1) & (second.keys != -1))[:_MOST_PAIRS]
+    both = np.flatnonzero((first.keys != -1) & (second.keys != -1))
+    both = both[:: len(both) // _MOST_PAIRS + 1]
     if len(both) < 2:
         return Agreement()
     first, second = first.take(both), second.take(both)
@@ -94,5 +95,4 @@ def within(groups: Ints, cells: Cells) -> Agreement:
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(cells.keys != -1))
     order = shuffled[np.argsort(groups[shuffled], kind="stable")]
     same = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
-    same = same[:: len(same) // _MOST_PAIRS + 1]
     return agreement(cells.take(order[same]), cells.take(order[same + 1]))

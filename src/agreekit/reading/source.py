@@ -73,6 +73,8 @@ class Source:
             lambda: {name: _data_rows(path, table, layout) for name, (path, table) in raw.items()},
         )
         semicolons = any(table.text is not None and table.text.delimiter == ";" for _, table in raw.values())
+        if not any(table.rows for table in tables.values()):
+            raise AgreementError("There are no ratings: every cell is empty or missing.")
         if len(tables) == 1:
             layout.refuse("a single table", "join")
             (table,) = tables.values()

@@ -60,6 +60,20 @@ class _Grid:
         return 2 * sum(suggests(value, kind) for value in values) > len(values)
 
     @cached_property
+    def looks_repeated(self) -> bool:
+        """Whether the sessions are named in a series, and a rater agrees with themselves much as with others."""
+        sessions = self.values("session")
+        if (
+            not sessions
+            or self.worded("session", "one rater")
+            or self.unlike_share("session")
+            or self.unlike_share("rater")
+        ):
+            return False
+        in_series = len({family(name) for name in sessions}) == 1 or self.worded("session", "one session")
+        return in_series and self.agreement("session").value > max(0.2, self.agreement("rater").value / 2)
+
+    @cached_property
     def signature(self) -> frozenset[tuple[str, frozenset[str]]]:
         return frozenset(
             (field, frozenset(name for name, parts in self.parts.items() if parts[field] == value))
@@ -88,8 +102,7 @@ def grid_readings(view: View) -> list[Reading]:
         ):
             if grid is not None and _is_full(grid):
                 grids.setdefault(grid.signature, grid)
-    most = max((len(grid.parts) for grid in grids.values()), default=0)
-    return [reading for grid in grids.values() for reading in _judged(view, grid, most)]
+    return [reading for grid in grids.values() for reading in _judged(view, grid, list(grids.values()))]
 
 
 def declared_grid(view: View) -> list[Reading]:
@@ -158,7 +171,7 @@ def _is_full(grid: _Grid) -> bool:
     return distinct == len(grid.parts) >= (_FULL if len(fields) == 2 else 0.85) * cells
 
 
-def _judged(view: View, grid: _Grid, most: int) -> list[Reading]:
+def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
     """Which part of the names is the rater must show in words, in the scales, or in the numbering."""
     fields = set(fields_of(grid.pattern))
     others = fields - {"rater"}
@@ -197,16 +210,18 @@ def _judged(view: View, grid: _Grid, most: int) -> list[Reading]:
     ):
         doubts.append("the parts of the headers do not suit these roles")
         merit -= 2
-    if "session" in fields and not grid.worded("session", "one session"):
-        doubts.append("the headers do not say that these are sessions")
-        merit -= 0.2 if grid.agreement("session").value > max(0.2, along.value) else 1.2
-    if (
-        "variable" in fields
-        and not by_scales
-        and len({family(name) for name in grid.values("variable")}) == 1
-        and across.value > max(0.2, along.value / 2)
-    ):
-        doubts.append(f"{listing(map(quote, grid.values('variable')), most=3)} may be sessions rather than variables")
+    if "session" in fields:
+        if not grid.worded("session", "one session"):
+            doubts.append("the headers do not say that these are sessions")
+        merit += (
+            0.4
+            if grid.looks_repeated
+            else -0.2
+            if grid.agreement("session").value > max(0.2, along.value / 2)
+            else -1.2
+        )
+    elif repeated := next((other for other in rivals if other.looks_repeated), None):
+        doubts.append(f"{listing(map(quote, repeated.values('session')), most=3)} may be sessions")
     if not by_words and across.exceeds(along, 2):
         doubts.append("the columns agree better the other way round")
     turned = []
@@ -219,7 +234,7 @@ def _judged(view: View, grid: _Grid, most: int) -> list[Reading]:
         if others == {"variable"} and not mixed:
             again = view.again(pattern=grid.pattern.replace("{rater}", "{subject}"))
             turned = [replace(reading.doubted(doubts[-1]), merit=1.5 + by_scales) for reading in again]
-    if len(grid.parts) < most:
+    if any(len(grid.parts) < len(other.parts) for other in rivals):
         doubts.append("another reading accounts for more of the headers")
         merit -= 1
     merit += (

@@ -17,13 +17,15 @@ from agreekit.reading.detect.rated import Rated, rated_columns
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import differs_by, second_key_options, second_key_role
 from agreekit.reading.detect.series import series_in
-from agreekit.reading.evidence import Agreement, Cells, mean_agreement, within
+from agreekit.reading.evidence import Agreement, Cells, agreement, among, mean_agreement, within
 from agreekit.reading.words import is_made_up, suggests
 from agreekit.text import count, listing, quote
 
 _MOST_JUDGED = 12
 # Among more columns than this, keys that may be an accident are not worth offering.
 _FEW_COLUMNS = 4
+_FEW_LABELS = 30
+_AGREEING = 0.3
 # Raters that have no name to show it differ this little from each other, compared with subjects.
 _RATER_SHARE = 0.5
 
@@ -60,6 +62,23 @@ class _Roles:
         return self.agreement(self.subject, *self.second)
 
     @cached_property
+    def has_a_rater_for_a_key(self) -> bool:
+        """An id agrees with nothing."""
+        declared = set(map(str, self.view.layout.key_columns()))
+        keys = [
+            key
+            for key in self.keys.columns
+            if key.name not in declared and len(key.labels) <= _FEW_LABELS and not suggests(key.name, "id")
+        ]
+        pairs = (
+            agreement(Cells.of(key), Cells.of(column))
+            for key in keys
+            for column in self.rated.columns[:4]
+            if not unlike(key, column)
+        )
+        return any(found.value > _AGREEING and found.exceeds(0, 2.5) for found in pairs)
+
+    @cached_property
     def supported(self) -> bool:
         """Whether the keys are more than an accident."""
         if (
@@ -88,11 +107,21 @@ def long_readings(view: View) -> list[Reading]:
         and (layout.duplicates != "error" or len(view.table.select(layout.rating)) == len(view.free))
     ):
         return [view.reading("long", "a row per rating", {}, {}, {})]
-    every = [roles for roles in _assignments(view) if roles.rated.columns]
+    every = [roles for roles in _assignments(view) if roles.rated.columns and not roles.has_a_rater_for_a_key]
     supported = [roles for roles in every if roles.supported]
     every = (
         supported
-        or [roles for roles in every if roles.worded or (not roles.second and len(view.free) <= _FEW_COLUMNS)][:3]
+        or [
+            roles
+            for roles in every
+            if roles.worded
+            or (
+                not roles.second
+                and not roles.keys.repeats
+                and len(view.free) <= _FEW_COLUMNS
+                and "ids" not in view.aside.values()
+            )
+        ][:3]
     )
     if any(roles.worded for roles in supported):
         every = [roles for roles in every if roles.worded]
@@ -293,7 +322,18 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
         + 0.3 * (len(roles.subject.labels) > len(roles.rater.labels))
         + 0.3 * suggests(roles.subject.name, "thing", "id")
         - suggests(roles.rater.name, "session", "variable", "thing", "rating") * (not roles.worded)
-        - 3 * is_series
+        - (
+            0
+            if roles.worded
+            else 2 * max(0.0, among(blocks(rated.columns)[0]).value) + (not roles.by_subject.exceeds(0, 1))
+        )
+        - 4 * is_series
+        - 5
+        * (
+            not roles.keys.is_unique
+            and not suggests(roles.subject.name, "id", "thing", "person")
+            and view.layout.subject is None
+        )
     )
     accounts: dict[str, tuple[dict[str, Any], str, float]] = {"": ({"subject": subject}, "", 0.0)}
     role: str | None = ""
@@ -365,7 +405,7 @@ def _notices(roles: _Roles) -> list[Notice]:
         if (
             not column.is_numeric
             and 2 * len(column.labels) > len(subject.labels)
-            and np.median(column.uses) > 1
+            and np.mean(column.uses > 1) > 0.2
             and key_set([column, roles.rater]).is_unique
             and not determines(combined([subject]), column, 0.2)
         ):

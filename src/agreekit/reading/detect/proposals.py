@@ -55,13 +55,18 @@ def _answering(reading: Reading, objections: list[tuple[Reading, str, frozenset[
     rated = set(layout.rating or layout.subjects or (layout.raters if reading.shape == "wide" else None) or ()) or set(
         reading.reasons
     ) - set(layout.ignore or ())
-    against = [
-        sentence
-        for other, sentence, columns in objections
+    objectors = [
+        other
+        for other, _, columns in objections
         if rated & columns
         and (_STRUCTURE[other.shape] > _STRUCTURE[reading.shape] or _changes_table(other) > _changes_table(reading))
     ]
-    return reading.doubted(*dict.fromkeys(against[:2]), by=1.0) if against else reading
+    against = [other.objection[0] for other in objectors if other.objection]
+    return (
+        reading.doubted(*dict.fromkeys(against[:2]), by=1.0 + any(other.shape == "grid" for other in objectors))
+        if against
+        else reading
+    )
 
 
 def _changes_table(reading: Reading) -> bool:

@@ -22,7 +22,7 @@ from agreekit.text import count, quote
 
 _FEW_ROWS = 5
 # Raters' sums vary more than their columns do together. The sums of counts vary far less.
-_STEADY_SUMS = 0.3
+_STEADY_SUMS, _STANDARD_ERRORS = 0.6, 2.5
 
 
 def _as_counts(columns: Sequence[Column]) -> Floats | None:
@@ -57,10 +57,10 @@ def counts_readings(view: View) -> list[Reading]:
         counts,
     )
     totals, spread = counts.sum(axis=0), counts.var(axis=1).sum()
-    even = np.ptp(totals) == 0
-    steady = even or (view.table.rows >= 3 * _FEW_ROWS and totals.var() < _STEADY_SUMS * spread)
+    even, steadiness = np.ptp(totals) == 0, min(_STEADY_SUMS, np.exp(-_STANDARD_ERRORS * np.sqrt(2 / len(totals))))
+    steady = even or (view.table.rows >= 3 * _FEW_ROWS and totals.var() < steadiness * spread)
     are_ranks = len(counts) > 2 and (np.diff(np.sort(counts, axis=0), axis=0) == 1).all()
-    if not steady or not spread or totals.mean() < 2 or counts.min() > 0 or are_ranks:
+    if not steady or not spread or totals.max() < 2 or (counts.max() < 2 and not even) or counts.min() > 0 or are_ranks:
         return []
     finding = f"every row adds up to {totals[0]:g}" if even else "the rows add up to nearly the same"
     doubts = (
@@ -163,6 +163,21 @@ def crosstab_readings(view: View) -> list[Reading]:
     return [replace(reading.doubted(*doubts), merit=4.5, objection=objection) for reading in view.again(crosstab=True)]
 
 
+def _is_tabulated(raters: Sequence[Column], frequencies: Column) -> bool:
+    """Whether the rows are in the order in which programs count them up: by their ratings, or the commonest first."""
+    if len(frequencies.codes) <= _FEW_ROWS:
+        return False
+    counts = frequencies.values()
+    ranks = [
+        np.argsort(np.argsort(rater.numbers if rater.is_numeric else rater.labels.astype(str))) for rater in raters
+    ]
+    for gap in (-1, np.inf):
+        keys = [np.concatenate([rank, [gap]])[rater.codes] for rank, rater in zip(ranks, raters, strict=True)]
+        if any((np.diff(np.lexsort(order)) == 1).all() for order in (keys, keys[::-1])):
+            return True
+    return bool((np.diff(counts) <= 0).all() and np.ptp(counts) > 1)
+
+
 def frequency_readings(view: View) -> list[Reading]:
     """Leaving such a column out, as one would any other, would count each kind of subject once."""
     found = []
@@ -175,10 +190,19 @@ def frequency_readings(view: View) -> list[Reading]:
             continue
         if any(suggests(other.name, "rater", "id", "thing", "person") for other in raters) and not worded:
             continue
-        keys = key_set([replace(rater, codes=rater.codes, labels=np.arange(len(rater.labels) + 1)) for rater in raters])
+        # A gap counts as one more value here.
+        keys = key_set([replace(rater, labels=np.arange(len(rater.labels) + 1)) for rater in raters])
+        if keys.repeats:
+            continue
         crossings = np.prod([float(len(rater.labels)) for rater in raters])
         stands_out = shared_share(column, raters) < 0.7 or (keys.rows >= 7 and keys.rows >= 0.75 * crossings)
-        if keys.repeats or not (worded or (stands_out and keys.rows >= max(4, 0.6 * crossings)) or keys.is_evident()):
+        is_evident = (
+            worded
+            or keys.is_evident()
+            or _is_tabulated(raters, column)
+            or (stands_out and keys.rows >= max(4, 0.6 * crossings))
+        )
+        if not (is_evident or keys.chance < 0.7):
             continue
         finding = (
             f"no two rows have the same ratings, so {quote(column.name)} may say how many subjects each stands for"
@@ -194,8 +218,8 @@ def frequency_readings(view: View) -> list[Reading]:
                 view.aside,
                 reasons={column.name: "counts the subjects with these ratings"},
                 doubts=() if worded and keys.rows >= 3 and not view.aside else (finding,),
-                merit=3.2 + worded + 1.5 * any(series.worded for series in series_in(raters)),
-                objection=(finding, frozenset(other.name for other in view.rest)),
+                merit=(3.2 if is_evident else 0.8) + worded + 1.5 * any(series.worded for series in series_in(raters)),
+                objection=(finding, frozenset(other.name for other in view.rest)) if is_evident else None,
             )
         )
     return found

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from agreekit.reading.columns import Column, other_columns, stacked
-from agreekit.reading.detect.aside import best_ids, plain_asides
-from agreekit.reading.detect.likeness import blocks, fits_in
+from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
+from agreekit.reading.detect.likeness import fits_in
 from agreekit.reading.detect.misfits import by_name
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.series import series_in
@@ -30,7 +30,8 @@ def turned_readings(view: View) -> list[Reading]:
     rater = _rater_column(view)
     pool = other_columns(view.rest, [rater])
     counted = next((one for one in series if suggests(one.stem, "thing", "person")), None)
-    subjects = counted.columns if counted else blocks(pool[: 5 * _COMPARED])[0] + pool[5 * _COMPARED :]
+    most = counted or next((one for one in series if 2 * len(one.columns) > len(pool)), None)
+    subjects = most.columns if most else _on_one_scale(pool)
     if len(subjects) < 3:
         return []
     rows, findings = view.table.rows, []
@@ -72,18 +73,8 @@ def declared_turned(view: View) -> list[Reading]:
         picked = {column.name for column in view.table.select(layout.subjects)}
         return [_reading(view, rater, [column for column in free if column.name in picked], {})]
     # With a handful of rows, any subject's column may look like ids.
-    cells = stacked(free[-_COMPARED:] or view.free)
-    subjects = [
-        column
-        for column in free
-        if view.aside.get(column.name) in (None, "ids", "row numbers") or fits_in(column, [cells])
-    ]
-    odd = [
-        column
-        for column in subjects[:5] + subjects[-5:]
-        if len(subjects) > 2
-        and (by_name(column) or not fits_in(column, [stacked(other_columns(subjects[-_COMPARED:], [column]))]))
-    ]
+    subjects = [column for column in free if view.aside.get(column.name) in (None, "ids", "row numbers", CONSTANT)]
+    odd = other_columns(subjects[:5] + subjects[5:][-5:], _on_one_scale(subjects)) if len(subjects) > 2 else []
     if not odd or not view.table.named:
         return [_reading(view, rater, subjects, {})]
     doubts = (f"{quote(odd[0].name)} does not look like a subject",)
@@ -100,6 +91,14 @@ def turned_grid(view: View, columns: Sequence[Column], subjects: list[str]) -> R
     return _reading(view, rater, columns, {}, subjects)
 
 
+def _on_one_scale(columns: list[Column]) -> list[Column]:
+    """A column of a few rows shows little of its scale, so each is held against the cells of many others."""
+    halves = [stacked(columns[start : 2 * _COMPARED : 2] or columns) for start in (1, 0)]
+    return [
+        column for place, column in enumerate(columns) if not by_name(column) and fits_in(column, [halves[place % 2]])
+    ]
+
+
 def _rater_column(view: View) -> Column | None:
     """Among the first columns, one that has a different name in each row."""
     first = [column for column in view.free[:5] if column.is_distinct and column.filled.all()]
@@ -111,9 +110,9 @@ def _rater_column(view: View) -> Column | None:
     if called:
         return max(called, key=lambda column: suggests(column.name, "rater"))
     if first and first[0] is view.free[0] and len(view.free) > 1:
-        return (
-            first[0] if best_ids(plain_asides([first[0], stacked(view.free[1:_COMPARED])])) == first[0].name else None
-        )
+        cells = stacked(view.free[1:_COMPARED])
+        is_text = not first[0].is_numeric and not fits_in(first[0], [cells])
+        return first[0] if is_text or best_ids(plain_asides([first[0], cells])) == first[0].name else None
     return None
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.detect import misfits
 from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
@@ -135,7 +137,9 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
         # A, B and Cy are no more of a series than Ann, Bo and Cy.
         return _without_series(view, pool)
     doubts = [f"{quote(name)} {why}" for name, why in unclear.items()]
-    if len({column.is_numeric for column in core if column.uses.any()}) > 1:
+    if any(column.is_numeric for column in core) and any(
+        np.isnan(column.numbers).all() for column in core if column.uses.any()
+    ):
         doubts.append(f"some of {listing((quote(column.name) for column in core), most=3)} hold numbers and some text")
     others = [column for column in pool if column.name in aside]
     if not best.worded and not view.expected.items:

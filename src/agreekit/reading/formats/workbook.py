@@ -25,10 +25,12 @@ def read_workbook(data: bytes, wanted: ColumnNames | None) -> dict[str, Table]:
         grids = {name: book.grid(name) for name in names}
     tables = {name: grid for name, grid in grids.items() if sum(column.uses.sum() > 1 for column in grid.columns) > 1}
     if wanted is None and len(tables) > 1:
+        one = Remedy("Pick one with", sheet=next(iter(tables)))
+        every = Remedy("If each sheet is one rater, read them all with", sheet="*")
+        are_alike = len({len(grid.columns) for grid in tables.values()}) == 1
         raise AgreementError(
             f"It has several sheets with tables ({listing(map(quote, tables))}).",
-            Remedy("Pick one with", sheet=next(iter(tables))),
-            Remedy("If each sheet is one rater, read them all with", sheet="*"),
+            *((every, one) if are_alike else (one, every)),
             code="several-sheets",
         )
     tables = tables or dict([max(grids.items(), key=lambda item: bool(item[1].columns))])

@@ -54,7 +54,7 @@ def _elements(pattern: str) -> list[_Element]:
 def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
     """The parts of each name that fits. Where a name can be cut in several ways, the other names decide.
 
-    A rater or session at either end may be missing, as in size, size2, size3; its part is then empty.
+    Of two parts, the rater or session may be missing, as in size, size2, size3; its part is then empty.
     """
     elements = _elements(pattern)
     fields = list(dict.fromkeys(element.text for element in elements if element.is_field))
@@ -84,7 +84,7 @@ def _ways(name: str, elements: list[_Element]) -> Iterator[Parts]:
     if len(words) != len(starts):
         return
     cuts = [0, *starts[1:], len(name)]
-    open_ended = len(elements) > 1 and all(element.is_field for element in elements)
+    open_ended = len(elements) == 2 and all(element.is_field for element in elements)
 
     def lengths(place: int) -> range:
         element = elements[place]
