@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agreekit.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
-from agreekit.data.labels import label_array, loose_key, numeric_values
+from agreekit.data.labels import Listed, label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.reading.cells.numerals import rough_number
@@ -20,6 +20,8 @@ from agreekit.text import show
 
 if TYPE_CHECKING:
     import polars as pl
+
+SAMPLED_LABELS = 2000
 
 _SMALL_RANGE = 254
 _FEW_LABELS = 10_000
@@ -53,6 +55,18 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         return bool(2 * self.uses[np.isfinite(self.numbers)].sum() > self.uses.sum())
+
+    @cached_property
+    def sampled_keys(self) -> list[frozenset[Any]]:
+        """For each of the first labels, what it has in common with its other spellings; for a set, its members have."""
+        labels = self.labels[:SAMPLED_LABELS].tolist()
+        return [
+            frozenset(map(loose_key, label if isinstance(label, Listed | frozenset) else [label])) for label in labels
+        ]
+
+    @cached_property
+    def key_pool(self) -> frozenset[Any]:
+        return frozenset().union(*self.sampled_keys)
 
     @property
     def is_distinct(self) -> bool:

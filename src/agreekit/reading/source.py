@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agreekit.errors import AgreementError
+from agreekit.notices import Remedy
 from agreekit.reading import formats
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.formats.delimited import with_checked_widths
@@ -64,7 +65,7 @@ class Source:
         return self._kept[key]
 
     def sheet(self, layout: Layout) -> Sheet:
-        raw = self._once("load", layout, ("sheet",), lambda: self._load(layout))
+        raw = self._once("load", layout, ("sheet", "delimiter"), lambda: self._load(layout))
         shaping = (*FILE_OPTIONS, "counts", "crosstab")
         tables = self._once(
             "rows",
@@ -106,11 +107,23 @@ def _tables_in(files: list[Path], layout: Layout) -> dict[str, tuple[Path | None
     return tables
 
 
+def _refuse_spaces(table: Table) -> None:
+    cells = {len(label.split()) for label in table.columns[0].labels[:100]}
+    if len(table.columns) == 1 and len(cells) == 1 and cells != {1}:
+        raise AgreementError(
+            "Each line is one cell, with spaces in it.",
+            Remedy("If the spaces stand between cells, add", delimiter=" "),
+            code="spaces",
+        )
+
+
 def _data_rows(path: Path | None, table: Table, layout: Layout) -> Table:
     if not table.is_grid:
         return table if layout.crosstab else without_junk(table)
     assert path is not None
     with naming(path):
+        if table.text is not None and layout.delimiter is None:
+            _refuse_spaces(table)
         table, header_line = with_header(table, layout)
         rows, notices = subject_rows(table)
         table = with_checked_widths(table, rows, header_line)

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -143,6 +143,7 @@ def as_list(names: ColumnNames) -> list[ColumnName]:
     return [names] if isinstance(names, str | int | np.integer) else list(names)
 
 
+@lru_cache(maxsize=1 << 16)
 def name_key(name: object) -> str:
     return re.sub(r"[\s_.-]+", "", tidy(str(name)).casefold())
 

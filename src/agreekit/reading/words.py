@@ -17,7 +17,7 @@ _THINGS = (
 _PEOPLE = "subject|subj|patient|participant|student|respondent|child|name|sujet|sujeto|paciente|paziente|proband"
 _RATERS = (
     "rater|annotator|judge|worker|coder|reviewer|reader|observer|labell?er|assessor|grader|evaluator|scorer|marker"
-    "|examiner|screener|tester|taster|panell?ist|radiologist|pathologist|user|bewerter|beurteiler|gutachter|prüfer"
+    "|examiner|doctor|screener|tester|taster|panell?ist|radiologist|pathologist|user|bewerter|beurteiler|gutachter|prüfer"
     "|[kc]odierer|beobachter|evaluador|avaliador|observador|anotador|revisor|juez|lector|[eé]valuateur|annotateur"
     "|juge|observateur|lecteur|codeur|valutatore|beoordelaar|эксперт"
     "|评分者|标注者|評価者|평가자"
@@ -43,7 +43,7 @@ _KINDS = {
         # A column that says who rated, and the column of one such rater.
         "rater": rf"((.* )?({_RATERS})|expert)s?( ?({_NUMBERED}|name|initials))?|(.* )?\w+ed by",
         "one rater": rf"(.* )?(({_KINDS_OF_RATER})s?|(r|h|obs|ann|rad|rev) \d+)( .*)?",
-        "nothing but a rater": rf"(({_KINDS_OF_RATER})s?|[rh])( ?(\d+|[a-z]|{_KINDS_OF_RATER}|mini|pro))*",
+        "nothing but a rater": rf"(({_KINDS_OF_RATER})s?|[rh])( (\d+|[a-z]|{_KINDS_OF_RATER}|mini|pro))*",
         "system": r"(model|system|method)( ?(id|name))?",
         "rating": rf"(.* )?({_RATINGS})s?|answer .*",
         "variable": r"(variable|question|criterion|criteria|dimension|aspect|attribute|metric|measure|feature|finding"
@@ -54,9 +54,10 @@ _KINDS = {
         "remark": r"(.* )?(comment|note|remark|text|description|rationale|reason|reasoning|explanation|justification"
         r"|url|prompt|sentence|timestamp|title|abstract|kommentar|bemerkung|comentario|commentaire)s?( .*)?",
         "covariate": r"age|sex|gender|group|arm|site|centre|center|school|year|batch|wave|cohort|condition|fold|split"
-        r"|visit|session|time ?point|side|order",
+        r"|visit|session|time ?point|side|order|language|country",
         # These go with a rating and say how it came about.
-        "circumstance": r"(.* )?(conf|confidence|certainty|duration|seconds|secs|ms|elapsed|rt|sure|timestamp)( .*)?"
+        "circumstance": r"(.* )?(conf|confidence|confident|certainty|duration|seconds|secs|ms"
+        r"|elapsed|rt|sure|timestamp)( .*)?"
         r"|((lead|work|response|reaction|reading) )?time( spent| taken)?( \d+)?",
         "frequency": r"n|freq|frequency|counts?|wt|anzahl|häufigkeit|frecuencia|effectif",
         "statistic": r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?"

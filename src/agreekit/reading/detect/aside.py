@@ -9,8 +9,8 @@ import numpy as np
 
 from agreekit.reading.cells.lists import holds_lists, holds_records
 from agreekit.reading.cells.numerals import QUANTITY
-from agreekit.reading.columns import Column, other_columns
-from agreekit.reading.detect.likeness import SAMPLED_LABELS, fits_in, shared_share
+from agreekit.reading.columns import SAMPLED_LABELS, Column, other_columns
+from agreekit.reading.detect.likeness import fits_in, shared_share
 from agreekit.reading.words import family, suggests
 
 _DATE = re.compile(
@@ -18,6 +18,7 @@ _DATE = re.compile(
     r"|[^\W\d]{3,9}\.? \d\d?,? \d{4}|\d\d?:\d\d(:\d\d)?)([T ].*)?\s*"
 )
 _SHORTEST_COUNTER = 6
+_MOST_LONG_LABELS = 100
 SHORTEST_SERIES = 10
 CONSTANT = "the same text throughout"
 NESTED = "nested records"
@@ -43,7 +44,8 @@ def best_ids(aside: Mapping[str, str]) -> str | None:
 
 
 def _is_prose(column: Column) -> bool:
-    if column.labels.dtype != object or 2 * len(column.labels) <= column.uses.sum() or holds_lists(column):
+    is_varied = 2 * len(column.labels) > column.uses.sum() or len(column.labels) > _MOST_LONG_LABELS
+    if column.labels.dtype != object or not is_varied or holds_lists(column):
         return False
     return bool(np.mean([len(str(label)) for label in column.labels[:SAMPLED_LABELS]]) > 25)
 

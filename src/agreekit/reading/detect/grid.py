@@ -13,6 +13,7 @@ from agreekit.reading.detect.aside import DATES, holds_dates
 from agreekit.reading.detect.likeness import unlike
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import accounts_of_rows
+from agreekit.reading.detect.series import series_in
 from agreekit.reading.detect.turned import turned_grid
 from agreekit.reading.detect.wide import constant_or_empty
 from agreekit.reading.evidence import Agreement, among, mean_agreement
@@ -131,6 +132,8 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, declar
     parts = {name: own for name, own in every.items() if not _is_no_rater(own.get("rater", ""))}
     rated = {own.get("variable") for name, own in parts.items() if columns[name].uses.any()}
     parts = {name: own for name, own in parts.items() if own.get("variable") in rated}
+    if len(fields) == 2 and not declared:
+        parts = _likeliest_component(parts, fields)
     if len(fields) == 1:
         return _Grid(pattern, parts, columns, {}) if len(parts) > 1 else None
     while True:
@@ -155,6 +158,25 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, declar
         if name not in parts and "variable" in own and own["variable"] in variables
     }
     return _Grid(pattern, parts, columns, strays)
+
+
+def _likeliest_component(parts: dict[str, Parts], fields: list[str]) -> dict[str, Parts]:
+    """Unrelated columns form small grids of their own. This is the one that names raters, or else the largest."""
+    uses = Counter(item for own in parts.values() for item in own.items())
+    components: list[set[tuple[str, str]]] = []
+    for own in parts.values():
+        if all(uses[item] > 1 for item in own.items()) and all(own.values()):
+            touching = [found for found in components if not found.isdisjoint(own.items())]
+            components = [*(found for found in components if found not in touching), set(own.items()).union(*touching)]
+    grids = [found for found in components if all(sum(field == name for name, _ in found) > 1 for field in fields)]
+    best = max(
+        grids, key=lambda found: (any(suggests(text, "one rater") for _, text in found), len(found)), default=None
+    )
+    return (
+        parts
+        if best is None or len(grids) < 2
+        else {name: own for name, own in parts.items() if not best.isdisjoint(own.items())}
+    )
 
 
 def _is_no_rater(name: str) -> bool:
@@ -244,6 +266,9 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
         + along.value
         + 0.5 * ("session" in fields and grid.worded("session", "one session"))
     )
+    outside = [column for column in view.rest if column.name not in grid.parts and not _describes_rating(column)]
+    if not by_words and (2 * len(outside) >= len(grid.parts) or any(one.worded for one in series_in(outside))):
+        doubts.append("the raters may be among the columns outside the grid of headers")
     unsure = _unsure_raters(grid)
     doubts += [f"{quote(name)} may be a rater or a reference" for name in unsure]
     found = _readings(view, grid, {"pattern": grid.pattern}, tuple(doubts), merit, by_words or by_scales)

@@ -1,29 +1,20 @@
 """Whether columns hold the same kind of thing."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from agreekit.data.labels import loose_key
-from agreekit.reading.cells.lists import members
-from agreekit.reading.columns import Column
-
-SAMPLED_LABELS = 2000
+from agreekit.reading.columns import SAMPLED_LABELS, Column
 
 # Columns on one scale have at least this share of their cells in labels that they share.
 _SHARED = 0.2
 _MOST_BLOCKS = 12
 
 
-def _keys(label: Any) -> set[Any]:
-    return {loose_key(member) for member in members(label)}
-
-
 def shared_share(column: Column, others: Sequence[Column]) -> float:
     """The share of a column's cells whose label, or a label of whose set, some other column uses too."""
-    pool = {key for other in others[:50] for label in other.labels[:SAMPLED_LABELS] for key in _keys(label)}
-    shared = np.array([not pool.isdisjoint(_keys(label)) for label in column.labels[:SAMPLED_LABELS]], dtype=bool)
+    pool = others[0].key_pool if len(others) == 1 else frozenset().union(*(other.key_pool for other in others[:50]))
+    shared = np.array([not pool.isdisjoint(keys) for keys in column.sampled_keys], dtype=bool)
     uses = column.uses[:SAMPLED_LABELS]
     return float(uses[shared].sum() / max(1, uses.sum()))
 

@@ -87,7 +87,7 @@ class _Roles:
             or self.rater.name == self.view.table.origin
         ):
             return True
-        apart = [all(unlike(key, column) for column in self.rated.columns) for key in (self.subject, self.rater)]
+        apart = [all(unlike(key, column) for column in self.rated.columns[:4]) for key in (self.subject, self.rater)]
         names_subjects = suggests(self.subject.name, "id", "thing", "person")
         if self.keys.is_crossed:
             return any(apart) or self.worded or self.keys.chance * self.tried < 0.05

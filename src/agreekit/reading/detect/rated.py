@@ -54,7 +54,13 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
     varying = [column for column in free if column.name not in aside and not any(column is other for other in steady)]
     # Raters may agree on everything.
     called = [column for column in steady if suggests(column.name, "rating")]
-    if any(suggests(column.name, "rating") for column in varying):
+    if len(varying) > 1:
+        # Among several variables, one on the same scale as the rest is a variable too.
+        alike = [column for column in steady if any(column.key_pool <= other.key_pool for other in varying)]
+        called = [
+            column for column in alike if len(column.labels) > 1 and not suggests(column.name, "covariate", "summary")
+        ]
+    elif any(suggests(column.name, "rating") for column in varying):
         called = []
     elif not varying and not called:
         called = [column for column in steady if not suggests(column.name, "covariate")]

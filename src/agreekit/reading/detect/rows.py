@@ -18,6 +18,8 @@ from agreekit.text import quote
 
 # A column with more values than this hardly names the questions of a study.
 MOST_QUESTIONS = 12
+# Nor does one that most subjects have only a few values of.
+_ASKED_OF_MOST = 0.75
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,8 @@ def _with_second_key(
     plain: Rows,
 ) -> list[Rows]:
     role = second_key_role(second, differs_by(second, ratings[:2]), trusted)
+    if role is None and trusted and subject.uses.mean() < _ASKED_OF_MOST * len(second.labels):
+        role = "subject"
     if role is None or second.name == view.table.origin:
         doubts += (
             f"each {quote(subject.name)} has a row for each {quote(second.name)}, which may be a question, a session "

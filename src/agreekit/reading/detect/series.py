@@ -18,6 +18,20 @@ class Series:
     worded: bool
 
 
+def _by_affix(columns: Sequence[Column], end: int, depth: int = 0) -> dict[str, list[Column]]:
+    """Names that share their first words, or their last. Some that share more than the rest are a series apart."""
+    groups: dict[str, list[Column]] = {}
+    for column in columns:
+        words = tokens(column.name)[:: end or 1]
+        if len(words) > depth + 1 and (depth or not words[0].isdecimal()):
+            groups.setdefault(" ".join(words[: depth + 1][:: end or 1]), []).append(column)
+    found = {}
+    for stem, group in groups.items():
+        if len(group) > 1:
+            found |= _by_affix(group, end, depth + 1) or {stem: group}
+    return found
+
+
 def series_in(columns: Sequence[Column]) -> list[Series]:
     """Numbered or lettered names, or failing those, names with a first or last word in common. The likeliest first."""
     columns = [column for column in columns if not suggests(column.name, *_NO_RATER) and not is_made_up(column.name)]
@@ -26,12 +40,10 @@ def series_in(columns: Sequence[Column]) -> list[Series]:
         if (stem := family(column.name)) is not None:
             groups.setdefault(stem, []).append(column)
     groups = {stem: group for stem, group in groups.items() if len(group) > 1}
-    for end in (-1, 0) if not groups else ():
-        for column in columns:
-            if len(words := tokens(column.name)) > 1 and not words[end].isdecimal():
-                groups.setdefault(f"{words[end]} " if end else f" {words[end]}", []).append(column)
+    if not groups:
+        groups = _by_affix(columns, -1) | _by_affix(columns, 0)
     found = [
-        Series(group, stem.strip(), all(suggests(column.name, "one rater") for column in group))
+        Series(group, stem, all(suggests(column.name, "one rater") for column in group))
         for stem, group in groups.items()
         if len(group) > 1
     ]

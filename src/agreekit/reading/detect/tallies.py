@@ -164,17 +164,14 @@ def crosstab_readings(view: View) -> list[Reading]:
 
 
 def _is_tabulated(raters: Sequence[Column], frequencies: Column) -> bool:
-    """Whether the rows are in the order in which programs count them up: by their ratings, or the commonest first."""
+    """Whether the rows are ordered as programs count them up: grouped by one rater, or the commonest first."""
     if len(frequencies.codes) <= _FEW_ROWS:
         return False
-    counts = frequencies.values()
-    ranks = [
-        np.argsort(np.argsort(rater.numbers if rater.is_numeric else rater.labels.astype(str))) for rater in raters
-    ]
-    for gap in (-1, np.inf):
-        keys = [np.concatenate([rank, [gap]])[rater.codes] for rank, rater in zip(ranks, raters, strict=True)]
-        if any((np.diff(np.lexsort(order)) == 1).all() for order in (keys, keys[::-1])):
+    for rater in (raters[0], raters[-1]):
+        runs = np.count_nonzero(np.diff(rater.codes.astype(np.int64))) + 1
+        if 1 < runs == len(np.unique(rater.codes)) <= 0.7 * len(rater.codes):
             return True
+    counts = frequencies.values()
     return bool((np.diff(counts) <= 0).all() and np.ptp(counts) > 1)
 
 
@@ -199,10 +196,10 @@ def frequency_readings(view: View) -> list[Reading]:
         is_evident = (
             worded
             or keys.is_evident()
-            or _is_tabulated(raters, column)
+            or (np.nanmin(column.numbers) <= max(1, np.nanmax(column.numbers) / 3) and _is_tabulated(raters, column))
             or (stands_out and keys.rows >= max(4, 0.6 * crossings))
         )
-        if not (is_evident or keys.chance < 0.7):
+        if not (is_evident or np.nanmin(column.numbers) == 1):
             continue
         finding = (
             f"no two rows have the same ratings, so {quote(column.name)} may say how many subjects each stands for"

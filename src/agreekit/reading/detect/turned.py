@@ -11,9 +11,9 @@ from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
 from agreekit.reading.detect.likeness import fits_in
 from agreekit.reading.detect.misfits import by_name
 from agreekit.reading.detect.reading import Reading, View, named
-from agreekit.reading.detect.series import series_in
+from agreekit.reading.detect.series import Series, series_in
 from agreekit.reading.evidence import Agreement, Cells, within
-from agreekit.reading.words import suggests
+from agreekit.reading.words import suggests, tokens
 from agreekit.text import count, listing, quote, show
 
 _COMPARED = 60
@@ -29,7 +29,7 @@ def turned_readings(view: View) -> list[Reading]:
         return []
     rater = _rater_column(view)
     pool = other_columns(view.rest, [rater])
-    counted = next((one for one in series if suggests(one.stem, "thing", "person")), None)
+    counted = next((one for one in series if suggests(one.stem, "thing", "person")), None) or _numbered_things(view)
     most = counted or next((one for one in series if 2 * len(one.columns) > len(pool)), None)
     subjects = most.columns if most else _on_one_scale(pool)
     if len(subjects) < 3:
@@ -89,6 +89,18 @@ def turned_grid(view: View, columns: Sequence[Column], subjects: list[str]) -> R
     """For headers that name a subject and a variable."""
     rater = _rater_column(view) if view.layout.rater is None and view.table.origin is None else None
     return _reading(view, rater, columns, {}, subjects)
+
+
+def _numbered_things(view: View) -> Series | None:
+    """Forms head a column with the whole question, as in "Question 3: Would you operate?"."""
+    starts = {column.name: tokens(column.name)[:2] for column in view.free if column.uses.any()}
+    found = [
+        column
+        for column in view.free
+        if len(words := starts.get(column.name, ())) == 2 and words[1].isdecimal() and suggests(words[0], "thing")
+    ]
+    is_one_each = len({starts[column.name] for column in found}) == len(found) > 2
+    return Series(found, starts[found[0].name][0], False) if is_one_each else None
 
 
 def _on_one_scale(columns: list[Column]) -> list[Column]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from agreekit.arrays import Ints
 from agreekit.reading.columns import Column
 from agreekit.reading.detect.keys import candidates, combined, key_set
 from agreekit.reading.detect.likeness import blocks, unlike
@@ -23,7 +24,17 @@ def unnamed_readings(view: View) -> list[Reading]:
     pool = candidates([column for column in view.free if not suggests(column.name, "rater")], None)
     pool = [column for column in pool if column.name != view.table.origin and np.mean(column.uses > 1) > 0.5]
     subject = max(pool, key=lambda column: (suggests(column.name, "id", "thing"), len(column.labels)), default=None)
-    return [] if subject is None else _readings(view, [subject], suggests(subject.name, "id", "thing"))
+    if subject is None:
+        return []
+    # Subjects usually have equally many ratings, so a second column that evens the groups out is part of their id.
+    parts = [[subject], *([subject, other] for other in pool if other is not subject and len(other.labels) > 2)]
+    chosen = next((columns for columns in parts if _are_even(combined(columns))), parts[0])
+    return _readings(view, chosen, suggests(subject.name, "id", "thing"))
+
+
+def _are_even(groups: Ints) -> bool:
+    sizes = np.bincount(groups)
+    return bool(np.count_nonzero(sizes) >= 4 and sizes.max() > 1 and np.ptp(sizes[sizes > 0]) == 0)
 
 
 def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
@@ -32,7 +43,7 @@ def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
     columns, sizes = rated.columns, np.bincount(groups)
     if not columns or any(series.worded for series in series_in(columns)):
         return []
-    even = len(sizes) >= 4 and np.ptp(sizes[sizes > 0]) == 0
+    even = _are_even(groups)
     apart = all(unlike(subject[0], column) for column in columns) and len(sizes) > max(
         len(column.labels) for column in columns[:1]
     )

@@ -117,12 +117,15 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
     """The likeliest series are the raters, and each other column has to be accounted for."""
     best = series[0]
     core, aside, joining, unclear = best.columns, {}, [], {}
+    in_series = {id(column) for one in series for column in one.columns}
     for column in other_columns(pool, core):
         why, fits = (
             misfits.by_name(column),
             fits_in(column, core) and not all(unlike(column, other) for other in core[:3]),
         )
-        if column.name in view.expected_raters or (fits and not why and suggests(column.name, "one rater")):
+        if column.name in view.expected_raters or (
+            fits and not why and suggests(column.name, "one rater") and id(column) not in in_series
+        ):
             joining.append(column)
         elif why or not fits:
             aside[column.name] = why or "on another scale than the raters"
@@ -147,6 +150,10 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
     elif not best.worded and others:
         doubts += [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
     split = [] if best.worded or view.expected.items else misfits.separate_blocks(core)
+    doubts += [
+        f"{quote(name)} {why}"
+        for name, why in ({} if best.worded or view.expected.items else misfits.derived(core)).items()
+    ]
     if sum(len(block) > 1 for block in split) > 1:
         doubts.append("the columns fall into blocks that agree only within themselves")
     choices = [_Choice(raters, tuple(doubts), 0.3, aside | unclear, best.worded)]

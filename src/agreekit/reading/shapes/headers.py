@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 from agreekit.errors import AgreementError
@@ -59,7 +60,7 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
     elements = _elements(pattern)
     fields = list(dict.fromkeys(element.text for element in elements if element.is_field))
     anchor = next((name for name in ("rater", "session", "subject") if name in fields), fields[0])
-    ways = {name: list(_ways(name, elements)) for name in names}
+    ways = {name: _every_way(name, pattern) for name in names}
     keys = {text: name_key(text) for found in ways.values() for parts in found for text in parts.values()}
     support = Counter(
         item for found in ways.values() for item in {(field, keys[parts[field]]) for parts in found for field in fields}
@@ -76,6 +77,11 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
         for name, found in ways.items()
         if found
     }
+
+
+@lru_cache(maxsize=1 << 14)
+def _every_way(name: str, pattern: str) -> list[Parts]:
+    return list(_ways(name, _elements(pattern)))
 
 
 def _ways(name: str, elements: list[_Element]) -> Iterator[Parts]:
