@@ -4,6 +4,7 @@ import math
 import numbers
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -53,12 +54,15 @@ def as_number(text: str) -> float | None:
     return int(plain) if abs(number) >= 2**53 and plain.strip().lstrip("+-").isdecimal() else number
 
 
+@lru_cache(maxsize=1 << 14)
+def _text_key(text: str) -> str | float:
+    number = as_number(text)
+    return tidy(text).casefold() if number is None else number
+
+
 def loose_key(label: Any) -> Any:
     """Equal for labels that differ only in spacing, case, Unicode form, or in being a number or its text."""
-    if not isinstance(label, str):
-        return label
-    number = as_number(label)
-    return tidy(label).casefold() if number is None else number
+    return _text_key(label) if isinstance(label, str) else label
 
 
 def label_array(labels: Iterable[Any]) -> Array:

@@ -56,15 +56,16 @@ _KINDS = {
         "covariate": r"age|sex|gender|group|arm|site|centre|center|school|year|batch|wave|cohort|condition|fold|split"
         r"|visit|session|time ?point|side|order|language|country",
         # These go with a rating and say how it came about.
-        "circumstance": r"(.* )?(conf|confidence|confident|certainty|duration|seconds|secs|ms"
-        r"|elapsed|rt|sure|timestamp)( .*)?"
-        r"|((lead|work|response|reaction|reading) )?time( spent| taken)?( \d+)?",
+        "circumstance": r"(.* )?(conf|confidence|confident|certainty|duration|seconds|secs"
+        r"|elapsed|sure|timestamp|ip ?address|latitude|longitude)( .*)?"
+        r"|((lead|work|response|reaction|reading) )?time( spent| taken| ms)?( \d+)?|rt ms",
         "frequency": r"n|freq|frequency|counts?|wt|anzahl|häufigkeit|frecuencia|effectif",
         "statistic": r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?"
         r"|standard deviation|variance|min(imum)?|max(imum)?|count|n( rated| valid| missing)?|valid( n)?|missing",
         "summary": r"(grand |row )?(totals?|sums?|mode|sd|std|min|max|count|all|overall|match|gesamt|summe)"
         r"( (score|label|rating|vote|agreement))?"
-        r"|(.* )?(mean|average|avg|median|consensus|majority|final|adjudicated|resolved|agree|agreed|agreement"
+        r"|(.* )?(mean|average|avg|median|consensus|majority|final|adjudicated|resolved|combined|reconciled"
+        r"|agree|agreed|agreement"
         r"|disagreement|conflict|diff|difference|discrepancy|kappa)( .*)?",
         "reference": r"(.* )?(gold|golden|truth|true|gt|reference|correct|expected|actual)( .*)?",
     }.items()

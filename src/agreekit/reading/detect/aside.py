@@ -113,9 +113,11 @@ def _beside_others(column: Column, others: list[Column]) -> str | None:
         ):
             return "ids"
         in_series = filled >= SHORTEST_SERIES and (rises(column) or np.ptp(column.numbers) == filled - 1)
-        if in_series and shared < 0.5 and not any(other.is_distinct for other in others):
+        if in_series and shared < 0.5 and not any(other.is_distinct and other.is_numeric for other in others):
             return "ids"
         return "ids" if suggests(column.name, "thing", "person") and not fits_in(column, others) else None
+    if _is_prose(column) and len(column.labels) > _MOST_LONG_LABELS:
+        return "free text"
     if (
         holds_lists(column)
         or shared_share(column, others) >= 0.2

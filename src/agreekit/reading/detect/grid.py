@@ -11,6 +11,7 @@ from agreekit.errors import AgreementError
 from agreekit.reading.columns import Column
 from agreekit.reading.detect.aside import DATES, holds_dates
 from agreekit.reading.detect.likeness import unlike
+from agreekit.reading.detect.misfits import derived
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import accounts_of_rows
 from agreekit.reading.detect.series import series_in
@@ -71,7 +72,10 @@ class _Grid:
             or self.unlike_share("rater")
         ):
             return False
-        in_series = len({family(name) for name in sessions}) == 1 or self.worded("session", "one session")
+        stems = {family(name) for name in sessions}
+        in_series = (len(stems) == 1 and (None not in stems or bool(self.values("variable")))) or self.worded(
+            "session", "one session"
+        )
         return in_series and self.agreement("session").value > max(0.2, self.agreement("rater").value / 2)
 
     @cached_property
@@ -132,8 +136,8 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, declar
     parts = {name: own for name, own in every.items() if not _is_no_rater(own.get("rater", ""))}
     rated = {own.get("variable") for name, own in parts.items() if columns[name].uses.any()}
     parts = {name: own for name, own in parts.items() if own.get("variable") in rated}
-    if len(fields) == 2 and not declared:
-        parts = _likeliest_component(parts, fields)
+    if len(fields) == 2:
+        parts = _likeliest_component(parts, fields, declared)
     if len(fields) == 1:
         return _Grid(pattern, parts, columns, {}) if len(parts) > 1 else None
     while True:
@@ -160,7 +164,7 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, declar
     return _Grid(pattern, parts, columns, strays)
 
 
-def _likeliest_component(parts: dict[str, Parts], fields: list[str]) -> dict[str, Parts]:
+def _likeliest_component(parts: dict[str, Parts], fields: list[str], declared: bool) -> dict[str, Parts]:
     """Unrelated columns form small grids of their own. This is the one that names raters, or else the largest."""
     uses = Counter(item for own in parts.values() for item in own.items())
     components: list[set[tuple[str, str]]] = []
@@ -172,11 +176,9 @@ def _likeliest_component(parts: dict[str, Parts], fields: list[str]) -> dict[str
     best = max(
         grids, key=lambda found: (any(suggests(text, "one rater") for _, text in found), len(found)), default=None
     )
-    return (
-        parts
-        if best is None or len(grids) < 2
-        else {name: own for name, own in parts.items() if not best.isdisjoint(own.items())}
-    )
+    if best is None or len(grids) < 2 or (declared and not any(suggests(text, "one rater") for _, text in best)):
+        return parts
+    return {name: own for name, own in parts.items() if not best.isdisjoint(own.items())}
 
 
 def _is_no_rater(name: str) -> bool:
@@ -267,45 +269,57 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
         + 0.5 * ("session" in fields and grid.worded("session", "one session"))
     )
     outside = [column for column in view.rest if column.name not in grid.parts and not _describes_rating(column)]
-    if not by_words and (2 * len(outside) >= len(grid.parts) or any(one.worded for one in series_in(outside))):
+    if not by_words and (
+        2 * len(outside) >= len(grid.parts)
+        or any(one.worded and one.stem == family(one.columns[0].name) for one in series_in(outside))
+    ):
         doubts.append("the raters may be among the columns outside the grid of headers")
-    unsure = _unsure_raters(grid)
-    doubts += [f"{quote(name)} may be a rater or a reference" for name in unsure]
+    unsure, strays = _unsure_raters(grid), _stray_raters(grid)
+    examples = [next(name for name, parts in grid.parts.items() if parts["rater"] == rater) for rater in unsure]
+    doubts += [f"{quote(name)} may be a rater, or a reference or a consensus" for name in (*examples, *strays)]
     found = _readings(view, grid, {"pattern": grid.pattern}, tuple(doubts), merit, by_words or by_scales)
-    if unsure:
-        core = [name for name in raters if name]
-        found = [
-            *_readings(view, grid, {"pattern": grid.pattern, "raters": core}, tuple(doubts), merit + 0.05, by_words),
-            *found,
-        ]
+    if (unsure or strays) and len(
+        core := [name or name_for_empty([other for other in raters if other]) for name in raters if name not in unsure]
+    ) > 1:
+        merit += -0.05 if unsure == [""] and not _derived_raters(grid) else 0.05
+        found += _readings(view, grid, {"pattern": grid.pattern, "raters": core}, tuple(doubts), merit, by_words)
     return found + turned
 
 
 def _unsure_raters(grid: _Grid) -> list[str]:
     """A bare edema is the first rater beside edema2 or edema.1, but may be a consensus beside edema1 and edema2."""
-    others = [name for name in grid.values("rater") if name]
+    raters = grid.values("rater")
+    others = [name for name in raters if name]
     bare = [name for name, parts in grid.parts.items() if parts.get("rater") == ""]
     continued = all(name.isdecimal() for name in others) and (
         "1" not in others or f"{bare[:1] and bare[0]}.1" in grid.parts
     )
-    alike = [
+    unsure = [""] * bool(bare and len(others) > 1 and not continued)
+    if len(unnumbered := [name for name in others if not name[-1].isdecimal()]) == 1 < len(others) - 1:
+        unsure += unnumbered
+    return list(dict.fromkeys([*unsure, *_derived_raters(grid)]))
+
+
+def _derived_raters(grid: _Grid) -> list[str]:
+    lines = grid.lines("rater")[:_COMPARED] if grid.values("rater") else []
+    found = Counter(grid.parts[name]["rater"] for line in lines for name in derived(line))
+    return [name for name, times in found.items() if 3 * times >= len(lines)]
+
+
+def _stray_raters(grid: _Grid) -> list[str]:
+    """Columns of the grid's variables, on their scale, by someone who rated few of the variables."""
+    first = {parts.get("variable"): grid.columns[name] for name, parts in grid.parts.items()}
+    return [
         name
         for name, own in grid.strays.items()
-        if "rater" in own
-        and not _is_no_rater(own["rater"])
-        and not any(
-            unlike(grid.columns[name], grid.columns[other])
-            for other, parts in grid.parts.items()
-            if parts["variable"] == own["variable"]
-        )
+        if "rater" in own and not _is_no_rater(own["rater"]) and not unlike(grid.columns[name], first[own["variable"]])
     ]
-    return [*(bare[:1] if len(others) > 1 and not continued else []), *alike]
 
 
 def _readings(
     view: View, grid: _Grid, options: dict[str, object], doubts: tuple[str, ...], merit: float, trusted: bool
 ) -> list[Reading]:
-    strays = [name for name in _unsure_raters(grid) if name in grid.strays]
+    strays = _stray_raters(grid)
     if view.layout.raters is not None:
         strays = list(grid.strays)
     columns = [grid.columns[name] for name in (*grid.parts, *strays)]

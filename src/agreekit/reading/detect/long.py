@@ -11,13 +11,14 @@ import numpy as np
 from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.ids import together
 from agreekit.reading.columns import Column, other_columns
-from agreekit.reading.detect.keys import KeySet, candidates, combined, determines, key_set, key_sets
+from agreekit.reading.detect.keys import MOST_REPEATS, KeySet, candidates, combined, determines, key_set, key_sets
 from agreekit.reading.detect.likeness import blocks, unlike
 from agreekit.reading.detect.rated import Rated, rated_columns
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import differs_by, second_key_options, second_key_role
 from agreekit.reading.detect.series import series_in
 from agreekit.reading.evidence import Agreement, Cells, agreement, among, mean_agreement, within
+from agreekit.reading.table import as_list
 from agreekit.reading.words import is_made_up, suggests
 from agreekit.text import count, listing, quote
 
@@ -81,12 +82,14 @@ class _Roles:
     @cached_property
     def supported(self) -> bool:
         """Whether the keys are more than an accident."""
-        if (
-            self.keys.is_evident(self.tried)
-            or self.view.layout.rater is not None
-            or self.rater.name == self.view.table.origin
-        ):
+        if self.keys.is_evident(self.tried) or self.view.layout.rater is not None:
             return True
+        if self.rater.name == self.view.table.origin:
+            return (
+                self.keys.is_unique
+                or self.view.layout.subject is not None
+                or suggests(self.subject.name, "id", "thing", "person")
+            )
         apart = [all(unlike(key, column) for column in self.rated.columns[:4]) for key in (self.subject, self.rater)]
         names_subjects = suggests(self.subject.name, "id", "thing", "person")
         if self.keys.is_crossed:
@@ -173,6 +176,9 @@ def _assignments(view: View) -> list[_Roles]:
                 key=lambda column: _claim_to_be_subject(column, subject),
                 reverse=True,
             )
+            if rest[1:] and keys.repeats > MOST_REPEATS * key_set([rest[0], who]).repeats:
+                # The further keys leave most of the repeats unexplained.
+                continue
             found.append(
                 _Roles(view, keys, rest[0], who, tuple(rest[1:]), tried * len(pool) ** max(0, len(keys.columns) - 2))
             )
@@ -327,8 +333,8 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
             if roles.worded
             else 2 * max(0.0, among(blocks(rated.columns)[0]).value) + (not roles.by_subject.exceeds(0, 1))
         )
-        - 4 * is_series
-        - 5
+        - 5.5 * is_series
+        - 6.5
         * (
             not roles.keys.is_unique
             and not suggests(roles.subject.name, "id", "thing", "person")
@@ -345,6 +351,8 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
         accounts = second_key_options(
             [view.table.find(name) for name in (*subject, *(part.name for part in parts))], second, differs
         )
+        if len(rated.columns) > 1 and "variable" in accounts:
+            accounts["variable"] = (*accounts["variable"][:2], 0.0)
         role = second_key_role(second, differs, roles.worded) if len(accounts) > 1 else "subject"
         retest = roles.agreement(roles.subject, roles.rater, *parts)
         if role == "session" and (
@@ -363,10 +371,13 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
             "long",
             f"a row per rating, with raters in {quote(roles.rater.name)}, subjects in {quote(roles.subject.name)} and "
             f"{named((column.name for column in rated.columns), 'variable', 3)}{description}",
-            {**{key: _plain(value) for key, value in keys.items()}, **view.picking("rating", rated.columns)},
+            {
+                **{key: _plain(value) for key, value in keys.items()},
+                **view.picking("rating", rated.columns, [column.name for column in roles.keys.columns]),
+            },
             {
                 **keys,
-                "subject": np.atleast_1d(keys["subject"]).tolist(),
+                "subject": as_list(keys["subject"]),
                 "rating": [column.name for column in rated.columns],
             },
             rated.aside,

@@ -43,7 +43,7 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
             aside[column.name] = why
         elif rater is not None and np.ptp(rater.codes[column.filled]) == 0:
             aside[column.name] = _BY_ONE
-        elif can_tell and determines(subject, column):
+        elif (can_tell or suggests(column.name, "reference")) and determines(subject, column):
             steady.append(column)
         elif (
             rater is not None
@@ -53,17 +53,16 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
             aside[column.name] = "the same for each rater"
     varying = [column for column in free if column.name not in aside and not any(column is other for other in steady)]
     # Raters may agree on everything.
-    called = [column for column in steady if suggests(column.name, "rating")]
+    open_to_doubt = [column for column in steady if not suggests(column.name, "reference", "covariate", "summary")]
+    called = [column for column in open_to_doubt if suggests(column.name, "rating")]
     if len(varying) > 1:
         # Among several variables, one on the same scale as the rest is a variable too.
-        alike = [column for column in steady if any(column.key_pool <= other.key_pool for other in varying)]
-        called = [
-            column for column in alike if len(column.labels) > 1 and not suggests(column.name, "covariate", "summary")
-        ]
+        alike = [column for column in open_to_doubt if any(column.key_pool <= other.key_pool for other in varying)]
+        called = [column for column in alike if len(column.labels) > 1]
     elif any(suggests(column.name, "rating") for column in varying):
         called = []
     elif not varying and not called:
-        called = [column for column in steady if not suggests(column.name, "covariate")]
+        called = open_to_doubt
     kept = {column.name for column in (*varying, *called)}
     aside |= {column.name: "the same for each subject" for column in steady if column.name not in kept}
     is_unsure = (
@@ -92,7 +91,7 @@ def _by_name(column: Column, view: View) -> str | None:
         return "describes a rating"
     if suggests(column.name, "remark") and not column.is_numeric and not suggests(column.name, "rating"):
         return "comments"
-    return "a reference or a summary" if suggests(column.name, "reference") else None
+    return None
 
 
 def unfinished_states(column: Column) -> list[str] | None:

@@ -107,8 +107,8 @@ class View:
         offered = {name: value for name, value in options.items() if name not in self.layout.given()}
         return Reading(description, offered, sheet, shape, {**aside, **facts.pop("reasons", {})}, **facts)
 
-    def picking(self, option: str, columns: Sequence[Column]) -> dict[str, Any]:
-        """The shortest options that pick just these columns."""
+    def picking(self, option: str, columns: Sequence[Column], keys: Sequence[str] = ()) -> dict[str, Any]:
+        """The shortest options that pick just these columns, where other options name the `keys`."""
         names = [column.name for column in columns]
         if len(names) <= _LISTED:
             return {option: names if len(names) > 1 else names[0]}
@@ -117,8 +117,10 @@ class View:
         for glob in (f"{start}*", f"*{end}", f"{start}*{end}"):
             if [every[place] for place in globbed(glob, every)] == names:
                 return {option: glob}
-        others = [column.name for column in self.free if column.name not in set(names)]
-        return {option: "*", "ignore": others} if 2 * len(others) < len(names) else {option: names}
+        others = [column.name for column in self.free if column.name not in {*names, *keys}]
+        if 2 * len(others) >= len(names):
+            return {option: names}
+        return {option: "*", "ignore": others} if others else {option: "*"}
 
 
 def _common_start(names: Sequence[str]) -> str:

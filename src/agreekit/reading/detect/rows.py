@@ -10,9 +10,10 @@ import numpy as np
 from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.columns import Column
 from agreekit.reading.detect.aside import best_ids
-from agreekit.reading.detect.keys import candidates, key_sets
+from agreekit.reading.detect.keys import candidates, key_set, key_sets
 from agreekit.reading.detect.reading import View
 from agreekit.reading.evidence import Cells, within
+from agreekit.reading.table import as_list
 from agreekit.reading.words import suggests
 from agreekit.text import quote
 
@@ -52,7 +53,9 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
         return [plain]
     if declared := [view.table.find(name) for name in (layout.variable, layout.session) if name is not None]:
         found = [
-            keys.columns[-1].name for keys in key_sets(repeating, declared) if len(keys.columns) == len(declared) + 1
+            keys.columns[-1].name
+            for keys in key_sets(repeating, declared)
+            if len(keys.columns) == len(declared) + 1 and (layout.session is not None or not keys.repeats)
         ]
         return [Rows({"subject": found[:1]}) if found else plain]
     namers = [column.name for column in repeating if suggests(column.name, "rater") and not are_raters]
@@ -85,7 +88,11 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
                 {"variable": column.name}, {"variable": column.name}, f", for each {quote(column.name)}", (doubt,), 0.2
             )
             return [by, Rows(plain.roles, {"ignore": column.name}, doubts=(doubt,))]
-    called = [column.name for column in repeating if suggests(column.name, "id", "person", "thing")]
+    called = [
+        column.name
+        for column in repeating
+        if suggests(column.name, "id", "person", "thing") and column.name != view.table.origin
+    ]
     grouping = max(called, key=lambda name: suggests(name, "id"), default=None)
     if grouping is None:
         return [Rows(plain.roles, {"ignore": namers} if namers else {}, doubts=doubts)]
@@ -135,10 +142,13 @@ def _with_second_key(
     for name, (options, description, merit) in second_key_options(
         [subject], second, differs_by(second, ratings[:2])
     ).items():
+        if name == "variable" and key_set([subject, second]).repeats:
+            # Each row is a subject anyway, so ids that are not quite distinct are better left alone.
+            options = {"variable": second.name}
         own = doubts if role in (None, name) else (*doubts, f"{quote(second.name)} is not called like that")
         found.append(
             Rows(
-                {**options, "subject": np.atleast_1d(options["subject"]).tolist()},
+                {**options, "subject": as_list(options["subject"])} if "subject" in options else options,
                 options,
                 description,
                 own,

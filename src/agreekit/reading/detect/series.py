@@ -25,7 +25,7 @@ def _by_affix(columns: Sequence[Column], end: int, depth: int = 0) -> dict[str, 
         words = tokens(column.name)[:: end or 1]
         if len(words) > depth + 1 and (depth or not words[0].isdecimal()):
             groups.setdefault(" ".join(words[: depth + 1][:: end or 1]), []).append(column)
-    found = {}
+    found: dict[str, list[Column]] = {}
     for stem, group in groups.items():
         if len(group) > 1:
             found |= _by_affix(group, end, depth + 1) or {stem: group}

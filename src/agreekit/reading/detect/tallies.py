@@ -40,41 +40,45 @@ def counts_readings(view: View) -> list[Reading]:
         for column in view.rest
         if column.is_numeric and not suggests(column.name, "summary", "covariate", "id", "frequency")
     ]
+    columns = [column for column in columns if _as_counts([column]) is not None]
     counts = _as_counts(columns)
-    if (
-        counts is None
-        or len(columns) < 2
-        or view.table.rows < _FEW_ROWS
-        or any(series.worded for series in series_in(columns))
-    ):
+    if counts is None or view.table.rows < _FEW_ROWS or any(series.worded for series in series_in(columns)):
         return []
-    counts = next(
-        (
-            np.delete(counts, place, axis=0)
-            for place in (0, -1)
-            if len(counts) > 2 and np.array_equal(2 * counts[place], counts.sum(axis=0))
-        ),
-        counts,
-    )
-    totals, spread = counts.sum(axis=0), counts.var(axis=1).sum()
-    even, steadiness = np.ptp(totals) == 0, min(_STEADY_SUMS, np.exp(-_STANDARD_ERRORS * np.sqrt(2 / len(totals))))
-    steady = even or (view.table.rows >= 3 * _FEW_ROWS and totals.var() < steadiness * spread)
-    are_ranks = len(counts) > 2 and (np.diff(np.sort(counts, axis=0), axis=0) == 1).all()
-    if not steady or not spread or totals.max() < 2 or (counts.max() < 2 and not even) or counts.min() > 0 or are_ranks:
+    # Other columns may stand on either side of the counts.
+    spans = [(start, len(columns) - end) for start in range(3) for end in range(3) if len(columns) - end - start > 1]
+    spans = [span for span in spans if _look_counted(counts[slice(*span)], len(spans) if span != spans[0] else 1)]
+    if not spans:
         return []
-    finding = f"every row adds up to {totals[0]:g}" if even else "the rows add up to nearly the same"
-    doubts = (
-        ()
-        if even and view.table.rows > _FEW_ROWS and len(columns) == len(view.rest)
-        else (f"{finding}, as counts per category would",)
-    )
-    objection = (f"{finding}, as counts per category would", frozenset(column.name for column in columns))
-    others = [column.name for column in other_columns(view.rest, columns) if not suggests(column.name, "summary")]
-    options = {"ignore": others} if others else {}
+    stated = [column.values() for column in view.rest if suggests(column.name, "summary", "frequency")]
+
+    def is_exact(span: tuple[int, int]) -> bool:
+        sums = counts[slice(*span)].sum(axis=0)
+        return bool(np.ptp(sums) == 0) or any(np.array_equal(sums, total) for total in stated)
+
+    start, end = max(spans, key=is_exact)
+    totals, columns = counts[start:end].sum(axis=0), columns[start:end]
+    finding = f"every row adds up to {totals[0]:g}" if np.ptp(totals) == 0 else "the rows add up to nearly the same"
+    finding += ", as counts per category would"
+    others = [column for column in other_columns(view.rest, columns) if not suggests(column.name, "summary")]
+    doubts = [finding] * bool(np.ptp(totals) or view.table.rows == _FEW_ROWS or others)
+    found = view.again(counts=True, **({"ignore": [column.name for column in others]} if others else {}))
+    objection = (finding, frozenset(column.name for column in columns))
     return [
-        replace(reading.doubted(*doubts), merit=3.5, objection=objection)
-        for reading in view.again(counts=True, **options)
+        replace(one.doubted(*doubts), merit=2.0 if series_in(others) else 3.5, objection=objection) for one in found
     ]
+
+
+def _look_counted(counts: Floats, tried: int) -> bool:
+    totals, spread = counts.sum(axis=0), counts.var(axis=1).sum()
+    are_ranks = len(counts) > 2 and (np.diff(np.sort(counts, axis=0), axis=0) == 1).all()
+    if not counts.var(axis=1)[[0, -1]].all() and tried > 1:
+        return False
+    if not spread or totals.max() < 2 or counts.min() > 0 or are_ranks:
+        return False
+    if np.ptp(totals) == 0:
+        return tried == 1 or len(totals) > _FEW_ROWS
+    steadiness = min(_STEADY_SUMS, np.exp(-(_STANDARD_ERRORS + np.log(tried)) * np.sqrt(2 / len(totals))))
+    return bool(counts.max() > 1 and len(totals) >= 3 * _FEW_ROWS and totals.var() < steadiness * spread)
 
 
 def declared_counts(view: View) -> list[Reading]:
@@ -132,8 +136,13 @@ def _refuse_other_columns(columns: Sequence[Column], counts: Floats) -> None:
         dwarfs_the_rest = (
             several and len(column.labels) > 8 and own.min() > rest.max() and 2 * len(column.labels) > len(own)
         )
+        misses_total = any(
+            suggests(other.name, "summary") and other is not column and own.any() and np.array_equal(2 * stated, rest)
+            for other, stated in zip(columns, counts, strict=True)
+        )
         if (
             suggests(column.name, "id")
+            or misses_total
             or (np.ptp(totals) > 0 and loose_key(column.name) == "age")
             or spoils_even_totals
             or dwarfs_the_rest
@@ -211,7 +220,7 @@ def frequency_readings(view: View) -> list[Reading]:
                 f"{named((rater.name for rater in raters), 'rater')} of "
                 f"{count(np.nansum(column.values()), 'subject')}, counted in {quote(column.name)}",
                 options,
-                options,
+                {"frequency": column.name, "raters": [rater.name for rater in raters]},
                 view.aside,
                 reasons={column.name: "counts the subjects with these ratings"},
                 doubts=() if worded and keys.rows >= 3 and not view.aside else (finding,),

@@ -27,8 +27,8 @@ def unnamed_readings(view: View) -> list[Reading]:
     if subject is None:
         return []
     # Subjects usually have equally many ratings, so a second column that evens the groups out is part of their id.
-    parts = [[subject], *([subject, other] for other in pool if other is not subject and len(other.labels) > 2)]
-    chosen = next((columns for columns in parts if _are_even(combined(columns))), parts[0])
+    ways = [[subject], *([subject, other] for other in pool if other is not subject and len(other.labels) > 2)]
+    chosen = next((columns for columns in ways if _are_even(combined(columns))), ways[0])
     return _readings(view, chosen, suggests(subject.name, "id", "thing"))
 
 

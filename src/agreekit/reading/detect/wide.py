@@ -13,7 +13,7 @@ from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import Rows, accounts_of_rows
 from agreekit.reading.detect.series import Series, series_in
 from agreekit.reading.evidence import among
-from agreekit.reading.words import is_made_up, suggests
+from agreekit.reading.words import family, is_made_up, suggests
 from agreekit.text import listing, quote
 
 _OFFERED_BLOCKS = 3
@@ -105,7 +105,7 @@ def _readings(view: View, choice: _Choice, raters: Sequence[Column], is_first: b
                 + 1.5 * choice.worded
                 + choice.merit
                 + rows.merit
-                + (among(raters).value if own else 0)
+                + (0 if is_everything and not own else among(raters).value)
                 - 3.5 * (len(raters) < 2 or is_mixed),
                 notices=rows.notices,
             )
@@ -156,6 +156,13 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
     ]
     if sum(len(block) > 1 for block in split) > 1:
         doubts.append("the columns fall into blocks that agree only within themselves")
+    # Two names may share a word by accident.
+    is_loose = (
+        len(core) == 2
+        and not best.worded
+        and family(core[0].name) != family(core[1].name)
+        and not suggests(best.stem, "rating")
+    )
     choices = [_Choice(raters, tuple(doubts), 0.3, aside | unclear, best.worded)]
     if doubts:
         rivals = [one.columns for one in series[1:]] + [block for block in (*blocks(others), *split) if len(block) > 1]
@@ -163,7 +170,7 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
             _Choice(
                 [*raters, *(column for column in pool if column.name in unclear)],
                 tuple(doubts),
-                -0.3,
+                0.4 if is_loose else -0.3,
                 aside,
                 best.worded,
             )
@@ -225,6 +232,7 @@ def _without_series(view: View, pool: list[Column]) -> list[_Choice]:
     named_aside = [column for column in pool if not misfits.by_name(column)]
     numbered = [column for column in pool if is_made_up(column.name)]
     sets = [
+        *(one.columns for one in series_in(pool)[:1]),
         *([numbered] if len(numbered) < len(pool) else []),
         *([] if split or (len(groups) > 1 and len(groups[1]) > 1) else [likely]),
         *split,

@@ -216,16 +216,15 @@ class _Top:
         """Survey programs put the questions' wording and their own codes in further rows under the names."""
         cells = [(place, cell) for place, cell in enumerate(row) if cell is not None]
         out_of_place = [self.numeric[place] or self.categorical[place] for place, _ in cells]
+        top = Counter(loose_key(cell) for other in self.rows[:3] for cell in other)
+        keys = [loose_key(cell) for _, cell in cells]
+        found_nowhere_else = sum(self.uses[key] <= top[key] for key in keys)
         return (
             sum(out_of_place) > 1
             and len(cells) >= sum(map(bool, self.columns)) - 1
             and any(self.numeric[place] or len(str(cell)) > 20 for place, cell in cells)
-            and all(
-                isinstance(key := loose_key(cell), str)
-                and key not in MISSING_WORDS
-                and self.uses[key] <= sum(loose_key(other) == key for top in self.rows[:3] for other in top)
-                for _, cell in cells
-            )
+            and all(isinstance(key, str) and key not in MISSING_WORDS for key in keys)
+            and found_nowhere_else >= 0.9 * len(keys)
         )
 
     def _labels_are_header(self, place: int) -> bool:
