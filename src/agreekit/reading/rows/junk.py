@@ -1,4 +1,4 @@
-"""Rows that are not subjects: empty rows, repeated headers, totals and footfindings."""
+"""Rows that are not subjects: empty rows, repeated headers, totals and footnotes."""
 
 import re
 
