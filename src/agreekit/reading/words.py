@@ -22,7 +22,10 @@ _RATERS = (
     "|juge|observateur|lecteur|codeur|valutatore|beoordelaar|эксперт"
     "|评分者|标注者|評価者|평가자"
 )
-_KINDS_OF_RATER = f"{_RATERS}|human|expert|novice|trainee|resident|model|llm|gpt|claude|gemini|llama|ai"
+_KINDS_OF_RATER = (
+    f"{_RATERS}|human|expert|novice|trainee|resident|junior|senior|fellow|attending|nurse|clinician|physician"
+    "|model|llm|gpt|claude|gemini|llama|ai"
+)
 _SESSIONS = (
     "session|read|reading|occasion|round|run|rep|repeat|repetition|replicate|replication|test|retest|time ?point"
     "|sitzung|durchgang|lesung|sesi[oó]n|sess[aã]o|lectura|ronda|s[eé]ance"
@@ -49,7 +52,8 @@ _KINDS = {
         "variable": r"(variable|question|criterion|criteria|dimension|aspect|attribute|metric|measure|feature|finding"
         r"|frage|merkmal|kriterium|pregunta|criterio|crit[eè]re|variabile)( ?(name|type))?",
         "session": rf"({_SESSIONS})( ?({_NUMBERED}))?",
-        "one session": rf"(.* )?({_SESSIONS}|t|time|day|visit|trial) \d+|(re ?)?test|first|second",
+        "one session": rf"(.* )?({_SESSIONS}|t|time|day|visit|trial) \d+|(re ?)?test|first|second|pre|post|again"
+        r"|repeat|reread",
         "status": r"(.* )?(status|state)",
         "remark": r"(.* )?(comment|note|remark|text|description|rationale|reason|reasoning|explanation|justification"
         r"|url|prompt|sentence|timestamp|title|abstract|kommentar|bemerkung|comentario|commentaire)s?( .*)?",
@@ -65,9 +69,10 @@ _KINDS = {
         "summary": r"(grand |row )?(totals?|sums?|mode|sd|std|min|max|count|all|overall|match|gesamt|summe)"
         r"( (score|label|rating|vote|agreement))?"
         r"|(.* )?(mean|average|avg|median|consensus|majority|final|adjudicated|resolved|combined|reconciled"
-        r"|agree|agreed|agreement"
+        r"|agree|agreed|agreement|konsens|consenso|consenso final|mehrheit|mayor[ií]a|mittelwert|moyenne|promedio"
         r"|disagreement|conflict|diff|difference|discrepancy|kappa)( .*)?",
-        "reference": r"(.* )?(gold|golden|truth|true|gt|reference|correct|expected|actual)( .*)?",
+        "reference": r"(.* )?(gold|golden|truth|true|gt|reference|correct|expected|actual"
+        r"|goldstandard|referenz|r[eé]f[eé]rence|referencia|v[eé]rit[eé]|verdad|wahrheit)( .*)?",
     }.items()
 }
 

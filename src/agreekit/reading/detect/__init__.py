@@ -107,7 +107,7 @@ class Detector:
         """Each has been read again from its own options alone, and built on a sample."""
         tried = (
             replace(offer, description=reading.description + offer.description, doubts=(*reading.doubts, *offer.doubts))
-            for reading in found[:_TRIED]
+            for reading in _varied(found)[:_TRIED]
             if reading.options and reading.merit >= _FAR_FETCHED
             for offer in islice(self.completions(layout, reading.options, described=False), 1)
         )
@@ -142,6 +142,15 @@ class Detector:
                     yield replace(one, doubts=(*one.doubts, _first_sentence(error.notice)))
             return
         yield replace(reading, description=reading.description * described, options=options)
+
+
+def _varied(found: list[Reading]) -> list[Reading]:
+    """The last offer goes to the best reading of another shape, so that one shape cannot take them all."""
+    shapes = {reading.shape for reading in found[:OFFERED]}
+    other = next((reading for reading in found if reading.shape not in shapes and reading.merit >= _FAR_FETCHED), None)
+    if other is None or len(shapes) > 1:
+        return found
+    return [*found[: OFFERED - 1], other, *(reading for reading in found[OFFERED - 1 :] if reading is not other)]
 
 
 def only_fit(found: list[Reading]) -> Reading | None:

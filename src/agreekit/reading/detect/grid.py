@@ -28,6 +28,8 @@ _THREE_PARTS = [*permutations(("variable", "rater", "session")), ("variable", "r
 _PRESENT = 1 / 3
 _FULL = 0.6
 _COMPARED = 8
+# Fewer names than this, numbered and on one scale, are as likely raters who each rated twice.
+_SURELY_VARIABLES = 4
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,11 @@ class _Grid:
         ):
             return False
         stems = {family(name) for name in sessions}
-        in_series = (len(stems) == 1 and (None not in stems or bool(self.values("variable")))) or self.worded(
-            "session", "one session"
-        )
+        in_series = (
+            len(stems) == 1
+            and all(name[-1:].isdecimal() or not name for name in sessions)
+            and (None not in stems or bool(self.values("variable")))
+        ) or self.worded("session", "one session")
         return in_series and self.agreement("session").value > max(0.2, self.agreement("rater").value / 2)
 
     @cached_property
@@ -138,6 +142,9 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, declar
     parts = {name: own for name, own in parts.items() if own.get("variable") in rated}
     if len(fields) == 2:
         parts = _likeliest_component(parts, fields, declared)
+    if declared and set(fields) == {"rater", "session"}:
+        parts = _with_sessions(parts, columns)
+        return _Grid(pattern, parts, columns, {}) if len(parts) > 1 else None
     if len(fields) == 1:
         return _Grid(pattern, parts, columns, {}) if len(parts) > 1 else None
     while True:
@@ -162,6 +169,18 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, declar
         if name not in parts and "variable" in own and own["variable"] in variables
     }
     return _Grid(pattern, parts, columns, strays)
+
+
+def _with_sessions(parts: dict[str, Parts], columns: dict[str, Column]) -> dict[str, Parts]:
+    """The raters who rated twice, and on their scale those who took part in just one of their sessions."""
+    uses = Counter(own["rater"] for own in parts.values())
+    twice = [name for name, own in parts.items() if uses[own["rater"]] > 1]
+    sessions = {parts[name]["session"] for name in twice}
+    return {
+        name: own
+        for name, own in parts.items()
+        if name in twice or (own["session"] in sessions and not unlike(columns[name], columns[twice[0]]))
+    }
 
 
 def _likeliest_component(parts: dict[str, Parts], fields: list[str], declared: bool) -> dict[str, Parts]:
@@ -214,12 +233,18 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
     by_scales = "variable" in fields and not mixed and grid.unlike_share("variable") >= grid.unlike_share("rater") + 0.2
     along, across = grid.agreement("rater"), mean_agreement([grid.agreement(field) for field in others])
     are_codes = all(re.fullmatch(r"[^\W\d]\d+", name) for name in grid.parts)
-    if are_codes and not (along.exceeds(across, 2) or across.exceeds(along, 2)):
+    if are_codes and not (along.exceeds(across, 1) or across.exceeds(along, 1)):
         # a1, a2, b1 and b2 may well be four raters, and nothing here says otherwise.
         return []
     numbered = all(name.isdecimal() or len(name) < 2 for name in raters)
-    by_numbering = numbered and others == {"variable"} and along.exceeds(across, 1) and across.value < along.value / 2
-    if not (by_words or by_scales or by_numbering):
+    by_numbering = (
+        numbered
+        and others == {"variable"}
+        and len(grid.values("variable")) >= _SURELY_VARIABLES
+        and along.exceeds(across, 1)
+        and across.value < along.value / 2
+    )
+    if not (by_words or by_scales or by_numbering) or _end_in_consensus(grid.values("variable")):
         doubts.append(f"the headers have {len(fields)} parts, and it is not clear which names the rater")
     wrong_words = [
         field
@@ -234,6 +259,8 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
     ):
         doubts.append("the parts of the headers do not suit these roles")
         merit -= 2
+    # Numbers name raters and sessions more often than they name variables.
+    merit -= 0.7 * any(name.isdecimal() for name in grid.values("variable"))
     if "session" in fields:
         if not grid.worded("session", "one session"):
             doubts.append("the headers do not say that these are sessions")
@@ -259,7 +286,7 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
             again = view.again(pattern=grid.pattern.replace("{rater}", "{subject}"))
             turned = [replace(reading.doubted(doubts[-1]), merit=1.5 + by_scales) for reading in again]
     if any(len(grid.parts) < len(other.parts) for other in rivals):
-        doubts.append("another reading accounts for more of the headers")
+        doubts.append("the headers can be cut into parts in more than one way")
         merit -= 1
     merit += (
         1.5
@@ -273,7 +300,7 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
         2 * len(outside) >= len(grid.parts)
         or any(one.worded and one.stem == family(one.columns[0].name) for one in series_in(outside))
     ):
-        doubts.append("the raters may be among the columns outside the grid of headers")
+        doubts.append("it is not clear which columns hold the ratings")
     unsure, strays = _unsure_raters(grid), _stray_raters(grid)
     examples = [next(name for name, parts in grid.parts.items() if parts["rater"] == rater) for rater in unsure]
     doubts += [f"{quote(name)} may be a rater, or a reference or a consensus" for name in (*examples, *strays)]
@@ -284,6 +311,12 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
         merit += -0.05 if unsure == [""] and not _derived_raters(grid) else 0.05
         found += _readings(view, grid, {"pattern": grid.pattern, "raters": core}, tuple(doubts), merit, by_words)
     return found + turned
+
+
+def _end_in_consensus(names: Sequence[str]) -> bool:
+    """Whether they are like c1, c2 and final, which are raters and their consensus sooner than variables."""
+    rest = [name for name in names if not _is_no_rater(name)]
+    return 1 < len(rest) < len(names) and len({family(name) for name in rest}) == 1
 
 
 def _unsure_raters(grid: _Grid) -> list[str]:

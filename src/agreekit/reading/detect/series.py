@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from agreekit.reading.columns import Column
 from agreekit.reading.words import family, is_made_up, suggests, tokens
 
+_LONGEST_HEADER = 40
 _NO_RATER = ("circumstance", "summary", "remark", "id", "reference")
 
 
@@ -29,6 +30,33 @@ def _by_affix(columns: Sequence[Column], end: int, depth: int = 0) -> dict[str, 
     for stem, group in groups.items():
         if len(group) > 1:
             found |= _by_affix(group, end, depth + 1) or {stem: group}
+    return found
+
+
+def run_together(columns: Sequence[Column]) -> list[list[Column]]:
+    """The rows and columns of a grid of names whose parts have no mark between them, as AMpain and JKswell."""
+    named = {column.name.casefold(): column for column in columns}
+    first = next(iter(named))
+    for cut in range(1, min(len(first), _LONGEST_HEADER)):
+        heads = [name.removesuffix(first[cut:]) for name in named if name.endswith(first[cut:])]
+        tails = [name.removeprefix(first[:cut]) for name in named if name.startswith(first[:cut])]
+        is_grid = 1 < len(heads) < len(named) == len(heads) * len(tails)
+        if is_grid and first[cut - 1 : cut + 1].isalpha() and all(a + b in named for a in heads for b in tails):
+            by_head = [[named[head + tail] for tail in tails] for head in heads]
+            return [*by_head, *map(list, zip(*by_head, strict=True))]
+    return []
+
+
+def rated_again(columns: Sequence[Column]) -> list[Column]:
+    """Columns whose names differ from an earlier one's in the session alone, as ann_retest does from ann."""
+    seen: set[tuple[str, ...]] = set()
+    found = []
+    for column in columns:
+        words = tokens(column.name)
+        ends = [end for end in (-2, -1) if len(words) > -end and suggests(" ".join(words[end:]), "one session")]
+        rater = words[: ends[0]] if ends else words
+        found += [column] * (rater in seen and bool(ends))
+        seen.add(rater)
     return found
 
 

@@ -1,7 +1,7 @@
 """Readings with a row per subject and a column per rater."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
 from agreekit.reading.detect.likeness import blocks, fits_in, unlike
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import Rows, accounts_of_rows
-from agreekit.reading.detect.series import Series, series_in
+from agreekit.reading.detect.series import Series, rated_again, run_together, series_in
 from agreekit.reading.evidence import among
 from agreekit.reading.words import family, is_made_up, suggests
 from agreekit.text import listing, quote
 
 _OFFERED_BLOCKS = 3
+# Above that of any plain choice of columns.
+_SESSIONS_MERIT = 4.0
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,17 @@ def wide_readings(view: View) -> list[Reading]:
         return []
     series = series_in([column for column in pool if column.name not in view.expected_raters])
     choices = _around_series(view, pool, series) if series else _without_series(view, pool)
+    by_session = []
+    if not view.expected.items and (again := rated_again(max((choice.raters for choice in choices), key=len))):
+        doubt = f"{quote(again[0].name)} may be a second session of a rater"
+        once = replace(choices[0], raters=other_columns(choices[0].raters, again))
+        choices = [replace(choice, doubts=(*choice.doubts, doubt)) for choice in (once, *choices)]
+        by_session = [
+            replace(reading.doubted(doubt), merit=_SESSIONS_MERIT)
+            for reading in view.again(pattern="{rater}_{session}")
+        ]
     order = {column.name: place for place, column in enumerate(view.free)}
-    return [
+    return by_session + [
         reading
         for place, choice in enumerate(choices)
         for reading in _readings(view, choice, sorted(choice.raters, key=lambda column: order[column.name]), place == 0)
@@ -132,14 +143,17 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
         elif misfits.is_stem(column, core):
             unclear[column.name] = "is called by the stem of the raters' names, so it may be a reference"
         elif len(best.stem) > 1 or (view.sheet.typed and best.worded) or misfits.by_values(column, [*core, column]):
-            unclear[column.name] = "has the raters' labels but is not named like them"
+            unclear[column.name] = "may also hold ratings"
         else:
             joining.append(column)
     raters = [*core, *joining]
     if not best.worded and len(best.stem) < 2 and len(core) < len(pool):
         # A, B and Cy are no more of a series than Ann, Bo and Cy.
         return _without_series(view, pool)
-    doubts = [f"{quote(name)} {why}" for name, why in unclear.items()]
+    doubts = [
+        f"{listing((quote(name) for name in unclear if unclear[name] == why), most=3)} {why}"
+        for why in dict.fromkeys(unclear.values())
+    ]
     if any(column.is_numeric for column in core) and any(
         np.isnan(column.numbers).all() for column in core if column.uses.any()
     ):
@@ -175,6 +189,9 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
                 best.worded,
             )
         ] * bool(unclear)
+        every = [column for column in pool if id(column) in in_series]
+        if len(series) > 1 and len(blocks(every[:30])) == 1:
+            choices.append(_Choice(every, tuple(doubts), 0.8))
         choices += [_Choice(block, tuple(doubts)) for block in rivals[:_OFFERED_BLOCKS]]
     return choices
 
@@ -226,6 +243,9 @@ def _without_series(view: View, pool: list[Column]) -> list[_Choice]:
         split = []
     if split:
         doubts.append("the columns fall into blocks that agree only within themselves")
+    if lines := [] if view.expected.items or len(likely) < 4 else run_together(likely):
+        doubts.append("the headers seem to be made of a rater and a variable")
+        split = [*split, *lines]
     worded = all(suggests(column.name, "one rater") for column in likely)
     if not doubts:
         return [_Choice(pool, (), 0.0, aside, worded)]

@@ -92,11 +92,13 @@ def _ways(name: str, elements: list[_Element]) -> Iterator[Parts]:
     cuts = [0, *starts[1:], len(name)]
     open_ended = len(elements) == 2 and all(element.is_field for element in elements)
 
+    optional = "session" if any(element.text == "session" for element in elements) else "rater"
+
     def lengths(place: int) -> range:
         element = elements[place]
         if not element.is_field:
             return range(1, 2)
-        may_be_empty = open_ended and element.text in ("rater", "session") and place in (0, len(elements) - 1)
+        may_be_empty = open_ended and element.text == optional
         return range(
             not may_be_empty, 1 + (len(words) if element.text == "variable" else min(len(words), _LONGEST_NAME))
         )

@@ -1,0 +1,55 @@
+"""Headers whose parts could be raters, variables or sessions stop the run, and the right reading is offered."""
+
+import numpy as np
+import pytest
+
+import agreekit as ak
+
+
+def two_variables(names, per_variable=2, n=40):
+    """The first names rate one thing, and the others another."""
+    rng = np.random.default_rng(3)
+    truths = rng.integers(0, 3, (2, n))
+    cells = [
+        np.where(rng.random(n) < 0.85, truths[place // per_variable], rng.integers(0, 3, n))
+        for place in range(len(names))
+    ]
+    return {"id": [f"s{row}" for row in range(n)]} | {name: list(own) for name, own in zip(names, cells, strict=True)}
+
+
+def offers(table):
+    with pytest.raises(ak.AgreementError) as stop:
+        ak.read_study(table)
+    return [dict(remedy.options) for remedy in stop.value.notice.remedies]
+
+
+@pytest.mark.parametrize(
+    ("names", "right"),
+    [
+        ("ann_1 ann_2 bo_1 bo_2", {"pattern": "{rater}_{session}"}),
+        ("pain_1 pain_2 swell_1 swell_2", {"pattern": "{variable}_{rater}"}),
+        ("A1 A2 B1 B2", {"pattern": "{variable}{rater}"}),
+        ("AMpain JKpain AMswell JKswell", {"raters": ["AMpain", "JKpain"]}),
+        ("painam painjk swellam swelljk", {"raters": ["painam", "painjk"]}),
+        ("甲水肿 乙水肿 甲囊肿 乙囊肿", {"raters": ["甲水肿", "乙水肿"]}),
+        ("ann bo ann_retest", {"pattern": "{rater}_{session}"}),
+        ("reader1_read1 reader1_read2 reader2_read1", {"pattern": "{rater}_{session}"}),
+        ("Ann Bo Konsens", {"raters": ["Ann", "Bo"]}),
+    ],
+)
+def test_the_right_reading_is_offered(names, right):
+    assert right in offers(two_variables(names.split()))
+
+
+def test_two_groups_of_raters_are_offered_together():
+    names = ["north1", "north2", "south1", "south2"]
+    assert {"raters": names} in offers(two_variables(names, per_variable=4))
+
+
+def test_a_rater_may_miss_a_session():
+    table = two_variables(["ann", "bo", "ann_retest"])
+    rows = ak.table(ak.read_study(table, pattern="{rater}_{session}")).to_dict()["rows"]
+    between, within = (row["estimate"] for row in rows[:2])
+    stacked = {"ann": table["ann"] + table["ann_retest"], "bo": table["bo"] + [None] * 40}
+    assert between == pytest.approx(float(ak.kappa(stacked)))
+    assert within == pytest.approx(float(ak.kappa({"a": table["ann"], "b": table["ann_retest"]})))
