@@ -48,7 +48,7 @@ def test_two_groups_of_raters_are_offered_together():
 
 def test_a_rater_may_miss_a_session():
     table = two_variables(["ann", "bo", "ann_retest"])
-    rows = ak.table(ak.read_study(table, pattern="{rater}_{session}")).to_dict()["rows"]
+    rows = ak.table(ak.read_study(table, pattern="{rater}_{session}", scale="nominal")).to_dict()["rows"]
     between, within = (row["estimate"] for row in rows[:2])
     stacked = {"ann": table["ann"] + table["ann_retest"], "bo": table["bo"] + [None] * 40}
     assert between == pytest.approx(float(ak.kappa(stacked)))
