@@ -57,6 +57,11 @@ class Column:
         return bool(2 * self.uses[np.isfinite(self.numbers)].sum() > self.uses.sum())
 
     @cached_property
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest number of a numeric column."""
+        return float(np.nanmin(self.numbers)), float(np.nanmax(self.numbers))
+
+    @cached_property
     def sampled_keys(self) -> list[frozenset[Any]]:
         """For each of the first labels, what it has in common with its other spellings; for a set, its members have."""
         labels = self.labels[:SAMPLED_LABELS].tolist()

@@ -1,6 +1,7 @@
 """Whether columns hold the same kind of thing."""
 
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
@@ -24,9 +25,10 @@ def fits_in(column: Column, others: Sequence[Column]) -> bool:
     numeric = [other for other in others if other.is_numeric]
     if not (column.is_numeric and numeric and 2 * len(numeric) >= len(others)):
         return shared_share(column, others) >= _SHARED
-    low = float(np.median([np.nanmin(other.numbers) for other in numeric]))
-    high = float(np.median([np.nanmax(other.numbers) for other in numeric]))
+    low, high = map(median, zip(*(other.span for other in numeric), strict=True))
     room = (high - low) / 2 if high - low > 4 or (high - low) % 1 else 2.0
+    if low - room <= column.span[0] and column.span[1] <= high + room:
+        return True
     outside = (column.numbers < low - room) | (column.numbers > high + room)
     return bool(2 * column.uses[outside].sum() <= column.uses.sum())
 

@@ -90,6 +90,8 @@ def _proposals(view: View) -> list[Reading]:
     is_long = layout.rater is not None or layout.rating is not None
     if not is_long and _raters_are_columns(view):
         return wide.declared_wide(view)
+    if not is_long and wide.has_only_raters(view):
+        return wide.wide_readings(view)
     found = detours.finished_readings(view) or _long_readings(view)
     if is_long:
         return found
