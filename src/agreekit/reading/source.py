@@ -3,8 +3,11 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
@@ -16,11 +19,14 @@ from agreekit.reading.formats.paths import naming
 from agreekit.reading.layout import Layout
 from agreekit.reading.rows.filters import prepared
 from agreekit.reading.rows.header import with_header
-from agreekit.reading.rows.junk import subject_rows, without_junk
+from agreekit.reading.rows.junk import subject_rows, with_empty_rows, without_junk
 from agreekit.reading.rows.stacking import as_one
 from agreekit.reading.table import Table
 
 FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
+
+# Gives a table with its empty rows, and if asked also with the lines of text that have no cells at all.
+Restore = Callable[[bool], Table]
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Sheet:
     typed: bool = False
     semicolons: bool = False
     files: tuple[Path, ...] = ()
+    # The table with its empty rows, if it had any. Under `blank_as` they may be subjects.
+    with_empty_rows: Callable[[], Table] | None = None
 
     @property
     def spelling(self) -> Spelling:
@@ -67,23 +75,33 @@ class Source:
     def sheet(self, layout: Layout) -> Sheet:
         raw = self._once("load", layout, ("sheet", "delimiter"), lambda: self._load(layout))
         shaping = (*FILE_OPTIONS, "counts", "crosstab")
-        tables = self._once(
+        found = self._once(
             "rows",
             layout,
             shaping,
             lambda: {name: _data_rows(path, table, layout) for name, (path, table) in raw.items()},
         )
+        tables = {name: table for name, (table, _) in found.items()}
+        whole = None
         semicolons = any(table.text is not None and table.text.delimiter == ";" for _, table in raw.values())
         if not any(table.rows for table in tables.values()):
             raise AgreementError("There are no ratings: every cell is empty or missing.")
         if len(tables) == 1:
             layout.refuse("a single table", "join")
-            (table,) = tables.values()
+            ((table, restore),) = found.values()
+            if restore is not None and not (layout.explode or layout.fill_down):
+                whole = partial(_prepared_whole, restore, layout)
         elif layout.counts or layout.crosstab:
             raise AgreementError("Counts and cross tables are read from one file or sheet at a time.")
         else:
+            if layout.join is not None:
+                tables = {name: restore(True) if restore else table for name, (table, restore) in found.items()}
             table, layout = as_one(tables, layout)
-        return Sheet(prepared(table, layout), layout, self.files is not None, semicolons, self.files or ())
+        return Sheet(prepared(table, layout), layout, self.files is not None, semicolons, self.files or (), whole)
+
+
+def _prepared_whole(restore: Restore, layout: Layout) -> Table:
+    return prepared(restore(False), layout)
 
 
 def is_paths(data: Any) -> bool:
@@ -117,9 +135,12 @@ def _refuse_spaces(table: Table) -> None:
         )
 
 
-def _data_rows(path: Path | None, table: Table, layout: Layout) -> Table:
+def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, Restore | None]:
+    raw, empty = table, ~table.filled_rows()
     if not table.is_grid:
-        return table if layout.crosstab else without_junk(table)
+        if layout.crosstab:
+            return table, None
+        return without_junk(table), (lambda _: raw.take(subject_rows(raw)[0] | empty)) if empty.any() else None
     assert path is not None
     with naming(path):
         if table.text is not None and layout.delimiter is None:
@@ -128,4 +149,17 @@ def _data_rows(path: Path | None, table: Table, layout: Layout) -> Table:
         rows, notices = subject_rows(table)
         table = with_checked_widths(table, rows, header_line)
     table = replace(table, is_grid=False)
-    return table if layout.crosstab else table.take(rows).noting(*notices)
+    if layout.crosstab:
+        return table, None
+    first, footer = table.lines[0], table.lines[table.filled_rows() & ~rows]
+    table = table.take(rows).noting(*notices)
+    # Empty rows above a footer or below a title only set these off.
+    empty &= raw.lines > raw.lines[~empty & (raw.lines < first)].max(initial=layout.skip)
+    if table.rows and (footer > table.lines[-1]).any():
+        empty &= raw.lines < table.lines[-1]
+
+    def restore(bare_lines: bool) -> Table:
+        has_cells = bare_lines or raw.text is None or raw.text.widths[raw.lines - 1] > 1
+        return with_empty_rows(table, raw.lines[empty & has_cells])
+
+    return table, restore if empty.any() else None

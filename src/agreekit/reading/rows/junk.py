@@ -1,10 +1,11 @@
 """Rows that are not subjects: empty rows, repeated headers, totals and footnotes."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
-from agreekit.arrays import Bools
+from agreekit.arrays import Bools, Ints
 from agreekit.notices import Notice, note
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.columns import Column
@@ -20,6 +21,17 @@ def without_junk(table: Table) -> Table:
     """The table without those rows, with a note for all but the empty ones."""
     keep, notices = subject_rows(table)
     return table.take(keep).noting(*notices)
+
+
+def with_empty_rows(table: Table, lines: Ints) -> Table:
+    """A file's rows with empty ones put back at these row numbers."""
+    every = np.concatenate([table.lines, lines])
+    order = np.argsort(every, kind="stable")
+    columns = tuple(
+        replace(column, codes=np.append(column.codes, np.full(len(lines), len(column.labels)))[order])
+        for column in table.columns
+    )
+    return replace(table, columns=columns, lines=every[order], kept=None)
 
 
 def subject_rows(table: Table) -> tuple[Bools, list[Notice]]:
@@ -84,9 +96,20 @@ def _is_footer(table: Table, keep: Bools, row: int) -> bool:
             if column.is_numeric
         )
     titled = titled or (len(words) == 1 and cells[0] is words[0] and _towers(filled[1:], keep, row))
-    if not (titled or (sparse and prose)):
+    if not (titled or (sparse and prose and not _is_like_the_ids(filled[0], row, after_gap))):
         return False
     return not any(_occurs_above(table, word, row) for word in words[: 1 if titled else None])
+
+
+def _is_like_the_ids(column: Column, row: int, after_gap: bool) -> bool:
+    """Whether a cell goes on with a column of ids, as "doc 33" does. Then it is a subject that nobody ticked."""
+    above = [str(column.at(place)) for place in np.flatnonzero(column.filled[:row])[-50:]]
+    if 2 * len(set(above)) <= len(above):
+        return False
+    own, *forms = (re.sub(r"\d+", "0", text) for text in (str(column.at(row)), *above))
+    if 2 * len(set(forms)) <= len(forms):
+        return own in forms
+    return not after_gap and own[0].isalnum() and ":" not in own and 2 * sum(" " in form for form in forms) > len(forms)
 
 
 def _towers(filled: list[Column], keep: Bools, row: int) -> bool:

@@ -14,18 +14,21 @@ from agreekit.reading.formats.frames import require_cells
 from agreekit.reading.layout import Layout, Names
 from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import token_spans, tokens
-from agreekit.text import count, listing
+from agreekit.text import count, listing, quote
 
 POSITION = "position in the file"
 
 
 def as_one(tables: Mapping[str, Table], layout: Layout) -> tuple[Table, Layout]:
     """Also returns the layout, with the names that its columns go by in the one table."""
+    if layout.join is not None:
+        tables = _equally_long(tables)
     renamed: list[dict[str, str]] = [{} for _ in tables]
     changes = {}
     for role in ("subject", "rating"):
         if (names := getattr(layout, role)) is not None:
             groups = _declared_groups(tables, names)
+            _refuse_crossed(tables, groups, role)
             changes[role] = [_common_name(group, tables) for group in groups] or names
             for group, common in zip(groups, changes[role], strict=False):
                 for own, name in zip(renamed, group, strict=True):
@@ -84,6 +87,21 @@ def _declared_groups(tables: Mapping[str, Table], names: Names) -> list[list[str
     return []
 
 
+def _refuse_crossed(tables: Mapping[str, Table], groups: list[list[str]], role: str) -> None:
+    """Positions must not pair two columns if the names say that one of them belongs with a third."""
+    stems: list[dict[str, str]] = [{} for _ in tables]
+    _match_by_stem(list(tables.values()), stems)
+    for group in groups:
+        wanted = name_key(stems[0].get(group[0], group[0]))
+        for (source, table), own, name in zip(tables.items(), stems, group, strict=True):
+            fitting = [other for other in table.names if name_key(own.get(other, other)) == wanted]
+            if table.named and fitting and name not in fitting:
+                raise AgreementError(
+                    f"`{role}` pairs {quote(group[0])} with {quote(name)} of {source}, which also has "
+                    f"{quote(fitting[0])}. Put the columns in the same order, or pick them by name or glob."
+                )
+
+
 def _match_by_stem(tables: Sequence[Table], renamed: list[dict[str, str]]) -> None:
     """size_ann and shape_ann in one table are size_bo and shape_bo in the next."""
     everywhere = set.intersection(*({name_key(name) for name in table.names} for table in tables))
@@ -109,11 +127,17 @@ def _one_column(parts: dict[int, Column], rows: list[int]) -> Column:
     return Column(name, np.concatenate(codes), scale.labels, scale if scale.declared else None)
 
 
+def _equally_long(tables: Mapping[str, Table]) -> dict[str, Table]:
+    """An empty row holds a subject's place. Only at the end may one table have more of them than another."""
+    rows = min(table.rows for table in tables.values())
+    if any(table.filled_rows()[rows:].any() for table in tables.values()):
+        found = listing(f"{name} has {table.rows:,}" for name, table in tables.items())
+        empty = " Empty rows count too." * any(not table.filled_rows().all() for table in tables.values())
+        raise AgreementError(f"Rows can be matched by position only if each table has equally many, but {found}.{empty}")
+    return {name: table.take(np.arange(table.rows) < rows) for name, table in tables.items()}
+
+
 def _positions(tables: Mapping[str, Table], layout: Layout) -> Column:
     layout.refuse("tables that are matched by position", "subject")
-    sizes = {table.rows for table in tables.values()}
-    if len(sizes) > 1:
-        found = listing(f"{name} has {table.rows:,}" for name, table in tables.items())
-        raise AgreementError(f"Rows can be matched by position only if each table has equally many, but {found}.")
-    rows = sizes.pop()
+    rows = next(iter(tables.values())).rows
     return Column(POSITION, np.tile(np.arange(rows), len(tables)), np.arange(1, rows + 1))

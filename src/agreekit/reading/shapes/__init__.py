@@ -139,6 +139,6 @@ def _groups(sheet: Sheet, found: Sequence[Notice], by: str) -> dict[str, Study]:
     column = _ids_with_rows(sheet, sheet.table.find(by), "group", notices)
     limits.require(len(column.labels), limits.COMPARED_FITS, "groups", "Pick a column with fewer values.")
     return {
-        name: study_of(replace(sheet, table=sheet.table.take(column.codes == code)), notices)
+        name: study_of(replace(sheet, table=sheet.table.take(column.codes == code), with_empty_rows=None), notices)
         for code, name in sorted(enumerate(names_of(column.labels)), key=lambda group: group[1])
     }

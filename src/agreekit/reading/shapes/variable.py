@@ -10,7 +10,7 @@ from agreekit.arrays import Ints
 from agreekit.data.labels import label_array, loose_key
 from agreekit.data.ratings import Ratings, Rival
 from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy
+from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, encode
 from agreekit.reading.shapes.count_cells import counts_in
@@ -41,7 +41,24 @@ class Variable:
         ratings, found = self._read()
         return replace(ratings, rivals=tuple(self._rivals(ratings, found)))
 
+    def _with_empty_rows(self) -> "Variable":
+        """Where nothing but its place tells a subject, an empty row is one that nobody ticked."""
+        sheet, layout = self.sheet, self.sheet.layout
+        if sheet.with_empty_rows is None or layout.key_columns() or layout.raters_in_rows:
+            return self
+        others = sheet.table.select(layout.ignore or ())
+        if sheet.table.index is None and any(column.filled.all() for column in others):
+            return self
+        sheet = replace(sheet, table=sheet.with_empty_rows(), with_empty_rows=None)
+        placed = [replace(one, column=sheet.table.find(one.column.name)) for one in self.placed]
+        return Variable(sheet, Keys.of(sheet, []), placed, self.name)
+
     def _read(self) -> tuple[Ratings, Labelled]:
+        if self.sheet.layout.blank_as is not None and (whole := self._with_empty_rows()) is not self:
+            ratings, found = whole._read()
+            empty = ~whole.sheet.table.filled_rows()
+            finding = f"Counted empty rows as subjects ({whole.sheet.table.where(empty)})."
+            return ratings.noting([note("empty-rows", finding)] * bool(empty.any())), found
         table, layout, keys = self.sheet.table, self.sheet.layout, self.keys
         placed = picked_raters(self.placed, layout)
         raters = layout.raters if placed[0].rater is None else None
