@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from agreekit.cli.options import INPUT, Signed, by_variable, split
+from agreekit.cli.options import INPUT, Signed, by_variable, named_value, split
 from agreekit.reading.api import NOTHING_EXPECTED, Expected, study_from
 from agreekit.reading.formats.paths import files_of
 from agreekit.reading.layout import OPTIONS, Layout
@@ -30,9 +30,14 @@ def _declaration(option: Field[Any]) -> tuple[str, Any, Any]:
 
 def _value(option: Field[Any], typed: Any) -> Any:
     form = option.metadata["form"]
+    if option.name == "missing":
+        codes: dict[str, list[str]] = {}
+        for name, text in map(named_value, typed):
+            codes.setdefault(name, []).extend(split(text) or [])
+        return codes if set(codes) - {"*"} else codes.get("*")
     if option.metadata["per_variable"]:
         return by_variable(typed, split if form == "labels" else str)
-    if form in ("labels", "pairs"):
+    if form == "pairs":
         return [item for text in typed for item in split(text) or []]
     return split(typed) if form == "names" else typed
 

@@ -22,8 +22,8 @@ COEFFICIENT, INPUT, OUTPUT = (
     Group(name, sort_key=place) for place, name in enumerate(["Coefficient", "Input", "Output"], 1)
 )
 
-# Labels such as <=5 and 1=low,2=high hold the same sign.
-_NAMED = re.compile(r"([^,=]*[^,=<>!])=((?:[^=]|[<>]=)*)")
+# Labels such as <=5 and 1=low,2=high hold the same sign. A name may hold commas, but no item in double quotes.
+_NAMED = re.compile(r"((?!\")(?:(?!,\s*\")[^=])*[^,=<>!])=((?:[^=]|[<>]=)*)")
 
 Files = Annotated[
     str,
@@ -65,15 +65,20 @@ def numbers(text: str | None, name: str) -> list[float] | None:
     return [number for number in found if number is not None] or None
 
 
+def named_value(text: str) -> tuple[str, str]:
+    """The variable that a value was typed for, or "*", and the value."""
+    found = _NAMED.fullmatch(text)
+    return ("*", text) if found is None else (found[1].strip(), found[2].strip())
+
+
 def by_variable(texts: list[str] | None, parse: Callable[[str], Any]) -> Any:
     """A value for all variables, or a dict of those typed as name=value, in which "*" stands for the rest."""
     named: dict[str, Any] = {}
-    for text in texts or ():
-        found = _NAMED.fullmatch(text)
-        if found is None:
+    for variable, text in map(named_value, texts or ()):
+        if variable == "*":
             named = {"*": parse(text)} | {name: value for name, value in named.items() if name != "*"}
         else:
-            named[found[1].strip()] = parse(found[2].strip())
+            named[variable] = parse(text)
     return named.get("*") if set(named) <= {"*"} else named
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from numbers import Integral
 from typing import Any, Literal
 
 from agreekit.data.scale import KINDS, declared_scale
@@ -49,9 +50,9 @@ class Layout:
 
     scale: Any = _option("text", f"The kind of scale: {', '.join(KINDS)}.", per_variable=True)
     categories: Any = _option("labels", "The whole scale in order: low,mid,high.", per_variable=True)
-    missing: tuple[Any, ...] = _option("labels", "More codes that mark a gap: 99,-1.", ())
+    missing: Any = _option("labels", "More codes that mark a gap: 99,-1.", (), per_variable=True)
     recode: tuple[tuple[Any, Any], ...] = _option("pairs", "Labels to replace: maybe=yes.", ())
-    blank_as: Any = _option("text", "The label that an empty cell stands for.")
+    blank_as: Any = _option("text", "The label that an empty cell stands for.", per_variable=True)
     separator: str | None = _option("text", "The character between the labels of a set.")
     keep_case: bool = _option("flag", "Treat labels and ids that differ in letter case as different.", False)
     decimal: str | None = _option("text", "The decimal mark, a point or a comma.")
@@ -87,16 +88,16 @@ class Layout:
                 raise AgreementError(unknown("input option", name, OPTIONS))
             if value is not None:
                 value, earlier = _settled(name, value), getattr(self, name)
-                changes[name] = (*earlier, *value) if earlier and name in _ADDING_UP else value
+                changes[name] = _added(name, earlier, value)
         return replace(self, **changes)
 
     def given(self) -> list[str]:
         return [name for name, option in OPTIONS.items() if getattr(self, name) != option.default]
 
-    def refuse(self, shape: str, *options: str) -> None:
+    def refuse(self, shape: str, *options: str, advice: str = "Leave it out.") -> None:
         for name in self.given():
             if name in options:
-                raise AgreementError(f"`{name}` does not apply to {shape}. Leave it out.")
+                raise AgreementError(f"`{name}` does not apply to {shape}. {advice}")
 
     def key_columns(self) -> list[ColumnName]:
         """The columns that were given a role other than holding ratings."""
@@ -108,7 +109,19 @@ class Layout:
             self,
             scale=for_variable(self.scale, name, variables),
             categories=for_variable(self.categories, name, variables),
+            blank_as=for_variable(self.blank_as, name, variables),
+            missing=tuple(code for codes in _matching(self.missing, name, variables) for code in codes),
         )
+
+    @property
+    def gap_codes(self) -> list[Any]:
+        """What `missing` lists for any variable."""
+        return [code for codes in _each(self.missing) for code in codes]
+
+    @property
+    def blank_labels(self) -> list[Any]:
+        """What `blank_as` names for any variable."""
+        return _each(self.blank_as)
 
 
 OPTIONS = {option.name: option for option in fields(Layout)}
@@ -117,10 +130,23 @@ _ADDING_UP = ("where", "missing", "recode", "ignore")
 
 def for_variable(setting: Any, name: str, variables: list[str]) -> Any:
     """One variable's value of a setting that is the same for all, or is a dict by name or glob, where the last wins."""
-    if not isinstance(setting, Mapping):
-        return setting
-    found = [value for key, value in setting.items() if chosen(key, variables, "variable")[variables.index(name)]]
+    found = _matching(setting, name, variables)
     return found[-1] if found else None
+
+
+def _matching(setting: Any, name: str, variables: list[str]) -> list[Any]:
+    if not isinstance(setting, Mapping):
+        return [setting]
+    return [value for key, value in setting.items() if chosen(key, variables, "variable")[variables.index(name)]]
+
+
+def _added(name: str, earlier: Any, value: Any) -> Any:
+    if earlier is None or earlier == ():
+        return value
+    if not (isinstance(value, Mapping) or (name == "missing" and isinstance(earlier, Mapping))):
+        return (*earlier, *value) if name in _ADDING_UP else value
+    old, new = (one if isinstance(one, Mapping) else {"*": one} for one in (earlier, value))
+    return {**old, **{key: _added(name, old.get(key), item) for key, item in new.items()}}
 
 
 def _each(setting: Any) -> list[Any]:
@@ -133,6 +159,12 @@ def _settled(name: str, value: Any) -> Any:
         if isinstance(value, Mapping):
             return {variable: tuple(declared_scale(labels).labels) for variable, labels in value.items()}
         return tuple(declared_scale(value).labels)
+    if name == "missing" and isinstance(value, Mapping):
+        return {variable: tuple(_listed(codes)) for variable, codes in value.items()}
+    if form == "number" and not isinstance(value, Integral):
+        raise AgreementError(f"`{name}` takes a whole number, not {value!r}.")
+    if form == "name" and not isinstance(value, str | Integral):
+        raise AgreementError(f"Here `{name}` takes the name or position of one column, not a {type(value).__name__}.")
     if form == "names":
         return tuple(as_list(value))
     if form not in ("labels", "conditions", "pairs"):

@@ -35,8 +35,11 @@ def labelled(
     """In a `long` table a cell exists only because somebody rated, so there an empty cell is the empty set."""
     layout, notices = spelling.layout, []
     columns = [spelling.recoded(column) for column in columns]
-    blanks = sum(int(np.count_nonzero(~column.filled)) for column in columns) if spelling.typed or long else 0
+    counts_blanks = spelling.typed or long or layout.blank_as is not None
+    blanks = sum(int(np.count_nonzero(~column.filled)) for column in columns) if counts_blanks else 0
     if layout.blank_as is not None:
+        if blanks:
+            notices.append(note("blanks-filled", f"Read {count(blanks, 'empty cell')} as {quote(layout.blank_as)}."))
         columns, blanks = [_filled(column, layout.blank_as) for column in columns], 0
     elif long and blanks and (layout.separator or layout.scale == "sets"):
         notices.append(note("empty-sets", f"Read {count(blanks, 'empty cell')} as a set with no label."))

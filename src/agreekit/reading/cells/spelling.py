@@ -1,5 +1,6 @@
 """Which cells are gaps, and which spellings are one label."""
 
+import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -62,8 +63,8 @@ class Spelling:
 
     @cached_property
     def gap_keys(self) -> frozenset[Any]:
-        gaps = {loose_key(label) for label in self.layout.missing} | (MISSING_WORDS if self.typed else set())
-        return frozenset(gaps - {loose_key(label) for label in (*self.categories, self.layout.blank_as)})
+        gaps = {loose_key(label) for label in self.layout.gap_codes} | (MISSING_WORDS if self.typed else set())
+        return frozenset(gaps - {loose_key(label) for label in (*self.categories, *self.layout.blank_labels)})
 
     def ids(self, column: Column, what: str, notices: list[Notice]) -> Column:
         """What was merged goes into `notices`."""
@@ -76,9 +77,24 @@ class Spelling:
         if not self.layout.recode:
             return column
         new = {self.key(old): None if label == "" else label for old, label in self.layout.recode}
-        if not any(self.key(label) in new for label in column.labels):
-            return column
-        return column.relabelled(new.get(self.key(label), label) for label in column.labels.tolist())
+
+        def recode(label: Any) -> Any:
+            if self.key(label) in new:
+                return new[self.key(label)]
+            parts = self.parts(label)
+            if not any(self.key(part) in new for part in parts):
+                return label
+            kept = [found for part in parts if (found := new.get(self.key(part), part)) is not None]
+            return (Listed if isinstance(label, Listed) else frozenset)(kept) if kept else None
+
+        listed = with_lists(column) if self.typed else column
+        labels = listed.labels.tolist()
+        found = list(map(recode, labels))
+        return column if all(map(operator.is_, found, labels)) else listed.relabelled(found)
+
+    def parts(self, label: Any) -> list[Any]:
+        """The labels in a cell that may hold several."""
+        return list(members(label) if self.layout.separator is None else self._split(label))
 
     def blanked(self, column: Column) -> Column:
         """The column with its missing-value codes as gaps."""

@@ -117,9 +117,9 @@ class LazySource:
             and layout.rating
             and len(layout.key_columns()) + len(layout.rating) == len(self._whole.top.columns)
         )
-        if layout.where not in self._tables:
+        if (key := (layout.where, is_open)) not in self._tables:
             table, notices = self._whole, list(self._notices)
-            for condition in map(Condition.of, layout.where):
+            for condition in Condition.all_of(layout.where):
                 values, column, uses = table.distinct(condition.column)
                 keep, found = condition.kept_labels(column)
                 kept = keep[column.codes]
@@ -133,8 +133,8 @@ class LazySource:
                     ],
                     bool(keep[-1]),
                 )
-            self._tables[layout.where] = table.with_sample() if is_open else LazyTable.of(table.frame), notices
-        return self._tables[layout.where]
+            self._tables[key] = table.with_sample() if is_open else LazyTable.of(table.frame), notices
+        return self._tables[key]
 
     def sheet(self, layout: Layout) -> Sheet:
         layout.refuse("a single table", "join")

@@ -13,7 +13,7 @@ from agreekit.reading.lazy.long import LazyLong
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.lazy.source import LazyTable
 from agreekit.reading.lazy.wide import LazyWide
-from agreekit.reading.shapes import by_variable, kept_variables
+from agreekit.reading.shapes import by_variable, checked_names, kept_variables
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet
@@ -58,12 +58,14 @@ def holds_measurements(sheet: Sheet) -> bool:
 
 def lazy_study(table: LazyTable, sheet: Sheet, found: Sequence[Notice]) -> Study:
     layout, notices = sheet.layout, [*sheet.table.notices, *found]
+    columns = placed_columns(sheet.table, layout)
+    notices += checked_names(columns, sheet, lambda column: table.distinct(column.name)[1])
     names = None
     if layout.variable is not None:
         values, column, _ = table.distinct(layout.variable)
         levels = sheet.spelling.ids(column, "variable", notices)
         names = names_of(levels.labels)
-    variables = by_variable(placed_columns(sheet.table, layout), names)
+    variables = by_variable(columns, names)
 
     def read(name: str) -> LazyRatings:
         level, placed = variables[name]

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 from agreekit.arrays import Bools
 from agreekit.data.labels import Listed, loose_key
 from agreekit.errors import AgreementError
-from agreekit.notices import Notice, note, warning
-from agreekit.reading.cells.lists import with_lists
+from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.reading.cells.ids import PADDED_NUMBER
+from agreekit.reading.cells.lists import holds_lists, with_lists
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.frames import column_of, require_cells
 from agreekit.reading.layout import Layout, Names
 from agreekit.reading.table import Table, globbed
+from agreekit.reading.words import suggests
 from agreekit.text import count, listing, quote, show, unknown
 
 
@@ -23,7 +26,7 @@ def prepared(table: Table, layout: Layout) -> Table:
         table = _exploded(table, layout.explode)
     if layout.fill_down:
         table = table.with_columns(map(filled_down, table.select(layout.fill_down)))
-    for condition in map(Condition.of, layout.where):
+    for condition in Condition.all_of(layout.where):
         column = table.find(condition.column)
         keep, notices = condition.kept_labels(column)
         rows = keep[column.codes]
@@ -37,7 +40,7 @@ def prepared(table: Table, layout: Layout) -> Table:
 class Condition:
     text: str
     column: str
-    values: str
+    values: tuple[str, ...]
     negated: bool
 
     @classmethod
@@ -45,17 +48,33 @@ class Condition:
         parts = re.fullmatch(r"(.+?)(!=|==?)(.*)", str(text), re.DOTALL)
         if parts is None or parts[1].endswith(("<", ">")):
             raise AgreementError(f"`where` takes a column and a value, as in site=A or site!=B; got {quote(text)}.")
-        return cls(text, parts[1].strip(), parts[3].strip(), parts[2] == "!=")
+        return cls(text, parts[1].strip(), (parts[3].strip(),), parts[2] == "!=")
+
+    @classmethod
+    def all_of(cls, texts: Iterable[str]) -> list["Condition"]:
+        """No row has two values in a column, so site=A with site=B means either."""
+        found: dict[object, Condition] = {}
+        for place, one in enumerate(map(cls.of, texts)):
+            key = place if one.negated else one.column.casefold()
+            if (earlier := found.get(key)) is not None:
+                one = replace(one, text=f"{earlier.text} or {one.text}", values=earlier.values + one.values)
+            found[key] = one
+        return list(found.values())
 
     def kept_labels(self, column: Column) -> tuple[Bools, list[Notice]]:
         """Whether to keep the rows with each label, and last those with none. A value may be a list or a glob."""
         texts = [*map(show, column.labels.tolist()), ""]
         keys = [loose_key(text) for text in texts]
-        values = [self.values] if loose_key(self.values) in keys else next(csv.reader([self.values]))
+        values = [
+            value for text in self.values for value in ([text] if loose_key(text) in keys else next(csv.reader([text])))
+        ]
         matches, notices = np.zeros(len(texts), dtype=bool), []
         for value in map(str.strip, values):
             wanted = loose_key(value)
             places = [place for place, key in enumerate(keys) if key == wanted] or globbed(value, texts)
+            if not isinstance(wanted, str):
+                # As ids, 007 is 7 but 1.10 is not 1.1.
+                places = [place for place in places if _as_id(texts[place]) == _as_id(value)] or places
             matches[places] = True
             if not places:
                 finding = unknown(f"value in the column {quote(column.name)} called", value, texts[:-1])
@@ -66,6 +85,10 @@ class Condition:
 
     def left_out(self, rows: int) -> list[Notice]:
         return [note("rows-left-out", f"Left out {count(rows, 'row')} by the condition {self.text}.")] if rows else []
+
+
+def _as_id(text: str) -> str:
+    return re.sub(PADDED_NUMBER, r"\1", text.strip())
 
 
 def filled_down(column: Column) -> Column:
@@ -86,6 +109,15 @@ def _exploded(table: Table, names: Names) -> Table:
             f"The lists in {listing(quote(column.name) for column in columns)} differ in length in "
             f"{table.where(uneven)}, so their entries cannot be matched."
         )
+    for other in map(with_lists, table.without(table.select(names))):
+        if suggests(other.name, "rater") and holds_lists(other):
+            lengths = np.array([*(len(label) if isinstance(label, Listed) else 1 for label in other.labels), 0])
+            if np.array_equal(lengths[other.codes], sizes[0]):
+                raise AgreementError(
+                    f"The lists in {quote(other.name)} seem to say who gave each entry of {quote(columns[0].name)}.",
+                    Remedy("To match them, use", explode=[other.name, *(column.name for column in columns)]),
+                    code="parallel-lists",
+                )
     require_cells(int(sizes[0].sum()) * len(table.columns))
     flat = (
         column_of(column.name, [entry for code in column.codes.tolist() for entry in found[code]])

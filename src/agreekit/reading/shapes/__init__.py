@@ -3,14 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from agreekit import limits
+from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, note, warning
+from agreekit.reading.cells.lists import with_lists
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.counts import from_counts
@@ -19,7 +23,7 @@ from agreekit.reading.shapes.keys import Keys, names_of
 from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns, placed_columns, raters_are_columns
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
-from agreekit.reading.table import chosen
+from agreekit.reading.table import chosen, matching
 from agreekit.text import count, listing, quote, show, unknown
 
 Readers = dict[str, Callable[[Layout], Ratings]]
@@ -49,6 +53,9 @@ def kept_variables(names: list[str], layout: Layout) -> list[str]:
     layout.for_variable(names[0], names)
     if layout.only is None:
         return names
+    if len(layout.only) > 1 and (whole := matching(",".join(map(str, layout.only)), names)):
+        # The command has cut one name at its commas.
+        return [names[whole[0]]]
     return [name for name, kept in zip(names, chosen(layout.only, names, "variable"), strict=True) if kept]
 
 
@@ -82,9 +89,7 @@ def by_variable(placed: Sequence[Placed], levels: Sequence[str] | None) -> dict[
 def _variables(sheet: Sheet, notices: list[Notice]) -> Readers:
     table, layout = sheet.table, sheet.layout
     placed = placed_columns(table, layout)
-    if layout.raters is not None and placed[0].rater is not None and not raters_are_columns(layout):
-        chosen(layout.raters, list(dict.fromkeys(str(one.rater) for one in placed)), "rater")
-    notices += recode_notes([one.column for one in placed], sheet)
+    notices += checked_names(placed, sheet)
     keys = Keys.of(sheet, notices)
     levels = (
         None if layout.variable is None else _ids_with_rows(sheet, table.find(layout.variable), "variable", notices)
@@ -112,16 +117,40 @@ def _variables(sheet: Sheet, notices: list[Notice]) -> Readers:
     return {name: partial(read, name) for name in variables}
 
 
-def recode_notes(columns: Sequence[Column], sheet: Sheet) -> list[Notice]:
-    """A label that no rater used is probably misspelled."""
-    if not sheet.layout.recode:
-        return []
-    labels = {sheet.spelling.key(label): show(label) for column in columns for label in column.labels.tolist()}
-    for old, _ in sheet.layout.recode:
-        if sheet.spelling.key(old) not in labels:
+def checked_names(placed: Sequence[Placed], sheet: Sheet, whole: Callable[[Column], Column] | None = None) -> list[Notice]:
+    """A rater or label that the options name and the table lacks is probably misspelled.
+
+    If the columns are samples, `whole` gives one with all its labels.
+    """
+    layout, spelling = sheet.layout, sheet.spelling
+    if layout.raters is not None and placed[0].rater is not None and not raters_are_columns(layout):
+        chosen(layout.raters, list(dict.fromkeys(str(one.rater) for one in placed)), "rater")
+    wanted = {spelling.key(old) for old, _ in layout.recode}
+    labels: dict[Any, str] = {}
+    unused = {loose_key(code): code for code in layout.gap_codes}
+    for _, new in layout.recode:
+        unused.pop(loose_key(new), None)
+    columns = [one.column for one in placed]
+    for column in chain(columns, map(whole, columns) if whole else ()):
+        if not unused and wanted <= labels.keys():
+            break
+        found = (with_lists(column) if sheet.typed else column).labels.tolist()
+        found += [part for label in found for part in spelling.parts(label)]
+        labels |= {spelling.key(label): show(label) for label in found}
+        if column.scale is not None and column.scale.values is not None:
+            found += column.scale.values.tolist()
+        for label in found:
+            unused.pop(loose_key(label), None)
+    for old, _ in layout.recode:
+        if spelling.key(old) not in labels:
             raise AgreementError(unknown("label to recode called", old, labels.values()))
-    pairs = (f"{quote(old)} as {'a gap' if new in ('', None) else quote(new)}" for old, new in sheet.layout.recode)
-    return [note("recoded", f"Recoded {listing(pairs, most=12)}.")]
+    notices = []
+    if layout.recode:
+        pairs = (f"{quote(old)} as {'a gap' if new in ('', None) else quote(new)}" for old, new in layout.recode)
+        notices.append(note("recoded", f"Recoded {listing(pairs, most=12)}."))
+    if codes := [quote(code) for code in unused.values() if code not in ("", None) and code == code]:
+        notices.append(note("unused-missing", f"`missing` lists {listing(codes)}, which no rater gave."))
+    return notices
 
 
 def _ids_with_rows(sheet: Sheet, column: Column, what: str, notices: list[Notice]) -> Column:

@@ -19,6 +19,7 @@ from agreekit.text import quote
 
 def from_counts(sheet: Sheet) -> Ratings:
     table, layout = sheet.table, sheet.layout
+    layout.refuse("counts", "raters", "rating", advice="Leave it out, and name the columns without counts in `ignore`.")
     layout.refuse("counts", *NOT_FOR_TALLIES, "crosstab")
     notices: list[Notice] = []
     columns, keys = free_columns(table, layout), Keys.of(sheet, notices)

@@ -13,6 +13,7 @@ from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, encode
+from agreekit.reading.layout import OPTIONS
 from agreekit.reading.shapes.count_cells import counts_in
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import Placed, picked_raters
@@ -38,8 +39,25 @@ class Variable:
     name: str | None
 
     def ratings(self) -> Ratings:
-        ratings, found = self._read()
-        return replace(ratings, rivals=tuple(self._rivals(ratings, found)))
+        try:
+            ratings, found = self._read()
+        except AgreementError as error:
+            error.notice = self._about_this(error.notice)
+            raise
+        notices = tuple(map(self._about_this, ratings.notices))
+        return replace(ratings, notices=notices, rivals=tuple(self._rivals(ratings, found)))
+
+    def _about_this(self, notice: Notice) -> Notice:
+        return replace(notice, remedies=tuple(map(self._scoped, notice.remedies)))
+
+    def _scoped(self, remedy: Remedy) -> Remedy:
+        """Advice for one variable must leave the others as they are."""
+        options = dict(remedy.options)
+        for option, value in remedy.options.items():
+            is_own = option in OPTIONS and OPTIONS[option].metadata["per_variable"]
+            if is_own and self.name is not None and value is not ...:
+                options[option] = {self.name: value}
+        return Remedy(remedy.lead, **options)
 
     def _with_empty_rows(self) -> "Variable":
         """Where nothing but its place tells a subject, an empty row is one that nobody ticked."""
@@ -125,12 +143,12 @@ class Variable:
 
     def _rivals(self, ratings: Ratings, found: Labelled) -> list[Rival]:
         """Other readings in which a gap is an answer, where the gaps give reason to think so."""
-        layout, table = self.sheet.layout, self.sheet.table
+        layout = self.sheet.layout
         if not self.sheet.typed or ratings.features or ratings.scale.size > _FEW_LABELS or layout.frequency is not None:
             return []
         if ratings.store.complete or layout.raters_in_rows:
             return []
-        subjects = table.rows if self.keys.subject is None else len(self.keys.subject.labels)
+        subjects = self._with_empty_rows().sheet.table.rows if self.keys.subject is None else len(self.keys.subject.labels)
         many_unrated = subjects - ratings.subject_count >= _MANY_UNRATED * subjects
         words = [word for word in found.gap_words if loose_key(word) not in map(loose_key, layout.missing)]
         options: list[tuple[str, dict[str, object]]] = []
@@ -146,10 +164,8 @@ class Variable:
         rivals = []
         for sentence, changes in options:
             other = replace(self, sheet=replace(self.sheet, layout=layout.adding(**changes)))
-            if self.name is not None and "scale" in changes:
-                changes = {option: {self.name: value} for option, value in changes.items()}
             try:
-                rivals.append(Rival(other._read()[0], sentence, Remedy("For that reading, add", **changes)))
+                rivals.append(Rival(other._read()[0], sentence, self._scoped(Remedy("For that reading, add", **changes))))
             except AgreementError:
                 continue
         return rivals
