@@ -137,7 +137,7 @@ def test_repeated_records():
     assert fit.estimate["Conger"] == pytest.approx(1 / 2)
     assert "8 repeated ratings" in fit.notes[0]
     rows["y"][-1] = "a"
-    with pytest.raises(ak.AgreementError, match=r"'B' on '4' \('b' in row 8, 'a' in row 16\)"):
+    with pytest.raises(ak.AgreementError, match=r"rater 'B' rated subject '4' twice: 'b' in row 8 and 'a' in row 16"):
         ak.Ratings.from_long(rows, subject="s", rater="r", rating="y")
 
 

@@ -119,7 +119,7 @@ def test_repeats_and_missing_ids(lazy):
         for phrase in ("7 repeated ratings", "2 ratings without a rater id", "3 ratings without a subject id")
     ] == [True] * 3
     conflicting = pd.concat([WORDS, rated[:1].assign(grade="other")])
-    with pytest.raises(ak.AgreementError, match="different ratings: 'Ann' on"):
+    with pytest.raises(ak.AgreementError, match="rater 'Ann' rated subject"):
         ak.kappa(ak.Ratings.from_long(lazy(conflicting), **ROLES))
     assert_long_is_the_same(lazy, conflicting, duplicates="drop")
 

@@ -1,8 +1,9 @@
 """The ways in: `read_study`, `read`, and what every analysis does with the data that it is given."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from agreekit.reading.detect.account import notices_of
 from agreekit.reading.detect.reading import Expected
 from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
 from agreekit.reading.formats.paths import files_of
-from agreekit.reading.layout import OPTIONS, Layout
+from agreekit.reading.layout import OPTIONS, Layout, Names
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
@@ -27,13 +28,16 @@ from agreekit.reading.shapes import study_of
 from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, is_paths
-from agreekit.text import count, show
+from agreekit.reading.table import Table, name_key
+from agreekit.reading.words import tokens
+from agreekit.text import count, quote, show
 
 __all__ = ["NOTHING_EXPECTED", "Expected", "as_ratings", "from_table", "read", "read_study", "source_of", "study_from"]
 
 Reduction = Callable[[LazyRatings], Ratings]
 
 NOTHING_EXPECTED = Expected()
+_NO_COLUMN = "There is no column '{}'"
 
 
 def read_study(source: Any, **options: Any) -> Study:
@@ -66,14 +70,20 @@ def read(source: Any, **options: Any) -> Ratings:
         >>> ak.read(ak.EXAMPLE, raters="reader_[ab]").raters
         ('reader_a', 'reader_b')
     """
+    labels = None if _names_a_column(options.get("cluster")) else options.pop("cluster", None)
     ratings: Ratings = read_study(source, **options).single()
-    return ratings
+    return ratings if labels is None else with_clusters(ratings, labels, source)
+
+
+def _unrolled(data: Any) -> Any:
+    """An iterator may give paths or rows, and only its items tell which."""
+    return (list(data) or data) if isinstance(data, Iterator) else data
 
 
 def source_of(data: Any, layout: Layout, scan_large: bool = False) -> Sheets:
     if isinstance(data, Source):
         return data
-    if is_paths(data):
+    if is_paths(data := _unrolled(data)):
         files = files_of(data)
         if layout.lazy or (scan_large and layout.lazy is None):
             if (found := lazy_files.scanned(files, layout)) is not None:
@@ -102,9 +112,15 @@ def _collected(frame: Any) -> Any:
 
 def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED, scan_large: bool = False) -> Study:
     """A lazy table stays on its engine if its layout allows. With `scan_large`, so does a large file."""
+    data = _unrolled(data)
     data = files_of(data) if is_paths(data) else data
     source = source_of(data, layout, scan_large)
-    reading = Detector(source, expected).settled(layout)
+    try:
+        reading = Detector(source, expected).settled(layout)
+    except AgreementError as error:
+        if layout.raters and error.notice.sentence.startswith(tuple(map(_NO_COLUMN.format, layout.raters))):
+            _refuse_stray_rater(source.sheet(layout).table, layout.raters)
+        raise
     notices = notices_of(reading, layout)
     if not isinstance(source, LazySource):
         return study_of(reading.sheet, notices)
@@ -118,6 +134,20 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
     return lazy_study(source.table(reading.sheet.layout)[0], reading.sheet, notices)
 
 
+def _refuse_stray_rater(table: Table, raters: Names) -> None:
+    """Where some of the names are parts of headers or stand in cells, the fault lies with one that is neither."""
+    wanted = {name_key(name): name for name in raters if name not in table.places}
+    places = [[name for header in table.names for name in tokens(header)]]
+    places += [list(map(show, column.labels[:1000].tolist())) for column in table.columns]
+    for names in places:
+        known = {name_key(name): name for name in names}
+        strays = [name for key, name in wanted.items() if key not in known]
+        if 0 < len(strays) < len(wanted):
+            nearest = get_close_matches(str(strays[0]), list(known.values()), n=1)
+            hint = f" Did you mean {quote(nearest[0])}?" if nearest else ""
+            raise AgreementError(f"There is no rater {quote(strays[0])}.{hint}") from None
+
+
 def from_table(
     table: Any, expected: Expected = NOTHING_EXPECTED, cluster: Any = None, **options: Any
 ) -> Ratings | LazyRatings:
@@ -125,16 +155,6 @@ def from_table(
     if isinstance(table, str | os.PathLike):
         raise AgreementError("This is a file name, not a table. Read the file first: agreekit.read(path).")
     column = cluster if _names_a_column(cluster) else None
-    if (
-        hasattr(cluster, "loc")
-        and hasattr(table, "loc")
-        and cluster.index.is_unique
-        and table.index.isin(cluster.index).all()
-    ):
-        # pandas users expect a series to follow its index, for example after sorting.
-        cluster = cluster.loc[table.index].tolist()
-    elif hasattr(cluster, "loc") and hasattr(table, "loc") and cluster.index.equals(table.index):
-        cluster = cluster.tolist()
     if (
         is_array(table)
         and column is None
@@ -145,7 +165,7 @@ def from_table(
     else:
         layout = Layout().adding(cluster=column, lazy=True if as_lazy(table) is not None else None, **options)
         ratings = study_from(table, layout, expected).single()
-    return ratings if cluster is column else with_clusters(ratings, cluster)
+    return ratings if cluster is column else with_clusters(ratings, cluster, table)
 
 
 def as_ratings(
@@ -171,10 +191,10 @@ def as_ratings(
 
 
 def _names_a_column(cluster: Any) -> bool:
-    return isinstance(cluster, str | int)
+    return isinstance(cluster, str | int | np.integer)
 
 
-def with_clusters(ratings: Ratings | LazyRatings, clusters: Any) -> Ratings:
+def with_clusters(ratings: Ratings | LazyRatings, clusters: Any, table: Any = None) -> Ratings:
     """With one label for each row of the input or each subject that has a rating, or with labels by subject id."""
     if _names_a_column(clusters):
         raise AgreementError("These ratings no longer have columns. Give `cluster` when you make or read them.")
@@ -186,7 +206,12 @@ def with_clusters(ratings: Ratings | LazyRatings, clusters: Any) -> Ratings:
     identity, rows = ratings.identity, ratings.stores[0].rows
     if (keyed := labels_by_key(clusters)) is not None:
         keys, column = keyed
-        column = column.take(_places_by_key(keys, ratings.identity))
+        index = None
+        if hasattr(table, "loc") and hasattr(clusters, "loc"):
+            # pandas users expect a series to follow the index, unless its own is named after a column.
+            is_by_column = clusters.index.name != table.index.name and clusters.index.name in table.columns
+            index = [] if is_by_column else list(map(show, table.index.tolist()))
+        column = column.take(_places_by_key(keys, column, identity, index))
     else:
         column = column_of("cluster", clusters)
         if identity.kept is not None and len(column.codes) == len(identity.kept):
@@ -198,18 +223,29 @@ def with_clusters(ratings: Ratings | LazyRatings, clusters: Any) -> Ratings:
     return replace(ratings, identity=replace(identity, clusters=cluster_labels(column)))
 
 
-def _places_by_key(keys: Column, identity: Subjects) -> Ints:
+def _places_by_key(keys: Column, labels: Column, identity: Subjects, index: list[str] | None) -> Ints:
     """Keys say which subject each label is for. Only the keys 0, 1, 2, ... may just number the input's rows."""
-    places = {show(keys.at(row)): row for row in range(len(keys.codes))}
+    texts = [show(keys.at(row)) for row in range(len(keys.codes))]
+    places = {text: row for row, text in enumerate(texts)}
     ids, found = identity.ids if identity.subjects is None else identity.subjects, []
     if ids is not None and keys.is_distinct and all(show(own) in places for own in ids.tolist()):
         found.append([places[show(own)] for own in ids.tolist()])
     rows = range(len(identity.kept)) if identity.kept is not None else None
-    if rows is not None and identity.kept is not None and set(places) == set(map(str, rows)):
+    if index and identity.kept is not None and len(index) == len(identity.kept):
+        if texts == index:
+            found.append(np.flatnonzero(identity.kept).tolist())
+        elif keys.is_distinct and places.keys() >= set(index):
+            found.append([places[index[row]] for row in np.flatnonzero(identity.kept)])
+    elif index is None and rows is not None and identity.kept is not None and set(places) == set(map(str, rows)):
         in_order = list(places) == list(map(str, rows))
         if (in_order and not (identity.from_index and ids is not None)) or (identity.from_index and ids is None):
             found.append([places[str(row)] for row in np.flatnonzero(identity.kept)])
-    if not found or found[0] != found[-1]:
+    if found and not np.array_equal(labels.codes[found[0]], labels.codes[found[-1]]):
+        raise AgreementError(
+            "The keys of `cluster` match both the subjects' ids and the table's index, and the two give different "
+            "clusters. To match by position, pass a list. To match by id, make the ids the table's index."
+        )
+    if not found:
         raise AgreementError(
             "The keys of `cluster` do not match the subjects' ids or the table's index. To match by position, pass "
             "a list."

@@ -25,7 +25,7 @@ def read_workbook(data: bytes, wanted: ColumnNames | None) -> dict[str, Table]:
         grids = {name: book.grid(name) for name in names}
     tables = {name: grid for name, grid in grids.items() if sum(column.uses.sum() > 1 for column in grid.columns) > 1}
     if wanted is None and len(tables) > 1:
-        one = Remedy("Pick one with", sheet=next(iter(tables)))
+        one = Remedy("Pick one with", sheet=...)
         every = Remedy("If each sheet is one rater, read them all with", sheet="*")
         are_alike = len({len(grid.columns) for grid in tables.values()}) == 1
         raise AgreementError(

@@ -14,9 +14,9 @@ from agreekit.notices import Notice, warning
 from agreekit.reading.formats.frames import column_of
 from agreekit.reading.lazy.engine import Words, fetch, looked_up, run
 from agreekit.reading.lazy.ratings import LazyRatings, Survey
-from agreekit.reading.shapes.records import case_error, conflict_error, repeat_notes, split_error
+from agreekit.reading.shapes.records import case_error, conflict_error, repeat_in_words, repeat_notes, split_error
 from agreekit.reading.table import chosen
-from agreekit.text import count, listing, quote, show
+from agreekit.text import count, show
 
 # Polars groups in memory, so the search for repeats takes the raters in batches of about this many ratings.
 _RATINGS_AT_ONCE = 15_000_000
@@ -114,13 +114,8 @@ class LazyLong(LazyRatings):
                 if self.layout.duplicates == "error":
                     self._refuse_case_twins(part, keys)
                 if is_conflict and self.layout.duplicates == "error":
-                    examples = run(repeats.filter(conflict).head(3)).select("rater", "subject0").rows()
-                    raise conflict_error(
-                        listing(
-                            (f"{quote(rater)} on {quote(subject)}" for rater, subject in examples), int(cases), most=3
-                        ),
-                        ordered=False,
-                    )
+                    examples = run(repeats.filter(conflict).head(3)).select("rater", "subject0", "rows").rows()
+                    raise conflict_error((repeat_in_words(*example) for example in examples), int(cases), ordered=False)
                 identical, conflicts = (
                     identical + (0 if is_conflict else int(rows - cases)),
                     conflicts + int(cases) * bool(is_conflict),

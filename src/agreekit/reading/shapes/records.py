@@ -1,6 +1,8 @@
 """From one record per rating to coded ratings: missing ids, repeats, sessions and clusters."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -122,17 +124,15 @@ class Records:
             examples = (
                 self._describe(rows[start:end]) for start, end in zip(starts[conflict], ends[conflict], strict=True)
             )
-            raise conflict_error(listing(examples, int(conflict.sum()), most=3))
+            raise conflict_error(examples, int(conflict.sum()))
         notices += repeat_notes(int((ends - starts - 1)[~conflict].sum()), int(conflict.sum()), duplicates)
         return rows[ends - 1] if duplicates == "last" else rows[starts[~conflict] if duplicates == "drop" else starts]
 
     def _describe(self, rows: Ints) -> str:
         assert self.keys.rater is not None
         given = (f"{quote(self.scale.labels[self.codes[row]])} in row {self.keys.lines[row]}" for row in rows)
-        return (
-            f"{quote(self.keys.rater.at(rows[0]))} on {quote(self.subject.at(rows[0]))} "
-            f"({listing(given, len(rows), most=3)})"
-        )
+        found = " and ".join(given) if len(rows) == 2 else listing(given, len(rows), most=3)
+        return f"{repeat_in_words(self.keys.rater.at(rows[0]), self.subject.at(rows[0]), len(rows))}: {found}"
 
     def _clusters(self, rows: Ints, row: Ints, size: int) -> Array | None:
         if (cluster := self.keys.cluster) is None:
@@ -163,10 +163,15 @@ def case_error(first: object, second: object) -> AgreementError:
     )
 
 
-def conflict_error(examples: str, ordered: bool = True) -> AgreementError:
+def repeat_in_words(rater: object, subject: object, times: int) -> str:
+    return f"rater {quote(rater)} rated subject {quote(subject)} {'twice' if times == 2 else f'{times:,} times'}"
+
+
+def conflict_error(examples: Iterable[str], cases: int, ordered: bool = True) -> AgreementError:
     """Only rows that are `ordered` have a first and a last."""
+    found = "; ".join([*islice(examples, 3), *[f"and {cases - 3:,} more"] * (cases > 3)])
     return AgreementError(
-        f"A rater gave the same subject different ratings: {examples}. Correct them, or name the column that tells "
+        f"A rater gave the same subject different ratings ({found}). Correct them, or name the column that tells "
         "them apart with `session` or `variable`.",
         *[Remedy(f"To keep the {which} of each, add", duplicates=which) for which in ("first", "last") if ordered],
         Remedy("To keep none, add", duplicates="drop"),
