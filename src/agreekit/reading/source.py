@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 from agreekit.reading import formats

@@ -17,6 +17,7 @@ _LIKE_GAPS = frozenset({"null", "?", "??", "-", "--", "n.a.", "n.a", "missing"})
 _GAP_CODES = (9, 77, 88, 97, 98, 99, 777, 888, 998, 999, 9999, -1, -9, -88, -99, -999, -9999)
 _SET_MARKS = ";|,+"
 _FEW_QUANTITIES = 10
+_SHORT_SCALE = 6
 
 
 def doubts_about_labels(scale: Scale, spelling: Spelling) -> list[Notice]:
@@ -61,6 +62,9 @@ def _stray_codes(scale: Scale, spelling: Spelling) -> list[Notice]:
     if not is_code.any() or not len(rest):
         return []
     room = max(2 * float(np.ptp(rest)), 4)
+    if len(rest) > 1 and np.ptp(rest) <= _SHORT_SCALE and not (rest % 1).any():
+        # On a short scale, two unused grades set a code apart, unless the grades themselves lie as far apart.
+        room = max(2, float(np.diff(np.sort(rest)).max()))
     codes = [int(code) for code in numbers[is_code] if not rest.min() - room <= code <= rest.max() + room]
     if not codes:
         return []

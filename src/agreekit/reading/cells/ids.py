@@ -16,11 +16,14 @@ from agreekit.text import listing, quote, show
 PADDED_NUMBER = r"^0*(\d+)(\.0+)?$"
 UNTIDY = r"[^!-~\n]"
 
+_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!", "#n/a")
+NO_IDS = MISSING_WORDS | set(_ERRORS)
+
 KEEP_CASE = Remedy("If letter case matters, add", keep_case=True)
 
 
 def spelled_ids(column: Column, what: str, keep_case: bool) -> tuple[Column, list[Notice]]:
-    """For ids that were typed into a file: 007 is 7, and NA is no id."""
+    """For ids that were typed into a file: 007 is 7, and NA or #REF! is no id."""
     if column.labels.dtype != object or not len(column.labels):
         return column, []
     # There may be a million ids, so they are worked on as one text.
@@ -32,11 +35,11 @@ def spelled_ids(column: Column, what: str, keep_case: bool) -> tuple[Column, lis
     keys = joined if keep_case else folded
     if keys.startswith("0") or "\n0" in keys or ".0" in keys:
         keys = re.sub(PADDED_NUMBER, r"\1", keys, flags=re.MULTILINE)
-    if MISSING_WORDS.isdisjoint(folded.split("\n")) and len(set(keys.split("\n"))) == len(texts):
+    if NO_IDS.isdisjoint(folded.split("\n")) and len(set(keys.split("\n"))) == len(texts):
         return replace(column, labels=label_array(texts)), []
     first: dict[str, str] = {}
     labels = [
-        None if text.casefold() in MISSING_WORDS else first.setdefault(key, text)
+        None if text.casefold() in NO_IDS else first.setdefault(key, text)
         for key, text in zip(keys.split("\n"), texts, strict=True)
     ]
     merged = {text: label for text, label in zip(texts, labels, strict=True) if label not in (None, text)}

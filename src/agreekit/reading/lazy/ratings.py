@@ -12,13 +12,13 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Ints, code_type
-from agreekit.data.labels import MISSING_WORDS, loose_key, tidy
+from agreekit.data.labels import loose_key, tidy
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note
 from agreekit.progress import progress
-from agreekit.reading.cells.ids import PADDED_NUMBER, UNTIDY
+from agreekit.reading.cells.ids import NO_IDS, PADDED_NUMBER, UNTIDY
 from agreekit.reading.cells.labelled import Labelled, labelled
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.frames import column_of
@@ -163,7 +163,7 @@ class LazyRatings(ABC):
             ids = ids.replace_strict(tidied, default=ids, return_dtype=nw.String)
         folded = ids.str.to_lowercase()
         spelled = (ids if self.layout.keep_case else folded).str.replace(PADDED_NUMBER, "${1}")
-        return nw.when(~folded.is_in(sorted(MISSING_WORDS))).then(spelled)
+        return nw.when(~folded.is_in(sorted(NO_IDS))).then(spelled)
 
     def _labelled(self, queries: Sequence[tuple[Any, Column]]) -> tuple[Labelled, list[dict[Any, int]]]:
         """Discover the scale. Each query has a column "value", and comes with a column of `top` that has its type."""

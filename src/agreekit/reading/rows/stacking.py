@@ -133,7 +133,9 @@ def _equally_long(tables: Mapping[str, Table]) -> dict[str, Table]:
     if any(table.filled_rows()[rows:].any() for table in tables.values()):
         found = listing(f"{name} has {table.rows:,}" for name, table in tables.items())
         empty = " Empty rows count too." * any(not table.filled_rows().all() for table in tables.values())
-        raise AgreementError(f"Rows can be matched by position only if each table has equally many, but {found}.{empty}")
+        raise AgreementError(
+            f"Rows can be matched by position only if each table has equally many, but {found}.{empty}"
+        )
     return {name: table.take(np.arange(table.rows) < rows) for name, table in tables.items()}
 
 

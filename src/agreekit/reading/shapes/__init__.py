@@ -117,7 +117,9 @@ def _variables(sheet: Sheet, notices: list[Notice]) -> Readers:
     return {name: partial(read, name) for name in variables}
 
 
-def checked_names(placed: Sequence[Placed], sheet: Sheet, whole: Callable[[Column], Column] | None = None) -> list[Notice]:
+def checked_names(
+    placed: Sequence[Placed], sheet: Sheet, whole: Callable[[Column], Column] | None = None
+) -> list[Notice]:
     """A rater or label that the options name and the table lacks is probably misspelled.
 
     If the columns are samples, `whole` gives one with all its labels.

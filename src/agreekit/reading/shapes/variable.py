@@ -148,7 +148,9 @@ class Variable:
             return []
         if ratings.store.complete or layout.raters_in_rows:
             return []
-        subjects = self._with_empty_rows().sheet.table.rows if self.keys.subject is None else len(self.keys.subject.labels)
+        subjects = (
+            self._with_empty_rows().sheet.table.rows if self.keys.subject is None else len(self.keys.subject.labels)
+        )
         many_unrated = subjects - ratings.subject_count >= _MANY_UNRATED * subjects
         words = [word for word in found.gap_words if loose_key(word) not in map(loose_key, layout.missing)]
         options: list[tuple[str, dict[str, object]]] = []
@@ -165,7 +167,9 @@ class Variable:
         for sentence, changes in options:
             other = replace(self, sheet=replace(self.sheet, layout=layout.adding(**changes)))
             try:
-                rivals.append(Rival(other._read()[0], sentence, self._scoped(Remedy("For that reading, add", **changes))))
+                rivals.append(
+                    Rival(other._read()[0], sentence, self._scoped(Remedy("For that reading, add", **changes)))
+                )
             except AgreementError:
                 continue
         return rivals
