@@ -1,6 +1,7 @@
 """The ways in: `read_study`, `read`, and what every analysis does with the data that it is given."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -137,7 +138,7 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
 def _refuse_stray_rater(table: Table, raters: Names) -> None:
     """Where some of the names are parts of headers or stand in cells, the fault lies with one that is neither."""
     wanted = {name_key(name): name for name in raters if name not in table.places}
-    places = [[name for header in table.names for name in tokens(header)]]
+    places = [[name for header in table.names for name in (*tokens(header), *re.split(r"[\W_]+", header))]]
     places += [list(map(show, column.labels[:1000].tolist())) for column in table.columns]
     for names in places:
         known = {name_key(name): name for name in names}
