@@ -64,7 +64,10 @@ class _Roles:
 
     @cached_property
     def has_a_rater_for_a_key(self) -> bool:
-        """An id agrees with nothing."""
+        """Ids seldom agree with ratings, but subjects may be numbered from the worst to the best."""
+        signs = (self.worded, self.keys.is_crossed, self.keys.is_evident(self.tried))
+        if not self.keys.repeats and sum(signs) > 1:
+            return False
         declared = set(map(str, self.view.layout.key_columns()))
         keys = [
             key
@@ -268,10 +271,13 @@ def _is_rival(roles: _Roles, best: _Roles) -> bool:
         return False
     repeats_enough = own.uses[own.uses > 1].sum() >= other.uses[other.uses > 1].sum() / 2
     has_claim = not roles.subject.is_numeric or suggests(roles.subject.name, "id", "thing", "person")
+    is_cleaner = best.keys.repeats > roles.keys.repeats == 0 and not suggests(
+        best.subject.name, "id", "thing", "person"
+    )
     return bool(
         repeats_enough
         and not suggests(roles.subject.name, "rating")
-        and (has_claim or roles.by_subject.exceeds(best.by_subject, 2))
+        and (has_claim or is_cleaner or roles.by_subject.exceeds(best.by_subject, 2))
     )
 
 
@@ -308,7 +314,7 @@ def _doubts(roles: _Roles, every: Sequence[_Roles]) -> list[str]:
             "differently"
         )
     if not roles.keys.is_unique and roles.view.layout.subject is None and roles.view.layout.duplicates == "error":
-        doubts.append(f"a {quote(rater.name)} has several rows for many a {quote(subject.name)}")
+        doubts.append(f"the same {quote(rater.name)} and {quote(subject.name)} often have more than one row")
     return doubts
 
 
@@ -321,6 +327,10 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
     )
     doubts = _doubts(roles, every)
     is_series = view.layout.rating is None and any(series.worded for series in series_in(rated.columns))
+    is_tally = not roles.worded and (
+        suggests(roles.rater.name, "frequency")
+        or (bool(roles.second) and all(suggests(column.name, "frequency") for column in rated.columns))
+    )
     merit = (
         (2.0 if roles.supported else 0.2)
         + 1.5 * (roles.worded and roles.supported)
@@ -333,7 +343,7 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
             if roles.worded
             else 2 * max(0.0, among(blocks(rated.columns)[0]).value) + (not roles.by_subject.exceeds(0, 1))
         )
-        - 5.5 * is_series
+        - 5.5 * (is_series or is_tally)
         - 6.5
         * (
             not roles.keys.is_unique
@@ -355,18 +365,23 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
             accounts["variable"] = (*accounts["variable"][:2], 0.0)
         role = second_key_role(second, differs, roles.worded) if len(accounts) > 1 else "subject"
         retest = roles.agreement(roles.subject, roles.rater, *parts)
-        if role == "session" and (
+        is_called_session = role == "session"
+        if is_called_session and (
             roles.by_subject.pairs < retest.pairs / 4 or retest.value < roles.by_subject.value / 2
         ):
             role = None
-        if "session" in accounts and role is None and retest.value > max(0.3, roles.by_subject.value):
+        if (
+            "session" in accounts
+            and role is None
+            and (is_called_session or retest.value > max(0.3, roles.by_subject.value))
+        ):
             accounts["session"] = (*accounts["session"][:2], 0.3)
         if role is None or (view.layout.subject is not None and role == "subject"):
             doubts.append(f"{quote(second.name)} may be a question, a session or a part of the subject")
     found = []
     for name, (options, description, bonus) in accounts.items():
         keys = {**options, "rater": roles.rater.name}
-        own = doubts if role in (None, name) else [*doubts, "the column is not called like that"]
+        own = doubts if role in (None, name) else [*doubts, f"the name of {quote(second.name)} suggests otherwise"]
         reading = view.reading(
             "long",
             f"a row per rating, with raters in {quote(roles.rater.name)}, subjects in {quote(roles.subject.name)} and "

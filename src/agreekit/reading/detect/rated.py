@@ -7,6 +7,7 @@ import numpy as np
 
 from agreekit.arrays import Ints
 from agreekit.data.labels import loose_key
+from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column
 from agreekit.reading.detect.aside import CONSTANT
 from agreekit.reading.detect.keys import determines
@@ -18,6 +19,7 @@ _FINISHED = frozenset({"approved", "submitted", "completed", "complete", "done",
 # With fewer subjects rated twice, ratings may be the same throughout by chance.
 _ENOUGH_REPEATED = 3
 _BY_ONE = "filled in by only one rater"
+_STEADY = "the same for each subject; to count it as rated, list it in `rating`"
 
 
 @dataclass(frozen=True)
@@ -43,28 +45,31 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
             aside[column.name] = why
         elif rater is not None and np.ptp(rater.codes[column.filled]) == 0:
             aside[column.name] = _BY_ONE
-        elif (can_tell or suggests(column.name, "reference")) and determines(subject, column):
+        elif (can_tell or suggests(column.name, "reference")) and determines(subject, _spelled(column, view)):
             steady.append(column)
         elif (
             rater is not None
             and view.table.rows >= 3 * len(rater.labels)
-            and determines(rater.codes.astype(np.int64), column)
+            and determines(rater.codes.astype(np.int64), _spelled(column, view))
         ):
             aside[column.name] = "the same for each rater"
     varying = [column for column in free if column.name not in aside and not any(column is other for other in steady)]
     # Raters may agree on everything.
     open_to_doubt = [column for column in steady if not suggests(column.name, "reference", "covariate", "summary")]
     called = [column for column in open_to_doubt if suggests(column.name, "rating")]
+    # A column on the same scale as a variable is a variable too. A lone constant is more often a version or a batch.
+    alike = [column for column in open_to_doubt if any(column.key_pool <= other.key_pool for other in varying)]
+    alike = [column for column in alike if len(column.labels) > 1 or len(alike) > 2]
     if len(varying) > 1:
-        # Among several variables, one on the same scale as the rest is a variable too.
-        alike = [column for column in open_to_doubt if any(column.key_pool <= other.key_pool for other in varying)]
-        called = [column for column in alike if len(column.labels) > 1]
+        called = alike
     elif any(suggests(column.name, "rating") for column in varying):
-        called = []
-    elif not varying and not called:
+        called = [column for column in alike if suggests(column.name, "rating")]
+    elif varying:
+        called += alike
+    elif not called:
         called = open_to_doubt
     kept = {column.name for column in (*varying, *called)}
-    aside |= {column.name: "the same for each subject" for column in steady if column.name not in kept}
+    aside |= {column.name: _STEADY for column in steady if column.name not in kept}
     is_unsure = (
         not varying
         and not any(suggests(name, "rating") for name in kept)
@@ -72,6 +77,11 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
     )
     doubts = ("no column differs between the raters of a subject",) * is_unsure
     return Rated([column for column in free if column.name in kept], aside, doubts)
+
+
+def _spelled(column: Column, view: View) -> Column:
+    """A slip in case or spacing is no disagreement."""
+    return column if column.is_numeric or holds_lists(column) else view.sheet.spelling.ids(column, "", [])
 
 
 def _by_name(column: Column, view: View) -> str | None:

@@ -69,7 +69,7 @@ def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
             "unnamed",
             f"a row per rating, by raters who are not named, with subjects in {quote(names[0])} and "
             f"{named((column.name for column in columns), 'variable', 3)}",
-            {**roles, "subject": names if len(names) > 1 else names[0], **view.picking("rating", columns)},
+            {**roles, "subject": names if len(names) > 1 else names[0], **view.picking("rating", columns, names)},
             {**roles, "rating": [column.name for column in columns]},
             rated.aside,
             reasons={names[0]: "repeats as an id does"},
