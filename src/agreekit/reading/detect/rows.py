@@ -48,7 +48,7 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
     others = [column for column in view.free if column.name not in rated]
     ids = best_ids({name: why for name, why in view.aside.items() if name not in rated})
     plain = Rows({} if ids is None else {"subject": [ids]})
-    repeating = candidates(others, view.table.origin)
+    repeating = candidates([column for column in others if not _is_tally(column)], view.table.origin)
     if not repeating or (layout.raters is not None and layout.variable is None and layout.session is None):
         return [plain]
     if declared := [view.table.find(name) for name in (layout.variable, layout.session) if name is not None]:
@@ -121,6 +121,13 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
     ]
 
 
+def _is_tally(column: Column) -> bool:
+    """A column "n" that numbers the subjects skips no numbers."""
+    return (
+        suggests(column.name, "frequency") and column.is_numeric and bool((np.diff(np.sort(column.numbers)) > 1).any())
+    )
+
+
 def _with_second_key(
     view: View,
     subject: Column,
@@ -145,7 +152,7 @@ def _with_second_key(
         if name == "variable" and key_set([subject, second]).repeats:
             # Each row is a subject anyway, so ids that are not quite distinct are better left alone.
             options = {"variable": second.name}
-        own = doubts if role in (None, name) else (*doubts, f"{quote(second.name)} is not called like that")
+        own = doubts if role in (None, name) else (*doubts, f"the name of {quote(second.name)} suggests otherwise")
         found.append(
             Rows(
                 {**options, "subject": as_list(options["subject"])} if "subject" in options else options,

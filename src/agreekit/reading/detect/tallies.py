@@ -12,17 +12,19 @@ from agreekit.notices import Remedy
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.detect.aside import best_ids, plain_asides
 from agreekit.reading.detect.keys import key_set
-from agreekit.reading.detect.likeness import shared_share, unlike
+from agreekit.reading.detect.likeness import blocks, shared_share, unlike
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.series import series_in
 from agreekit.reading.shapes.count_cells import heads_gaps
 from agreekit.reading.shapes.placing import free_columns
-from agreekit.reading.words import is_made_up, suggests
+from agreekit.reading.words import family, is_made_up, suggests
 from agreekit.text import count, quote
 
 _FEW_ROWS = 5
 # Raters' sums vary more than their columns do together. The sums of counts vary far less.
 _STEADY_SUMS, _STANDARD_ERRORS = 0.6, 2.5
+_USUAL_SHARE = 0.75
+_MOST_LABELS = 30
 
 
 def _as_counts(columns: Sequence[Column]) -> Floats | None:
@@ -35,10 +37,13 @@ def _as_counts(columns: Sequence[Column]) -> Floats | None:
 
 
 def counts_readings(view: View) -> list[Reading]:
+    # Among other capitals, N is a category.
+    lettered = [column.name for column in view.rest if len(column.name) == 1 and column.name.isupper()]
     columns = [
         column
         for column in view.rest
-        if column.is_numeric and not suggests(column.name, "summary", "covariate", "id", "frequency")
+        if column.is_numeric
+        and (column.name in lettered[:-1] or not suggests(column.name, "summary", "covariate", "id", "frequency"))
     ]
     columns = [column for column in columns if _as_counts([column]) is not None]
     counts = _as_counts(columns)
@@ -49,7 +54,7 @@ def counts_readings(view: View) -> list[Reading]:
     spans = [span for span in spans if _look_counted(counts[slice(*span)], len(spans) if span != spans[0] else 1)]
     if not spans:
         return []
-    stated = [column.values() for column in view.rest if suggests(column.name, "summary", "frequency")]
+    stated = [column.values() for column in view.rest if column.is_numeric]
 
     def is_exact(span: tuple[int, int]) -> bool:
         sums = counts[slice(*span)].sum(axis=0)
@@ -61,7 +66,12 @@ def counts_readings(view: View) -> list[Reading]:
     finding += ", as counts per category would"
     others = [column for column in other_columns(view.rest, columns) if not suggests(column.name, "summary")]
     doubts = [finding] * bool(np.ptp(totals) or view.table.rows == _FEW_ROWS or others)
-    found = view.again(counts=True, **({"ignore": [column.name for column in others]} if others else {}))
+    ignore = [
+        column.name
+        for column in other_columns(view.rest, columns)
+        if not (suggests(column.name, "summary") and np.array_equal(column.values(), totals))
+    ]
+    found = view.again(counts=True, **({"ignore": ignore} if ignore else {}))
     objection = (finding, frozenset(column.name for column in columns))
     return [
         replace(one.doubted(*doubts), merit=2.0 if series_in(others) else 3.5, objection=objection) for one in found
@@ -78,7 +88,12 @@ def _look_counted(counts: Floats, tried: int) -> bool:
     if np.ptp(totals) == 0:
         return tried == 1 or len(totals) > _FEW_ROWS
     steadiness = min(_STEADY_SUMS, np.exp(-(_STANDARD_ERRORS + np.log(tried)) * np.sqrt(2 / len(totals))))
-    return bool(counts.max() > 1 and len(totals) >= 3 * _FEW_ROWS and totals.var() < steadiness * spread)
+    usual = np.median(totals)
+    if tried == 1 and usual > 1 and np.mean(totals == usual) >= _USUAL_SHARE:
+        # A few subjects lack a rating.
+        steadiness = _STEADY_SUMS
+    is_long_enough = tried == 1 or len(totals) > _FEW_ROWS
+    return bool(counts.max() > 1 and is_long_enough and totals.var() < steadiness * spread)
 
 
 def declared_counts(view: View) -> list[Reading]:
@@ -184,23 +199,51 @@ def _is_tabulated(raters: Sequence[Column], frequencies: Column) -> bool:
     return bool((np.diff(counts) <= 0).all() and np.ptp(counts) > 1)
 
 
+def _may_count(view: View) -> list[Column]:
+    """Numbers under "patients" or "cases" look like ids when no two are the same."""
+    ids = [
+        column
+        for column in view.free
+        if view.aside.get(column.name) == "ids"
+        and column.is_numeric
+        and not suggests(column.name, "id")
+        and np.ptp(column.numbers) >= len(column.labels)
+    ]
+    columns = (view.rest[:1] + view.rest[-2:] if len(view.rest) > 2 else []) + ids
+    return columns if 2 <= len(view.rest) <= 12 else []
+
+
+def _strata(columns: Sequence[Column]) -> list[Column]:
+    """The columns, such as a site, that split the tallies of two or more raters."""
+    likely = [column for column in columns if not suggests(column.name, "covariate")]
+    if not likely:
+        return []
+    raters = max(blocks(likely), key=lambda block: (len(block), len(series_in(block))))
+    return other_columns(columns, raters) if len(raters) > 1 else []
+
+
 def frequency_readings(view: View) -> list[Reading]:
     """Leaving such a column out, as one would any other, would count each kind of subject once."""
     found = []
-    for column in view.rest[:1] + view.rest[-2:] if 3 <= len(view.rest) <= 12 else ():
-        raters = other_columns(view.rest, [column])
+    for column in _may_count(view):
+        others = other_columns(view.rest, [column])
         worded = suggests(column.name, "frequency") or loose_key(column.name) == "weight"
         if not column.is_numeric or _as_counts([column]) is None or suggests(column.name, "one rater"):
             continue
-        if any(unlike(raters[0], other) or len(other.labels) > 30 for other in raters):
+        strata = _strata(others) if worded or suggests(column.name, "thing", "person") else []
+        raters = other_columns(others, strata)
+        if any(unlike(raters[0], other) for other in raters) or any(len(one.labels) > _MOST_LABELS for one in others):
+            continue
+        if family(column.name) and len({family(column.name) == family(rater.name) for rater in raters}) > 1:
+            # It is named like one rater, and another is not.
             continue
         if any(suggests(other.name, "rater", "id", "thing", "person") for other in raters) and not worded:
             continue
         # A gap counts as one more value here.
-        keys = key_set([replace(rater, labels=np.arange(len(rater.labels) + 1)) for rater in raters])
+        keys = key_set([replace(other, labels=np.arange(len(other.labels) + 1)) for other in others])
         if keys.repeats:
             continue
-        crossings = np.prod([float(len(rater.labels)) for rater in raters])
+        crossings = np.prod([float(len(other.labels)) for other in others])
         stands_out = shared_share(column, raters) < 0.7 or (keys.rows >= 7 and keys.rows >= 0.75 * crossings)
         is_evident = (
             worded
@@ -221,9 +264,10 @@ def frequency_readings(view: View) -> list[Reading]:
                 f"{count(np.nansum(column.values()), 'subject')}, counted in {quote(column.name)}",
                 options,
                 {"frequency": column.name, "raters": [rater.name for rater in raters]},
-                view.aside,
+                {name: why for name, why in view.aside.items() if name != column.name}
+                | {other.name: "splits the counts into groups" for other in strata},
                 reasons={column.name: "counts the subjects with these ratings"},
-                doubts=() if worded and keys.rows >= 3 and not view.aside else (finding,),
+                doubts=() if worded and keys.rows >= 3 and not view.aside and not strata else (finding,),
                 merit=(3.2 if is_evident else 0.8) + worded + 1.5 * any(series.worded for series in series_in(raters)),
                 objection=(finding, frozenset(other.name for other in view.rest)) if is_evident else None,
             )
