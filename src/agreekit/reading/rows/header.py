@@ -20,6 +20,7 @@ from agreekit.text import listing, quote
 
 _ROWS_SEARCHED = 40
 _ROWS_SAMPLED = 400
+_FEW = 4
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,12 @@ class _Top:
             for numbers, cells in zip(self.numbers, self.columns, strict=True)
         ]
         self.categorical = [len(cells) >= 2 * len(set(cells)) - 2 > 0 for cells in self.columns]
+        self.among_numbers = Counter(
+            key
+            for row in set(map(tuple, rows))
+            if any(numeric and isfinite(rough_number(cell)) for cell, numeric in zip(row, self.numeric, strict=True))
+            for key in set(map(loose_key, row))
+        )
         named = (*layout.key_columns(), *(layout.raters or ()), *(layout.rating or ()))
         self.wanted = {name_key(name) for name in named if isinstance(name, str) and not name.isdecimal()}
 
@@ -131,6 +138,8 @@ class _Top:
     def _votes(self, row: Row) -> _Votes:
         if self._is_telling(row):
             return _Votes(len(row), 0)
+        if numbered := self._numbered_columns(row):
+            return _Votes(len(row), 0) if numbered > _FEW else _Votes(1, 1)
         # A header that is repeated further down does not make its names into labels.
         own = Counter(map(loose_key, row))
         copies = (
@@ -146,7 +155,9 @@ class _Top:
                 continue
             key, number = loose_key(cell), rough_number(cell)
             if self.numeric[place] and not isfinite(number) and key not in MISSING_WORDS:
-                names += 1
+                # Text that stands beside numbers in many rows is a label.
+                is_label = self.among_numbers[key] > _FEW
+                names, values = names + (not is_label), values + is_label
             elif (
                 key in MISSING_WORDS
                 or self.uses[key] > own[key] * copies
@@ -159,6 +170,16 @@ class _Top:
             else:
                 names += self.categorical[place] or isfinite(number)
         return _Votes(names, values)
+
+    def _numbered_columns(self, row: Row) -> int:
+        """How many columns are headed 1, 2, 3 and so on, if a word heads another column of numbers."""
+        numbers = list(filter(isfinite, map(rough_number, row)))
+        if len(numbers) < 2 or numbers[0] not in (0, 1) or (np.diff(numbers) != 1).any():
+            return 0
+        return len(numbers) * any(
+            numeric and self.uses[loose_key(cell)] == 1 and not isfinite(rough_number(cell))
+            for cell, numeric in zip(row, self.numeric, strict=True)
+        )
 
     def _is_telling(self, row: Row) -> bool:
         """Whether the row has the name of an id column, or one that the user gave."""
@@ -201,6 +222,7 @@ class _Top:
                     f"Both row {self.lines[best]} and row {self.lines[place]} look like a header.",
                     Remedy("If the lower one is the header, add", skip=self.lines[place] - 1),
                     Remedy("If they are one header, add", skip=self.lines[best] - 1, header_rows=place - best + 1),
+                    Remedy("If both hold ratings, add", header=False),
                     code="unclear-header",
                 )
         return best
