@@ -8,7 +8,7 @@ import numpy as np
 
 from agreekit.reading.columns import Column, other_columns, stacked
 from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
-from agreekit.reading.detect.likeness import fits_in
+from agreekit.reading.detect.likeness import blocks, fits_in
 from agreekit.reading.detect.misfits import by_name
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.series import Series, series_in
@@ -46,7 +46,9 @@ def turned_readings(view: View) -> list[Reading]:
     by_structure = bool(findings)
     if by_column.value > 0.15 and by_column.exceeds(by_row, 2.5) and 3 * len(subjects) > 2 * len(pool):
         findings.append("the rows agree with each other better than the columns do")
-    if not findings or rows < 2:
+    # Subjects differ in level, but columns of words with different labels are different variables.
+    is_mixed = len(blocks([column for column in subjects[:_COMPARED] if not column.is_numeric])) > 2
+    if not findings or rows < 2 or (is_mixed and not by_structure):
         return []
     finding = f"{findings[0]}, so the rows may be the raters"
     is_plain = is_named and len(subjects) == len(pool) and len(subjects) > rows and by_column.value > by_row.value
