@@ -12,6 +12,7 @@ from agreekit.reading.columns import Column
 from agreekit.reading.detect.aside import CONSTANT
 from agreekit.reading.detect.keys import determines
 from agreekit.reading.detect.reading import View
+from agreekit.reading.detect.series import series_in
 from agreekit.reading.words import is_made_up, suggests
 
 _UNFINISHED = frozenset({"rejected", "draft", "discarded", "cancelled", "canceled", "skipped"})
@@ -36,6 +37,7 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
         picked = {column.name for column in view.table.select(view.layout.rating)}
         return Rated([column for column in free if column.name in picked], {})
     aside, steady = {}, []
+    like_raters = {column.name for series in series_in(free) if series.worded for column in series.columns}
     can_tell = np.count_nonzero(np.bincount(subject) > 1) >= _ENOUGH_REPEATED
     for column in free:
         why = view.aside.get(column.name) if view.aside.get(column.name) != CONSTANT else None
@@ -45,6 +47,9 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
             aside[column.name] = why
         elif rater is not None and np.ptp(rater.codes[column.filled]) == 0:
             aside[column.name] = _BY_ONE
+        elif column.name in like_raters and len(_spelled(column, view).labels) == 1 and not column.filled.all():
+            # Ticks differ only in their gaps.
+            continue
         elif (can_tell or suggests(column.name, "reference")) and determines(subject, _spelled(column, view)):
             steady.append(column)
         elif (
@@ -81,7 +86,9 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
 
 def _spelled(column: Column, view: View) -> Column:
     """A slip in case or spacing is no disagreement."""
-    return column if column.is_numeric or holds_lists(column) else view.sheet.spelling.ids(column, "", [])
+    if column.is_numeric or holds_lists(column):
+        return column
+    return column.relabelled(map(view.sheet.spelling.key, column.labels.tolist()))
 
 
 def _by_name(column: Column, view: View) -> str | None:
