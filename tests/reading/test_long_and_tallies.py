@@ -133,3 +133,9 @@ def test_a_letter_among_numbers_makes_no_header(written):
     rows = map(",".join, np.random.default_rng(0).choice(["1", "0", "-1", "o"], (60, 4)))
     found = ak.inspect(written("o,o,1,o", "o,o,1,o", *rows), missing=["x"])
     assert found.columns[0].name == "column1"
+
+
+def test_numbered_questions_may_be_the_subjects(written):
+    rows = (",".join(map(str, row)) for row in np.random.default_rng(0).integers(1, 5, (12, 5)))
+    header = ",".join(f"{place}. The {thing} is clear" for place, thing in enumerate("abcde", 1))
+    assert {"raters_in_rows": True} in offers(written(header, *rows))

@@ -94,7 +94,10 @@ def turned_grid(view: View, columns: Sequence[Column], subjects: list[str]) -> R
 
 
 def _numbered_things(view: View) -> Series | None:
-    """Forms head a column with the whole question, as in "Question 3: Would you operate?"."""
+    """Forms head a column with the whole question, as in "Question 3: Would you operate?" or "3. Is it clear?"."""
+    worded = [column for column in view.free if len(words := tokens(column.name)) > 3 and words[0].isdecimal()]
+    if len({tokens(column.name)[0] for column in worded}) == len(worded) > max(2, len(view.rest) / 2):
+        return Series(worded, "question", False)
     starts = {column.name: tokens(column.name)[:2] for column in view.free if column.uses.any()}
     found = [
         column
