@@ -108,6 +108,6 @@ def file_readings(view: View, has_ids: bool) -> list[Reading]:
         for names in list(zip(*own, strict=False))[:_LEADING]:
             found += [reading.doubted(*doubts, by=-0.5) for reading in view.again(rating=list(names))]
     if layout.join is None and layout.subject is None and not has_ids and not found:
-        doubt = "raters' files are joined on the subject id, never by position unasked, and no column is plainly one"
+        doubt = "no column is clearly the subject id, which is needed to match the raters' files"
         found += [reading.doubted(doubt) for reading in view.again(join="position")]
     return found
