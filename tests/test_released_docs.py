@@ -1,0 +1,45 @@
+"""The examples in the docs of release 0.1.0 still run and give the same figures. Messages may be reworded."""
+
+import re
+import subprocess
+
+import pytest
+from examples import ROOT, needs_posix, run_examples
+
+RELEASE = "e361c83"
+MESSAGE = re.compile(r"Note:|Warning:|Error:|  For ")
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+
+
+def git(*arguments):
+    """What git prints, or nothing where there is no git, no clone or no such commit."""
+    try:
+        return subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, encoding="utf-8", check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+PAGES = [
+    name for name in git("ls-tree", "-r", "--name-only", RELEASE, "README.md", "docs").split() if name.endswith(".md")
+]
+
+
+def figures(text):
+    return [NUMBER.findall(line) for line in text.splitlines() if NUMBER.search(line) and not MESSAGE.match(line)]
+
+
+def stops(text):
+    return any(line.startswith(("Error:", "Traceback")) for line in text.splitlines())
+
+
+@needs_posix
+@pytest.mark.skipif(not PAGES, reason="release 0.1.0 is not in this clone")
+@pytest.mark.parametrize("page", PAGES)
+def test_released_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = git("show", f"{RELEASE}:{page}")
+    assert text
+    for command in run_examples(text, page):
+        assert stops(command.printed) == stops(command.expected), command
+        assert command.status == (1 if stops(command.expected) else 0), command
+        assert figures(command.printed) == figures(command.expected), command
