@@ -139,3 +139,16 @@ def test_numbered_questions_may_be_the_subjects(written):
     rows = (",".join(map(str, row)) for row in np.random.default_rng(0).integers(1, 5, (12, 5)))
     header = ",".join(f"{place}. The {thing} is clear" for place, thing in enumerate("abcde", 1))
     assert {"raters_in_rows": True} in offers(written(header, *rows))
+
+
+def test_raters_who_each_rated_once_are_as_good_as_unnamed():
+    subjects = [3, 1, 2, 1, 2, 3, 4, 4, 4, 5, 5]
+    scores = [2.5, 1.1, 4.2, 1.3, 3.9, 2.2, 5.1, 5.3, 4.9, 3.3, 3.1]
+    table = {"subject": subjects, "rater": list(range(1, 12)), "rating": scores}
+    ratings = ak.read(table)
+    assert (ratings.subject_count, ratings.rating_count) == (5, 11)
+
+
+def test_three_rows_of_counts_are_not_raters():
+    with pytest.raises(ak.AgreementError, match="counts=True"):
+        ak.read({"low": [3, 1, 0], "mid": [0, 2, 1], "high": [0, 0, 3]})

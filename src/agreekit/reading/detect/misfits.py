@@ -35,10 +35,8 @@ def by_name(column: Column) -> str | None:
 
 def by_values(column: Column, columns: Sequence[Column]) -> str | None:
     others = other_columns(columns[:51], [column])
-    if (
-        suggests(column.name, "thing", "person")
-        and len(others) > 1
-        and (len(kin(others)) == len(others) or _cycles(column))
+    if suggests(column.name, "thing", "person") and (
+        len(kin(others)) == len(others) > 1 or _cycles(column) or any(suggests(one.name, "rating") for one in others)
     ):
         return "seems to number the subjects"
     if len(others) < 2:

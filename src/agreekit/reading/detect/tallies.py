@@ -89,7 +89,7 @@ def _look_counted(counts: Floats, tried: int) -> bool:
         return tried == 1 or len(totals) > _FEW_ROWS
     steadiness = min(_STEADY_SUMS, np.exp(-(_STANDARD_ERRORS + np.log(tried)) * np.sqrt(2 / len(totals))))
     usual = np.median(totals)
-    if tried == 1 and usual > 1 and np.mean(totals == usual) >= _USUAL_SHARE:
+    if tried == 1 and usual > 1 and (np.mean(totals == usual) >= _USUAL_SHARE or np.ptp(totals) == 1):
         # A few subjects lack a rating.
         steadiness = _STEADY_SUMS
     is_long_enough = tried == 1 or len(totals) > _FEW_ROWS

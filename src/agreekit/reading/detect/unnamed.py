@@ -29,7 +29,9 @@ def unnamed_readings(view: View) -> list[Reading]:
     # Subjects usually have equally many ratings, so a second column that evens the groups out is part of their id.
     ways = [[subject], *([subject, other] for other in pool if other is not subject and len(other.labels) > 2)]
     chosen = next((columns for columns in ways if _are_even(combined(columns))), ways[0])
-    return _readings(view, chosen, suggests(subject.name, "id", "thing"))
+    # A person may be the rater, unless another column is.
+    has_raters = any(suggests(column.name, "rater") for column in view.free)
+    return _readings(view, chosen, suggests(subject.name, "id", "thing", *["person"] * has_raters))
 
 
 def _are_even(groups: Ints) -> bool:
@@ -48,7 +50,7 @@ def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
         len(column.labels) for column in columns[:1]
     )
     if not (
-        (worded and (even or apart or suggests(subject[0].name, "id")))
+        (worded and (even or apart or suggests(subject[0].name, "id") or suggests(columns[0].name, "rating")))
         or (even and apart)
         or (apart and len(columns) == 1)
     ):
@@ -61,7 +63,10 @@ def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
     doubts = []
     if len(columns) > 1 or not (worded or even):
         doubts.append(f"{quote(names[0])} repeats, and no column is known to name the raters")
-    if any(suggests(column.name, "rater") for column in view.free) or view.table.origin is not None:
+    if (
+        any(suggests(column.name, "rater") and not column.is_distinct for column in view.free)
+        or view.table.origin is not None
+    ):
         doubts.append("the raters seem to have names")
     objection = (f"{quote(names[0])} repeats as an id does", frozenset(names)) if even or worded else None
     return [
