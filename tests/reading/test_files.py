@@ -331,7 +331,7 @@ def test_one_file_per_rater_is_joined_on_the_id(write):
     ]
     assert_clean(ak.read(paths))
     assert_clean(ak.read(paths[0].parent, subject="case", rating="grade"))
-    with pytest.raises(ak.AgreementError, match="never by position"):
+    with pytest.raises(ak.AgreementError, match="clearly the subject id"):
         ak.read([write(WORDS[[name]].to_csv(), f"{name}.csv") for name in WORDS])
     with pytest.raises(ak.AgreementError, match="given twice"):
         ak.read([paths[0], paths[0]])

@@ -149,6 +149,6 @@ def test_raters_who_each_rated_once_are_as_good_as_unnamed():
     assert (ratings.subject_count, ratings.rating_count) == (5, 11)
 
 
-def test_three_rows_of_counts_are_not_raters():
+def test_counts_whose_totals_differ_by_one_are_not_raters():
     with pytest.raises(ak.AgreementError, match="counts=True"):
-        ak.read({"low": [3, 1, 0], "mid": [0, 2, 1], "high": [0, 0, 3]})
+        ak.read({"low": [3, 1, 0, 4, 0], "mid": [0, 2, 1, 0, 2], "high": [0, 0, 3, 0, 1]})
