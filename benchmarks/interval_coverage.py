@@ -1,6 +1,6 @@
 """How often the default 95% interval covers the truth, over a grid of designs.
 
-python benchmarks/interval_coverage.py [CELLS.csv]     # the file, if given, gets every cell
+python benchmarks/interval_coverage.py [CELLS.csv] [SCALE]     # the file gets every cell; SCALE picks by first letters
 
 Each cell starts with 250 samples, and gets 1,250 if its coverage is then below 0.96, where chance could decide it.
 """
@@ -30,6 +30,15 @@ SCALES = {
     "ordinal": ([0.1, 0.2, 0.4, 0.2, 0.1], "quadratic", PAIRS),
     "measurements, quadratic": (None, "quadratic", PAIRS),
     "measurements, linear": (None, "linear", [(2, 2), (5, 3)]),
+    "skewed scores": (None, "quadratic", PAIRS),
+    "heavy-tailed scores": (None, "quadratic", PAIRS),
+    "lognormal scores": (None, "quadratic", PAIRS),
+}
+# The subject's part of a score and the rater's error are both drawn from these, so kappa is the subject's share.
+SHAPES = {
+    "skewed scores": lambda generator, size: generator.gamma(2, size=size),
+    "heavy-tailed scores": lambda generator, size: generator.standard_t(5, size),
+    "lognormal scores": lambda generator, size: generator.lognormal(size=size),
 }
 FIRST, MOST, TARGET = 250, 1250, 0.93
 
@@ -46,6 +55,9 @@ class Design(NamedTuple):
 def full_ratings(design, subjects, seed):
     """`kappa` is the pairwise kappa of nominal ratings, and the correlation of the scores behind the others."""
     prevalences, weight, _ = SCALES[design.scale]
+    if draw := SHAPES.get(design.scale):
+        own, errors = draw(seed, (subjects, 1)), draw(seed, (subjects, design.raters))
+        return design.kappa**0.5 * own + (1 - design.kappa) ** 0.5 * errors
     if weight == "nominal":
         return ak.simulate.guess_or_know(subjects, design.raters, prevalences, skill=design.kappa**0.5, seed=seed)
     return ak.simulate.latent_normal(subjects, design.raters, prevalences, correlation=design.kappa, seed=seed)
@@ -53,7 +65,7 @@ def full_ratings(design, subjects, seed):
 
 @cache
 def truth(design):
-    if design.kappa == 0 or (design.g == 2 and design.scale in ("even", "skewed", "measurements, quadratic")):
+    if design.kappa == 0 or (design.g == 2 and design.scale in ("even", "skewed", "measurements, quadratic", *SHAPES)):
         return design.kappa
     # Raters are exchangeable, so g of them have the same coefficient as all.
     ratings = full_ratings(design._replace(raters=design.g), 1_000_000, 10**7)
@@ -107,15 +119,15 @@ def designs():
         Design(scale, raters, g, kappa, subjects, gaps)
         for scale, (_, _, groups) in SCALES.items()
         for (raters, g), kappa, subjects, gaps in product(groups, KAPPAS, SUBJECTS, GAPS)
-        if not (gaps == "thin rater" and raters == 2)
+        if not (gaps == "thin rater" and raters == 2) and (gaps == "complete" or scale not in SHAPES)
     ]
 
 
 def report(rows):
     groups = defaultdict(list)
     for row in rows:
-        kind = "measurements" if row[0].startswith("measurements") else "categories"
-        for part in ("all", row[6], f"n = {row[4]}"):
+        kind = "measurements" if row[0].startswith("measurements") else row[0] if row[0] in SHAPES else "categories"
+        for part in ["all"] if kind in SHAPES else ["all", row[6], f"n = {row[4]}"]:
             groups[kind, part].append(row[7:9])
     print_header("Scale", "Cells", "Number", f"At {TARGET:.0%} or more", "Mean coverage", "Least", "Mean width")
     for (kind, part), values in sorted(
@@ -129,18 +141,11 @@ def report(rows):
             f"{np.mean(coverage >= TARGET):.1%}",
             *(f"{value:.3f}" for value in (coverage.mean(), coverage.min(), width.mean())),
         )
-    short = defaultdict(lambda: defaultdict(list))
-    for scale, raters, g, kappa, subjects, gaps, estimator, coverage, *_ in rows:
-        if coverage < TARGET:
-            short[scale, raters, g, gaps, estimator][subjects].append(f"{kappa:g}: {coverage:.2f}")
-    print()
-    print_header("Scale", "Raters", "g", "Gaps", "Estimator", *(f"n = {subjects}" for subjects in SUBJECTS))
-    for key, by_size in short.items():
-        print_row(*key, *(", ".join(by_size[subjects]) for subjects in SUBJECTS))
 
 
 if __name__ == "__main__":
-    rows = [row for found in in_parallel(cells, designs()) for row in found]
+    chosen = [design for design in designs() if design.scale.startswith("".join(sys.argv[2:]))]
+    rows = [row for found in in_parallel(cells, chosen) for row in found]
     if sys.argv[1:]:
         with open(sys.argv[1], "w", newline="") as file:
             csv.writer(file).writerows(

@@ -7,9 +7,11 @@ nothing, and the gradients say so.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from agreekit.arrays import Floats
 from agreekit.errors import AgreementError
-from agreekit.kernels.base import Kernel
+from agreekit.kernels.base import Kernel, Loss
 from agreekit.text import unknown
 
 Expected = tuple[float, Floats | None]
@@ -33,6 +35,17 @@ def gwet(kernel: Kernel, margins: Floats) -> Expected:
         return 0.0, None
     factor = (1 - brennan_prediger(kernel, margins)[0]) * size / (size - 1)
     return _of_pool(kernel, margins, lambda pooled: (1 - factor * float(1 - pooled @ pooled), 2 * factor * pooled))
+
+
+def for_each_pool(loss: Loss, pools: Floats) -> dict[str, Floats]:
+    """The chance disagreements that need only pooled margins, for many such margins at once."""
+    shares, size = pools / (pools @ loss.mass())[:, None], loss.categories
+    uniform = brennan_prediger(loss, pools)[0]
+    return {
+        "Fleiss": np.einsum("rc,rc->r", shares, loss.apply(shares)),
+        "Brennan-Prediger": np.full(len(pools), uniform),
+        "Gwet": 1 - (1 - uniform) * size / max(size - 1, 1) * (1 - np.square(shares).sum(axis=1)),
+    }
 
 
 def _of_pool(kernel: Kernel, margins: Floats, function: Callable[[Floats], tuple[float, Floats]]) -> Expected:

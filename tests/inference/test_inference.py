@@ -28,7 +28,7 @@ ANALYSES = {
 
 
 def test_paired():
-    test = ak.compare({"a": FIRST, "b": SECOND})
+    test = ak.compare({"a": FIRST, "b": SECOND}, method="wald")
     difference = FIRST.estimate["Conger"] - SECOND.estimate["Conger"]
     se = np.linalg.norm(FIRST.influence[:, 0] - SECOND.influence[:, 0]) / 60
     assert (test.difference, test.statistic, test.df) == pytest.approx((difference, (difference / se) ** 2, 1))
@@ -76,13 +76,13 @@ def test_three_independent_fits():
     fits = [ak.kappa(X[rows]) for rows in (slice(20), slice(20, 35), slice(35, 60))]
     estimates, weights = np.array([(fit.estimate["Conger"], fit.se["Conger"] ** -2) for fit in fits]).T
     heterogeneity = weights @ (estimates - np.average(estimates, weights=weights)) ** 2
-    test = ak.compare(fits, paired=False)
+    test = ak.compare(fits, paired=False, method="wald")
     assert (test.statistic, test.df, test.p_value) == pytest.approx((heterogeneity, 2, stats.chi2.sf(heterogeneity, 2)))
     assert (test.difference, len(test.differences)) == (None, 3)
 
 
 def test_against_a_value():
-    test = ak.compare(FIRST, value=-0.9)
+    test = ak.compare(FIRST, value=-0.9, method="wald")
     assert test.difference == pytest.approx(FIRST.estimate["Conger"] + 0.9)
     assert 0 < test.p_value == pytest.approx(2 * stats.norm.sf(test.difference / FIRST.se["Conger"]), rel=1e-6, abs=0)
 
@@ -100,9 +100,9 @@ def test_two_weights_on_one_cross_table():
     assert tests[0].statistic == pytest.approx(tests[1].statistic)
 
 
-def test_perfect_agreement_gives_no_p_value():
+def test_perfect_agreement_gives_no_wald_test():
     with pytest.warns(ak.AgreementWarning, match="test is undefined"):
-        assert math.isnan(ak.compare(ak.kappa(subjects("aa bb aa")), value=0.8).p_value)
+        assert math.isnan(ak.compare(ak.kappa(subjects("aa bb aa")), value=0.8, method="wald").p_value)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_clusters_for_every_coefficient(name):
 
 def test_clustered_tests_use_clusters_as_units():
     fits = [ak.kappa(np.tile(part, (3, 1)), cluster=np.tile(np.arange(60), 3)) for part in (X[:, :3], X[:, 3:])]
-    test, plain = ak.compare(fits), ak.compare([FIRST, SECOND])
+    test, plain = ak.compare(fits, method="wald"), ak.compare([FIRST, SECOND], method="wald")
     assert (test.statistic, test.denominator_df) == pytest.approx((plain.statistic * 59 / 60, 59))
     assert test.p_value == pytest.approx(stats.f.sf(test.statistic, 1, 59))
 
@@ -243,7 +243,7 @@ def test_the_command_compares_sets_groups_and_files(run, write):
 )
 def test_published_tests(run, data, monkeypatch, arguments, expected):
     monkeypatch.chdir(data)
-    found = json.loads(run("compare", *arguments.split(), "--json").out)
+    found = json.loads(run("compare", *arguments.split(), "--interval", "wald", "--json").out)
     assert {key: f"{found[key]:.{len(value) - 2}f}" for key, value in expected.items()} == expected
     if "gender" in arguments:
         assert list(found["estimates"].values()) == pytest.approx([0.7959317, 0.8209147], abs=1e-6)

@@ -285,11 +285,9 @@ def test_simulation_is_seeded_and_has_the_stated_kappa():
     )
 
 
-def test_small_samples_of_measurements_get_a_wider_fisher_interval():
-    small, large = (ak.kappa(ak.simulate.latent_normal(size, 3), weight="quadratic") for size in (12, 100))
-    k, margin = small.estimate["Conger"], stats.t.ppf(0.975, 11) * small.se["Conger"] * 12 / 9
-    assert small.confint()["Conger"] == pytest.approx(np.tanh(np.arctanh(k) + np.array([-1, 1]) * margin / (1 - k * k)))
-    assert (small.confint().method, large.confint().method) == ("widened", "fisher")
+def test_measurements_get_the_widened_interval_at_every_size():
+    fits = (ak.kappa(ak.simulate.latent_normal(size, 3), weight="quadratic") for size in (12, 1000))
+    assert {fit.confint().method for fit in fits} == {"widened"}
 
 
 def test_ipw_with_a_thin_rater_still_covers():

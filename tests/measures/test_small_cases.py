@@ -172,4 +172,4 @@ def test_whole_number_measurements_ask_for_a_weight():
     with pytest.raises(ak.AgreementError, match="weight='quadratic'"):
         ak.kappa(scores)
     fit = ak.kappa(scores, weight="quadratic")
-    assert (fit.coefficients, fit.confint().method) == (("Conger", "Fleiss"), "fisher")
+    assert (fit.coefficients, fit.confint().method) == (("Conger", "Fleiss"), "widened")

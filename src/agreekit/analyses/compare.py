@@ -1,4 +1,4 @@
-"""Wald tests of one coefficient against a value, and of equality across fits."""
+"""Tests of one coefficient against a value, and of equality across fits."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,11 +16,14 @@ from agreekit.chance import CHANCE_MODELS, coefficient_called
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
-from agreekit.inference.intervals import Point, check_level, wald
+from agreekit.inference.intervals import Point, check_level, holds_for, student, wald
+from agreekit.inference.p_values import one_sided, p_in_words, reach, sided, two_sided_level
 from agreekit.inference.pairing import pair
 from agreekit.inference.result import Frozen, Result
 from agreekit.notices import Notice, Remedy, warning
 from agreekit.text import count, listing, quote, show
+
+_NULL_SIDE = {"two-sided": "", "greater": ", or less", "less": ", or greater"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,10 @@ class Difference:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Exportable):
-    """`statistic` is chi-square with `df` degrees of freedom, or with clusters F with `df` and `denominator_df`."""
+    """`statistic` is chi-square with `df` degrees of freedom, or with clusters F with `df` and `denominator_df`.
+
+    Against a value it is the one that gives `p_value`. `null_z` is the z test against 0 that other software prints.
+    """
 
     hypothesis: str
     design: str
@@ -47,6 +53,11 @@ class Comparison(Exportable):
     denominator_df: int | None
     p_value: float
     level: float
+    interval: str
+    alternative: str
+    generalize: bool
+    null_z: float | None
+    null_p_value: float | None
     notices: tuple[Notice, ...]
     sources: tuple[Path, ...]
 
@@ -65,13 +76,16 @@ class Comparison(Exportable):
 
     def to_report(self) -> Report:
         test = f"chi-square({self.df})" if self.denominator_df is None else f"F({self.df}, {self.denominator_df})"
-        p_value = "p < 0.0001" if self.p_value < 1e-4 else f"p = {self.p_value:.4f}"
+        sides = "" if self.alternative == "two-sided" else "one-sided "
+        outcome = f"{test} = {self.statistic:.4f}, {sides}{p_in_words(self.p_value)}"
         facts = {
             "Hypothesis": self.hypothesis,
             "Design": self.design,
-            "Wald test": f"{test} = {self.statistic:.4f}, {p_value}" if math.isfinite(self.statistic) else "undefined",
-            "Interval": f"{100 * self.level:g}% wald",
+            "Wald test" if self.interval == "wald" else "Test": outcome if math.isfinite(self.p_value) else "undefined",
         }
+        if self.null_z is not None and self.null_p_value is not None:
+            facts["Null z test"] = f"z = {self.null_z:.4f}, {sides}{p_in_words(self.null_p_value)}"
+        facts["Interval"] = f"{100 * self.level:g}% {sides}{self.interval}, {holds_for(self.generalize)}"
         fits = Table(
             ("fit", "estimate", "se"), [(name, value, self.se[name]) for name, value in self.estimates.items()]
         )
@@ -91,7 +105,12 @@ def compare(
     paired: bool = True,
     coefficient: str | None = None,
     value: float | None = None,
+    alternative: str = "two-sided",
     level: float = 0.95,
+    method: str | None = None,
+    generalize: bool = False,
+    resamples: int | None = None,
+    seed: int | None = None,
 ) -> Comparison:
     """Test whether two or more fits have the same coefficient, or whether one fit's equals `value`.
 
@@ -100,7 +119,13 @@ def compare(
         paired: Whether the fits share subjects. They are matched by id, or without ids by position.
         coefficient: By default the first that all fits have.
         value: The value to test one fit against.
+        alternative: "greater" or "less" for a one-sided test of the first fit against the second, or the value.
         level: The confidence level of the differences' intervals.
+        method: The interval that the test is read from, as in `confint`. "wald" gives the textbook Wald test, and is
+            the only choice for two or more fits.
+        generalize: Against a value, whether the test should also hold for other raters like these.
+        resamples: As in `confint`.
+        seed: As in `confint`.
 
     Returns:
         A `Comparison` with the test, its `p_value`, and each difference with its interval.
@@ -109,50 +134,119 @@ def compare(
         >>> import agreekit as ak
         >>> first, second = (ak.kappa(ak.read(ak.EXAMPLE, raters=names)) for names in ("reader_[ab]", "reader_[de]"))
         >>> test = ak.compare({"a, b": first, "d, e": second})
-        >>> round(test.difference, 3), round(test.p_value, 3)
-        (0.117, 0.217)
+        >>> round(test.difference, 3), round(test.p_value, 2)
+        (0.117, 0.22)
     """
     check_level(level)
+    both_sides = two_sided_level(level, alternative)
     named = _named(fits, value)
     name = _common_coefficient(named, coefficient)
-    estimates = np.array([fit.estimate[name] for fit in named.values()])
     covariance, units, design, notices = _joint_covariance(list(named.values()), name, paired)
-    if value is None:
-        hypothesis = f"{name} is the same for {listing(map(quote, named), most=12)}"
-        pairs = list(combinations(range(len(named)), 2))
-        labels = [" - ".join(list(named)[place] for place in places) for places in pairs]
-        contrasts = np.array([np.eye(len(named))[first] - np.eye(len(named))[second] for first, second in pairs])
+    if value is not None:
+        (fit,) = named.values()
+        interval = {"method": method, "generalize": generalize, "resamples": resamples, "seed": seed}
+        test = _against_value(fit, name, value, alternative, both_sides, **interval)
+        null_z = _null_z(fit, name) if value == 0 and not generalize else None
     else:
-        hypothesis, labels, contrasts = f"{name} is {value:g}", [f"{name} - {value:g}"], np.ones((1, 1))
-    gaps, variances = contrasts @ estimates - (value or 0), (contrasts @ covariance * contrasts).sum(axis=1)
-    points = [
-        Point(gap, math.sqrt(max(variance, 0)), units or math.inf, units is not None)
-        for gap, variance in zip(gaps.tolist(), variances, strict=True)
-    ]
-    # The contrasts of the first fit with each other one span all the rest.
-    tested = contrasts[: max(1, len(named) - 1)]
-    spread = tested @ covariance @ tested.T
-    statistic, df, p_value = _wald_test(gaps[: len(tested)], spread, covariance.diagonal().max(), units)
-    notices += _cautions(named, name, statistic)
+        _check_options_between_fits(len(named), alternative, method, generalize or (resamples, seed) != (None, None))
+        test, null_z = _between_fits(named, name, covariance, units, alternative, both_sides, method == "wald"), None
+    notices += [*test.notices, *_cautions(named, name, test)]
     warn_of_doubts(notices)
     return Comparison(
-        hypothesis=hypothesis,
+        hypothesis=test.hypothesis
+        + _NULL_SIDE[alternative]
+        + " for the first" * (value is None and alternative != "two-sided"),
         design=design,
         coefficient=name,
         estimates=Frozen({key: fit.estimate[name] for key, fit in named.items()}),
         se=Frozen({key: fit.se[name] for key, fit in named.items()}),
-        differences=tuple(
-            Difference(label, point.estimate, point.se, *wald(point, level))
-            for label, point in zip(labels, points, strict=True)
-        ),
-        statistic=statistic,
-        df=df,
+        differences=test.differences,
+        statistic=test.statistic,
+        df=test.df,
         denominator_df=None if units is None else units - 1,
-        p_value=p_value,
+        p_value=test.p_value,
         level=level,
+        interval=test.interval,
+        alternative=alternative,
+        generalize=generalize,
+        null_z=null_z,
+        null_p_value=None if null_z is None else sided(math.erfc(abs(null_z) / math.sqrt(2)), null_z, alternative),
         notices=tuple(notices),
         sources=tuple(source for fit in named.values() for source in fit.evidence.sample.ratings.sources),
     )
+
+
+@dataclass(frozen=True)
+class _Test:
+    hypothesis: str
+    interval: str
+    differences: tuple[Difference, ...]
+    statistic: float
+    df: int
+    p_value: float
+    notices: tuple[Notice, ...] = ()
+
+
+def _against_value(fit: Result, name: str, value: float, alternative: str, level: float, **interval: Any) -> _Test:
+    from scipy.special import chdtri
+
+    method, at_level, notices = fit.interval_rules(**interval)
+    rule, gap, variance = at_level[name], fit.estimate[name] - value, fit.se[name] ** 2
+    lower, upper = one_sided(rule(level), alternative, fit.evidence.points[name][0].least, 1.0)
+    difference = Difference(f"{name} - {value:g}", gap, fit.se[name], lower - value, upper - value)
+    if method == "wald" and not interval["generalize"] and name not in fit.range:
+        statistic, _, both = _wald_test(np.array([gap]), np.array([[variance]]), variance, fit.clusters)
+    else:
+        both, gap = reach(rule, value)
+        statistic = student(1 - both, fit.clusters - 1) ** 2 if fit.clusters else float(chdtri(1, both))
+    return _Test(f"{name} is {value:g}", method, (difference,), statistic, 1, sided(both, gap, alternative), notices)
+
+
+def _null_z(fit: Result, name: str) -> float | None:
+    if fit.clusters or not fit.evidence.sample.stores[0].complete or fit.convergence is not None:
+        return None
+    variance = fit.evidence.refit(fit.evidence.sample.stores)[name].null_variance()
+    return fit.estimate[name] / math.sqrt(variance) if variance > 1e-24 else None
+
+
+def _check_options_between_fits(fits: int, alternative: str, method: str | None, has_others: bool) -> None:
+    if has_others or method not in (None, "wald"):
+        raise AgreementError(
+            "A test between fits takes the default interval or the wald one, for these raters. The other intervals, "
+            "and `generalize`, go with a test against `value`.",
+            code="bad-option",
+        )
+    if fits > 2 and alternative != "two-sided":
+        raise AgreementError("A one-sided test takes two fits, or one fit and a value.", code="bad-option")
+
+
+def _between_fits(
+    fits: dict[str, Result],
+    name: str,
+    covariance: Floats,
+    units: int | None,
+    alternative: str,
+    level: float,
+    textbook: bool,
+) -> _Test:
+    """Unless it is the `textbook` test, each difference gets one pseudo-subject on which the two fits differ wholly."""
+    keys, estimates = list(fits), np.array([fit.estimate[name] for fit in fits.values()])
+    added = np.array([0.0 if textbook else (fit.evidence.worth[name] + 1) ** -2 for fit in fits.values()])
+    differences = []
+    for a, b in combinations(range(len(fits)), 2):
+        variance = max(covariance[a, a] + covariance[b, b] - 2 * covariance[a, b], 0)
+        se = math.sqrt(variance + max(added[a], added[b]))
+        point = Point(float(estimates[a] - estimates[b]), se, units or math.inf, units is not None)
+        ends = one_sided(wald(point, level), alternative)
+        differences.append(Difference(f"{keys[a]} - {keys[b]}", point.estimate, math.sqrt(variance), *ends))
+    # The contrasts of the first fit with each other one span all the rest.
+    contrasts = np.eye(len(fits))[:1] - np.eye(len(fits))[1:]
+    widened = covariance + np.diag(added if len(fits) > 2 else [added.max(), 0])
+    gaps = contrasts @ estimates
+    statistic, df, both = _wald_test(gaps, contrasts @ widened @ contrasts.T, covariance.diagonal().max(), units)
+    hypothesis = f"{name} is the same for {listing(map(quote, fits), most=12)}"
+    interval = "wald" if textbook else "adjusted"
+    return _Test(hypothesis, interval, tuple(differences), statistic, df, sided(both, gaps[0], alternative))
 
 
 def _named(fits: Any, value: float | None) -> dict[str, Result]:
@@ -238,9 +332,9 @@ def _wald_test(gaps: Floats, spread: Floats, largest_variance: float, units: int
     return statistic / df, df, float(fdtrc(df, units - 1, statistic / df))
 
 
-def _cautions(fits: dict[str, Result], name: str, statistic: float) -> list[Notice]:
+def _cautions(fits: dict[str, Result], name: str, test: _Test) -> list[Notice]:
     notices: list[Notice] = []
-    if math.isnan(statistic):
+    if math.isnan(test.p_value) and test.interval == "wald":
         notices.append(
             warning(
                 "zero-se",
@@ -248,7 +342,7 @@ def _cautions(fits: dict[str, Result], name: str, statistic: float) -> list[Noti
                 "Go by each fit's own interval.",
             )
         )
-    elif flat := [key for key, fit in fits.items() if fit.se[name] < 1e-12]:
+    elif test.interval == "wald" and (flat := [key for key, fit in fits.items() if fit.se[name] < 1e-12]):
         notices.append(
             warning(
                 "zero-se",
@@ -256,7 +350,12 @@ def _cautions(fits: dict[str, Result], name: str, statistic: float) -> list[Noti
                 "own interval.",
             )
         )
-    if loose := [key for key, fit in fits.items() if name in fit.range]:
+    estimators = {key: fit.estimator for key, fit in fits.items() if not fit.evidence.sample.stores[0].complete}
+    if len(set(estimators.values())) > 1:
+        used = listing(f"{estimator} for {quote(key)}" for key, estimator in estimators.items())
+        sentence = f"These fits handle gaps in different ways ({used}), which by itself can make them differ."
+        notices.append(warning("unlike-estimators", sentence, Remedy("Fit them all with one", estimator=...)))
+    if loose := [key for key, fit in fits.items() if name in fit.range and len(fits) > 1]:
         notices.append(
             warning(
                 "several-fits", f"Other values of {name} fit {listing(loose)} equally well, which the test ignores."

@@ -25,6 +25,7 @@ from agreekit.inference.intervals import Point, check_level, interval_of_differe
 from agreekit.inference.result import Frozen
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
+from agreekit.measures.base import Measured, Model
 from agreekit.measures.coefficients import expected, observed_pseudo_weight, suited_to
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.prepare import gap_notices
@@ -234,13 +235,13 @@ def _verdict(lower: float, upper: float, margin: float) -> str:
 
 
 @dataclass(frozen=True)
-class _JudgeModel:
+class _JudgeModel(Model):
     """Both kappas give each subject the same weight, so that they differ only in who is compared."""
 
     setting: Setting
     candidate: int
 
-    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:
+    def measure(self, stores: tuple[Store, ...]) -> Measured:
         everyone, loss = stores[0], self.setting.kernel.loss
         # A majority vote would average the members' errors away and flatter the candidate, so each is compared singly.
         found = against_others(everyone, loss)
@@ -259,7 +260,7 @@ class _JudgeModel:
             by_rater=True,
         )
         conger = CHANCE_MODELS["Conger"]
-        return {
+        coefficients = {
             "judge": Coefficient(
                 chance_corrected(observed, by_chance),
                 lambda most: pseudo_weight(
@@ -271,3 +272,4 @@ class _JudgeModel:
                 lambda most: observed_pseudo_weight(conger, members, among, most),
             ),
         }
+        return Measured(coefficients)

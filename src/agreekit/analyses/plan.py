@@ -132,7 +132,7 @@ def plan(
             informative=point.informative * growth,
         )
         # A large pilot's Fisher interval would be widened in a small study.
-        return interval_by_rule({"fisher": "widened"}.get(fit.default_interval, fit.default_interval), grown, level)
+        return interval_by_rule(fit.default_interval, grown, level)
 
     needed = bisect_left(range(_MOST_UNITS + 1), True, lo=2, key=lambda units: bool(np.ptp(interval(units)) <= width))
     limits.require(needed, _MOST_UNITS, "or more subjects", "Ask for a larger `width`.")

@@ -11,7 +11,7 @@ from agreekit.data.study import Study
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
-from agreekit.inference.intervals import check_level
+from agreekit.inference.intervals import check_level, holds_for
 from agreekit.kernels.weights import Weight, weight_name
 from agreekit.measures.base import Measure
 from agreekit.measures.kappa import WEIGHT_OF_KIND, Kappa
@@ -73,7 +73,7 @@ class AgreementTable(Exportable):
         ]
         facts = {
             "Read": count(len({row.variable for row in self.rows}), "variable"),
-            "Interval": f"{100 * self.level:g}%",
+            "Interval": f"{100 * self.level:g}%, {holds_for()}",
         }
         return Report(facts, {"rows": table}, self.notices, [table.select(shown)], sources=self.sources)
 

@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 import agreekit as ak
 from agreekit.cli.coefficients import fit_cronbach, fit_kappa, fit_krippendorff
 from agreekit.cli.input import Input
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Level, Metric, split
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Metric, Uncertainty, split
 from agreekit.cli.printing import Output
 from agreekit.data.ratings import Ratings
 from agreekit.inference.pairing import pair
@@ -31,7 +31,7 @@ def compare(
     metric: Metric = None,
     how: Estimation | None = None,
     source: Input | None = None,
-    level: Level = 0.95,
+    uncertainty: Uncertainty | None = None,
     output: Output | None = None,
 ) -> None:
     """Test a coefficient across files, groups or sets of raters, or against a value.
@@ -79,7 +79,9 @@ def compare(
             raise
     if paired is None:
         paired = len(fits) > 1 and (sets is not None or _share_subjects(list(fits.values()), by is not None))
-    result = ak.compare(fits, paired=paired, coefficient=coefficient, value=value, level=level)
+    result = ak.compare(
+        fits, paired=paired, coefficient=coefficient, value=value, **(uncertainty or Uncertainty()).keywords()
+    )
     of_fits = (notice.about(name) for name, fit in fits.items() for notice in fit.notices)
     output.emit(replace(result, notices=(*of_fits, *result.notices)).to_report())
 

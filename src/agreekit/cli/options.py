@@ -42,6 +42,9 @@ def _confidence(kind: type, tokens: Sequence[Token]) -> float:
 
 Signed = Parameter(allow_leading_hyphen=True)
 Level = Annotated[float, Parameter(group=OUTPUT, converter=_confidence, help="Confidence level.")]
+Alternative = Annotated[
+    str, Parameter(group=OUTPUT, help="two-sided; greater for a lower limit alone; or less for an upper one.")
+]
 Scores = Annotated[str | None, Signed, Parameter(group=COEFFICIENT, help="One score per category: 0,1,5.")]
 Metric = Annotated[
     str | None,
@@ -123,10 +126,13 @@ class Estimation(Weighting):
 class Uncertainty:
     interval: Annotated[str | None, Parameter(help=f"{', '.join(INTERVALS)}. The default suits the scale.")] = None
     level: Level = 0.95
+    generalize: bool = False
+    """Give intervals that also hold for other raters like these."""
+    alternative: Alternative = "two-sided"
     resamples: int | None = None
     """Bootstrap resamples (2,000)."""
     seed: int | None = None
     """Seed of the bootstrap (0)."""
 
     def keywords(self) -> dict[str, Any]:
-        return {"level": self.level, "method": self.interval, "resamples": self.resamples, "seed": self.seed}
+        return {"method" if name == "interval" else name: value for name, value in vars(self).items()}

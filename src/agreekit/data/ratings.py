@@ -185,13 +185,14 @@ class Ratings:
         if rater is not None and rater not in self.raters:
             raise AgreementError(unknown("rater", rater, self.raters))
         row, who, code = self.store.entries()
+        session: Ints
         sessions, session = np.unique(identity.sessions[row], return_inverse=True)
         # Whoever took part in one session only has no say in that session's margins.
         repeated = np.bincount(np.unique(who.astype(np.int64) * len(sessions) + session) // len(sessions)) > 1
         kept = repeated[who] if rater is None else who == self.raters.index(rater)
         if not repeated[who[kept]].any():
             raise AgreementError("No rater has ratings in two sessions, so there is no agreement within raters.")
-        row, who, code, session = (values[kept] for values in (row, who.astype(np.int64), code, session))
+        row, who, code, session = (values[kept] for values in (row, who, code, session))
         subject = np.unique(identity.subjects, return_inverse=True)[1][row]
         _, example, unit = np.unique(subject * len(self.raters) + who, return_index=True, return_inverse=True)
         store = Store.from_entries(

@@ -183,8 +183,13 @@ def count_matrix(store: Store) -> "csr_array":
     return matrix
 
 
-def busiest_raters(store: Store, most: int) -> Bools:
+def workloads(store: Store) -> Floats:
+    """The number of subjects that each rater rated."""
     design = store.design[0]
+    return tally(design, design.frequency, by_rater=True)[:, 0]
+
+
+def busiest_raters(store: Store, most: int) -> Bools:
     keep = np.zeros(len(store.names), dtype=bool)
-    keep[np.lexsort((np.array(store.names), -tally(design, design.frequency, by_rater=True)[:, 0]))[:most]] = True
+    keep[np.lexsort((np.array(store.names), -workloads(store)))[:most]] = True
     return keep

@@ -10,8 +10,9 @@ from agreekit.arrays import Floats
 from agreekit.data import sums
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError
+from agreekit.estimators.deletions import Deletions
 from agreekit.inference.delta import Statistic
-from agreekit.kernels.base import Kernel
+from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.losses import Quadratic
 from agreekit.notices import Notice, Remedy
 
@@ -48,10 +49,16 @@ class Estimator(ABC):
     # The only weight it takes when ratings are missing, which is then its default too.
     only_weight: ClassVar[str | None] = None
     likelihood: ClassVar[bool] = False
+    # Whether a rater counts by their number of ratings, and not as much as any other.
+    counts_work: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, store: Store, kernel: Kernel) -> Observed:
         """Every row of the store has a rating."""
+
+    def without_each_rater(self, store: Store, loss: Loss) -> Deletions | None:
+        """None if that takes a fit for each."""
+        return None
 
     def check_input(self, store: Store, weight: str) -> None:
         if self.needs_categories:

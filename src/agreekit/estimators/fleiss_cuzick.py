@@ -6,7 +6,8 @@ import numpy as np
 
 from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator, Observed, pooled
-from agreekit.kernels.base import Kernel
+from agreekit.estimators.deletions import Deletions, pooled_deletions
+from agreekit.kernels.base import Kernel, Loss
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,12 @@ class FleissCuzick(Estimator):
     name = "fleiss_cuzick"
     assumption = "interchangeable raters"
     needs_raters = False
+    counts_work = True
 
     def fit(self, store: Store, kernel: Kernel) -> Observed:
         return pooled(store, kernel, np.maximum(store.sizes - (kernel.g - 1.0), 0), None, by_rater=False)
+
+    def without_each_rater(self, store: Store, loss: Loss) -> Deletions:
+        return pooled_deletions(
+            store, loss, lambda sizes: np.maximum(sizes - 1.0, 0), lambda sizes: np.ones(len(sizes))
+        )

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from agreekit.arrays import Floats
 from agreekit.data import sets
+from agreekit.data.combinatorics import unrank
 from agreekit.data.store import Store
 from agreekit.estimators.base import (
     Estimator,
@@ -14,9 +17,10 @@ from agreekit.estimators.base import (
     subjects_with,
     weighted_mean,
 )
+from agreekit.estimators.deletions import Deletions
 from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
 from agreekit.inference.delta import Statistic
-from agreekit.kernels.base import Kernel
+from agreekit.kernels.base import Kernel, Loss
 from agreekit.notices import Notice, warning
 
 _HEAVY = 5
@@ -50,6 +54,16 @@ class IPW(Estimator):
             return margin_lookups(store, kernel, gradient if store.complete else gradient * (store.subjects / given))
 
         return Observed(kernel, disagreement, margins, margin_influence, informative, notices)
+
+    def without_each_rater(self, store: Store, loss: Loss) -> Deletions:
+        raters, shared = len(store.names), overlap_of(store, 2).shared
+        by_pair = sets.sum_over_sets(store, 2, loss.of, np.zeros(len(shared)))[0] / shared
+        own = sum(np.bincount(members, by_pair, raters) for members in unrank(np.arange(len(shared)), raters, 2))
+        totals = margin_totals(store, loss, store.frequency, by_rater=True)
+        margins = totals / (totals @ loss.mass())[:, None]
+        pools = margins.sum(axis=0) - margins
+        against_rest, pairs = np.einsum("rc,rc->r", margins, loss.apply(pools)), (raters - 1) * (raters - 2)
+        return Deletions(2 * (by_pair.sum() - own) / pairs, pools, (against_rest.sum() - 2 * against_rest) / pairs)
 
 
 def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]:

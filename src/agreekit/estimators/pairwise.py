@@ -15,6 +15,7 @@ class Pairwise(Estimator):
     name = "pairwise"
     assumption = "ratings missing completely at random"
     only_weight = "quadratic"
+    counts_work = True
 
     def fit(self, store: Store, kernel: Kernel) -> Observed:
         if kernel.g > 2:

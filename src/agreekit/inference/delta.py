@@ -93,3 +93,5 @@ class Coefficient:
     # The same coefficient at other, equally likely fits.
     rivals: Callable[[], list[Statistic]] = list
     informative: float = math.inf
+    # The variance that it would have if raters were independent; NaN where no formula applies.
+    null_variance: Callable[[], float] = lambda: math.nan

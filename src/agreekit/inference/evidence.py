@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from agreekit.errors import AgreementError
 from agreekit.inference import resampling
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.intervals import Interval, Point, interval_by_rule
+from agreekit.inference.other_raters import RaterSpread, rater_spread
 from agreekit.inference.sample import Sample
 
 
@@ -39,7 +41,8 @@ class Evidence:
         vcov = sample.covariance(influence)
         vcov.flags.writeable = False
         points = {}
-        for (name, coefficient), variance in zip(coefficients.items(), vcov.diagonal(), strict=True):
+        spreads = zip(vcov.diagonal().tolist(), sample.kurtosis(influence).tolist(), strict=True)
+        for (name, coefficient), (variance, kurtosis) in zip(coefficients.items(), spreads, strict=True):
             value, se = coefficient.statistic.value, math.sqrt(variance)
             point = Point(
                 value,
@@ -48,6 +51,8 @@ class Evidence:
                 sample.clusters is not None,
                 coefficient.least,
                 informative=coefficient.informative,
+                ratings_each=sample.ratings_each,
+                kurtosis=kurtosis,
             )
             rivals = coefficient.rivals()
             if rivals and np.ptp([value, *(rival.value for rival in rivals)]) > max(se / 10, 1e-9):
@@ -57,21 +62,32 @@ class Evidence:
             else:
                 points[name] = (point,)
         weights = _pseudo_weights(coefficients, sample) if default_interval == "adjusted" else None
-        if default_interval == "widened" and not any(found[0].is_small for found in points.values()):
-            default_interval = "fisher"
         return cls(sample, refit, influence, vcov, points, weights, default_interval)
 
-    def intervals(self, method: str, level: float) -> dict[str, Interval]:
-        weights = self.pseudo_weights
-        if weights is None and method == "adjusted":
-            weights = _pseudo_weights(self.refit(self.sample.stores), self.sample)
-        return {
-            name: hull(
-                interval_by_rule(method, replace(point, pseudo_weight=weights[name]) if weights else point, level)
-                for point in points
-            )
-            for name, points in self.points.items()
-        }
+    @cached_property
+    def worth(self) -> dict[str, float]:
+        """For each coefficient, how many units stand against one pseudo-subject."""
+        return self.pseudo_weights or {name: min(one.units, one.informative) for name, (one, *_) in self.points.items()}
+
+    @cached_property
+    def _adjusted_weights(self) -> dict[str, float]:
+        return self.pseudo_weights or _pseudo_weights(self.refit(self.sample.stores), self.sample)
+
+    @cached_property
+    def rater_spread(self) -> RaterSpread:
+        return rater_spread(self.sample, self.refit, list(self.points))
+
+    def intervals(self, method: str, level: float, generalize: bool = False) -> dict[str, Interval]:
+        return {name: self.interval(name, method, level, generalize) for name in self.points}
+
+    def interval(self, name: str, method: str, level: float, generalize: bool = False) -> Interval:
+        points: Iterable[Point] = self.points[name]
+        if method == "adjusted":
+            points = [replace(point, pseudo_weight=self._adjusted_weights[name]) for point in points]
+        if generalize:
+            added, df = self.rater_spread.variances[name], self.rater_spread.df
+            points = [replace(point, se=math.sqrt(point.se**2 + added), rater_df=df) for point in points]
+        return hull(interval_by_rule(method, point, level) for point in points)
 
 
 def _pseudo_weights(coefficients: dict[str, Coefficient], sample: Sample) -> dict[str, float]:

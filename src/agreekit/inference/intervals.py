@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from statistics import NormalDist
 
@@ -10,9 +10,6 @@ from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 
 Interval = tuple[float, float]
-
-# From here on, widening would add under 3%, and the published rule is the one to cite.
-_LARGE_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -27,10 +24,11 @@ class Point:
     pseudo_weight: float = math.nan
     # How many subjects the estimate is worth, where gaps make that fewer than there are.
     informative: float = math.inf
-
-    @property
-    def is_small(self) -> bool:
-        return min(self.units, self.informative) < _LARGE_SAMPLE
+    ratings_each: float = 2.0
+    # Of the influence values.
+    kurtosis: float = 3.0
+    # Where the standard error has a part that rests on few raters, that part's degrees of freedom.
+    rater_df: float = math.inf
 
 
 def check_level(level: float) -> None:
@@ -42,20 +40,25 @@ def check_level(level: float) -> None:
         )
 
 
+def holds_for(generalize: bool = False) -> str:
+    return "for other subjects and other raters like these" if generalize else "for other subjects with these raters"
+
+
 def student(level: float, df: float) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(df, (1 + level) / 2))
+    return -float(stdtrit(df, (1 - level) / 2))
 
 
 def _quantile(point: Point, level: float) -> float:
-    return student(level, point.units - 1) if point.clustered else NormalDist().inv_cdf((1 + level) / 2)
+    df = min(point.units - 1 if point.clustered else math.inf, point.rater_df)
+    return student(level, df) if math.isfinite(df) else -NormalDist().inv_cdf((1 - level) / 2)
 
 
 def _small_sample_margin(point: Point, level: float) -> float:
     # A clustered variance already carries its own correction.
     correction = 1.0 if point.clustered else math.sqrt(point.units / (point.units - 1))
-    return student(level, point.units - 1) * point.se * correction
+    return student(level, min(point.units - 1, point.rater_df)) * point.se * correction
 
 
 def wald(point: Point, level: float) -> Interval:
@@ -76,11 +79,19 @@ def fisher(point: Point, level: float) -> Interval:
 
 
 def widened(point: Point, level: float) -> Interval:
-    """Fisher's interval, allowing for how far influence values understate the spread of a small sample."""
-    if not point.is_small:
-        return fisher(point, level)
-    size = max(min(point.units, point.informative), 4)
-    return fisher(replace(point, se=point.se * size / (size - 3), units=size, clustered=True), level)
+    """The t interval on Fisher's intraclass transform, allowing for small samples and heavy tails."""
+    k, size = point.estimate, max(min(point.units, point.informative), 4)
+    if abs(k) >= 1:
+        return _at_the_edge(point)
+    # With gaps an estimate can fall below the transform's floor, which for two ratings is -1.
+    each = point.ratings_each if 1 + (point.ratings_each - 1) * k > 1e-9 else 2
+    ratio = (1 + (each - 1) * k) / (1 - k)
+    centre = math.log(ratio) / 2 + math.log(size / (size - 1))
+    spread = point.se * each / (2 * ratio * (1 - k) ** 2) * size / (size - 3)
+    df = min(size - 1, 2 * size / max(point.kurtosis - 1, 1e-9), point.rater_df)
+    margin = student(level, df) * spread
+    lower, upper = (1 - each / (math.exp(min(2 * end, 700)) + each - 1) for end in (centre - margin, centre + margin))
+    return min(lower, k), upper
 
 
 def arcsine(point: Point, level: float) -> Interval:

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
@@ -11,13 +12,15 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Floats
 from agreekit.chance import TWO_RATER_NAMES
-from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.errors import AgreementError, LimitError, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
 from agreekit.inference import resampling
 from agreekit.inference.evidence import Evidence, hull
-from agreekit.inference.intervals import RULES, Interval, check_level
-from agreekit.notices import Notice, sentences, warning
+from agreekit.inference.intervals import RULES, Interval, check_level, holds_for
+from agreekit.inference.other_raters import is_crowd
+from agreekit.inference.p_values import AtLevel, one_sided, two_sided_level
+from agreekit.notices import Notice, Remedy, note, sentences, warning
 from agreekit.text import count, unknown
 
 INTERVALS = (*RULES, *resampling.METHODS)
@@ -58,6 +61,8 @@ class Intervals(Frozen[ConfidenceInterval]):
 
     method: str
     level: float
+    alternative: str = "two-sided"
+    generalize: bool = False
     undefined: Mapping[str, int] = Frozen()
     notices: tuple[Notice, ...] = ()
 
@@ -68,6 +73,11 @@ class Intervals(Frozen[ConfidenceInterval]):
     @property
     def notes(self) -> tuple[str, ...]:
         return sentences(self.notices)
+
+    def describe(self, clusters: int | None = None) -> str:
+        sides = "" if self.alternative == "two-sided" else "one-sided "
+        over = f" over {count(clusters, 'cluster')}" if clusters else ""
+        return f"{100 * self.level:g}% {sides}{self.method}{over}, {holds_for(self.generalize)}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,7 +96,7 @@ class Result(Exportable):
     find_later_notices: Callable[[], tuple[Notice, ...]]
     find_exact_agreement: Callable[[], float]
     convergence: Mapping[str, Any] | None = None
-    _resampled: dict[tuple[Any, ...], resampling.Resampled] = field(default_factory=dict)
+    _resampled: dict[tuple[Any, ...], dict[str, resampling.Resampled]] = field(default_factory=dict)
 
     @property
     def coefficients(self) -> tuple[str, ...]:
@@ -165,13 +175,23 @@ class Result(Exportable):
         return self.evidence.sample.clusters
 
     def confint(
-        self, level: float = 0.95, method: str | None = None, *, resamples: int | None = None, seed: int | None = None
+        self,
+        level: float = 0.95,
+        method: str | None = None,
+        *,
+        generalize: bool = False,
+        alternative: str = "two-sided",
+        resamples: int | None = None,
+        seed: int | None = None,
     ) -> Intervals:
         """Confidence intervals for the coefficients.
 
         Args:
             level: The confidence level.
             method: The rule or resampling scheme. The default suits the scale.
+            generalize: Whether the intervals should also hold for other raters like these. Without it, they hold for
+                other subjects with these raters.
+            alternative: "greater" for a lower limit alone, or "less" for an upper one.
             resamples: For the bootstrap, how many resamples (2,000).
             seed: For the bootstrap, the seed (0).
 
@@ -185,63 +205,100 @@ class Result(Exportable):
             (0.39, 0.54)
         """
         check_level(level)
-        method = self._checked_method(method, resamples is not None or seed is not None)
-        if method in RULES:
-            intervals = Intervals.of(self.evidence.intervals(method, level))
-        else:
-            intervals = self._resampled_intervals(
-                method, level, RESAMPLES if resamples is None else resamples, seed or 0
-            )
-        intervals.method, intervals.level = method, level
-        warn_of_doubts(intervals.notices)
+        both_sides = two_sided_level(level, alternative)
+        method, at_level, notices = self.interval_rules(method, generalize, resamples, seed)
+        intervals = Intervals.of(
+            {
+                name: one_sided(rule(both_sides), alternative, self.evidence.points[name][0].least, 1.0)
+                for name, rule in at_level.items()
+            }
+        )
+        intervals.method, intervals.level, intervals.notices = method, level, notices
+        intervals.alternative, intervals.generalize = alternative, generalize
+        if method in resampling.METHODS:
+            found = self._resampled_by(method, resamples, seed)
+            intervals.undefined = Frozen({name: one.undefined for name, one in found.items()})
+        warn_of_doubts(notices)
         return intervals
 
-    def _checked_method(self, method: str | None, has_bootstrap_options: bool) -> str:
+    def interval_rules(
+        self, method: str | None, generalize: bool = False, resamples: int | None = None, seed: int | None = None
+    ) -> tuple[str, dict[str, AtLevel], tuple[Notice, ...]]:
+        """The method's name, each coefficient's interval as a function of the level, and what there is to say."""
         method = self.default_interval if method is None else method
         if method not in INTERVALS:
             raise AgreementError(unknown("interval", method, INTERVALS))
-        if has_bootstrap_options and method != "bootstrap":
+        if (resamples is not None or seed is not None) and method != "bootstrap":
             raise AgreementError("The number of resamples and the seed apply only to the bootstrap interval.")
-        return method
+        rule = method if method in RULES else self.default_interval
+        rules: dict[str, AtLevel] = {
+            name: partial(self.evidence.interval, name, rule, generalize=generalize) for name in self.coefficients
+        }
+        if method in RULES:
+            return method, rules, self._if_one_rater_decides() if generalize else ()
+        if generalize:
+            raise AgreementError(
+                f"The {method} resamples subjects, so its interval holds only for these raters.",
+                Remedy("For other raters, use", method=rule),
+                code="bad-option",
+            )
+        notices = []
+        for name, found in self._resampled_by(method, resamples, seed).items():
+            if found.has_no_spread:
+                sentence = f"{name} is the same in every {method} resample, so its interval is the {rule} one."
+                notices.append(note("no-spread", sentence))
+            else:
+                rules[name] = partial(_covering, found.interval, self.range.get(name))
+            if found.undefined:
+                sentence = (
+                    f"{name} was undefined in {found.undefined:,} of {found.resamples:,} {method} resamples; the "
+                    "interval uses the rest."
+                )
+                notices.append(warning("undefined-resamples", sentence))
+        return method, rules, tuple(notices)
 
-    def _resampled_intervals(self, method: str, level: float, resamples: int, seed: int) -> Intervals:
-        key, given = (method, level, resamples, seed), (self.evidence.sample, self.evidence.refit, dict(self.estimate))
+    def _if_one_rater_decides(self) -> tuple[Notice, ...]:
+        variances = self.evidence.rater_spread.variances
+        if math.isnan(float(self)) or not math.isnan(variances[self.headline]):
+            return ()
+        sentence = f"Without one of the raters {self.headline} is undefined, so it has no interval for other raters."
+        return (warning("one-rater-decides", sentence),)
+
+    def _resampled_by(self, method: str, resamples: int | None, seed: int | None) -> dict[str, resampling.Resampled]:
+        key = (method, RESAMPLES if resamples is None else resamples, seed or 0)
+        given = (self.evidence.sample, self.evidence.refit, dict(self.estimate))
         if key not in self._resampled:
             self._resampled[key] = (
-                resampling.jackknife(*given, level)
-                if method == "jackknife"
-                else resampling.bootstrap(*given, level, resamples, seed)
+                resampling.jackknife(*given) if method == "jackknife" else resampling.bootstrap(*given, *key[1:])
             )
-        found = self._resampled[key]
-        widened = {name: hull([found.intervals[name], ends]) for name, ends in self.range.items()}
-        intervals = Intervals.of(found.intervals | widened)
-        intervals.undefined = Frozen(found.undefined)
-        intervals.notices = tuple(
-            warning(
-                "undefined-resamples",
-                f"{name} was undefined in {lost:,} of {found.resamples:,} {method} resamples; the interval uses the "
-                "rest.",
-            )
-            for name, lost in found.undefined.items()
-            if lost
-        )
-        return intervals
+        return self._resampled[key]
 
-    def to_report(self, level: float = 0.95, method: str | None = None, **bootstrap: int | None) -> Report:
-        intervals, ratings = self.confint(level, method, **bootstrap), self.evidence.sample.ratings
-        clusters = f", over {count(self.clusters, 'cluster')}" if self.clusters else ""
+    def for_other_raters(self, level: float = 0.95, alternative: str = "two-sided") -> Intervals | None:
+        """The intervals for other raters where they are worth showing unasked: those that take no long wait."""
+        if len(self.evidence.sample.ratings.raters or ()) < 3 or self.g > 2 or self.convergence is not None:
+            return None
+        with suppress(LimitError):
+            if math.isfinite(self.evidence.rater_spread.variances[self.headline]):
+                return self.confint(level, generalize=True, alternative=alternative)
+        return None
+
+    def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
+        intervals, ratings = self.confint(level, method, **options), self.evidence.sample.ratings
         facts = {
             "Read": ratings.describe(),
             "Scale": self.scale,
             "Method": self.title,
-            "Interval": f"{100 * level:g}% {intervals.method}{clusters}",
+            "Interval": intervals.describe(self.clusters),
         }
+        columns = ("coefficient", "estimate", "se", "lower", "upper")
+        rows = [(name, self.estimate[name], self.se[name], *intervals[name]) for name in self.coefficients]
+        table = Table(columns, rows)
+        is_open = not intervals.generalize and is_crowd(self.evidence.sample)
+        if wider := is_open and self.for_other_raters(level, intervals.alternative):
+            facts["General"] = wider.describe(self.clusters)
+            table = Table((*columns, "general_lower", "general_upper"), [(*row, *wider[row[0]]) for row in rows])
         if math.isfinite(self.observed_agreement):
-            facts["Observed"] = f"{self.observed_agreement:.1%} agreement"
-        table = Table(
-            ("coefficient", "estimate", "se", "lower", "upper"),
-            [(name, self.estimate[name], self.se[name], *intervals[name]) for name in self.coefficients],
-        )
+            facts["Observed"] = self._observed()
         return Report(
             facts,
             {"coefficients": table},
@@ -249,6 +306,14 @@ class Result(Exportable):
             values=lambda: self._values(table, intervals),
             sources=ratings.sources,
         )
+
+    def _observed(self) -> str:
+        exact = f"{self.exact_agreement:.1%} exact agreement"
+        if (self.weight, self.g) == ("nominal", 2):
+            return exact
+        among = f" among {self.g} raters at a time" if self.g > 2 else ""
+        weighted = f"{self.observed_agreement:.1%} weighted agreement{among}"
+        return f"{exact}{' of pairs' * bool(among)}, {weighted}" if math.isfinite(self.exact_agreement) else weighted
 
     def _values(self, table: Table, intervals: Intervals) -> dict[str, Any]:
         coefficients = {row.pop("coefficient"): row for row in table.records()}
@@ -259,6 +324,12 @@ class Result(Exportable):
         return {name: getattr(self, name) for name in _FACTS} | {
             "interval": intervals.method,
             "level": intervals.level,
+            "alternative": intervals.alternative,
+            "holds_for": holds_for(intervals.generalize).removeprefix("for "),
             "coefficients": coefficients,
             "convergence": self.convergence,
         }
+
+
+def _covering(interval: AtLevel, ends: Interval | None, level: float) -> Interval:
+    return interval(level) if ends is None else hull([interval(level), ends])

@@ -69,8 +69,31 @@ class Sample:
             parts = ((influence[:, rows], self.frequency[rows]) for rows in spans(len(self.frequency), len(influence)))
             products: Floats = np.sum([(part * frequency) @ part.T for part, frequency in parts], axis=0)
             return products / self.subjects**2
-        totals = np.array([np.bincount(self.cluster_codes, row) for row in self.contributions(influence)], dtype=float)
-        return covariance_of_totals(totals, clustered=True)
+        return covariance_of_totals(self._cluster_totals(influence), clustered=True)
+
+    def kurtosis(self, influence: Floats) -> Floats:
+        """Of each statistic's influence over the independent units; 3 where it has no spread."""
+        copies = self.frequency
+        if self.cluster_codes is not None:
+            influence, copies = self._cluster_totals(influence), np.ones(round(self.units))
+        sums = np.zeros((2, len(influence)))
+        for rows in spans(len(copies), len(influence)):
+            squares = np.square(influence[:, rows])
+            sums += squares @ copies[rows], np.square(squares) @ copies[rows]
+        found = np.full(len(influence), 3.0)
+        np.divide(self.units * sums[1], sums[0] ** 2, out=found, where=sums[0] > 1e-100)
+        return found
+
+    @cached_property
+    def ratings_each(self) -> float:
+        """The mean number of ratings of the subjects that have two or more."""
+        store = self.stores[0]
+        compared = store.sizes > 1
+        return store.total(store.sizes * compared) / store.total(compared) if compared.any() else 2.0
+
+    def _cluster_totals(self, influence: Floats) -> Floats:
+        assert self.cluster_codes is not None
+        return np.array([np.bincount(self.cluster_codes, row) for row in self.contributions(influence)], dtype=float)
 
     def contributions(self, influence: Floats) -> Floats:
         """What each row of the ratings adds to each statistic's error."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from agreekit.arrays import Floats
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
@@ -40,6 +41,13 @@ class Model(ABC):
 
     def unweighted(self) -> "Model | None":
         """The model whose disagreement is the share of pairs of ratings that differ, if there is one."""
+        return None
+
+    @property
+    def counts_work(self) -> bool:
+        return False
+
+    def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats] | None:
         return None
 
     def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:

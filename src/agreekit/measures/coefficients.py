@@ -4,15 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 
-from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss
+from agreekit.arrays import Floats
+from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss, for_each_pool
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.base import Estimator, Observed, on_moments
 from agreekit.estimators.pairwise import Pairwise
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
-from agreekit.kernels.base import Kernel
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each, pseudo_weight
+from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.losses import Nominal, Quadratic
 from agreekit.measures.base import Measured, Model
+from agreekit.measures.null_variance import null_variance
 
 # Past this many distinct scores, quadratic margins are kept as three moments rather than as shares.
 _FEW_SCORES = 64
@@ -56,6 +58,22 @@ class KappaModel(Model):
         }
         return Measured(coefficients, observed.disagreement.value, observed.notices, observed.convergence)
 
+    @property
+    def counts_work(self) -> bool:
+        return self.estimator.counts_work
+
+    def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats] | None:
+        loss = suited_to(stores[0], self.kernel, self.measurements)
+        if not isinstance(loss, Loss) or (left := self.estimator.without_each_rater(stores[0], loss)) is None:
+            return None
+        by_chance = for_each_pool(loss, left.pools)
+        if left.between_raters is not None:
+            by_chance["Conger"] = left.between_raters
+        return {
+            name: chance_corrected_each(left.disagreement, expected, loss.resolution)[0]
+            for name, expected in by_chance.items()
+        }
+
     def unweighted(self) -> "KappaModel":
         # The normal model says nothing of exact matches, so the pairs that were rated stand in for it.
         estimator = Pairwise() if self.estimator.only_weight else self.estimator
@@ -72,6 +90,7 @@ def _coefficient(
         1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0,
         lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],
         observed.informative,
+        partial(null_variance, model, store, observed),
     )
 
 

@@ -2,13 +2,20 @@
 
 import math
 
+import numpy as np
+
+from agreekit.arrays import Floats
 from agreekit.data.sums import tally
 from agreekit.inference.evidence import Evidence
+from agreekit.inference.sample import Sample
 from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.text import listing, quote
 
 _HIGH_AGREEMENT = 0.8
 _LOW_KAPPA = 0.45
+# That of exponential scores, on which the interval still holds, is 2.
+_SKEWED = 2.5
+_SCORES_LOOKED_AT = 20_000
 
 
 def explanations(evidence: Evidence, agreement: float, if_undefined: str) -> list[Notice]:
@@ -29,6 +36,13 @@ def explanations(evidence: Evidence, agreement: float, if_undefined: str) -> lis
                 "One subject shows nothing about sampling error, so there is no standard error or interval.",
             )
         )
+    if evidence.default_interval == "widened" and _is_lognormal(evidence.sample):
+        sentence = (
+            "The scores are positive and strongly skewed, so a few large ones decide the result and the interval "
+            "may be "
+            "too narrow. Consider analysing their logarithms, on which agreement means agreement in ratio."
+        )
+        notices.append(warning("skewed-scores", sentence))
     if len(points := evidence.points[headline]) > 1:
         values = [point.estimate for point in points]
         notices.append(
@@ -39,6 +53,26 @@ def explanations(evidence: Evidence, agreement: float, if_undefined: str) -> lis
             )
         )
     return notices
+
+
+def _is_lognormal(sample: Sample) -> bool:
+    """Whether the scores have a long right tail that their logarithms lack."""
+    numbers, store = sample.ratings.scale.numbers, sample.stores[0]
+    if numbers is None or sample.ratings.features is not None or numbers.min() <= 0:
+        return False
+    uses = tally(store, store.frequency, by_rater=False)[0]
+    every = len(numbers) // _SCORES_LOOKED_AT + 1
+    numbers, uses = numbers[::every], uses[::every]
+    skew = _skewness(numbers, uses)
+    return skew > _SKEWED and abs(_skewness(np.log(numbers), uses)) < skew / 2
+
+
+def _skewness(values: Floats, uses: Floats) -> float:
+    if not uses.any() or not np.ptp(values):
+        return 0.0
+    deviations = (values - np.average(values, weights=uses)) / np.ptp(values)
+    variance, third = (float(np.average(deviations**power, weights=uses)) for power in (2, 3))
+    return third / math.pow(variance, 1.5) if variance > 1e-100 else 0.0
 
 
 def _paradox(evidence: Evidence, name: str, value: float, agreement: float) -> str:
@@ -53,6 +87,7 @@ def _paradox(evidence: Evidence, name: str, value: float, agreement: float) -> s
         else "the weights give most pairs of labels partial credit"
     )
     return (
-        f"Agreement is high ({agreement:.0%}) but {name} is low ({value:.2f}): {cause}, so chance alone would give "
+        f"Observed agreement is high ({agreement:.0%}) but {name} is low ({value:.2f}): {cause}, so chance alone "
+        "would give "
         f"{by_chance:.0%}, and the coefficient counts only what lies beyond that."
     )

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Floats
-from agreekit.chance import CHANCE_MODELS
+from agreekit.arrays import Floats, Ints
+from agreekit.chance import CHANCE_MODELS, for_each_pool
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS, Values
@@ -16,8 +16,9 @@ from agreekit.data.store import Store
 from agreekit.data.sums import add_up, tally
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators.base import Observed, pooled
+from agreekit.estimators.deletions import pooled_deletions
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.base import Loss
@@ -172,7 +173,7 @@ class _AlphaModel(Model):
         loss = self.loss_on(store)
         if store.sizes.min() > 1:
             return pooled(store, loss, store.sizes.astype(float), None, by_rater=False)
-        pairable = (store.sizes > 1).astype(float)
+        pairable = _pairable(store.sizes)
         return pooled(store, loss, store.sizes * pairable, pairable, by_rater=False)
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
@@ -194,8 +195,25 @@ class _AlphaModel(Model):
             (note("rated-once", sentence),) if lone else (),
         )
 
+    @property
+    def counts_work(self) -> bool:
+        return True
+
+    def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats]:
+        """Ordinal alpha keeps the ranks of all the ratings."""
+        loss = self.loss_on(stores[0])
+        left = pooled_deletions(stores[0], loss, lambda sizes: sizes * _pairable(sizes), _pairable)
+        ratings = left.pools @ loss.mass()
+        with np.errstate(invalid="ignore", divide="ignore"):
+            by_chance = for_each_pool(loss, left.pools)["Fleiss"] * ratings / (ratings - 1)
+        return {"alpha": chance_corrected_each(left.disagreement, by_chance, loss.resolution)[0]}
+
     def unweighted(self) -> "_AlphaModel":
         return _AlphaModel(Nominal(self.loss.categories), on_ranks=False, measurements=False)
+
+
+def _pairable(sizes: Ints) -> Floats:
+    return (sizes > 1).astype(float)
 
 
 def _through_ranks(store: Store, observed: Observed) -> tuple[Statistic, Statistic]:

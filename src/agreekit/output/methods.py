@@ -3,6 +3,7 @@
 import math
 
 from agreekit.estimators import ESTIMATORS
+from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.registry import MEASURES
 from agreekit.text import count
@@ -27,10 +28,9 @@ _INTERVALS = {
         "limit and one in full agreement for the upper"
     ),
     "widened": (
-        "Student's t on the Fisher-transformed coefficient (Moss, 2024), with agreekit's own small-sample factor n / "
-        "(n - 3) on the standard error"
+        "Student's t on Fisher's intraclass transform of the coefficient, with agreekit's own allowance for small "
+        "samples and heavy tails"
     ),
-    "fisher": "Student's t on the Fisher-transformed coefficient (Moss, 2024)",
 }
 
 
@@ -60,7 +60,7 @@ def methods_paragraph(fit: Result, alpha: Result | None, level: float, version: 
     clusters = f", summed within {count(fit.clusters, 'cluster')}" if fit.clusters else ""
     sentences.append(
         f"Standard errors come from influence functions{clusters}, and confidence intervals use "
-        f"{_INTERVALS[fit.default_interval]}."
+        f"{_INTERVALS[fit.default_interval]}. They hold {holds_for()}."
     )
     lower, upper = fit.confint(level)[name]
     if math.isfinite(lower):

@@ -1,0 +1,67 @@
+"""What a coefficient owes to the choice of raters, from leaving out each rater in turn."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats
+from agreekit.data.store import Store
+from agreekit.data.sums import workloads
+from agreekit.errors import AgreementError
+from agreekit.inference.resampling import Refit, refitted
+from agreekit.inference.sample import Sample
+from agreekit.notices import Remedy
+
+_LEAST_RATERS = 3
+_CROWD = 10
+_THESE_RATERS = Remedy("For an interval that holds for these raters, use", generalize=False)
+
+
+@dataclass(frozen=True)
+class RaterSpread:
+    variances: Mapping[str, float]
+    df: float
+
+
+def is_crowd(sample: Sample) -> bool:
+    """Whether there are many named raters, of whom each subject had only some."""
+    store = sample.ratings.stores[0]
+    raters = len(store.raters or ())
+    return raters >= _CROWD and 2 * store.total(store.sizes) <= raters * store.subjects
+
+
+def rater_spread(sample: Sample, refit: Refit, names: list[str]) -> RaterSpread:
+    stores = sample.ratings.stores
+    raters = len(stores[0].raters or ())
+    if raters < _LEAST_RATERS:
+        raise AgreementError(
+            "An interval for other raters comes from leaving out each rater in turn, so it needs three or more "
+            "raters, each with a name.",
+            _THESE_RATERS,
+            code="too-few-raters",
+        )
+    found = refit.without_each_rater(stores)
+    if found is None:
+        limits.require(raters, limits.RATER_FITS, "refits, one without each rater", "", _THESE_RATERS)
+        found = refitted((_without(stores, rater) for rater in range(raters)), refit, names, raters)
+    work = sum(workloads(store) for store in stores) if refit.counts_work else np.ones(raters)
+    return RaterSpread({name: _jackknife_variance(found[name]) for name in names}, _degrees_of_freedom(work))
+
+
+def _without(stores: tuple[Store, ...], rater: int) -> tuple[Store, ...]:
+    rest = [store.with_raters(np.arange(len(store.names)) != rater) for store in stores]
+    rated = np.any([store.sizes > 0 for store in rest], axis=0)
+    return tuple(store.take(rated) for store in rest)
+
+
+def _jackknife_variance(values: Floats) -> float:
+    """NaN where the coefficient hangs on one rater so much that it has no value without them."""
+    return float(values.var() * (len(values) - 1)) if np.isfinite(values).all() else math.nan
+
+
+def _degrees_of_freedom(work: Floats | int) -> float:
+    """One less than the number of raters that the work is worth, had they shared it evenly."""
+    return max(float(np.sum(work) ** 2 / np.sum(np.square(work))) - 1, _LEAST_RATERS - 1)

@@ -1,0 +1,75 @@
+"""Intervals that hold for other raters."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import agreekit as ak
+
+
+def graded(raters=6, gaps=0.25, categories=4, subjects=150):
+    ratings = ak.simulate.latent_normal(subjects, raters, categories, bias=np.linspace(0, 1, raters), seed=4)
+    return ak.simulate.missing_completely_at_random(ratings, gaps, seed=5)
+
+
+def by_refitting(analysis, ratings):
+    fits = [analysis(np.delete(ratings, rater, axis=1)).estimate for rater in range(ratings.shape[1])]
+    return {name: np.var([fit[name] for fit in fits]) * (len(fits) - 1) for name in fits[0]}
+
+
+@pytest.mark.parametrize(
+    ("analysis", "options", "design"),
+    [
+        (ak.kappa, {"estimator": "ipw"}, {}),
+        (ak.kappa, {"estimator": "ipw", "weight": "linear"}, {"gaps": 0}),
+        (ak.kappa, {"estimator": "ipw", "weight": "quadratic"}, {"categories": None}),
+        (ak.kappa, {"estimator": "ipw", "g": 3}, {}),
+        (ak.kappa, {"estimator": "pairwise"}, {}),
+        (ak.kappa, {"estimator": "fleiss_cuzick"}, {"raters": 30, "gaps": 0.9}),
+        (ak.kappa, {"estimator": "fleiss_cuzick", "weight": "linear"}, {"categories": None}),
+        (ak.kappa, {"estimator": "fleiss_cuzick", "weight": "quadratic"}, {"categories": None, "gaps": 0.6}),
+        (ak.krippendorff_alpha, {}, {"raters": 30, "gaps": 0.9}),
+        (ak.krippendorff_alpha, {"level": "interval"}, {"categories": None, "gaps": 0.6}),
+        (ak.cronbach_alpha, {}, {}),
+    ],
+)
+def test_the_raters_variance_is_that_of_leaving_each_out(analysis, options, design):
+    ratings = graded(**design)
+    expected = by_refitting(lambda some: analysis(some, **options), ratings)
+    assert analysis(ratings, **options).evidence.rater_spread.variances == pytest.approx(expected, rel=1e-8)
+
+
+def test_the_wald_interval_adds_the_two_variances_and_uses_t():
+    ratings = graded(gaps=0)
+    fit = ak.kappa(ratings)
+    margin = stats.t.ppf(0.975, 5) * math.sqrt(fit.se["Conger"] ** 2 + by_refitting(ak.kappa, ratings)["Conger"])
+    found = fit.confint(method="wald", generalize=True)["Conger"]
+    assert found == pytest.approx((float(fit) - margin, float(fit) + margin))
+
+
+def test_a_few_busy_raters_cost_degrees_of_freedom():
+    ratings = ak.simulate.missing_completely_at_random(graded(40, 0, subjects=500), [0.1] * 3 + [0.98] * 37)
+    assert 2 < ak.kappa(ratings).evidence.rater_spread.df < 8
+
+
+def test_every_printed_interval_says_what_it_holds_for():
+    few, crowd = ak.kappa(graded()), ak.kappa(graded(30, 0.9))
+    assert "for other subjects with these raters" in few.summary()
+    assert "other raters" not in few.summary()
+    assert "other raters like these" in few.summary(generalize=True)
+    shown = crowd.to_dict()["coefficients"]["Fleiss"]
+    assert (shown["general_lower"], shown["general_upper"]) == crowd.confint(generalize=True)["Fleiss"]
+    assert shown["general_lower"] < shown["lower"] < shown["upper"] < shown["general_upper"]
+
+
+@pytest.mark.parametrize("ratings", [graded(2), ak.Ratings.from_wide(graded()).to_counts()])
+def test_it_needs_three_named_raters(ratings):
+    with pytest.raises(ak.AgreementError, match="three or more raters"):
+        ak.kappa(ratings).confint(generalize=True)
+
+
+def test_the_command(run):
+    assert "other raters like these" in run("kappa", ak.EXAMPLE, "--generalize").out
+    assert "holds only for these raters" in run("kappa", ak.EXAMPLE, "--generalize", "--interval", "jackknife").err
