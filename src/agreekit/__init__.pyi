@@ -25,6 +25,7 @@ from .estimators.fleiss_cuzick import FleissCuzick as FleissCuzick
 from .estimators.ipw import IPW as IPW
 from .estimators.latent_class import LatentClass as LatentClass
 from .estimators.nt_fiml import NtFIML as NtFIML
+from .estimators.nt_fiml_cs import NtFIMLCS as NtFIMLCS
 from .estimators.pairwise import Pairwise as Pairwise
 from .findings import Report as Report
 from .inference.result import Result as Result

@@ -9,11 +9,12 @@ from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.latent_class import LatentClass
 from agreekit.estimators.nt_fiml import NtFIML
+from agreekit.estimators.nt_fiml_cs import NtFIMLCS
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.text import unknown
 
 ESTIMATORS: dict[str, type[Estimator]] = {
-    kind.name: kind for kind in (IPW, Pairwise, FleissCuzick, CatFIML, NtFIML, LatentClass)
+    kind.name: kind for kind in (IPW, Pairwise, FleissCuzick, CatFIML, NtFIML, NtFIMLCS, LatentClass)
 }
 
 

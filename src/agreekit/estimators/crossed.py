@@ -1,0 +1,165 @@
+"""The normal likelihood of scores that are a subject's part, a rater's part, their interaction and an error.
+
+Variances are held as ratios to the error's. Once the subjects are eliminated, an evaluation takes one Cholesky factor
+with a row for each rater.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats, Ints, distinct_columns, renumber
+from agreekit.notices import Remedy
+
+SUBJECT, RATER, INTERACTION, ERROR = "subject", "rater", "interaction", "error"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One entry for each subject and rater who met: the mean of that rater's `repeats` scores."""
+
+    row: Ints
+    rater: Ints
+    mean: Floats
+    repeats: Ints
+    # By row: the subjects it stands for, and the sum of squares about its cells' means.
+    frequency: Floats
+    within: Floats
+    raters: int
+
+    @classmethod
+    def of(cls, row: Ints, rater: Ints, scores: Floats, frequency: Floats, raters: int) -> "Cells":
+        """With each score as a cell of its own."""
+        return cls(row, rater, scores, np.ones(len(row), dtype=np.intp), frequency, np.zeros(len(frequency)), raters)
+
+    def with_repeats_merged(self) -> "Cells":
+        keys, cell = renumber(self.row.astype(np.int64) * self.raters + self.rater, len(self.frequency) * self.raters)
+        repeats = np.bincount(cell)
+        mean = np.bincount(cell, self.mean) / repeats
+        row, rater = np.divmod(keys, self.raters)
+        return Cells(row, rater, mean, repeats, self.frequency, self.by_row((self.mean - mean[cell]) ** 2), self.raters)
+
+    def by_row(self, values: Floats | Ints | None = None) -> Floats:
+        return np.bincount(self.row, values, len(self.frequency)).astype(float, copy=False)
+
+    @cached_property
+    def scores_by_row(self) -> Floats:
+        return self.by_row(self.repeats)
+
+    @cached_property
+    def scores(self) -> float:
+        return float(self.frequency @ self.scores_by_row)
+
+    def groups_of_raters(self) -> int:
+        """How many groups the raters fall into, such that no subject links one to another."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        someone = np.empty(len(self.frequency), dtype=self.rater.dtype)
+        someone[self.row] = self.rater
+        links = renumber(someone[self.row].astype(np.int64) * self.raters + self.rater, self.raters**2)[0]
+        graph = coo_array((np.ones(len(links)), np.divmod(links, self.raters)), shape=(self.raters,) * 2)
+        absent = self.raters - len(np.unique(links % self.raters))
+        return int(connected_components(graph, directed=False)[0]) - absent
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The best fit at given ratios. `solve` applies the inverse of the fixed rater means' information."""
+
+    ratios: Mapping[str, float]
+    deviance: float
+    error: float
+    rater_means: Floats
+    solve: Callable[[Floats], Floats]
+
+
+class Crossed:
+    """If `restricted`, this is REML, with a common mean; otherwise plain likelihood, with a mean for each rater."""
+
+    def __init__(self, cells: Cells, restricted: bool) -> None:
+        from scipy.sparse import csr_array
+
+        remedy = Remedy("Pick fewer with", raters=...)
+        limits.require(cells.raters, limits.CROSSED_RATERS, "raters in a model of their levels", "", remedy)
+        self.cells, self.restricted = cells, restricted
+        rows, self._side = len(cells.frequency), cells.raters + 1
+        # Cells with equally many repeats are of one sort, and subjects with equally many of each sort of one kind.
+        self._repeats, self._sort = renumber(cells.repeats, int(cells.repeats.max()) + 1)
+        sorts, place = len(self._repeats), self._sort.astype(np.int64) * rows + cells.row
+        held = np.bincount(place, minlength=sorts * rows).reshape(sorts, rows)
+        example, self._kind = distinct_columns(held)
+        self._held, self._subjects = held[:, example].T, np.bincount(self._kind, cells.frequency)
+        products = np.minimum(self._subjects * self._held.sum(axis=1) ** 2, (sorts * self._side) ** 2).sum()
+        limits.require(products, limits.CROSSED_CELLS, "sums over pairs of raters", "", remedy)
+
+        start = (self._kind.astype(np.int64) * sorts + np.arange(sorts)[:, None]) * self._side
+        root, totals = np.sqrt(cells.frequency), np.bincount(place, cells.mean, sorts * rows)
+        stacked = csr_array(
+            (
+                np.concatenate([root[cells.row], totals * np.tile(root, sorts)]),
+                (
+                    np.concatenate([cells.row, np.tile(np.arange(rows), sorts)]),
+                    np.concatenate([start.ravel()[place] + cells.rater, start.ravel() + cells.raters]),
+                ),
+            ),
+            shape=(rows, len(example) * sorts * self._side),
+        )
+        gram = (stacked.T.tocsr() @ stacked).tocoo()
+        (left, first), (right, second) = (np.divmod(ends.astype(np.int64), self._side) for ends in gram.coords)
+        self._term, self._target, self._product = left * sorts + right % sorts, first * self._side + second, gram.data
+        bins, weights = self._sort.astype(np.int64) * cells.raters + cells.rater, cells.frequency[cells.row]
+        self._powers = np.stack(
+            [np.bincount(bins, weights * cells.mean**power, sorts * cells.raters) for power in range(3)]
+        ).reshape(3, sorts, cells.raters)
+        self._within = float(cells.frequency @ cells.within)
+
+    def _weights(self, ratios: Mapping[str, float]) -> tuple[Floats, Floats, Floats]:
+        """Each sort of cell's weight, and for each kind of subject its shrinkage and its log determinant."""
+        weights = 1 / (ratios.get(INTERACTION, 0.0) + 1 / self._repeats)
+        inflation = 1 + ratios[SUBJECT] * (self._held @ weights)
+        return weights, ratios[SUBJECT] / inflation, np.log(inflation) - self._held @ np.log(weights)
+
+    def at(self, ratios: Mapping[str, float]) -> Solution:
+        from scipy.linalg import cho_factor, cho_solve
+
+        weights, shrinkage, log_determinants = self._weights(ratios)
+        factors = np.multiply.outer(-shrinkage, np.outer(weights, weights)).ravel()
+        sums = np.bincount(self._target, self._product * factors[self._term], self._side**2).reshape(self._side, -1)
+        counts, totals, squares = weights @ self._powers
+        information, scores = sums[:-1, :-1], sums[-1, :-1] + totals
+        information[np.diag_indices_from(information)] += counts
+        residual, free = sums[-1, -1] + squares.sum() + self._within, self.cells.scores - self.restricted
+        deviance = float(self._subjects @ log_determinants)
+        if self.restricted:
+            spread, common = ratios.get(RATER, 0.0), information.sum(axis=1)
+            information = information * spread
+            information[np.diag_indices_from(information)] += 1
+            factor = cho_factor(information.T, overwrite_a=True, check_finite=False)
+            on_common, on_scores = cho_solve(factor, np.stack([common, scores], axis=1), check_finite=False).T
+            mean = on_scores.sum() / on_common.sum()
+            residual -= spread * (scores @ on_scores) + mean * on_scores.sum()
+            means = mean + spread * (on_scores - mean * on_common)
+            deviance += 2 * np.log(factor[0].diagonal()).sum() + math.log(on_common.sum())
+        else:
+            # A resample may lack a rater, whose mean is then of no concern.
+            information[np.diag_indices_from(information)] += counts == 0
+            factor = cho_factor(information, check_finite=False)
+            means = cho_solve(factor, scores, check_finite=False)
+            residual -= scores @ means
+        error = max(float(residual) / free, 1e-300)
+        return Solution(ratios, deviance + free * math.log(error), error, means, lambda given: cho_solve(factor, given))
+
+    def by_subject(self, solution: Solution) -> tuple[Floats, Floats, Floats]:
+        """Each row's share of the deviance and its sum of squares, and each cell's whitened residual."""
+        cells, (weights, shrinkage, log_determinants) = self.cells, self._weights(solution.ratios)
+        residuals, weights = cells.mean - solution.rater_means[cells.rater], weights[self._sort]
+        own = shrinkage[self._kind] * cells.by_row(weights * residuals)
+        whitened = weights * (residuals - own[cells.row])
+        squares = cells.by_row(whitened * residuals) + cells.within
+        shares = cells.scores_by_row * math.log(solution.error) + log_determinants[self._kind]
+        return shares + squares / solution.error, squares, whitened

@@ -1,0 +1,70 @@
+"""Normal-theory maximum likelihood with one variance and one covariance for all raters (compound symmetry)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit.arrays import Floats
+from agreekit.data.store import Store
+from agreekit.errors import AgreementError, NotIdentifiedError
+from agreekit.estimators.base import Observed, subjects_with
+from agreekit.estimators.components import fit_components
+from agreekit.estimators.crossed import ERROR, SUBJECT, Cells
+from agreekit.estimators.likelihood import LikelihoodEstimator, converged
+from agreekit.estimators.pairwise import Pairwise
+from agreekit.inference.delta import Statistic
+from agreekit.kernels.base import Kernel
+from agreekit.kernels.losses import Quadratic
+from agreekit.notices import Remedy
+
+_INTERCHANGEABLE = Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NtFIMLCS(LikelihoodEstimator):
+    """Fits a mean for each rater. Raters need not all meet, as long as shared subjects link them."""
+
+    name = "nt_fiml_cs"
+    only_weight = "quadratic"
+
+    def check_input(self, store: Store, weight: str) -> None:
+        if weight != self.only_weight:
+            raise AgreementError(
+                "The nt_fiml_cs estimator takes only quadratic weights.",
+                Remedy(f"For {weight} weights, use", estimator="auto"),
+                code="bad-option",
+            )
+        super().check_input(store, weight)
+
+    def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
+        assert isinstance(kernel, Quadratic)
+        informative, raters = subjects_with(store, 2), len(store.names)
+        row, rater, code = store.entries()
+        scores = kernel.scores[code]
+        centre, unit = float(scores.mean()), float(scores.std())
+        if unit == 0:
+            return Pairwise().fit(store, kernel)
+        cells = Cells.of(row, rater, (scores - centre) / unit, store.frequency, raters)
+        if (groups := cells.groups_of_raters()) > 1 or len(np.unique(rater)) < raters:
+            raise NotIdentifiedError(
+                f"The raters fall into {max(groups, 2)} groups that share no subject, so their levels cannot be "
+                "compared.",
+                _INTERCHANGEABLE,
+            )
+        if cells.scores < store.subjects + raters:
+            raise NotIdentifiedError("There are too few ratings to fit a mean for each rater.", _INTERCHANGEABLE)
+        fit = fit_components(cells, [SUBJECT], restricted=False)
+        error, means = fit.variances[ERROR] * unit**2, centre + unit * fit.solution.rater_means
+        variance = fit.variances[SUBJECT] * unit**2 + error
+        apart = fit.of_means(2 * unit * (means - means.mean()) / (raters - 1))
+        disagreement = (error + Statistic(float(means.var(ddof=1)), apart.terms)) * 2
+
+        def margin_influence(gradient: Floats) -> Floats:
+            _, linear, square = np.broadcast_to(gradient, (raters, 3)).T
+            return (fit.of_means(unit * (linear + 2 * square * means)) + variance * square.sum()).influence(store.rows)
+
+        moments = np.stack([np.ones(raters), means, variance.value + means**2], axis=1)
+        convergence = converged(fit.iterations, fit.shortfall)
+        return Observed(
+            kernel.for_moments(), disagreement, moments, margin_influence, informative, convergence=convergence
+        )
