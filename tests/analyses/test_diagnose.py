@@ -248,3 +248,11 @@ def test_no_output_overwrites_an_input(run, write, tmp_path, command):
     assert run(*command, path, "-o", tmp_path / "result").status == 0
     assert (tmp_path / "result").stat().st_size > 100
     assert "Cannot write" in run(*command, path, "-o", tmp_path / "no" / "folder").err
+
+
+def test_pairs_name_exact_and_weighted_agreement():
+    x = simulate.guess_or_know(50, 2, 4)
+    pairs, distance = ak.diagnose(x, weight="linear").pairs, np.abs(x[:, 0] - x[:, 1])
+    assert pairs.select("exact_agreement", "weighted_agreement").row(0) == pytest.approx(
+        (np.mean(distance == 0), 1 - distance.mean() / 3)
+    )

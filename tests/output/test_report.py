@@ -127,3 +127,16 @@ def test_in_a_browser(browser, tmp_path):
         for image in re.findall(r'base64,([^"]+)', path.read_text(encoding="utf-8"))
     ]
     assert "$x^2$" in [words for image in drawn for words in image.itertext()]
+
+
+def test_the_page_names_its_figures(tmp_path):
+    x, path = simulate.guess_or_know(300, 2, 2), tmp_path / "page.html"
+    x[30:, 1] = np.nan
+    assert "300 subjects (30 rated twice)" in ak.report(x, path).summary()
+    assert path.read_text(encoding="utf-8").count("30 rated twice, of 300") == 2
+    fit = ak.report(simulate.guess_or_know(80, 4, 4), path, weight="linear")
+    page, wider = path.read_text(encoding="utf-8"), fit.confint(generalize=True)["Conger"]
+    assert f"other raters like these is {wider.lower:.2f} to {wider.upper:.2f}" in page
+    assert f"Exact agreement is {fit.exact_agreement:.1%}" in page
+    assert f"Weighted agreement is {fit.observed_agreement:.1%}" in page
+    assert "Alpha differs from the kappas in its weights" in page

@@ -69,14 +69,23 @@ class Diagnosis(Exportable):
 
     def narrow(self, name: str) -> Table:
         """A table with no more label shares than fit on a page."""
-        return self.parts[name].select(self.parts[name].columns[:_PRINTED_COLUMNS])
+        table = self.parts[name]
+        if len(table.columns) <= _PRINTED_COLUMNS:
+            return table
+        kept = table.columns[:_PRINTED_COLUMNS]
+        shares = sum(column.startswith("share ") for column in kept)
+        labels = self.overall.evidence.sample.ratings.scale.size
+        return replace(table.select(kept), title=f"{table.title} (with the shares of {shares} labels, of {labels:,})")
 
     def to_report(self, rows: int = _PRINTED_ROWS) -> Report:
         """As text, it shows the first `rows` of each table."""
         overall = self.overall.to_report(self.level)
-        name, estimate, _, lower, upper = overall.table().rows[0]
+        name, estimate, _, lower, upper, *general = overall.table().rows[0]
+        facts = {**overall.facts, "Overall": f"{name} {estimate:.4f} ({lower:.4f} to {upper:.4f})"}
+        if general:
+            facts["General"] = f"{general[0]:.4f} to {general[1]:.4f} overall; {facts.pop('General')}"
         return Report(
-            {**overall.facts, "Overall": f"{name} {estimate:.4f} ({lower:.4f} to {upper:.4f})"},
+            facts,
             self.parts,
             self.notices,
             [self.narrow(key).head(rows) for key, table in self.parts.items() if table.rows],

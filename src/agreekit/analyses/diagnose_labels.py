@@ -56,7 +56,8 @@ def category_tables(headline: Headline) -> tuple[Table, Table]:
     confusions = [
         (labels[a], labels[b], meetings[a, b], by_chance[a, b], meetings[a, b] / by_chance[a, b]) for a, b in pairs
     ]
-    return Table(header, [rows[place] for place in order]), Table(pair_header, confusions)
+    used = int(np.count_nonzero(totals))
+    return Table(header, [rows[place] for place in order], total=used), Table(pair_header, confusions)
 
 
 def subject_table(headline: Headline, top: int | None) -> Table:

@@ -122,9 +122,12 @@ def _fleiss_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floa
 def pair_table(headline: Headline) -> Table:
     """Cohen's kappa on the subjects that each pair shares, among the most active raters."""
     ratings, rows = headline.setting.ratings, []
-    store, header = ratings.store, ("first", "second", "shared", "agreement", "kappa", "lower", "upper")
+    store = ratings.store
+    header = ("first", "second", "shared", "exact_agreement", "weighted_agreement", "kappa", "lower", "upper")
+    is_weighted = headline.setting.weight not in ("nominal", "hubert") and not headline.setting.measurements
+    shown = [column for column in header if is_weighted or column != "weighted_agreement"]
     if store.raters is None:
-        return Table(header, [])
+        return Table(tuple(shown), [])
     active = store.with_raters(busiest_raters(store, MOST_PAIRED_RATERS))
     rated = active.sizes > 1
     active, identity = active.take(rated), ratings.identity.take(rated)
@@ -136,6 +139,10 @@ def pair_table(headline: Headline) -> Table:
             names = active.names[first], active.names[second]
             pair = Store.from_grid(grid[[first, second]][:, both], store.categories, names, active.frequency[both])
             clusters = None if identity.clusters is None else identity.clusters[both]
-            rows.append((*names, round(shared), *headline.of_part(pair, clusters, headline.setting.kernel, IPW())))
-    order = worst_first(np.array([row[4] for row in rows]), np.array([row[2] for row in rows]), headline.value)
-    return Table(header, [rows[place] for place in order])
+            same = pair.total(grid[first, both] == grid[second, both]) / shared
+            exact = math.nan if headline.setting.measurements else same
+            rows.append(
+                (*names, round(shared), exact, *headline.of_part(pair, clusters, headline.setting.kernel, IPW()))
+            )
+    order = worst_first(np.array([row[5] for row in rows]), np.array([row[2] for row in rows]), headline.value)
+    return Table(header, [rows[place] for place in order]).select(shown)

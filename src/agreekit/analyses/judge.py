@@ -1,42 +1,47 @@
 """Is a candidate, such as a model or a trainee, as good as a member of the panel?"""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats
-from agreekit.chance import CHANCE_MODELS
+from agreekit.analyses.judge_model import JudgeModel, with_unanswered
+from agreekit.analyses.judge_panel import roles
+from agreekit.arrays import Bools
 from agreekit.data.scale import Values
-from agreekit.data.store import Store
+from agreekit.data.sums import tally
 from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
-from agreekit.estimators.against_others import against_others
-from agreekit.estimators.base import pooled
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.missingness import tie_breaker
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
 from agreekit.inference.evidence import Evidence
-from agreekit.inference.intervals import Point, check_level, interval_of_difference
+from agreekit.inference.intervals import Point, check_level, holds_for, interval_of_difference
 from agreekit.inference.result import Frozen
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
-from agreekit.measures.base import Measured, Model
-from agreekit.measures.coefficients import expected, observed_pseudo_weight, suited_to
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.prepare import gap_notices
-from agreekit.measures.run import prepare
+from agreekit.measures.run import fit_setting, prepare
 from agreekit.measures.setting import Setting
-from agreekit.notices import Notice, warning
+from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import Expected, as_ratings
-from agreekit.reading.table import ColumnNames, as_list, chosen
-from agreekit.text import count, listing, quote
+from agreekit.reading.table import ColumnNames, as_list
+from agreekit.text import count, listing, quote, unknown
 
 UNDECIDED = "not enough data to tell"
+UNANSWERED = "too many unanswered"
+WEAK_PANEL = "the panel agrees too little"
+BETTER, AS_GOOD, WITHIN_MARGIN = "better than the panel", "as good as the panel", "worse, within the margin"
+_FOR_UNANSWERED = {"ignore": "left out", "wrong": "counted as wrong"}
+_LEAST_ANSWERED = 0.75
+_NOTABLE_DIFFERENCE = 0.05
+_PRINTED_DIFFERENCE = 5e-5
 _PARTS = ("judge", "panel", "difference")
 
 
@@ -50,13 +55,22 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Candidate:
-    """`judge` is the candidate's kappa with the panel, and `panel` the panel's own on the same subjects."""
+    """`judge` is the candidate's kappa with the panel, and `panel` the panel's own on the same `subjects`.
+
+    It `answered` that many of those `asked`: the subjects with two or more panel ratings.
+    """
 
     subjects: int
+    answered: int
+    asked: int
     judge: Estimate = Estimate()
     panel: Estimate = Estimate()
     difference: Estimate = Estimate()
     verdict: str = UNDECIDED
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict in (BETTER, AS_GOOD, WITHIN_MARGIN)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -98,6 +112,10 @@ class Judgement(Exportable):
     def verdict(self) -> str:
         return self._only.verdict
 
+    @property
+    def passed(self) -> bool:
+        return self._only.passed
+
     def to_report(self) -> Report:
         figures = [f"{part}{suffix}" for part in _PARTS for suffix in ("", "_se", "_lower", "_upper")]
         rows = [
@@ -106,10 +124,13 @@ class Judgement(Exportable):
                 found.subjects,
                 *(value for part in _PARTS for value in vars(getattr(found, part)).values()),
                 found.verdict,
+                found.answered,
+                found.asked,
+                found.passed,
             )
             for name, found in self.candidates.items()
         ]
-        table = Table(("candidate", "subjects", *figures, "verdict"), rows)
+        table = Table(("candidate", "subjects", *figures, "verdict", "answered", "asked", "passed"), rows)
         shown = table.select(("candidate", "subjects", *_PARTS, "difference_lower", "difference_upper", "verdict"))
         shown = replace(shown, columns=tuple(column.removeprefix("difference_") for column in shown.columns))
         values = {"members": self.members, "margin": self.margin, "level": self.level, "candidates": table.records()}
@@ -122,6 +143,7 @@ def judge(
     judge: ColumnNames,
     panel: ColumnNames | None = None,
     margin: float = 0.1,
+    unanswered: str | None = None,
     weight: Weight | None = None,
     categories: Iterable[Any] | None = None,
     values: Values | None = None,
@@ -133,8 +155,11 @@ def judge(
     Args:
         data: `Ratings`, or anything with a row per subject and a column per rater.
         judge: The candidates, as rater names or glob patterns.
-        panel: The panel's members; by default every other rater.
+        panel: The panel's members; by default every other rater, except a candidate's other runs and the raters
+            from its own file.
         margin: How far below the panel's kappa a candidate may be and still count as good as it.
+        unanswered: "ignore" to leave out the subjects that a candidate did not answer, or "wrong" to count them as
+            wrong. Without it, a candidate must answer three quarters of them.
 
     The other options are those of `kappa`.
 
@@ -150,27 +175,35 @@ def judge(
     check_level(level)
     if not 0 <= margin < 1:
         raise AgreementError(f"`margin` is a difference in kappa, from 0 to below 1; got {margin}.")
+    if unanswered is not None and unanswered not in _FOR_UNANSWERED:
+        raise AgreementError(unknown("rule for unanswered subjects", unanswered, _FOR_UNANSWERED), code="bad-option")
+    measure = Kappa(weight=weight)
     expected_raters = Expected(raters=(*as_list(judge), *as_list(() if panel is None else panel)))
     setting = prepare(
-        Kappa(weight=weight),
+        measure,
         as_ratings(data, cluster, expected=expected_raters).with_sorted_scale(),
         categories,
         values,
     )
     ratings = setting.ratings
-    candidates, members = _roles(ratings.store, judge, panel)
+    candidates, members, about_panel = roles(ratings, judge, panel)
     for place in np.flatnonzero(candidates):
-        if finding := tie_breaker(ratings.with_raters(members | (np.arange(len(members)) == place)).store):
+        # Counted as wrong, a candidate's gaps select no subjects.
+        with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
+        if finding := tie_breaker(ratings.with_raters(with_gaps).store):
             raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
     names = tuple(name for name, member in zip(ratings.store.names, members, strict=True) if member)
     notices = [
         *ratings.notices,
+        *about_panel,
         *gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick()),
     ]
-    found = {
-        ratings.store.names[place]: _assess(setting, int(place), members, margin, level)
-        for place in np.flatnonzero(candidates)
-    }
+    assess = partial(_assess, margin=margin, level=level, unanswered=unanswered)
+    found = {ratings.store.names[place]: assess(setting, int(place), members) for place in np.flatnonzero(candidates)}
+    for name, one in found.items():
+        notices += _about_answers(setting, name, one, members)
+    notices += _under_rival_readings(setting, names, found, assess)
+    notices += _beside_kappa(measure, setting, members, found.values())
     if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower)]:
         notices.append(
             warning(
@@ -187,89 +220,109 @@ def judge(
         "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
         "Method": f"kappa with {setting.weight} weights; a candidate within {margin:g} of the panel counts as good "
         "as it",
-        "Interval": f"{100 * level:g}%, paired{clustered}, for the difference",
+        "Interval": f"{100 * level:g}%, paired{clustered}, for the difference; it holds {holds_for()}",
     }
+    if any(one.answered < one.asked for one in found.values()):
+        shares = (
+            f"{name} {one.answered:,} of {one.asked:,} ({one.answered / one.asked:.0%})" for name, one in found.items()
+        )
+        facts["Answered"] = f"{listing(shares, most=12)}; the rest are {_FOR_UNANSWERED[unanswered or 'ignore']}"
     return Judgement(Frozen(found), names, margin, level, Frozen(facts), tuple(notices), ratings.sources)
 
 
-def _roles(store: Store, judges: ColumnNames, members: ColumnNames | None) -> tuple[Bools, Bools]:
-    if store.raters is None:
-        raise AgreementError("The judge check needs to know who gave each rating, and counts do not say.")
-    is_candidate = chosen(judges, store.raters, "rater")
-    is_member = ~is_candidate if members is None else chosen(members, store.raters, "rater") & ~is_candidate
-    if is_member.sum() < 2 or not is_candidate.any():
-        raise AgreementError(
-            "The judge check needs a candidate and two or more other raters, whose agreement sets the standard. With "
-            "only one other rater, use kappa."
-        )
-    return is_candidate, is_member
-
-
-def _assess(setting: Setting, candidate: int, members: Bools, margin: float, level: float) -> Candidate:
+def _assess(
+    setting: Setting, candidate: int, members: Bools, margin: float, level: float, unanswered: str | None
+) -> Candidate:
     whole, is_candidate = setting.ratings.store, np.arange(len(members)) == candidate
-    shared = (whole.with_raters(members).sizes > 1) & (whole.with_raters(is_candidate).sizes > 0)
+    asked = whole.with_raters(members).sizes > 1
+    answered = asked & (whole.with_raters(is_candidate).sizes > 0)
+    shared = asked if unanswered == "wrong" else answered
+    found = Candidate(*(round(whole.total(rows)) for rows in (shared, answered, asked)))
     clusters = setting.ratings.identity.clusters
-    if not shared.any() or (clusters is not None and len(set(clusters[shared])) < 2):
-        return Candidate(round(whole.frequency[shared].sum()))
-    ratings = replace(setting.ratings, stores=(whole.with_raters(members | is_candidate),)).take(shared)
-    model = _JudgeModel(setting, int(members[:candidate].sum()))
-    sample = Sample.of(ratings)
-    evidence = Evidence.of(sample, model(sample.stores), model, setting.default_interval)
-    intervals = evidence.intervals(setting.default_interval, level)
+    if shared.any() and (clusters is None or len(set(clusters[shared])) > 1):
+        place, store = int(members[:candidate].sum()), whole.with_raters(members | is_candidate)
+        ratings = replace(setting.ratings, stores=(store,)).take(shared)
+        model = JudgeModel(setting, place, counts_unanswered=found.subjects > found.answered)
+        if model.counts_unanswered:
+            ratings = replace(ratings, stores=(with_unanswered(ratings.store, place),))
+        own, panel, difference = _estimates(Sample.of(ratings), model, level)
+        verdict = _verdict(panel, difference, margin)
+        found = replace(found, judge=own, panel=panel, difference=difference, verdict=verdict)
+    if unanswered is None and found.answered < _LEAST_ANSWERED * found.asked:
+        return replace(found, verdict=UNANSWERED)
+    return found
+
+
+def _estimates(sample: Sample, model: JudgeModel, level: float) -> tuple[Estimate, Estimate, Estimate]:
+    method = model.setting.default_interval
+    evidence = Evidence.of(sample, model(sample.stores), model, method)
+    intervals = evidence.intervals(method, level)
     own, panel = (
         Estimate(points[0].estimate, points[0].se, *intervals[name]) for name, points in evidence.points.items()
     )
     se = float(np.sqrt(np.maximum(evidence.vcov.trace() - 2 * evidence.vcov[0, 1], 0)))
     weight = min((evidence.pseudo_weights or {"": sample.units}).values()) * sample.subjects / sample.units
-    point = Point(own.estimate - panel.estimate, se, sample.units, clusters is not None, pseudo_weight=weight)
-    lower, upper = interval_of_difference(point, level)
-    return Candidate(
-        round(sample.subjects), own, panel, Estimate(point.estimate, se, lower, upper), _verdict(lower, upper, margin)
-    )
+    point = Point(own.estimate - panel.estimate, se, sample.units, sample.clusters is not None, pseudo_weight=weight)
+    return own, panel, Estimate(point.estimate, se, *interval_of_difference(point, level))
 
 
-def _verdict(lower: float, upper: float, margin: float) -> str:
+def _verdict(panel: Estimate, difference: Estimate, margin: float) -> str:
+    lower, upper = difference.lower, difference.upper
+    undecided = not (lower > -margin or upper < 0)
+    # A constant has a kappa of 0, which is within the margin of such a panel. Where the panel's estimate clears the
+    # margin and the difference is open too, what is lacking is subjects.
+    if panel.estimate <= margin or (not panel.lower > margin and not undecided):
+        return WEAK_PANEL
+    if undecided:
+        return UNDECIDED
     if lower > -margin:
-        return "better than the panel" if lower > 0 else "as good as the panel"
-    return "worse than the panel" if upper < -margin else UNDECIDED
+        return BETTER if lower > 0 else WITHIN_MARGIN if upper < 0 else AS_GOOD
+    return "worse than the panel" if upper < -margin else "worse, perhaps within the margin"
 
 
-@dataclass(frozen=True)
-class _JudgeModel(Model):
-    """Both kappas give each subject the same weight, so that they differ only in who is compared."""
-
-    setting: Setting
-    candidate: int
-
-    def measure(self, stores: tuple[Store, ...]) -> Measured:
-        everyone, loss = stores[0], self.setting.kernel.loss
-        # A majority vote would average the members' errors away and flatter the candidate, so each is compared singly.
-        found = against_others(everyone, loss)
-        own = found.rater == self.candidate
-
-        def statistic(values: Floats, influence: Floats) -> Statistic:
-            return Statistic.measured(values[self.candidate], lambda: influence[own][np.argsort(found.row[own])])
-
-        observed, by_chance = map(statistic, (found.observed, found.expected), found.influences())
-        members = everyone.with_raters(np.arange(len(everyone.names)) != self.candidate)
-        among = pooled(
-            members,
-            suited_to(members, loss, self.setting.measurements),
-            np.ones(members.rows),
-            1 / members.sizes,
-            by_rater=True,
+def _about_answers(setting: Setting, name: str, found: Candidate, members: Bools) -> Iterator[Notice]:
+    if found.verdict == UNANSWERED:
+        yield warning(
+            "too-many-unanswered",
+            f"{quote(name)} answered {found.answered:,} of {count(found.asked, 'subject')} with two or more panel "
+            "ratings, and those may be the easy ones.",
+            Remedy("If it declined or failed on the rest, use", unanswered="wrong"),
+            Remedy("If it was never given them, use", unanswered="ignore"),
         )
-        conger = CHANCE_MODELS["Conger"]
-        coefficients = {
-            "judge": Coefficient(
-                chance_corrected(observed, by_chance),
-                lambda most: pseudo_weight(
-                    most, by_chance.value, float(found.expected_under(loss.squared())[self.candidate])
-                ),
-            ),
-            "panel": Coefficient(
-                chance_corrected(among.disagreement, expected(conger, among)),
-                lambda most: observed_pseudo_weight(conger, members, among, most),
-            ),
-        }
-        return Measured(coefficients)
+    if setting.measurements or not found.answered:
+        return
+    store = setting.ratings.store
+    own = store.with_raters(np.array(store.names) == name)
+    by_panel, by_candidate = (
+        tally(part, store.frequency, by_rater=False)[0] > 0 for part in (store.with_raters(members), own)
+    )
+    if len(unused := setting.ratings.scale.labels[by_panel & ~by_candidate]):
+        sentence = f"{quote(name)} never gives {listing(map(quote, unused))}, which the panel uses."
+        yield warning("category-never-given", sentence)
+
+
+def _beside_kappa(measure: Kappa, setting: Setting, members: Bools, found: Iterable[Candidate]) -> Iterator[Notice]:
+    with suppress(AgreementError):
+        fit = fit_setting(measure, replace(setting, ratings=setting.ratings.with_raters(members), rivals=()))
+        if any(abs(one.panel.estimate - float(fit)) >= _PRINTED_DIFFERENCE for one in found):
+            yield note(
+                "panel-differs-from-kappa",
+                "The panel's figure is for the subjects that a candidate is assessed on, each counting once. On all of "
+                f"the panel's ratings, `kappa()` gives {float(fit):.4f}.",
+            )
+
+
+def _under_rival_readings(
+    setting: Setting, members: tuple[str, ...], found: Mapping[str, Candidate], assess: Callable[..., Candidate]
+) -> Iterator[Notice]:
+    for rival, its_setting in setting.rivals:
+        # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
+        with suppress(Exception):
+            names = its_setting.ratings.store.names
+            for name, one in found.items():
+                other = assess(its_setting, names.index(name), np.isin(names, members))
+                value = other.difference.estimate
+                moved = not abs(value - one.difference.estimate) < _NOTABLE_DIFFERENCE
+                if math.isfinite(value) and (moved or other.passed != one.passed):
+                    sentence = f"{rival.sentence}, the difference for {quote(name)} is {value:.4f}: {other.verdict}."
+                    yield warning("rival-reading", sentence, rival.remedy)

@@ -3,18 +3,18 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit import limits, simulate
-from agreekit.chance import coefficient_called
-from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit import limits
+from agreekit.analyses.plan_precision import Precision, assumed
+from agreekit.errors import AgreementError, require_whole, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
-from agreekit.inference.intervals import Interval, check_level, interval_by_rule
+from agreekit.inference.intervals import Interval, check_level, holds_for
 from agreekit.inference.result import Result
 from agreekit.measures import kappa as kappas
 from agreekit.notices import Notice, Remedy, warning
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _MOST_UNITS = 10**9
 _SMALL_PILOT = 30
-_SIMULATED_RATINGS = 2_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,7 +53,7 @@ class Plan(Exportable):
         )
         names = ("subjects", "clusters", "width", "level", "coefficient", "basis")
         return Report(
-            {"Basis": self.basis, "Needed": needed},
+            {"Basis": self.basis, "Needed": needed, "Interval": f"it holds {holds_for()}"},
             {"options": self.sizes},
             self.notices,
             values=lambda: {name: getattr(self, name) for name in names} | {"options": self.sizes.records()},
@@ -97,7 +96,9 @@ def plan(
     if not 0 < width < 2:
         raise AgreementError(f"`width` is the distance between the interval's limits, such as 0.2; got {width}.")
     if data is None:
-        fit, basis = _assumed(kappa, prevalences, 2 if raters is None else raters, options)
+        precision, basis = _assumed(kappa, prevalences, 2 if raters is None else raters, coefficient, options)
+        subjects: float = precision.point.units
+        sources: tuple[Path, ...] = ()
         notices: list[Notice] = []
     else:
         if any(given is not None for given in (kappa, prevalences, raters)) or (options and isinstance(data, Result)):
@@ -106,13 +107,14 @@ def plan(
             )
         fit = data if isinstance(data, Result) else kappas.kappa(data, **options)
         basis, notices = f"a pilot of {fit.evidence.sample.ratings.describe()}", list(fit.notices)
-    name = coefficient_called(coefficient or fit.headline, fit.coefficients)
-    if not fit.se[name] > 1e-12:
+        precision, subjects = Precision.of_fit(fit, coefficient), fit.subjects
+        sources = fit.evidence.sample.ratings.sources
+    name, pilot_units = precision.name, precision.point.units
+    if not precision.point.se > 1e-12:
         raise AgreementError(
             f"{name} shows no sampling error in these ratings, so there is nothing to plan from. Assume a kappa below "
             "1 instead."
         )
-    pilot_units = fit.evidence.sample.units
     if pilot_units < _SMALL_PILOT:
         notices.append(
             warning(
@@ -122,32 +124,28 @@ def plan(
         warn_of_doubts(notices[-1:])
 
     def interval(units: int) -> Interval:
-        point, growth = fit.evidence.points[name][0], units / pilot_units
-        weight = (fit.evidence.pseudo_weights or {}).get(name, math.nan)
-        grown = replace(
-            point,
-            se=point.se / math.sqrt(growth),
-            units=units,
-            pseudo_weight=weight * growth,
-            informative=point.informative * growth,
-        )
-        # A large pilot's Fisher interval would be widened in a small study.
-        return interval_by_rule(fit.default_interval, grown, level)
+        return precision.interval(units, level)
 
     needed = bisect_left(range(_MOST_UNITS + 1), True, lo=2, key=lambda units: bool(np.ptp(interval(units)) <= width))
     limits.require(needed, _MOST_UNITS, "or more subjects", "Ask for a larger `width`.")
     rows = [
-        (math.ceil(units * fit.subjects / pilot_units), float(np.ptp(interval(units))), *interval(units))
+        (math.ceil(units * subjects / pilot_units), float(np.ptp(interval(units))), *interval(units))
         for units in (max(2, needed // 2), needed, 2 * needed)
     ]
-    table, sources = Table(("subjects", "width", "lower", "upper"), rows), fit.evidence.sample.ratings.sources
-    return Plan(rows[1][0], needed if fit.clusters else None, width, level, name, basis, table, tuple(notices), sources)
+    table, clusters = (
+        Table(("subjects", "width", "lower", "upper"), rows),
+        needed if precision.point.clustered else None,
+    )
+    return Plan(rows[1][0], clusters, width, level, name, basis, table, tuple(notices), sources)
 
 
 def _assumed(
-    kappa: float | None, prevalences: Sequence[float] | None, raters: int, options: dict[str, Any]
-) -> tuple[Result, str]:
-    """A large simulated pilot, in which raters know the truth or guess; that gives the same kappa under any weight."""
+    kappa: float | None,
+    prevalences: Sequence[float] | None,
+    raters: int,
+    coefficient: str | None,
+    options: dict[str, Any],
+) -> tuple[Precision, str]:
     if kappa is None or prevalences is None:
         raise AgreementError(
             "There is nothing to plan from.",
@@ -156,8 +154,9 @@ def _assumed(
         )
     if not 0 <= kappa < 1 or raters < 2:
         raise AgreementError("The assumed kappa lies from 0 to below 1, and there are two or more raters.")
+    require_whole(raters, 2, "`raters`")
     shares = np.asarray(prevalences, dtype=float)
-    if shares.ndim != 1 or not abs(shares.sum() - 1) < 0.02:
+    if shares.ndim != 1 or (shares < 0).any() or not abs(shares.sum() - 1) < 0.02:
         raise AgreementError(
             "`prevalences` takes each category's share, adding up to 1.",
             Remedy("For two categories, an example is", prevalences=[0.8, 0.2]),
@@ -165,11 +164,7 @@ def _assumed(
         )
     if options.get("g", 2) != 2 or "categories" in options or "cluster" in options:
         raise AgreementError("To plan with `g`, `categories` or `cluster`, give pilot ratings.")
-    ratings = simulate.guess_or_know(
-        max(2000, _SIMULATED_RATINGS // raters), raters, shares.tolist(), skill=math.sqrt(kappa)
-    )
-    fit = kappas.kappa(ratings, categories=range(1, len(shares) + 1), **options)
     return (
-        fit,
+        assumed(kappa, shares / shares.sum(), raters, coefficient, options),
         f"an assumed kappa of {kappa:g}, {count(raters, 'rater')}, prevalences {listing(shares.round(4), most=12)}",
     )

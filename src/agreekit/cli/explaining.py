@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES
+from agreekit.analyses.judge_panel import NAME_THE_PANEL
 from agreekit.cli import streams
 from agreekit.cli.input import Input
 from agreekit.cli.options import (
@@ -59,6 +60,7 @@ def judge(
     judge: str,
     panel: str | None = None,
     margin: float = 0.1,
+    unanswered: str | None = None,
     how: Weighting | None = None,
     source: Input | None = None,
     level: Level = 0.95,
@@ -71,9 +73,13 @@ def judge(
     judge
         The candidates, as names or a glob.
     panel
-        The panel's members. By default every other rater.
+        The panel's members. By default every other rater, except a candidate's other runs and the raters from its
+        own file.
     margin
         How far below the panel's kappa a candidate may be and still count as good as it.
+    unanswered
+        What to do with subjects that a candidate did not answer: ignore, or count them as wrong. Without it, a
+        candidate must answer three quarters.
     """
     how, output = how or Weighting(), output or Output()
     output.check(files, how)
@@ -82,11 +88,15 @@ def judge(
         # Columns that take no part should not be able to stop the run.
         source = replace(source, raters=f"{judge},{panel or source.raters}")
     roles: dict[str, Any] = {"judge": split(judge), "panel": split(panel), "margin": margin}
-    output.emit(
-        ak.judge(
-            source.read(files, Expected(raters=tuple(roles["judge"]))), level=level, **roles | how.keywords()
-        ).to_report()
-    )
+    try:
+        ratings = source.read(files, Expected(raters=tuple(roles["judge"])))
+    except ak.AgreementError as error:
+        if error.notice.code == "unclear-layout" and any("raters" in one.options for one in error.notice.remedies):
+            # A guess at the raters may list a candidate's other runs, and naming the panel settles them as well.
+            kept = (one for one in error.notice.remedies if "raters" not in one.options)
+            error.notice = replace(error.notice, remedies=(NAME_THE_PANEL, *kept))
+        raise
+    output.emit(ak.judge(ratings, level=level, unanswered=unanswered, **roles | how.keywords()).to_report())
 
 
 def plan(

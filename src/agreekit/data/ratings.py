@@ -262,8 +262,11 @@ class Ratings:
             raters = f"{count(len(names), 'rater')} ({listing(names, most=10)})"
         features = "" if self.features is None else f", {count(len(self.features), 'feature')}"
         sessions = "" if self.sessions is None else f" in {count(len(self.sessions), 'session')}"
+        compared = ""
+        if self.compared_count < self.subject_count:
+            compared = f" ({self.compared_count:,} rated twice{' or more' * (self.stores[0].full_size > 2)})"
         return (
-            f"{count(self.subject_count, 'subject')}{sessions}, {raters}{features}, "
+            f"{count(self.subject_count, 'subject')}{compared}{sessions}, {raters}{features}, "
             f"{count(self.rating_count, 'rating')}"
         )
 

@@ -48,6 +48,11 @@ def methods_paragraph(fit: Result, alpha: Result | None, level: float, version: 
         f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{raters} was measured with "
         f"{main}."
     ]
+    if fit.compared_subjects < fit.subjects:
+        twice = "twice or more" if ratings.stores[0].full_size > 2 else "twice"
+        sentences.append(
+            f"Raters were compared on the {fit.compared_subjects:,} rated {twice}, of {fit.subjects:,} subjects."
+        )
     also = [_COEFFICIENTS[other] for other in others]
     also += [] if alpha is None else [f"Krippendorff's alpha with the {alpha.weight} distance (Krippendorff, 2011)"]
     if also:
@@ -65,6 +70,11 @@ def methods_paragraph(fit: Result, alpha: Result | None, level: float, version: 
     lower, upper = fit.confint(level)[name]
     if math.isfinite(lower):
         sentences.append(f"Kappa was {fit.estimate[name]:.2f} ({100 * level:g}% CI {lower:.2f} to {upper:.2f}).")
+        if wider := fit.for_other_raters(level):
+            sentences.append(
+                f"With the delete-one-rater jackknife variance added, so that it holds {holds_for(True)}, the interval "
+                f"was {wider[name].lower:.2f} to {wider[name].upper:.2f}."
+            )
     paragraph = " ".join([*sentences, f"Computations used agreekit {version}."])
     citations = sorted({citation for measure in MEASURES.values() for citation in measure.citations})
     return paragraph, [citation.reference for citation in citations if f"({citation.key})" in paragraph]

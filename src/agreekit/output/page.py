@@ -10,13 +10,13 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES, Diagnosis, diagnose_setting
+from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, Diagnosis, diagnose_setting
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.errors import AgreementError, AgreementWarning, LimitError, warn_of_doubts
 from agreekit.estimators import ESTIMATORS, auto
 from agreekit.estimators.base import Estimator
-from agreekit.inference.intervals import check_level
+from agreekit.inference.intervals import check_level, holds_for
 from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
 from agreekit.measures.kappa import Kappa, kappa
@@ -39,6 +39,7 @@ _ALPHA_LEVEL = {
     "quadratic": "interval",
     "ratio": "ratio",
 }
+_SAME_WEIGHTS = {("nominal", "nominal"), ("hubert", "nominal"), ("quadratic", "interval"), ("ratio", "ratio")}
 
 
 def report(
@@ -137,7 +138,12 @@ def _content(fit: Result, weight: Weight | None, level: float, syntax: Syntax) -
         for prefix, one in fits.items()
         for name in one.coefficients
     ]
-    figures["coefficients"] = _svg(lambda ax: plot.coefficients(fits, level=level, ax=ax), 0.8 + 0.3 * len(rows))
+    general = [
+        (f"{prefix} {name}".strip(), *ends)
+        for prefix, one in fits.items()
+        for name, ends in (one.for_other_raters(level) or {}).items()
+    ]
+    figures["coefficients"] = _svg(lambda ax: plot.coefficients(fits, level=level, ax=ax), 1.0 + 0.3 * len(rows))
     paragraph, references = methods_paragraph(fit, alpha, level, version("agreekit"))
     return {
         "fit": fit,
@@ -145,15 +151,29 @@ def _content(fit: Result, weight: Weight | None, level: float, syntax: Syntax) -
         "read": ratings.describe(),
         "files": [source.name for source in ratings.sources],
         "percent": f"{100 * level:g}%",
-        "exact": fit.exact_agreement if ratings.features is None else fit.observed_agreement,
+        "exact": fit.exact_agreement,
+        "weighted": math.nan if (fit.weight, fit.g) == ("nominal", 2) else fit.observed_agreement,
+        "holds": holds_for(),
+        "holds_generally": holds_for(generalize=True),
+        "general": general,
+        "caption": _caption(fit, alpha),
         "coefficients": rows,
         "notes": [(notice.text(syntax), notice.severity == "warning") for notice in dict.fromkeys(notices)],
         "diagnosis": diagnosis,
-        "titles": TITLES,
         "figures": figures,
         "methods": paragraph,
         "references": references,
     }
+
+
+def _caption(fit: Result, alpha: Result | None) -> str:
+    if alpha is None or (fit.g == 2 and (fit.weight, alpha.weight) in _SAME_WEIGHTS):
+        return "The coefficients differ in what they count as chance."
+    at_a_time = f" on {fit.g} raters at a time" if fit.g > 2 else ""
+    return (
+        f"Alpha differs from the kappas in its weights: it uses the {alpha.weight} distance, and they use {fit.weight} "
+        f"weights{at_a_time}. Among themselves, the kappas differ in what they count as chance."
+    )
 
 
 def _diagnostic_figures(ratings: Ratings, diagnosis: Diagnosis) -> dict[str, str]:

@@ -9,6 +9,7 @@ from agreekit.analyses.diagnose import Diagnosis, diagnose
 from agreekit.arrays import Floats
 from agreekit.data.sums import busiest_raters
 from agreekit.errors import AgreementError, LimitError, NotIdentifiedError
+from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.kappa import kappa
 from agreekit.reading.api import as_ratings
@@ -48,7 +49,7 @@ def coefficients(fits: Result | Mapping[str, Result], *, level: float = 0.95, ax
     ax.set(
         xlim=(np.nanmin([0, *lower]) - 0.03, 1.02),
         ylim=(len(rows) - 0.5, -0.5),
-        xlabel=f"Estimate and {100 * level:g}% interval",
+        xlabel=f"Estimate and {100 * level:g}% interval,\n{holds_for()}",
     )
     ax.grid(axis="x", color="0.9")
     return ax
@@ -86,6 +87,7 @@ def agreement_by_g(data: Any, *, level: float = 0.95, ax: "Axes | None" = None, 
     ax.vlines(sizes, *zip(*(fit.confint(level)[name] for fit in fits), strict=True), color=_INK, linewidth=2)
     ax.plot(sizes, [fit.estimate[name] for fit in fits], "o:", color=_INK)
     ax.set(xticks=sizes, ylim=(min(0, ax.get_ylim()[0]), 1), xlabel="Raters compared at a time (g)", ylabel=name)
+    ax.set_title(f"{100 * level:g}% intervals, {holds_for()}", fontsize="small")
     ax.grid(axis="y", color="0.9")
     return ax
 
@@ -104,7 +106,10 @@ def rater_pairs(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes
     busiest = diagnosis.raters.sort("ratings", "rater", descending=[True, False])["rater"]
     names = sorted(busiest.head(_MOST_IN_HEAT_MAP))
     matrix = _symmetric(diagnosis.pairs.select("first", "second", "kappa").rows(), names)
-    return _heat_map(_axes(ax), matrix, names, "Kappa", cmap="RdBu", vmin=-1, vmax=1)
+    ax = _axes(ax)
+    if len(names) < len(busiest):
+        ax.set_title(f"{len(names)} most active of {len(busiest):,} raters", fontsize="medium")
+    return _heat_map(ax, matrix, names, "Kappa", cmap="RdBu", vmin=-1, vmax=1)
 
 
 def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
@@ -122,8 +127,11 @@ def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
     names = [name for name in map(show, diagnosis.overall.evidence.sample.ratings.scale.labels) if name in commonest]
     matrix = np.nan_to_num(_symmetric(diagnosis.confusions.select("first", "second", "ratio").rows(), names))
     np.fill_diagonal(matrix, np.nan)
+    ax, total = _axes(ax), diagnosis.parts["categories"].total or 0
+    if len(names) < total:
+        ax.set_title(f"{len(names)} commonest of {total:,} categories", fontsize="medium")
     return _heat_map(
-        _axes(ax),
+        ax,
         matrix,
         names,
         "Confusions, relative to chance",

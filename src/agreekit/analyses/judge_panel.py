@@ -1,0 +1,125 @@
+"""Who is a candidate, and who is on the panel."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from agreekit.arrays import Bools
+from agreekit.data.ratings import Ratings
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.reading.layout import Layout
+from agreekit.reading.source import Source
+from agreekit.reading.table import ColumnNames, chosen, name_key
+from agreekit.text import listing, quote, show
+
+_RUN = re.compile(
+    r"\b(re ?run|run|seed|rep|repeat|replicate|sample|trial|try|attempt|pass|round|session|prompt|temp|temperature)"
+    r"(( \d+)+| [a-z])?\b|(?<=\S )[rtv]( \d+)+$"
+)
+_NUMBERING = re.compile(r" (\d+|[a-z])$")
+_MODEL = re.compile(r"\b(llm|ai|model|(chat)?gpt|claude|gemini|llama|mistral|qwen|deepseek)\b")
+NAME_THE_PANEL = Remedy("To say who is on the panel, use", panel=...)
+
+
+def roles(ratings: Ratings, judges: ColumnNames, members: ColumnNames | None) -> tuple[Bools, Bools, list[Notice]]:
+    """Runs of one model agree with each other, so a panel that held them would pass any model that repeats itself."""
+    names = ratings.store.raters
+    if names is None:
+        raise AgreementError("The judge check needs to know who gave each rating, and counts do not say.")
+    is_candidate, notices = chosen(judges, names, "rater"), []
+    if members is not None:
+        is_member = chosen(members, names, "rater") & ~is_candidate
+    else:
+        is_member = ~is_candidate
+        for related, why in (
+            (_same_key([_without_run(name) for name in names], is_candidate), "named as runs of a candidate"),
+            (_from_own_file(names, ratings.sources, is_candidate), "from a candidate's own file"),
+        ):
+            if (related & is_member).any():
+                sentence = f"Raters {why} are not on the panel: {_listed(names, related & is_member)}."
+                notices.append(note("left-off-panel", sentence))
+                is_member = is_member & ~related
+        notices += _doubts(names, is_candidate, is_member)
+    if is_member.sum() < 2 or not is_candidate.any():
+        left_off = "".join(f" {notice.sentence}" for notice in notices if notice.code == "left-off-panel")
+        raise AgreementError(
+            "The judge check needs a candidate and two or more other raters, whose agreement sets the standard."
+            f"{left_off} With only one other rater, use kappa on those two."
+        )
+    return is_candidate, is_member, notices
+
+
+def _listed(names: tuple[str, ...], which: Bools) -> str:
+    return listing(quote(names[place]) for place in np.flatnonzero(which))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def _without_run(name: str) -> str:
+    """A bare number marks a run only after a model's name: llm_2 is a run, and nurse_2 another nurse."""
+    words = _words(name)
+    stem = " ".join(_RUN.sub("", words).split())
+    if stem == words and _MODEL.search(words):
+        return _NUMBERING.sub("", words)
+    return stem if stem != words else words or name
+
+
+def _same_key(keys: list[str], is_candidate: Bools) -> Bools:
+    own = {keys[place] for place in np.flatnonzero(is_candidate)}
+    # gpt4 loses its number above, and gpt4_run2 keeps it.
+    own |= {shorter for key in own if _MODEL.search(key) and (shorter := _NUMBERING.sub("", key))}
+    return np.array([key in own or bool(_MODEL.search(key) and _NUMBERING.sub("", key) in own) for key in keys])
+
+
+def _doubts(names: tuple[str, ...], is_candidate: Bools, is_member: Bools) -> list[Notice]:
+    """Names that may as well be people's stay on the panel, but not in silence."""
+    words = [_words(name) for name in names]
+    alike = _same_key([_NUMBERING.sub("", one) for one in words], is_candidate) & is_member
+    doubtful = is_member & np.array([bool(_MODEL.search(one)) for one in words])
+    if (is_member & ~alike).any():
+        doubtful |= alike
+    if not doubtful.any():
+        return []
+    sentence = (
+        f"The panel includes {_listed(names, doubtful)}. If those are models, or runs of a candidate, the verdict does "
+        "not compare the candidate with people."
+    )
+    return [warning("doubtful-panel", sentence, NAME_THE_PANEL)]
+
+
+def _from_own_file(names: tuple[str, ...], files: tuple[Path, ...], is_candidate: Bools) -> Bools:
+    """The raters who appear only beside a candidate. Files that all hold one are batches, and nobody's own."""
+    found = np.zeros(len(names), dtype=bool)
+    if len(files) < 2 or set(names) <= {path.stem for path in files}:
+        return found
+    try:
+        appears = np.array([_appear_in(path, names) for path in files])
+    except AgreementError:
+        appears = found[None]
+    if not appears.any(axis=0).all():
+        if len(files) == len(names):
+            return found
+        raise AgreementError(
+            "The ratings come from several files, and it is not clear which raters share a candidate's.",
+            NAME_THE_PANEL,
+            code="unclear-panel",
+        )
+    own = appears[:, is_candidate].any(axis=1)
+    return found if own.all() else np.asarray(~appears[~own].any(axis=0))
+
+
+def _appear_in(path: Path, names: tuple[str, ...]) -> list[bool]:
+    """Ratings do not keep each rater's file, so its name, its headers and its cells are searched for theirs."""
+    table, wanted = Source.of_files([path]).sheet(Layout()).table, [name_key(name) for name in names]
+    seen = {name_key(name) for name in (path.stem, *table.names)}
+    for column in table.columns:
+        # A column of ids or of labels may hold a rater's name by accident, but hardly nothing else.
+        if len(column.labels) <= 2 * len(names):
+            labels = {name_key(show(label)) for label in column.labels} - {""}
+            if 2 * len(labels.intersection(wanted)) > len(labels):
+                seen |= labels
+    return [key in seen for key in wanted]

@@ -1,0 +1,89 @@
+"""How precise a coefficient would be in a study of any size, from a pilot or from assumptions."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats
+from agreekit.chance import coefficient_called
+from agreekit.inference.intervals import Interval, Point, interval_by_rule
+from agreekit.inference.result import Result
+from agreekit.measures import kappa as kappas
+from agreekit.reading.api import as_ratings
+
+# Any size would do, since the table holds exact probabilities.
+_TABLE_SUBJECTS = 1_000_000
+_MOST_CATEGORIES = 1000
+
+
+@dataclass(frozen=True)
+class Precision:
+    """A coefficient at one size of study. Whatever a plan aims at, it needs only `at`."""
+
+    name: str
+    point: Point
+    method: str
+
+    @classmethod
+    def of_fit(cls, fit: Result, coefficient: str | None) -> Self:
+        name = coefficient_called(coefficient or fit.headline, fit.coefficients)
+        weight = (fit.evidence.pseudo_weights or {}).get(name, math.nan)
+        return cls(name, replace(fit.evidence.points[name][0], pseudo_weight=weight), fit.default_interval)
+
+    def at(self, units: int) -> Point:
+        point, growth = self.point, units / self.point.units
+        return replace(
+            point,
+            se=point.se / math.sqrt(growth),
+            units=units,
+            pseudo_weight=point.pseudo_weight * growth,
+            informative=point.informative * growth,
+        )
+
+    def interval(self, units: int, level: float) -> Interval:
+        return interval_by_rule(self.method, self.at(units), level)
+
+
+def assumed(kappa: float, shares: Floats, raters: int, coefficient: str | None, options: dict[str, Any]) -> Precision:
+    """Raters know the truth or guess by the prevalences, which gives the same kappa under any weight.
+
+    A subject's influence is the mean over its pairs of raters of the influence in a study with two. So a fit to the
+    exact cross table of two raters gives the variance for any number.
+    """
+    size, skill = len(shares), math.sqrt(kappa)
+    limits.require(size, _MOST_CATEGORIES, "prevalences", "Give pilot ratings instead.")
+    given_truth = skill * np.eye(size) + (1 - skill) * shares
+    joint = given_truth.T @ (shares[:, None] * given_truth)
+    table = as_ratings(1.0 + np.argwhere(joint > 0)).with_frequencies(_TABLE_SUBJECTS * joint[joint > 0])
+    fit = kappas.kappa(table, categories=range(1, size + 1), **options)
+    found, evidence = Precision.of_fit(fit, coefficient), fit.evidence
+    influence = np.zeros_like(joint)
+    influence[joint > 0] = evidence.influence[fit.coefficients.index(found.name), evidence.sample.merged_row]
+    variance = _variance_over_pairs((influence + influence.T) / 2, shares, given_truth, raters)
+    point = replace(
+        found.point,
+        estimate=round(found.point.estimate, 10),
+        se=_settled(math.sqrt(variance / _TABLE_SUBJECTS)),
+        units=_TABLE_SUBJECTS,
+        pseudo_weight=_settled(found.point.pseudo_weight),
+        ratings_each=raters,
+    )
+    return replace(found, point=point)
+
+
+def _variance_over_pairs(values: Floats, shares: Floats, given_truth: Floats, raters: int) -> float:
+    """Of the mean over all pairs of centred `values`, for ratings that are independent given the truth."""
+    given_one = given_truth @ values
+    same_pair = shares @ (given_truth @ values**2 * given_truth).sum(axis=1)
+    one_in_common = shares @ (given_one**2 * given_truth).sum(axis=1)
+    apart = shares @ (given_one * given_truth).sum(axis=1) ** 2
+    total = 2 * same_pair + 4 * (raters - 2) * one_in_common + (raters - 2) * (raters - 3) * apart
+    return float(total) / (raters * (raters - 1))
+
+
+def _settled(value: float) -> float:
+    """Without the last digits, which follow the order of the categories."""
+    return float(f"{value:.10g}")
