@@ -50,6 +50,18 @@ def delivered(job):
     return f"{subjects:,}: {np.nanmean([np.ptp(ak.kappa(study).confint()['Conger']) for study in studies]):.3f}"
 
 
+def passes(job):
+    """How often a constant or a die passes, against panels whose kappa is near the margin."""
+    kappa, subjects, replications = job
+    passed = 0
+    for seed in range(replications):
+        ratings = ak.simulate.guess_or_know(subjects, 5, 3, skill=[0, 0, *[kappa**0.5] * 3], seed=seed)
+        ratings[:, 0] = 1
+        found = ak.judge(ratings, judge=["rater1", "rater2"])
+        passed += np.array([found["rater1"].passed, found["rater2"].passed])
+    return " / ".join(f"{share:.3f}" for share in passed / replications)
+
+
 if __name__ == "__main__":
     replications = int(sys.argv[1]) if sys.argv[1:] else 1000
     print_header("Panel", "Candidate", *(f"n = {size}" for size in SIZES))
@@ -60,6 +72,10 @@ if __name__ == "__main__":
     for design, candidate in product(DESIGNS, CANDIDATES):
         print_row(design, candidate, *(f"{next(shares):.3f}" for _ in SIZES))
     shares.close()
+    print()
+    print_header("Panel's kappa", "n = 50", "n = 400")
+    for kappa in (0.0, 0.1, 0.2):
+        print_row(kappa, *in_parallel(passes, [(kappa, size, replications // 4) for size in (50, 400)]))
     print()
     widths = [0.4, 0.2, 0.1]
     print_header("Kappa", "Prevalences", "Raters", *(f"Width {width}" for width in widths))

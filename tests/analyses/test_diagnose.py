@@ -160,7 +160,7 @@ def test_a_few_perfect_subjects_prove_nothing():
     found = ak.judge(subjects("a..a .aaa .bbb .aba b.b."), judge="rater[12]")
     assert (found["rater1"].subjects, found["rater1"].verdict, found["rater2"].subjects) == (
         0,
-        "not enough data to tell",
+        "too many unanswered",
         3,
     )
     with pytest.raises(ak.AgreementError, match="several candidates"):

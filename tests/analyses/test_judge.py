@@ -46,7 +46,7 @@ def test_an_abstainer_does_not_pass(run, write):
     ran = run("judge", path, "--judge", "llm")
     assert "too many unanswered" in ran.out
     assert "80 of 400" in ran.out
-    assert "If 'N/A' is a label" in ran.err
+    assert "If 'N/A' is an answer and not a gap, the difference" in ran.err
     assert "worse than the panel" in run("judge", path, "--judge", "llm", "--unanswered", "wrong").out
     assert ak.judge(x, judge="rater1", unanswered="ignore").judge == ak.judge(x[:80], judge="rater1").judge
     with pytest.raises(ak.AgreementError, match="ignore, wrong"):
@@ -85,8 +85,8 @@ def test_no_advice_lists_the_other_runs(run, write):
     names = ["h1", "h2", "llm_run1", "llm_run2", "llm_run3", "llm_run4"]
     path = write(pd.DataFrame(simulate.guess_or_know(60, 6, 2), columns=names).to_csv(index=False))
     assert "--raters" not in run("judge", path, "--judge", "llm_run1").err
-    ran = run("judge", path, "--judge", "llm_run1", "--raters", ",".join(names), "--json")
-    assert json.loads(ran.out)["members"] == ["h1", "h2"]
+    for option in (("--raters", ",".join(names)), ("--panel", "h1,h2")):
+        assert json.loads(run("judge", path, "--judge", "llm_run1", *option, "--json").out)["members"] == ["h1", "h2"]
 
 
 def test_raters_from_a_candidates_file_are_not_its_panel(tmp_path):

@@ -34,5 +34,6 @@ def test_assumptions_equal_a_pilot_that_holds_every_pattern(coefficient, raters,
 def test_two_raters_need_what_bloch_and_kraemers_variance_says():
     kappa, share = 0.6, 0.2
     variance = (1 - kappa) * ((1 - kappa) * (1 - 2 * kappa) + kappa * (2 - kappa) / (2 * share * (1 - share)))
-    needed = ak.plan(width=0.01, kappa=kappa, prevalences=[share, 1 - share]).subjects
-    assert needed == pytest.approx(variance * (2 * 1.959964 / 0.01) ** 2, rel=1e-3)
+    # So narrow that the adjusted interval's pseudo-subject adds only 0.04%.
+    needed = ak.plan(width=0.001, kappa=kappa, prevalences=[share, 1 - share]).subjects
+    assert needed == pytest.approx(variance * (2 * 1.959964 / 0.001) ** 2, rel=1e-3)

@@ -54,7 +54,7 @@ def test_names_are_not_mathematics(draw):
         (
             X,
             {"weight": "linear", "g": 3},
-            ["Fréchet variance (Moss, 2024)", "ordinal distance", "inverse probability weighting", "Raw agreement"],
+            ["Fréchet variance (Moss, 2024)", "ordinal distance", "inverse probability weighting", "Exact agreement"],
         ),
         (
             X,
@@ -64,7 +64,7 @@ def test_names_are_not_mathematics(draw):
         (X, {"weight": 1 - np.eye(3)}, ["custom weights"]),
         (X, {"weight": "quadratic", "values": [0, 1, 5]}, ["interval distance", "3 = 5"]),
         (X, {"weight": "hubert", "g": 3}, ["Kappa revisited"]),
-        (simulate.latent_normal(50, 2), {"weight": "quadratic"}, ["Cohen, J. (1960)", "Fisher-transformed"]),
+        (simulate.latent_normal(50, 2), {"weight": "quadratic"}, ["Cohen, J. (1960)", "intraclass transform"]),
         (ak.Ratings.from_wide(X).to_counts(), {}, ["Fleiss &amp; Cuzick, 1979"]),
         (ak.Ratings.from_crosstab([[18, 1], [1, 0]]), {}, ["Agreement is high (90%)"]),
         (X.reshape(30, 3, 2), {}, ["2 features"]),

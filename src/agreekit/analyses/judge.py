@@ -237,7 +237,7 @@ def _assess(
     asked = whole.with_raters(members).sizes > 1
     answered = asked & (whole.with_raters(is_candidate).sizes > 0)
     shared = asked if unanswered == "wrong" else answered
-    found = Candidate(*(round(whole.total(rows)) for rows in (shared, answered, asked)))
+    found = Candidate(round(whole.total(shared)), round(whole.total(answered)), round(whole.total(asked)))
     clusters = setting.ratings.identity.clusters
     if shared.any() and (clusters is None or len(set(clusters[shared])) > 1):
         place, store = int(members[:candidate].sum()), whole.with_raters(members | is_candidate)

@@ -93,7 +93,7 @@ def judge(
     except ak.AgreementError as error:
         if error.notice.code == "unclear-layout" and any("raters" in one.options for one in error.notice.remedies):
             # A guess at the raters may list a candidate's other runs, and naming the panel settles them as well.
-            kept = (one for one in error.notice.remedies if "raters" not in one.options)
+            kept = (one for one in error.notice.remedies if not {"raters", "pattern"} & set(one.options))
             error.notice = replace(error.notice, remedies=(NAME_THE_PANEL, *kept))
         raise
     output.emit(ak.judge(ratings, level=level, unanswered=unanswered, **roles | how.keywords()).to_report())
