@@ -108,6 +108,7 @@ def test_a_crowd_in_which_five_unlucky_ratings_do_not_lead():
     assert rows["unlucky"]["kappa"] < rows["careless"]["kappa"]
     assert found.raters["rater"][0] == "careless"
     assert "only among the 45 raters" in found.notes[-2]
+    assert "other raters like these" in found.summary()
 
 
 def test_tables_that_do_not_apply_are_empty():

@@ -66,7 +66,7 @@ def test_names_are_not_mathematics(draw):
         (X, {"weight": "hubert", "g": 3}, ["Kappa revisited"]),
         (simulate.latent_normal(50, 2), {"weight": "quadratic"}, ["Cohen, J. (1960)", "intraclass transform"]),
         (ak.Ratings.from_wide(X).to_counts(), {}, ["Fleiss &amp; Cuzick, 1979"]),
-        (ak.Ratings.from_crosstab([[18, 1], [1, 0]]), {}, ["Agreement is high (90%)"]),
+        (ak.Ratings.from_crosstab([[18, 1], [1, 0]]), {}, ["Observed agreement is high (90%)"]),
         (X.reshape(30, 3, 2), {}, ["2 features"]),
         ([["x", "x"]] * 4, {}, ["Kappa is undefined"]),
     ],
