@@ -263,7 +263,8 @@ def test_the_result():
     assert fit.to_frame()["estimate"].to_list() == list(fit.estimate.values())
     assert list(fit.to_frame(backend="pandas").columns) == ["coefficient", "estimate", "se", "lower", "upper"]
     assert pickle.loads(pickle.dumps(fit)).to_dict() == fit.to_dict()
-    for fact in ("30 subjects, 3 raters", "3 categories (1, 2, 3)", "ipw estimator", "95% adjusted"):
+    read = f"30 subjects ({(np.isfinite(X).sum(axis=1) > 1).sum()} rated twice or more), 3 raters"
+    for fact in (read, "3 categories (1, 2, 3)", "ipw estimator", "95% adjusted"):
         assert fact in str(fit)
 
 
