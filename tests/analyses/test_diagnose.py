@@ -108,6 +108,7 @@ def test_a_crowd_in_which_five_unlucky_ratings_do_not_lead():
     assert rows["unlucky"]["kappa"] < rows["careless"]["kappa"]
     assert found.raters["rater"][0] == "careless"
     assert "only among the 45 raters" in found.notes[-2]
+    assert "other raters like these" in found.summary()
 
 
 def test_tables_that_do_not_apply_are_empty():
@@ -160,7 +161,7 @@ def test_a_few_perfect_subjects_prove_nothing():
     found = ak.judge(subjects("a..a .aaa .bbb .aba b.b."), judge="rater[12]")
     assert (found["rater1"].subjects, found["rater1"].verdict, found["rater2"].subjects) == (
         0,
-        "not enough data to tell",
+        "too many unanswered",
         3,
     )
     with pytest.raises(ak.AgreementError, match="several candidates"):
@@ -248,3 +249,11 @@ def test_no_output_overwrites_an_input(run, write, tmp_path, command):
     assert run(*command, path, "-o", tmp_path / "result").status == 0
     assert (tmp_path / "result").stat().st_size > 100
     assert "Cannot write" in run(*command, path, "-o", tmp_path / "no" / "folder").err
+
+
+def test_pairs_name_exact_and_weighted_agreement():
+    x = simulate.guess_or_know(50, 2, 4)
+    pairs, distance = ak.diagnose(x, weight="linear").pairs, np.abs(x[:, 0] - x[:, 1])
+    assert pairs.select("exact_agreement", "weighted_agreement").row(0) == pytest.approx(
+        (np.mean(distance == 0), 1 - distance.mean() / 3)
+    )

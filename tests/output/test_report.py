@@ -54,7 +54,7 @@ def test_names_are_not_mathematics(draw):
         (
             X,
             {"weight": "linear", "g": 3},
-            ["Fréchet variance (Moss, 2024)", "ordinal distance", "inverse probability weighting", "Raw agreement"],
+            ["Fréchet variance (Moss, 2024)", "ordinal distance", "inverse probability weighting", "Exact agreement"],
         ),
         (
             X,
@@ -64,9 +64,9 @@ def test_names_are_not_mathematics(draw):
         (X, {"weight": 1 - np.eye(3)}, ["custom weights"]),
         (X, {"weight": "quadratic", "values": [0, 1, 5]}, ["interval distance", "3 = 5"]),
         (X, {"weight": "hubert", "g": 3}, ["Kappa revisited"]),
-        (simulate.latent_normal(50, 2), {"weight": "quadratic"}, ["Cohen, J. (1960)", "Fisher-transformed"]),
+        (simulate.latent_normal(50, 2), {"weight": "quadratic"}, ["Cohen, J. (1960)", "intraclass transform"]),
         (ak.Ratings.from_wide(X).to_counts(), {}, ["Fleiss &amp; Cuzick, 1979"]),
-        (ak.Ratings.from_crosstab([[18, 1], [1, 0]]), {}, ["Agreement is high (90%)"]),
+        (ak.Ratings.from_crosstab([[18, 1], [1, 0]]), {}, ["Observed agreement is high (90%)"]),
         (X.reshape(30, 3, 2), {}, ["2 features"]),
         ([["x", "x"]] * 4, {}, ["Kappa is undefined"]),
     ],
@@ -127,3 +127,16 @@ def test_in_a_browser(browser, tmp_path):
         for image in re.findall(r'base64,([^"]+)', path.read_text(encoding="utf-8"))
     ]
     assert "$x^2$" in [words for image in drawn for words in image.itertext()]
+
+
+def test_the_page_names_its_figures(tmp_path):
+    x, path = simulate.guess_or_know(300, 2, 2), tmp_path / "page.html"
+    x[30:, 1] = np.nan
+    assert "300 subjects (30 rated twice)" in ak.report(x, path).summary()
+    assert path.read_text(encoding="utf-8").count("30 rated twice, of 300") == 2
+    fit = ak.report(simulate.guess_or_know(80, 4, 4), path, weight="linear")
+    page, wider = path.read_text(encoding="utf-8"), fit.confint(generalize=True)["Conger"]
+    assert f"other raters like these is {wider.lower:.2f} to {wider.upper:.2f}" in page
+    assert f"Exact agreement is {fit.exact_agreement:.1%}" in page
+    assert f"Weighted agreement is {fit.observed_agreement:.1%}" in page
+    assert "Alpha differs from the kappas in its weights" in page
