@@ -22,6 +22,7 @@ from .errors import LimitError as LimitError
 from .errors import NotIdentifiedError as NotIdentifiedError
 from .estimators.cat_fiml import CatFIML as CatFIML
 from .estimators.fleiss_cuzick import FleissCuzick as FleissCuzick
+from .estimators.gwet import Gwet as Gwet
 from .estimators.ipw import IPW as IPW
 from .estimators.latent_class import LatentClass as LatentClass
 from .estimators.nt_fiml import NtFIML as NtFIML

@@ -12,6 +12,7 @@ from agreekit.cli.options import COEFFICIENT, Estimation, Files, Metric, Uncerta
 from agreekit.cli.printing import Output
 from agreekit.data.ratings import Ratings
 from agreekit.inference.pairing import pair
+from agreekit.measures.default_estimator import with_one_estimator
 from agreekit.notices import Remedy
 from agreekit.reading.api import Expected, study_from
 from agreekit.reading.formats.paths import files_of
@@ -64,9 +65,8 @@ def compare(
             )
         coefficient = "alpha"
     fits = {}
-    for name, ratings in _data_sets(
-        files, source or Input(), by, sets, value is not None, Expected(items=kind == "cronbach")
-    ).items():
+    groups = _data_sets(files, source or Input(), by, sets, value is not None, Expected(items=kind == "cronbach"))
+    for name, ratings in groups.items():
         try:
             if kind == "krippendorff":
                 fits[name] = fit_krippendorff(ratings, metric, how.values)
@@ -77,6 +77,8 @@ def compare(
         except ak.AgreementError as error:
             error.notice = error.notice.about(name)
             raise
+    if kind not in ("krippendorff", "cronbach"):
+        fits = with_one_estimator(fits, lambda name, one: fit_kappa(groups[name], replace(how, estimator=one)))
     if paired is None:
         paired = len(fits) > 1 and (sets is not None or _share_subjects(list(fits.values()), by is not None))
     result = ak.compare(

@@ -6,6 +6,7 @@ from agreekit.errors import AgreementError
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.cat_fiml import CatFIML
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.gwet import Gwet
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.latent_class import LatentClass
 from agreekit.estimators.nt_fiml import NtFIML
@@ -13,7 +14,7 @@ from agreekit.estimators.pairwise import Pairwise
 from agreekit.text import unknown
 
 ESTIMATORS: dict[str, type[Estimator]] = {
-    kind.name: kind for kind in (IPW, Pairwise, FleissCuzick, CatFIML, NtFIML, LatentClass)
+    kind.name: kind for kind in (IPW, Pairwise, FleissCuzick, Gwet, CatFIML, NtFIML, LatentClass)
 }
 
 

@@ -1,6 +1,9 @@
 """The default choice between ipw and fleiss_cuzick."""
 
+import numpy as np
+
 from agreekit.data.store import Store
+from agreekit.data.sums import workloads
 from agreekit.errors import LimitError
 from agreekit.estimators.base import Estimator, subjects_with
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
@@ -10,6 +13,9 @@ from agreekit.notices import Notice, Remedy, note
 
 _ENOUGH_SHARED = 30
 _ENOUGH_EFFICIENCY = 0.75
+_ENOUGH_WORK = 10
+# Past this many ratings a model is too slow to suggest, and so is finding out whether one would run.
+_MODELLED_RATINGS = 300_000
 
 
 def choose(stores: tuple[Store, ...], g: int) -> tuple[Estimator, tuple[Notice, ...]]:
@@ -24,10 +30,10 @@ def _choose(store: Store, g: int) -> tuple[Estimator, tuple[Notice, ...]]:
     if store.complete:
         return IPW(), ()
     informative = subjects_with(store, g)
-    remedies = [
-        Remedy("For Conger's kappa, pick raters who overlap with", raters=...),
-        Remedy("Or fill the gaps from a model with", estimator="latent_class"),
-    ]
+    remedies = [Remedy("For Conger's kappa, pick raters who overlap with", raters=...)]
+    if store.sizes.sum() <= _MODELLED_RATINGS:
+        lead = "Or fill the gaps from a model, in which every rater counts alike however little they rated, with"
+        remedies += [Remedy(lead, estimator=name) for name in ("latent_class", "nt_fiml_cs")]
     try:
         overlap = overlap_of(store, g)
     except NoOverlapError as error:
@@ -37,12 +43,22 @@ def _choose(store: Store, g: int) -> tuple[Estimator, tuple[Notice, ...]]:
         remedies = [Remedy("For Conger's kappa, pick fewer raters with", raters=...)]
         remedies += [Remedy("Or use a smaller", g=...)] if g > 2 else []
     else:
-        if overlap.shared.min() >= _ENOUGH_SHARED or overlap.effective_subjects >= _ENOUGH_EFFICIENCY * informative:
+        efficient = overlap.effective_subjects >= _ENOUGH_EFFICIENCY * informative
+        if overlap.shared.min() >= _ENOUGH_SHARED or (efficient and not _has_thin_rater(store)):
             return IPW(), ()
         finding = f"Some {set_noun(g)} of raters share few subjects ({overlap.sets_sharing_under(_ENOUGH_SHARED)})"
         remedies = [
             Remedy("For Conger's kappa, leave those raters out with", raters=...),
             Remedy("Or accept a noisy estimate with", estimator="ipw"),
         ]
-    sentence = f"{finding}, so raters were treated as interchangeable (fleiss_cuzick)."
+    sentence = (
+        f"{finding}. So the ratings of each subject were compared without regard to who gave them, and busy raters "
+        "count for more (the fleiss_cuzick estimator, for interchangeable raters)."
+    )
     return FleissCuzick(), (note("interchangeable-raters", sentence, *remedies),)
+
+
+def _has_thin_rater(store: Store) -> bool:
+    """All of such a rater's sets rest on the same few subjects, which `effective_subjects` takes for different ones."""
+    work = workloads(store)
+    return len(work) > 2 and bool(work.min() < min(_ENOUGH_WORK, np.median(work) / 4))

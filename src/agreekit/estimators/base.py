@@ -32,6 +32,8 @@ class Observed:
     convergence: Mapping[str, Any] | None = None
     # Other fits that are just as likely.
     rivals: Callable[[], list["Observed"]] = list
+    # For the chance models that pool the raters, where the pool is not the sum of `margins`.
+    pool: "Observed | None" = None
 
     def of_margins(self, value: float, gradient: Floats | None) -> Statistic:
         if gradient is None:
@@ -60,6 +62,10 @@ class Estimator(ABC):
         """None if that takes a fit for each."""
         return None
 
+    def check_design(self, store: Store, g: int) -> None:
+        """Raise what `fit` would raise on these incomplete ratings for who rated what, without fitting."""
+        return
+
     def check_input(self, store: Store, weight: str) -> None:
         if self.needs_categories:
             limits.require(
@@ -68,7 +74,8 @@ class Estimator(ABC):
                 f"categories for {self.name}",
                 "",
                 Remedy("For measurements, use", estimator="nt_fiml"),
-                Remedy("For many labels, use", estimator="auto"),
+                Remedy("For measurements, use", estimator="nt_fiml_cs"),
+                Remedy("Without a model for the gaps, use", estimator="auto"),
             )
         if self.needs_raters and store.raters is None:
             raise AgreementError(

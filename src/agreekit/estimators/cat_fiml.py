@@ -12,7 +12,7 @@ from agreekit.errors import AgreementError
 from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, converged
 from agreekit.estimators.overlap import require_meetings
-from agreekit.estimators.patterns import complete_rows
+from agreekit.estimators.patterns import complete_rows, require_room
 from agreekit.estimators.simplex_em import Maximum, maximise
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
@@ -44,6 +44,11 @@ class CatFIML(LikelihoodEstimator):
         if self.panel_size is not None and (store.raters is not None or self.panel_size < store.full_size):
             raise AgreementError("panel_size applies to counts, and is at least their largest row total.")
         return not store.complete or self.panel_size not in (None, store.full_size)
+
+    def check_design(self, store: Store, g: int) -> None:
+        if store.raters is not None:
+            require_meetings(store, g)
+        require_room(store.distinct()[0], self.panel_size or store.full_size)
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         informative = subjects_with(store, kernel.g)

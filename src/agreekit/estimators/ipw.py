@@ -1,5 +1,6 @@
 """Inverse probability weighting: every set of raters counts alike, however many subjects it shares."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,17 +44,10 @@ class IPW(Estimator):
             disagreement, heaviest = _mean_over_sets(overlap, kernel)
             informative = min(informative, overlap.effective_subjects, _worth(informative, heaviest))
             notices = _thin_set_warning(overlap)
-        totals, mass = margin_totals(store, kernel, store.frequency, by_rater=True), kernel.mass()
-        given = (totals @ mass)[:, None]
-        margins = totals / given
+        return Observed(kernel, disagreement, *own_margins(store, kernel), informative, notices)
 
-        def margin_influence(gradient: Floats) -> Floats:
-            # For pairs the published standard errors centre all raters at their common mean, which is zero here.
-            if kernel.g > 2:
-                gradient = gradient - (margins * gradient).sum(axis=1, keepdims=True) * mass
-            return margin_lookups(store, kernel, gradient if store.complete else gradient * (store.subjects / given))
-
-        return Observed(kernel, disagreement, margins, margin_influence, informative, notices)
+    def check_design(self, store: Store, g: int) -> None:
+        overlap_of(store, g)
 
     def without_each_rater(self, store: Store, loss: Loss) -> Deletions:
         raters, shared = len(store.names), overlap_of(store, 2).shared
@@ -64,6 +58,21 @@ class IPW(Estimator):
         pools = margins.sum(axis=0) - margins
         against_rest, pairs = np.einsum("rc,rc->r", margins, loss.apply(pools)), (raters - 1) * (raters - 2)
         return Deletions(2 * (by_pair.sum() - own) / pairs, pools, (against_rest.sum() - 2 * against_rest) / pairs)
+
+
+def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """Each rater's shares of their own ratings, and the influence of a gradient in them."""
+    totals, mass = margin_totals(store, kernel, store.frequency, by_rater=True), kernel.mass()
+    given = (totals @ mass)[:, None]
+    margins = totals / given
+
+    def margin_influence(gradient: Floats) -> Floats:
+        # For pairs the published standard errors centre all raters at their common mean, which is zero here.
+        if kernel.g > 2:
+            gradient = gradient - (margins * gradient).sum(axis=1, keepdims=True) * mass
+        return margin_lookups(store, kernel, gradient if store.complete else gradient * (store.subjects / given))
+
+    return margins, margin_influence
 
 
 def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]:

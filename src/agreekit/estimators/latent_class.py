@@ -41,12 +41,17 @@ class LatentClass(LikelihoodEstimator):
         require_whole(self.starts, 1, "starts")
         require_whole(self.seed, 0, "seed")
 
+    def check_design(self, store: Store, g: int) -> None:
+        rows = store.compacted()[0]
+        _require_room(rows, g)
+        require_connected(rows)
+
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         informative = subjects_with(store, kernel.g if store.sizes.max() >= kernel.g else 2)
         rows, row_of = store.distinct()
         _require_room(rows, kernel.g)
+        require_connected(rows)
         model = Mixture(rows)
-        _require_connected(model, rows.names)
         with progress("Fitting latent_class") as advance:
             fitted = model.fit(self.starts, self.seed, self.max_iter, self.tol, advance)
         if fitted is None:
@@ -139,12 +144,12 @@ def _require_room(rows: Store, g: int) -> None:
         )
 
 
-def _require_connected(model: Mixture, names: tuple[str, ...]) -> None:
+def require_connected(store: Store) -> None:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    row, rater = model.rated.nonzero()
-    nodes = sum(model.rated.shape)
+    (row, rater, _), names = store.entries(), store.names
+    nodes = store.rows + len(names)
     links = csr_array((np.ones(len(row)), (rater, len(names) + row)), shape=(nodes, nodes))
     groups, group = connected_components(links, directed=False)
     if groups > 1:

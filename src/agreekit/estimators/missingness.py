@@ -1,7 +1,9 @@
 """Checks that the gaps are unrelated to the ratings, as the moment estimators assume."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,9 @@ from agreekit.arrays import Array, Floats, Ints, code_type, distinct_columns, ra
 from agreekit.data import sets
 from agreekit.data.store import Block, Store
 from agreekit.errors import NotIdentifiedError
+from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, subject_disagreement
+from agreekit.estimators.selection import find_selection, seeded_share
 from agreekit.kernels.base import Loss
 from agreekit.notices import Notice, Remedy, warning
 from agreekit.text import count, quote
@@ -22,39 +26,73 @@ _OWN_MEAN_FROM = 5
 _PAIRS_TESTED = 2_000_000
 
 
-def check_gaps(store: Store, loss: Loss, estimator: Estimator | None, clusters: Ints | None = None) -> list[Notice]:
-    """Raise where the estimator (None for the default) would mislead; return warnings where it was asked for."""
+@dataclass(frozen=True)
+class Gaps:
+    """What the checks found. The notices and the refusal apply unless a likelihood estimator takes over."""
+
+    notices: tuple[Notice, ...] = ()
+    # Says whose ratings the gaps follow, if they do.
+    selection: str | None = None
+    refusal: NotIdentifiedError | None = None
+
+
+def check_gaps(
+    store: Store,
+    loss: Loss,
+    estimator: Estimator | None,
+    task: Task,
+    labels: Sequence[Any] | Array,
+    clusters: Ints | None = None,
+) -> Gaps:
+    """For an estimator, or None for the default. The `labels` of measurements are their scores."""
     if store.complete:
-        return []
+        return Gaps()
     likelihood = estimator is not None and estimator.likelihood
-    if (finding := tie_breaker(store)) is not None:
+    finding, selection = tie_breaker(store), None
+    if finding is None:
+        selection = find_selection(store, np.asarray(labels) if task.measurements else None, clusters)
+    if selection is not None and selection.unchecked is not None:
+        code, subjects = selection.unchecked
+        finding = warning(
+            "unchecked-label",
+            f"Nobody else rated any of the {count(subjects, 'subject')} that {quote(selection.rater)} rated "
+            f"{quote(labels[code])}, so nothing shows how far raters agree on them. Have another rater rate a random "
+            "sample of those subjects.",
+        )
+    if finding is not None:
         if estimator is None or likelihood:
             raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
-        return [replace(finding, sentence=f"This estimate is biased. {finding.sentence}")]
-    if likelihood or (dependence := _dependence(store, loss, clusters)) is None or dependence.p_value >= _SUSPICIOUS:
-        return []
-    names = ["cat_fiml"] if store.raters is None else ["latent_class", "cat_fiml"]
-    remedies = [
-        Remedy("Kappa can allow for this with", estimator=names[0]),
-        *(Remedy("Or use", estimator=name) for name in names[1:]),
-        Remedy("For measurements, use", estimator="nt_fiml"),
-    ]
-    if estimator is None and dependence.p_value < _CERTAIN and dependence.fewest < dependence.rest / 2:
-        raise NotIdentifiedError(
+        return Gaps((replace(finding, sentence=f"This estimate is biased. {finding.sentence}"),))
+    if likelihood:
+        return Gaps()
+    dependence = _dependence(store, loss, clusters)
+    if dependence is not None and dependence.p_value >= _SUSPICIOUS:
+        dependence = None
+    if dependence is None and selection is None:
+        return Gaps()
+    lead = "Kappa can allow for this with" if task.choices is None else "To allow for this, use"
+    names = list(task.likelihoods())[:2]
+    remedies = [Remedy("Or use" if place else lead, estimator=name) for place, name in enumerate(names)]
+    refusal = None
+    if dependence and estimator is None and dependence.p_value < _CERTAIN and dependence.fewest < dependence.rest / 2:
+        refusal = NotIdentifiedError(
             "Extra ratings seem to have been called for by disagreement: subjects with the fewest ratings disagree "
             f"{dependence.fewest / dependence.rest:.0%} as much as the rest. The default estimator is biased then.",
             *remedies,
             code="gaps-not-random",
         )
-    return [
-        warning(
-            "gaps-not-random",
-            f"Subjects with more ratings disagree {'more' if dependence.score > 0 else 'less'} than the others (p "
-            f"{'< 0.000001' if dependence.p_value < _CERTAIN else '< 0.001'}), so ratings are not missing completely "
-            f"at random and this estimate may be biased.",
-            *remedies,
-        )
-    ]
+    # Either cause shows faintly in the other's test, so a refusal gives way only to stronger evidence.
+    if selection is not None and (dependence is None or refusal is None or selection.chi_square > dependence.score**2):
+        cause = f"How many others rated a subject depends on the rating that {quote(selection.rater)} gave it."
+        sentence = f"{cause} So ratings are not missing completely at random, and this result may be biased."
+        return Gaps((warning("gaps-follow-ratings", sentence, *remedies),), cause, refusal)
+    assert dependence is not None
+    sentence = (
+        f"Subjects with more ratings disagree {'more' if dependence.score > 0 else 'less'} than the others (p "
+        f"{'< 0.000001' if dependence.p_value < _CERTAIN else '< 0.001'}), so ratings are not missing completely "
+        f"at random and this estimate may be biased."
+    )
+    return Gaps((warning("gaps-not-random", sentence, *remedies),), None, refusal)
 
 
 def _others_agree(part: Block, categories: int) -> tuple[Array, Array, Array]:
@@ -180,12 +218,7 @@ def _affordable_sample(store: Store) -> Floats:
     """Row frequencies of a seeded sample that is cheap to test and still ample."""
     pairs = sets.set_visits(store, 2)
     share = max(_PAIRS_TESTED, min(2000 * pairs / store.rows, 50 * _PAIRS_TESTED)) / max(pairs, 1)
-    if share >= 1:
-        return store.frequency
-    generator = np.random.default_rng(0)
-    if store.subjects == store.rows:
-        return np.asarray(generator.random(store.rows, dtype=np.float32) < share, dtype=float)
-    return np.asarray(generator.binomial(store.frequency.astype(np.int64), share), dtype=float)
+    return seeded_share(store, share)
 
 
 def _usual_disagreement(store: Store, loss: Loss) -> Floats | float:

@@ -23,6 +23,7 @@ from agreekit.progress import progress
 _SINGULAR = 3e-5
 # Newton's method is tried once EM moves less than this, in standard deviations.
 _NEAR = 0.02
+_SIMPLER = other_estimators("nt_fiml_cs", "pairwise")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,21 +40,24 @@ class NtFIML(LikelihoodEstimator):
             raise AgreementError(
                 "The nt_fiml estimator takes only quadratic weights.",
                 Remedy(f"For {weight} weights, use", estimator="latent_class"),
+                Remedy("Or, without a model for the gaps, use", estimator="auto"),
                 code="bad-option",
             )
         super().check_input(store, weight)
 
+    def check_design(self, store: Store, g: int) -> None:
+        limits.require(len(store.names), limits.NORMAL_RATERS, "raters for nt_fiml", "", *_SIMPLER)
+        require_meetings(store, 2)
+
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         assert isinstance(kernel, Quadratic)
-        raters, remedy = len(store.names), Remedy("Use", estimator="pairwise")
-        informative = subjects_with(store, 2)
-        limits.require(raters, limits.NORMAL_RATERS, "raters for nt_fiml", "", remedy)
-        require_meetings(store, 2)
+        raters, informative = len(store.names), subjects_with(store, 2)
+        self.check_design(store, 2)
         codes = store.grid()
         rated = codes < store.categories
         example, pattern = distinct_columns(rated.view(np.uint8))
         limits.require(
-            len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", "", remedy
+            len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", "", *_SIMPLER
         )
         scores = kernel.scores.take(codes, mode="clip") * rated
         given = float((rated @ store.frequency).sum())

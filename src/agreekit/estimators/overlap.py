@@ -68,7 +68,8 @@ def _no_overlap(names: str, g: int) -> NoOverlapError:
     error = NoOverlapError(
         f"{finding}, so their agreement is unknown.",
         Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick"),
-        Remedy("To fill the gaps from a model, use", estimator="latent_class"),
+        Remedy("To fill the gaps from a model in which every rater counts alike, use", estimator="latent_class"),
+        Remedy("To fill the gaps from a model of the scores, use", estimator="nt_fiml_cs"),
         Remedy("Or leave raters out with", raters=...),
     )
     error.finding = finding

@@ -29,9 +29,7 @@ def complete_rows(rows: Store, full_size: int) -> Completions:
     """Gaps are filled only with categories that somebody used."""
     from scipy.sparse import csc_array
 
-    used = np.flatnonzero(tally(rows, rows.frequency, by_rater=False)[0])
-    gaps = full_size - rows.sizes
-    _require_room(rows, gaps, len(used))
+    used, gaps = require_room(rows, full_size), full_size - rows.sizes
     row, table, chance = _of_counts(rows, gaps, used) if rows.raters is None else _of_raters(rows, gaps, used)
     example, pattern = distinct_columns(table)
     table = table.take(example, axis=1)
@@ -39,7 +37,10 @@ def complete_rows(rows: Store, full_size: int) -> Completions:
     return Completions(patterns, csc_array((chance, (row, pattern)), shape=(rows.rows, len(example))))
 
 
-def _require_room(rows: Store, gaps: Ints, used: int) -> None:
+def require_room(rows: Store, full_size: int) -> Ints:
+    """The categories in use, if filling the gaps with them is within the limits."""
+    codes = np.flatnonzero(tally(rows, rows.frequency, by_rater=False)[0])
+    used, gaps = len(codes), full_size - rows.sizes
     sizes, times = (found.tolist() for found in np.unique(gaps, return_counts=True))
     ways = [comb(size + used - 1, used - 1) if rows.raters is None else used ** min(size, 64) for size in sizes]
     total = sum(way * time for way, time in zip(ways, times, strict=True))
@@ -47,6 +48,7 @@ def _require_room(rows: Store, gaps: Ints, used: int) -> None:
     limits.require(total, limits.COMPLETIONS, "ways to fill the gaps for cat_fiml", "", remedy)
     width = rows.categories if rows.raters is None else len(rows.raters)
     limits.require(total * width, limits.CELLS, "cells for cat_fiml's patterns", "", remedy)
+    return codes
 
 
 def _of_raters(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:

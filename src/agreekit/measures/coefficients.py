@@ -111,4 +111,6 @@ def pair_moments(model: ChanceModel, store: Store, observed: Observed) -> tuple[
 
 
 def expected(model: ChanceModel, observed: Observed) -> Statistic:
+    if observed.pool is not None and not model.needs_raters:
+        observed = observed.pool
     return observed.of_margins(*model.expected(observed.kernel, observed.margins))

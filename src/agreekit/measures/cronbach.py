@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from agreekit.data.scale import Values
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import named_estimator
+from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.estimators.pairwise_covariance import trace_and_total
@@ -97,9 +98,11 @@ class Cronbach(Measure):
 
     def method(self, setting: Setting) -> Method:
         sample, name = Sample.of(setting.ratings), self.estimator.name
-        self.estimator.check_input(sample.store, "quadratic")
+        task = Task(sample.stores, "quadratic", 2, setting.measurements, CRONBACH_ESTIMATORS)
+        with task.advising(self.estimator):
+            self.estimator.check_input(sample.store, "quadratic")
         model = _CronbachModel(KappaModel(self.estimator, setting.kernel, setting.measurements))
-        cautions = gap_notices(sample, setting.kernel.loss, self.estimator)
+        cautions = gap_notices(sample, setting.kernel.loss, self.estimator, task)
         return Method(f"Cronbach's alpha, {name} estimator", name, "quadratic", sample, model, cautions)
 
 
@@ -108,7 +111,13 @@ class _CronbachModel(Model):
     quadratic: KappaModel
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
-        store, items = stores[0], len(stores[0].names)
+        task = Task(stores, "quadratic", 2, self.quadratic.measurements, CRONBACH_ESTIMATORS)
+        with task.advising(self.quadratic.estimator):
+            measured = self._measure(stores[0])
+        return replace(measured, notices=tuple(map(task.workable, measured.notices)))
+
+    def _measure(self, store: Store) -> Measured:
+        items = len(store.names)
         if not self.quadratic.estimator.likelihood:
             assert isinstance(self.quadratic.kernel, Quadratic)
             alpha = Coefficient(_alpha(items, *trace_and_total(store, self.quadratic.kernel.scores)))

@@ -1,20 +1,23 @@
 """Chance-corrected agreement: Conger, Fleiss, Brennan-Prediger and Gwet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS, Values
+from agreekit.data.store import Store
 from agreekit.errors import AgreementError, warn_of_doubts
-from agreekit.estimators import auto, named_estimator
-from agreekit.estimators.base import Estimator
+from agreekit.estimators import ESTIMATORS, named_estimator
+from agreekit.estimators.advice import Task
+from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
 from agreekit.measures.base import Citation, Measure, Method
 from agreekit.measures.coefficients import KappaModel
+from agreekit.measures.default_estimator import default_estimator
 from agreekit.measures.lists import ListsAs, partial_overlap
 from agreekit.measures.near_misses import taken_as_codes
 from agreekit.measures.prepare import gap_notices
@@ -68,6 +71,7 @@ _CITATIONS = (
         "Psychometrika. doi:10.1007/s11336-023-09945-2",
     ),
 )
+_LIKELIHOODS = [name for name, kind in ESTIMATORS.items() if kind.likelihood]
 WEIGHT_OF_KIND: dict[str | None, str] = {"nominal": "nominal", "ordinal": "linear", "measurement": "quadratic"}
 _FOR_NUMBERS = (
     Remedy("For measurements, use", weight="quadratic"),
@@ -118,6 +122,20 @@ def kappa(
 
 
 @dataclass(frozen=True)
+class _Advising(KappaModel):
+    """Its errors and notices name only estimators that take these ratings."""
+
+    weight: str
+    choices: Sequence[str] | None
+
+    def observe(self, store: Store) -> Observed:
+        task = Task((store,), self.weight, self.kernel.g, self.measurements, self.choices)
+        with task.advising(self.estimator):
+            observed = super().observe(store)
+        return replace(observed, notices=tuple(map(task.workable, observed.notices)))
+
+
+@dataclass(frozen=True)
 class Kappa(Measure):
     name = "kappa"
     kinds = (*KINDS, "objects")
@@ -128,6 +146,8 @@ class Kappa(Measure):
     weight: Weight | None = None
     g: int = 2
     feature_weights: FeatureWeights | None = None
+    # False for analyses of the ratings as given: "auto" then warns of gaps that follow the ratings.
+    models_gaps: bool = True
 
     def _weight_is(self, *names: str) -> bool:
         return isinstance(self.weight, str) and self.weight.lower() in names
@@ -169,13 +189,18 @@ class Kappa(Measure):
     def method(self, setting: Setting) -> Method:
         chosen, features, rms = self.estimator, setting.ratings.features, self._weight_is("rms")
         sample = Sample.of(setting.ratings, exchangeable=isinstance(chosen, FleissCuzick))
-        notices = gap_notices(sample, setting.kernel.loss, chosen)
+        choices = None if features is None else [name for name in ("auto", *ESTIMATORS) if name not in _LIKELIHOODS]
+        task = Task(sample.stores, setting.weight, setting.kernel.g, setting.measurements, choices)
         if chosen is None:
-            chosen, reasons = auto.choose(sample.stores, setting.kernel.g)
-            notices += reasons
-        for store in sample.stores:
-            chosen.check_input(store, setting.weight)
-        each = KappaModel(chosen, setting.kernel, setting.measurements)
+            chosen, notices = default_estimator(setting, sample, task, self.models_gaps)
+        else:
+            # The sample may have lost the raters, whom the other estimators need.
+            by_rater = replace(task, stores=setting.ratings.stores) if isinstance(chosen, FleissCuzick) else task
+            notices = gap_notices(sample, setting.kernel.loss, chosen, by_rater)
+        with task.advising(chosen):
+            for store in sample.stores:
+                chosen.check_input(store, setting.weight)
+        each = _Advising(chosen, setting.kernel, setting.measurements, setting.weight, choices)
         model = each if features is None else VectorModel(each, feature_shares(self.feature_weights, features), rms)
         weight = "rms" if rms else setting.weight
         title = f"kappa, {chosen.name} estimator, {weight} weights, g = {self.g}"
@@ -191,7 +216,7 @@ class Kappa(Measure):
                 )
         elif self.g != 2 or (self.estimator is not None and self.estimator.likelihood):
             raise AgreementError(
-                "Vector ratings are compared in pairs (g = 2), with the auto, ipw, pairwise or fleiss_cuzick "
+                "Vector ratings are compared in pairs (g = 2), with the auto, ipw, pairwise, gwet or fleiss_cuzick "
                 "estimator.",
                 code="bad-option",
             )

@@ -9,10 +9,12 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.sums import tally
 from agreekit.errors import AgreementError
+from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator
-from agreekit.estimators.missingness import check_gaps
+from agreekit.estimators.missingness import Gaps, check_gaps
 from agreekit.inference.sample import Sample
 from agreekit.kernels.base import Loss
+from agreekit.kernels.losses import Nominal, Quadratic
 from agreekit.notices import Notice, note, warning
 from agreekit.text import listing, quote
 
@@ -58,7 +60,18 @@ def _raters_with_their_own_labels(ratings: Ratings) -> list[Notice]:
     return [warning("own-labels", sentence)] if alone else []
 
 
-def gap_notices(sample: Sample, loss: Loss, estimator: Estimator | None) -> list[Notice]:
+def gaps_of(sample: Sample, loss: Loss, estimator: Estimator | None, task: Task | None = None) -> Gaps:
     """Run the missingness checks, on unmerged rows where merging lost the raters or the clusters."""
     stores = sample.stores if sample.clusters is None and sample.stores[0].raters else sample.ratings.stores
-    return [found for store in stores for found in check_gaps(store, loss, estimator, sample.cluster_codes)][:1]
+    scale = sample.ratings.scale
+    if task is None:
+        measurements = not isinstance(loss, Nominal) and scale.kind == "measurement"
+        task = Task(stores, "quadratic" if isinstance(loss, Quadratic) else "nominal", 2, measurements)
+    labels = scale.numbers if task.measurements and scale.numbers is not None else scale.labels
+    found = [check_gaps(store, loss, estimator, task, labels, sample.cluster_codes) for store in stores]
+    return max(found, key=lambda gaps: (gaps.refusal is not None, len(gaps.notices)))
+
+
+def gap_notices(sample: Sample, loss: Loss, estimator: Estimator, task: Task | None = None) -> list[Notice]:
+    """The warnings for an estimator that is settled."""
+    return list(gaps_of(sample, loss, estimator, task).notices)

@@ -18,8 +18,10 @@ _GAPS = {
     "ipw": "inverse probability weighting",
     "pairwise": "pooling all available pairs of ratings",
     "fleiss_cuzick": "weighting subjects by their number of ratings (Fleiss & Cuzick, 1979)",
+    "gwet": "giving every subject the same weight, as in Gwet's irrCAC",
     "cat_fiml": "full-information maximum likelihood under a saturated multinomial model",
     "nt_fiml": "full-information maximum likelihood under a multivariate normal model",
+    "nt_fiml_cs": "full-information maximum likelihood under a normal model with compound symmetry",
     "latent_class": "averaging over the missing ratings under a latent class model",
 }
 _INTERVALS = {

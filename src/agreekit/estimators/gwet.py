@@ -1,0 +1,25 @@
+"""What irrCAC and Stata's kappaetc do with gaps."""
+
+from dataclasses import dataclass, replace
+
+from agreekit.data.store import Store
+from agreekit.estimators.base import Estimator, Observed, pooled
+from agreekit.estimators.ipw import own_margins
+from agreekit.kernels.base import Kernel
+
+
+@dataclass(frozen=True)
+class Gwet(Estimator):
+    """Every subject counts alike, however many ratings it has."""
+
+    name = "gwet"
+    assumption = "ratings missing completely at random"
+    needs_raters = False
+    counts_work = True
+
+    def fit(self, store: Store, kernel: Kernel) -> Observed:
+        pool = pooled(store, kernel, (store.sizes >= kernel.g).astype(float), 1 / store.sizes, by_rater=False)
+        if store.raters is None:
+            return pool
+        margins, margin_influence = own_margins(store, kernel)
+        return replace(pool, margins=margins, margin_influence=margin_influence, pool=pool)

@@ -1,0 +1,177 @@
+"""Checks of whether a rater's own rating decides how many others rate the subject."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit.arrays import Array, Floats, Ints, ratio
+from agreekit.data.store import Store
+
+_ENOUGH = 10
+_CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
+# Larger tables are sampled: a dependence too weak to show in this many ratings hardly moves an estimate.
+_LABELS_TESTED, _SCORES_TESTED = 200_000, 50_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """How many others rate a subject depends on this rater's rating."""
+
+    rater: str
+    chi_square: float
+    # The code of a label whose subjects nobody else rated, and how many those are.
+    unchecked: tuple[int, float] | None = None
+
+
+def seeded_share(store: Store, share: float) -> Floats:
+    """The row frequencies of a seeded sample of the subjects."""
+    if share >= 1:
+        return store.frequency
+    generator = np.random.default_rng(0)
+    if store.subjects == store.rows:
+        return np.asarray(generator.random(store.rows, dtype=np.float32) < share, dtype=float)
+    return np.asarray(generator.binomial(store.frequency.astype(np.int64), share), dtype=float)
+
+
+def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -> Selection | None:
+    """The rater with the strongest dependence, if it is clear. `scores` are given for measurements."""
+    if store.raters is None or store.sizes.min() == store.sizes.max():
+        return None
+    share = (_LABELS_TESTED if scores is None else _SCORES_TESTED) / store.sizes.sum()
+    frequency = seeded_share(store, share) * (store.sizes > 0)
+    if not frequency.any():
+        return None
+    sample = store.reweighted(frequency)
+    given = _Given.of(sample)
+    found = _unchecked(given) if scores is None else None
+    if found and share < 1:
+        # A label that nobody else rated in the sample may have been rated outside it.
+        found = _unchecked(_Given.of(store))
+    if found:
+        return found
+    explained, total, between, within = _by_label(given) if scores is None else _by_rank(given, scores)
+    tested = _varies(given) & (between > 0) & (within > 0)
+    chi_square = tested * within * explained / np.maximum(total - explained, 1e-12 * total + 1e-300)
+    if clusters is not None:
+        chi_square /= _design_effect(sample, clusters[frequency > 0])
+    # Nothing under this bound reaches p < 0.001, which spares most runs the import.
+    large = np.flatnonzero(tested & (chi_square > between + 3 * np.sqrt(2 * np.maximum(between, 0)) + 5))
+    if not len(large):
+        return None
+    from scipy.special import fdtrc
+
+    p_values = fdtrc(between[large], within[large], chi_square[large] / between[large])
+    if p_values.min() * tested.sum() * (1 if scores is None else 2) >= _SUSPICIOUS:
+        return None
+    rater = large[np.lexsort((-chi_square[large], p_values))[0]]
+    return Selection(store.names[rater], float(chi_square[rater]))
+
+
+@dataclass(frozen=True)
+class _Given:
+    """One entry for each rating."""
+
+    names: tuple[str, ...]
+    rater: Ints
+    code: Ints
+    others: Ints
+    weight: Floats
+    # The combinations of a rater and a label that occur: each entry's, and each one's rater and label.
+    cell: Ints
+    cell_rater: Ints
+    cell_code: Ints
+
+    @classmethod
+    def of(cls, store: Store) -> "_Given":
+        row, rater, code = store.entries()
+        cells = _cells(rater, code, store.categories)
+        return cls(store.names, rater, code, store.sizes[row] - 1, store.frequency[row], *cells)
+
+    def by_rater(self, values: Array) -> Floats:
+        return _sums(self.rater, self.weight * values, len(self.names))
+
+    def by_cell(self, values: Array | float) -> Floats:
+        return _sums(self.cell, self.weight * values, len(self.cell_rater))
+
+    def over_cells(self, values: Array) -> Floats:
+        return _sums(self.cell_rater, values, len(self.names))
+
+
+def _sums(group: Ints, values: Array, groups: int) -> Floats:
+    return np.asarray(np.bincount(group, values, groups), dtype=float)
+
+
+def _cells(rater: Ints, code: Ints, codes: int) -> tuple[Ints, Ints, Ints]:
+    """Number the combinations in order. Unused ones are kept where that is cheaper than sorting."""
+    key = rater.astype(np.int64) * codes + code
+    if key.max() < 4 * len(key):
+        keys = np.arange(key.max() + 1)
+    else:
+        keys, key = np.unique(key, return_inverse=True)
+    return key, keys // codes, keys % codes
+
+
+def _varies(given: _Given) -> Array:
+    """The F test is far too eager where only a few of a rater's subjects have an unusual number of others."""
+    cell, rater, _ = _cells(given.rater, given.others, int(given.others.max()) + 1)
+    times, commonest = _sums(cell, given.weight, len(rater)), np.zeros(len(given.names))
+    np.maximum.at(commonest, rater, times)
+    return _sums(rater, times, len(given.names)) - commonest >= _ENOUGH
+
+
+def _by_label(given: _Given) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each rater's analysis of variance: the explained and total sums of squares, and the degrees of freedom."""
+    times, sums, squares = given.by_cell(1.0), given.by_cell(given.others), given.by_cell(given.others**2)
+    kept = times >= _ENOUGH
+    subjects, labels = given.over_cells(times * kept), given.over_cells(kept)
+    level = ratio(given.over_cells(sums * kept) ** 2, subjects)
+    total = given.over_cells(squares * kept) - level
+    explained = np.where(total > 1e-6, given.over_cells(ratio(sums**2, times) * kept) - level, 0)
+    return explained, np.maximum(total, 0), labels - 1, subjects - labels
+
+
+def _by_rank(given: _Given, scores: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The same for Spearman's correlation with the score, or with its extremeness if both tails get a second look."""
+    subjects = given.by_rater(np.ones(1))
+
+    def centred(values: Floats) -> Floats:
+        return values - ratio(given.by_rater(values), subjects)[given.rater]
+
+    def ranks(values: Array) -> Floats:
+        distinct, code = np.unique(values, return_inverse=True)
+        cell, rater, _ = _cells(given.rater, code, len(distinct))
+        times = _sums(cell, given.weight, len(rater))
+        return centred((np.cumsum(times) - times / 2)[cell])
+
+    others, own = ranks(given.others), ranks(scores[given.code])
+    # Mid-ranks step by a half, so a smaller sum of squares is rounding error.
+    explained = [
+        given.by_rater(others * values) ** 2 / np.maximum(given.by_rater(values**2), 0.1)
+        for values in (own, centred(np.abs(own)))
+    ]
+    return np.maximum(explained[0], explained[1]), given.by_rater(others**2), np.ones(len(subjects)), subjects - 2
+
+
+def _design_effect(store: Store, clusters: Ints) -> float:
+    """Whole clusters often go unrated together, and then show far less than their subjects would."""
+    extra = store.sizes - store.total(store.sizes) / store.subjects
+    totals = np.bincount(clusters, store.frequency * extra)
+    return max(1.0, float(totals @ totals) / (store.total(extra**2) or 1.0))
+
+
+def _unchecked(given: _Given) -> Selection | None:
+    """Find a label whose subjects nobody else rated, where a hypergeometric draw would hardly ever give that."""
+    times, alone = given.by_cell(1.0), given.by_cell(given.others == 0)
+    cells = np.flatnonzero((alone == times) & (times > 1))
+    if not len(cells):
+        return None
+    from scipy.special import gammaln
+
+    rater, drawn = given.cell_rater[cells], times[cells]
+    subjects, lone = given.over_cells(times)[rater], given.over_cells(alone)[rater]
+    log_p = gammaln(lone + 1) - gammaln(lone - drawn + 1) - gammaln(subjects + 1) + gammaln(subjects - drawn + 1)
+    worst = int(log_p.argmin())
+    if log_p[worst] >= np.log(min(_CERTAIN, _SUSPICIOUS / np.count_nonzero(times))):
+        return None
+    label = int(given.cell_code[cells[worst]]), float(drawn[worst])
+    return Selection(given.names[rater[worst]], float(-2 * log_p[worst]), label)

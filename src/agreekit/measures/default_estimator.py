@@ -1,0 +1,114 @@
+"""What `auto` does beyond the design: allow for gaps that follow the ratings, and keep groups comparable."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from agreekit.data.sums import workloads
+from agreekit.errors import AgreementError
+from agreekit.estimators import ESTIMATORS, auto
+from agreekit.estimators.advice import Task
+from agreekit.estimators.base import Estimator
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.ipw import IPW
+from agreekit.estimators.overlap import overlap_of
+from agreekit.inference.delta import Statistic
+from agreekit.inference.result import Result
+from agreekit.inference.sample import Sample
+from agreekit.measures.coefficients import KappaModel
+from agreekit.measures.prepare import gaps_of
+from agreekit.measures.setting import Setting
+from agreekit.notices import Notice, Remedy, note
+
+_ENOUGH_FOR_A_MODEL = 10
+_UNEVEN_WORK = 2
+_VISIBLE = 0.01
+
+
+def default_estimator(setting: Setting, sample: Sample, task: Task, may_model: bool) -> tuple[Estimator, list[Notice]]:
+    gaps = gaps_of(sample, setting.kernel.loss, None, task)
+    chosen, reasons = auto.choose(sample.stores, task.g)
+    if gaps.selection and may_model and (isinstance(chosen, IPW) or _all_meet(task)):
+        for name in task.likelihoods():
+            # Only a fit shows whether the model converges, and the default must not fail where ipw would not.
+            with suppress(AgreementError):
+                KappaModel(ESTIMATORS[name](), setting.kernel, setting.measurements).observe(sample.store)
+                sentence = (
+                    f"{gaps.selection} That would bias the usual estimate, so the gaps were allowed for by maximum "
+                    f"likelihood ({name}). This assumes that they depend only on ratings that were given."
+                )
+                return ESTIMATORS[name](), [note("gaps-modelled", sentence)]
+    if gaps.refusal is not None:
+        raise gaps.refusal
+    return chosen, [*gaps.notices, *map(task.workable, reasons), *_both_weightings(setting, sample, chosen)]
+
+
+def _all_meet(task: Task) -> bool:
+    with suppress(AgreementError):
+        return bool(overlap_of(task.stores[0], task.g).shared.min() >= _ENOUGH_FOR_A_MODEL)
+    return False
+
+
+def _both_weightings(setting: Setting, sample: Sample, chosen: Estimator) -> list[Notice]:
+    """ipw and fleiss_cuzick estimate different things where raters differ in both skill and workload."""
+    store = sample.stores[0]
+    if setting.ratings.features is not None or store.raters is None or len(store.raters) < 3 or store.complete:
+        return []
+    work = workloads(store)
+    if work.max() < _UNEVEN_WORK * work.min():
+        return []
+
+    def fleiss(estimator: Estimator) -> Statistic:
+        return KappaModel(estimator, setting.kernel, setting.measurements)(sample.stores)["Fleiss"].statistic
+
+    try:
+        by_rater, by_rating = fleiss(IPW()), fleiss(FleissCuzick())
+    except AgreementError:
+        return []
+    difference = abs(by_rater.value - by_rating.value)
+    if not difference > _VISIBLE or not all(
+        difference > 2 * math.sqrt(sample.covariance(statistic.influence(store.rows)[None])[0, 0])
+        for statistic in (by_rater, by_rating)
+    ):
+        return []
+    sentence = (
+        f"The raters rated from {work.min():,.0f} to {work.max():,.0f} subjects each, and it matters how they are "
+        f"weighted. Fleiss' kappa is {by_rater.value:.4f} if every rater counts alike (ipw), and "
+        f"{by_rating.value:.4f} if every rating counts alike (fleiss_cuzick). This result uses {chosen.name}."
+    )
+    other = FleissCuzick.name if isinstance(chosen, IPW) else IPW.name
+    return [note("uneven-workloads", sentence, Remedy("For the other, use", estimator=other))]
+
+
+def with_one_estimator(fits: Mapping[str, Result], refit: Callable[[str, str], Result]) -> dict[str, Result]:
+    """Default fits of one variable's groups, redone where needed so that all have the same estimator.
+
+    `refit(group, estimator)` fits one group with the named estimator. A likelihood that one group needs comes first,
+    since the others lose little by it; fleiss_cuzick takes any design.
+    """
+    used = {fit.estimator for fit in fits.values()}
+    if len(used) < 2:
+        return dict(fits)
+    names = []
+    for narrow, general in (("cat_fiml", "latent_class"), ("nt_fiml", "nt_fiml_cs")):
+        names += [narrow] if used == {narrow, IPW.name} else []
+        names += [general] if used & {narrow, general} else []
+    for name in (*names, FleissCuzick.name):
+        with suppress(AgreementError):
+            redone = {group: refit(group, name) for group, fit in fits.items() if fit.estimator != name}
+            if name == FleissCuzick.name or not any(_is_sparse(fit) for fit in redone.values()):
+                return {group: _noting(redone[group], fit) if group in redone else fit for group, fit in fits.items()}
+    return dict(fits)
+
+
+def _is_sparse(fit: Result) -> bool:
+    return any(notice.code == "sparse-table" for notice in fit.first_notices)
+
+
+def _noting(redone: Result, alone: Result) -> Result:
+    sentence = (
+        f"So that the groups estimate the same thing, all use {redone.estimator}. Alone, this one would use "
+        f"{alone.estimator}, which gives {alone.headline} {float(alone):.4f}."
+    )
+    return replace(redone, first_notices=(*redone.first_notices, note("one-estimator", sentence)))
