@@ -46,7 +46,7 @@ def fires(ratings):
         notes = " ".join(ak.kappa(ratings).notes)
     except ak.NotIdentifiedError:
         return True
-    return "not missing completely at random" in notes
+    return "not missing completely at random" in notes or "maximum likelihood" in notes
 
 
 def alarms(job):

@@ -89,7 +89,11 @@ def test_rare_disagreement_passes():
 
 def test_a_real_crowd_is_doubted_only_for_gaps_that_follow_a_workers_votes(data):
     fit = ak.kappa(ak.read(data / "trec_votes.tsv", subject="1", rater="2", rating="3", duplicates="first"))
-    assert [notice.code for notice in fit.notices if notice.severity == "warning"] == ["gaps-follow-ratings"]
+    doubts = [notice.code for notice in fit.notices if notice.severity == "warning"]
+    assert doubts == [
+        "ids-missing",
+        "gaps-follow-ratings",
+    ]
     assert (fit.estimator, float(fit)) == ("fleiss_cuzick", pytest.approx(0.319291, abs=1e-6))
 
 

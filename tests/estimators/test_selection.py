@@ -47,6 +47,8 @@ def test_measurements(skipped):
     x[skipped(x[:, 0]) & (generator.random(5000) > 0.1), 1] = np.nan
     fit = ak.kappa(x, weight="quadratic")
     assert (fit.estimator, float(fit)) == ("nt_fiml", pytest.approx(0.6, abs=0.04))
+    assert "not-normal" not in codes(fit)
+    assert "not-normal" in codes(ak.kappa(np.exp(x / 2), weight="quadratic"))
     assert "gaps-follow-ratings" in codes(ak.kappa(x, weight="linear"))
     assert "gaps-follow-ratings" in codes(ak.krippendorff_alpha(x, level="interval"))
 

@@ -51,9 +51,9 @@ class Task:
         store = self.stores[0]
         if self.measurements:
             return filter(self.suits, _FOR_SCORES)
-        used = np.count_nonzero(tally(store, store.frequency, by_rater=False))
+        used = int(np.count_nonzero(tally(store, store.frequency, by_rater=False)))
         # With few subjects for each pattern cat_fiml comes out too low, so it is then a last resort.
-        ample = int(used) ** min(store.full_size, 64) * _SUBJECTS_PER_PATTERN <= store.subjects
+        ample = used ** min(store.full_size, 64) * _SUBJECTS_PER_PATTERN <= store.subjects
         names = ["cat_fiml", "latent_class"] if ample or store.full_size == 2 else ["latent_class"]
         names += ["cat_fiml"] if len(names) == 1 and (store.raters is None or self.choices is not None) else []
         return filter(self.suits, [*names, *_FOR_SCORES])
@@ -69,11 +69,17 @@ class Task:
             elif not (name in _FOR_SCORES and named.intersection(_FOR_SCORES)) and self.suits(name):
                 named.add(name)
                 kept.append(self._keeping_the_weight(remedy, current))
+            elif name in _FOR_SCORES and not named.intersection(_FOR_SCORES) and self._suits_if_quadratic(name):
+                named.add(name)
+                kept.append(Remedy(remedy.lead, estimator=name, weight="quadratic"))
         if notice.remedies and not kept and self.suits("auto"):
             kept = [self._keeping_the_weight(Remedy("Use", estimator="auto"), current)]
         if kept and kept[0].lead.startswith("Or "):
             kept[0] = Remedy(kept[0].lead[3].upper() + kept[0].lead[4:], **kept[0].options)
         return replace(notice, remedies=tuple(kept))
+
+    def _suits_if_quadratic(self, name: str) -> bool:
+        return self.measurements and replace(self, weight="quadratic").suits(name)
 
     def _keeping_the_weight(self, remedy: Remedy, current: Estimator | None) -> Remedy:
         """A weight that came with the present estimator would be lost with it."""

@@ -10,7 +10,7 @@ from agreekit.data.store import Store
 from agreekit.data.sums import add_up, tally
 from agreekit.errors import AgreementError
 from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, converged
+from agreekit.estimators.likelihood import LikelihoodEstimator, converged, worth
 from agreekit.estimators.overlap import require_meetings
 from agreekit.estimators.patterns import complete_rows, require_room
 from agreekit.estimators.simplex_em import Maximum, maximise
@@ -51,7 +51,7 @@ class CatFIML(LikelihoodEstimator):
         require_room(store.distinct()[0], self.panel_size or store.full_size)
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
-        informative = subjects_with(store, kernel.g)
+        informative = worth(store, subjects_with(store, kernel.g), saturated=True)
         rows, row_of = store.distinct()
         completions = complete_rows(rows, self.panel_size or store.full_size)
         if store.raters is not None:

@@ -9,7 +9,7 @@ from agreekit.arrays import Floats, spans
 from agreekit.data.store import Store
 from agreekit.errors import LimitError, NotIdentifiedError, require_whole
 from agreekit.estimators.base import Observed, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
+from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, worth
 from agreekit.estimators.mixture import Fitted, Mixture
 from agreekit.estimators.overlap import NoOverlapError, overlap_of
 from agreekit.inference.delta import Statistic
@@ -47,7 +47,7 @@ class LatentClass(LikelihoodEstimator):
         require_connected(rows)
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
-        informative = subjects_with(store, kernel.g if store.sizes.max() >= kernel.g else 2)
+        informative = worth(store, subjects_with(store, kernel.g if store.sizes.max() >= kernel.g else 2))
         rows, row_of = store.distinct()
         _require_room(rows, kernel.g)
         require_connected(rows)

@@ -1,11 +1,15 @@
 """What the likelihood estimators share."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from agreekit.arrays import Floats
 from agreekit.data.store import Store
+from agreekit.data.sums import tally
 from agreekit.errors import AgreementError, ConvergenceError, require_whole
 from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
@@ -46,6 +50,24 @@ class LikelihoodEstimator(Estimator):
             f"agreekit.{type(self).__name__}(max_iter=...) allows more.",
             Remedy("Use", estimator=other),
         )
+
+
+def worth(store: Store, informative: float, saturated: bool = False) -> float:
+    """Where few subjects with a common label got a second rating, each stands for many, and so would a surprise.
+
+    A `saturated` model may also learn one pair's agreement only from the few subjects that everyone rated.
+    """
+    if store.raters is None:
+        return informative
+    given = tally(store, store.frequency, by_rater=True)
+    common = given >= store.subjects / 10
+
+    def least_share(ratings: int) -> float:
+        seen = tally(store, store.frequency * (store.sizes >= ratings), by_rater=True)
+        return float((np.maximum(seen, 1)[common] / given[common]).min(initial=1))
+
+    in_full = least_share(store.full_size) * math.comb(store.full_size, 2) if saturated else 1.0
+    return min(informative, store.subjects * min(least_share(2), in_full))
 
 
 def converged(iterations: int, residual: float, **facts: Any) -> dict[str, Any]:

@@ -55,7 +55,10 @@ def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -
     if clusters is not None:
         chi_square /= _design_effect(sample, clusters[frequency > 0])
     # Nothing under this bound reaches p < 0.001, which spares most runs the import.
-    large = np.flatnonzero(tested & (chi_square > between + 3 * np.sqrt(2 * np.maximum(between, 0)) + 5))
+    bound = between + 3 * np.sqrt(2 * np.maximum(between, 0)) + 5
+    large = np.flatnonzero(tested & (chi_square > bound))
+    if len(large) and scores is None:
+        large = large[(_likelihood_ratio(given) > bound)[large]]
     if not len(large):
         return None
     from scipy.special import fdtrc
@@ -128,6 +131,20 @@ def _by_label(given: _Given) -> tuple[Floats, Floats, Floats, Floats]:
     total = given.over_cells(squares * kept) - level
     explained = np.where(total > 1e-6, given.over_cells(ratio(sums**2, times) * kept) - level, 0)
     return explained, np.maximum(total, 0), labels - 1, subjects - labels
+
+
+def _likelihood_ratio(given: _Given) -> Floats:
+    """Each rater's G statistic of label against more company than usual.
+
+    The F test alone takes a handful of gaps on a rare label for proof.
+    """
+    subjects, times = given.by_rater(np.ones(1)), given.by_cell(1.0)
+    more = given.by_cell(given.others > ratio(given.by_rater(given.others), subjects)[given.rater])
+    total = np.zeros(len(times))
+    for seen in (more, times - more):
+        expected = times * ratio(given.over_cells(seen), subjects)[given.cell_rater]
+        total += 2 * seen * np.log(np.where(seen > 0, ratio(seen, expected), 1))
+    return given.over_cells(total)
 
 
 def _by_rank(given: _Given, scores: Floats) -> tuple[Floats, Floats, Floats, Floats]:

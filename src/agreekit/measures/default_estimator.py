@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from agreekit.data.sums import workloads
+import numpy as np
+
+from agreekit.data.sums import busiest_raters, workloads
 from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS, auto
 from agreekit.estimators.advice import Task
@@ -16,14 +18,17 @@ from agreekit.estimators.overlap import overlap_of
 from agreekit.inference.delta import Statistic
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
+from agreekit.kernels.losses import Quadratic
 from agreekit.measures.coefficients import KappaModel
 from agreekit.measures.prepare import gaps_of
 from agreekit.measures.setting import Setting
-from agreekit.notices import Notice, Remedy, note
+from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.text import quote
 
 _ENOUGH_FOR_A_MODEL = 10
 _UNEVEN_WORK = 2
 _VISIBLE = 0.01
+_SKEWED = 0.4
 
 
 def default_estimator(setting: Setting, sample: Sample, task: Task, may_model: bool) -> tuple[Estimator, list[Notice]]:
@@ -38,10 +43,33 @@ def default_estimator(setting: Setting, sample: Sample, task: Task, may_model: b
                     f"{gaps.selection} That would bias the usual estimate, so the gaps were allowed for by maximum "
                     f"likelihood ({name}). This assumes that they depend only on ratings that were given."
                 )
-                return ESTIMATORS[name](), [note("gaps-modelled", sentence)]
+                return ESTIMATORS[name](), [note("gaps-modelled", sentence), *_if_not_normal(setting, name)]
     if gaps.refusal is not None:
         raise gaps.refusal
     return chosen, [*gaps.notices, *map(task.workable, reasons), *_both_weightings(setting, sample, chosen)]
+
+
+def _if_not_normal(setting: Setting, name: str) -> list[Notice]:
+    """The normal model fills the gaps along a straight line, which is far off for skewed scores."""
+    if ESTIMATORS[name].only_weight is None:
+        return []
+    assert isinstance(setting.kernel, Quadratic)
+    # The busiest rater's scores are the least distorted by the selection.
+    store = setting.ratings.store.with_raters(busiest_raters(setting.ratings.store, 1))
+    row, _, code = store.entries()
+    scores, weights = setting.kernel.scores[code], store.frequency[row]
+    scores = scores - np.average(scores, weights=weights)
+    variance, third, fourth = (float(np.average(scores**power, weights=weights)) for power in (2, 3, 4))
+    skewness, kurtosis = (third / variance**1.5, fourth / variance**2 - 3) if variance else (0.0, 0.0)
+    noise = 3 * math.sqrt(6 / weights.sum())
+    if abs(skewness) < max(_SKEWED, noise) and abs(kurtosis) < 2 * max(_SKEWED, noise):
+        return []
+    sentence = (
+        f"The {name} estimator fills the gaps as if the scores were normal, and those of {quote(store.names[0])} are "
+        f"not (skewness {skewness:.1f}, excess kurtosis {kurtosis:.1f}). This result may still be far off. Use a scale "
+        "on which they are nearer to normal, such as logarithms for skewed scores."
+    )
+    return [warning("not-normal", sentence)]
 
 
 def _all_meet(task: Task) -> bool:
