@@ -57,7 +57,7 @@ def test_on_complete_data_it_is_pairwise():
 def test_raters_must_be_linked():
     scores = ak.simulate.latent_normal(60, 4)
     scores[:30, :2] = scores[30:, 2:] = np.nan
-    with pytest.raises(ak.NotIdentifiedError, match="2 groups"):
+    with pytest.raises(ak.NotIdentifiedError, match="No chain of shared subjects"):
         fitted(scores)
 
 

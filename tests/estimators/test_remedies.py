@@ -78,7 +78,6 @@ def test_cronbach(design):
         assert_remedies_work(ak.cronbach_alpha, DESIGNS[design][0], {"estimator": estimator}, set())
 
 
-@pytest.mark.skipif("nt_fiml_cs" not in ESTIMATORS, reason="nt_fiml_cs is not registered")
 @pytest.mark.parametrize("estimator", ["latent_class", "nt_fiml"])
 def test_measurements_whose_raters_do_not_all_meet_are_sent_to_one_model(estimator):
     with pytest.raises(ak.AgreementError, match="nt_fiml_cs"):

@@ -127,7 +127,7 @@ def diagnose(
     check_level(level)
     if top is not None:
         require_whole(top, 1, "`top`")
-    measure = Kappa(named_estimator(estimator, DIAGNOSE_ESTIMATORS), weight)
+    measure = Kappa(named_estimator(estimator, DIAGNOSE_ESTIMATORS), weight, models_gaps=False)
     setting = prepare(measure, as_ratings(data, cluster).with_sorted_scale(), categories, values)
     diagnosis = diagnose_setting(measure, setting, level, top)
     warn_of_doubts(diagnosis.notices)

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agreekit import limits
 from agreekit.arrays import Floats
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.components import fit_components
 from agreekit.estimators.crossed import ERROR, SUBJECT, Cells
+from agreekit.estimators.latent_class import require_connected
 from agreekit.estimators.likelihood import LikelihoodEstimator, converged
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.delta import Statistic
@@ -36,23 +38,22 @@ class NtFIMLCS(LikelihoodEstimator):
             )
         super().check_input(store, weight)
 
+    def check_design(self, store: Store, g: int) -> None:
+        limits.require(len(store.names), limits.CROSSED_RATERS, "raters for nt_fiml_cs", "", _INTERCHANGEABLE)
+        require_connected(store)
+        if store.total(store.sizes) < store.subjects + len(store.names):
+            raise NotIdentifiedError("There are too few ratings to fit a mean for each rater.", _INTERCHANGEABLE)
+
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         assert isinstance(kernel, Quadratic)
         informative, raters = subjects_with(store, 2), len(store.names)
+        self.check_design(store, 2)
         row, rater, code = store.entries()
         scores = kernel.scores[code]
         centre, unit = float(scores.mean()), float(scores.std())
         if unit == 0:
             return Pairwise().fit(store, kernel)
         cells = Cells.of(row, rater, (scores - centre) / unit, store.frequency, raters)
-        if (groups := cells.groups_of_raters()) > 1 or len(np.unique(rater)) < raters:
-            raise NotIdentifiedError(
-                f"The raters fall into {max(groups, 2)} groups that share no subject, so their levels cannot be "
-                "compared.",
-                _INTERCHANGEABLE,
-            )
-        if cells.scores < store.subjects + raters:
-            raise NotIdentifiedError("There are too few ratings to fit a mean for each rater.", _INTERCHANGEABLE)
         fit = fit_components(cells, [SUBJECT], restricted=False)
         error, means = fit.variances[ERROR] * unit**2, centre + unit * fit.solution.rater_means
         variance = fit.variances[SUBJECT] * unit**2 + error
