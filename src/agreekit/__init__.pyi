@@ -29,8 +29,11 @@ from .estimators.nt_fiml_cs import NtFIMLCS as NtFIMLCS
 from .estimators.pairwise import Pairwise as Pairwise
 from .findings import Report as Report
 from .inference.result import Result as Result
+from .measures.bland_altman import bland_altman as bland_altman
 from .measures.cronbach import cronbach_alpha as cronbach_alpha
+from .measures.icc import icc as icc
 from .measures.kappa import kappa as kappa
+from .measures.kendall import kendall_w as kendall_w
 from .measures.krippendorff import krippendorff_alpha as krippendorff_alpha
 from .notices import Notice as Notice
 from .notices import Remedy as Remedy

@@ -61,6 +61,15 @@ class Report:
     def table(self, name: str | None = None) -> Table:
         return self.tables[self.table_name(name)]
 
+    def adding(self, facts: Mapping[str, str], values: Mapping[str, Any], **tables: Table) -> "Report":
+        earlier = self.values or self.records
+        return replace(
+            self,
+            facts={**self.facts, **facts},
+            tables={**self.tables, **tables},
+            values=lambda: {**earlier(), **values},
+        )
+
     def only(self, name: str | None = None) -> "Report":
         """The whole of one table, without the facts or what is said about other tables."""
         name = self.table_name(name)

@@ -57,5 +57,5 @@ def _typed(value: Any) -> str:
 IN_PYTHON = Syntax(_keywords, lambda name: f"ak.{name}()")
 ON_COMMAND_LINE = Syntax(
     lambda options: shlex.join(arguments(options)),
-    lambda name: f"agreekit {name.removesuffix('_alpha').replace('_', '-')}",
+    lambda name: f"agreekit {name.removesuffix('_alpha').removesuffix('_w').replace('_', '-')}",
 )

@@ -16,9 +16,13 @@ from agreekit.data.ratings import Rival
 from agreekit.measures.registry import MEASURES
 from agreekit.measures.run import run
 
-SCORES = ak.simulate.missing_completely_at_random(ak.simulate.latent_normal(60, 4, 4), 0.1)
-COLUMNS = {name: [None if np.isnan(x) else x for x in column] for name, column in zip("abcd", SCORES.T, strict=True)}
+COMPLETE = ak.simulate.latent_normal(60, 4, 4)
+SCORES = ak.simulate.missing_completely_at_random(COMPLETE, 0.1)
 EACH = pytest.mark.parametrize("measure", [measure() for measure in MEASURES.values()], ids=list(MEASURES))
+
+
+def scores_for(measure):
+    return SCORES if measure.takes_gaps else COMPLETE
 
 
 def stated(data, kind):
@@ -33,23 +37,27 @@ def test_order_and_container_do_not_matter(measure, kind):
         with pytest.raises(ak.AgreementError, match="cannot compare"):
             run(measure, stated(SCORES, kind))
         return
-    expected = run(measure, stated(SCORES, kind))
-    tables = (make(COLUMNS) for make in (dict, pd.DataFrame, pl.DataFrame, pa.table))
-    for data in (SCORES[::-1], SCORES[:, [2, 0, 3, 1]], SCORES.tolist(), *tables):
+    scores = scores_for(measure)
+    expected = run(measure, stated(scores, kind))
+    columns = {f"rater{n}": [None if np.isnan(x) else x for x in column] for n, column in enumerate(scores.T, 1)}
+    tables = (make(columns) for make in (dict, pd.DataFrame, pl.DataFrame, pa.table))
+    for data in (scores[::-1], *[scores[:, [2, 0, 3, 1]]] * measure.is_symmetric, scores.tolist(), *tables):
         fit = run(measure, stated(data, kind))
         assert fit.estimate == pytest.approx(expected.estimate)
-        assert fit.se == pytest.approx(expected.se)
+        # A fitted model's standard errors come from numerical derivatives.
+        assert fit.se == pytest.approx(expected.se, rel=1e-4 if fit.convergence else 1e-6)
 
 
 @EACH
 def test_exports(measure, tmp_path):
-    fit = run(measure, SCORES)
+    scores = scores_for(measure)
+    fit = run(measure, scores)
     described = json.loads(json.dumps(fit.to_dict(), allow_nan=False))
     assert measure.citations
     assert float(fit) == described["coefficients"][described["headline"]]["estimate"] == fit.to_frame()["estimate"][0]
-    assert described["compared_subjects"] == (np.isfinite(SCORES).sum(axis=1) > 1).sum()
+    assert described["compared_subjects"] == (np.isfinite(scores).sum(axis=1) > 1).sum()
     assert float(next(csv.DictReader(fit.to_csv().splitlines()))["lower"]) == fit.confint()[fit.headline].lower
-    assert pickle.loads(pickle.dumps(run(measure, SCORES))).to_dict() == described
+    assert pickle.loads(pickle.dumps(run(measure, scores))).to_dict() == described
     fit.save(tmp_path / "fit.json")
     assert json.loads((tmp_path / "fit.json").read_text()) == described
     assert f"{float(fit):.4f}" in fit.summary()
@@ -60,13 +68,13 @@ def test_exports(measure, tmp_path):
 def test_a_rival_reading_is_shown_only_where_it_matters(measure):
     def with_rival(data):
         rival = Rival(ak.Ratings.from_wide(data), "If a blank is a label", ak.Remedy("Then use", blank_as=-9))
-        fit = run(measure, replace(ak.Ratings.from_wide(SCORES), rivals=(rival,)))
+        fit = run(measure, replace(ak.Ratings.from_wide(scores_for(measure)), rivals=(rival,)))
         return [notice.text() for notice in fit.notices if notice.code == "rival-reading"]
 
     other = np.random.default_rng(0).integers(1, 5, SCORES.shape)
     fit = run(measure, other)
     assert with_rival(other) == [f"If a blank is a label, {fit.headline} is {float(fit):.4f}. Then use blank_as=-9."]
-    assert with_rival(SCORES) == with_rival(np.ones((5, 3))) == with_rival([[1], [2]]) == []
+    assert with_rival(scores_for(measure)) == with_rival(np.ones((5, 3))) == with_rival([[1], [2]]) == []
 
 
 def test_a_stated_kind_chooses_the_weight():

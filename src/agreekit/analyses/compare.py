@@ -192,7 +192,7 @@ def _against_value(fit: Result, name: str, value: float, alternative: str, level
 
     method, at_level, notices = fit.interval_rules(**interval)
     rule, gap, variance = at_level[name], fit.estimate[name] - value, fit.se[name] ** 2
-    lower, upper = one_sided(rule(level), alternative, fit.evidence.points[name][0].least, 1.0)
+    lower, upper = one_sided(rule(level), alternative, *fit.bounds(name))
     difference = Difference(f"{name} - {value:g}", gap, fit.se[name], lower - value, upper - value)
     if method == "wald" and not interval["generalize"] and name not in fit.range:
         statistic, _, both = _wald_test(np.array([gap]), np.array([[variance]]), variance, fit.clusters)
@@ -231,7 +231,12 @@ def _between_fits(
 ) -> _Test:
     """Unless it is the `textbook` test, each difference gets one pseudo-subject on which the two fits differ wholly."""
     keys, estimates = list(fits), np.array([fit.estimate[name] for fit in fits.values()])
-    added = np.array([0.0 if textbook else (fit.evidence.worth[name] + 1) ** -2 for fit in fits.values()])
+    added = np.array(
+        [
+            0.0 if textbook or math.isinf(fit.bounds(name)[1]) else (fit.evidence.worth[name] + 1) ** -2
+            for fit in fits.values()
+        ]
+    )
     differences = []
     for a, b in combinations(range(len(fits)), 2):
         variance = max(covariance[a, a] + covariance[b, b] - 2 * covariance[a, b], 0)
@@ -257,7 +262,7 @@ def _named(fits: Any, value: float | None) -> dict[str, Result]:
             else {"fit": fits}
         )
     if not all(isinstance(fit, Result) for fit in fits.values()):
-        raise AgreementError("compare takes the results of kappa, krippendorff_alpha or cronbach_alpha.")
+        raise AgreementError("compare takes fits, such as the results of `kappa()`, `krippendorff_alpha()` or `icc()`.")
     if (
         not fits
         or (len(fits) == 1) == (value is None)

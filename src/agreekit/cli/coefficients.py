@@ -77,6 +77,54 @@ def cronbach(
     output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
 
 
+def icc(
+    *files: Files,
+    values: Scores = None,
+    source: Input | None = None,
+    uncertainty: Uncertainty | None = None,
+    output: Output | None = None,
+) -> None:
+    """Intraclass correlations of measurements, with the measurement error (SEM and MDC)."""
+    output = output or Output()
+    output.check(files)
+    fit = ak.icc((source or Input()).read(files), values=numbers(values, "values"))
+    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
+
+
+def bland_altman(
+    *files: Files,
+    log: Annotated[bool, Parameter(group=COEFFICIENT)] = False,
+    true_value: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
+    values: Scores = None,
+    source: Input | None = None,
+    uncertainty: Uncertainty | None = None,
+    output: Output | None = None,
+) -> None:
+    """The bias and the limits of agreement between two raters or methods, with Lin's concordance.
+
+    Parameters
+    ----------
+    log
+        Work on logarithms, so that the bias and the limits are ratios.
+    true_value
+        With sessions: varying compares the raters within each session, and constant compares their means.
+    """
+    output = output or Output()
+    output.check(files)
+    ratings = (source or Input()).read(files)
+    fit = ak.bland_altman(ratings, log=log, true_value=true_value, values=numbers(values, "values"))
+    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
+
+
+def kendall(
+    *files: Files, source: Input | None = None, uncertainty: Uncertainty | None = None, output: Output | None = None
+) -> None:
+    """Kendall's W: how far raters put the subjects in the same order."""
+    output = output or Output()
+    output.check(files)
+    output.emit(ak.kendall_w((source or Input()).read(files)).to_report(**(uncertainty or Uncertainty()).keywords()))
+
+
 def example(*, output: Output | None = None) -> None:
     """Print a small file of simulated ratings to try the commands on."""
     output, text = output or Output(), ak.EXAMPLE.read_text(encoding="utf-8")

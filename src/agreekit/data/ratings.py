@@ -200,9 +200,10 @@ class Ratings:
         )
         subjects = identity.subjects[row[example]]
         ids = np.char.add(np.char.add(subjects, " / "), np.array(self.raters)[who[example]])
-        return replace(
-            self, stores=(store,), identity=Subjects(ids, identity.clusters[row[example]], subjects=subjects), rivals=()
-        )
+        clusters = identity.clusters[row[example]]
+        is_independent = len(np.unique(clusters)) == len(clusters)
+        found = Subjects(ids, None if is_independent else clusters, subjects=subjects)
+        return replace(self, stores=(store,), identity=found, rivals=())
 
     def with_raters(self, keep: Bools) -> Self:
         return replace(self, stores=tuple(store.with_raters(keep) for store in self.stores)).without_empty_rows()

@@ -10,9 +10,10 @@ import numpy as np
 
 from agreekit.arrays import Bools, Floats
 from agreekit.errors import ConvergenceError
-from agreekit.estimators.crossed import ERROR, INTERACTION, RATER, SUBJECT, Cells, Crossed, Solution
+from agreekit.estimators.crossed import Cells, Crossed, Solution
 from agreekit.estimators.likelihood import centred
 from agreekit.inference.delta import Statistic
+from agreekit.inference.mean_squares import ERROR, INTERACTION, RATER, SUBJECT
 
 _STEP = 1e-3
 _ITERATIONS = 60
@@ -48,7 +49,7 @@ class Components:
         found = {ERROR: Statistic(0.0) if self.has_no_error else error}
         for name in self.names:
             ratio = self.statistic(lambda found, name=name: found.ratios[name])  # type: ignore[misc]
-            found[name] = Statistic(ratio.value * error.value, (ratio * error.value + error * ratio.value).terms)
+            found[name] = ratio.times(error)
         return found
 
     def of_means(self, slope: Floats) -> Statistic:
@@ -86,7 +87,8 @@ class Components:
         """How far one more copy of each row would move the point: free variances x rows."""
         pulls = [self.model.by_subject(above)[0] - self.model.by_subject(below)[0] for above, below in self._neighbours]
         inverse = np.linalg.pinv(self.curvature[np.ix_(self.free, self.free)])
-        return -inverse @ np.reshape(pulls, (len(pulls), len(self.model.cells.frequency))) / (2 * _STEP)
+        moves: Floats = -inverse @ np.reshape(pulls, (len(pulls), len(self.model.cells.frequency)))
+        return moves / (2 * _STEP)
 
 
 def fit_components(cells: Cells, names: Sequence[str], restricted: bool) -> Components:

@@ -13,9 +13,8 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, distinct_columns, renumber
+from agreekit.inference.mean_squares import INTERACTION, RATER, SUBJECT
 from agreekit.notices import Remedy
-
-SUBJECT, RATER, INTERACTION, ERROR = "subject", "rater", "interaction", "error"
 
 
 @dataclass(frozen=True)
@@ -54,8 +53,8 @@ class Cells:
     def scores(self) -> float:
         return float(self.frequency @ self.scores_by_row)
 
-    def groups_of_raters(self) -> int:
-        """How many groups the raters fall into, such that no subject links one to another."""
+    def linked_raters(self) -> tuple[int, float]:
+        """How many groups the raters fall into that no subject links, and the largest one's share of the cells."""
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
@@ -63,8 +62,8 @@ class Cells:
         someone[self.row] = self.rater
         links = renumber(someone[self.row].astype(np.int64) * self.raters + self.rater, self.raters**2)[0]
         graph = coo_array((np.ones(len(links)), np.divmod(links, self.raters)), shape=(self.raters,) * 2)
-        absent = self.raters - len(np.unique(links % self.raters))
-        return int(connected_components(graph, directed=False)[0]) - absent
+        sizes = np.bincount(connected_components(graph, directed=False)[1][self.rater])
+        return int(np.count_nonzero(sizes)), float(sizes.max() / sizes.sum())
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,10 @@ class Crossed:
 
         weights, shrinkage, log_determinants = self._weights(ratios)
         factors = np.multiply.outer(-shrinkage, np.outer(weights, weights)).ravel()
-        sums = np.bincount(self._target, self._product * factors[self._term], self._side**2).reshape(self._side, -1)
+        sums: Floats = np.bincount(self._target, self._product * factors[self._term], self._side**2).astype(
+            float, copy=False
+        )
+        sums = sums.reshape(self._side, -1)
         counts, totals, squares = weights @ self._powers
         information, scores = sums[:-1, :-1], sums[-1, :-1] + totals
         information[np.diag_indices_from(information)] += counts
@@ -137,7 +139,7 @@ class Crossed:
         deviance = float(self._subjects @ log_determinants)
         if self.restricted:
             spread, common = ratios.get(RATER, 0.0), information.sum(axis=1)
-            information = information * spread
+            information *= spread
             information[np.diag_indices_from(information)] += 1
             factor = cho_factor(information.T, overwrite_a=True, check_finite=False)
             on_common, on_scores = cho_solve(factor, np.stack([common, scores], axis=1), check_finite=False).T
@@ -157,7 +159,8 @@ class Crossed:
     def by_subject(self, solution: Solution) -> tuple[Floats, Floats, Floats]:
         """Each row's share of the deviance and its sum of squares, and each cell's whitened residual."""
         cells, (weights, shrinkage, log_determinants) = self.cells, self._weights(solution.ratios)
-        residuals, weights = cells.mean - solution.rater_means[cells.rater], weights[self._sort]
+        residuals: Floats = cells.mean - solution.rater_means[cells.rater]
+        weights = weights[self._sort]
         own = shrinkage[self._kind] * cells.by_row(weights * residuals)
         whitened = weights * (residuals - own[cells.row])
         squares = cells.by_row(whitened * residuals) + cells.within

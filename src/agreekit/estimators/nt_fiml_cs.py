@@ -9,10 +9,11 @@ from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.components import fit_components
-from agreekit.estimators.crossed import ERROR, SUBJECT, Cells
+from agreekit.estimators.crossed import Cells
 from agreekit.estimators.likelihood import LikelihoodEstimator, converged
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.delta import Statistic
+from agreekit.inference.mean_squares import ERROR, SUBJECT
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
 from agreekit.notices import Remedy
@@ -45,7 +46,7 @@ class NtFIMLCS(LikelihoodEstimator):
         if unit == 0:
             return Pairwise().fit(store, kernel)
         cells = Cells.of(row, rater, (scores - centre) / unit, store.frequency, raters)
-        if (groups := cells.groups_of_raters()) > 1 or len(np.unique(rater)) < raters:
+        if (groups := cells.linked_raters()[0]) > 1 or len(np.unique(rater)) < raters:
             raise NotIdentifiedError(
                 f"The raters fall into {max(groups, 2)} groups that share no subject, so their levels cannot be "
                 "compared.",
@@ -61,7 +62,9 @@ class NtFIMLCS(LikelihoodEstimator):
 
         def margin_influence(gradient: Floats) -> Floats:
             _, linear, square = np.broadcast_to(gradient, (raters, 3)).T
-            return (fit.of_means(unit * (linear + 2 * square * means)) + variance * square.sum()).influence(store.rows)
+            return (fit.of_means(unit * (linear + 2 * square * means)) + variance * float(square.sum())).influence(
+                store.rows
+            )
 
         moments = np.stack([np.ones(raters), means, variance.value + means**2], axis=1)
         convergence = converged(fit.iterations, fit.shortfall)

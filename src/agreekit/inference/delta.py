@@ -38,6 +38,9 @@ class Statistic:
     def __mul__(self, factor: float) -> "Statistic":
         return self.through(self.value * factor, factor)
 
+    def times(self, other: "Statistic") -> "Statistic":
+        return Statistic(self.value * other.value, (self * other.value + other * self.value).terms)
+
     def sqrt(self) -> "Statistic":
         root = math.sqrt(max(self.value, 0))
         return self.through(root, 0.5 / root if root else 0.0)
@@ -93,5 +96,8 @@ class Coefficient:
     # The same coefficient at other, equally likely fits.
     rivals: Callable[[], list[Statistic]] = list
     informative: float = math.inf
+    most: float = 1.0
+    # For the intraclass transform, where that is not the subjects' mean number of ratings.
+    ratings_each: float | None = None
     # The variance that it would have if raters were independent; NaN where no formula applies.
     null_variance: Callable[[], float] = lambda: math.nan

@@ -11,7 +11,7 @@ from agreekit.arrays import Floats
 from agreekit.errors import AgreementError
 from agreekit.inference import resampling
 from agreekit.inference.delta import Coefficient
-from agreekit.inference.intervals import Interval, Point, interval_by_rule
+from agreekit.inference.intervals import NORMAL, Interval, OwnRules, Point, interval_by_rule
 from agreekit.inference.other_raters import RaterSpread, rater_spread
 from agreekit.inference.sample import Sample
 
@@ -29,10 +29,16 @@ class Evidence:
     # For the adjusted interval. None where that is not the default, since on measurements they are costly.
     pseudo_weights: dict[str, float] | None
     default_interval: str
+    rules: OwnRules | None = None
 
     @classmethod
     def of(
-        cls, sample: Sample, coefficients: dict[str, Coefficient], refit: resampling.Refit, default_interval: str
+        cls,
+        sample: Sample,
+        coefficients: dict[str, Coefficient],
+        refit: resampling.Refit,
+        default_interval: str,
+        rules: OwnRules | None = None,
     ) -> "Evidence":
         rows = len(sample.frequency)
         influence = np.empty((len(coefficients), rows))
@@ -51,7 +57,8 @@ class Evidence:
                 sample.clusters is not None,
                 coefficient.least,
                 informative=coefficient.informative,
-                ratings_each=sample.ratings_each,
+                most=coefficient.most,
+                ratings_each=coefficient.ratings_each or sample.ratings_each,
                 kurtosis=kurtosis,
             )
             rivals = coefficient.rivals()
@@ -62,7 +69,9 @@ class Evidence:
             else:
                 points[name] = (point,)
         weights = _pseudo_weights(coefficients, sample) if default_interval == "adjusted" else None
-        return cls(sample, refit, influence, vcov, points, weights, default_interval)
+        # Normal theory takes the subjects to be independent.
+        method = NORMAL if rules is not None and sample.clusters is None else default_interval
+        return cls(sample, refit, influence, vcov, points, weights, method, rules)
 
     @cached_property
     def worth(self) -> dict[str, float]:
@@ -81,6 +90,13 @@ class Evidence:
         return {name: self.interval(name, method, level, generalize) for name in self.points}
 
     def interval(self, name: str, method: str, level: float, generalize: bool = False) -> Interval:
+        if method == NORMAL:
+            if self.rules is None or self.default_interval != NORMAL:
+                raise AgreementError(
+                    "The normal interval is for `icc()` and `bland_altman()` without clusters.", code="bad-option"
+                )
+            is_defined = math.isfinite(self.points[name][0].estimate)
+            return self.rules.interval(name, level, generalize) if is_defined else (math.nan, math.nan)
         points: Iterable[Point] = self.points[name]
         if method == "adjusted":
             points = [replace(point, pseudo_weight=self._adjusted_weights[name]) for point in points]
@@ -94,7 +110,7 @@ def _pseudo_weights(coefficients: dict[str, Coefficient], sample: Sample) -> dic
     weights = {}
     for name, coefficient in coefficients.items():
         if coefficient.pseudo_weight is None:
-            raise AgreementError("The adjusted interval is for agreement coefficients. Use the default one, 'log'.")
+            raise AgreementError("The adjusted interval is for kappa and Krippendorff's alpha. Use the default one.")
         weights[name] = coefficient.pseudo_weight(sample.units)
     return weights
 

@@ -5,11 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from statistics import NormalDist
+from typing import Protocol
 
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 
 Interval = tuple[float, float]
+
+# The name of a measure's own intervals, which assume normally distributed scores.
+NORMAL = "normal"
+
+
+class OwnRules(Protocol):
+    def interval(self, name: str, level: float, generalize: bool) -> Interval: ...
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,7 @@ class Point:
     pseudo_weight: float = math.nan
     # How many subjects the estimate is worth, where gaps make that fewer than there are.
     informative: float = math.inf
+    most: float = 1.0
     ratings_each: float = 2.0
     # Of the influence values.
     kurtosis: float = 3.0
@@ -45,14 +54,15 @@ def holds_for(generalize: bool = False) -> str:
 
 
 def student(level: float, df: float) -> float:
+    if math.isinf(df):
+        return -NormalDist().inv_cdf((1 - level) / 2)
     from scipy.special import stdtrit
 
     return -float(stdtrit(df, (1 - level) / 2))
 
 
 def _quantile(point: Point, level: float) -> float:
-    df = min(point.units - 1 if point.clustered else math.inf, point.rater_df)
-    return student(level, df) if math.isfinite(df) else -NormalDist().inv_cdf((1 - level) / 2)
+    return student(level, min(point.units - 1 if point.clustered else math.inf, point.rater_df))
 
 
 def _small_sample_margin(point: Point, level: float) -> float:
@@ -81,7 +91,7 @@ def fisher(point: Point, level: float) -> Interval:
 def widened(point: Point, level: float) -> Interval:
     """The t interval on Fisher's intraclass transform, allowing for small samples and heavy tails."""
     k, size = point.estimate, max(min(point.units, point.informative), 4)
-    if abs(k) >= 1:
+    if k >= 1 or k <= min(point.least, -1):
         return _at_the_edge(point)
     # With gaps an estimate can fall below the transform's floor, which for two ratings is -1.
     each = point.ratings_each if 1 + (point.ratings_each - 1) * k > 1e-9 else 2
@@ -132,6 +142,8 @@ RULES: dict[str, Callable[[Point, float], Interval]] = {
 def interval_by_rule(method: str, point: Point, level: float) -> Interval:
     if not (math.isfinite(point.estimate) and math.isfinite(point.se)):
         return math.nan, math.nan
+    if method != "wald" and math.isinf(point.most):
+        raise AgreementError(f"The {method} interval is for coefficients that cannot exceed 1.", code="bad-option")
     return RULES[method](point, level)
 
 

@@ -66,7 +66,7 @@ class Resampled:
             return lower, upper
         deviations = values - np.average(values, weights=copies)
         margin = student(level, units - 1) * math.sqrt((units - 1) / units * (copies @ deviations**2))
-        return self.estimate - margin, min(self.estimate + margin, 1.0)
+        return self.estimate - margin, self.estimate + margin
 
 
 def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float]) -> dict[str, Resampled]:
@@ -127,5 +127,7 @@ def refitted(resamples: Iterator[tuple[Store, ...]], refit: Refit, names: list[s
             except AgreementError:
                 # The resample lost, say, the only subject that two raters share. It stays NaN and is counted.
                 continue
-            values[:, place] = [coefficients[name].statistic.value for name in names]
+            values[:, place] = [
+                coefficients[name].statistic.value if name in coefficients else np.nan for name in names
+            ]
     return dict(zip(names, values, strict=True))

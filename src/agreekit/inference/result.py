@@ -12,18 +12,19 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Floats
 from agreekit.chance import TWO_RATER_NAMES
+from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, LimitError, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
 from agreekit.inference import resampling
 from agreekit.inference.evidence import Evidence, hull
-from agreekit.inference.intervals import RULES, Interval, check_level, holds_for
+from agreekit.inference.intervals import NORMAL, RULES, Interval, check_level, holds_for
 from agreekit.inference.other_raters import is_crowd
 from agreekit.inference.p_values import AtLevel, one_sided, two_sided_level
 from agreekit.notices import Notice, Remedy, note, sentences, warning
 from agreekit.text import count, unknown
 
-INTERVALS = (*RULES, *resampling.METHODS)
+INTERVALS = (*RULES, NORMAL, *resampling.METHODS)
 RESAMPLES = 2000
 _FACTS = (
     *("estimator", "weight", "g", "subjects", "compared_subjects", "raters", "ratings", "clusters", "scale"),
@@ -91,6 +92,8 @@ class Result(Exportable):
     scale: str
     observed_agreement: float
     evidence: Evidence
+    # The ratings as they were given, which a model may have laid out anew.
+    given: Ratings
     # Every warning is among these. The later notices and the exact agreement may take a fit, so they wait until asked.
     first_notices: tuple[Notice, ...]
     find_later_notices: Callable[[], tuple[Notice, ...]]
@@ -153,22 +156,21 @@ class Result(Exportable):
 
     @property
     def subjects(self) -> int:
-        return self.evidence.sample.ratings.subject_count
+        return self.given.subject_count
 
     @property
     def compared_subjects(self) -> int:
         """The subjects that were rated twice or more."""
-        return self.evidence.sample.ratings.compared_count
+        return self.given.compared_count
 
     @property
     def raters(self) -> int | None:
         """None for counts, which do not say who rated."""
-        ratings = self.evidence.sample.ratings
-        return len(ratings.raters or ratings.pooled_raters) or None
+        return len(self.given.raters or self.given.pooled_raters) or None
 
     @property
     def ratings(self) -> int:
-        return self.evidence.sample.ratings.rating_count
+        return self.given.rating_count
 
     @property
     def clusters(self) -> int | None:
@@ -208,10 +210,7 @@ class Result(Exportable):
         both_sides = two_sided_level(level, alternative)
         method, at_level, notices = self.interval_rules(method, generalize, resamples, seed)
         intervals = Intervals.of(
-            {
-                name: one_sided(rule(both_sides), alternative, self.evidence.points[name][0].least, 1.0)
-                for name, rule in at_level.items()
-            }
+            {name: one_sided(rule(both_sides), alternative, *self.bounds(name)) for name, rule in at_level.items()}
         )
         intervals.method, intervals.level, intervals.notices = method, level, notices
         intervals.alternative, intervals.generalize = alternative, generalize
@@ -220,6 +219,11 @@ class Result(Exportable):
             intervals.undefined = Frozen({name: one.undefined for name, one in found.items()})
         warn_of_doubts(notices)
         return intervals
+
+    def bounds(self, name: str) -> Interval:
+        """The least and the greatest value that a coefficient can have."""
+        point = self.evidence.points[name][0]
+        return point.least, point.most
 
     def interval_rules(
         self, method: str | None, generalize: bool = False, resamples: int | None = None, seed: int | None = None
@@ -230,12 +234,12 @@ class Result(Exportable):
             raise AgreementError(unknown("interval", method, INTERVALS))
         if (resamples is not None or seed is not None) and method != "bootstrap":
             raise AgreementError("The number of resamples and the seed apply only to the bootstrap interval.")
-        rule = method if method in RULES else self.default_interval
+        rule = self.default_interval if method in resampling.METHODS else method
         rules: dict[str, AtLevel] = {
             name: partial(self.evidence.interval, name, rule, generalize=generalize) for name in self.coefficients
         }
-        if method in RULES:
-            return method, rules, self._if_one_rater_decides() if generalize else ()
+        if method == rule:
+            return method, rules, self._if_one_rater_decides() if generalize and method != NORMAL else ()
         if generalize:
             raise AgreementError(
                 f"The {method} resamples subjects, so its interval holds only for these raters.",
@@ -248,7 +252,7 @@ class Result(Exportable):
                 sentence = f"{name} is the same in every {method} resample, so its interval is the {rule} one."
                 notices.append(note("no-spread", sentence))
             else:
-                rules[name] = partial(_covering, found.interval, self.range.get(name))
+                rules[name] = partial(_covering, found.interval, self.range.get(name), self.bounds(name)[1])
             if found.undefined:
                 sentence = (
                     f"{name} was undefined in {found.undefined:,} of {found.resamples:,} {method} resamples; the "
@@ -282,18 +286,23 @@ class Result(Exportable):
                 return self.confint(level, generalize=True, alternative=alternative)
         return None
 
+    @property
+    def _shows_other_raters(self) -> bool:
+        return is_crowd(self.evidence.sample)
+
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
-        intervals, ratings = self.confint(level, method, **options), self.evidence.sample.ratings
+        intervals, ratings = self.confint(level, method, **options), self.given
         facts = {
             "Read": ratings.describe(),
             "Scale": self.scale,
             "Method": self.title,
             "Interval": intervals.describe(self.clusters),
         }
-        columns = ("coefficient", "estimate", "se", "lower", "upper")
-        rows = [(name, self.estimate[name], self.se[name], *intervals[name]) for name in self.coefficients]
+        naming = self._naming()
+        columns = (*naming.columns, "estimate", "se", "lower", "upper")
+        rows = [(*row, self.estimate[row[0]], self.se[row[0]], *intervals[row[0]]) for row in naming.rows]
         table = Table(columns, rows)
-        is_open = not intervals.generalize and is_crowd(self.evidence.sample)
+        is_open = not intervals.generalize and self._shows_other_raters
         if wider := is_open and self.for_other_raters(level, intervals.alternative):
             facts["General"] = wider.describe(self.clusters)
             table = Table((*columns, "general_lower", "general_upper"), [(*row, *wider[row[0]]) for row in rows])
@@ -306,6 +315,10 @@ class Result(Exportable):
             values=lambda: self._values(table, intervals),
             sources=ratings.sources,
         )
+
+    def _naming(self) -> Table:
+        """The first columns of the table of coefficients."""
+        return Table(("coefficient",), [(name,) for name in self.coefficients])
 
     def _observed(self) -> str:
         exact = f"{self.exact_agreement:.1%} exact agreement"
@@ -331,5 +344,6 @@ class Result(Exportable):
         }
 
 
-def _covering(interval: AtLevel, ends: Interval | None, level: float) -> Interval:
-    return interval(level) if ends is None else hull([interval(level), ends])
+def _covering(interval: AtLevel, ends: Interval | None, most: float, level: float) -> Interval:
+    lower, upper = interval(level) if ends is None else hull([interval(level), ends])
+    return lower, min(upper, most)

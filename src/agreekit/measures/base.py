@@ -10,6 +10,8 @@ from agreekit.arrays import Floats
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
+from agreekit.inference.intervals import OwnRules
+from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.measures.lists import ListsAs
 from agreekit.measures.setting import Setting
@@ -31,6 +33,9 @@ class Measured:
     disagreement: float = math.nan
     notices: tuple[Notice, ...] = ()
     convergence: Mapping[str, Any] | None = None
+    rules: OwnRules | None = None
+    # Where the measure's usual reason for an undefined value is not the one.
+    why_undefined: str | None = None
 
 
 class Model(ABC):
@@ -75,6 +80,10 @@ class Measure(ABC):
     kinds: ClassVar[tuple[str, ...]]
     citations: ClassVar[tuple[Citation, ...]]
     expected: ClassVar[Expected] = Expected()
+    result: ClassVar[type[Result]] = Result
+    takes_gaps: ClassVar[bool] = True
+    # Whether the order of the raters is of no account.
+    is_symmetric: ClassVar[bool] = True
     why_undefined: ClassVar[str] = (
         "the ratings do not vary, so chance alone gives full agreement and there is none left to explain"
     )
@@ -93,6 +102,11 @@ class Measure(ABC):
     def takes_unsorted(self) -> bool:
         """Whether it can work on measurements that were never sorted: see `Scale.unsorted`."""
         return False
+
+    @property
+    def minds_skew(self) -> bool:
+        """Whether a long tail of large measurements would make its interval too short."""
+        return True
 
     @property
     def compares_lists(self) -> ListsAs | None:

@@ -90,7 +90,7 @@ def _coefficient(
         1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0,
         lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],
         observed.informative,
-        partial(null_variance, model, store, observed),
+        null_variance=partial(null_variance, model, store, observed),
     )
 
 

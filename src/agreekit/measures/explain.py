@@ -36,13 +36,6 @@ def explanations(evidence: Evidence, agreement: float, if_undefined: str) -> lis
                 "One subject shows nothing about sampling error, so there is no standard error or interval.",
             )
         )
-    if evidence.default_interval == "widened" and _is_lognormal(evidence.sample):
-        sentence = (
-            "The scores are positive and strongly skewed, so a few large ones decide the result and the interval "
-            "may be "
-            "too narrow. Consider analysing their logarithms, on which agreement means agreement in ratio."
-        )
-        notices.append(warning("skewed-scores", sentence))
     if len(points := evidence.points[headline]) > 1:
         values = [point.estimate for point in points]
         notices.append(
@@ -55,14 +48,25 @@ def explanations(evidence: Evidence, agreement: float, if_undefined: str) -> lis
     return notices
 
 
+def skew_warning(sample: Sample) -> list[Notice]:
+    sentence = (
+        "The scores are positive and strongly skewed, so a few large ones decide the result and the interval "
+        "may be "
+        "too narrow. Consider analysing their logarithms, on which agreement means agreement in ratio."
+    )
+    return [warning("skewed-scores", sentence)] if _is_lognormal(sample) else []
+
+
 def _is_lognormal(sample: Sample) -> bool:
     """Whether the scores have a long right tail that their logarithms lack."""
     numbers, store = sample.ratings.scale.numbers, sample.stores[0]
     if numbers is None or sample.ratings.features is not None or numbers.min() <= 0:
         return False
-    uses = tally(store, store.frequency, by_rater=False)[0]
-    every = len(numbers) // _SCORES_LOOKED_AT + 1
-    numbers, uses = numbers[::every], uses[::every]
+    if len(numbers) > _SCORES_LOOKED_AT:
+        numbers = numbers[:: len(numbers) // _SCORES_LOOKED_AT]
+        uses = np.ones(len(numbers))
+    else:
+        uses = tally(store, store.frequency, by_rater=False)[0]
     skew = _skewness(numbers, uses)
     return skew > _SKEWED and abs(_skewness(np.log(numbers), uses)) < skew / 2
 

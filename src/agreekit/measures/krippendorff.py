@@ -114,6 +114,10 @@ class Krippendorff(Measure):
         return self.level == "interval"
 
     @property
+    def minds_skew(self) -> bool:
+        return self.level not in ("ordinal", "ratio")
+
+    @property
     def compares_lists(self) -> ListsAs | None:
         if self.level in SET_LEVELS:
             return "sets"

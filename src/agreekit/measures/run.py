@@ -13,7 +13,7 @@ from agreekit.errors import AgreementError
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.result import Frozen, Result
 from agreekit.measures.base import Measure, Method
-from agreekit.measures.explain import explanations
+from agreekit.measures.explain import explanations, skew_warning
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.near_misses import look_like_grades
 from agreekit.measures.prepare import checked_ratings
@@ -63,17 +63,20 @@ def prepare(
 def fit_setting(measure: Measure, setting: Setting) -> Result:
     method = measure.method(setting)
     measured = method.model.measure(method.sample.stores)
-    evidence = Evidence.of(method.sample, measured.coefficients, method.model, measure.default_interval(setting))
+    evidence = Evidence.of(
+        method.sample, measured.coefficients, method.model, measure.default_interval(setting), measured.rules
+    )
     agreement = math.nan if setting.measurements else 1 - measured.disagreement
     notices = [*setting.ratings.notices, *method.notices, *measured.notices]
-    notices += explanations(evidence, agreement, measure.why_undefined)
+    notices += explanations(evidence, agreement, measured.why_undefined or measure.why_undefined)
+    notices += skew_warning(method.sample) if setting.measurements and measure.minds_skew else []
     headline, (point, *_) = next(iter(evidence.points.items()))
     for rival, its_setting in setting.rivals:
         with suppress(Exception):
             name, value = _headline(measure, its_setting, headline)
             if math.isfinite(value) and not abs(value - point.estimate) < _NOTABLE_DIFFERENCE:
                 notices.append(warning("rival-reading", f"{rival.sentence}, {name} is {value:.4f}.", rival.remedy))
-    return Result(
+    return measure.result(
         title=method.title,
         estimator=method.estimator,
         weight=method.weight,
@@ -81,6 +84,7 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
         scale=setting.scale,
         observed_agreement=agreement,
         evidence=evidence,
+        given=setting.ratings,
         first_notices=tuple(notices),
         find_later_notices=partial(_if_grades, measure, setting, headline) if setting.by_default else tuple,
         find_exact_agreement=partial(_exact_agreement, method, agreement),
@@ -90,8 +94,13 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
 
 def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | None, values: Values | None) -> Setting:
     ratings = settle_lists(ratings, measure.compares_lists)
+    if ratings.sessions is not None and len(ratings.raters or ()) == 1:
+        sentence = "There is one rater, so this is the agreement between that rater's sessions."
+        ratings = ratings.within_raters().noting([note("one-rater-sessions", sentence)])
     ratings = checked_ratings(ratings, categories, values, measure.takes_unsorted)
-    if ratings.scale.kind not in measure.kinds:
+    # Short scales count as nominal until someone says what they are, and asking for a measure of scores says so.
+    is_open = ratings.scale.kind == "nominal" and ratings.scale.stated_kind is None and "ordinal" in measure.kinds
+    if ratings.scale.kind not in measure.kinds and not is_open:
         raise AgreementError(
             f"The ratings are {_KIND_IN_WORDS[ratings.scale.kind]}, which this coefficient cannot compare.",
             code="wrong-kind",

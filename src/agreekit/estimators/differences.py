@@ -1,0 +1,169 @@
+"""The differences between two raters' scores, as Bland and Altman (1986, 2007) and Lin (1989) sum them up."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit.arrays import Floats, ratio
+from agreekit.errors import NotIdentifiedError
+from agreekit.inference.delta import Statistic, chance_corrected
+from agreekit.inference.intervals import Interval, student
+
+MULTIPLIER = 1.96
+# Beyond this many subjects the exact limits equal the approximate ones, and cost much more.
+_LARGE = 20_000
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Plain numbers that fix the normal-theory intervals. The variance is a sum of `terms`, each with its df."""
+
+    subjects: float
+    bias: float
+    bias_variance: float
+    terms: tuple[tuple[float, float], ...]
+    concordance: float
+    # Of its inverse hyperbolic tangent.
+    concordance_variance: float
+    slope: float
+    slope_p_value: float
+
+    @property
+    def sd(self) -> float:
+        return math.sqrt(sum(term for term, _ in self.terms))
+
+    def of_bias(self, level: float) -> Interval:
+        margin = student(level, self.subjects - 1) * math.sqrt(self.bias_variance)
+        return self.bias - margin, self.bias + margin
+
+    def of_limit(self, sign: int, level: float) -> Interval:
+        """Exact without repeats. With them, the limits for the mean and for each variance are combined (Zou, 2013)."""
+        from scipy.special import chdtri, nctdtrit
+
+        tails, root = np.array([(1 - level) / 2, (1 + level) / 2]), math.sqrt(self.subjects)
+        if len(self.terms) == 1 and self.subjects <= _LARGE:
+            near, far = self.sd * nctdtrit(self.subjects - 1, MULTIPLIER * root, tails) / root
+        else:
+            gaps = np.hypot.reduce([term * (df / chdtri(df, tails) - 1) for term, df in self.terms], initial=0)
+            ends = np.sqrt(np.maximum(self.sd**2 + gaps * (-1, 1), 0))
+            margins = np.hypot(MULTIPLIER * (ends - self.sd), student(level, math.inf) * math.sqrt(self.bias_variance))
+            near, far = MULTIPLIER * self.sd + margins * (-1, 1)
+        lower, upper = sorted((self.bias + sign * float(near), self.bias + sign * float(far)))
+        return lower, upper
+
+    def of_concordance(self, level: float) -> Interval:
+        if abs(self.concordance) >= 1:
+            return self.concordance, self.concordance
+        margin = student(level, math.inf) * math.sqrt(self.concordance_variance)
+        return math.tanh(math.atanh(self.concordance) - margin), math.tanh(math.atanh(self.concordance) + margin)
+
+
+@dataclass(frozen=True)
+class Differences:
+    bias: Statistic
+    sd: Statistic
+    concordance: Statistic
+    spread: Spread
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Ratios of sums over the subjects."""
+
+    frequency: Floats
+
+    def mean(self, totals: Floats, counts: Floats, lost: float = 0.0) -> Statistic:
+        """`lost` degrees of freedom come off the divisor."""
+        weight, total = float(self.frequency @ counts), float(self.frequency @ totals)
+        scale = self.frequency.sum() / (weight - lost)
+        return Statistic.measured(total / (weight - lost), lambda: scale * (totals - counts * (total / weight)))
+
+
+def differences(first: Floats, second: Floats, frequency: Floats, paired: bool) -> Differences:
+    """The scores are laid out sessions x rows, with NaN for gaps.
+
+    If they are `paired`, those of one session are compared, and the true value may change between sessions. Otherwise
+    it is taken to be constant, and each rater's mean is compared.
+    """
+    if paired:
+        both = np.isfinite(first + second)
+        first, second = np.where(both, first, np.nan), np.where(both, second, np.nan)
+    met = (np.isfinite(first).any(axis=0) & np.isfinite(second).any(axis=0)).astype(float)
+    sums, subjects = _Sums(frequency), float(frequency @ met)
+    if subjects < 3:
+        raise NotIdentifiedError("Limits of agreement need three or more subjects that both raters measured.")
+    x, y = (_Repeats.of(scores, met) for scores in (first, second))
+    apart = x.means - y.means
+    bias = sums.mean(apart, met)
+    between = sums.mean(met * (apart - bias.value) ** 2, met, lost=1)
+    # Averaging over sessions hides part of the scatter of a single measurement, which is added back.
+    hidden = [one.hidden(sums, met) for one in ([_Repeats.of(first - second, met)] if paired else [x, y])]
+    terms = [(between, subjects - 1), *filter(None, hidden)]
+    variance = sum((term for term, _ in terms), Statistic(0.0))
+    concordance, its_variance = _concordance(x, y, sums, met, bias, variance - between * (1 / subjects))
+    spread = Spread(
+        subjects,
+        bias.value,
+        between.value / subjects,
+        tuple((term.value, df) for term, df in terms),
+        concordance.value,
+        its_variance,
+        *_slope(apart, (x.means + y.means) / 2, frequency * met),
+    )
+    return Differences(bias, variance.sqrt(), concordance, spread)
+
+
+@dataclass(frozen=True)
+class _Repeats:
+    means: Floats
+    counts: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, met: Floats) -> "_Repeats":
+        given = np.isfinite(scores) * met
+        scores, counts = np.nan_to_num(scores) * given, given.sum(axis=0)
+        means = ratio(scores.sum(axis=0), counts)
+        return cls(means, counts, (given * (scores - means) ** 2).sum(axis=0))
+
+    def hidden(self, sums: _Sums, met: Floats) -> tuple[Statistic, float] | None:
+        """The variance within subjects that their means lack, with its df."""
+        if not (df := float(sums.frequency @ (self.counts - met))):
+            return None
+        share = 1 - sums.mean(ratio(met, self.counts), met).value
+        return sums.mean(self.squares, self.counts - met) * share, df
+
+
+def _concordance(
+    x: _Repeats, y: _Repeats, sums: _Sums, met: Floats, bias: Statistic, scatter: Statistic
+) -> tuple[Statistic, float]:
+    """Lin's coefficient for single measurements, and the variance of its transform, as corrected in Lin (2000)."""
+    own, other = (met * (one.means - sums.mean(one.means, met).value) for one in (x, y))
+    covariance, subjects = sums.mean(own * other, met), float(sums.frequency @ met)
+    disagreement = scatter + bias.through(bias.value**2, 2 * bias.value)
+    found = chance_corrected(disagreement, disagreement + covariance * 2, resolution=0.0)
+    product = math.sqrt(sums.mean(own**2, met).value * sums.mean(other**2, met).value)
+    if not (product and abs(found.value) < 1):
+        return found, math.nan
+    c, r, shift = found.value, covariance.value / product, bias.value**2 / product
+    # The ratio of c to r is well defined even where both are 0.
+    accuracy, rest = 2 * product / (disagreement.value + 2 * covariance.value), 1 - c**2
+    total = (1 - r**2) * accuracy**2 / rest + c**2 * accuracy * shift * (2 * (1 - c) - accuracy * shift / 2) / rest**2
+    return found, max(total, 0.0) / (subjects - 2)
+
+
+def _slope(apart: Floats, level: Floats, weights: Floats) -> tuple[float, float]:
+    """Of the difference on the mean, with its p-value. The standard error allows the scatter to change (HC3)."""
+    from scipy.special import stdtr
+
+    level, apart = (values - np.average(values, weights=weights) for values in (level, apart))
+    squares, subjects = float(weights @ level**2), float(weights.sum())
+    if squares <= 1e-24 * subjects:
+        return math.nan, math.nan
+    slope = float(weights @ (level * apart)) / squares
+    residuals = ratio(apart - slope * level, 1 - 1 / subjects - level**2 / squares)
+    se = math.sqrt(weights @ (level * residuals) ** 2) / squares
+    if se < 1e-12:
+        return slope, float(abs(slope) < 1e-9)
+    return slope, float(2 * stdtr(subjects - 2, -abs(slope) / se))

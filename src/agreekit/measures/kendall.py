@@ -1,0 +1,136 @@
+"""Kendall's coefficient of concordance."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from agreekit.arrays import Floats, Ints
+from agreekit.data.ratings import Ratings
+from agreekit.data.store import Store
+from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.estimators.likelihood import centred
+from agreekit.findings import Report
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.inference.p_values import p_in_words
+from agreekit.inference.result import Result
+from agreekit.inference.sample import Sample
+from agreekit.measures.base import Citation, Measure, Measured, Method, Model
+from agreekit.measures.run import run
+from agreekit.measures.scores import NUMERIC_KINDS, numeric_setting, require_named_raters
+from agreekit.measures.setting import Setting
+from agreekit.notices import Remedy
+from agreekit.text import count
+
+# With this many ratings the intraclass transform is the logit, which suits a coefficient between 0 and 1.
+_FOR_THE_LOGIT = 1e9
+
+
+def kendall_w(data: Any, *, categories: Iterable[Any] | None = None, cluster: Any = None) -> "KendallResult":
+    """Kendall's W: how far raters put the subjects in the same order, corrected for ties.
+
+    Args:
+        data: `Ratings`, or anything with a row per subject and a column per rater. Ranks and scores both do.
+        categories: For grades that are written as text, all of them from lowest to highest.
+        cluster: A column, or one label per row, that groups subjects which are not independent.
+
+    Returns:
+        A `Result` with the coefficient "W", and Friedman's `chi_square`, `df` and `p_value` against no concordance.
+
+    Example:
+        >>> import agreekit as ak
+        >>> round(float(ak.kendall_w({"Ann": [1, 2, 3, 4], "Bo": [2, 1, 3, 4], "Cy": [1, 2, 4, 3]})), 3)
+        0.822
+    """
+    fit = run(Kendall(), data, categories, None, cluster)
+    warn_of_doubts(fit.first_notices)
+    return cast(KendallResult, fit)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class KendallResult(Result):
+    @property
+    def df(self) -> int:
+        return round(self.evidence.sample.subjects) - 1
+
+    @property
+    def chi_square(self) -> float:
+        return math.nan if self.clusters else (self.raters or 0) * self.df * float(self)
+
+    @property
+    def p_value(self) -> float:
+        from scipy.special import chdtrc
+
+        return float(chdtrc(self.df, self.chi_square))
+
+    def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
+        report = super().to_report(level, method, **options)
+        test = f"chi-square({self.df}) = {self.chi_square:.4f}, {p_in_words(self.p_value)}, against no concordance"
+        facts = {"Test": test} if math.isfinite(self.chi_square) else {}
+        return report.adding(facts, {name: getattr(self, name) for name in ("chi_square", "df", "p_value")})
+
+
+@dataclass(frozen=True)
+class Kendall(Measure):
+    name = "kendall"
+    kinds = NUMERIC_KINDS
+    result = KendallResult
+    citations = (
+        Citation(
+            "Kendall & Babington Smith, 1939",
+            "Kendall, M. G., & Babington Smith, B. (1939). The problem of m rankings. Annals of Mathematical "
+            "Statistics, 10, 275-287.",
+        ),
+    )
+    why_undefined = "no rater puts any subject above another"
+    takes_gaps = False
+
+    @property
+    def minds_skew(self) -> bool:
+        return False
+
+    def setting(self, ratings: Ratings, has_values: bool) -> Setting:
+        require_named_raters(ratings, "Kendall's W")
+        setting, store = numeric_setting(ratings, "Kendall's W"), ratings.store
+        if not store.complete:
+            raise AgreementError(
+                "Kendall's W needs every rater to rate every subject, but ratings are missing for "
+                f"{count(store.total(store.sizes < store.full_size), 'subject')}. For scores or grades with gaps, "
+                "`krippendorff_alpha()` with the ordinal distance uses every rating.",
+                Remedy("Or pick the raters who rated everything with", raters=...),
+                code="needs-complete",
+            )
+        return replace(setting, weight="ranks")
+
+    def method(self, setting: Setting) -> Method:
+        title = "Kendall's coefficient of concordance, corrected for ties"
+        return Method(title, "kendall", setting.weight, Sample.of(setting.ratings), _KendallModel())
+
+
+class _KendallModel(Model):
+    def measure(self, stores: tuple[Store, ...]) -> Measured:
+        store = stores[0]
+        codes, shares = store.grid(), store.frequency / store.subjects
+        ranks = np.stack([0.5 - _above(own, shares) for own in codes])
+
+        def variance(deviations: Floats, among: Ints) -> Statistic:
+            """Of a sum of ranks. A subject also moves the ranks of all that it lies below."""
+
+            def influence() -> Floats:
+                moved = sum(_above(own, shares * deviations) for own in among)
+                return centred(deviations**2 + 2 * moved, store.frequency)
+
+            return Statistic.measured(float(shares @ deviations**2), influence)
+
+        together = variance(ranks.sum(axis=0), codes)
+        apart = sum((variance(own, codes[[place]]) for place, own in enumerate(ranks)), Statistic(0.0)) * len(codes)
+        concordance = chance_corrected(apart - together, apart)
+        return Measured({"W": Coefficient(concordance, least=0.0, ratings_each=_FOR_THE_LOGIT)})
+
+
+def _above(codes: Ints, amounts: Floats) -> Floats:
+    """For each row, the sum of the amounts of the rows with a higher code, and half of those with the same."""
+    totals = np.bincount(codes, amounts)
+    return np.asarray((totals.sum() - np.cumsum(totals) + totals / 2)[codes])

@@ -1,0 +1,77 @@
+"""What the measures that read ratings as numbers share."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.arrays import Floats, Ints
+from agreekit.data.ratings import Ratings, Subjects
+from agreekit.data.store import Store
+from agreekit.errors import AgreementError
+from agreekit.measures.setting import Setting, setting_for
+from agreekit.notices import Remedy
+from agreekit.text import listing, quote
+
+NUMERIC_KINDS = ("ordinal", "measurement")
+
+
+def numeric_setting(ratings: Ratings, purpose: str) -> Setting:
+    scale = ratings.scale
+    _ = ratings.store
+    if scale.numbers is None and scale.values is None and not scale.ordered:
+        raise AgreementError(
+            f"{purpose} needs numbers, but the ratings are text ({listing(map(quote, scale.labels[:6]), scale.size)}). "
+            "For labels, use `kappa()`.",
+            Remedy("If they are equally spaced grades, list them from lowest to highest with", categories=...),
+            code="wrong-kind",
+        )
+    return replace(setting_for(ratings, "quadratic"), measurements=True)
+
+
+def scores_of(setting: Setting) -> Floats:
+    return setting.ratings.scale.scores("This coefficient")
+
+
+def require_named_raters(ratings: Ratings, purpose: str) -> None:
+    if ratings.raters is None:
+        raise AgreementError(
+            f"{purpose} needs to know who gave each rating, and counts do not say.", code="needs-raters"
+        )
+
+
+def listed(store: Store) -> tuple[Ints, Ints, Ints]:
+    """The row, rater and code of every rating. Raters without names are all rater 0."""
+    if store.raters is not None:
+        return store.entries()
+    limits.require(store.sizes.sum(), limits.CELLS, "ratings in memory")
+    row, code, times = store.cells(
+        lambda block: (block.codes, np.ones((1, 1)) if block.counts is None else block.counts)
+    )
+    row, code = (np.repeat(values, times.astype(np.intp)) for values in (row, code))
+    return row, np.zeros(len(row), dtype=np.intp), code
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Ratings with a row for each subject, in which a rater has a slot for each session."""
+
+    ratings: Ratings
+    raters: int
+    sessions: int
+
+    @classmethod
+    def of(cls, ratings: Ratings) -> "Slots":
+        identity, store = ratings.identity, ratings.store
+        raters = len(store.raters or ("",))
+        if identity.subjects is None or identity.sessions is None or identity.clusters is None or store.raters is None:
+            return cls(ratings, raters, 1)
+        ids, first, subject = np.unique(identity.subjects, return_index=True, return_inverse=True)
+        sessions, session = np.unique(identity.sessions, return_inverse=True)
+        row, rater, code = store.entries()
+        names = tuple(f"{name} / {when}" for name in store.raters for when in sessions.tolist())
+        slot = rater.astype(np.int64) * len(sessions) + session[row]
+        merged = Store.from_entries(subject[row], slot, code, np.ones(len(ids)), store.categories, names)
+        clusters = identity.clusters[first]
+        subjects = Subjects(ids, clusters if len(np.unique(clusters)) < len(ids) else None)
+        return cls(replace(ratings, stores=(merged,), identity=subjects), raters, len(sessions))
