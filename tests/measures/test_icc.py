@@ -111,7 +111,7 @@ def test_copies_within_clusters_add_no_certainty():
     assert copied.confint().method == "widened"
 
 
-@pytest.mark.parametrize("data", [COMPLETE, GAPS, in_sessions()])
+@pytest.mark.parametrize("data", [COMPLETE, GAPS, in_sessions(80)])
 def test_the_jackknife_is_near_the_wald_interval(data):
     fit = ak.icc(data)
     assert fit.confint(method="jackknife")["ICC(C,1)"] == pytest.approx(

@@ -10,7 +10,7 @@ import numpy as np
 
 from agreekit.arrays import Bools, Floats
 from agreekit.errors import ConvergenceError
-from agreekit.estimators.crossed import Cells, Crossed, Solution
+from agreekit.estimators.crossed import Cells, Crossed, Residuals, Solution
 from agreekit.estimators.likelihood import centred
 from agreekit.inference.delta import Statistic
 from agreekit.inference.mean_squares import ERROR, INTERACTION, RATER, SUBJECT
@@ -54,13 +54,9 @@ class Components:
 
     def of_means(self, slope: Floats) -> Statistic:
         """A weighted sum of the raters' fixed means."""
-        cells = self.model.cells
-
-        def direct() -> Floats:
-            whitened = self.model.by_subject(self.solution)[2]
-            return cells.by_row(whitened * self.solution.solve(slope)[cells.rater])
-
-        return self.statistic(lambda found: float(slope @ found.rater_means), direct)
+        return self.statistic(
+            lambda found: float(slope @ found.rater_means), lambda: self._along(self.solution.solve(slope))
+        )
 
     def statistic(self, read: Callable[[Solution], float], direct: Callable[[], Floats] | None = None) -> Statistic:
         """A subject moves a figure through the ratios, and `direct`ly."""
@@ -73,8 +69,16 @@ class Components:
         return Statistic.measured(read(self.solution), influence)
 
     def _direct_influence_on_error(self) -> Floats:
-        cells, squares = self.model.cells, self.model.by_subject(self.solution)[1]
+        cells, squares = self.model.cells, self.model.by_subject(self.solution, self._residuals)[1]
         return (squares - self.solution.error * cells.scores_by_row) / cells.scores
+
+    @cached_property
+    def _residuals(self) -> Residuals:
+        return self.model.residuals(self.solution)
+
+    def _along(self, shift: Floats) -> Floats:
+        """Each row's pull on the raters' means, in the direction of this shift."""
+        return self.model.cells.by_row(self._residuals.whitened * shift[self.model.cells.rater])
 
     @cached_property
     def _neighbours(self) -> list[tuple[Solution, Solution]]:
@@ -85,7 +89,12 @@ class Components:
     @cached_property
     def _moves(self) -> Floats:
         """How far one more copy of each row would move the point: free variances x rows."""
-        pulls = [self.model.by_subject(above)[0] - self.model.by_subject(below)[0] for above, below in self._neighbours]
+        pulls = [
+            self.model.by_subject(above, self._residuals)[0]
+            - self.model.by_subject(below, self._residuals)[0]
+            - self._along(2 * (above.rater_means - below.rater_means) / self.solution.error)
+            for above, below in self._neighbours
+        ]
         inverse = np.linalg.pinv(self.curvature[np.ix_(self.free, self.free)])
         moves: Floats = -inverse @ np.reshape(pulls, (len(pulls), len(self.model.cells.frequency)))
         return moves / (2 * _STEP)

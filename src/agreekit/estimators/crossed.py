@@ -16,6 +16,8 @@ from agreekit.arrays import Floats, Ints, distinct_columns, renumber
 from agreekit.inference.mean_squares import INTERACTION, RATER, SUBJECT
 from agreekit.notices import Remedy
 
+_FEWER = Remedy("Pick fewer with", raters=...)
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -58,9 +60,12 @@ class Cells:
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
+        limits.require(self.raters, limits.CROSSED_RATERS, "raters in a model of their levels", "", _FEWER)
         someone = np.empty(len(self.frequency), dtype=self.rater.dtype)
         someone[self.row] = self.rater
-        links = renumber(someone[self.row].astype(np.int64) * self.raters + self.rater, self.raters**2)[0]
+        linked = np.zeros(self.raters**2, dtype=bool)
+        linked[someone[self.row].astype(np.intp) * self.raters + self.rater] = True
+        links = np.flatnonzero(linked)
         graph = coo_array((np.ones(len(links)), np.divmod(links, self.raters)), shape=(self.raters,) * 2)
         sizes = np.bincount(connected_components(graph, directed=False)[1][self.rater])
         return int(np.count_nonzero(sizes)), float(sizes.max() / sizes.sum())
@@ -77,45 +82,55 @@ class Solution:
     solve: Callable[[Floats], Floats]
 
 
+@dataclass(frozen=True)
+class Residuals:
+    """About the raters' means: sums laid out sorts of cell x rows, and each cell's whitened residual."""
+
+    totals: Floats
+    squares: Floats
+    whitened: Floats
+
+
 class Crossed:
     """If `restricted`, this is REML, with a common mean; otherwise plain likelihood, with a mean for each rater."""
 
     def __init__(self, cells: Cells, restricted: bool) -> None:
-        from scipy.sparse import csr_array
-
-        remedy = Remedy("Pick fewer with", raters=...)
-        limits.require(cells.raters, limits.CROSSED_RATERS, "raters in a model of their levels", "", remedy)
         self.cells, self.restricted = cells, restricted
         rows, self._side = len(cells.frequency), cells.raters + 1
         # Cells with equally many repeats are of one sort, and subjects with equally many of each sort of one kind.
         self._repeats, self._sort = renumber(cells.repeats, int(cells.repeats.max()) + 1)
-        sorts, place = len(self._repeats), self._sort.astype(np.int64) * rows + cells.row
-        held = np.bincount(place, minlength=sorts * rows).reshape(sorts, rows)
+        sorts = len(self._repeats)
+        self._place = cells.row + self._sort.astype(np.intp) * rows if sorts > 1 else cells.row
+        held = np.bincount(self._place, minlength=sorts * rows).reshape(sorts, rows)
         example, self._kind = distinct_columns(held)
         self._held, self._subjects = held[:, example].T, np.bincount(self._kind, cells.frequency)
         products = np.minimum(self._subjects * self._held.sum(axis=1) ** 2, (sorts * self._side) ** 2).sum()
-        limits.require(products, limits.CROSSED_CELLS, "sums over pairs of raters", "", remedy)
+        limits.require(products, limits.CROSSED_CELLS, "sums over pairs of raters", "", _FEWER)
+        self._term, self._target, self._product = self._products(held)
+        bins = cells.rater + self._sort.astype(np.intp) * cells.raters if sorts > 1 else cells.rater
+        weights, powers = cells.frequency[cells.row], []
+        for _ in range(3):
+            powers.append(np.bincount(bins, weights, sorts * cells.raters).reshape(sorts, -1))
+            weights = weights * cells.mean
+        self._powers, self._within = np.stack(powers), float(cells.frequency @ cells.within)
 
-        start = (self._kind.astype(np.int64) * sorts + np.arange(sorts)[:, None]) * self._side
-        root, totals = np.sqrt(cells.frequency), np.bincount(place, cells.mean, sorts * rows)
-        stacked = csr_array(
-            (
-                np.concatenate([root[cells.row], totals * np.tile(root, sorts)]),
-                (
-                    np.concatenate([cells.row, np.tile(np.arange(rows), sorts)]),
-                    np.concatenate([start.ravel()[place] + cells.rater, start.ravel() + cells.raters]),
-                ),
-            ),
-            shape=(rows, len(example) * sorts * self._side),
-        )
+    def _products(self, held: Ints) -> tuple[Ints, Ints, Floats]:
+        """Sums of products of who rated and of the scores, apart for each kind of subject and two sorts of cell."""
+        from scipy.sparse import csr_array
+
+        cells, (sorts, rows), side = self.cells, held.shape, self._side
+        start = ((self._kind.astype(np.int64) * sorts + np.arange(sorts)[:, None]) * side).ravel()
+        root, each_row = np.tile(np.sqrt(cells.frequency), sorts), np.tile(np.arange(rows), sorts)
+        if cells.raters == 1:
+            who = root * held.ravel(), each_row, start
+        else:
+            who = root[cells.row], cells.row, start[self._place] + cells.rater
+        scores = root * self._by_sort(cells.mean).ravel(), each_row, start + cells.raters
+        values, row, column = map(np.concatenate, zip(who, scores, strict=True))
+        stacked = csr_array((values, (row, column)), shape=(rows, len(self._held) * sorts * side))
         gram = (stacked.T.tocsr() @ stacked).tocoo()
-        (left, first), (right, second) = (np.divmod(ends.astype(np.int64), self._side) for ends in gram.coords)
-        self._term, self._target, self._product = left * sorts + right % sorts, first * self._side + second, gram.data
-        bins, weights = self._sort.astype(np.int64) * cells.raters + cells.rater, cells.frequency[cells.row]
-        self._powers = np.stack(
-            [np.bincount(bins, weights * cells.mean**power, sorts * cells.raters) for power in range(3)]
-        ).reshape(3, sorts, cells.raters)
-        self._within = float(cells.frequency @ cells.within)
+        (left, first), (right, second) = (np.divmod(ends, side) for ends in gram.coords)
+        return left.astype(np.intp) * sorts + right % sorts, first.astype(np.intp) * side + second, gram.data
 
     def _weights(self, ratios: Mapping[str, float]) -> tuple[Floats, Floats, Floats]:
         """Each sort of cell's weight, and for each kind of subject its shrinkage and its log determinant."""
@@ -156,13 +171,21 @@ class Crossed:
         error = max(float(residual) / free, 1e-300)
         return Solution(ratios, deviance + free * math.log(error), error, means, lambda given: cho_solve(factor, given))
 
-    def by_subject(self, solution: Solution) -> tuple[Floats, Floats, Floats]:
-        """Each row's share of the deviance and its sum of squares, and each cell's whitened residual."""
-        cells, (weights, shrinkage, log_determinants) = self.cells, self._weights(solution.ratios)
+    def residuals(self, solution: Solution) -> Residuals:
+        cells, (weights, shrinkage, _) = self.cells, self._weights(solution.ratios)
         residuals: Floats = cells.mean - solution.rater_means[cells.rater]
-        weights = weights[self._sort]
-        own = shrinkage[self._kind] * cells.by_row(weights * residuals)
-        whitened = weights * (residuals - own[cells.row])
-        squares = cells.by_row(whitened * residuals) + cells.within
-        shares = cells.scores_by_row * math.log(solution.error) + log_determinants[self._kind]
-        return shares + squares / solution.error, squares, whitened
+        totals, squares = self._by_sort(residuals), self._by_sort(residuals * residuals)
+        residuals -= (shrinkage[self._kind] * (weights @ totals))[cells.row]
+        residuals *= weights[self._sort] if len(weights) > 1 else weights[0]
+        return Residuals(totals, squares, residuals)
+
+    def by_subject(self, solution: Solution, about: Residuals) -> tuple[Floats, Floats]:
+        """Each row's share of the deviance, and its sum of squares, with the raters' means as in `about`."""
+        weights, shrinkage, log_determinants = self._weights(solution.ratios)
+        squares = weights @ about.squares - shrinkage[self._kind] * (weights @ about.totals) ** 2 + self.cells.within
+        shares = self.cells.scores_by_row * math.log(solution.error) + log_determinants[self._kind]
+        return shares + squares / solution.error, squares
+
+    def _by_sort(self, values: Floats) -> Floats:
+        rows = len(self.cells.frequency)
+        return np.bincount(self._place, values, len(self._repeats) * rows).astype(float, copy=False).reshape(-1, rows)

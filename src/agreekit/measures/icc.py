@@ -121,7 +121,8 @@ class _IccModel(Model):
 
     def cells(self, store: Store) -> Cells:
         row, slot, code = listed(store)
-        cells = Cells.of(row, slot // self.sessions % self.raters, self.scores[code], store.frequency, self.raters)
+        rater = np.zeros_like(slot) if self.raters == 1 else slot // self.sessions if self.sessions > 1 else slot
+        cells = Cells.of(row, rater, self.scores[code], store.frequency, self.raters)
         return cells.with_repeats_merged() if self.sessions > 1 else cells
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
@@ -167,12 +168,10 @@ class _IccModel(Model):
             grid /= (unit := float(np.abs(grid).max()) or 1.0)
             two_way, one_way = by_anova(grid, store.frequency)
             return two_way if self.raters > 1 else None, one_way, unit
-        used = self.scores[listed(store)[2]]
-        if not (span := float(np.ptp(used))):
+        cells = self.cells(store)
+        if not (span := float(np.ptp(cells.mean))):
             raise NotIdentifiedError("The intraclass correlation is undefined, because the ratings do not vary.")
-        unit = float(np.std((used - used[0]) / span)) * span
-        standard = (self.scores - used.mean()) / unit
-        cells = _IccModel(standard, self.raters, self.sessions).cells(store)
+        cells, unit = replace(cells, mean=(cells.mean - cells.mean.mean()) / span, within=cells.within / span**2), span
         pooled = replace(cells, rater=np.zeros_like(cells.rater), raters=1)
         # The one-way model would take a rater's own repeats for other raters.
         one_way = None if cells.repeats.max() > 1 else by_reml(pooled, 1)
@@ -184,7 +183,8 @@ class _IccModel(Model):
 
 
 def _for_design(model: _IccModel, cells: Cells) -> tuple[_IccModel, list[Notice]]:
-    groups, largest = cells.linked_raters()
+    is_nested = np.bincount(cells.rater, cells.frequency[cells.row]).max() == 1
+    groups, largest = (len(cells.frequency), 0.0) if is_nested else cells.linked_raters()
     df = degrees_of_freedom(cells, groups)
     if df.get(INTERACTION, df[ERROR]) < 1:
         if INTERACTION in df:
