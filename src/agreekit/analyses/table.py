@@ -12,8 +12,10 @@ from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
 from agreekit.inference.intervals import check_level, holds_for
+from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight, weight_name
 from agreekit.measures.base import Measure
+from agreekit.measures.icc import Icc
 from agreekit.measures.kappa import WEIGHT_OF_KIND, Kappa
 from agreekit.measures.krippendorff import Krippendorff
 from agreekit.measures.lists import settle_lists
@@ -26,6 +28,7 @@ from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.text import count, listing, quote
 
+_NO_TESTS = Table(("variable", "comparison", "scale", "coefficient", "statistic", "df", "p_value"), [])
 BETWEEN, WITHIN = "between raters", "within raters"
 
 
@@ -47,6 +50,7 @@ class Row:
     se: float = math.nan
     lower: float = math.nan
     upper: float = math.nan
+    benchmark: str | None = None
     problem: str | None = None
 
 
@@ -56,6 +60,11 @@ class AgreementTable(Exportable):
     level: float
     notices: tuple[Notice, ...]
     sources: tuple[Path, ...]
+    # The fit behind each row, or None where it has a problem.
+    fits: tuple[Result | None, ...] = ()
+    # The columns that the groups come from, and for each variable the test that its groups agree equally well.
+    by: tuple[str, ...] = ()
+    tests: Table = _NO_TESTS
 
     def to_report(self) -> Report:
         table = Table(tuple(field.name for field in fields(Row)), [astuple(row) for row in self.rows])
@@ -138,7 +147,9 @@ def _plans(ratings: Ratings, weight: Weight | None) -> list[tuple[str, Measure]]
     scale = settle_lists(ratings, Kappa(weight=weight).compares_lists).scale
     kind = scale.kind
     if kind == "measurement" and scale.stated_kind is None and weight is None and behave_as_codes(ratings):
-        return [("nominal", Kappa(weight="nominal")), ("measurement", Kappa(weight="quadratic"))]
+        return [("nominal", Kappa(weight="nominal")), ("measurement", Icc())]
+    if kind == "measurement" and weight is None:
+        return [(kind, Icc())]
     if weight is not None:
         return [("ordinal" if scale.may_be_grades and weight_name(weight) != "nominal" else kind, Kappa(weight=weight))]
     if kind == "sets":
