@@ -1,15 +1,22 @@
 """A result as plain values, which every output format is made from."""
 
+import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from agreekit import figures
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice
-from agreekit.text import unknown
+from agreekit.text import count, show, unknown
 
 _CUT_SHORT = "-cut-short"
+# The columns that a bare `lower` and `upper` may belong to, the likeliest first.
+_ESTIMATES = ("estimate", "kappa", "difference", "width")
+# Numbers in these columns are names, and are never rounded.
+_NAMES = ("subject", "rater", "category", "label", "group", "variable")
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,8 @@ class Table:
     title: str = ""
     # How many rows there would be, where some are left out.
     total: int | None = None
+    # Sentences to print under the table. One that a cell points to is a `figures.Marked`, as is that cell.
+    footnotes: tuple[str, ...] = ()
 
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
@@ -31,6 +40,62 @@ class Table:
 
     def head(self, rows: int) -> "Table":
         return replace(self, rows=self.rows[:rows], total=self.total or len(self.rows))
+
+    def numeric(self) -> list[bool]:
+        """Which columns hold numbers."""
+        kinds = (int, float, figures.Figure)
+        return [any(isinstance(row[place], kinds) for row in self.rows) for place in range(len(self.columns))]
+
+    def for_print(self, level: float | None = None) -> "Table":
+        """With words for headers, rounded numbers, and each estimate in one cell with its limits."""
+        cells = {name: [row[place] for row in self.rows] for place, name in enumerate(self.columns)}
+        printed = {name: (figures.heading(name), _in_print(name, column)) for name, column in cells.items()}
+        for lower in self.columns:
+            prefix = lower.removesuffix("lower")
+            if prefix == lower or (upper := f"{prefix}upper") not in cells:
+                continue
+            name = prefix.rstrip("_")
+            owner = name or next((one for one in _ESTIMATES if one in cells), "")
+            limits = [[math.nan if end is None else end for end in cells[side]] for side in (lower, upper)]
+            if not all(isinstance(end, int | float) for side in limits for end in side):
+                continue
+            del printed[upper]
+            if owner in cells:
+                del printed[lower]
+                merged = [
+                    "" if row[0] is None else figures.interval(*row) for row in zip(cells[owner], *limits, strict=True)
+                ]
+                printed[owner] = figures.interval_heading(figures.heading(owner), level), merged
+            else:
+                ranges = [figures.interval(None, *ends) for ends in zip(*limits, strict=True)]
+                printed[lower] = figures.interval_heading(figures.heading(name or "limits"), level), [*ranges]
+        left_out = (self.total or len(self.rows)) - len(self.rows)
+        return Table(
+            tuple(header for header, _ in printed.values()),
+            list(zip(*(column for _, column in printed.values()), strict=True)),
+            self.title,
+            footnotes=(*self.footnotes, *[f"Not shown: {count(left_out, 'more row')}."] * bool(left_out)),
+        )
+
+
+def _in_print(name: str, column: list[Any]) -> list[str]:
+    def printed(value: Any) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, int):
+            return figures.Figure(value if name in _NAMES else f"{value:,}")
+        if not isinstance(value, float):
+            return value if isinstance(value, str) else "" if value is None else show(value)
+        if name in _NAMES:
+            return show(value)
+        if name.endswith("p_value"):
+            return figures.p_value(value)
+        return figures.number(value, figures.decimals_for(value) if has_many_units else decimals)
+
+    decimals = figures.decimals_for(*(value for value in column if isinstance(value, float)))
+    # A standard error is in the unit of its row, and that of a coefficient may stand under that of a length.
+    has_many_units = name in ("se", "estimate")
+    return list(map(printed, column))
 
 
 @dataclass(frozen=True)
@@ -46,6 +111,25 @@ class Report:
     values: Callable[[], Mapping[str, Any]] | None = None
     # The files that were read, so that no output overwrites one.
     sources: tuple[Path, ...] = ()
+    # Makes the tables for a journal, with all that their readers need in footnotes. By default `shown` is reworded.
+    layout: Callable[[], Sequence[Table]] | None = None
+
+    @property
+    def shown(self) -> Sequence[Table]:
+        return [table for table in self.tables.values() if table.rows] if self.overview is None else self.overview
+
+    @property
+    def published(self) -> tuple[Table, ...]:
+        """Tables of text that are ready for a journal. The facts and the warnings are among their footnotes."""
+        warnings = [f"Warning: {notice.finding()}" for notice in self.notices if notice.severity != "note"]
+        if self.layout is not None:
+            tables, facts = list(self.layout()), []
+        else:
+            stated = re.match(r"([\d.]+)%", self.facts.get("Interval", ""))
+            tables = [table.for_print(float(stated[1]) / 100 if stated else None) for table in self.shown]
+            facts = [f"{name}: {fact.removesuffix('.')}." for name, fact in self.facts.items()]
+        *others, last = tables or [Table((), [])]
+        return (*others, replace(last, footnotes=(*last.footnotes, *facts, *warnings)))
 
     def records(self) -> dict[str, list[dict[str, Any]]]:
         return {name: table.records() for name, table in self.tables.items()}

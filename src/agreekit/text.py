@@ -16,8 +16,8 @@ def show(label: object) -> str:
     return str(label)
 
 
-# C0 and C1 controls, the marks that set the direction of text, and Unicode's line breaks.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+# C0 and C1 controls, the marks that set the direction of text, Unicode's line breaks, and what XML cannot hold.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from agreekit.analyses.table_layout import Layout
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.errors import AgreementError, warn_of_doubts
@@ -68,23 +69,12 @@ class AgreementTable(Exportable):
 
     def to_report(self) -> Report:
         table = Table(tuple(field.name for field in fields(Row)), [astuple(row) for row in self.rows])
-        shown = ["variable", *["comparison"] * any(row.comparison != BETWEEN for row in self.rows)]
-        shown += [
-            "scale",
-            "subjects",
-            "raters",
-            "exact_agreement",
-            "coefficient",
-            "weight",
-            "estimate",
-            "lower",
-            "upper",
-        ]
         facts = {
             "Read": count(len({row.variable for row in self.rows}), "variable"),
             "Interval": f"{100 * self.level:g}%, {holds_for()}",
         }
-        return Report(facts, {"rows": table}, self.notices, [table.select(shown)], sources=self.sources)
+        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests)
+        return Report(facts, {"rows": table}, self.notices, layout.on_screen(), None, self.sources, layout.published)
 
 
 def table(study: Any, *, weight: Weight | None = None, level: float = 0.95) -> AgreementTable:

@@ -18,8 +18,7 @@ _LEAST_INDENT = 11
 def as_text(report: Report, on_screen: bool = False) -> str:
     indent = max([_LEAST_INDENT, *(len(name) + 3 for name in report.facts)])
     facts = "\n".join(f"{name}:".ljust(indent) + _cell(fact, on_screen) for name, fact in report.facts.items())
-    tables = [table for table in report.tables.values() if table.rows] if report.overview is None else report.overview
-    return "\n\n".join(filter(None, [facts, *(_aligned(table, on_screen) for table in tables)]))
+    return "\n\n".join(filter(None, [facts, *(_aligned(table, on_screen) for table in report.shown)]))
 
 
 def notice_line(notice: Notice, syntax: Syntax = IN_PYTHON) -> str:
@@ -29,9 +28,9 @@ def notice_line(notice: Notice, syntax: Syntax = IN_PYTHON) -> str:
 def _aligned(table: Table, on_screen: bool) -> str:
     """Text to the left, numbers to the right."""
     columns = []
-    for values in zip(table.columns, *table.rows, strict=True):
+    for numeric, *values in zip(table.numeric(), table.columns, *table.rows, strict=True):
         cells = [_cell(value, on_screen) for value in values]
-        widths, numeric = list(map(_width, cells)), any(isinstance(value, int | float) for value in values)
+        widths = list(map(_width, cells))
         widest = max(widths)
         gaps = (" " * (widest - width) for width in widths)
         columns.append([gap + cell if numeric else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
@@ -40,7 +39,7 @@ def _aligned(table: Table, on_screen: bool) -> str:
         lines.insert(0, printable(table.title))
     if left_out := (table.total or len(table.rows)) - len(table.rows):
         lines.append(f"... and {left_out:,} more")
-    return "\n".join(lines)
+    return "\n".join([*lines, *map(printable, table.footnotes)])
 
 
 def _cell(value: object, on_screen: bool) -> str:

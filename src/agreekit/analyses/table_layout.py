@@ -1,0 +1,175 @@
+"""The agreement table as people read it: in a journal, and on a screen."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+from agreekit import figures
+from agreekit.estimators import ESTIMATORS
+from agreekit.figures import Figure, Marked
+from agreekit.findings import Table
+from agreekit.inference.intervals import holds_for
+from agreekit.inference.result import Result
+
+if TYPE_CHECKING:
+    from agreekit.analyses.table import Row
+
+_NAMES = {
+    "Conger": "Conger's kappa",
+    "Fleiss": "Fleiss' kappa",
+    "Brennan-Prediger": "Brennan-Prediger",
+    "Gwet": "Gwet's AC1",
+    "Krippendorff": "Krippendorff's alpha",
+    "alpha": "Krippendorff's alpha",
+}
+_FOR_TWO = {"Conger": "Cohen's kappa", "Fleiss": "Scott's pi"}
+_MEANINGS = {
+    "Conger's kappa": "Cohen's kappa extended to more than two raters",
+    "ICC(A,1)": "the intraclass correlation for absolute agreement of single ratings, from a two-way model",
+    "ICC(C,1)": "the intraclass correlation for consistency of single ratings, from a two-way model",
+    "ICC(1,1)": "the intraclass correlation of single ratings, from a one-way model",
+}
+_GAPS = {
+    "ipw": "inverse probability weighting",
+    "pairwise": "pooling all available pairs of ratings",
+    "fleiss_cuzick": "weighting subjects by their number of ratings",
+    "gwet": "giving every subject the same weight",
+    "cat_fiml": "maximum likelihood under a multinomial model",
+    "nt_fiml": "maximum likelihood under a multivariate normal model",
+    "nt_fiml_cs": "maximum likelihood under a normal model with compound symmetry",
+    "latent_class": "averaging over the missing ratings under a latent class model",
+    "reml": "restricted maximum likelihood",
+}
+_INTERVALS = {
+    "adjusted": "Wald interval, adjusted for small samples by one added pseudo-subject",
+    "widened": "t interval on Fisher's intraclass transform, widened for small samples",
+    "normal": "interval from the F distribution, which assumes normally distributed scores",
+}
+_SCREEN = 120
+
+
+def coefficient_name(row: "Row", fit: Result | None = None) -> str:
+    """The name that a reader would look for, with the weights."""
+    key = row.coefficient or ""
+    # Within raters, it is a rater's sessions that are compared.
+    compared = row.raters if fit is None else fit.raters
+    name = (_FOR_TWO if compared == 2 else {}).get(key) or _NAMES.get(key, key)
+    if key.startswith("ICC") or row.weight in (None, "nominal") or key not in _NAMES:
+        return name
+    if name.startswith("Krippendorff"):
+        return f"{name}, {'MASI' if row.weight == 'masi' else row.weight}"
+    return f"{name.replace('AC1', 'AC2')}, {row.weight}-weighted"
+
+
+def _method(row: "Row", fit: Result | None) -> str:
+    name, _, weights = coefficient_name(row, fit).partition(", ")
+    first = f"{name} ({_MEANINGS[name]})" if name in _MEANINGS else name
+    if name.startswith("Krippendorff"):
+        first += f" with the {weights or 'nominal'} distance"
+    elif row.coefficient in _NAMES:
+        first += f" with {row.weight} weights" if weights else ", unweighted"
+    if fit is None:
+        return f"{first}."
+    sentences = [first]
+    if not all(store.complete for store in fit.given.stores):
+        how = f", by {_GAPS[fit.estimator]}" if fit.estimator in _GAPS else ""
+        assumes = f", which assumes {ESTIMATORS[fit.estimator].assumption}" if fit.estimator in ESTIMATORS else ""
+        sentences.append(f"Subjects with missing ratings were kept{how}{assumes if how else ''}")
+    rule = _INTERVALS.get(fit.default_interval, f"{fit.default_interval} interval")
+    sentences.append(f"CI: {rule}{', allowing for clusters of subjects' if fit.clusters else ''}")
+    return ". ".join(sentences) + "."
+
+
+@dataclass(frozen=True)
+class Layout:
+    rows: Sequence["Row"]
+    fits: Sequence[Result | None]
+    level: float
+    by: Sequence[str]
+    tests: Table
+
+    def published(self) -> list[Table]:
+        letters: dict[str, str] = {}
+
+        def marked(text: str, footnote: str) -> Marked:
+            return Marked(text, letters.setdefault(footnote, figures.letter(len(letters))))
+
+        columns = self._columns()
+        estimate = figures.interval_heading("Estimate", self.level)
+        for place, (row, fit) in enumerate(zip_longest(self.rows, self.fits)):
+            if row.problem:
+                columns[estimate][place] = marked("Not estimable", row.problem.replace("`", ""))
+            else:
+                columns["Coefficient"][place] = marked(columns["Coefficient"][place], _method(row, fit))
+        # A variable is named once, above its block of rows.
+        names = columns["Variable"]
+        columns["Variable"] = [
+            "" if name == above else name for name, above in zip(names, [None, *names], strict=False)
+        ]
+        general = [f"CI, confidence interval, which holds {holds_for()}", "n, subjects rated twice or more"]
+        general += ["Agreement, exact agreement between two ratings of a subject"] * ("Agreement, %" in columns)
+        general += ["Benchmark, the words for the whole interval"] * ("Benchmark" in columns)
+        general += ["p, Wald test that the coefficient is equal in all groups"] * ("p" in columns)
+        footnotes = ("; ".join(general) + ".", *(Marked("", mark, text) for text, mark in letters.items()))
+        title = "Agreement between raters" if "Comparison" not in columns else "Agreement between and within raters"
+        if not any(row.comparison.startswith("between") for row in self.rows):
+            title = "Agreement within raters"
+        title += f", by {' and '.join(self.by)}" if self.by else ""
+        return [_table(columns, title, footnotes)]
+
+    def on_screen(self) -> list[Table]:
+        columns = {name.replace("Agreement, %", "Agree %"): cells for name, cells in self._columns().items()}
+        # A terminal may not have a true minus sign.
+        for name, cells in columns.items():
+            columns[name] = [Figure(one.replace("\u2212", "-")) if isinstance(one, Figure) else one for one in cells]
+        if _width(columns) > _SCREEN:
+            columns["Coefficient"] = [name.removesuffix("-weighted") for name in columns.get("Coefficient", [])]
+            if "Comparison" in columns:
+                columns["Comparison"] = [name.removesuffix(" raters") for name in columns["Comparison"]]
+        return [_table(columns)]
+
+    def _columns(self) -> dict[str, list[str]]:
+        """The cells by header, without the columns that would say nothing."""
+        rows = self.rows
+        p_values = {_key(test): test["p_value"] for test in self.tests.records()}
+        tested = [p_values.get(_key(vars(row))) if row.group is None else None for row in rows]
+        optional: dict[str, list[str]] = {}
+        if any(row.group is not None for row in rows):
+            optional["Group"] = ["All" if row.group is None else row.group for row in rows]
+        if any(not row.comparison.startswith("between") for row in rows):
+            optional["Comparison"] = [row.comparison[0].upper() + row.comparison[1:] for row in rows]
+        estimate = figures.interval_heading("Estimate", self.level)
+        columns: dict[str, list[str]] = {
+            "Variable": [row.variable for row in rows],
+            **optional,
+            "n": [_whole(row.subjects) for row in rows],
+            "Raters": [_whole(row.raters) for row in rows],
+            "Agreement, %": [
+                "" if row.exact_agreement is None else figures.percent(row.exact_agreement) for row in rows
+            ],
+            "Coefficient": [coefficient_name(row, fit) for row, fit in zip_longest(rows, self.fits)],
+            estimate: [
+                "not estimable" if row.problem else figures.interval(row.estimate, row.lower, row.upper) for row in rows
+            ],
+            "Benchmark": [row.benchmark or "" for row in rows],
+            "p": ["" if p is None or math.isnan(p) else figures.p_value(p) for p in tested],
+        }
+        return {name: cells for name, cells in columns.items() if any(cells) or name in ("Variable", "Coefficient")}
+
+
+def _key(record: dict[str, Any]) -> tuple[Any, ...]:
+    return record["variable"], record["comparison"], record["scale"], record["coefficient"]
+
+
+def _whole(number: int | None) -> str:
+    return "" if number is None else Figure(f"{round(number):,}")
+
+
+def _width(columns: dict[str, list[str]]) -> int:
+    return sum(max(map(len, [name, *cells])) + 2 for name, cells in columns.items()) - 2
+
+
+def _table(columns: dict[str, list[str]], title: str = "", footnotes: tuple[str, ...] = ()) -> Table:
+    return Table(tuple(columns), list(zip(*columns.values(), strict=True)), title, footnotes=footnotes)
