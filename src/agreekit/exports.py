@@ -1,14 +1,14 @@
 """What every result can be turned into."""
 
-import html
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from agreekit.findings import Report
+from agreekit.findings import Report, Table
 from agreekit.notices import Notice, sentences
-from agreekit.output import files, formats, plain
+from agreekit.output import files, formats, plain, web
 from agreekit.output.structured import as_csv, as_dict, as_frame
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Exportable(ABC):
         return as_csv(self.to_report(**options).table(table))
 
     def save(self, path: str | os.PathLike[str], table: str | None = None, **options: Any) -> None:
-        """Write a .txt, .json or .csv file, whole or not at all. An unknown extension gives text."""
+        """Write a txt, json, csv, md, html, xlsx, docx or tex file, whole or not at all. Other extensions give text."""
         chosen, report = formats.format_of(path), self.to_report(**options)
         files.refuse_input_as_output(path, report.sources)
         files.write_whole(path, chosen.for_file(report if table is None else report.only(table)))
@@ -67,4 +67,7 @@ class Exportable(ABC):
         return "\n\n".join([self.summary(), *map(plain.notice_line, self.notices)])
 
     def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+        report = self.to_report()
+        # A paper has no use for the advice in notices, but someone at work on the data does.
+        advice = Table((), [], footnotes=tuple(map(plain.notice_line, report.notices)))
+        return web.as_html([*replace(report, notices=()).published, advice])

@@ -4,13 +4,14 @@ import os
 import subprocess
 import sys
 
+import docx
 import pytest
 
 import agreekit as ak
 from agreekit.cli.printing import tell_error
 
 COMMANDS = ["kappa", "krippendorff", "cronbach", "compare --value 0.4", "diagnose", "judge --judge reader_a"]
-COMMANDS += ["plan --width 0.2"]
+COMMANDS += ["plan --width 0.2", "table"]
 posix = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a POSIX shell and /dev/full")
 
 
@@ -21,8 +22,8 @@ def test_every_command_has_every_format(run, tmp_path, command):
         printed = run(*arguments, f"--{name}")
         assert (printed.status, run(*arguments, "-o", tmp_path / f"a.{name}").out) == (0, "")
         assert (tmp_path / f"a.{name}").read_text(encoding="utf-8-sig") == printed.out
-    assert "cannot be saved" in run(*arguments, "-o", tmp_path / "a.docx").err
-    assert not (tmp_path / "a.docx").exists()
+    assert run(*arguments, "-o", tmp_path / "a.docx").status == 0
+    assert docx.Document(tmp_path / "a.docx").tables
 
 
 def test_report_and_example(run, tmp_path):

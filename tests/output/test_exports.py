@@ -10,6 +10,7 @@ RATINGS = ak.read(ak.EXAMPLE)
 RESULTS = {
     "fit": ak.kappa,
     "comparison": lambda ratings: ak.compare(ak.kappa(ratings), value=0.4),
+    "table": ak.table,
     "diagnosis": ak.diagnose,
     "judgement": lambda ratings: ak.judge(ratings, judge="reader_a"),
     "plan": lambda ratings: ak.plan(ratings, width=0.2),
@@ -28,8 +29,9 @@ def test_every_result_in_every_format(analysis, write, tmp_path):
     assert len(result.to_frame()) == len(result.to_frame(backend="pandas")) == result.to_csv().count("\n") - 1
     assert len(result.to_dict()["notices"]) == len(result.notes)
     for extension in ("md", "html", "XLSX", "docx", "tex"):
-        with pytest.raises(ak.AgreementError, match="cannot be saved"):
-            result.save(tmp_path / f"a.{extension}")
+        result.save(tmp_path / f"a.{extension}")
+        assert (tmp_path / f"a.{extension}").read_bytes().startswith(b"PK") == (extension in ("XLSX", "docx"))
+    assert "<table" in result._repr_html_()
     with pytest.raises(ak.AgreementError, match="is an input"):
         result.save(source)
 

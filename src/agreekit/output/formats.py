@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from agreekit.errors import AgreementError
 from agreekit.findings import Report
+from agreekit.output.latex import as_latex
+from agreekit.output.markdown import as_markdown
 from agreekit.output.plain import as_text, notice_line
 from agreekit.output.structured import as_csv, as_dict
+from agreekit.output.web import as_page
 from agreekit.syntax import IN_PYTHON, Syntax
 
 
@@ -32,13 +34,32 @@ def _json(report: Report, syntax: Syntax) -> str:
     return json.dumps(as_dict(report, syntax), indent=2, allow_nan=False, ensure_ascii=True) + "\n"
 
 
+def _docx(report: Report, syntax: Syntax) -> bytes:
+    from agreekit.output.word import as_docx
+
+    return as_docx(report)
+
+
+def _xlsx(report: Report, syntax: Syntax) -> bytes:
+    from agreekit.output.excel import as_xlsx
+
+    return as_xlsx(report, syntax)
+
+
 TEXT, JSON = Format(_text), Format(_json)
 # Excel needs the byte-order mark to read a CSV file as UTF-8.
 CSV = Format(lambda report, _: as_csv(report.table()), "utf-8-sig")
 
-# None stands for a format with no renderer yet, whose programs would not open plain text.
-FORMATS: dict[str, Format | None] = {"txt": TEXT, "json": JSON, "csv": CSV}
-FORMATS |= dict.fromkeys(("md", "html", "xlsx", "docx", "tex"))
+FORMATS = {
+    "txt": TEXT,
+    "json": JSON,
+    "csv": CSV,
+    "md": Format(lambda report, _: as_markdown(report)),
+    "html": Format(lambda report, _: as_page(report)),
+    "tex": Format(lambda report, _: as_latex(report)),
+    "docx": Format(_docx),
+    "xlsx": Format(_xlsx),
+}
 
 
 def extension_of(path: str | os.PathLike[str]) -> str:
@@ -46,13 +67,4 @@ def extension_of(path: str | os.PathLike[str]) -> str:
 
 
 def format_of(path: str | os.PathLike[str]) -> Format:
-    extension = extension_of(path)
-    chosen = FORMATS.get(extension, TEXT)
-    if chosen is None:
-        known = ", ".join(f".{name}" for name, found in FORMATS.items() if found)
-        page = " For a web page, use `report()`." if extension == "html" else ""
-        raise AgreementError(
-            f"This result cannot be saved as .{extension}. Choose a name that ends in one of {known}.{page}",
-            code="unknown-format",
-        )
-    return chosen
+    return FORMATS.get(extension_of(path), TEXT)
