@@ -22,6 +22,8 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"`": r"\textasciigrave{}", '"': r"\textquotedbl{}"}
 )
+# TeX's own font is wider than Times, so a line holds this share of the text.
+_AS_TIMES = 0.92
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 # TeX finds no place to break a long name that has no spaces.
 _LONG_WORD = re.compile(r"(\S{20,})")
@@ -29,13 +31,14 @@ _LONG_WORD = re.compile(r"(\S{20,})")
 
 def as_latex(report: Report) -> str:
     tables = report.published
-    turned = any(map(widths.is_wide, tables))
-    body = "\n\n".join(_table(table, widths.LANDSCAPE if turned else widths.PORTRAIT) for table in tables)
+    turned = any(widths.is_wide(table, _AS_TIMES * widths.PORTRAIT) for table in tables)
+    room = _AS_TIMES * (widths.LANDSCAPE if turned else widths.PORTRAIT)
+    body = "\n\n".join(_table(table, room) for table in tables)
     lines = [
         r"\documentclass{article}",
         rf"\usepackage[a4paper,{'landscape,' * turned}margin=2cm]{{geometry}}",
         r"\usepackage[T1]{fontenc}",
-        r"\usepackage{mathptmx}",
+        r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
         r"\usepackage{array,booktabs,longtable}",
         *_stand_ins(body),
         r"\begin{document}",

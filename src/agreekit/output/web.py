@@ -10,6 +10,7 @@ from agreekit.text import printable
 # Styles are inline, since notebooks drop style sheets and word processors paste without them.
 _TABLE = "border-collapse:collapse;border-top:2px solid;border-bottom:2px solid;margin:1em 0 .4em"
 _CAPTION = "caption-side:top;text-align:left;font-weight:bold;padding-bottom:.4em"
+_UNBROKEN = ";white-space:nowrap"
 _CELL = "padding:.2em .6em;vertical-align:top;text-align:"
 
 
@@ -34,7 +35,7 @@ def _table(table: Table) -> str:
 
     def row(cells: Sequence[object], tag: str, style: str = "") -> str:
         content = (
-            f'<{tag} style="{_CELL}{side}{style}{";white-space:nowrap" * isinstance(cell, Figure)}">{_text(cell)}</{tag}>'
+            f'<{tag} style="{_CELL}{side}{style}{_UNBROKEN * isinstance(cell, Figure)}">{_text(cell)}</{tag}>'
             for cell, side in zip(cells, sides, strict=True)
         )
         return f"<tr>{''.join(content)}</tr>"

@@ -33,10 +33,10 @@ def _bounds(table: Table) -> tuple[list[float], list[float]]:
     return least, most
 
 
-def is_wide(table: Table) -> bool:
+def is_wide(table: Table, room: float = PORTRAIT) -> bool:
     """Whether an upright page would wrap it too much."""
     least, most = _bounds(table)
-    return sum(least) > PORTRAIT or sum(most) > 1.2 * PORTRAIT
+    return sum(least) > room or sum(most) > 1.2 * room
 
 
 def column_widths(table: Table, room: float) -> list[float]:
