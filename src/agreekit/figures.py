@@ -5,6 +5,7 @@ import math
 UNDEFINED = "undefined"
 _WORDS = {"se": "SE", "sd": "SD", "p_value": "p", "df": "df", "df1": "df1", "df2": "df2"}
 _WORDS |= {"shrout_fleiss": "Shrout and Fleiss", "sd_of_logs": "SD of logs", "slope_p_value": "p for slope"}
+_WORDS |= {"general": "For other raters"}
 _MOST_DECIMALS = 6
 
 
@@ -34,11 +35,12 @@ def letter(place: int) -> str:
 
 
 def heading(column: str) -> str:
-    """Only keys are reworded, and not a name that has capitals or spaces of its own."""
-    if column in _WORDS or not (column.isidentifier() and column.islower()):
+    """Only keys are reworded, and not a name that has capitals of its own, or a label after a key."""
+    key, space, label = column.partition(" ")
+    if key in _WORDS or not (key.isidentifier() and key.islower()):
         return _WORDS.get(column, column)
-    words = " ".join(_WORDS.get(word, word) for word in column.replace("p_value", "p").split("_"))
-    return words[0].upper() + words[1:]
+    words = " ".join(_WORDS.get(word, word) for word in key.replace("p_value", "p").split("_"))
+    return words[0].upper() + words[1:] + space + label
 
 
 def decimals_for(*values: float, width: float = 0.0) -> int:

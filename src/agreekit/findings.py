@@ -14,7 +14,7 @@ from agreekit.text import count, show, unknown
 
 _CUT_SHORT = "-cut-short"
 # The columns that a bare `lower` and `upper` may belong to, the likeliest first.
-_ESTIMATES = ("estimate", "kappa", "difference", "width")
+_ESTIMATES = ("estimate", "kappa", "difference")
 # Numbers in these columns are names, and are never rounded.
 _NAMES = ("subject", "rater", "category", "label", "group", "variable")
 
@@ -82,6 +82,8 @@ def _in_print(name: str, column: list[Any]) -> list[str]:
     def printed(value: Any) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
+        if isinstance(value, str) and name in ("coefficient", "figure"):
+            return figures.heading(value)
         if isinstance(value, int):
             return figures.Figure(value if name in _NAMES else f"{value:,}")
         if not isinstance(value, float):

@@ -91,6 +91,19 @@ def test_the_agreement_table_in_word(saved):
     assert problem == "b Nobody was rated twice."
 
 
+def test_limits_join_only_their_own_estimate():
+    (found,) = ak.plan(ak.read(ak.EXAMPLE), width=0.2).to_report().published
+    assert found.columns == ("Subjects", "Width", "Limits (CI)")
+
+
+def test_a_crowded_table_fits_the_screen():
+    row = Row("lesion_category", "north", "within raters", "ordinal", 104, 4, 0.5, "Conger", "linear", "ipw", 0.5, 0.1)
+    row = replace(row, lower=0.3, upper=0.7, benchmark="fair to almost perfect")
+    lines = AgreementTable((row, replace(row, weight="nominal")), 0.95, (), ()).summary().splitlines()
+    assert max(map(len, lines)) <= 120
+    assert lines[-1] == "Raters in every row: 4"
+
+
 def test_word_keeps_labels_as_text(saved):
     document = docx.Document(saved(AWKWARD, "docx"))
     assert [row.cells[0].text for row in document.tables[0].rows[1:]] == SPELLED

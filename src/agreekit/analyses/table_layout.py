@@ -1,6 +1,7 @@
 """The agreement table as people read it: in a journal, and on a screen."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -103,6 +104,8 @@ class Layout:
                 columns[estimate][place] = marked("Not estimable", row.problem.replace("`", ""))
             else:
                 columns["Coefficient"][place] = marked(columns["Coefficient"][place], _method(row, fit))
+        if "Agreement, %" in columns:
+            columns["Agreement, %"] = [cell or "\u2013" for cell in columns["Agreement, %"]]
         # A variable is named once, above its block of rows.
         names = columns["Variable"]
         columns["Variable"] = [
@@ -128,7 +131,15 @@ class Layout:
             columns["Coefficient"] = [name.removesuffix("-weighted") for name in columns.get("Coefficient", [])]
             if "Comparison" in columns:
                 columns["Comparison"] = [name.removesuffix(" raters") for name in columns["Comparison"]]
-        return [_table(columns)]
+        # What is the same in every row is said once, under a table that is still too wide.
+        shared = []
+        for name in ("Raters", "Coefficient", "Comparison"):
+            if _width(columns) > _SCREEN and len(values := set(columns.get(name, ())) - {""}) == 1:
+                shared.append(f"{name} in every row: {values.pop()}")
+                del columns[name]
+        if _width(columns) > _SCREEN and "Coefficient" in columns:
+            columns["Coefficient"] = [re.sub("'s? (kappa|pi|alpha)", "", name) for name in columns["Coefficient"]]
+        return [_table(columns, footnotes=tuple(shared))]
 
     def _columns(self) -> dict[str, list[str]]:
         """The cells by header, without the columns that would say nothing."""

@@ -3,8 +3,8 @@
 from agreekit.figures import Figure, parts_of
 from agreekit.findings import Table
 
-# The text of A4 and of US Letter paper is at least this wide, within margins of 2 cm.
-PORTRAIT, LANDSCAPE = 480.0, 675.0
+# The width of A4 paper within margins of 2 cm.
+PORTRAIT, LANDSCAPE = 480.0, 725.0
 TYPE_SIZE, PADDING = 9, 4
 _LONGEST_WORD, _LONGEST_LINE = 24, 60
 
