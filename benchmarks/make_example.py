@@ -1,4 +1,4 @@
-"""Write the bundled example again: python benchmarks/make_example.py"""
+"""Write the bundled examples again: python benchmarks/make_example.py"""
 
 import numpy as np
 
@@ -22,3 +22,18 @@ rows += [
     for number, row in enumerate(ratings, 1)
 ]
 ak.EXAMPLE.write_text("".join(",".join(row) + "\n" for row in rows), encoding="utf-8")
+
+PATIENTS = 60
+generator = np.random.default_rng(11)
+rows = [["simulated_patient_id", "site", "reader", "session", "size_mm", "grade", "enhancing"]]
+for patient in range(PATIENTS):
+    size, severity, uptake = generator.normal(32, 8), *generator.standard_normal(2)
+    # The scans from the second site are harder to read.
+    site, noise = ("North", 1.0) if patient < PATIENTS // 2 else ("South", 1.6)
+    for reader, offset in {"A": 0.0, "B": 1.5, "C": -0.8}.items():
+        view = noise * generator.standard_normal(3) * [1.8, 0.3, 0.35]
+        for session in (1, 2):
+            seen = [size + offset, severity, uptake] + view + noise * generator.standard_normal(3) * [1.2, 0.2, 0.25]
+            grade, enhancing = 1 + np.digitize(seen[1], [-0.9, 0, 0.8]), "yes" if seen[2] > 0.2 else "no"
+            rows.append([f"P{patient + 1:02}", site, reader, str(session), f"{seen[0]:.1f}", str(grade), enhancing])
+ak.EXAMPLE_STUDY.write_text("".join(",".join(row) + "\n" for row in rows), encoding="utf-8")

@@ -5,6 +5,8 @@ from .analyses.compare import Comparison as Comparison
 from .analyses.compare import compare as compare
 from .analyses.diagnose import Diagnosis as Diagnosis
 from .analyses.diagnose import diagnose as diagnose
+from .analyses.groups import Grouped as Grouped
+from .analyses.groups import by_group as by_group
 from .analyses.inspection import Inspection as Inspection
 from .analyses.inspection import inspect as inspect
 from .analyses.judge import Judgement as Judgement
@@ -45,3 +47,4 @@ from .reading.api import read_study as read_study
 
 __version__: str
 EXAMPLE: pathlib.Path
+EXAMPLE_STUDY: pathlib.Path

@@ -67,7 +67,7 @@ class ChanceModel:
     baseline: Callable[[Kernel, Floats], Expected] | None = None
 
 
-TWO_RATER_NAMES = {"cohen": "Conger", "scott": "Fleiss"}
+OTHER_NAMES = {"cohen": "Conger", "scott": "Fleiss", "pabak": "Brennan-Prediger", "ac1": "Gwet", "ac2": "Gwet"}
 
 CHANCE_MODELS = {
     "Conger": ChanceModel(conger, needs_raters=True),
@@ -78,8 +78,17 @@ CHANCE_MODELS = {
 
 
 def coefficient_called(wanted: str, available: Sequence[str]) -> str:
-    key = TWO_RATER_NAMES.get(wanted.casefold(), wanted).casefold()
+    key = OTHER_NAMES.get(wanted.casefold(), wanted).casefold()
     for name in available:
         if name.casefold() == key:
             return name
     raise AgreementError(unknown("coefficient", wanted, available))
+
+
+def also_called(name: str, raters: int | None, categories: int, weight: str, g: int) -> str | None:
+    """The name that a coefficient is better known by in this special case."""
+    if g > 2:
+        return None
+    names = {"Conger": "Cohen", "Fleiss": "Scott"} if raters == 2 else {}
+    names |= {"Brennan-Prediger": "PABAK"} if categories == 2 else {}
+    return (names | {"Gwet": "AC1" if weight == "nominal" or categories == 2 else "AC2"}).get(name)

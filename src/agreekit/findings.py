@@ -46,6 +46,8 @@ class Report:
     values: Callable[[], Mapping[str, Any]] | None = None
     # The files that were read, so that no output overwrites one.
     sources: tuple[Path, ...] = ()
+    # The estimates that a pipeline's threshold applies to.
+    headlines: tuple[float, ...] = ()
 
     def records(self) -> dict[str, list[dict[str, Any]]]:
         return {name: table.records() for name, table in self.tables.items()}

@@ -74,14 +74,21 @@ class Comparison(Exportable):
     def upper(self) -> float | None:
         return self.differences[0].upper if len(self.differences) == 1 else None
 
-    def to_report(self) -> Report:
+    @property
+    def _sides(self) -> str:
+        return "" if self.alternative == "two-sided" else "one-sided "
+
+    def outcome(self) -> str:
         test = f"chi-square({self.df})" if self.denominator_df is None else f"F({self.df}, {self.denominator_df})"
-        sides = "" if self.alternative == "two-sided" else "one-sided "
-        outcome = f"{test} = {self.statistic:.4f}, {sides}{p_in_words(self.p_value)}"
+        found = f"{test} = {self.statistic:.4f}, {self._sides}{p_in_words(self.p_value)}"
+        return found if math.isfinite(self.p_value) else "undefined"
+
+    def to_report(self) -> Report:
+        sides = self._sides
         facts = {
             "Hypothesis": self.hypothesis,
             "Design": self.design,
-            "Wald test" if self.interval == "wald" else "Test": outcome if math.isfinite(self.p_value) else "undefined",
+            "Wald test" if self.interval == "wald" else "Test": self.outcome(),
         }
         if self.null_z is not None and self.null_p_value is not None:
             facts["Null z test"] = f"z = {self.null_z:.4f}, {sides}{p_in_words(self.null_p_value)}"

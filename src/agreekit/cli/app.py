@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
 from agreekit.cli import coefficients, comparing, explaining, streams, studies
-from agreekit.cli.printing import tell_error
+from agreekit.cli.printing import BelowThresholdError, tell_error
 from agreekit.notices import Notice
 from agreekit.text import printable
 
@@ -46,6 +46,9 @@ def run(arguments: Sequence[str] | None) -> int:
         _run(arguments)
     except ak.AgreementError as error:
         tell_error(error.notice)
+    except BelowThresholdError as error:
+        streams.tell(f"Failed: {error}")
+        return 3
     except CycloptsError as error:
         tell_error(Notice("usage", "error", str(error)))
         return 2

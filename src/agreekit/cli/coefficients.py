@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import agreekit as ak
 from agreekit.cli import streams
 from agreekit.cli.input import Input
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Metric, Scores, Uncertainty, numbers
+from agreekit.cli.options import COEFFICIENT, Benchmark, By, Estimation, Files, Metric, Scores, Uncertainty, numbers
 from agreekit.cli.printing import Output
 from agreekit.findings import Report, Table
 from agreekit.measures.cronbach import CRONBACH_ESTIMATORS, Cronbach
@@ -21,74 +21,71 @@ _CronbachEstimator = Annotated[
 ]
 
 
-def fit_kappa(ratings: object, how: Estimation) -> ak.Result:
-    return ak.kappa(ratings, **how.keywords())
-
-
-def fit_krippendorff(ratings: object, metric: str | None, values: str | None) -> ak.Result:
-    return ak.krippendorff_alpha(ratings, level=metric, values=numbers(values, "values"))
-
-
-def fit_cronbach(ratings: object, estimator: str | None, values: str | None) -> ak.Result:
-    return ak.cronbach_alpha(ratings, estimator=estimator or "pairwise", values=numbers(values, "values"))
-
-
 def kappa(
     *files: Files,
+    by: By = None,
     how: Estimation | None = None,
     source: Input | None = None,
     uncertainty: Uncertainty | None = None,
+    benchmark: Benchmark = None,
     output: Output | None = None,
 ) -> None:
     """Conger (Cohen), Fleiss (Scott), Brennan-Prediger and Gwet coefficients."""
     output = output or Output()
     output.check(files, how)
-    fit = fit_kappa((source or Input()).read(files, scan_large=True), how or Estimation())
-    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
+    fit = (source or Input()).analysed(ak.kappa, files, by, **(how or Estimation()).keywords())
+    output.emit(fit.to_report(benchmark=benchmark, **(uncertainty or Uncertainty()).keywords()))
 
 
 def krippendorff(
     *files: Files,
+    by: By = None,
     metric: Metric = None,
     values: Scores = None,
     source: Input | None = None,
     uncertainty: Uncertainty | None = None,
+    benchmark: Benchmark = None,
     output: Output | None = None,
 ) -> None:
     """Krippendorff's alpha."""
     output = output or Output()
     output.check(files)
-    fit = fit_krippendorff((source or Input()).read(files, scan_large=True), metric, values)
-    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
+    fit = (source or Input()).analysed(ak.krippendorff_alpha, files, by, level=metric, values=numbers(values, "values"))
+    output.emit(fit.to_report(benchmark=benchmark, **(uncertainty or Uncertainty()).keywords()))
 
 
 def cronbach(
     *files: Files,
+    by: By = None,
     estimator: _CronbachEstimator = None,
     values: Scores = None,
     source: Input | None = None,
     uncertainty: Uncertainty | None = None,
+    benchmark: Benchmark = None,
     output: Output | None = None,
 ) -> None:
     """Cronbach's alpha. The items take the place of raters."""
     output = output or Output()
     output.check(files)
-    fit = fit_cronbach((source or Input()).read(files, Cronbach.expected, scan_large=True), estimator, values)
-    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
+    options = {"estimator": estimator or "pairwise", "values": numbers(values, "values")}
+    fit = (source or Input()).analysed(ak.cronbach_alpha, files, by, Cronbach.expected, **options)
+    output.emit(fit.to_report(benchmark=benchmark, **(uncertainty or Uncertainty()).keywords()))
 
 
 def icc(
     *files: Files,
+    by: By = None,
     values: Scores = None,
     source: Input | None = None,
     uncertainty: Uncertainty | None = None,
+    benchmark: Benchmark = None,
     output: Output | None = None,
 ) -> None:
     """Intraclass correlations of measurements, with the measurement error (SEM and MDC)."""
     output = output or Output()
     output.check(files)
-    fit = ak.icc((source or Input()).read(files), values=numbers(values, "values"))
-    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
+    fit = (source or Input()).analysed(ak.icc, files, by, values=numbers(values, "values"))
+    output.emit(fit.to_report(benchmark=benchmark, **(uncertainty or Uncertainty()).keywords()))
 
 
 def bland_altman(
@@ -125,10 +122,17 @@ def kendall(
     output.emit(ak.kendall_w((source or Input()).read(files)).to_report(**(uncertainty or Uncertainty()).keywords()))
 
 
-def example(*, output: Output | None = None) -> None:
-    """Print a small file of simulated ratings to try the commands on."""
-    output, text = output or Output(), ak.EXAMPLE.read_text(encoding="utf-8")
-    if output.check((str(ak.EXAMPLE),)) is JSON:
+def example(*, study: bool = False, output: Output | None = None) -> None:
+    """Print a small file of simulated ratings to try the commands on.
+
+    Parameters
+    ----------
+    study
+        Print a whole reader study, with several variables, two sessions and two sites.
+    """
+    path = ak.EXAMPLE_STUDY if study else ak.EXAMPLE
+    output, text = output or Output(), path.read_text(encoding="utf-8")
+    if output.check((str(path),)) is JSON:
         header, *rows = csv.reader(text.splitlines())
         output.emit(Report({}, {"ratings": Table(tuple(header), [[cell or None for cell in row] for row in rows])}))
     elif output.output is None:

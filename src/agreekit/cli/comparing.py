@@ -1,14 +1,14 @@
 """The compare command."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
 import agreekit as ak
-from agreekit.cli.coefficients import fit_cronbach, fit_kappa, fit_krippendorff
 from agreekit.cli.input import Input
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Metric, Uncertainty, split
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Metric, Uncertainty, columns, split
 from agreekit.cli.printing import Output
 from agreekit.data.ratings import Ratings
 from agreekit.inference.pairing import pair
@@ -48,37 +48,22 @@ def compare(
     paired
         Whether the subjects are the same, where ids do not show it.
     coefficient
-        Conger, Fleiss, Brennan-Prediger, Gwet, krippendorff or cronbach. By default the first that applies to all.
+        Conger, Fleiss, Brennan-Prediger, Gwet, krippendorff, cronbach, icc or a form such as ICC(C,1). By default the
+        first kappa that applies to all.
     """
     how, output, kind = how or Estimation(), output or Output(), (coefficient or "").lower()
     output.check(files, how)
-    if kind != "krippendorff" and metric is not None:
-        raise ak.AgreementError(
-            "`metric` applies only to Krippendorff's alpha.",
-            Remedy("Leave it out, or add", coefficient="krippendorff"),
-            code="bad-option",
-        )
-    if kind in ("krippendorff", "cronbach"):
-        if how != Estimation(values=how.values, estimator=how.estimator if kind == "cronbach" else None):
-            raise ak.AgreementError(
-                f"Some of these options apply only to kappa. With {kind}, give only those that its own command takes."
-            )
-        coefficient = "alpha"
+    analysis, options, coefficient = _analysis(coefficient, metric, how)
     fits = {}
     groups = _data_sets(files, source or Input(), by, sets, value is not None, Expected(items=kind == "cronbach"))
     for name, ratings in groups.items():
         try:
-            if kind == "krippendorff":
-                fits[name] = fit_krippendorff(ratings, metric, how.values)
-            else:
-                fits[name] = (
-                    fit_cronbach(ratings, how.estimator, how.values) if kind == "cronbach" else fit_kappa(ratings, how)
-                )
+            fits[name] = analysis(ratings, **options)
         except ak.AgreementError as error:
             error.notice = error.notice.about(name)
             raise
-    if kind not in ("krippendorff", "cronbach"):
-        fits = with_one_estimator(fits, lambda name, one: fit_kappa(groups[name], replace(how, estimator=one)))
+    if analysis is ak.kappa:
+        fits = with_one_estimator(fits, lambda name, one: analysis(groups[name], **options | {"estimator": one}))
     if paired is None:
         paired = len(fits) > 1 and (sets is not None or _share_subjects(list(fits.values()), by is not None))
     result = ak.compare(
@@ -88,13 +73,38 @@ def compare(
     output.emit(replace(result, notices=(*of_fits, *result.notices)).to_report())
 
 
+def _analysis(
+    coefficient: str | None, metric: str | None, how: Estimation
+) -> tuple[Callable[..., ak.Result], dict[str, Any], str | None]:
+    """The function to fit with, its options, and the name that it gives the coefficient."""
+    kind, options = (coefficient or "").lower(), how.keywords()
+    if kind != "krippendorff" and metric is not None:
+        raise ak.AgreementError(
+            "`metric` applies only to Krippendorff's alpha.",
+            Remedy("Leave it out, or add", coefficient="krippendorff"),
+            code="bad-option",
+        )
+    if kind not in ("krippendorff", "cronbach") and not kind.startswith("icc"):
+        return ak.kappa, options, coefficient
+    if how != Estimation(values=how.values, estimator=how.estimator if kind == "cronbach" else None):
+        raise ak.AgreementError(
+            f"Some of these options apply only to kappa. With {kind}, give only those that its own command takes."
+        )
+    scores = {"values": options["values"]}
+    if kind == "krippendorff":
+        return ak.krippendorff_alpha, scores | {"level": metric}, "alpha"
+    if kind == "cronbach":
+        return ak.cronbach_alpha, scores | {"estimator": how.estimator or "pairwise"}, "alpha"
+    return ak.icc, scores, None if kind == "icc" else coefficient
+
+
 def _data_sets(
     files: tuple[str, ...], source: Input, by: str | None, sets: list[str] | None, is_one: bool, expected: Expected
 ) -> dict[str, Ratings]:
     if sum([by is not None, sets is not None, is_one]) > 1 or (sets and source.raters):
         raise ak.AgreementError("Give only one of `by`, `set` and `value`; `set` also takes the place of `raters`.")
     if by is not None:
-        groups = study_from(files_of(files), source.layout().adding(ignore=by), expected).groups(by)
+        groups = source.study(files, [by], expected).groups(columns([by]))
         if len(groups) < 2:
             raise ak.AgreementError(f"The column {quote(by)} has fewer than two groups to compare.")
         return {f"{by} {name}": group.single() for name, group in groups.items()}

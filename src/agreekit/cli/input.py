@@ -1,12 +1,15 @@
 """The options that say how to read the input. They are made from `Layout`, so that there is one list of them."""
 
+from collections.abc import Callable
 from dataclasses import Field, dataclass, field, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from agreekit.cli.options import INPUT, Signed, by_variable, named_value, split
-from agreekit.reading.api import NOTHING_EXPECTED, Expected, study_from
+from agreekit.analyses.groups import by_group
+from agreekit.cli.options import INPUT, Signed, by_variable, columns, named_value, split
+from agreekit.data.study import Study
+from agreekit.reading.api import NOTHING_EXPECTED, Expected, grouped_study, study_from
 from agreekit.reading.formats.paths import files_of
 from agreekit.reading.layout import OPTIONS, Layout
 
@@ -58,6 +61,21 @@ class Input(_Typed):
     def layout(self) -> Layout:
         given = {name: _value(OPTIONS[name], typed) for name, typed in vars(self).items() if typed is not None}
         return Layout().adding(**given)
+
+    def study(self, files: tuple[str, ...], by: list[str] | None, expected: Expected = NOTHING_EXPECTED) -> Study:
+        return grouped_study(files_of(files), self.layout(), columns(by), expected)
+
+    def analysed(
+        self,
+        analysis: Callable[..., Any],
+        files: tuple[str, ...],
+        by: list[str] | None,
+        expected: Expected = NOTHING_EXPECTED,
+        **options: Any,
+    ) -> Any:
+        """The result for one variable, or with `by` for each of its groups."""
+        study = self.study(files, by, expected)
+        return by_group(analysis, study, columns(by), **options) if by else analysis(study.single(), **options)
 
     def read(self, files: tuple[str, ...], expected: Expected = NOTHING_EXPECTED, scan_large: bool = False) -> Any:
         """One variable's ratings."""

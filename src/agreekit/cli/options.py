@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter, Token
 
+from agreekit.benchmarks import BENCHMARKS
 from agreekit.data.labels import as_number
 from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS
@@ -45,6 +46,13 @@ Level = Annotated[float, Parameter(group=OUTPUT, converter=_confidence, help="Co
 Alternative = Annotated[
     str, Parameter(group=OUTPUT, help="two-sided; greater for a lower limit alone; or less for an upper one.")
 ]
+By = Annotated[
+    list[str] | None,
+    Parameter(group=INPUT, help="Also give each group in these columns. For dates, add the period: read_on:month."),
+]
+Benchmark = Annotated[
+    str | None, Parameter(group=OUTPUT, help=f"Put each interval into words: {', '.join(BENCHMARKS)}.")
+]
 Scores = Annotated[str | None, Signed, Parameter(group=COEFFICIENT, help="One score per category: 0,1,5.")]
 Metric = Annotated[
     str | None,
@@ -59,6 +67,10 @@ def split(text: str | None) -> list[str] | None:
         if text is None
         else [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
     )
+
+
+def columns(texts: list[str] | None) -> list[str]:
+    return [name for text in texts or () for name in split(text) or ()]
 
 
 def numbers(text: str | None, name: str) -> list[float] | None:

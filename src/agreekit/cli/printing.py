@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from agreekit.cli import streams
-from agreekit.cli.options import OUTPUT, Weighting
+from agreekit.cli.options import OUTPUT, Signed, Weighting
 from agreekit.errors import AgreementError
 from agreekit.findings import Report
 from agreekit.notices import Notice
@@ -17,10 +17,14 @@ from agreekit.output.formats import CSV, JSON, TEXT, Format, format_of
 from agreekit.output.plain import as_text, notice_line
 from agreekit.reading.formats.paths import files_of
 from agreekit.syntax import ON_COMMAND_LINE
-from agreekit.text import printable
+from agreekit.text import count, printable
 
 # The remedies of these errors are whole readings, which get a line each so that they can be pasted.
 _REMEDY_PER_LINE = ("unclear-layout", "several-variables")
+
+
+class BelowThresholdError(Exception):
+    """The result has been printed, and falls short of `fail_under`."""
 
 
 @Parameter(name="*", group=OUTPUT)
@@ -32,6 +36,8 @@ class Output:
     """Print a table as CSV."""
     output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None
     """Write to this file instead. Its extension chooses the format."""
+    fail_under: Annotated[float | None, Signed] = None
+    """Exit with status 3 if a headline estimate is below this or undefined."""
 
     @property
     def format(self) -> Format:
@@ -47,7 +53,9 @@ class Output:
         return self.format
 
     def emit(self, report: Report, table: str | None = None) -> None:
-        chosen = self.format
+        chosen, headlines = self.format, report.headlines
+        if self.fail_under is not None and not headlines:
+            raise AgreementError("This command gives no estimate for `fail_under` to apply to.", code="bad-option")
         if table is not None or chosen is CSV:
             report = report.only(table)
         if self.output is not None:
@@ -57,6 +65,10 @@ class Output:
         else:
             streams.show(str(chosen.render(report, ON_COMMAND_LINE)))
         tell_notices(report.notices)
+        if self.fail_under is not None and (short := sum(not value >= self.fail_under for value in headlines)):
+            raise BelowThresholdError(
+                f"{count(short, 'estimate')} of {len(headlines):,} did not reach {self.fail_under:g}."
+            )
 
 
 def guard_inputs(path: str, files: tuple[str, ...], how: Weighting | None) -> None:

@@ -33,6 +33,8 @@ class Subjects:
     # Where subjects were rated in several sessions, each row is one subject in one session.
     subjects: Array | None = None
     sessions: Array | None = None
+    # While a study is being split, each row is one subject in one group.
+    groups: Array | None = None
 
     @property
     def names_rows(self) -> bool:
@@ -43,9 +45,9 @@ class Subjects:
         if self.kept is not None:
             kept = self.kept.copy()
             kept[self.kept] = keep
-        by_row = (self.ids, self.clusters, self.subjects, self.sessions)
-        ids, clusters, subjects, sessions = (None if values is None else values[keep] for values in by_row)
-        return Subjects(ids, clusters, kept, self.from_index, subjects, sessions)
+        by_row = (self.ids, self.clusters, self.subjects, self.sessions, self.groups)
+        ids, clusters, *others = (None if values is None else values[keep] for values in by_row)
+        return Subjects(ids, clusters, kept, self.from_index, *others)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -170,10 +172,36 @@ class Ratings:
             raise AgreementError(
                 "Rows that stand for several subjects have no cluster. Leave out `cluster` or `frequency`."
             )
-        counted = replace(self, stores=(replace(self.store, frequency=frequency),), identity=Subjects())
+        counted = replace(
+            self, stores=(replace(self.store, frequency=frequency),), identity=Subjects(groups=self.identity.groups)
+        )
         if not frequency.any():
             raise AgreementError("There are no ratings: every frequency is 0.")
         return counted.take(frequency > 0).on_used_labels()
+
+    def split(self) -> dict[str, Self]:
+        """The ratings of each group, on the scale of the whole and without the raters of other groups."""
+        if self.identity.groups is None:
+            raise AgreementError("A cross table has no rows to put into groups.")
+        names, group = np.unique(self.identity.groups, return_inverse=True)
+        whole, parts = replace(self, identity=replace(self.identity, groups=None), rivals=()), {}
+        for place, name in enumerate(names.tolist()):
+            part = whole.take(group == place)
+            if part.raters is not None and not all(store.complete for store in part.stores):
+                part = part.with_raters(np.any([store.active_raters() for store in part.stores], axis=0))
+            parts[name] = part
+        return parts
+
+    def repeating_raters(self) -> tuple[str, ...]:
+        """Those who took part in two or more sessions."""
+        if self.identity.sessions is None or self.raters is None:
+            return ()
+        row, who, _ = self.store.entries()
+        session = np.unique(self.identity.sessions, return_inverse=True)[1][row]
+        first, last = np.full((2, len(self.raters)), [[len(row)], [-1]])
+        np.minimum.at(first, who, session)
+        np.maximum.at(last, who, session)
+        return tuple(name for name, repeats in zip(self.raters, last > first, strict=True) if repeats)
 
     def within_raters(self, rater: str | None = None) -> Self:
         """The same ratings with the sessions in the place of the raters: those of one rater, or of all pooled."""
@@ -188,9 +216,8 @@ class Ratings:
         session: Ints
         sessions, session = np.unique(identity.sessions[row], return_inverse=True)
         # Whoever took part in one session only has no say in that session's margins.
-        repeated = np.bincount(np.unique(who.astype(np.int64) * len(sessions) + session) // len(sessions)) > 1
-        kept = repeated[who] if rater is None else who == self.raters.index(rater)
-        if not repeated[who[kept]].any():
+        kept = np.isin(self.raters, [name for name in self.repeating_raters() if rater in (None, name)])[who]
+        if not kept.any():
             raise AgreementError("No rater has ratings in two sessions, so there is no agreement within raters.")
         row, who, code, session = (values[kept] for values in (row, who, code, session))
         subject = np.unique(identity.subjects, return_inverse=True)[1][row]

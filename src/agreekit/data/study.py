@@ -1,6 +1,6 @@
 """A whole study: the ratings of each variable."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from agreekit.errors import AgreementError
@@ -22,7 +22,7 @@ class Study:
         readers: Mapping[str, Callable[[], Any]],
         notices: tuple[Notice, ...] = (),
         covariates: tuple[str, ...] = (),
-        split: Callable[[str], dict[str, "Study"]] | None = None,
+        split: Callable[[tuple[str, ...]], dict[str, "Study"]] | None = None,
     ) -> None:
         self._readers, self._split = readers, split
         self._read: dict[str, Any] = {}
@@ -63,8 +63,19 @@ class Study:
             )
         return self[self.variables[0]]
 
-    def groups(self, by: str) -> dict[str, "Study"]:
-        """A study for each value in one of the `covariates`."""
+    def groups(self, by: str | Sequence[str]) -> dict[str, "Study"]:
+        """A study for each value in one or more columns. For dates, add the period: "read_on:month"."""
         if self._split is None:
-            raise AgreementError("A lazy table cannot be split into groups.", Remedy("Read it with", lazy=False))
-        return self._split(by)
+            raise AgreementError(
+                "Only a study that was read from a table in memory can be split into groups, and not one variable's "
+                "ratings or a lazy table.",
+                Remedy("Use `read_study()`, for a lazy table with", lazy=False),
+            )
+        return self._split(group_columns(by))
+
+
+def group_columns(by: str | Sequence[str] | None) -> tuple[str, ...]:
+    names = () if by is None else tuple(by) if isinstance(by, list | tuple) else (by,)
+    if not all(isinstance(name, str) for name in names):
+        raise AgreementError("`by` takes the name of a column, or a list of names.", code="bad-option")
+    return tuple(map(str, names))

@@ -121,6 +121,7 @@ class Crossed:
         cells, (sorts, rows), side = self.cells, held.shape, self._side
         start = ((self._kind.astype(np.int64) * sorts + np.arange(sorts)[:, None]) * side).ravel()
         root, each_row = np.tile(np.sqrt(cells.frequency), sorts), np.tile(np.arange(rows), sorts)
+        who: tuple[Floats, Ints, Ints]
         if cells.raters == 1:
             who = root * held.ravel(), each_row, start
         else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats
-from agreekit.chance import TWO_RATER_NAMES
+from agreekit.benchmarks import benchmark_called, in_words
+from agreekit.chance import OTHER_NAMES, also_called
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, LimitError, warn_of_doubts
 from agreekit.exports import Exportable
@@ -43,7 +44,7 @@ class Frozen(dict[str, Value]):
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __missing__(self, key: str) -> NoReturn:
-        alias = TWO_RATER_NAMES.get(str(key).casefold())
+        alias = OTHER_NAMES.get(str(key).casefold())
         raise KeyError(
             f"{key} is called {alias} here" if alias in self else f"{key}; there are {', '.join(self) or 'none'}"
         )
@@ -290,7 +291,9 @@ class Result(Exportable):
     def _shows_other_raters(self) -> bool:
         return is_crowd(self.evidence.sample)
 
-    def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
+    def to_report(
+        self, level: float = 0.95, method: str | None = None, *, benchmark: str | None = None, **options: Any
+    ) -> Report:
         intervals, ratings = self.confint(level, method, **options), self.given
         facts = {
             "Read": ratings.describe(),
@@ -305,16 +308,31 @@ class Result(Exportable):
         is_open = not intervals.generalize and self._shows_other_raters
         if wider := is_open and self.for_other_raters(level, intervals.alternative):
             facts["General"] = wider.describe(self.clusters)
-            table = Table((*columns, "general_lower", "general_upper"), [(*row, *wider[row[0]]) for row in rows])
+            table = Table(
+                (*columns, "general_lower", "general_upper"),
+                [(*row, *ends) for row, ends in zip(rows, wider.values(), strict=True)],
+            )
+        if benchmark is not None:
+            facts["Benchmark"] = f"{benchmark_called(benchmark)}, for the whole interval"
+            words = [in_words(benchmark, *intervals[name]) if self.bounds(name)[1] == 1 else None for name in intervals]
+            table = Table(
+                (*table.columns, "benchmark"), [(*row, own) for row, own in zip(table.rows, words, strict=True)]
+            )
         if math.isfinite(self.observed_agreement):
             facts["Observed"] = self._observed()
         return Report(
             facts,
             {"coefficients": table},
             (*self.notices, *intervals.notices),
-            values=lambda: self._values(table, intervals),
-            sources=ratings.sources,
+            [replace(table, rows=[(self._with_other_name(name), *rest) for name, *rest in table.rows])],
+            lambda: self._values(table, intervals),
+            ratings.sources,
+            headlines=(float(self),),
         )
+
+    def _with_other_name(self, name: str) -> str:
+        other = also_called(name, self.raters, self.given.scale.size, self.weight, self.g)
+        return name if other is None else f"{name} ({other})"
 
     def _naming(self) -> Table:
         """The first columns of the table of coefficients."""

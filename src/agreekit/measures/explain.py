@@ -86,7 +86,7 @@ def _paradox(evidence: Evidence, name: str, value: float, agreement: float) -> s
     share = totals.max() / totals.sum()
     commonest = quote(evidence.sample.ratings.scale.labels[totals.argmax()])
     cause = (
-        f"{share:.0%} of the ratings are {commonest}"
+        f"{min(share, 0.99):.0%} of the ratings are {commonest}"
         if share > 0.6
         else "the weights give most pairs of labels partial credit"
     )

@@ -158,6 +158,7 @@ class _IccModel(Model):
 
     def _variances(self, store: Store) -> tuple[Variances | None, Variances | None, float]:
         """The two-way fit, the one-way fit, and the unit of the scores that they were fitted to."""
+        one_way: Variances | None
         if self.is_balanced(store):
             if store.raters is not None and store.complete:
                 grid = self.scores[store.grid()]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -26,14 +26,27 @@ from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.lazy.source import LazySource, LazyTable
 from agreekit.reading.lazy.study import holds_measurements, lazy_study, needs_order, obstacle
 from agreekit.reading.shapes import study_of
+from agreekit.reading.shapes.groups import column_and_period
 from agreekit.reading.shapes.keys import cluster_labels
+from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, is_paths
 from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import tokens
 from agreekit.text import count, quote, show
 
-__all__ = ["NOTHING_EXPECTED", "Expected", "as_ratings", "from_table", "read", "read_study", "source_of", "study_from"]
+__all__ = [
+    "NOTHING_EXPECTED",
+    "Expected",
+    "as_ratings",
+    "as_study",
+    "from_table",
+    "grouped_study",
+    "read",
+    "read_study",
+    "source_of",
+    "study_from",
+]
 
 Reduction = Callable[[LazyRatings], Ratings]
 
@@ -147,6 +160,20 @@ def _refuse_stray_rater(table: Table, raters: Names) -> None:
             nearest = get_close_matches(str(strays[0]), list(known.values()), n=1)
             hint = f" Did you mean {quote(nearest[0])}?" if nearest else ""
             raise AgreementError(f"There is no rater {quote(strays[0])}.{hint}") from None
+
+
+def grouped_study(data: Any, layout: Layout, by: Sequence[str], expected: Expected = NOTHING_EXPECTED) -> Study:
+    """A study that can be split by these columns, which hold no ratings but may name the raters or the sessions."""
+    if not by:
+        return study_from(data, layout, expected, scan_large=True)
+    columns = [column for column, _ in map(column_and_period, by) if not suggests(column, "rater", "session")]
+    return study_from(data, replace(layout, lazy=False).adding(ignore=columns or None), expected)
+
+
+def as_study(data: Any, by: Sequence[str] = ()) -> Study:
+    if isinstance(data, Ratings | LazyRatings):
+        return Study({ONLY_VARIABLE: lambda: data})
+    return data if isinstance(data, Study) else grouped_study(data, Layout(), by) if by else read_study(data)
 
 
 def from_table(

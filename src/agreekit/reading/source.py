@@ -11,6 +11,7 @@ from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 from agreekit.reading import formats
 from agreekit.reading.cells.spelling import Spelling
+from agreekit.reading.columns import Column
 from agreekit.reading.formats.delimited import with_checked_widths
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.paths import naming
@@ -38,6 +39,8 @@ class Sheet:
     files: tuple[Path, ...] = ()
     # The table with its empty rows, if it had any. Under `blank_as` they may be subjects.
     with_empty_rows: Callable[[], Table] | None = None
+    # Gives the group of each row, while a study is being split.
+    groups_in: Callable[[Table], Column] | None = None
 
     @property
     def spelling(self) -> Spelling:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from agreekit.reading.columns import Column
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.counts import from_counts
 from agreekit.reading.shapes.crosstab import from_crosstab
+from agreekit.reading.shapes.groups import NO_GROUP, group_column, in_reading_order
 from agreekit.reading.shapes.keys import Keys, names_of
 from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns, placed_columns, raters_are_columns
 from agreekit.reading.shapes.variable import Variable
@@ -165,11 +166,25 @@ def _ids_with_rows(sheet: Sheet, column: Column, what: str, notices: list[Notice
     return column
 
 
-def _groups(sheet: Sheet, found: Sequence[Notice], by: str) -> dict[str, Study]:
-    notices = list(found)
-    column = _ids_with_rows(sheet, sheet.table.find(by), "group", notices)
-    limits.require(len(column.labels), limits.COMPARED_FITS, "groups", "Pick a column with fewer values.")
+def _groups(sheet: Sheet, found: Sequence[Notice], by: tuple[str, ...]) -> dict[str, Study]:
+    """Each variable is read once, as a whole, so that its groups share one reading and one scale."""
+    groups_in = partial(group_column, by, sheet.spelling)
+    column = groups_in(sheet.table)
+    names = [name for name, used in zip(names_of(column.labels), column.uses, strict=True) if used and name != NO_GROUP]
+    if not names:
+        raise AgreementError(f"The column {quote(column.name)} is empty.")
+    limits.require(len(names), limits.GROUPS, "groups", "Pick a column with fewer values.")
+    whole = study_of(replace(sheet, groups_in=groups_in), found)
+    lacking = f"The groups leave out {count(column.uses[-1], 'row')} with no value in {quote(column.name)}."
+    notices = (*whole.notices, *[warning("no-group", lacking)] * bool(column.uses[-1]))
+    split = cache(lambda variable: whole[variable].split())
+
+    def read(group: str, variable: str) -> Ratings:
+        if (ratings := split(variable).get(group)) is None:
+            raise AgreementError("This group has no ratings.", code="empty-group")
+        return cast(Ratings, ratings)
+
     return {
-        name: study_of(replace(sheet, table=sheet.table.take(column.codes == code), with_empty_rows=None), notices)
-        for code, name in sorted(enumerate(names_of(column.labels)), key=lambda group: group[1])
+        group: Study({variable: partial(read, group, variable) for variable in whole}, notices)
+        for group in in_reading_order(names)
     }

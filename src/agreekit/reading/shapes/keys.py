@@ -27,6 +27,7 @@ class Keys:
     cluster: Column | None = None
     # The subjects with letter case kept, where ignoring it has merged some.
     cased_subject: Column | None = None
+    group: Column | None = None
 
     @classmethod
     def of(cls, sheet: Sheet, notices: list[Notice]) -> "Keys":
@@ -44,7 +45,13 @@ class Keys:
         elif table.index is not None and table.index.is_distinct and not layout.raters_in_rows:
             subject = table.index
         others = {what: ids(getattr(layout, what), what) for what in ("rater", "session", "feature", "cluster")}
-        return cls(table.lines, subject, cased_subject=cased, **others)
+        return cls(
+            table.lines,
+            subject,
+            cased_subject=cased,
+            group=sheet.groups_in(table) if sheet.groups_in else None,
+            **others,
+        )
 
     def take(self, rows: Ints) -> "Keys":
         return self._each(lambda column: column.take(rows), self.lines[rows])

@@ -50,13 +50,15 @@ class Records:
             raise AgreementError(f"There are no ratings: no row has a subject, a rater and a rating. {found}")
         has_sessions = keys.session is not None and np.ptp(keys.session.codes[rows]) > 0
         unit = together([self.subject, keys.session]) if keys.session and has_sessions else self.subject
+        named, unit = unit, unit if keys.group is None else together([unit, keys.group])
         if keys.rater is not None:
             rows = self._without_repeats(unit, rows, duplicates, notices)
         units, row = renumber(unit.codes[rows], len(unit.labels))
-        identity = Subjects(unit.labels[units], self._clusters(rows, row, len(units)))
+        example = np.zeros(len(units), dtype=np.intp)
+        example[row] = rows
+        groups = None if keys.group is None else cluster_labels(keys.group.take(example))
+        identity = Subjects(named.labels[named.codes[example]], self._clusters(rows, row, len(units)), groups=groups)
         if keys.session and has_sessions:
-            example = np.zeros(len(units), dtype=np.intp)
-            example[row] = rows
             subjects, sessions = (cluster_labels(column.take(example)) for column in (self.subject, keys.session))
             clusters = subjects if identity.clusters is None else identity.clusters
             identity = replace(identity, clusters=clusters, subjects=subjects, sessions=sessions)

@@ -53,6 +53,8 @@ def from_grid(table: Table, keys: Keys, found: Labelled, raters: tuple[str, ...]
 
 def with_row_clusters(ratings: Ratings, keys: Keys) -> Ratings:
     """Without the rows that have no rating, and so need no cluster."""
+    if keys.group is not None:
+        ratings = replace(ratings, identity=replace(ratings.identity, groups=cluster_labels(keys.group)))
     if keys.cluster is None:
         return ratings.without_empty_rows()
     rated, ratings = ratings.store.sizes > 0, ratings.without_empty_rows()

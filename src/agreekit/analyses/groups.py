@@ -1,0 +1,174 @@
+"""Any analysis for each group of a study, with a test of whether the groups agree equally well."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from inspect import signature
+from typing import Any
+
+from agreekit import limits
+from agreekit.analyses.compare import Comparison, compare
+from agreekit.data.study import Study, group_columns
+from agreekit.errors import AgreementError, AgreementWarning, warn_of_doubts
+from agreekit.exports import Exportable
+from agreekit.findings import Report, Table
+from agreekit.inference.pairing import pair
+from agreekit.inference.result import Frozen, Result
+from agreekit.measures.default_estimator import with_one_estimator
+from agreekit.notices import Notice, note, warning
+from agreekit.reading.api import as_study
+from agreekit.text import count, listing
+
+OVERALL = "all"
+# These explain figures that only the full output of `icc` shows.
+ABOUT_OTHER_FIGURES = ("which-form", "variance-at-zero")
+_SMALL_GROUP = 20
+_MOST_ALIKE = 12
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Grouped(Exportable):
+    """`groups` has each group's result. `test` asks whether their first coefficient is the same."""
+
+    overall: Exportable
+    groups: Mapping[str, Exportable]
+    by: tuple[str, ...]
+    test: Comparison | None
+    notices: tuple[Notice, ...]
+
+    def to_report(self, *args: Any, **options: Any) -> Report:
+        overall = self.overall.to_report(*args, **options)
+        reports = {name: result.to_report(*args, **options) for name, result in self.groups.items()}
+        parts = [(OVERALL, self.overall, overall), *((name, self.groups[name], one) for name, one in reports.items())]
+        records = [
+            {"group": name, **({"subjects": result.compared_subjects} if isinstance(result, Result) else {}), **record}
+            for name, result, report in parts
+            for record in report.table().records()
+        ]
+        columns = tuple(dict.fromkeys(column for record in records for column in record))
+        table = Table(columns, [[record.get(column) for column in columns] for record in records])
+        facts = {**overall.facts, "Groups": f"{len(reports):,} by {listing(self.by)}"}
+        if self.test is not None:
+            facts["Test"] = f"{self.test.outcome()}, against the same {self.test.coefficient} in each group"
+        values = {"overall": overall, "groups": reports, "test": self.test and self.test.to_report()}
+        headlines = tuple(value for _, _, report in parts for value in report.headlines)
+        return Report(
+            facts,
+            {"rows": table},
+            self.notices,
+            values=lambda: {"rows": table.records(), **values},
+            sources=overall.sources,
+            headlines=headlines,
+        )
+
+
+def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], **options: Any) -> Grouped:
+    """Run an analysis of one variable on the whole study and on each group.
+
+    Args:
+        analysis: A function such as `kappa`, `krippendorff_alpha`, `cronbach_alpha`, `icc` or `judge`.
+        study: A `Study`, or anything that `read_study` reads with no options.
+        by: One or more columns. For a column of dates, add its period: "read_on:month".
+        **options: The options of the analysis.
+
+    Returns:
+        A `Grouped` with the `overall` result, each one in `groups`, and for coefficients the `test` of equality.
+
+    Example:
+        >>> import agreekit as ak
+        >>> found = ak.by_group(ak.icc, ak.read_study(ak.EXAMPLE_STUDY, only="size_mm"), "site")
+        >>> list(found.groups), found.test.df
+        (['North', 'South'], 1)
+    """
+    names = group_columns(by)
+    study = as_study(study, names)
+    results, problems = {}, []
+    with warnings.catch_warnings():
+        # They come back below, under the name of their group.
+        warnings.simplefilter("ignore", AgreementWarning)
+        overall, parts = analysis(study.single(), **options), study.groups(names)
+        for name, part in parts.items():
+            try:
+                results[name] = analysis(part.single(), **options)
+            except AgreementError as error:
+                problems.append(no_estimate(error).about(name))
+        if options.get("estimator") in (None, "auto") and _chooses_estimator(analysis):
+            results = with_one_estimator(
+                results, lambda name, estimator: analysis(parts[name].single(), **options | {"estimator": estimator})
+            )
+    fits = {name: result for name, result in results.items() if isinstance(result, Result)}
+    test, cautions = equality_test(fits, None) if fits else (None, [])
+    own = {
+        name: [one for one in _first_notices(result) if one not in overall.notices] for name, result in results.items()
+    }
+    notices = (*overall.notices, *group_notices(parts, study), *problems, *gathered(own), *cautions)
+    warn_of_doubts(notices)
+    return Grouped(overall, Frozen(results), names, test, notices)
+
+
+def _chooses_estimator(analysis: Callable[..., Any]) -> bool:
+    parameter = signature(analysis).parameters.get("estimator")
+    return parameter is not None and parameter.default == "auto"
+
+
+def _first_notices(result: Any) -> Sequence[Notice]:
+    return of_a_group(result.first_notices if isinstance(result, Result) else result.notices)
+
+
+def of_a_group(notices: Sequence[Notice]) -> list[Notice]:
+    """Without what only explains a result, which the overall one has done."""
+    return [notice for notice in notices if notice.code not in (*ABOUT_OTHER_FIGURES, "high-agreement-low-kappa")]
+
+
+def group_notices(parts: Mapping[str, Study], study: Study) -> list[Notice]:
+    return [notice for notice in next(iter(parts.values())).notices if notice not in study.notices]
+
+
+def no_estimate(error: AgreementError) -> Notice:
+    return warning(error.notice.code, f"There is no estimate. {error.notice.sentence}", *error.notice.remedies)
+
+
+def equality_test(fits: Mapping[str, Result], coefficient: str | None) -> tuple[Comparison | None, list[Notice]]:
+    """Among the groups that have a standard error. Groups of raters share subjects, and are paired on them."""
+    usable = {
+        name: fit for name, fit in fits.items() if math.isfinite(fit.se.get(coefficient or fit.headline, math.nan))
+    }
+    if len(usable) > limits.COMPARED_FITS:
+        return None, [note("no-test", f"There is no test of equality across more than {limits.COMPARED_FITS} groups.")]
+    if len(usable) < 2:
+        return None, []
+    paired = False
+    with suppress(AgreementError):
+        paired = pair([fit.evidence.sample for fit in usable.values()]).shared > 0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AgreementWarning)
+        test = compare(usable, paired=paired, coefficient=coefficient)
+    notices = list(test.notices)
+    if small := [name for name, fit in usable.items() if fit.compared_subjects < _SMALL_GROUP]:
+        sentence = (
+            f"The test of equality is rough, since under {_SMALL_GROUP} subjects were compared in {listing(small)}."
+        )
+        notices.append(note("small-groups", sentence))
+    if len(usable) < len(fits):
+        notices.append(note("untested", f"The test of equality leaves out {count(len(fits) - len(usable), 'group')}."))
+    return replace(test, notices=()), notices
+
+
+def gathered(by_name: Mapping[str, Sequence[Notice]]) -> list[Notice]:
+    """Each notice once, under the names that it is about. Of one kind about many names, only the first few."""
+    about: dict[Notice, dict[str, None]] = {}
+    for name, notices in by_name.items():
+        for notice in notices:
+            about.setdefault(notice, {})[name] = None
+    by_code: dict[str, list[Notice]] = {}
+    for notice in about:
+        by_code.setdefault(notice.code, []).append(notice)
+    found = []
+    for alike in by_code.values():
+        found += [notice.about(listing(about[notice], most=12)) for notice in alike[:_MOST_ALIKE]]
+        if rest := alike[_MOST_ALIKE:]:
+            names = listing(dict.fromkeys(name for notice in rest for name in about[notice]), most=12)
+            found.append(replace(rest[0], sentence=f"Something similar holds for {names}.", remedies=()))
+    return found

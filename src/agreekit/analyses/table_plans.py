@@ -1,0 +1,100 @@
+"""Which coefficients the agreement table gives for a variable."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agreekit import limits
+from agreekit.chance import CHANCE_MODELS, coefficient_called
+from agreekit.data.labels import label_array
+from agreekit.data.ratings import Ratings
+from agreekit.data.scale import Scale
+from agreekit.errors import AgreementError
+from agreekit.estimators.base import Estimator
+from agreekit.kernels.weights import Weight, weight_name
+from agreekit.measures.base import Measure
+from agreekit.measures.icc import Icc
+from agreekit.measures.icc_result import FORMS
+from agreekit.measures.kappa import WEIGHT_OF_KIND, Kappa
+from agreekit.measures.kendall import Kendall
+from agreekit.measures.krippendorff import LEVELS, Krippendorff
+from agreekit.measures.lists import settle_lists
+from agreekit.measures.near_misses import behave_as_codes
+from agreekit.text import show
+
+COEFFICIENTS = (*CHANCE_MODELS, "kappa", "Krippendorff", "ICC", *(name for name in FORMS if "(" in name), "Kendall")
+_LEVEL_OF_KIND = {"ordinal": "ordinal", "measurement": "interval", "sets": "masi"}
+_ABSENT_OR_PRESENT = Scale(label_array(["no", "yes"]), declared=True, ordered=True)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the user asked for on one variable. None leaves it to the scale."""
+
+    coefficient: str | None = None
+    weight: Weight | None = None
+    estimator: Estimator | None = None
+
+    def __post_init__(self) -> None:
+        if self.coefficient is not None:
+            object.__setattr__(self, "coefficient", coefficient_called(self.coefficient, COEFFICIENTS))
+        if self.coefficient == "Krippendorff" and isinstance(self.weight, str) and self.weight in LEVELS:
+            return
+        if self.weight is not None:
+            weight_name(self.weight)
+            if self.coefficient not in (None, "kappa", *CHANCE_MODELS):
+                raise AgreementError(f"{self.coefficient} does not take this `weight`.", code="bad-option")
+
+
+@dataclass(frozen=True)
+class RowPlan:
+    """`coefficient` is None for the measure's first."""
+
+    scale: str
+    measure: Measure
+    coefficient: str | None = None
+
+
+def plans_for(ratings: Ratings, choice: Choice) -> list[RowPlan]:
+    """A plan for each kind of scale that the ratings may be on."""
+    scale = settle_lists(ratings, Kappa(weight=choice.weight).compares_lists).scale
+    name, weight, kind = choice.coefficient or "", choice.weight, scale.kind
+    with_order = "ordinal" if kind == "nominal" else kind
+    if name.startswith("ICC"):
+        return [RowPlan(with_order, Icc(), None if name == "ICC" else name)]
+    if name == "Kendall":
+        return [RowPlan(with_order, Kendall())]
+    if weight is not None:
+        kinds = [with_order if scale.may_be_grades and weight not in ("nominal", "identity", "hubert") else kind]
+    elif kind == "measurement" and scale.stated_kind is None and behave_as_codes(ratings):
+        kinds = ["nominal", kind]
+    else:
+        kinds = [kind, *["ordinal"] * scale.may_be_grades]
+    return [_plan(one, choice) for one in kinds]
+
+
+def _plan(kind: str, choice: Choice) -> RowPlan:
+    is_open = choice.coefficient is None and choice.weight is None
+    if choice.coefficient == "Krippendorff" or (is_open and kind == "sets"):
+        level = choice.weight if isinstance(choice.weight, str) else _LEVEL_OF_KIND.get(kind, "nominal")
+        return RowPlan(kind, Krippendorff(level))
+    if is_open and kind == "measurement":
+        return RowPlan(kind, Icc())
+    weight = WEIGHT_OF_KIND.get(kind) if choice.weight is None else choice.weight
+    return RowPlan(kind, Kappa(choice.estimator, weight), None if choice.coefficient == "kappa" else choice.coefficient)
+
+
+def labels_in_sets(ratings: Ratings) -> list[object]:
+    """The labels of a variable whose ratings are sets, or none."""
+    scale = settle_lists(ratings, None).scale
+    labels = frozenset().union(*scale.labels) if scale.kind == "sets" else frozenset()
+    limits.require(len(labels), limits.VARIABLES, "labels", "Leave out `per_label`.")
+    return sorted(labels, key=show)
+
+
+def label_by_label(ratings: Ratings, labels: list[object]) -> Iterator[Ratings]:
+    """For each label, whether a rater's set holds it."""
+    sets = replace(settle_lists(ratings, "sets"), notices=(), rivals=())
+    for label in labels:
+        yield sets.recoded(_ABSENT_OR_PRESENT, np.array([label in one for one in sets.scale.labels], dtype=np.intp))

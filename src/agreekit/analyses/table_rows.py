@@ -1,0 +1,194 @@
+"""The rows of the agreement table, as they are worked out."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from agreekit.analyses.groups import ABOUT_OTHER_FIGURES, equality_test, gathered, no_estimate, of_a_group
+from agreekit.analyses.table_plans import Choice, RowPlan, label_by_label, labels_in_sets, plans_for
+from agreekit.benchmarks import in_words
+from agreekit.chance import coefficient_called
+from agreekit.data.ratings import Ratings
+from agreekit.data.study import Study
+from agreekit.errors import AgreementError
+from agreekit.estimators import named_estimator
+from agreekit.inference.result import Result
+from agreekit.measures.default_estimator import with_one_estimator
+from agreekit.measures.icc import Icc
+from agreekit.measures.kappa import Kappa
+from agreekit.measures.run import run
+from agreekit.notices import Notice
+from agreekit.reading.api import as_ratings
+from agreekit.text import show
+
+BETWEEN, WITHIN = "between raters", "within raters"
+_MOST_RATERS_SINGLY = 20
+
+Reader = Callable[[], Ratings]
+
+
+@dataclass(frozen=True)
+class Row:
+    """`subjects` were rated twice or more. A row with no estimate has a `problem`."""
+
+    variable: str
+    group: str | None = None
+    comparison: str = BETWEEN
+    scale: str | None = None
+    subjects: int | None = None
+    raters: int | None = None
+    exact_agreement: float | None = None
+    coefficient: str | None = None
+    weight: str | None = None
+    estimator: str | None = None
+    estimate: float = math.nan
+    se: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+    benchmark: str | None = None
+    problem: str | None = None
+
+
+@dataclass
+class Draft:
+    level: float
+    generalize: bool
+    benchmark: str | None
+    rows: list[Row] = field(default_factory=list)
+    fits: list[Result | None] = field(default_factory=list)
+    tests: list[tuple[Any, ...]] = field(default_factory=list)
+    notices: dict[str, list[Notice]] = field(default_factory=dict)
+    errors: list[AgreementError] = field(default_factory=list)
+    sources: tuple[Path, ...] = ()
+
+    def add_variable(
+        self, name: str, study: Study, parts: Mapping[str, Study], choice: Choice, per_label: bool
+    ) -> None:
+        self.notices[name] = []
+        try:
+            ratings = as_ratings(study[name], reduce=Kappa().reduce)
+            plans, labels = plans_for(ratings, choice), labels_in_sets(ratings) if per_label else []
+        except AgreementError as error:
+            self.notices[name] += self._add_problem(Row(name), error)
+            return
+        self.sources = ratings.sources
+        groups = {group: partial(part.__getitem__, name) for group, part in parts.items()}
+        self._add_comparisons(name, ratings, groups, plans)
+        in_group = cache(lambda group: list(label_by_label(groups[group](), labels)))
+        for place, presence in enumerate(label_by_label(ratings, labels) if labels else ()):
+            own = {group: partial(lambda group, place: in_group(group)[place], group, place) for group in groups}
+            plan = RowPlan("nominal", Kappa(choice.estimator, "nominal"))
+            self._add_comparisons(f"{name}: {show(labels[place])}", presence, own, [plan])
+
+    def _add_comparisons(self, name: str, ratings: Ratings, groups: Mapping[str, Reader], plans: list[RowPlan]) -> None:
+        notices = self.notices.setdefault(name, [])
+        for comparison, rater in _comparisons(ratings):
+            for plan in plans:
+                blank, own_plan, view = Row(name, None, comparison, plan.scale), plan, _as_given
+                if comparison == WITHIN and isinstance(plan.measure, Icc) and len(ratings.raters or ()) > 1:
+                    own_plan = replace(plan, coefficient="within")
+                elif comparison != BETWEEN:
+                    view = partial(Ratings.within_raters, rater=rater)
+                raters = None if comparison == BETWEEN else 1 if rater else _repeating(ratings)
+                overall = self._add(replace(blank, raters=raters), own_plan, _fitted(own_plan, view, lambda: ratings))
+                notices += overall
+                if groups:
+                    notices += self._add_groups(replace(blank, raters=raters), own_plan, view, groups, overall)
+
+    def _add_groups(
+        self,
+        blank: Row,
+        plan: RowPlan,
+        view: Callable[[Ratings], Ratings],
+        groups: Mapping[str, Reader],
+        said: list[Notice],
+    ) -> list[Notice]:
+        found = {group: _fitted(plan, view, read) for group, read in groups.items()}
+        fits = {group: fit for group, fit in found.items() if isinstance(fit, Result)}
+        if isinstance(measure := plan.measure, Kappa) and measure.estimator is None:
+            fits = with_one_estimator(
+                fits, lambda group, name: run(replace(measure, estimator=named_estimator(name)), view(groups[group]()))
+            )
+        start = len(self.rows)
+        by_group = {
+            group: self._add(replace(blank, group=group), plan, fits.get(group, one)) for group, one in found.items()
+        }
+        named = [row for row in self.rows[start:] if row.problem is None]
+        test, cautions = equality_test(
+            {str(row.group): fits[str(row.group)] for row in named}, (named[0].coefficient if named else None
+        )
+        if test is not None:
+            self.tests.append(
+                (blank.variable, blank.comparison, blank.scale, test.coefficient, test.statistic, test.df, test.p_value)
+            )
+        own = {group: [one for one in of_a_group(found) if one not in said] for group, found in by_group.items()}
+        return [*gathered(own), *cautions]
+
+    def _add(self, blank: Row, plan: RowPlan, fit: Result | AgreementError) -> list[Notice]:
+        if isinstance(fit, AgreementError):
+            return self._add_problem(blank, fit)
+        try:
+            name = coefficient_called(plan.coefficient, fit.coefficients) if plan.coefficient else _first_defined(fit)
+            lower, upper = fit.evidence.interval(name, fit.default_interval, self.level, self.generalize)
+        except AgreementError as error:
+            return self._add_problem(blank, error)
+        undefined = (one.sentence for one in fit.first_notices if one.code == "undefined")
+        row = replace(
+            blank,
+            subjects=fit.compared_subjects,
+            raters=blank.raters or fit.raters,
+            exact_agreement=None if math.isnan(fit.exact_agreement) else fit.exact_agreement,
+            coefficient=name,
+            weight=fit.weight,
+            estimator=fit.estimator,
+            estimate=fit.estimate[name],
+            se=fit.se[name],
+            lower=lower,
+            upper=upper,
+            benchmark=None if self.benchmark is None else in_words(self.benchmark, lower, upper),
+            problem=next(undefined, None) if math.isnan(fit.estimate[name]) else None,
+        )
+        self.rows.append(row)
+        self.fits.append(fit)
+        return [notice for notice in fit.first_notices if notice.code not in ABOUT_OTHER_FIGURES]
+
+    def _add_problem(self, blank: Row, error: AgreementError) -> list[Notice]:
+        self.errors.append(error)
+        self.rows.append(replace(blank, problem=error.notice.sentence))
+        self.fits.append(None)
+        return [no_estimate(error)]
+
+
+def _comparisons(ratings: Ratings) -> Iterator[tuple[str, str | None]]:
+    """Each with the one rater that it is about, if any."""
+    raters = ratings.raters or ()
+    if ratings.sessions is None or len(raters) != 1:
+        yield BETWEEN, None
+    if ratings.sessions is not None and raters:
+        yield WITHIN, None
+        if 1 < len(repeating := ratings.repeating_raters()) <= _MOST_RATERS_SINGLY:
+            yield from ((f"within {rater}", rater) for rater in repeating)
+
+
+def _repeating(ratings: Ratings) -> int:
+    return len(ratings.repeating_raters())
+
+
+def _as_given(ratings: Ratings) -> Ratings:
+    return ratings
+
+
+def _fitted(plan: RowPlan, view: Callable[[Ratings], Ratings], read: Reader) -> Result | AgreementError:
+    try:
+        return run(plan.measure, view(read()))
+    except AgreementError as error:
+        return error
+
+
+def _first_defined(fit: Result) -> str:
+    """Where raters are not linked, only the one-way ICC has a value."""
+    is_unlinked = any(notice.code == "raters-not-linked" for notice in fit.first_notices)
+    return "ICC(1,1)" if is_unlinked and "ICC(1,1)" in fit.coefficients else fit.headline
