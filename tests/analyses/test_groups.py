@@ -44,7 +44,12 @@ def test_the_test_of_equality_is_that_of_compare():
 def test_groups_of_raters_are_paired_on_their_subjects():
     scores = ak.simulate.latent_normal(50, 4, 2, seed=1)
     subject, rater = np.indices(scores.shape).reshape(2, -1)
-    table = {"case": subject, "reader": rater, "experience": np.where(rater < 2, "junior", "senior"), "finding": scores.ravel()}
+    table = {
+        "case": subject,
+        "reader": rater,
+        "experience": np.where(rater < 2, "junior", "senior"),
+        "finding": scores.ravel(),
+    }
     found = ak.by_group(ak.kappa, table, "experience")
     assert [fit.raters for fit in found.groups.values()] == [2, 2]
     assert found.test.p_value == pytest.approx(ak.compare([ak.kappa(scores[:, :2]), ak.kappa(scores[:, 2:])]).p_value)
@@ -60,7 +65,12 @@ def test_dates_by_month_and_week(spelling):
     days = pd.date_range("2024-12-20", periods=90)
     table = wide(read_on=days.strftime(spelling) if spelling else days)
     months = ak.table(table, by="read_on:month", weight="nominal").rows[1:]
-    assert [(row.group, row.subjects) for row in months] == [("2024-12", 12), ("2025-01", 31), ("2025-02", 28), ("2025-03", 19)]
+    assert [(row.group, row.subjects) for row in months] == [
+        ("2024-12", 12),
+        ("2025-01", 31),
+        ("2025-02", 28),
+        ("2025-03", 19),
+    ]
     assert ak.table(table, by="read_on:week", weight="nominal").rows[3].group == "2025-W01"
 
 
@@ -102,7 +112,12 @@ def test_a_coefficient_for_each_variable():
 def test_sets_label_by_label():
     present = np.random.default_rng(0).random((40, 2, 3)) < np.random.default_rng(1).random((40, 1, 3))
     sets = [[frozenset(np.array(["x", "y", "z"])[one].tolist()) for one in row] for row in present]
-    table = {"id": [f"d{n}" for n in range(40)], "half": ["a", "b"] * 20, "r1": [a for a, _ in sets], "r2": [b for _, b in sets]}
+    table = {
+        "id": [f"d{n}" for n in range(40)],
+        "half": ["a", "b"] * 20,
+        "r1": [a for a, _ in sets],
+        "r2": [b for _, b in sets],
+    }
     rows = {(row.variable, row.group): row for row in ak.table(table, per_label=True, by="half").rows}
     assert rows["rating", None].weight == "masi"
     assert rows["rating: y", None].estimate == pytest.approx(float(ak.kappa(present[:, :, 1])))

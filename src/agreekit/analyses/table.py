@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from agreekit.analyses.groups import gathered, group_notices
+from agreekit.analyses.table_layout import Layout
 from agreekit.analyses.table_plans import Choice
-from agreekit.analyses.table_rows import BETWEEN, Draft, Row
+from agreekit.analyses.table_rows import Draft, Row
 from agreekit.benchmarks import benchmark_called
+from agreekit.data.study import group_columns
 from agreekit.errors import warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
@@ -41,23 +43,14 @@ class AgreementTable(Exportable):
 
     def to_report(self) -> Report:
         table = Table(tuple(field.name for field in fields(Row)), [astuple(row) for row in self.rows])
-        shown = ["variable", *["comparison"] * any(row.comparison != BETWEEN for row in self.rows)]
-        shown += [
-            "scale",
-            "subjects",
-            "raters",
-            "exact_agreement",
-            "coefficient",
-            "weight",
-            "estimate",
-            "lower",
-            "upper",
-        ]
         facts = {
             "Read": count(len({row.variable for row in self.rows}), "variable"),
-            "Interval": f"{100 * self.level:g}%, {holds_for()}",
+            "Interval": f"{100 * self.level:g}%, {holds_for(self.generalize)}",
         }
-        return Report(facts, {"rows": table}, self.notices, [table.select(shown)], sources=self.sources)
+        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests)
+        tables = {"rows": table} | ({"tests": self.tests} if self.by else {})
+        estimates = tuple(row.estimate for row in self.rows)
+        return Report(facts, tables, self.notices, layout.on_screen(), None, self.sources, layout.published, estimates)
 
 
 def table(

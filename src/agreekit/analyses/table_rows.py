@@ -118,7 +118,7 @@ class Draft:
         }
         named = [row for row in self.rows[start:] if row.problem is None]
         test, cautions = equality_test(
-            {str(row.group): fits[str(row.group)] for row in named}, (named[0].coefficient if named else None
+            {str(row.group): fits[str(row.group)] for row in named}, named[0].coefficient if named else None
         )
         if test is not None:
             self.tests.append(

@@ -32,7 +32,7 @@ from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, is_paths
 from agreekit.reading.table import Table, name_key
-from agreekit.reading.words import tokens
+from agreekit.reading.words import suggests, tokens
 from agreekit.text import count, quote, show
 
 __all__ = [
