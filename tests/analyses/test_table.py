@@ -44,7 +44,8 @@ def test_each_row_equals_the_single_call(level):
         ("size", "measurement", "quadratic"),
     ]
     for row in rows:
-        assert_same(row, ak.kappa(alone(row.variable), weight=row.weight), level)
+        ratings = alone(row.variable)
+        assert_same(row, ak.icc(ratings) if row.scale == "measurement" else ak.kappa(ratings, weight=row.weight), level)
 
 
 def test_sets_get_krippendorffs_alpha():
@@ -63,9 +64,10 @@ def test_raters_without_names_get_fleiss():
 
 def test_sessions_give_rows_between_and_within_raters():
     twice = {"Ann_read1": [*"aabbab"], "Ann_read2": [*"aabbab"], "Bo_read1": [*"abbbaa"], "Bo_read2": [*"abbbaa"]}
-    between, within = ak.table(ak.read_study(twice, pattern="{rater}_read{session}")).rows
+    between, within, *singly = ak.table(ak.read_study(twice, pattern="{rater}_read{session}")).rows
     assert (between.comparison, between.estimate) == ("between raters", pytest.approx(1 / 3))
     assert (within.comparison, within.estimate) == ("within raters", pytest.approx(1))
+    assert [row.comparison for row in singly] == ["within Ann", "within Bo"]
 
 
 @pytest.mark.parametrize(

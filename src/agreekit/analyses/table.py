@@ -1,7 +1,7 @@
 """The agreement table: a row for each variable of a study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ class AgreementTable(Exportable):
     benchmark: str | None = None
 
     def to_report(self) -> Report:
-        table = Table(tuple(field.name for field in fields(Row)), [astuple(row) for row in self.rows])
+        table = Table(tuple(field.name for field in fields(Row)), [tuple(vars(row).values()) for row in self.rows])
         facts = {
             "Read": count(len({row.variable for row in self.rows}), "variable"),
             "Interval": f"{100 * self.level:g}%, {holds_for(self.generalize)}",

@@ -106,6 +106,8 @@ class Draft:
         groups: Mapping[str, Reader],
         said: list[Notice],
     ) -> list[Notice]:
+        if isinstance(plan.measure, Kappa) and plan.coefficient is None:
+            plan = replace(plan, measure=replace(plan.measure, headline_only=True))
         found = {group: _fitted(plan, view, read) for group, read in groups.items()}
         fits = {group: fit for group, fit in found.items() if isinstance(fit, Result)}
         if isinstance(measure := plan.measure, Kappa) and measure.estimator is None:

@@ -3,12 +3,26 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from agreekit.arrays import Bools, Floats, spans
 from agreekit.kernels.base import RESOLUTION
+
+
+class _Once:
+    """As `functools.cache`, which takes longer to set up than a small fit takes to run."""
+
+    __slots__ = ("_compute", "_values")
+
+    def __init__(self, compute: Callable[[], Floats]) -> None:
+        self._compute = compute
+        self._values: Floats | None = None
+
+    def __call__(self) -> Floats:
+        if self._values is None:
+            self._values = self._compute()
+        return self._values
 
 
 @dataclass(frozen=True)
@@ -23,7 +37,7 @@ class Statistic:
 
     @classmethod
     def measured(cls, value: float, influence: Callable[[], Floats]) -> "Statistic":
-        return cls(float(value), ((1.0, cache(influence)),))
+        return cls(float(value), ((1.0, _Once(influence)),))
 
     def through(self, value: float, slope: float) -> "Statistic":
         """A function of this statistic, given by its value and derivative here."""
@@ -67,8 +81,10 @@ class Statistic:
 
 def chance_corrected(observed: Statistic, expected: Statistic, resolution: float = RESOLUTION) -> Statistic:
     """1 - D/E, the shape of every coefficient. NaN where chance gives no disagreement."""
-    value, on_observed, on_expected = map(float, chance_corrected_each(observed.value, expected.value, resolution))
-    return Statistic(value, () if math.isnan(value) else (observed * on_observed + expected * on_expected).terms)
+    if not expected.value > resolution:
+        return Statistic(math.nan)
+    share = observed.value / expected.value
+    return (observed - expected * share).through(1 - share, -1 / expected.value)
 
 
 def chance_corrected_each(

@@ -1,7 +1,7 @@
 """From what an estimator observed to the kappa coefficients."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 
 from agreekit.arrays import Floats
@@ -35,6 +35,8 @@ class KappaModel(Model):
     estimator: Estimator
     kernel: Kernel
     measurements: bool
+    # How many of the coefficients that apply are worked out, if not all.
+    most: int | None = field(default=None, kw_only=True)
 
     def observe(self, store: Store) -> Observed:
         return self.estimator.fit(store, suited_to(store, self.kernel, self.measurements))
@@ -51,10 +53,10 @@ class KappaModel(Model):
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         observed = self.observe(stores[0])
-        rivals = cache(observed.rivals)
+        rivals = observed.rivals if observed.rivals is list else cache(observed.rivals)
         coefficients = {
             name: _coefficient(model, stores[0], observed, rivals)
-            for name, model in self.chance_models(observed).items()
+            for name, model in list(self.chance_models(observed).items())[: self.most]
         }
         return Measured(coefficients, observed.disagreement.value, observed.notices, observed.convergence)
 
@@ -77,7 +79,7 @@ class KappaModel(Model):
     def unweighted(self) -> "KappaModel":
         # The normal model says nothing of exact matches, so the pairs that were rated stand in for it.
         estimator = Pairwise() if self.estimator.only_weight else self.estimator
-        return KappaModel(estimator, Nominal(self.kernel.categories), measurements=False)
+        return KappaModel(estimator, Nominal(self.kernel.categories), measurements=False, most=0)
 
 
 def _coefficient(

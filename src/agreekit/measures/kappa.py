@@ -148,6 +148,7 @@ class Kappa(Measure):
     feature_weights: FeatureWeights | None = None
     # False for analyses of the ratings as given: "auto" then warns of gaps that follow the ratings.
     models_gaps: bool = True
+    headline_only: bool = False
 
     def _weight_is(self, *names: str) -> bool:
         return isinstance(self.weight, str) and self.weight.lower() in names
@@ -200,7 +201,14 @@ class Kappa(Measure):
         with task.advising(chosen):
             for store in sample.stores:
                 chosen.check_input(store, setting.weight)
-        each = _Advising(chosen, setting.kernel, setting.measurements, setting.weight, choices)
+        each = _Advising(
+            chosen,
+            setting.kernel,
+            setting.measurements,
+            setting.weight,
+            choices,
+            most=1 if self.headline_only else None,
+        )
         model = each if features is None else VectorModel(each, feature_shares(self.feature_weights, features), rms)
         weight = "rms" if rms else setting.weight
         title = f"kappa, {chosen.name} estimator, {weight} weights, g = {self.g}"

@@ -84,6 +84,10 @@ class Column:
     def at(self, row: int) -> Any:
         return self.labels[self.codes[row]] if self.filled[row] else None
 
+    def cells(self, rows: Ints) -> list[Any]:
+        labels, gap = self.labels, len(self.labels)
+        return [None if code == gap else labels[code] for code in self.codes[rows].tolist()]
+
     def take(self, rows: Bools | Ints) -> "Column":
         """Some rows, without the labels that only the others had."""
         part = replace(self, codes=self.codes[rows])

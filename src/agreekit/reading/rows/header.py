@@ -20,6 +20,7 @@ from agreekit.text import listing, quote
 
 _ROWS_SEARCHED = 40
 _ROWS_SAMPLED = 400
+_CELLS_SAMPLED = 20_000
 _FEW = 4
 
 
@@ -37,8 +38,9 @@ def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
     filled = np.flatnonzero(grid.filled_rows())
     if not len(filled):
         raise AgreementError("It is empty.")
-    rows = [[column.at(row) for column in grid.columns] for row in filled[:_ROWS_SAMPLED]]
-    head, first = _header_rows(rows, grid.lines[filled[:_ROWS_SAMPLED]].tolist(), layout)
+    top = filled[: min(_ROWS_SAMPLED, max(_ROWS_SEARCHED + 10, _CELLS_SAMPLED // len(grid.columns)))]
+    rows = list(map(list, zip(*(column.cells(top) for column in grid.columns), strict=True)))
+    head, first = _header_rows(rows, grid.lines[top].tolist(), layout)
     if first >= len(filled):
         raise AgreementError(f"It has no rows of ratings below {quote(listing(filter(None, rows[-1])))}.")
     if skipped := [place for place in range(first) if place not in head]:
