@@ -87,8 +87,14 @@ def test_the_agreement_table_in_word(saved):
     ]
     assert (cells[2][-1], cells[3][-2]) == ("", "Not estimableb")
     method, problem = (paragraph.text for paragraph in document.paragraphs[-2:])
-    assert re.match("a Cohen's kappa with linear weights. Subjects with missing ratings were kept.*CI: ", method)
+    assert re.match("a Cohen's kappa, with linear weights. Subjects with missing ratings were kept.*CI: ", method)
     assert problem == "b Nobody was rated twice."
+
+
+def test_footnotes_follow_the_options():
+    (found,) = ak.table(ak.read(ak.EXAMPLE), generalize=True, benchmark="Cicchetti").to_report().published
+    assert re.search("other raters like these.*Cicchetti", found.footnotes[0])
+    assert "variance between raters" in found.footnotes[1]
 
 
 def test_limits_join_only_their_own_estimate():

@@ -47,7 +47,7 @@ class AgreementTable(Exportable):
             "Read": count(len({row.variable for row in self.rows}), "variable"),
             "Interval": f"{100 * self.level:g}%, {holds_for(self.generalize)}",
         }
-        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests)
+        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
         tables = {"rows": table} | ({"tests": self.tests} if self.by else {})
         estimates = tuple(row.estimate for row in self.rows)
         return Report(facts, tables, self.notices, layout.on_screen(), None, self.sources, layout.published, estimates)

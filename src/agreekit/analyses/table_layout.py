@@ -5,28 +5,28 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agreekit import figures
+from agreekit.analyses.table_rows import Row
 from agreekit.estimators import ESTIMATORS
 from agreekit.figures import Figure, Marked
 from agreekit.findings import Table
-from agreekit.inference.intervals import holds_for
+from agreekit.inference.intervals import NORMAL, holds_for
 from agreekit.inference.result import Result
-
-if TYPE_CHECKING:
-    from agreekit.analyses.table import Row
 
 _NAMES = {
     "Conger": "Conger's kappa",
     "Fleiss": "Fleiss' kappa",
     "Brennan-Prediger": "Brennan-Prediger",
     "Gwet": "Gwet's AC1",
-    "Krippendorff": "Krippendorff's alpha",
     "alpha": "Krippendorff's alpha",
 }
 _FOR_TWO = {"Conger": "Cohen's kappa", "Fleiss": "Scott's pi"}
+_ICC_NAMES = {"within": "ICC(within)", "between": "ICC(between)"}
 _MEANINGS = {
+    "ICC(within)": "the intraclass correlation of two ratings by the same rater, from a model of all sessions",
+    "ICC(between)": "the intraclass correlation of ratings by different raters, from a model of all sessions",
     "Conger's kappa": "Cohen's kappa extended to more than two raters",
     "ICC(A,1)": "the intraclass correlation for absolute agreement of single ratings, from a two-way model",
     "ICC(C,1)": "the intraclass correlation for consistency of single ratings, from a two-way model",
@@ -46,31 +46,31 @@ _GAPS = {
 _INTERVALS = {
     "adjusted": "Wald interval, adjusted for small samples by one added pseudo-subject",
     "widened": "t interval on Fisher's intraclass transform, widened for small samples",
-    "normal": "interval from the F distribution, which assumes normally distributed scores",
+    NORMAL: "from the distribution of the mean squares, assuming normally distributed scores",
 }
 _SCREEN = 120
 
 
-def coefficient_name(row: "Row", fit: Result | None = None) -> str:
+def coefficient_name(row: Row, fit: Result | None = None) -> str:
     """The name that a reader would look for, with the weights."""
     key = row.coefficient or ""
     # Within raters, it is a rater's sessions that are compared.
     compared = row.raters if fit is None else fit.raters
-    name = (_FOR_TWO if compared == 2 else {}).get(key) or _NAMES.get(key, key)
-    if key.startswith("ICC") or row.weight in (None, "nominal") or key not in _NAMES:
+    name = (_FOR_TWO if compared == 2 else {}).get(key) or _NAMES.get(key) or _ICC_NAMES.get(key, key)
+    if row.weight in (None, "nominal") or key not in _NAMES:
         return name
     if name.startswith("Krippendorff"):
         return f"{name}, {'MASI' if row.weight == 'masi' else row.weight}"
     return f"{name.replace('AC1', 'AC2')}, {row.weight}-weighted"
 
 
-def _method(row: "Row", fit: Result | None) -> str:
+def _method(row: Row, fit: Result | None, generalize: bool) -> str:
     name, _, weights = coefficient_name(row, fit).partition(", ")
-    first = f"{name} ({_MEANINGS[name]})" if name in _MEANINGS else name
+    first = f"{name}, {_MEANINGS[name]}" if name in _MEANINGS else name
     if name.startswith("Krippendorff"):
         first += f" with the {weights or 'nominal'} distance"
     elif row.coefficient in _NAMES:
-        first += f" with {row.weight} weights" if weights else ", unweighted"
+        first += f", with {row.weight} weights" if weights else ", unweighted"
     if fit is None:
         return f"{first}."
     sentences = [first]
@@ -79,17 +79,20 @@ def _method(row: "Row", fit: Result | None) -> str:
         assumes = f", which assumes {ESTIMATORS[fit.estimator].assumption}" if fit.estimator in ESTIMATORS else ""
         sentences.append(f"Subjects with missing ratings were kept{how}{assumes if how else ''}")
     rule = _INTERVALS.get(fit.default_interval, f"{fit.default_interval} interval")
+    rule += ", with the variance between raters added" * (generalize and fit.default_interval != NORMAL)
     sentences.append(f"CI: {rule}{', allowing for clusters of subjects' if fit.clusters else ''}")
     return ". ".join(sentences) + "."
 
 
 @dataclass(frozen=True)
 class Layout:
-    rows: Sequence["Row"]
+    rows: Sequence[Row]
     fits: Sequence[Result | None]
     level: float
     by: Sequence[str]
     tests: Table
+    generalize: bool = False
+    benchmark: str | None = None
 
     def published(self) -> list[Table]:
         letters: dict[str, str] = {}
@@ -103,7 +106,9 @@ class Layout:
             if row.problem:
                 columns[estimate][place] = marked("Not estimable", row.problem.replace("`", ""))
             else:
-                columns["Coefficient"][place] = marked(columns["Coefficient"][place], _method(row, fit))
+                columns["Coefficient"][place] = marked(
+                    columns["Coefficient"][place], _method(row, fit, self.generalize)
+                )
         if "Agreement, %" in columns:
             columns["Agreement, %"] = [cell or "\u2013" for cell in columns["Agreement, %"]]
         # A variable is named once, above its block of rows.
@@ -111,10 +116,13 @@ class Layout:
         columns["Variable"] = [
             "" if name == above else name for name, above in zip(names, [None, *names], strict=False)
         ]
-        general = [f"CI, confidence interval, which holds {holds_for()}", "n, subjects rated twice or more"]
+        general = [
+            f"CI, confidence interval, which holds {holds_for(self.generalize)}",
+            "n, subjects rated twice or more",
+        ]
         general += ["Agreement, exact agreement between two ratings of a subject"] * ("Agreement, %" in columns)
-        general += ["Benchmark, the words for the whole interval"] * ("Benchmark" in columns)
-        general += ["p, Wald test that the coefficient is equal in all groups"] * ("p" in columns)
+        general += [f"Benchmark, the whole interval on the {self.benchmark} scale"] * bool(self.benchmark)
+        general += ["p, test that the coefficient is equal in all groups"] * ("p" in columns)
         footnotes = ("; ".join(general) + ".", *(Marked("", mark, text) for text, mark in letters.items()))
         title = "Agreement between raters" if "Comparison" not in columns else "Agreement between and within raters"
         if not any(row.comparison.startswith("between") for row in self.rows):
