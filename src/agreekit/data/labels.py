@@ -35,6 +35,18 @@ class Fields(tuple[tuple[Any, Any], ...]):
         return "{" + ", ".join(f"{show(key)}: {show(value)}" for key, value in self) + "}"
 
 
+class Marks(tuple[tuple[Any, ...], ...]):
+    """One rater's spans (start, end, label) or boxes (left, top, right, bottom, label) on one subject.
+
+    It is empty where the rater saw the subject and marked nothing.
+    """
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return f"[{', '.join(' '.join(map(show, mark)) for mark in self)}]"
+
+
 def tidy(text: str) -> str:
     """Text without the differences that a reader cannot see or that a word processor made."""
     if not (text.isascii() and text.isprintable()):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Array, Floats, Ints
-from agreekit.data.labels import label_array, loose_key, numeric_values
+from agreekit.data.labels import Marks, label_array, loose_key, numeric_values
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 from agreekit.text import count, listing, quote, show
@@ -50,10 +50,13 @@ class Scale:
 
     @cached_property
     def kind(self) -> str:
-        """One of `KINDS`, or "objects" for lists and dicts."""
+        """One of `KINDS`, "spans", "boxes", or "objects" for other lists and dicts."""
         if self.stated_kind is not None:
             return self.stated_kind
         types = set(map(type, self.labels)) if self.labels.dtype == object else set()
+        if Marks in types:
+            is_box = next((len(marks[0]) == 5 for marks in self.labels if isinstance(marks, Marks) and marks), False)
+            return "boxes" if is_box else "spans"
         if any(issubclass(kind, tuple) for kind in types):
             return "objects"
         if frozenset in types:

@@ -27,6 +27,8 @@ _KIND_IN_WORDS = {
     "ordinal": "grades",
     "measurement": "measurements",
     "sets": "sets of labels",
+    "spans": "spans of text",
+    "boxes": "boxes",
     "objects": "lists or other objects",
 }
 
