@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from agreekit.analyses.crosstab import Crosstab, tabulated
 from agreekit.analyses.judge_model import JudgeModel, with_unanswered
 from agreekit.analyses.judge_panel import roles
 from agreekit.arrays import Bools
+from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.sums import tally
 from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
@@ -37,6 +39,7 @@ from agreekit.text import count, listing, quote, unknown
 UNDECIDED = "not enough data to tell"
 UNANSWERED = "too many unanswered"
 WEAK_PANEL = "the panel agrees too little"
+NO_PANEL = "no panel to compare with"
 BETTER, AS_GOOD, WITHIN_MARGIN = "better than the panel", "as good as the panel", "worse, within the margin"
 _FOR_UNANSWERED = {"ignore": "left out", "wrong": "counted as wrong"}
 _LEAST_ANSWERED = 0.75
@@ -75,7 +78,10 @@ class Candidate:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Judgement(Exportable):
-    """`result[name]` is one candidate's findings. With a single candidate they are also attributes of the result."""
+    """`result[name]` is one candidate's findings. With a single candidate they are also attributes of the result.
+
+    One member sets no standard, so nobody passes, and `against_reference` has the accuracy against that member.
+    """
 
     candidates: Mapping[str, Candidate]
     members: tuple[str, ...]
@@ -84,6 +90,7 @@ class Judgement(Exportable):
     facts: Mapping[str, str]
     notices: tuple[Notice, ...]
     sources: tuple[Path, ...]
+    against_reference: Crosstab | None = None
 
     def __getitem__(self, name: str) -> Candidate:
         return self.candidates[name]
@@ -134,6 +141,8 @@ class Judgement(Exportable):
         shown = table.select(("candidate", "subjects", *_PARTS, "difference_lower", "difference_upper", "verdict"))
         shown = replace(shown, columns=tuple(column.removeprefix("difference_") for column in shown.columns))
         values = {"members": self.members, "margin": self.margin, "level": self.level, "candidates": table.records()}
+        if self.against_reference is not None:
+            return self.against_reference.to_report().adding({"Verdict": NO_PANEL}, values)
         return Report(self.facts, {"candidates": table}, self.notices, [shown], lambda: values, self.sources)
 
 
@@ -165,6 +174,7 @@ def judge(
 
     Returns:
         A `Judgement`. `result[name]` has a candidate's kappa, the panel's, their difference and a `verdict`.
+        With a panel of one, `against_reference` has what `crosstab` gives.
 
     Example:
         >>> import agreekit as ak
@@ -187,6 +197,10 @@ def judge(
     )
     ratings = setting.ratings
     candidates, members, about_panel = roles(ratings, judge, panel)
+    if members.sum() == 1:
+        result = _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
+        warn_of_doubts(result.notices)
+        return result
     for place in np.flatnonzero(candidates):
         # Counted as wrong, a candidate's gaps select no subjects.
         with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
@@ -228,6 +242,26 @@ def judge(
         )
         facts["Answered"] = f"{listing(shares, most=12)}; the rest are {_FOR_UNANSWERED[unanswered or 'ignore']}"
     return Judgement(Frozen(found), names, margin, level, Frozen(facts), tuple(notices), ratings.sources)
+
+
+def _against_one(
+    ratings: Ratings, candidates: Bools, members: Bools, margin: float, level: float, unanswered: str | None
+) -> Judgement:
+    store = ratings.store
+    reference, names = store.names[members.argmax()], [store.names[place] for place in np.flatnonzero(candidates)]
+    sentence = (
+        f"A panel of one sets no standard, so {quote(reference)} is taken to be right. `margin` and `weight` play no "
+        "part."
+    )
+    ratings = ratings.noting([note("panel-of-one", sentence)])
+    table = tabulated(ratings, reference, names, level, True, unanswered_is_wrong=unanswered == "wrong")
+    asked, found = store.with_raters(members).sizes > 0, {}
+    for name, pair in table.pairs.items():
+        answered = asked & (store.with_raters(np.array(store.names) == name).sizes > 0)
+        found[name] = Candidate(
+            pair.subjects, round(store.total(answered)), round(store.total(asked)), verdict=NO_PANEL
+        )
+    return Judgement(Frozen(found), (reference,), margin, level, table.facts, table.notices, ratings.sources, table)
 
 
 def _assess(

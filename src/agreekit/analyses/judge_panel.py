@@ -42,11 +42,10 @@ def roles(ratings: Ratings, judges: ColumnNames, members: ColumnNames | None) ->
                 notices.append(note("left-off-panel", sentence))
                 is_member = is_member & ~related
         notices += _doubts(names, is_candidate, is_member)
-    if is_member.sum() < 2 or not is_candidate.any():
+    if not is_member.any() or not is_candidate.any():
         left_off = "".join(f" {notice.sentence}" for notice in notices if notice.code == "left-off-panel")
         raise AgreementError(
-            "The judge check needs a candidate and two or more other raters, whose agreement sets the standard."
-            f"{left_off} With only one other rater, use kappa on those two."
+            f"The judge check needs a candidate and other raters, whose agreement sets the standard.{left_off}"
         )
     return is_candidate, is_member, notices
 
