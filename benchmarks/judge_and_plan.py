@@ -1,9 +1,11 @@
-"""Coverage of the judge check's interval for the difference, and the widths that plans deliver.
+"""Coverage of the judge check's interval for the difference, the widths and power that plans deliver, and
+the coverage of a cross table's intervals.
 
-python benchmarks/judge_and_plan.py [REPLICATIONS]
+python benchmarks/judge_and_plan.py [REPLICATIONS] [power | crosstab]
 """
 
 import sys
+import warnings
 from itertools import product
 
 import numpy as np
@@ -15,6 +17,20 @@ SIZES = [20, 50, 200]
 CANDIDATES = {"equal": 0.8, "weaker": 0.55, "stronger": 0.95}
 DESIGNS = ["three members", "three of ten members", "clusters of five", "measurements"]
 PLANS = [(0.4, (0.5, 0.5), 2), (0.8, (0.9, 0.1), 2), (0.6, (0.4, 0.3, 0.2, 0.1), 3), (0.7, (0.7, 0.2, 0.1), 8)]
+POWERS = [
+    ("kappa", 0.6, 2, (0.5, 0.5), 0.4, "two-sided"),
+    ("kappa", 0.8, 2, (0.9, 0.1), 0.6, "greater"),
+    ("kappa", 0.9, 2, (0.5, 0.5), 0.6, "two-sided"),
+    ("kappa", 0.4, 2, (0.8, 0.2), 0.0, "two-sided"),
+    ("kappa", 0.7, 5, (0.7, 0.2, 0.1), 0.5, "two-sided"),
+    ("kappa", 0.5, 3, (0.6, 0.4), 0.7, "less"),
+    ("kappa pilot", 0.8, 3, (0.8, 0.2), 0.6, "two-sided"),
+    ("ICC", 0.8, 3, 0.0, 0.6, "two-sided"),
+    ("ICC", 0.9, 2, 0.02, 0.75, "greater"),
+    ("ICC", 0.7, 4, 0.1, 0.5, "two-sided"),
+    ("ICC", 0.5, 2, 0.05, 0.7, "less"),
+    ("ICC pilot with gaps", 0.8, 3, 0.03, 0.65, "two-sided"),
+]
 
 
 def judged(design, subjects, skill, seed):
@@ -62,8 +78,66 @@ def passes(job):
     return " / ".join(f"{share:.3f}" for share in passed / replications)
 
 
+def measured(subjects, icc, raters, rater_share, seed, gaps=0.0):
+    """The raters keep their levels from study to study."""
+    generator, levels = np.random.default_rng(seed), np.arange(raters) - (raters - 1) / 2
+    scores = icc**0.5 * generator.standard_normal((subjects, 1)) + rater_share**0.5 * levels / levels.std(ddof=1)
+    scores += (1 - icc - rater_share) ** 0.5 * generator.standard_normal(scores.shape)
+    return ak.simulate.missing_completely_at_random(scores, gaps, seed=seed)
+
+
+def powered(job):
+    (kind, truth, raters, design, null, alternative), replications = job
+
+    def fit(subjects, seed):
+        if kind.startswith("ICC"):
+            return ak.icc(measured(subjects, truth, raters, design, seed, 0.2 * ("gaps" in kind)))
+        return ak.kappa(ak.simulate.guess_or_know(subjects, raters, design, skill=truth**0.5, seed=seed))
+
+    basis = {"icc": truth, "rater_share": design} if kind == "ICC" else {"kappa": truth, "prevalences": design}
+    basis = {"data": fit(50_000, 10**6)} if "pilot" in kind else basis | {"raters": raters}
+    plan = ak.plan(null=null, alternative=alternative, **basis)
+    rejected = 0
+    for seed in range(replications):
+        # This is the test of `compare`, without the search for its p-value.
+        lower, upper = fit(plan.subjects, seed).confint(alternative=alternative)[plan.coefficient]
+        rejected += lower > null or upper < null
+    return plan.subjects, f"{plan.sizes.rows[1][-1]:.3f}", f"{rejected / replications:.3f}"
+
+
+def print_power(replications):
+    print_header("Basis", "Value", "Raters", "Prevalences or rater share", "Null", "Test", "n", "Planned", "Simulated")
+    for case in POWERS:
+        print_row(*case, *powered((case, replications)))
+
+
+def print_crosstab(replications):
+    """The least coverage among the figures of a two by two table. A cluster's cell shares are Dirichlet."""
+    print_header("Cells", "Clusters", "Size", "Least coverage")
+    for cells, (clusters, size) in product(
+        [(0.4, 0.15, 0.05, 0.4), (0.88, 0.02, 0.02, 0.08)], [(20, 1), (10, 8), (40, 5)]
+    ):
+        (a, b, c, d), generator, covered = cells, np.random.default_rng(0), []
+        truth = {("accuracy", None): a + d, ("sensitivity", 1): d / (c + d), ("F1", 1): 2 * d / (2 * d + b + c)}
+        truth |= {("specificity", 1): a / (a + b), ("prevalence index", 1): d - a, ("bias index", 1): c - b}
+        for _ in range(replications):
+            counts = generator.multinomial(size, generator.dirichlet(2 * np.array(cells), clusters))
+            codes = np.repeat(np.tile(np.arange(4), clusters), counts.ravel())
+            cluster = np.arange(len(codes)) // size if size > 1 else None
+            ratings = ak.Ratings.from_wide(np.column_stack(divmod(codes, 2)), cluster=cluster)
+            found = ak.crosstab(ratings, "rater1", categories=[0, 1])
+            ends = np.array([found.figure(*key)[1:] for key in truth]).T
+            values = np.array(list(truth.values()))
+            covered.append(np.where(np.isnan(ends[0]), np.nan, (ends[0] <= values) & (values <= ends[1])))
+        print_row(cells, clusters, size, f"{np.nanmean(covered, axis=0).min():.3f}")
+
+
 if __name__ == "__main__":
     replications = int(sys.argv[1]) if sys.argv[1:] else 1000
+    if sys.argv[2:]:
+        warnings.simplefilter("ignore", ak.AgreementWarning)
+        {"power": print_power, "crosstab": print_crosstab}[sys.argv[2]](replications)
+        sys.exit()
     print_header("Panel", "Candidate", *(f"n = {size}" for size in SIZES))
     shares = in_parallel(
         coverage,

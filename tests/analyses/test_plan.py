@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import agreekit as ak
 
@@ -37,3 +38,43 @@ def test_two_raters_need_what_bloch_and_kraemers_variance_says():
     # So narrow that the adjusted interval's pseudo-subject adds only 0.04%.
     needed = ak.plan(width=0.001, kappa=kappa, prevalences=[share, 1 - share]).subjects
     assert needed == pytest.approx(variance * (2 * 1.959964 / 0.001) ** 2, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["ICC(A,1)", "ICC(C,k)", "ICC(1,1)"])
+@pytest.mark.parametrize("gaps", [0.0, 0.2])
+def test_a_pilot_of_measurements_needs_its_own_size_for_its_own_width(name, gaps):
+    generator = np.random.default_rng(0)
+    scores = 2 * generator.standard_normal((60, 1)) + generator.standard_normal((60, 3)) + [0, 0.5, 1]
+    scores[:, 1:][generator.random((60, 2)) < gaps] = np.nan
+    ends = ak.icc(scores).confint()[name]
+    plan = ak.plan(scores, width=np.ptp(ends) + 1e-4, coefficient=name)
+    assert plan.subjects == 60
+    assert plan.sizes.rows[1][2:] == pytest.approx(ends, abs=1e-4)
+    assert ak.plan(scores, width=0.3).coefficient == "ICC(A,1)"
+
+
+def test_power_for_consistency_is_that_of_the_f_test():
+    plan = ak.plan(icc=0.8, raters=3, null=0.6, alternative="greater", coefficient="ICC(C,1)")
+    df = plan.subjects - 1, 2 * (plan.subjects - 1)
+    exact = stats.f.sf(stats.f.ppf(0.95, *df) * (1 + 3 * 0.6 / 0.4) / (1 + 3 * 0.8 / 0.2), *df)
+    assert plan.sizes.rows[1][-1] == pytest.approx(exact, abs=0.002)
+
+
+def test_planned_power_is_that_of_compare():
+    subjects = ak.plan(kappa=0.64, prevalences=[0.7, 0.3], null=0.4).subjects
+    studies = (ak.simulate.guess_or_know(subjects, 2, [0.7, 0.3], skill=0.8, seed=seed) for seed in range(300))
+    assert np.mean([ak.compare(ak.kappa(x), value=0.4).p_value < 0.05 for x in studies]) == pytest.approx(0.8, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "nothing to aim at"),
+        ({"power": 0.9}, "null"),
+        ({"null": 0.9, "alternative": "greater"}, "no study"),
+        ({"width": 0.01, "rater_share": 0.1}, "more raters"),
+    ],
+)
+def test_aims_that_cannot_be_met(options, words):
+    with pytest.raises(ak.AgreementError, match=words):
+        ak.plan(icc=0.8, **options)

@@ -1,8 +1,8 @@
-"""How many subjects an interval of a given width needs."""
+"""How many subjects an interval of a given width, or a test of a given power, needs."""
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,14 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agreekit import limits
+from agreekit.analyses.plan_icc import IccPrecision
 from agreekit.analyses.plan_precision import Precision, assumed
+from agreekit.chance import coefficient_called
 from agreekit.errors import AgreementError, require_whole, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
-from agreekit.inference.intervals import Interval, check_level, holds_for
+from agreekit.inference.intervals import NORMAL, check_level, holds_for
+from agreekit.inference.mean_squares import RATER
+from agreekit.inference.p_values import two_sided_level
 from agreekit.inference.result import Result
 from agreekit.measures import kappa as kappas
-from agreekit.notices import Notice, Remedy, warning
+from agreekit.measures.icc import icc as fit_icc
+from agreekit.measures.icc_result import FORMS, IccRules
+from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.reading.api import as_ratings
 from agreekit.text import count, listing
 
 if TYPE_CHECKING:
@@ -25,11 +32,15 @@ if TYPE_CHECKING:
 
 _MOST_UNITS = 10**9
 _SMALL_PILOT = 30
+_KAPPA_DEFAULTS = {"estimator": "auto", "g": 2}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Plan(Exportable):
-    """`subjects` give an interval about `width` wide. `options` shows half and twice as many beside them."""
+    """`subjects` give an interval about `width` wide, and a test against `null` that `power`.
+
+    `options` shows half and twice as many beside them.
+    """
 
     subjects: int
     clusters: int | None
@@ -40,6 +51,9 @@ class Plan(Exportable):
     sizes: Table
     notices: tuple[Notice, ...]
     sources: tuple[Path, ...]
+    null: float | None = None
+    power: float | None = None
+    alternative: str = "two-sided"
 
     @property
     def options(self) -> "DataFrame":
@@ -47,11 +61,15 @@ class Plan(Exportable):
 
     def to_report(self) -> Report:
         clusters = f" in {count(self.clusters, 'cluster')}" if self.clusters else ""
-        needed = (
-            f"{count(self.subjects, 'subject')}{clusters}, for a {100 * self.level:g}% interval for "
-            f"{self.coefficient} that is {self.width:g} wide"
-        )
-        names = ("subjects", "clusters", "width", "level", "coefficient", "basis")
+        aim = f"a {100 * self.level:g}% interval for {self.coefficient} that is {self.width:g} wide"
+        if self.power is not None:
+            sides = "two-sided" if self.alternative == "two-sided" else "one-sided"
+            aim = (
+                f"{100 * self.power:g}% power in a {sides} test of {self.coefficient} against {self.null:g} at "
+                f"{100 * (1 - self.level):g}%, and a {100 * self.level:g}% interval about {self.width:.2g} wide"
+            )
+        needed = f"{count(self.subjects, 'subject')}{clusters}, for {aim}"
+        names = ("subjects", "clusters", "width", "level", "coefficient", "basis", "null", "power", "alternative")
         return Report(
             {"Basis": self.basis, "Needed": needed, "Interval": f"it holds {holds_for()}"},
             {"options": self.sizes},
@@ -64,7 +82,12 @@ class Plan(Exportable):
 def plan(
     data: Any = None,
     *,
-    width: float,
+    width: float | None = None,
+    null: float | None = None,
+    power: float | None = None,
+    alternative: str = "two-sided",
+    icc: float | None = None,
+    rater_share: float | None = None,
     kappa: float | None = None,
     prevalences: Sequence[float] | None = None,
     raters: int | None = None,
@@ -72,11 +95,17 @@ def plan(
     level: float = 0.95,
     **options: Any,
 ) -> Plan:
-    """The subjects needed for the default interval to be `width` wide, from its lower to its upper limit.
+    """The subjects needed for the default interval to be `width` wide, or for a test against `null` to have `power`.
 
     Args:
-        data: Pilot ratings or their result. Without a pilot, assume `kappa`, `prevalences` and `raters`.
-        width: The distance between the interval's limits.
+        data: Pilot ratings or their result; measurements are planned for the ICC. Without a pilot, assume `kappa` and
+            `prevalences`, or `icc`, and `raters`.
+        width: The distance between the interval's limits. With `null` too, the plan meets both aims.
+        null: The value that `compare(fit, value=null)` should reject.
+        power: The chance that it does (0.8).
+        alternative: "two-sided", "greater" or "less", as in `compare`.
+        icc: The ICC(A,1) that you expect.
+        rater_share: The share of all variance that you expect from differences in the raters' levels (0).
         kappa: The kappa that you expect.
         prevalences: The share of each category that you expect.
         raters: The number of raters (2).
@@ -91,52 +120,156 @@ def plan(
         >>> import agreekit as ak
         >>> ak.plan(ak.read(ak.EXAMPLE), width=0.1).subjects > 120
         True
+        >>> ak.plan(icc=0.8, raters=3, null=0.6).subjects < 50
+        True
     """
     check_level(level)
-    if not 0 < width < 2:
-        raise AgreementError(f"`width` is the distance between the interval's limits, such as 0.2; got {width}.")
-    if data is None:
-        precision, basis = _assumed(kappa, prevalences, 2 if raters is None else raters, coefficient, options)
-        subjects: float = precision.point.units
-        sources: tuple[Path, ...] = ()
-        notices: list[Notice] = []
-    else:
-        if any(given is not None for given in (kappa, prevalences, raters)) or (options and isinstance(data, Result)):
+    test_level = two_sided_level(level, alternative)
+    power = _checked_aims(width, null, power, alternative)
+    precision: Precision | IccPrecision
+    notices: list[Notice] = []
+    sources: tuple[Path, ...] = ()
+    subjects_each, clustered = 1.0, False
+    if data is not None:
+        assumptions = (kappa, prevalences, raters, icc, rater_share)
+        if any(given is not None for given in assumptions) or (options and isinstance(data, Result)):
             raise AgreementError(
-                "A pilot already settles kappa, the prevalences and the raters. Give a pilot or assumptions, not both."
+                "A pilot already settles the agreement, the prevalences and the raters. Give a pilot or assumptions, "
+                "not both."
             )
-        fit = data if isinstance(data, Result) else kappas.kappa(data, **options)
-        basis, notices = f"a pilot of {fit.evidence.sample.ratings.describe()}", list(fit.notices)
-        precision, subjects = Precision.of_fit(fit, coefficient), fit.subjects
-        sources = fit.evidence.sample.ratings.sources
-    name, pilot_units = precision.name, precision.point.units
-    if not precision.point.se > 1e-12:
+        fit = data if isinstance(data, Result) else _fit_pilot(data, coefficient, options)
+        precision, ratings = _of_pilot(fit, coefficient), fit.evidence.sample.ratings
+        basis, notices, sources = f"a pilot of {ratings.describe()}", list(fit.notices), ratings.sources
+        subjects_each, clustered = fit.subjects / precision.units, bool(fit.clusters)
+        if precision.units < _SMALL_PILOT:
+            sentence = "A pilot this small gives only a rough number. Check it with an assumed, lower `kappa` or `icc`."
+            notices.append(warning("small-pilot", sentence))
+            warn_of_doubts(notices[-1:])
+    elif icc is not None:
+        if kappa is not None or prevalences is not None or _set_options(options):
+            raise AgreementError("An assumed `icc` goes with `raters` and `rater_share`, not with kappa's options.")
+        raters, share = 2 if raters is None else raters, rater_share or 0.0
+        precision = IccPrecision.assumed(icc, share, raters, coefficient)
+        basis = f"an assumed ICC(A,1) of {icc:g}, {count(raters, 'rater')}, {share:g} of the variance from their levels"
+        if rater_share is None and RATER in FORMS[precision.name].noise:
+            sentence = "Raters who differ in level need more subjects than this, often many more."
+            notices.append(note("no-rater-variance", sentence, Remedy("To allow for it, use", rater_share=0.02)))
+    elif rater_share is not None:
+        raise AgreementError("`rater_share` goes with an assumed `icc`.", code="bad-option")
+    else:
+        precision, basis = _assumed(kappa, prevalences, 2 if raters is None else raters, coefficient, options)
+    if not np.ptp(precision.interval(1000, level)) > 1e-9 or (
+        isinstance(precision, Precision) and not precision.point.se > 1e-12
+    ):
         raise AgreementError(
-            f"{name} shows no sampling error in these ratings, so there is nothing to plan from. Assume a kappa below "
-            "1 instead."
+            f"{precision.name} shows no sampling error in these ratings, so there is nothing to plan from. Assume a "
+            "value below 1 instead."
         )
-    if pilot_units < _SMALL_PILOT:
-        notices.append(
-            warning(
-                "small-pilot", "A pilot this small gives only a rough number. Check it with an assumed, lower `kappa`."
-            )
-        )
-        warn_of_doubts(notices[-1:])
 
-    def interval(units: int) -> Interval:
-        return precision.interval(units, level)
+    def width_at(units: int) -> float:
+        return float(np.ptp(precision.interval(units, level)))
 
-    needed = bisect_left(range(_MOST_UNITS + 1), True, lo=2, key=lambda units: bool(np.ptp(interval(units)) <= width))
-    limits.require(needed, _MOST_UNITS, "or more subjects", "Ask for a larger `width`.")
+    more_raters = isinstance(precision, IccPrecision) and RATER in FORMS[precision.name].noise
+    why = " Where raters differ in level, only more raters narrow the interval beyond a point." * more_raters
+    needed = 2
+    if width is not None:
+        needed = _least(lambda units: width_at(units) <= width, f"Ask for a larger `width`.{why}")
+    if null is not None and power is not None:
+        _check_direction(precision, null, alternative)
+        advice = f"Choose a `null` further from {precision.estimate:.4g}.{why}"
+        needed = max(needed, _least(lambda units: precision.power(units, test_level, null) >= power, advice))
     rows = [
-        (math.ceil(units * subjects / pilot_units), float(np.ptp(interval(units))), *interval(units))
+        (
+            math.ceil(round(units * subjects_each, 6)),
+            width_at(units),
+            *precision.interval(units, level),
+            *([] if null is None else [precision.power(units, test_level, null)]),
+        )
         for units in (max(2, needed // 2), needed, 2 * needed)
     ]
-    table, clusters = (
-        Table(("subjects", "width", "lower", "upper"), rows),
-        needed if precision.point.clustered else None,
+    return Plan(
+        rows[1][0],
+        needed if clustered else None,
+        width if width is not None and null is None else width_at(needed),
+        level,
+        precision.name,
+        basis,
+        Table(("subjects", "width", "lower", "upper", "power")[: len(rows[0])], rows),
+        tuple(notices),
+        sources,
+        null,
+        power,
+        alternative,
     )
-    return Plan(rows[1][0], clusters, width, level, name, basis, table, tuple(notices), sources)
+
+
+def _checked_aims(width: float | None, null: float | None, power: float | None, alternative: str) -> float | None:
+    """The power to aim at, if any."""
+    if width is not None and not 0 < width < 2:
+        raise AgreementError(f"`width` is the distance between the interval's limits, such as 0.2; got {width}.")
+    if null is None:
+        if power is not None or alternative != "two-sided":
+            raise AgreementError("`power` and `alternative` need the value to test against, `null`.", code="bad-option")
+        if width is None:
+            raise AgreementError(
+                "There is nothing to aim at.",
+                Remedy("For an interval, use", width=0.2),
+                Remedy("For a test, use", null=0.6, power=0.8),
+                code="bad-option",
+            )
+        return None
+    power = 0.8 if power is None else power
+    if not (-1 < null < 1 and 0.5 <= power < 1):
+        raise AgreementError("`null` lies between -1 and 1, and `power` from 0.5 to below 1.", code="bad-option")
+    return power
+
+
+def _check_direction(precision: Precision | IccPrecision, null: float, alternative: str) -> None:
+    gap = precision.estimate - null
+    if abs(gap) < 1e-9 or alternative == ("less" if gap > 0 else "greater"):
+        raise AgreementError(
+            f"{precision.name} is expected to be {precision.estimate:.4g}, so no study can be planned to show that it "
+            f"is {'other' if alternative == 'two-sided' else alternative} than {null:g}.",
+            code="bad-option",
+        )
+
+
+def _least(is_enough: Callable[[int], bool], advice: str) -> int:
+    enough = 2
+    while enough <= _MOST_UNITS and not is_enough(enough):
+        enough *= 2
+    limits.require(enough, _MOST_UNITS, "or more subjects", advice)
+    return bisect_left(range(enough), True, lo=enough // 2 + 1, key=is_enough)
+
+
+def _set_options(options: dict[str, Any]) -> set[str]:
+    return {
+        name
+        for name, value in options.items()
+        if value is not None and not (name in _KAPPA_DEFAULTS and value == _KAPPA_DEFAULTS[name])
+    }
+
+
+def _fit_pilot(data: Any, coefficient: str | None, options: dict[str, Any]) -> Result:
+    """Measurements get the ICC, unless a coefficient or an option of kappa is asked for."""
+    given = _set_options(options)
+    if given <= {"categories", "values", "cluster"} and (coefficient is None or coefficient in FORMS):
+        data = as_ratings(data, options.get("cluster"))
+        options = {name: options[name] for name in given - {"cluster"}}
+        if coefficient or (data.scale.kind == "measurement" and data.features is None and not options):
+            return fit_icc(data, **options)
+    return kappas.kappa(data, **options)
+
+
+def _of_pilot(fit: Result, coefficient: str | None) -> Precision | IccPrecision:
+    name, rules = coefficient_called(coefficient or fit.headline, fit.coefficients), fit.evidence.rules
+    if not math.isfinite(fit.estimate[name]):
+        raise AgreementError(f"{name} is undefined in these ratings, so there is nothing to plan from.")
+    if fit.default_interval != NORMAL:
+        return Precision.of_fit(fit, name)
+    if not isinstance(rules, IccRules):
+        raise AgreementError("There is no plan for limits of agreement. Give the ratings, to plan for their ICC.")
+    return IccPrecision(name, rules.of(name), rules.each)
 
 
 def _assumed(
@@ -150,6 +283,7 @@ def _assumed(
         raise AgreementError(
             "There is nothing to plan from.",
             Remedy("Give pilot ratings, or assume values, as in", kappa=0.7, prevalences=[0.8, 0.2]),
+            Remedy("For measurements, assume", icc=0.8),
             code="bad-option",
         )
     if not 0 <= kappa < 1 or raters < 2:

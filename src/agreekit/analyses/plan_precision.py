@@ -1,14 +1,19 @@
 """How precise a coefficient would be in a study of any size, from a pilot or from assumptions."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 
 from agreekit import limits
+from agreekit.analyses.plan_power import VarianceFunction, by_tilting, crossing, of_correlation, through
 from agreekit.arrays import Floats
 from agreekit.chance import coefficient_called
+from agreekit.errors import AgreementError
 from agreekit.inference.intervals import Interval, Point, interval_by_rule
 from agreekit.inference.result import Result
 from agreekit.measures import kappa as kappas
@@ -21,17 +26,34 @@ _MOST_CATEGORIES = 1000
 
 @dataclass(frozen=True)
 class Precision:
-    """A coefficient at one size of study. Whatever a plan aims at, it needs only `at`."""
+    """A coefficient at one size of study."""
 
     name: str
     point: Point
     method: str
+    # It takes refits, which only a plan by power needs.
+    find_variance: Callable[[], VarianceFunction]
 
     @classmethod
     def of_fit(cls, fit: Result, coefficient: str | None) -> Self:
         name = coefficient_called(coefficient or fit.headline, fit.coefficients)
         weight = (fit.evidence.pseudo_weights or {}).get(name, math.nan)
-        return cls(name, replace(fit.evidence.points[name][0], pseudo_weight=weight), fit.default_interval)
+        point = replace(fit.evidence.points[name][0], pseudo_weight=weight)
+        on_categories = fit.default_interval == "adjusted"
+        variance = partial(by_tilting, fit.evidence, name) if on_categories else partial(of_correlation, point)
+        return cls(name, point, fit.default_interval, variance)
+
+    @property
+    def units(self) -> float:
+        return self.point.units
+
+    @property
+    def estimate(self) -> float:
+        return self.point.estimate
+
+    @cached_property
+    def _variance(self) -> VarianceFunction:
+        return self.find_variance()
 
     def at(self, units: int) -> Point:
         point, growth = self.point, units / self.point.units
@@ -45,6 +67,28 @@ class Precision:
 
     def interval(self, units: int, level: float) -> Interval:
         return interval_by_rule(self.method, self.at(units), level)
+
+    def power(self, units: int, level: float, null: float) -> float:
+        """The chance of an estimate beyond the one whose interval just reaches `null`."""
+        if self.method not in ("adjusted", "widened"):
+            raise AgreementError("A plan by power is for kappa and the ICC. Give a `width`.", code="bad-option")
+        point, above = self.at(units), self.estimate > null
+
+        def se(estimates: Any) -> Floats:
+            return np.sqrt(self._variance(estimates) / self._variance(np.array(point.estimate))) * point.se
+
+        def excess(estimate: float) -> float:
+            moved = replace(point, estimate=estimate, se=float(se(estimate)))
+            return interval_by_rule(self.method, moved, level)[not above] - null
+
+        highest = 1 - 1e-9
+        critical = crossing(excess, max(point.least, -1) + 1e-6, highest)
+        if critical == highest and above:
+            return 0.0
+        # The distance in standard errors, which change on the way.
+        gap, steps = point.estimate - critical, (np.arange(200) + 0.5) / 200
+        distance = gap * float(np.mean(1 / se(critical + gap * steps)))
+        return NormalDist().cdf(distance if above else -distance)
 
 
 def assumed(kappa: float, shares: Floats, raters: int, coefficient: str | None, options: dict[str, Any]) -> Precision:
@@ -71,7 +115,13 @@ def assumed(kappa: float, shares: Floats, raters: int, coefficient: str | None, 
         pseudo_weight=_settled(found.point.pseudo_weight),
         ratings_each=raters,
     )
-    return replace(found, point=point)
+
+    def variance_function() -> VarianceFunction:
+        kappas = {kappa, *(1 - np.linspace(0.05, 1, 20) ** 2).tolist()}
+        points = (assumed(one, shares, raters, coefficient, options).point for one in kappas)
+        return through((one.estimate, one.se**2) for one in points)
+
+    return replace(found, point=point, find_variance=variance_function)
 
 
 def _variance_over_pairs(values: Floats, shares: Floats, given_truth: Floats, raters: int) -> float:

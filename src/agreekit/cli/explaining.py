@@ -16,6 +16,7 @@ from agreekit.cli.options import (
     Estimation,
     Files,
     Level,
+    Signed,
     Weighting,
     numbers,
     split,
@@ -74,7 +75,7 @@ def judge(
         The candidates, as names or a glob.
     panel
         The panel's members. By default every other rater, except a candidate's other runs and the raters from its
-        own file.
+        own file. A single member is taken as the reference, as in crosstab.
     margin
         How far below the panel's kappa a candidate may be and still count as good as it.
     unanswered
@@ -101,7 +102,12 @@ def judge(
 
 def plan(
     *files: Files,
-    width: float,
+    width: float | None = None,
+    null: Annotated[float | None, Signed] = None,
+    power: float | None = None,
+    alternative: str = "two-sided",
+    icc: float | None = None,
+    rater_share: float | None = None,
     kappa: float | None = None,
     prevalences: str | None = None,
     coefficient: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
@@ -110,7 +116,7 @@ def plan(
     level: Level = 0.95,
     output: Output | None = None,
 ) -> None:
-    """How many subjects an interval of a given width needs, from a pilot file or from assumptions.
+    """How many subjects an interval's width or a test's power needs, from a pilot file or from assumptions.
 
     Without a file, --raters is the number of raters (2).
 
@@ -118,6 +124,16 @@ def plan(
     ----------
     width
         The distance between the interval's limits.
+    null
+        The value that compare --value should reject.
+    power
+        The chance that it does (0.8).
+    alternative
+        two-sided, greater or less, as in compare.
+    icc
+        The ICC(A,1) that you expect.
+    rater_share
+        With --icc, the share of all variance that comes from differences in the raters' levels (0).
     kappa
         The kappa that you expect.
     prevalences
@@ -132,6 +148,11 @@ def plan(
     result = ak.plan(
         source.read(files) if files else None,
         width=width,
+        null=null,
+        power=power,
+        alternative=alternative,
+        icc=icc,
+        rater_share=rater_share,
         kappa=kappa,
         prevalences=numbers(prevalences, "prevalences"),
         raters=None if files else int(source.raters or 2),

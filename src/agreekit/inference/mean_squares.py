@@ -82,7 +82,7 @@ class MeanSquares:
     def pivot(self, name: str, of: Ratio, level: float, generalize: bool) -> Interval:
         """The generalised pivot of a function of the variances, each mean square being times df over a chi-square."""
         if (name, generalize) not in self._sorted:
-            df = dict(self.df) if generalize or RATER not in self.df else {**self.df, RATER: self._df_of_these_raters()}
+            df = dict(self.df) if generalize or RATER not in self.df else {**self.df, RATER: self.df_of_these_raters()}
             drawn = {
                 part: square * _inverse_chi_square(df[part], place)
                 for place, (part, square) in enumerate(self.squares.items())
@@ -98,7 +98,7 @@ class MeanSquares:
         lower, upper = np.interp([place, _DRAWS - 1 - place], np.arange(_DRAWS), values).tolist()
         return lower, upper
 
-    def _df_of_these_raters(self) -> float:
+    def df_of_these_raters(self) -> float:
         """The mean square of given raters is a noncentral chi-square, as spread as a central one on this df."""
         below = self.squares[_below(RATER, self.squares)]
         ratio = max(self.squares[RATER] / below, 1.0) if below > 0 else 1e12
