@@ -78,3 +78,9 @@ def test_planned_power_is_that_of_compare():
 def test_aims_that_cannot_be_met(options, words):
     with pytest.raises(ak.AgreementError, match=words):
         ak.plan(icc=0.8, **options)
+
+
+def test_copies_in_a_cluster_add_no_power():
+    x = ak.simulate.guess_or_know(400, 2, 2, skill=0.8, seed=0)
+    copied = ak.kappa(np.repeat(x, 3, axis=0), cluster=np.arange(1200) // 3)
+    assert ak.plan(copied, null=0.45).clusters == pytest.approx(ak.plan(x, null=0.45).subjects, rel=0.05)

@@ -12,6 +12,7 @@ RESULTS = {
     "comparison": lambda ratings: ak.compare(ak.kappa(ratings), value=0.4),
     "diagnosis": ak.diagnose,
     "judgement": lambda ratings: ak.judge(ratings, judge="reader_a"),
+    "crosstab": lambda ratings: ak.crosstab(ratings, reference=ratings.raters[0]),
     "plan": lambda ratings: ak.plan(ratings, width=0.2),
 }
 

@@ -252,7 +252,7 @@ def _pair(ratings: Ratings, first: str, second: str, cells: Cells, subjects: int
     test = cells.margin_test(scale.size) if answered.all() and scale.size > 1 else None
     labels += (_NO_ANSWER,) * (not answered.all())
     counts = cells.counts(len(labels))[: scale.size].round().astype(int).tolist()
-    return Pair(first, second, labels, tuple(map(tuple, counts)), subjects, Frozen(figures), test)
+    return Pair(first, second, labels, tuple(map(tuple, counts)), subjects, figures, test)
 
 
 def _under_rival_readings(ratings: Ratings, pair: Pair, unanswered_is_wrong: bool) -> Iterator[Notice]:

@@ -34,12 +34,14 @@ class Cells:
     cluster: Ints | None
 
     def counts(self, size: int) -> Floats:
-        return np.bincount(self.first * size + self.second, self.count, size * size).reshape(size, size)
+        return np.asarray(np.bincount(self.first * size + self.second, self.count, size * size), float).reshape(
+            size, -1
+        )
 
     def _sums(self, where: Bools) -> Floats:
         """For each cluster, or for all as one."""
         kept = self.count * where
-        return kept.sum(keepdims=True) if self.cluster is None else np.bincount(self.cluster, kept)
+        return np.asarray(kept.sum(keepdims=True) if self.cluster is None else np.bincount(self.cluster, kept), float)
 
     def share(self, hit: Bools, among: Bools | None, level: float) -> Figure:
         """With the interval of Clopper and Pearson, on the number of independent subjects that these are worth."""

@@ -188,7 +188,7 @@ def plan(
         for units in (max(2, needed // 2), needed, 2 * needed)
     ]
     return Plan(
-        rows[1][0],
+        int(rows[1][0]),
         needed if clustered else None,
         width if width is not None and null is None else width_at(needed),
         level,

@@ -92,7 +92,7 @@ class IccPrecision:
         for nodes in product(_NODES, repeat=len(others)):
             drawn = dict(expected.squares)
             for name, (score, _) in zip(others, nodes, strict=True):
-                drawn[name] *= float(chdtri(df[name], ndtr(score))) / df[name]
+                drawn[name] *= float(chdtri(df[name], float(ndtr(score)))) / df[name]
 
             def excess(shift: float, drawn: dict[str, float] = drawn) -> float:
                 squares = drawn | {turning: drawn[turning] * math.exp(sign * shift)}

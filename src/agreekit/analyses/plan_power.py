@@ -38,23 +38,28 @@ def of_correlation(point: Point) -> VarianceFunction:
 
 
 def by_tilting(evidence: Evidence, name: str) -> VarianceFunction:
-    """Refit the pilot with its units reweighted by their influence, as in the likeliest studies with other estimates."""
+    """Refit the pilot with its units reweighted by their influence, as in likely studies with other estimates."""
     sample = evidence.sample
     rows, codes = len(sample.frequency), sample.cluster_codes
+    # Merged rows mix clusters, so with clusters the weights go on the rows as they were read.
+    merged = np.arange(rows)[slice(None) if codes is None else sample.merged_row]
+    copies = sample.frequency if codes is None else sample.ratings.stores[0].frequency
 
     def by_unit(influence: Floats) -> Floats:
         """For each row, the influence of its subject or of its whole cluster."""
-        return influence if codes is None else np.bincount(codes, influence * sample.frequency)[codes]
+        own = influence[merged]
+        return own if codes is None else np.asarray(np.bincount(codes, own * copies)[codes], float)
 
     pull = by_unit(evidence.influence[list(evidence.points).index(name)])
-    pull = pull / math.sqrt(np.average(pull**2, weights=sample.frequency))
+    pull = pull / math.sqrt(np.average(pull**2, weights=copies))
     nodes = []
     for tilt in _TILTS:
-        frequency = sample.frequency * np.exp(np.clip(tilt * pull, -5, 5))
-        frequency *= sample.frequency.sum() / frequency.sum()
+        weights = copies * np.exp(np.clip(tilt * pull, -5, 5))
+        weights *= copies.sum() / weights.sum()
+        frequency = np.asarray(np.bincount(merged, weights, rows), float)
         # An extreme tilt may leave no fit, and its neighbours then stand in.
         with suppress(AgreementError):
             statistic = evidence.refit(tuple(store.reweighted(frequency) for store in sample.stores))[name].statistic
             influence = statistic.influence(rows)
-            nodes.append((statistic.value, float(frequency @ (influence * by_unit(influence)))))
+            nodes.append((statistic.value, float(weights @ (influence[merged] * by_unit(influence)))))
     return through(nodes)
