@@ -165,3 +165,12 @@ def test_fail_under(run, write, command):
     passed, failed = (run(command, ak.EXAMPLE, "--fail-under", least) for least in (0.4, 0.5))
     assert (passed.status, failed.status, failed.out) == (0, 3, passed.out)
     assert run(command, write("id,a,b\ns1,x,x\ns2,x,x\ns3,x,x\n"), "--raters", "a,b", "--fail-under", "-1").status == 3
+
+
+def test_a_judge_by_group(run, write):
+    table = wide(site=["a", "b"] * 45)
+    found = json.loads(
+        run("judge", write(table.to_csv(index=False)), "--judge", "rater3", "--by", "site", "--json").out
+    )
+    alone = ak.judge(table[::2].drop(columns="site"), judge="rater3").to_dict()["candidates"][0]
+    assert found["rows"][1] == pytest.approx({"group": "a", **alone})

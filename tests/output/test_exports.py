@@ -13,6 +13,7 @@ RESULTS = {
     "table": ak.table,
     "diagnosis": ak.diagnose,
     "judgement": lambda ratings: ak.judge(ratings, judge="reader_a"),
+    "crosstab": lambda ratings: ak.crosstab(ratings, reference=ratings.raters[0]),
     "plan": lambda ratings: ak.plan(ratings, width=0.2),
 }
 

@@ -42,13 +42,8 @@ class Grouped(Exportable):
         overall = self.overall.to_report(*args, **options)
         reports = {name: result.to_report(*args, **options) for name, result in self.groups.items()}
         parts = [(OVERALL, self.overall, overall), *((name, self.groups[name], one) for name, one in reports.items())]
-        records = [
-            {"group": name, **({"subjects": result.compared_subjects} if isinstance(result, Result) else {}), **record}
-            for name, result, report in parts
-            for record in report.table().records()
-        ]
-        columns = tuple(dict.fromkeys(column for record in records for column in record))
-        table = Table(columns, [[record.get(column) for column in columns] for record in records])
+        table = _stacked([(name, result, report.table()) for name, result, report in parts])
+        shown = _stacked([(name, result, report.shown[0]) for name, result, report in parts])
         facts = {**overall.facts, "Groups": f"{len(reports):,} by {listing(self.by)}"}
         if self.test is not None:
             facts["Test"] = f"{self.test.outcome()}, against the same {self.test.coefficient} in each group"
@@ -58,10 +53,21 @@ class Grouped(Exportable):
             facts,
             {"rows": table},
             self.notices,
+            [shown],
             values=lambda: {"rows": table.records(), **values},
             sources=overall.sources,
             headlines=headlines,
         )
+
+
+def _stacked(parts: Sequence[tuple[str, Exportable, Table]]) -> Table:
+    records = [
+        {"group": name, **({"subjects": result.compared_subjects} if isinstance(result, Result) else {}), **record}
+        for name, result, table in parts
+        for record in table.records()
+    ]
+    columns = tuple(dict.fromkeys(column for record in records for column in record))
+    return Table(columns, [[record.get(column) for column in columns] for record in records])
 
 
 def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], **options: Any) -> Grouped:

@@ -13,10 +13,13 @@ from agreekit.cli.input import Input
 from agreekit.cli.options import (
     COEFFICIENT,
     OUTPUT,
+    By,
     Estimation,
     Files,
     Level,
+    Signed,
     Weighting,
+    columns,
     numbers,
     split,
 )
@@ -61,6 +64,7 @@ def judge(
     panel: str | None = None,
     margin: float = 0.1,
     unanswered: str | None = None,
+    by: By = None,
     how: Weighting | None = None,
     source: Input | None = None,
     level: Level = 0.95,
@@ -74,7 +78,7 @@ def judge(
         The candidates, as names or a glob.
     panel
         The panel's members. By default every other rater, except a candidate's other runs and the raters from its
-        own file.
+        own file. A single member is taken as the reference, as in crosstab.
     margin
         How far below the panel's kappa a candidate may be and still count as good as it.
     unanswered
@@ -89,19 +93,26 @@ def judge(
         source = replace(source, raters=f"{judge},{panel or source.raters}")
     roles: dict[str, Any] = {"judge": split(judge), "panel": split(panel), "margin": margin}
     try:
-        ratings = source.read(files, Expected(raters=tuple(roles["judge"])))
+        study = source.study(files, by, Expected(raters=tuple(roles["judge"])))
     except ak.AgreementError as error:
         if error.notice.code == "unclear-layout" and any("raters" in one.options for one in error.notice.remedies):
             # A guess at the raters may list a candidate's other runs, and naming the panel settles them as well.
             kept = (one for one in error.notice.remedies if not {"raters", "pattern"} & set(one.options))
             error.notice = replace(error.notice, remedies=(NAME_THE_PANEL, *kept))
         raise
-    output.emit(ak.judge(ratings, level=level, unanswered=unanswered, **roles | how.keywords()).to_report())
+    options = {"level": level, "unanswered": unanswered, **roles, **how.keywords()}
+    result = ak.by_group(ak.judge, study, columns(by), **options) if by else ak.judge(study, **options)
+    output.emit(result.to_report())
 
 
 def plan(
     *files: Files,
-    width: float,
+    width: float | None = None,
+    null: Annotated[float | None, Signed] = None,
+    power: float | None = None,
+    alternative: str = "two-sided",
+    icc: float | None = None,
+    rater_share: float | None = None,
     kappa: float | None = None,
     prevalences: str | None = None,
     coefficient: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
@@ -110,7 +121,7 @@ def plan(
     level: Level = 0.95,
     output: Output | None = None,
 ) -> None:
-    """How many subjects an interval of a given width needs, from a pilot file or from assumptions.
+    """How many subjects an interval's width or a test's power needs, from a pilot file or from assumptions.
 
     Without a file, --raters is the number of raters (2).
 
@@ -118,6 +129,16 @@ def plan(
     ----------
     width
         The distance between the interval's limits.
+    null
+        The value that compare --value should reject.
+    power
+        The chance that it does (0.8).
+    alternative
+        two-sided, greater or less, as in compare.
+    icc
+        The ICC(A,1) that you expect.
+    rater_share
+        With --icc, the share of all variance that comes from differences in the raters' levels (0).
     kappa
         The kappa that you expect.
     prevalences
@@ -132,6 +153,11 @@ def plan(
     result = ak.plan(
         source.read(files) if files else None,
         width=width,
+        null=null,
+        power=power,
+        alternative=alternative,
+        icc=icc,
+        rater_share=rater_share,
         kappa=kappa,
         prevalences=numbers(prevalences, "prevalences"),
         raters=None if files else int(source.raters or 2),

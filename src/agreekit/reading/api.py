@@ -165,7 +165,7 @@ def _refuse_stray_rater(table: Table, raters: Names) -> None:
 def grouped_study(data: Any, layout: Layout, by: Sequence[str], expected: Expected = NOTHING_EXPECTED) -> Study:
     """A study that can be split by these columns, which hold no ratings but may name the raters or the sessions."""
     if not by:
-        return study_from(data, layout, expected, scan_large=True)
+        return study_from(data, layout, expected, scan_large=not expected.raters)
     columns = [column for column, _ in map(column_and_period, by) if not suggests(column, "rater", "session")]
     return study_from(data, replace(layout, lazy=False).adding(ignore=columns or None), expected)
 
