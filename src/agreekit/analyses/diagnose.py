@@ -5,9 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from agreekit.analyses.diagnose_labels import MOST_CATEGORIES, category_tables, subject_table
+from agreekit.analyses.diagnose_labels import (
+    CATEGORY_COLUMNS,
+    CONFUSION_COLUMNS,
+    MOST_CATEGORIES,
+    category_tables,
+    subject_table,
+)
+from agreekit.analyses.diagnose_measurements import (
+    are_measurements,
+    limits_table,
+    offset_table,
+    pair_limits,
+    spread_table,
+)
 from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, MOST_SHARES, pair_table, rater_table
 from agreekit.analyses.headline import Headline
+from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.errors import require_whole, warn_of_doubts
 from agreekit.estimators import named_estimator
@@ -17,8 +31,11 @@ from agreekit.findings import Report, Table, cut_short
 from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
+from agreekit.measures.bland_altman import BlandAltmanResult
+from agreekit.measures.icc import Icc
+from agreekit.measures.icc_result import IccResult
 from agreekit.measures.kappa import Kappa
-from agreekit.measures.run import fit_setting, prepare
+from agreekit.measures.run import fit_setting, prepare, run
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.api import as_ratings
@@ -46,6 +63,8 @@ class Diagnosis(Exportable):
     parts: Mapping[str, Table]
     level: float
     notices: tuple[Notice, ...]
+    # On measurements, the fit behind the table of pairs.
+    limits: BlandAltmanResult | None = None
 
     @cached_property
     def raters(self) -> "DataFrame":
@@ -80,10 +99,14 @@ class Diagnosis(Exportable):
     def to_report(self, rows: int = _PRINTED_ROWS) -> Report:
         """As text, it shows the first `rows` of each table."""
         overall = self.overall.to_report(self.level)
-        name, estimate, _, lower, upper, *general = overall.table().rows[0]
+        first = overall.table().records()[0]
+        name, estimate, lower, upper = (first[key] for key in ("coefficient", "estimate", "lower", "upper"))
+        general = [first[key] for key in ("general_lower", "general_upper") if key in first]
         facts = {**overall.facts, "Overall": f"{name} {estimate:.4f} ({lower:.4f} to {upper:.4f})"}
         if general:
             facts["General"] = f"{general[0]:.4f} to {general[1]:.4f} overall; {facts.pop('General')}"
+        if isinstance(self.overall, IccResult):
+            facts["Error"] = f"SEM {self.overall.sem:.4g}, MDC {self.overall.mdc:.4g}, in the unit of the ratings"
         return Report(
             facts,
             self.parts,
@@ -107,6 +130,9 @@ def diagnose(
 ) -> Diagnosis:
     """Break kappa down by rater, pair of raters, category and subject.
 
+    On measurements, unless a weight or an estimator is given, it gives the ICC with the raters' offsets, each pair's
+    limits of agreement and the subjects whose measurements differ most.
+
     Args:
         data: `Ratings`, or anything with a row per subject and a column per rater.
         estimator: auto, ipw or fleiss_cuzick.
@@ -128,8 +154,11 @@ def diagnose(
     if top is not None:
         require_whole(top, 1, "`top`")
     measure = Kappa(named_estimator(estimator, DIAGNOSE_ESTIMATORS), weight, models_gaps=False)
-    setting = prepare(measure, as_ratings(data, cluster).with_sorted_scale(), categories, values)
-    diagnosis = diagnose_setting(measure, setting, level, top)
+    ratings = as_ratings(data, cluster).with_sorted_scale()
+    if estimator == "auto" and weight is None and categories is None and values is None and are_measurements(ratings):
+        diagnosis = diagnose_measurements(run(Icc(), ratings), level, top)
+    else:
+        diagnosis = diagnose_setting(measure, prepare(measure, ratings, categories, values), level, top)
     warn_of_doubts(diagnosis.notices)
     return diagnosis
 
@@ -152,12 +181,32 @@ def diagnose_setting(measure: Kappa, setting: Setting, level: float, top: int | 
     if store.categories > MOST_CATEGORIES and not setting.measurements:
         sentence = f"Only the {MOST_CATEGORIES} commonest categories are listed, of {store.categories:,}."
         notices.append(note("many-categories", sentence))
-    if not setting.ratings.identity.names_rows:
+    notices += _unlisted(setting.ratings, parts["subjects"])
+    return Diagnosis(headline.fit, parts, level, tuple(notices))
+
+
+def diagnose_measurements(fit: Result, level: float, top: int | None) -> Diagnosis:
+    """`fit` is that of `icc`."""
+    ratings = fit.given
+    limits, notices = pair_limits(ratings)
+    parts = {
+        "raters": replace(offset_table(ratings, level), title="Raters against the others, greatest offset first"),
+        "pairs": replace(limits_table(limits), title=TITLES["pairs"]),
+        "categories": Table(CATEGORY_COLUMNS, []),
+        "confusions": Table(CONFUSION_COLUMNS, []),
+        "subjects": replace(spread_table(ratings, top), title=TITLES["subjects"]),
+    }
+    return Diagnosis(fit, parts, level, (*fit.notices, *notices, *_unlisted(ratings, parts["subjects"])), limits)
+
+
+def _unlisted(ratings: Ratings, subjects: Table) -> list[Notice]:
+    notices, top = [], len(subjects.rows)
+    if not ratings.identity.names_rows:
         sentence = "Cross tables and lazy tables do not name their subjects, so none are listed."
         notices.append(note(cut_short("subjects"), sentence))
-    if (disputed := parts["subjects"].total or 0) > len(parts["subjects"].rows):
+    if (disputed := subjects.total or 0) > top:
         sentence = (
             f"The raters disagree on {disputed:,} subjects, and the table of subjects holds only the top {top:,}."
         )
         notices.append(note(cut_short("subjects"), sentence, Remedy("To list them all, use", top=disputed)))
-    return Diagnosis(headline.fit, parts, level, tuple(notices))
+    return notices

@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 
 from agreekit.analyses.headline import Headline, worst_first
-from agreekit.arrays import ratio
+from agreekit.arrays import Floats, Ints, ratio
+from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.estimators import ESTIMATORS
@@ -14,6 +15,8 @@ from agreekit.findings import Table
 from agreekit.kernels.losses import Nominal
 from agreekit.text import listing, quote, show
 
+CATEGORY_COLUMNS = ("category", "ratings", "kappa", "lower", "upper", "confused_with", "share_of_disagreements")
+CONFUSION_COLUMNS = ("first", "second", "meetings", "by_chance", "ratio")
 MOST_CATEGORIES = 100
 _PRIOR_MEETINGS = 5
 _MOST_NAMED_RATERS = 12
@@ -21,11 +24,9 @@ _MOST_NAMED_RATERS = 12
 
 def category_tables(headline: Headline) -> tuple[Table, Table]:
     """One row per category, and one per pair of categories that met on a subject."""
-    header = ("category", "ratings", "kappa", "lower", "upper", "confused_with", "share_of_disagreements")
-    pair_header = ("first", "second", "meetings", "by_chance", "ratio")
     ratings = headline.setting.ratings
     if headline.setting.measurements:
-        return Table(header, []), Table(pair_header, [])
+        return Table(CATEGORY_COLUMNS, []), Table(CONFUSION_COLUMNS, [])
     store = ratings.store
     totals = tally(store, store.frequency, by_rater=False)[0]
     codes = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(totals))])
@@ -57,22 +58,23 @@ def category_tables(headline: Headline) -> tuple[Table, Table]:
         (labels[a], labels[b], meetings[a, b], by_chance[a, b], meetings[a, b] / by_chance[a, b]) for a, b in pairs
     ]
     used = int(np.count_nonzero(totals))
-    return Table(header, [rows[place] for place in order], total=used), Table(pair_header, confusions)
+    return Table(CATEGORY_COLUMNS, [rows[place] for place in order], total=used), Table(CONFUSION_COLUMNS, confusions)
 
 
 def subject_table(headline: Headline, top: int | None) -> Table:
     """The subjects with the greatest mean loss between their ratings; among equals, those with more ratings."""
-    ratings, header = headline.setting.ratings, ("subject", "ratings", "disagreement", "given")
-    store, identity = ratings.store, ratings.identity
-    if not identity.names_rows:
+    ratings = headline.setting.ratings
+    disagreement = subject_disagreement(ratings.store, headline.setting.kernel.loss).round(12)
+    return disputed_subjects(ratings, disagreement, "disagreement", top)
+
+
+def disputed_subjects(ratings: Ratings, disagreement: Floats, column: str, top: int | None) -> Table:
+    store, header = ratings.store, ("subject", "ratings", column, "given")
+    if not ratings.identity.names_rows:
         return Table(header, [])
-    disagreement = subject_disagreement(store, headline.setting.kernel.loss).round(12)
     disputed = int(np.count_nonzero(disagreement))
     order = np.lexsort((-store.sizes, -disagreement))[:disputed][:top]
-    if identity.ids is not None:
-        names = [show(name) for name in identity.ids[order]]
-    else:
-        names = [f"#{place + 1}" for place in np.flatnonzero(np.asarray(identity.kept))[order]]
+    names = subject_names(ratings.identity, order)
     chosen = np.zeros(store.rows, dtype=bool)
     chosen[order] = True
     given = (
@@ -85,6 +87,12 @@ def subject_table(headline: Headline, top: int | None) -> Table:
         [(name, int(store.sizes[row]), disagreement[row], given[row]) for name, row in zip(names, order, strict=True)],
         total=disputed,
     )
+
+
+def subject_names(identity: Subjects, rows: Ints) -> list[str]:
+    if identity.ids is not None:
+        return [show(name) for name in identity.ids[rows]]
+    return [f"#{place + 1}" for place in np.flatnonzero(np.asarray(identity.kept))[rows]]
 
 
 def _ratings_in_words(store: Store, labels: np.ndarray) -> list[str]:

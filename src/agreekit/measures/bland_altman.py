@@ -82,6 +82,8 @@ class PairRules:
     unit: float
     log: bool
     is_one_pair: bool
+    # Whether each session is compared apart, as against the raters' means over the sessions.
+    paired: bool
 
     def pair_name(self, pair: tuple[str, str]) -> str:
         return (" / " if self.log else " - ").join(pair)
@@ -211,7 +213,7 @@ class _PairModel(Model):
         store, coefficients, apart = stores[0], {}, []
         grid = np.concatenate([self.scores, [np.nan]])[store.grid()].reshape(len(self.raters), -1, store.rows)
         spreads: dict[tuple[str, str], Spread] = {}
-        rules = PairRules(spreads, self.unit, self.log, len(self.raters) == 2)
+        rules = PairRules(spreads, self.unit, self.log, len(self.raters) == 2, self.paired)
         for a, b in combinations(range(len(self.raters)), 2):
             pair = self.raters[a], self.raters[b]
             try:

@@ -68,7 +68,7 @@ _CITATIONS = (
     Citation(
         "Moss, 2024",
         "Moss, J. (2024). Measures of agreement with multiple raters: Fr\u00e9chet variances and inference. "
-        "Psychometrika. doi:10.1007/s11336-023-09945-2",
+        "Psychometrika, 89(2), 517-541. doi:10.1007/s11336-023-09945-2",
     ),
 )
 _LIKELIHOODS = [name for name, kind in ESTIMATORS.items() if kind.likelihood]

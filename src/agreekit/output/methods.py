@@ -1,6 +1,8 @@
 """A paragraph for a paper's methods section, with its references."""
 
 import math
+from collections.abc import Sequence
+from importlib.metadata import version
 
 from agreekit.estimators import ESTIMATORS
 from agreekit.inference.intervals import holds_for
@@ -8,13 +10,13 @@ from agreekit.inference.result import Result
 from agreekit.measures.registry import MEASURES
 from agreekit.text import count
 
-_COEFFICIENTS = {
+COEFFICIENTS = {
     "Conger": "Conger's kappa (Conger, 1980)",
     "Fleiss": "Fleiss' kappa (Fleiss, 1971)",
     "Brennan-Prediger": "the Brennan-Prediger coefficient (Brennan & Prediger, 1981)",
     "Gwet": "Gwet's coefficient (Gwet, 2008)",
 }
-_GAPS = {
+GAPS = {
     "ipw": "inverse probability weighting",
     "pairwise": "pooling all available pairs of ratings",
     "fleiss_cuzick": "weighting subjects by their number of ratings (Fleiss & Cuzick, 1979)",
@@ -24,7 +26,7 @@ _GAPS = {
     "nt_fiml_cs": "full-information maximum likelihood under a normal model with compound symmetry",
     "latent_class": "averaging over the missing ratings under a latent class model",
 }
-_INTERVALS = {
+INTERVALS = {
     "adjusted": (
         "agreekit's own adjusted Wald interval, which adds one pseudo-subject at chance agreement for the lower "
         "limit and one in full agreement for the upper"
@@ -36,38 +38,37 @@ _INTERVALS = {
 }
 
 
-def methods_paragraph(fit: Result, alpha: Result | None, level: float, version: str) -> tuple[str, list[str]]:
-    """The paragraph, and the references that it cites."""
-    ratings, (name, *others) = fit.evidence.sample.ratings, fit.coefficients
-    main = "Cohen's kappa (Cohen, 1960)" if name == "Conger" and fit.raters == 2 else _COEFFICIENTS[name]
+def kappa_in_words(fit: Result, name: str) -> str:
+    main = "Cohen's kappa (Cohen, 1960)" if name == "Conger" and fit.raters == 2 else COEFFICIENTS[name]
     if fit.weight not in ("nominal", "hubert"):
         main += f" with {fit.weight} weights (Cohen, 1968)"
     if fit.g > 2 and fit.weight != "quadratic":
         by = "unanimity (Hubert, 1977)" if fit.weight == "hubert" else "their Fr\u00e9chet variance (Moss, 2024)"
         main += f", comparing {fit.g} raters at a time by {by}"
+    return main
+
+
+def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
+    ratings, (name, *others) = fit.evidence.sample.ratings, fit.coefficients
     raters = "" if fit.raters is None else f" by {count(fit.raters, 'rater')}"
     sentences = [
         f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{raters} was measured with "
-        f"{main}."
+        f"{kappa_in_words(fit, name)}.",
+        *compared(fit),
     ]
-    if fit.compared_subjects < fit.subjects:
-        twice = "twice or more" if ratings.stores[0].full_size > 2 else "twice"
-        sentences.append(
-            f"Raters were compared on the {fit.compared_subjects:,} rated {twice}, of {fit.subjects:,} subjects."
-        )
-    also = [_COEFFICIENTS[other] for other in others]
+    also = [COEFFICIENTS[other] for other in others]
     also += [] if alpha is None else [f"Krippendorff's alpha with the {alpha.weight} distance (Krippendorff, 2011)"]
     if also:
-        sentences.append(f"We also report {' and '.join(filter(None, [', '.join(also[:-1]), also[-1]]))}.")
+        sentences.append(f"We also report {joined(also)}.")
     if not all(store.complete for store in ratings.stores):
         assumption = ESTIMATORS[fit.estimator].assumption
         sentences.append(
-            f"Subjects with missing ratings were kept, by {_GAPS[fit.estimator]}, which assumes {assumption}."
+            f"Subjects with missing ratings were kept, by {GAPS[fit.estimator]}, which assumes {assumption}."
         )
     clusters = f", summed within {count(fit.clusters, 'cluster')}" if fit.clusters else ""
     sentences.append(
         f"Standard errors come from influence functions{clusters}, and confidence intervals use "
-        f"{_INTERVALS[fit.default_interval]}. They hold {holds_for()}."
+        f"{INTERVALS[fit.default_interval]}. They hold {holds_for()}."
     )
     lower, upper = fit.confint(level)[name]
     if math.isfinite(lower):
@@ -77,6 +78,25 @@ def methods_paragraph(fit: Result, alpha: Result | None, level: float, version: 
                 f"With the delete-one-rater jackknife variance added, so that it holds {holds_for(True)}, the interval "
                 f"was {wider[name].lower:.2f} to {wider[name].upper:.2f}."
             )
-    paragraph = " ".join([*sentences, f"Computations used agreekit {version}."])
+    return " ".join([*sentences, software()])
+
+
+def compared(fit: Result) -> list[str]:
+    if fit.compared_subjects == fit.subjects:
+        return []
+    twice = "twice or more" if fit.given.stores[0].full_size > 2 else "twice"
+    return [f"Raters were compared on the {fit.compared_subjects:,} rated {twice}, of {fit.subjects:,} subjects."]
+
+
+def joined(items: Sequence[str]) -> str:
+    """Every item, since a paper cannot say "and 3 more"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def software() -> str:
+    return f"Computations used agreekit {version('agreekit')}."
+
+
+def references_in(paragraph: str) -> list[str]:
     citations = sorted({citation for measure in MEASURES.values() for citation in measure.citations})
-    return paragraph, [citation.reference for citation in citations if f"({citation.key})" in paragraph]
+    return [citation.reference for citation in citations if f"({citation.key})" in paragraph]

@@ -12,13 +12,26 @@ from agreekit.errors import AgreementError, LimitError, NotIdentifiedError
 from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.kappa import kappa
+from agreekit.output.plot_axes import INK, axes_or_new, draw_intervals, label_ticks
+from agreekit.output.plot_measurements import bland_altman, rater_offsets, scatter
 from agreekit.reading.api import as_ratings
-from agreekit.text import printable, show
+from agreekit.text import show
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_INK = "#1f5f8b"
+__all__ = [
+    "agreement_by_g",
+    "bland_altman",
+    "coefficients",
+    "confusion",
+    "fits_by_g",
+    "rater_offsets",
+    "rater_pairs",
+    "scatter",
+    "who_rated_what",
+]
+
 _MOST_IN_HEAT_MAP = 20
 _MOST_ANNOTATED = 10
 _LARGEST_G = 6
@@ -35,23 +48,13 @@ def coefficients(fits: Result | Mapping[str, Result], *, level: float = 0.95, ax
         >>> import agreekit as ak
         >>> ak.plot.coefficients(ak.kappa(ak.read(ak.EXAMPLE))).figure.savefig("plot.png")
     """
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     rows = [
         (" ".join(filter(None, [show(title), name])), fit.estimate[name], *fit.confint(level)[name])
         for title, fit in ({"": fits} if isinstance(fits, Result) else fits).items()
         for name in fit.coefficients
     ]
-    names, estimates, lower, upper = zip(*rows, strict=True)
-    ax.hlines(range(len(rows)), lower, upper, color=_INK, linewidth=2)
-    ax.plot(estimates, range(len(rows)), "o", color=_INK)
-    ax.axvline(0, color="0.6", linewidth=0.8)
-    _label_ticks(ax.yaxis, names, longest=30)
-    ax.set(
-        xlim=(np.nanmin([0, *lower]) - 0.03, 1.02),
-        ylim=(len(rows) - 0.5, -0.5),
-        xlabel=f"Estimate and {100 * level:g}% interval,\n{holds_for()}",
-    )
-    ax.grid(axis="x", color="0.9")
+    _draw_coefficients(ax, rows, level)
     return ax
 
 
@@ -81,11 +84,11 @@ def agreement_by_g(data: Any, *, level: float = 0.95, ax: "Axes | None" = None, 
         >>> ak.plot.agreement_by_g(ak.read(ak.EXAMPLE)).figure.savefig("plot.png")
     """
     are_fits = isinstance(data, list) and bool(data) and isinstance(data[0], Result)
-    fits, ax = data if are_fits else fits_by_g(data, **options), _axes(ax)
+    fits, ax = data if are_fits else fits_by_g(data, **options), axes_or_new(ax)
     name = next(name for name in fits[0].coefficients if all(name in fit.coefficients for fit in fits))
     sizes = [fit.g for fit in fits]
-    ax.vlines(sizes, *zip(*(fit.confint(level)[name] for fit in fits), strict=True), color=_INK, linewidth=2)
-    ax.plot(sizes, [fit.estimate[name] for fit in fits], "o:", color=_INK)
+    ax.vlines(sizes, *zip(*(fit.confint(level)[name] for fit in fits), strict=True), color=INK, linewidth=2)
+    ax.plot(sizes, [fit.estimate[name] for fit in fits], "o:", color=INK)
     ax.set(xticks=sizes, ylim=(min(0, ax.get_ylim()[0]), 1), xlabel="Raters compared at a time (g)", ylabel=name)
     ax.set_title(f"{100 * level:g}% intervals, {holds_for()}", fontsize="small")
     ax.grid(axis="y", color="0.9")
@@ -103,10 +106,12 @@ def rater_pairs(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes
         >>> ak.plot.rater_pairs(ak.read(ak.EXAMPLE)).figure.savefig("plot.png")
     """
     diagnosis = _diagnosis(data, options, "pairs")
+    if "kappa" not in diagnosis.pairs.columns:
+        raise AgreementError("Measurements have limits of agreement for each pair. Plot them with `bland_altman`.")
     busiest = diagnosis.raters.sort("ratings", "rater", descending=[True, False])["rater"]
     names = sorted(busiest.head(_MOST_IN_HEAT_MAP))
     matrix = _symmetric(diagnosis.pairs.select("first", "second", "kappa").rows(), names)
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     if len(names) < len(busiest):
         ax.set_title(f"{len(names)} most active of {len(busiest):,} raters", fontsize="medium")
     return _heat_map(ax, matrix, names, "Kappa", cmap="RdBu", vmin=-1, vmax=1)
@@ -127,7 +132,7 @@ def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
     names = [name for name in map(show, diagnosis.overall.evidence.sample.ratings.scale.labels) if name in commonest]
     matrix = np.nan_to_num(_symmetric(diagnosis.confusions.select("first", "second", "ratio").rows(), names))
     np.fill_diagonal(matrix, np.nan)
-    ax, total = _axes(ax), diagnosis.parts["categories"].total or 0
+    ax, total = axes_or_new(ax), diagnosis.parts["categories"].total or 0
     if len(names) < total:
         ax.set_title(f"{len(names)} commonest of {total:,} categories", fontsize="medium")
     return _heat_map(
@@ -154,7 +159,7 @@ def who_rated_what(data: Any, *, ax: "Axes | None" = None) -> "Axes":
     whole = as_ratings(data).store
     if whole.raters is None:
         raise AgreementError("Counts do not say who rated what.")
-    store, ax = whole.with_raters(busiest_raters(whole, _DESIGN_RATERS)), _axes(ax)
+    store, ax = whole.with_raters(busiest_raters(whole, _DESIGN_RATERS)), axes_or_new(ax)
     row, rater, _ = store.entries()
     bins = min(store.rows, _DESIGN_BINS)
     bin_of = np.arange(store.rows) * bins // store.rows
@@ -170,17 +175,15 @@ def who_rated_what(data: Any, *, ax: "Axes | None" = None) -> "Axes":
         extent=extent,
     )
     named = len(rated) <= _MOST_IN_HEAT_MAP
-    _label_ticks(ax.yaxis, store.names if named else [])
+    label_ticks(ax.yaxis, store.names if named else [])
     ax.set(xlabel="Subjects", ylabel="" if named else f"{len(rated)} most active of {len(whole.raters):,} raters")
     return ax
 
 
-def _axes(ax: "Axes | None") -> "Axes":
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
+def _draw_coefficients(ax: "Axes", rows: Sequence[Sequence[Any]], level: float, longest: int = 30) -> None:
+    draw_intervals(ax, rows, longest)
+    least = min([0, *(value for row in rows for value in row[1:] if np.isfinite(value))])
+    ax.set(xlim=(least - 0.03, 1.02), xlabel=f"Estimate and {100 * level:g}% interval,\n{holds_for()}")
 
 
 def _diagnosis(data: Any, options: dict[str, Any], table: str) -> Diagnosis:
@@ -205,8 +208,8 @@ def _heat_map(ax: "Axes", matrix: Floats, names: list[str], legend: str, **colou
     ax.set_facecolor("0.8")
     ax.figure.colorbar(image, ax=ax, label=legend, shrink=0.8)
     few = len(names) <= _MOST_ANNOTATED
-    _label_ticks(ax.yaxis, names, fontsize=None if few else "x-small")
-    _label_ticks(ax.xaxis, names, fontsize=None if few else "x-small", rotation=45, ha="right", rotation_mode="anchor")
+    label_ticks(ax.yaxis, names, fontsize=None if few else "x-small")
+    label_ticks(ax.xaxis, names, fontsize=None if few else "x-small", rotation=45, ha="right", rotation_mode="anchor")
     for row, column in np.argwhere(np.isfinite(matrix)) if few else ():
         dark = sum(image.to_rgba(np.array([matrix[row, column]]))[0][:3]) < 1.55
         ax.text(
@@ -219,18 +222,3 @@ def _heat_map(ax: "Axes", matrix: Floats, names: list[str], legend: str, **colou
             color="white" if dark else "black",
         )
     return ax
-
-
-def _label_ticks(axis: Any, names: Sequence[str], longest: int = 18, **style: Any) -> None:
-    """Users' names stay text: a dollar sign starts no mathematics. Long ones lose their middle."""
-    half = longest // 2
-    shown = [
-        name if len(name) <= longest else f"{name[:half]}\u2026{name[1 - half :]}" for name in map(printable, names)
-    ]
-    axis.set_ticks(
-        range(len(names)),
-        shown,
-        parse_math=False,
-        usetex=False,
-        **{key: value for key, value in style.items() if value},
-    )

@@ -1,0 +1,84 @@
+"""The methods paragraph for intraclass correlations."""
+
+import math
+from collections.abc import Sequence
+
+from agreekit.inference.intervals import NORMAL, holds_for
+from agreekit.inference.result import Result
+from agreekit.measures.icc_result import FORMS, IccResult
+from agreekit.output.methods import INTERVALS, compared, software
+from agreekit.output.page_blocks import cell, digits_for
+from agreekit.text import count
+
+_FITTED_BY = {
+    "anova": "analysis of variance (ANOVA)",
+    "reml": "restricted maximum likelihood (REML), which uses every rating and assumes that any gaps are at random",
+}
+
+
+def form_in_words(fit: Result) -> str:
+    """The model, type and unit of the headline."""
+    return f"{'one' if FORMS[fit.headline].one_way else 'two'}-way random effects, absolute agreement, single rater"
+
+
+def icc_in_words(fit: Result) -> str:
+    if FORMS[fit.headline].one_way:
+        return f"the intraclass correlation ICC(1,1) (Shrout & Fleiss, 1979): {form_in_words(fit)}"
+    return (
+        f"the intraclass correlation ICC(A,1) (McGraw & Wong, 1996), also called ICC(2,1) (Shrout & Fleiss, 1979): "
+        f"{form_in_words(fit)}"
+    )
+
+
+def icc_interval(fit: Result) -> str:
+    if fit.default_interval != NORMAL:
+        return f"influence functions, summed within clusters, with {INTERVALS[fit.default_interval]}"
+    if fit.estimator == "anova":
+        return "the F distribution (McGraw & Wong, 1996)"
+    if FORMS[fit.headline].one_way:
+        return "the F distribution, on the mean squares that the REML variances imply"
+    return "generalized pivotal quantities, on the mean squares that the REML variances imply"
+
+
+def variances_sentence(fits: Sequence[Result]) -> str:
+    used = [words for name, words in _FITTED_BY.items() if any(fit.estimator == name for fit in fits)]
+    return f"Variance components were estimated by {', or with gaps or sessions by '.join(used)}."
+
+
+def icc_paragraph(fit: IccResult, level: float, has_limits: bool) -> str:
+    raters = "" if fit.raters is None else f" by {count(fit.raters, 'rater')}"
+    sessions = f" in {count(len(fit.given.sessions), 'session')}" if fit.given.sessions else ""
+    sentences = [
+        f"The reliability of {count(fit.ratings, 'measurement')} of {count(fit.subjects, 'subject')}{raters}{sessions} "
+        f"was assessed with {icc_in_words(fit)}.",
+        *compared(fit),
+        variances_sentence([fit]),
+        f"Confidence intervals use {icc_interval(fit)}, and hold {holds_for()}.",
+    ]
+    intervals, interval = fit.confint(level), f"{100 * level:g}% CI"
+    if math.isfinite(float(fit)):
+        lower, upper = map(cell, intervals[fit.headline])
+        sentences.append(f"The ICC was {cell(float(fit))} ({interval} {lower} to {upper}).")
+        if wider := fit.for_other_raters(level):
+            lower, upper = map(cell, wider[fit.headline])
+            sentences.append(
+                f"The generalized pivotal interval, which holds {holds_for(True)}, was {lower} to {upper}."
+            )
+        if "within" in intervals:
+            lower, upper = map(cell, intervals["within"])
+            sentences.append(f"Within raters it was {cell(fit.estimate['within'])} ({interval} {lower} to {upper}).")
+        digits = digits_for(fit.sem)
+        sentences.append(
+            "The standard error of measurement (SEM), the root of all variance that is not between subjects, was "
+            f"{cell(fit.sem, digits)}, and the minimal detectable change (1.96 \u00d7 \u221a2 \u00d7 SEM) was "
+            f"{cell(fit.mdc, digits)}."
+        )
+    if has_limits:
+        sentences.append(LIMITS_SENTENCE)
+    return " ".join([*sentences, software()])
+
+
+LIMITS_SENTENCE = (
+    "Pairs of raters were compared by their 95% limits of agreement (Bland & Altman, 1986) and the concordance "
+    "correlation (Lin, 1989)."
+)

@@ -1,0 +1,26 @@
+"""A report as one HTML file that needs nothing else."""
+
+import base64
+from collections.abc import Sequence
+
+from agreekit.output.page_blocks import Block, Numeral, Picture, cell
+
+
+def as_page(title: str, blocks: Sequence[Block]) -> bytes:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("agreekit.output", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": cell, "address": _address, "kind": lambda block: type(block).__name__}
+    environment.tests["numeral"] = lambda value: isinstance(value, int | float | Numeral)
+    return environment.get_template("report.html").render(title=title, blocks=blocks).encode(errors="replace")
+
+
+def _address(picture: Picture) -> str:
+    """In an img element, a plot can run no script and fetch nothing."""
+    return "data:image/svg+xml;base64," + base64.b64encode(picture.image("svg")).decode()

@@ -1,0 +1,50 @@
+"""The parts that the reports on one variable and on a study share."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from agreekit.analyses.diagnose import Diagnosis
+from agreekit.inference.intervals import holds_for
+from agreekit.inference.result import Result
+from agreekit.notices import Notice
+from agreekit.output.methods import references_in
+from agreekit.output.page_blocks import Block, Bullets, Facts, Grid, Heading, Text, cell
+from agreekit.syntax import Syntax
+from agreekit.text import listing
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"
+
+
+def what_was_read(
+    sources: Sequence[Path], facts: dict[str, str], notices: Iterable[Notice], syntax: Syntax
+) -> list[Block]:
+    files = {"From": listing([source.name for source in sources], most=12)} if sources else {}
+    return [Heading("What was read"), Facts(files | facts), Bullets.of(notices, syntax)]
+
+
+def scope(fit: Result, level: float) -> list[str]:
+    """What follows the headline: the interval for other raters, and the subjects that it rests on."""
+    sentences = []
+    if wider := fit.for_other_raters(level):
+        lower, upper = wider[fit.headline]
+        sentences.append(f"The interval {holds_for(True)} is {cell(lower)} to {cell(upper)}.")
+    if fit.compared_subjects < fit.subjects:
+        twice = "twice" if fit.raters == 2 else "twice or more"
+        sentences.append(f"It rests on the {fit.compared_subjects:,} rated {twice}, of {fit.subjects:,} subjects.")
+    return sentences
+
+
+def diagnostic(diagnosis: Diagnosis, name: str, explanation: str, shown: int = 12, digits: int = 2) -> list[Block]:
+    table = diagnosis.narrow(name)
+    if not table.rows:
+        return []
+    if "lower" in table.columns:
+        explanation += f" The {percent(diagnosis.level)} intervals hold {holds_for()}."
+    return [Heading(table.title, 3), Text(explanation, is_hint=True), Grid(table, digits, shown)]
+
+
+def methods_section(paragraph: str) -> list[Block]:
+    references = [(reference, False) for reference in references_in(paragraph)]
+    return [Heading("Methods, to paste into a paper"), Text(paragraph), Bullets(references)]
