@@ -113,6 +113,8 @@ class Report:
     sources: tuple[Path, ...] = ()
     # Makes the tables for a journal, with all that their readers need in footnotes. By default `shown` is reworded.
     layout: Callable[[], Sequence[Table]] | None = None
+    # The estimates that a pipeline's threshold applies to.
+    headlines: tuple[float, ...] = ()
 
     @property
     def shown(self) -> Sequence[Table]:
