@@ -1,5 +1,6 @@
 """Where the disagreement comes from: which raters, pairs, categories and subjects."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +20,7 @@ from agreekit.analyses.diagnose_measurements import (
     pair_limits,
     spread_table,
 )
-from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, MOST_SHARES, pair_table, rater_table
+from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, MOST_SHARES, lights_kappa, pair_table, rater_table
 from agreekit.analyses.headline import Headline
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
@@ -86,6 +87,11 @@ class Diagnosis(Exportable):
     def subjects(self) -> "DataFrame":
         return self.table("subjects")
 
+    @property
+    def lights_kappa(self) -> float:
+        """The mean of the pairs' kappas. NaN unless there are three or more raters, and every pair has one."""
+        return lights_kappa(self.parts["pairs"], self.overall.given.raters)
+
     def narrow(self, name: str) -> Table:
         """A table with no more label shares than fit on a page."""
         table = self.parts[name]
@@ -112,7 +118,10 @@ class Diagnosis(Exportable):
             self.parts,
             self.notices,
             [self.narrow(key).head(rows) for key, table in self.parts.items() if table.rows],
-            lambda: {"overall": overall} | {key: table.records() for key, table in self.parts.items()},
+            lambda: (
+                {"overall": overall, "lights_kappa": self.lights_kappa}
+                | {key: table.records() for key, table in self.parts.items()}
+            ),
             overall.sources,
         )
 
@@ -168,6 +177,10 @@ def diagnose_setting(measure: Kappa, setting: Setting, level: float, top: int | 
     headline = Headline(setting, fit_setting(measure, setting), level)
     tables = rater_table(headline), pair_table(headline), *category_tables(headline), subject_table(headline, top)
     parts = {name: replace(table, title=TITLES[name]) for name, table in zip(TITLES, tables, strict=True)}
+    if math.isfinite(light := lights_kappa(parts["pairs"], store.raters)):
+        weights = "" if setting.weight in ("nominal", "hubert") else f" with {setting.weight} weights"
+        sentence = f"Light's kappa{weights}, the mean over all {len(parts['pairs'].rows):,} pairs, is {light:.4f}."
+        parts["pairs"] = replace(parts["pairs"], footnotes=(sentence,))
     notices = list(headline.fit.notices)
     if store.raters is not None and len(store.raters) > MOST_PAIRED_RATERS:
         sentence = (

@@ -146,3 +146,11 @@ def pair_table(headline: Headline) -> Table:
             )
     order = worst_first(np.array([row[5] for row in rows]), np.array([row[2] for row in rows]), headline.value)
     return Table(header, [rows[place] for place in order]).select(shown)
+
+
+def lights_kappa(pairs: Table, raters: tuple[str, ...] | None) -> float:
+    """A mean over only some of the pairs would not be Light's (1971) coefficient."""
+    size = len(raters or ())
+    if size < 3 or "kappa" not in pairs.columns or len(pairs.rows) < math.comb(size, 2):
+        return math.nan
+    return float(np.mean([pair["kappa"] for pair in pairs.records()]))

@@ -32,6 +32,7 @@ COMMANDS: list[Callable[..., None]] = [
     pairs.crosstab,
     comparing.compare,
     explaining.diagnose,
+    explaining.conflicts,
     explaining.judge,
     explaining.plan,
     explaining.report,

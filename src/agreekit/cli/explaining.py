@@ -13,17 +13,23 @@ from agreekit.cli.input import Input
 from agreekit.cli.options import (
     COEFFICIENT,
     OUTPUT,
+    Benchmark,
+    By,
     Estimation,
     Files,
     Level,
     Weighting,
+    by_variable,
+    columns,
     numbers,
     split,
+    weight_from,
 )
 from agreekit.cli.printing import Output, guard_inputs, tell_notices
 from agreekit.output.formats import TEXT
 from agreekit.output.page import write_page
-from agreekit.reading.api import Expected
+from agreekit.reading.api import Expected, study_from
+from agreekit.reading.formats.paths import files_of
 from agreekit.syntax import ON_COMMAND_LINE
 from agreekit.text import printable
 
@@ -53,6 +59,19 @@ def diagnose(
         top = 50
     result = ak.diagnose((source or Input()).read(files), estimator=estimator, level=level, top=top, **how.keywords())
     output.emit(result.to_report(), table)
+
+
+def conflicts(
+    *files: Files,
+    columns: Annotated[str | None, Parameter(group=OUTPUT, help="Columns of the input to show: title,link.")] = None,
+    source: Input | None = None,
+    output: Output | None = None,
+) -> None:
+    """Every subject on which raters disagree, as a sheet with an empty column for the decision."""
+    output, layout = output or Output(), (source or Input()).layout()
+    output.check(files)
+    study = study_from(files_of(files), layout)
+    output.emit(ak.conflicts(study, columns=split(columns) or ()).to_report())
 
 
 def judge(
@@ -144,23 +163,32 @@ def plan(
 
 def report(
     *files: Files,
-    title: Annotated[str, Parameter(group=OUTPUT, help="The page's heading.")] = "Agreement report",
+    title: Annotated[str | None, Parameter(group=OUTPUT, help="The report's heading.")] = None,
+    by: By = None,
+    benchmark: Benchmark = None,
     level: Level = 0.95,
     how: Estimation | None = None,
     source: Input | None = None,
     output: Output | None = None,
 ) -> None:
-    """One self-contained HTML page with coefficients, plots, diagnostics and a methods paragraph.
+    """A web page or Word document with coefficients, plots, diagnostics and a methods paragraph.
 
-    The page goes to -o, by default agreement-report.html. --json and --csv also print its coefficients.
+    It goes to -o, by default agreement-report.html; a name that ends in .docx gives Word. A whole study gets its
+    agreement table and a section for each variable. --json and --csv also print the coefficients.
     """
     how, output = how or Estimation(), output or Output()
     path, printed = output.output or "agreement-report.html", replace(output, output=None)
     guard_inputs(path, files, how)
     only_page = printed.format is TEXT
-    fit = write_page((source or Input()).read(files), path, title, level, ON_COMMAND_LINE, **how.keywords())
+    study, options = (source or Input()).study(files, by), replace(how, weight=None).keywords()
+    options["weight"] = (
+        by_variable([how.weight], weight_from) if how.weight and len(study) > 1 else weight_from(how.weight)
+    )
+    found = write_page(study, path, title, level, ON_COMMAND_LINE, columns(by), benchmark, **options)
+    result = found.to_report(level) if isinstance(found, ak.Result) else found.to_report()
     if only_page:
         streams.show(f"Wrote {printable(path)}\n")
-        tell_notices(fit.notices)
+        tell_notices(found.notices)
+        printed.require(result.headlines)
     else:
-        printed.emit(fit.to_report(level))
+        printed.emit(result)

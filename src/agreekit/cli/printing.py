@@ -65,6 +65,9 @@ class Output:
         else:
             streams.show(str(chosen.render(report, ON_COMMAND_LINE)))
         tell_notices(report.notices)
+        self.require(headlines)
+
+    def require(self, headlines: tuple[float, ...]) -> None:
         if self.fail_under is not None and (short := sum(not value >= self.fail_under for value in headlines)):
             raise BelowThresholdError(
                 f"{count(short, 'estimate')} of {len(headlines):,} did not reach {self.fail_under:g}."

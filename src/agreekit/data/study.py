@@ -1,13 +1,20 @@
 """A whole study: the ratings of each variable."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, sentences
 from agreekit.text import count, listing, printable, quote, unknown
 
 _OFFERED = 3
+
+
+class Description(NamedTuple):
+    """The names of some columns, and by subject id their values as text."""
+
+    columns: tuple[str, ...]
+    by_subject: Mapping[str, tuple[str | None, ...]]
 
 
 class Study:
@@ -23,8 +30,9 @@ class Study:
         notices: tuple[Notice, ...] = (),
         covariates: tuple[str, ...] = (),
         split: Callable[[tuple[str, ...]], dict[str, "Study"]] | None = None,
+        describe: Callable[[Sequence[str]], Description] | None = None,
     ) -> None:
-        self._readers, self._split = readers, split
+        self._readers, self._split, self._describe = readers, split, describe
         self._read: dict[str, Any] = {}
         self.notices, self.covariates = notices, covariates
 
@@ -62,6 +70,16 @@ class Study:
                 code="several-variables",
             )
         return self[self.variables[0]]
+
+    def describe(self, columns: Sequence[str]) -> Description:
+        """What other columns of the input, such as a title, say about each subject."""
+        if self._describe is None:
+            raise AgreementError(
+                "Only a study that was read from a table in memory still has its other columns, and not one "
+                "variable's ratings or a lazy table.",
+                Remedy("Use `read_study()`, for a lazy table with", lazy=False),
+            )
+        return self._describe(columns)
 
     def groups(self, by: str | Sequence[str]) -> dict[str, "Study"]:
         """A study for each value in one or more columns. For dates, add the period: "read_on:month"."""

@@ -16,26 +16,26 @@ _FITTED_BY = {
 }
 
 
-def form_in_words(fit: Result) -> str:
-    """The model, type and unit of the headline."""
-    return f"{'one' if FORMS[fit.headline].one_way else 'two'}-way random effects, absolute agreement, single rater"
+def form_in_words(name: str) -> str:
+    """The model, type and unit of a form for absolute agreement."""
+    return f"{'one' if FORMS[name].one_way else 'two'}-way random effects, absolute agreement, single rater"
 
 
-def icc_in_words(fit: Result) -> str:
-    if FORMS[fit.headline].one_way:
-        return f"the intraclass correlation ICC(1,1) (Shrout & Fleiss, 1979): {form_in_words(fit)}"
+def icc_in_words(name: str) -> str:
+    if FORMS[name].one_way:
+        return f"the intraclass correlation ICC(1,1) (Shrout & Fleiss, 1979): {form_in_words(name)}"
     return (
         f"the intraclass correlation ICC(A,1) (McGraw & Wong, 1996), also called ICC(2,1) (Shrout & Fleiss, 1979): "
-        f"{form_in_words(fit)}"
+        f"{form_in_words(name)}"
     )
 
 
-def icc_interval(fit: Result) -> str:
+def icc_interval(fit: Result, name: str) -> str:
     if fit.default_interval != NORMAL:
         return f"influence functions, summed within clusters, with {INTERVALS[fit.default_interval]}"
     if fit.estimator == "anova":
         return "the F distribution (McGraw & Wong, 1996)"
-    if FORMS[fit.headline].one_way:
+    if FORMS[name].one_way:
         return "the F distribution, on the mean squares that the REML variances imply"
     return "generalized pivotal quantities, on the mean squares that the REML variances imply"
 
@@ -50,10 +50,10 @@ def icc_paragraph(fit: IccResult, level: float, has_limits: bool) -> str:
     sessions = f" in {count(len(fit.given.sessions), 'session')}" if fit.given.sessions else ""
     sentences = [
         f"The reliability of {count(fit.ratings, 'measurement')} of {count(fit.subjects, 'subject')}{raters}{sessions} "
-        f"was assessed with {icc_in_words(fit)}.",
+        f"was assessed with {icc_in_words(fit.headline)}.",
         *compared(fit),
         variances_sentence([fit]),
-        f"Confidence intervals use {icc_interval(fit)}, and hold {holds_for()}.",
+        f"Confidence intervals use {icc_interval(fit, fit.headline)}, and hold {holds_for()}.",
     ]
     intervals, interval = fit.confint(level), f"{100 * level:g}% CI"
     if math.isfinite(float(fit)):

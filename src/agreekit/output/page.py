@@ -1,13 +1,15 @@
-"""The report: one HTML file that needs nothing else."""
+"""The report: which kind suits the data, and which format the file's name asks for."""
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from agreekit.analyses.diagnose_measurements import are_measurements
+from agreekit.analyses.table import AgreementTable, table
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
+from agreekit.data.study import Study, group_columns
 from agreekit.errors import AgreementError, AgreementWarning, warn_of_doubts
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
@@ -21,7 +23,9 @@ from agreekit.output.page_blocks import Block
 from agreekit.output.page_html import as_page
 from agreekit.output.page_kappa import kappa_page
 from agreekit.output.page_measurements import icc_page
-from agreekit.reading.api import as_ratings
+from agreekit.output.page_study import study_page
+from agreekit.reading.api import as_ratings, as_study
+from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.syntax import IN_PYTHON, Syntax
 
 
@@ -29,7 +33,9 @@ def report(
     data: Any,
     path: str | os.PathLike[str],
     *,
-    title: str = "Agreement report",
+    title: str | None = None,
+    by: str | Sequence[str] | None = None,
+    benchmark: str | None = None,
     estimator: str | Estimator = "auto",
     weight: Weight | None = None,
     g: int = 2,
@@ -38,19 +44,24 @@ def report(
     cluster: Any = None,
     feature_weights: Any = None,
     level: float = 0.95,
-) -> Result:
-    """Write the coefficients, plots, diagnostics and a methods paragraph as one HTML file.
+) -> Result | AgreementTable:
+    """Write the coefficients, plots, diagnostics and a methods paragraph as one web page or Word document.
+
+    Measurements lead with the ICC, unless an option of `kappa` is given. Several variables, categories rated in
+    sessions, `by` or `benchmark` give the agreement table, a forest plot and a section for each variable.
 
     Args:
-        data: `Ratings`, or anything with a row per subject and a column per rater.
-        path: The file to write. It may not be an input.
-        title: The page's heading.
+        data: A `Study`, `Ratings`, or anything with a row per subject and a column per rater.
+        path: The file to write, .html or .docx. It may not be an input.
+        title: The heading.
+        by: Columns to give the table's rows by, as in `table`.
+        benchmark: A scale to put each interval into words, as in `table`.
         level: The confidence level.
 
-    The other options are those of `kappa`.
+    The other options are those of `kappa`. A whole study takes only `weight` and `estimator`, as `table` does.
 
     Returns:
-        The `Result` of `kappa` that the page is about.
+        What the report is about: the result of `kappa`, `icc` or `table`.
 
     Example:
         >>> import agreekit as ak
@@ -58,28 +69,78 @@ def report(
         0.46
     """
     options: dict[str, Any] = {"estimator": estimator, "weight": weight, "g": g, "feature_weights": feature_weights}
-    fit = write_page(as_ratings(data, cluster), path, title, level, categories=categories, values=values, **options)
-    warn_of_doubts(fit.notices)
-    return fit
+    columns = group_columns(by)
+    study = _study_of(data, columns, cluster)
+    options |= {"categories": categories, "values": values}
+    found = write_page(study, path, title, level, IN_PYTHON, columns, benchmark, **options)
+    warn_of_doubts(found.notices)
+    return found
 
 
 def write_page(
-    ratings: Ratings, path: str | os.PathLike[str], title: str, level: float, syntax: Syntax = IN_PYTHON, **options: Any
-) -> Result:
+    study: Study,
+    path: str | os.PathLike[str],
+    title: str | None,
+    level: float,
+    syntax: Syntax,
+    by: Sequence[str],
+    benchmark: str | None,
+    **options: Any,
+) -> Result | AgreementTable:
     """`options` are those of `kappa`."""
     check_level(level)
-    refuse_input_as_output(path, ratings.sources)
-    if (extension := extension_of(path)) in FORMATS and extension != "html":
-        raise AgreementError(
-            f"The report is a web page, so it cannot be saved as .{extension}. Choose a name that ends in .html.",
-            code="unknown-format",
-        )
+    render = _renderer(path)
+    found: Result | AgreementTable | None = None
+    only_kappa = [name for name in _changed(options) if name not in ("weight", "estimator")]
+    name = study.variables[0] if len(study) == 1 else ONLY_VARIABLE
     with warnings.catch_warnings():
         # The page shows the main fit's doubts; those of the fits around it would only repeat them.
         warnings.simplefilter("ignore", AgreementWarning)
-        fit, blocks = _on_one_variable(ratings, level, syntax, options)
-        write_whole(path, as_page(title, blocks))
-    return fit
+        if len(study) == 1 and not by and benchmark is None:
+            ratings = as_ratings(study)
+            refuse_input_as_output(path, ratings.sources)
+            if only_kappa or ratings.sessions is None or are_measurements(ratings):
+                found, blocks = _on_one_variable(ratings, level, syntax, options)
+        elif only_kappa:
+            raise AgreementError(
+                f"A report with the agreement table does not take `{only_kappa[0]}`. Declare the scales when reading, "
+                "or report on one variable, without `by` and `benchmark`.",
+                code="bad-option",
+            )
+        if found is None:
+            weight, estimator = options["weight"], options["estimator"]
+            found = table(study, by=by or None, weight=weight, estimator=estimator, benchmark=benchmark, level=level)
+            refuse_input_as_output(path, found.sources)
+            blocks = study_page(found, weight, syntax)
+        if title is None:
+            title = "Agreement report" + f": {name}" * (name != ONLY_VARIABLE)
+        write_whole(path, render(title, blocks))
+    return found
+
+
+def _study_of(data: Any, by: Sequence[str], cluster: Any) -> Study:
+    if cluster is None and (by or isinstance(data, Study)):
+        return as_study(data, by)
+    try:
+        return as_study(as_ratings(data, cluster))
+    except AgreementError as error:
+        if error.notice.code != "several-variables" or cluster is not None:
+            raise
+    return as_study(data)
+
+
+def _renderer(path: str | os.PathLike[str]) -> Callable[[str, Sequence[Block]], bytes]:
+    if (extension := extension_of(path)) == "docx":
+        from agreekit.output.page_word import as_document
+
+        return as_document
+    if extension in FORMATS and extension != "html":
+        raise AgreementError(
+            f"The report is a web page or a Word document, so it cannot be saved as .{extension}. Choose a name that "
+            "ends in .html or .docx.",
+            code="unknown-format",
+        )
+    return as_page
 
 
 def _on_one_variable(

@@ -50,10 +50,6 @@ class Bullets:
         return cls([(notice.text(syntax), notice.severity == "warning") for notice in dict.fromkeys(notices)])
 
 
-class Numeral(str):
-    """A number that is already rounded, and is still aligned as one."""
-
-
 @dataclass(frozen=True)
 class Grid:
     """A table whose rows past the first `shown` are folded away."""

@@ -3,7 +3,8 @@
 import base64
 from collections.abc import Sequence
 
-from agreekit.output.page_blocks import Block, Numeral, Picture, cell
+from agreekit.figures import Figure, Marked, parts_of
+from agreekit.output.page_blocks import Block, Picture, cell
 
 
 def as_page(title: str, blocks: Sequence[Block]) -> bytes:
@@ -16,8 +17,14 @@ def as_page(title: str, blocks: Sequence[Block]) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"cell": cell, "address": _address, "kind": lambda block: type(block).__name__}
-    environment.tests["numeral"] = lambda value: isinstance(value, int | float | Numeral)
+    environment.filters |= {
+        "cell": cell,
+        "address": _address,
+        "parts": parts_of,
+        "kind": lambda block: type(block).__name__,
+    }
+    environment.tests["numeral"] = lambda value: isinstance(value, int | float | Figure)
+    environment.tests["marked"] = lambda value: isinstance(value, Marked)
     return environment.get_template("report.html").render(title=title, blocks=blocks).encode(errors="replace")
 
 

@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+from agreekit.analyses.crosstab import crosstab
+from agreekit.analyses.crosstab_figures import Figure
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, Diagnosis, diagnose_setting
 from agreekit.data.ratings import Ratings
 from agreekit.errors import LimitError
@@ -18,10 +20,11 @@ from agreekit.measures.run import prepare
 from agreekit.notices import Notice, note
 from agreekit.output import plot
 from agreekit.output.methods import kappa_paragraph
-from agreekit.output.page_blocks import Beside, Block, Grid, Heading, Lead, Picture, Text, cell
+from agreekit.output.page_blocks import Beside, Block, Bullets, Facts, Grid, Heading, Lead, Picture, Text, cell
 from agreekit.output.page_parts import diagnostic, methods_section, percent, scope, what_was_read
 from agreekit.syntax import Syntax
 
+_MOST_CROSSED = 20
 _ALPHA_LEVEL = {
     "nominal": "nominal",
     "hubert": "nominal",
@@ -38,6 +41,7 @@ def kappa_page(fit: Result, weight: Weight | None, level: float, syntax: Syntax)
     details: list[Block] = []
     if ratings.features is None:
         alpha = krippendorff_alpha(ratings, level=_ALPHA_LEVEL.get(fit.weight, "ordinal"))
+        details += crosstab_blocks(fit, level, syntax) if fit.raters == 2 else []
         diagnosis, added = diagnosis_of(fit, weight, level)
         notices += added
         if diagnosis is not None:
@@ -75,6 +79,30 @@ def diagnosis_of(fit: Result, weight: Weight | None, level: float) -> tuple[Diag
     # The page says under each table how many rows it leaves out.
     added = [notice for notice in diagnosis.notices[len(diagnosis.overall.notices) :] if not notice.remedies]
     return diagnosis, [*added, *notices]
+
+
+def crosstab_blocks(fit: Result, level: float, syntax: Syntax) -> list[Block]:
+    """Two raters' counts and the figures made from them, if they are named and use few enough categories."""
+    ratings = replace(fit.given, notices=(), rivals=())
+    if ratings.raters is None or ratings.scale.kind not in ("nominal", "ordinal") or ratings.scale.size > _MOST_CROSSED:
+        return []
+    found = crosstab(ratings, level=level)
+    (pair,) = found.pairs.values()
+    rows = [(name, label or "", *figure) for (name, label), figure in pair.figures.items()]
+    figures = Table(("figure", "category", *Figure._fields), rows).select(
+        ("figure", "category", "estimate", "lower", "upper")
+    )
+    hint = f"The rows are {pair.first}'s ratings, and the columns {pair.second}'s. "
+    hint += f"The {percent(level)} intervals hold {holds_for()}."
+    margins = {name: fact for name, fact in found.facts.items() if name == "Margins"}
+    return [
+        Heading("The two raters' counts", 3),
+        Text(hint, is_hint=True),
+        Grid(pair.counts_table()),
+        Facts(margins),
+        Grid(figures),
+        Bullets.of(found.notices, syntax),
+    ]
 
 
 def table_blocks(diagnosis: Diagnosis) -> list[Block]:

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from agreekit.analyses.diagnose import Diagnosis, diagnose_measurements
+from agreekit.figures import Figure
 from agreekit.inference.intervals import holds_for
 from agreekit.measures.icc_result import IccResult
 from agreekit.output import plot
 from agreekit.output.methods_measurements import form_in_words, icc_paragraph
-from agreekit.output.page_blocks import Beside, Block, Grid, Heading, Lead, Numeral, Picture, Text, cell, digits_for
+from agreekit.output.page_blocks import Beside, Block, Grid, Heading, Lead, Picture, Text, cell, digits_for
 from agreekit.output.page_parts import diagnostic, methods_section, percent, scope, what_was_read
 from agreekit.syntax import Syntax
 
@@ -52,7 +53,7 @@ def _lead(fit: IccResult, level: float) -> Lead:
         f"The standard error of measurement is {cell(fit.sem, digits)}, and the minimal detectable change "
         f"{cell(fit.mdc, digits)}, in the unit of the ratings."
     )
-    rest = " ".join([f" ({form_in_words(fit)}{interval}).", *scope(fit, level), error])
+    rest = " ".join([f" ({form_in_words(fit.headline)}{interval}).", *scope(fit, level), error])
     return Lead(f"{fit.headline} {cell(float(fit))}", rest, hint)
 
 
@@ -60,7 +61,7 @@ def error_blocks(fit: IccResult, level: float) -> list[Block]:
     table, digits = fit.error_table(level), digits_for(fit.sem)
     # Variances are in the square of the unit, so they need other decimals.
     rows = [
-        [name, *(Numeral(cell(value, digits_for(fit.sem**2) if "variance" in name else digits)) for value in values)]
+        [name, *(Figure(cell(value, digits_for(fit.sem**2) if "variance" in name else digits)) for value in values)]
         for name, *values in table.rows
     ]
     limits = (
@@ -86,7 +87,7 @@ def rater_blocks(fit: IccResult, diagnosis: Diagnosis, plotted_pairs: int) -> li
         "agreement. CCC is Lin's concordance correlation."
     )
     if limits := diagnostic(diagnosis, "pairs", explanation):
-        rows = [[*row[:3], *(Numeral(cell(value, digits)) for value in row[3:-1]), row[-1]] for row in pairs.rows]
+        rows = [[*row[:3], *(Figure(cell(value, digits)) for value in row[3:-1]), row[-1]] for row in pairs.rows]
         blocks += [*limits[:2], Grid(replace(pairs, rows=rows), shown=10)]
     if len(pairs.rows) > plotted_pairs:
         first = "the first pair" if plotted_pairs == 1 else f"the first {plotted_pairs} pairs"

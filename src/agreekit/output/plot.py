@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agreekit.analyses.diagnose import Diagnosis, diagnose
+from agreekit.analyses.table import AgreementTable, table
+from agreekit.analyses.table_layout import coefficient_name
+from agreekit.analyses.table_rows import BETWEEN
 from agreekit.arrays import Floats
 from agreekit.data.sums import busiest_raters
 from agreekit.errors import AgreementError, LimitError, NotIdentifiedError
 from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.kappa import kappa
-from agreekit.output.plot_axes import INK, axes_or_new, draw_intervals, label_ticks
+from agreekit.output.plot_axes import INK, axes_or_new, draw_intervals, label_ticks, shortened
 from agreekit.output.plot_measurements import bland_altman, rater_offsets, scatter
 from agreekit.reading.api import as_ratings
 from agreekit.text import show
@@ -26,6 +29,7 @@ __all__ = [
     "coefficients",
     "confusion",
     "fits_by_g",
+    "forest",
     "rater_offsets",
     "rater_pairs",
     "scatter",
@@ -55,6 +59,34 @@ def coefficients(fits: Result | Mapping[str, Result], *, level: float = 0.95, ax
         for name in fit.coefficients
     ]
     _draw_coefficients(ax, rows, level)
+    return ax
+
+
+def forest(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    """Each row of an agreement table, with its interval. `data` is a table, or a study with `table`'s options.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> import agreekit as ak
+        >>> ak.plot.forest(ak.read_study(ak.EXAMPLE)).figure.savefig("plot.png")
+    """
+    if isinstance(data, AgreementTable) and options:
+        raise AgreementError("A table is already computed. Give options to table, or give a study here.")
+    return draw_forest(
+        data if isinstance(data, AgreementTable) else table(data, **options), slice(None), axes_or_new(ax)
+    )
+
+
+def draw_forest(found: AgreementTable, part: slice, ax: "Axes") -> "Axes":
+    has_sessions, rows = any(row.comparison != BETWEEN for row in found.rows), []
+    for row, fit in zip(found.rows[part], found.fits[part], strict=True):
+        words = [row.variable, row.comparison * has_sessions, row.group or "all" * bool(found.by)]
+        name = ", ".join(shortened(word, 24) for word in words if word)
+        coefficient = "not estimable" if row.problem else coefficient_name(row, fit).removesuffix("-weighted")
+        rows.append((f"{name} ({coefficient})", row.estimate, row.lower, row.upper))
+    _draw_coefficients(ax, rows, found.level, 110, found.generalize)
     return ax
 
 
@@ -180,10 +212,12 @@ def who_rated_what(data: Any, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def _draw_coefficients(ax: "Axes", rows: Sequence[Sequence[Any]], level: float, longest: int = 30) -> None:
+def _draw_coefficients(
+    ax: "Axes", rows: Sequence[Sequence[Any]], level: float, longest: int = 30, generalize: bool = False
+) -> None:
     draw_intervals(ax, rows, longest)
     least = min([0, *(value for row in rows for value in row[1:] if np.isfinite(value))])
-    ax.set(xlim=(least - 0.03, 1.02), xlabel=f"Estimate and {100 * level:g}% interval,\n{holds_for()}")
+    ax.set(xlim=(least - 0.03, 1.02), xlabel=f"Estimate and {100 * level:g}% interval,\n{holds_for(generalize)}")
 
 
 def _diagnosis(data: Any, options: dict[str, Any], table: str) -> Diagnosis:

@@ -16,6 +16,7 @@ from agreekit.measures import bland_altman as analysis
 from agreekit.measures.icc import Icc
 from agreekit.measures.run import prepare
 from agreekit.measures.scores import Slots, require_named_raters
+from agreekit.output.page_blocks import cell, digits_for
 from agreekit.output.plot_axes import AS_TEXT, INK, axes_or_new, draw_intervals, shortened
 from agreekit.reading.api import as_ratings
 from agreekit.text import listing, quote, show, unknown
@@ -62,6 +63,7 @@ def bland_altman(
     mean, apart, ax = (first + second) / 2, first - second, axes_or_new(ax)
     _draw_points(ax, *((np.exp(mean), np.exp(apart)) if rules.log else (mean, apart)), frequency)
     intervals, estimates = data.confint(level), data.estimate
+    digits = digits_for(rules.spreads[fitted].sd * rules.unit) if not rules.log else 3
     for figure, own in zip(_LINES, ("bias", "upper_limit", "lower_limit") if is_turned else _LINES, strict=True):
         name, (label, dashes) = rules.name(own, fitted), _LINES[figure]
         values = np.array([estimates[name], *intervals[name]])
@@ -70,7 +72,7 @@ def bland_altman(
         ax.axhline(value, color="#b3541e", linestyle=dashes, linewidth=1.2, label=label)
         # Where the limits are close, their labels still stay apart.
         side = {"bias": "center", "lower_limit": "top", "upper_limit": "bottom"}[figure]
-        words = f"{label} {float(f'{value:.3g}') + 0.0:g}"
+        words = f"{label} {cell(float(value), digits)}"
         ax.text(1.01, value, words, transform=ax.get_yaxis_transform(), va=side, fontsize="small")
     ax.axhline(int(rules.log), color="0.6", linewidth=0.8)
     a, b = _labels(names)

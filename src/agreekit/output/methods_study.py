@@ -1,0 +1,118 @@
+"""The methods paragraph for a whole study, with what GRRAS asks a reliability study to report."""
+
+from collections.abc import Iterable
+
+from agreekit.analyses.table import AgreementTable
+from agreekit.analyses.table_rows import BETWEEN, Row
+from agreekit.estimators import ESTIMATORS
+from agreekit.figures import percent
+from agreekit.inference.intervals import holds_for
+from agreekit.inference.result import Result
+from agreekit.measures.icc_result import IccResult
+from agreekit.output.methods import COEFFICIENTS, GAPS, INTERVALS, joined, kappa_in_words, software
+from agreekit.output.methods_measurements import LIMITS_SENTENCE, icc_in_words, icc_interval, variances_sentence
+from agreekit.text import count
+
+Fitted = list[tuple[Row, Result]]
+
+_SCALES = {
+    "nominal": "nominal ratings",
+    "ordinal": "ordinal ratings",
+    "sets": "sets of labels",
+    "measurement": "measurements",
+}
+
+
+def study_paragraph(table: AgreementTable, has_limits: bool) -> str:
+    fitted = [(row, fit) for row, fit in zip(table.rows, table.fits, strict=True) if fit is not None]
+    overall = [(row, fit) for row, fit in fitted if row.group is None]
+    # Each variable's first comparison, which is the one between raters unless there is only one rater.
+    first: dict[str, str] = {}
+    main = [(row, fit) for row, fit in overall if first.setdefault(row.variable, row.comparison) == row.comparison]
+    sentences = [*_design(main, overall), *_coefficients(main), *_gaps(fitted), *_intervals(fitted, table)]
+    if exact := [row.exact_agreement for row, _ in main if row.exact_agreement is not None]:
+        shares = " to ".join(dict.fromkeys(f"{percent(share)}%" for share in (min(exact), max(exact))))
+        sentences.append(f"Raw agreement, the share of pairs of ratings of a subject that were the same, was {shares}.")
+    if table.by:
+        tested = ", and their equality was tested with a Wald test" * bool(table.tests.rows)
+        sentences.append(f"Coefficients were also estimated by {joined(table.by)}{tested}.")
+    if table.benchmark:
+        sentences.append(f"Each interval was put into words on the {table.benchmark} scale.")
+    if failed := list(dict.fromkeys(row.variable for row in table.rows if row.problem and row.group is None)):
+        sentences.append(f"For {joined(failed)}, one or more coefficients could not be estimated.")
+    return " ".join([*sentences, *[LIMITS_SENTENCE] * has_limits, software()])
+
+
+def _span(numbers: Iterable[int], noun: str) -> str:
+    least, *_, most = sorted(2 * list(numbers))
+    return count(most, noun) if least == most else f"{least:,} to {count(most, noun)}"
+
+
+def _design(main: Fitted, overall: Fitted) -> list[str]:
+    if not main:
+        return []
+    variables, subjects = len({row.variable for row, _ in main}), [fit.subjects for _, fit in main]
+    raters = [row.raters for row, _ in main if row.raters]
+    who = _span(raters, "rater") if len(raters) == len(main) else "raters who were not identified"
+    varies = ", depending on the variable" * (len(set(subjects)) > 1 or len(set(raters)) > 1)
+    compared = [fit.compared_subjects for _, fit in main]
+    twice = "All subjects" if compared == subjects else f"Of these, {_span(compared, 'subject')}"
+    sentences = [
+        f"Agreement on {count(variables, 'variable')} was assessed from the ratings of {_span(subjects, 'subject')} by "
+        f"{who}{varies}.",
+        f"{twice} had two or more ratings to compare.",
+    ]
+    if any(row.comparison != BETWEEN for row, _ in overall):
+        sessions = [len(fit.given.sessions) for _, fit in main if fit.given.sessions]
+        between = "between raters compares different raters in the same session, and agreement " * bool(sessions)
+        sentences += [f"Ratings were given in {_span(sessions, 'session')}."] if sessions else []
+        sentences.append(
+            f"Agreement {between}within raters compares one rater's sessions; repeated ratings of a subject were not "
+            "taken to be independent."
+        )
+    return sentences
+
+
+def _coefficients(main: Fitted) -> list[str]:
+    variables: dict[tuple[str, str], list[str]] = {}
+    for row, fit in main:
+        name, scale = str(row.coefficient), fit.given.scale
+        if isinstance(fit, IccResult):
+            words = icc_in_words(name)
+        elif name in COEFFICIENTS:
+            words = kappa_in_words(fit, name)
+        else:
+            words = f"Krippendorff's alpha with the {fit.weight} distance (Krippendorff, 2011)"
+        size = f" ({count(scale.size, 'category', 'categories')})" if row.scale in ("nominal", "ordinal") else ""
+        variables.setdefault((_SCALES.get(str(row.scale), "lists"), words), []).append(row.variable + size)
+    return [f"We analysed {joined(names)} as {scale}, with {words}." for (scale, words), names in variables.items()]
+
+
+def _gaps(fitted: Fitted) -> list[str]:
+    gapped = [fit for _, fit in fitted if not all(store.complete for store in fit.given.stores)]
+    ways = [
+        f"by {GAPS[name]}, which assumes {ESTIMATORS[name].assumption}"
+        for name in dict.fromkeys(fit.estimator for fit in gapped if fit.weight != "masi")
+        if name in GAPS
+    ]
+    sentences = [f"Subjects with missing ratings were kept: for the kappas, {'; or '.join(ways)}."] if ways else []
+    if gapped and not ways:
+        sentences.append("Subjects with missing ratings were kept.")
+    if measured := [fit for _, fit in fitted if isinstance(fit, IccResult)]:
+        sentences.append(variances_sentence(measured))
+    return sentences if gapped else ["No subject that was analysed lacked a rating.", *sentences]
+
+
+def _intervals(fitted: Fitted, table: AgreementTable) -> list[str]:
+    for_iccs = [icc_interval(fit, str(row.coefficient)) for row, fit in fitted if isinstance(fit, IccResult)]
+    for_others = [
+        f"standard errors from influence functions{', summed within clusters,' * bool(fit.clusters)} and "
+        + INTERVALS[fit.default_interval]
+        for _, fit in fitted
+        if not isinstance(fit, IccResult)
+    ]
+    sentences = [f"The {100 * table.level:g}% confidence intervals hold {holds_for(table.generalize)}."]
+    for what, rules in (("chance-corrected coefficients", for_others), ("intraclass correlations", for_iccs)):
+        if rules:
+            sentences.append(f"Those of the {what} use {'; or '.join(dict.fromkeys(rules))}.")
+    return sentences

@@ -1,0 +1,78 @@
+"""A report as a Word document."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+
+from docx.document import Document
+from docx.shared import Cm, Pt
+
+from agreekit.figures import Figure
+from agreekit.findings import Table
+from agreekit.output import word
+from agreekit.output.page_blocks import Beside, Block, Bullets, Facts, Grid, Heading, Lead, Picture, Text, cell
+from agreekit.text import count, printable
+
+_CM_PER_INCH, _WIDEST, _TALLEST = 2.54, 17.0, 22.0
+
+
+def as_document(title: str, blocks: Sequence[Block]) -> bytes:
+    document = word.new_document()
+    document.add_heading(printable(title), 0)
+    for block in blocks:
+        _add(document, block)
+    return word.to_bytes(document)
+
+
+def _add(document: Document, block: Block) -> None:
+    match block:
+        case Heading(text, depth):
+            # A wide table may have turned the page.
+            word.turn_page(document, landscape=False)
+            document.add_heading(printable(text), depth - 1)
+        case Lead(strong, rest, hint):
+            paragraph = document.add_paragraph()
+            paragraph.add_run(printable(strong)).bold = True
+            paragraph.add_run(printable(f"{rest} {hint}"))
+        case Text(text, is_hint):
+            document.add_paragraph(printable(text), "Table Note" if is_hint else None)
+        case Facts(facts):
+            for name, fact in facts.items():
+                paragraph = document.add_paragraph()
+                paragraph.paragraph_format.space_after = Pt(2)
+                paragraph.add_run(printable(f"{name}: ")).bold = True
+                paragraph.add_run(printable(fact))
+        case Bullets(items):
+            for sentence, is_warning in items:
+                document.add_paragraph("Warning: " * is_warning + printable(sentence), "List Bullet")
+        case Grid():
+            word.add_table(document, _in_print(block))
+        case Picture():
+            _add_picture(document, block)
+        case Beside(columns):
+            for part in (part for column in columns for part in column):
+                _add(document, part)
+
+
+def _in_print(grid: Grid) -> Table:
+    table = grid.table
+    rows = [
+        [
+            Figure(cell(value, grid.digits)) if isinstance(value, int | float) else "" if value is None else value
+            for value in row
+        ]
+        for row in table.rows[: grid.shown]
+    ]
+    left_out = (table.total or len(table.rows)) - len(rows)
+    footnotes = (*table.footnotes, *[f"Not shown: {count(left_out, 'more row')}."] * bool(left_out))
+    # A heading stands above it already.
+    return replace(table, columns=tuple(grid.header), rows=rows, title="", footnotes=footnotes)
+
+
+def _add_picture(document: Document, picture: Picture) -> None:
+    word.turn_page(document, landscape=False)
+    paragraph = document.add_paragraph()
+    paragraph.paragraph_format.keep_with_next, paragraph.paragraph_format.space_before = True, Pt(8)
+    width = min(_CM_PER_INCH * picture.width, _WIDEST, _TALLEST * picture.width / picture.height)
+    paragraph.add_run().add_picture(io.BytesIO(picture.image("png")), width=Cm(width))
+    document.add_paragraph(printable(picture.caption), "Table Note")

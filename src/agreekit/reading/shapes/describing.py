@@ -1,0 +1,35 @@
+"""What the other columns of a table say about each subject."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agreekit.data.study import Description
+from agreekit.errors import AgreementError
+from agreekit.reading.shapes.keys import Keys
+from agreekit.reading.source import Sheet
+from agreekit.text import show
+
+
+def described(sheet: Sheet, names: Sequence[str]) -> Description:
+    """Where a subject's rows differ in a column, it gets each of their values once."""
+    table = sheet.table
+    if sheet.layout.raters_in_rows or sheet.layout.crosstab:
+        raise AgreementError(
+            "The rows of this table are not subjects, so no column describes one. Leave out `columns`."
+        )
+    columns, subject = table.select(list(names)), Keys.of(sheet, []).subject
+    places = np.flatnonzero(table.kept_rows())
+    found: dict[str, list[dict[str, None]]] = {}
+    for row, line in enumerate(table.lines.tolist()):
+        if subject is None:
+            # A row without an id goes by its place in a plain grid, and by its line where there are sessions.
+            ids = [f"#{places[row] + 1}", str(line)]
+        else:
+            ids = [show(subject.at(row)) if subject.filled[row] else f"(row {line})"]
+        for name in ids:
+            for values, column in zip(found.setdefault(name, [{} for _ in columns]), columns, strict=True):
+                if column.filled[row]:
+                    values[show(column.at(row))] = None
+    by_subject = {name: tuple("; ".join(values) or None for values in own) for name, own in found.items()}
+    return Description(tuple(column.name for column in columns), by_subject)
