@@ -10,6 +10,7 @@ import numpy as np
 from agreekit import limits
 from agreekit.analyses.diagnose_labels import subject_names
 from agreekit.data.ratings import Ratings
+from agreekit.data.study import Description
 from agreekit.data.sums import count_matrix
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.exports import Exportable
@@ -64,10 +65,11 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
         [('b', 'in', 'out', 'Men', None)]
     """
     study, wanted = as_study(study), [columns] if isinstance(columns, str) else list(columns)
-    headers, described = study.describe(wanted) if wanted else ((), {})
+    headers, described = study.describe(wanted) if wanted else Description((), {})
     found: list[_Conflict] = []
     raters: dict[str, None] = {}
-    notices, errors, sources = list(study.notices), [], ()
+    sources: tuple[Path, ...] = ()
+    notices, errors = list(study.notices), []
     for name in study:
         try:
             ratings = _comparable(study[name])
@@ -80,6 +82,9 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
         found, sources = found + own, ratings.sources
         raters |= dict.fromkeys(ratings.raters or (rater for one in own for rater in one.given))
         its_own = [notice for notice in ratings.notices if notice not in study.notices]
+        if own and ratings.scale.kind == "measurement":
+            sentence = "Every difference between measurements is listed. `diagnose()` puts the greatest first."
+            its_own.append(note("any-difference", sentence))
         if alone := ratings.subject_count - ratings.compared_count:
             its_own.append(note("rated-once", f"Not listed: {count(alone, 'subject')} with no second rating."))
         notices += [notice.about(name) if len(study) > 1 else notice for notice in its_own]
@@ -98,7 +103,7 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
     ]
     warn_of_doubts(notices)
     header = (*keys, *_distinct([*raters, *headers], [*keys, "decision"]), "decision")
-    return Conflicts(Table(header, rows, "Conflicts"), tuple(notices), sources)
+    return Conflicts(Table(header, rows), tuple(notices), sources)
 
 
 def _comparable(data: Any) -> Ratings:

@@ -32,7 +32,14 @@ def study_paragraph(table: AgreementTable, has_limits: bool) -> str:
     sentences = [*_design(main, overall), *_coefficients(main), *_gaps(fitted), *_intervals(fitted, table)]
     if exact := [row.exact_agreement for row, _ in main if row.exact_agreement is not None]:
         shares = " to ".join(dict.fromkeys(f"{percent(share)}%" for share in (min(exact), max(exact))))
-        sentences.append(f"Raw agreement, the share of pairs of ratings of a subject that were the same, was {shares}.")
+        between = " between raters" * all(row.comparison == BETWEEN for row, _ in main)
+        varies = ", depending on the variable" * (" to " in shares)
+        sentences.append(
+            f"Raw agreement{between}, the share of pairs of ratings of a subject that were the same, was "
+            f"{shares}{varies}."
+        )
+    if any(row.coefficient == "within" for row, _ in overall):
+        sentences.append("The ICC within raters is the share of the variance that is not error between sessions.")
     if table.by:
         tested = ", and their equality was tested with a Wald test" * bool(table.tests.rows)
         sentences.append(f"Coefficients were also estimated by {joined(table.by)}{tested}.")
@@ -92,7 +99,7 @@ def _gaps(fitted: Fitted) -> list[str]:
     gapped = [fit for _, fit in fitted if not all(store.complete for store in fit.given.stores)]
     ways = [
         f"by {GAPS[name]}, which assumes {ESTIMATORS[name].assumption}"
-        for name in dict.fromkeys(fit.estimator for fit in gapped if fit.weight != "masi")
+        for name in dict.fromkeys(fit.estimator for fit in gapped if fit.headline in COEFFICIENTS)
         if name in GAPS
     ]
     sentences = [f"Subjects with missing ratings were kept: for the kappas, {'; or '.join(ways)}."] if ways else []
@@ -104,15 +111,22 @@ def _gaps(fitted: Fitted) -> list[str]:
 
 
 def _intervals(fitted: Fitted, table: AgreementTable) -> list[str]:
-    for_iccs = [icc_interval(fit, str(row.coefficient)) for row, fit in fitted if isinstance(fit, IccResult)]
-    for_others = [
-        f"standard errors from influence functions{', summed within clusters,' * bool(fit.clusters)} and "
-        + INTERVALS[fit.default_interval]
-        for _, fit in fitted
-        if not isinstance(fit, IccResult)
-    ]
     sentences = [f"The {100 * table.level:g}% confidence intervals hold {holds_for(table.generalize)}."]
-    for what, rules in (("chance-corrected coefficients", for_others), ("intraclass correlations", for_iccs)):
-        if rules:
-            sentences.append(f"Those of the {what} use {'; or '.join(dict.fromkeys(rules))}.")
+    if others := [fit for _, fit in fitted if not isinstance(fit, IccResult)]:
+        clusters = ", summed within clusters of ratings that are not independent" * any(fit.clusters for fit in others)
+        rules = "; and on measurements, ".join(
+            words for name, words in INTERVALS.items() if any(fit.default_interval == name for fit in others)
+        )
+        sentences.append(
+            f"For the chance-corrected coefficients, standard errors come from influence functions{clusters}, and "
+            f"intervals use {rules}."
+        )
+    by_rule = {
+        icc_interval(fit, str(row.coefficient)): "with clusters" if fit.clusters else f"after {fit.estimator.upper()}"
+        for row, fit in fitted
+        if isinstance(fit, IccResult)
+    }
+    if by_rule:
+        rules = "; and ".join(f"{when}, " * (len(by_rule) > 1) + rule for rule, when in by_rule.items())
+        sentences.append(f"Intervals for the intraclass correlations use{':' * (len(by_rule) > 1)} {rules}.")
     return sentences

@@ -61,7 +61,9 @@ def bland_altman(
         raise AgreementError(f"{listing(map(quote, names))} share too few subjects for limits of agreement.")
     first, second, frequency = _points(data.given, names, rules.paired, rules.log)
     mean, apart, ax = (first + second) / 2, first - second, axes_or_new(ax)
-    _draw_points(ax, *((np.exp(mean), np.exp(apart)) if rules.log else (mean, apart)), frequency)
+    if rules.log:
+        mean, apart = np.exp(mean), np.exp(apart)
+    _draw_points(ax, mean, apart, frequency)
     intervals, estimates = data.confint(level), data.estimate
     digits = digits_for(rules.spreads[fitted].sd * rules.unit) if not rules.log else 3
     for figure, own in zip(_LINES, ("bias", "upper_limit", "lower_limit") if is_turned else _LINES, strict=True):
@@ -110,8 +112,9 @@ def scatter(data: Any, *, pair: Sequence[Any] | None = None, ax: "Axes | None" =
     span = min(ends), max(ends)
     ax.plot(span, span, color="0.5", linewidth=1, zorder=0)
     ax.set(xlim=span, ylim=span, aspect="equal")
-    for set_label, label in zip((ax.set_xlabel, ax.set_ylabel), _labels(names), strict=True):
-        set_label(label, **AS_TEXT)
+    a, b = _labels(names)
+    ax.set_xlabel(a, **AS_TEXT)
+    ax.set_ylabel(b, **AS_TEXT)
     return ax
 
 
