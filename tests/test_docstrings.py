@@ -1,6 +1,7 @@
-"""The public analyses say what they return, and their examples run."""
+"""The public functions say what they return, and their examples run."""
 
 import doctest
+import inspect
 
 import matplotlib
 import pytest
@@ -8,10 +9,14 @@ import pytest
 import agreekit as ak
 
 PUBLIC = [
-    *(ak.kappa, ak.krippendorff_alpha, ak.cronbach_alpha, ak.Result.confint),
-    *(ak.compare, ak.crosstab, ak.diagnose, ak.judge, ak.plan, ak.report, ak.conflicts),
-    *(ak.plot.forest, ak.plot.bland_altman, ak.plot.scatter, ak.plot.rater_offsets),
-    *(ak.plot.coefficients, ak.plot.agreement_by_g, ak.plot.rater_pairs, ak.plot.confusion, ak.plot.who_rated_what),
+    ak.Result.confint,
+    *(one for name in ak.__all__ if inspect.isfunction(one := getattr(ak, name))),
+    *(getattr(ak.plot, name) for name in ak.plot.__all__),
+    *(
+        one
+        for name, one in inspect.getmembers(ak.simulate, inspect.isfunction)
+        if one.__module__ == ak.simulate.__name__ and not name.startswith("_")
+    ),
 ]
 
 

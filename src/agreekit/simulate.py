@@ -25,6 +25,14 @@ def guess_or_know(
 
     `categories` is their number, or their prevalences. With one skill and no `difficulty`, kappa is skill squared.
     `difficulty`, from 0 to 1, makes a rater's chance vary between subjects, by up to that share of the room there is.
+
+    Returns:
+        An array of subjects x raters, with categories from 1.
+
+    Example:
+        >>> import agreekit as ak
+        >>> round(float(ak.kappa(ak.simulate.guess_or_know(5000, 4, skill=0.9))), 1)
+        0.8
     """
     generator, shares = _start(subjects, raters, seed), _prevalences(categories)
     knowing = _chances(skill, raters, "skill")
@@ -46,6 +54,14 @@ def latent_normal(
     """Standard normal scores with one `correlation` between raters, each shifted by its `bias`.
 
     With `categories` (their number, or their prevalences) the scores are cut into them; without, they are measurements.
+
+    Returns:
+        An array of subjects x raters.
+
+    Example:
+        >>> import agreekit as ak
+        >>> round(float(ak.icc(ak.simulate.latent_normal(5000, 3, correlation=0.7))), 1)
+        0.7
     """
     generator, shared = _start(subjects, raters, seed), _chances(correlation, 1, "correlation")
     scores: Floats = np.sqrt(shared) * generator.standard_normal((subjects, 1))
@@ -59,7 +75,18 @@ def latent_normal(
 
 
 def missing_completely_at_random(ratings: Floats, share: PerRater = 0.2, *, seed: Seed = 0) -> Floats:
-    """A copy in which each rating is missing with chance `share`."""
+    """A copy in which each rating is missing with chance `share`.
+
+    Returns:
+        The ratings, with NaN for each gap.
+
+    Example:
+        >>> import agreekit as ak
+        >>> import numpy as np
+        >>> ratings = ak.simulate.missing_completely_at_random(ak.simulate.guess_or_know(1000, 3), 0.2)
+        >>> round(float(np.isnan(ratings).mean()), 1)
+        0.2
+    """
     return _with_gaps(ratings, _chances(share, ratings.shape[1], "share"), seed)
 
 
@@ -68,6 +95,16 @@ def missing_at_random(ratings: Floats, low: float = 0.1, high: float = 0.6, *, s
 
     Their ratings are missing with chance `low` where the first rater gave the lowest rating, rising evenly with that
     rating's rank to `high`.
+
+    Returns:
+        The ratings, with NaN for each gap.
+
+    Example:
+        >>> import agreekit as ak
+        >>> import numpy as np
+        >>> ratings = ak.simulate.missing_at_random(ak.simulate.guess_or_know(100, 3))
+        >>> np.isnan(ratings).any(axis=0).tolist()
+        [False, True, True]
     """
     levels, rank = np.unique(ratings[:, 0], return_inverse=True)
     ends = _chances([low, high], 2, "low and high")
