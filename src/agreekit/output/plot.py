@@ -91,7 +91,16 @@ def draw_forest(found: AgreementTable, part: slice, ax: "Axes") -> "Axes":
 
 
 def fits_by_g(data: Any, **options: Any) -> list[Result]:
-    """Kappa for g = 2, 3, ... with one estimator, as far as the design and the limits allow."""
+    """Kappa for g = 2, 3, ... with one estimator, as far as the design and the limits allow.
+
+    Returns:
+        A `Result` for each g, to pass to `agreement_by_g`.
+
+    Example:
+        >>> import agreekit as ak
+        >>> [fit.g for fit in ak.plot.fits_by_g(ak.read(ak.EXAMPLE))]
+        [2, 3, 4, 5]
+    """
     ratings = as_ratings(data, options.pop("cluster", None))
     weight = options.pop("weight", None)
     fits = [kappa(ratings, weight="nominal" if isinstance(weight, str) and weight == "hubert" else weight, **options)]
