@@ -180,7 +180,9 @@ def report(
     path, printed = output.output or "agreement-report.html", replace(output, output=None)
     guard_inputs(path, files, how)
     only_page = printed.format is TEXT
-    study, options = (source or Input()).study(files, by), replace(how, weight=None).keywords()
+    source, options = source or Input(), replace(how, weight=None).keywords()
+    # A large file that is only scanned would not name its disputed subjects.
+    study = source.study(files, by) if by else study_from(files_of(files), source.layout())
     options["weight"] = (
         by_variable([how.weight], weight_from) if how.weight and len(study) > 1 else weight_from(how.weight)
     )

@@ -62,7 +62,7 @@ def icc_paragraph(fit: IccResult, level: float, has_limits: bool) -> str:
         if wider := fit.for_other_raters(level):
             lower, upper = map(cell, wider[fit.headline])
             sentences.append(
-                f"The generalized pivotal interval, which holds {holds_for(True)}, was {lower} to {upper}."
+                f"The interval that holds {holds_for(True)}, by a generalized pivot, was {lower} to {upper}."
             )
         if "within" in intervals:
             lower, upper = map(cell, intervals["within"])

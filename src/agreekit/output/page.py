@@ -89,6 +89,8 @@ def write_page(
 ) -> Result | AgreementTable:
     """`options` are those of `kappa`."""
     check_level(level)
+    ratings = as_ratings(study) if len(study) == 1 and not by and benchmark is None else None
+    refuse_input_as_output(path, ratings.sources if ratings else ())
     render = _renderer(path)
     found: Result | AgreementTable | None = None
     only_kappa = [name for name in _changed(options) if name not in ("weight", "estimator")]
@@ -96,9 +98,7 @@ def write_page(
     with warnings.catch_warnings():
         # The page shows the main fit's doubts; those of the fits around it would only repeat them.
         warnings.simplefilter("ignore", AgreementWarning)
-        if len(study) == 1 and not by and benchmark is None:
-            ratings = as_ratings(study)
-            refuse_input_as_output(path, ratings.sources)
+        if ratings is not None:
             if only_kappa or ratings.sessions is None or are_measurements(ratings):
                 found, blocks = _on_one_variable(ratings, level, syntax, options)
         elif only_kappa:

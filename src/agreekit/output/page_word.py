@@ -9,7 +9,7 @@ from docx.shared import Cm, Pt
 
 from agreekit.figures import Figure
 from agreekit.findings import Table
-from agreekit.output import word
+from agreekit.output import widths, word
 from agreekit.output.page_blocks import Beside, Block, Bullets, Facts, Grid, Heading, Lead, Picture, Text, cell
 from agreekit.text import count, printable
 
@@ -19,7 +19,11 @@ _CM_PER_INCH, _WIDEST, _TALLEST = 2.54, 17.0, 22.0
 def as_document(title: str, blocks: Sequence[Block]) -> bytes:
     document = word.new_document()
     document.add_heading(printable(title), 0)
-    for block in blocks:
+    for place, block in enumerate(blocks):
+        if isinstance(block, Heading):
+            # A wide table turns the page, and its heading belongs on the same one.
+            first = next((one for one in blocks[place + 1 :] if not isinstance(one, Text)), None)
+            word.turn_page(document, landscape=isinstance(first, Grid) and widths.is_wide(_in_print(first)))
         _add(document, block)
     return word.to_bytes(document)
 
@@ -27,15 +31,14 @@ def as_document(title: str, blocks: Sequence[Block]) -> bytes:
 def _add(document: Document, block: Block) -> None:
     match block:
         case Heading(text, depth):
-            # A wide table may have turned the page.
-            word.turn_page(document, landscape=False)
             document.add_heading(printable(text), depth - 1)
         case Lead(strong, rest, hint):
             paragraph = document.add_paragraph()
             paragraph.add_run(printable(strong)).bold = True
             paragraph.add_run(printable(f"{rest} {hint}"))
         case Text(text, is_hint):
-            document.add_paragraph(printable(text), "Table Note" if is_hint else None)
+            paragraph = document.add_paragraph(printable(text), "Table Note" if is_hint else None)
+            paragraph.paragraph_format.keep_with_next = is_hint
         case Facts(facts):
             for name, fact in facts.items():
                 paragraph = document.add_paragraph()
