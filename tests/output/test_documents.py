@@ -87,8 +87,27 @@ def test_the_agreement_table_in_word(saved):
     ]
     assert (cells[2][-1], cells[3][-2]) == ("", "Not estimableb")
     method, problem = (paragraph.text for paragraph in document.paragraphs[-2:])
-    assert re.match("a Cohen's kappa with linear weights. Subjects with missing ratings were kept.*CI: ", method)
+    assert re.match("a Cohen's kappa, with linear weights. Subjects with missing ratings were kept.*CI: ", method)
     assert problem == "b Nobody was rated twice."
+
+
+def test_footnotes_follow_the_options():
+    (found,) = ak.table(ak.read(ak.EXAMPLE), generalize=True, benchmark="Cicchetti").to_report().published
+    assert re.search("other raters like these.*Cicchetti", found.footnotes[0])
+    assert "variance between raters" in found.footnotes[1]
+
+
+def test_limits_join_only_their_own_estimate():
+    (found,) = ak.plan(ak.read(ak.EXAMPLE), width=0.2).to_report().published
+    assert found.columns == ("Subjects", "Width", "Limits (CI)")
+
+
+def test_a_crowded_table_fits_the_screen():
+    row = Row("lesion_category", "north", "within raters", "ordinal", 104, 4, 0.5, "Conger", "linear", "ipw", 0.5, 0.1)
+    row = replace(row, lower=0.3, upper=0.7, benchmark="fair to almost perfect")
+    lines = AgreementTable((row, replace(row, weight="nominal")), 0.95, (), ()).summary().splitlines()
+    assert max(map(len, lines)) <= 120
+    assert lines[-1] == "Raters in every row: 4"
 
 
 def test_word_keeps_labels_as_text(saved):

@@ -1,7 +1,7 @@
 """The agreement table: a row for each variable of a study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +42,12 @@ class AgreementTable(Exportable):
     benchmark: str | None = None
 
     def to_report(self) -> Report:
-        table = Table(tuple(field.name for field in fields(Row)), [astuple(row) for row in self.rows])
+        table = Table(tuple(field.name for field in fields(Row)), [tuple(vars(row).values()) for row in self.rows])
         facts = {
             "Read": count(len({row.variable for row in self.rows}), "variable"),
             "Interval": f"{100 * self.level:g}%, {holds_for(self.generalize)}",
         }
-        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests)
+        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
         tables = {"rows": table} | ({"tests": self.tests} if self.by else {})
         estimates = tuple(row.estimate for row in self.rows)
         return Report(facts, tables, self.notices, layout.on_screen(), None, self.sources, layout.published, estimates)
