@@ -95,3 +95,8 @@ def test_a_study_in_both_formats(tmp_path):
 def test_a_variable_without_an_estimate_does_not_stop_the_report(tmp_path):
     sheet = {"cyst_rater1": [0, 1, 1, 0], "cyst_rater2": [0, 1, 0, 0], "mass_rater1": [1] * 4, "mass_rater2": [1] * 4}
     assert "For mass, one or more coefficients could not be estimated" in page_of(sheet, tmp_path)[1]
+
+
+def test_sessions_are_not_called_raters(tmp_path):
+    ratings = ak.read(STUDY, only="size_mm", raters="A")
+    assert "60 subjects by one rater in 2 sessions" in page_of(ratings, tmp_path)[1]

@@ -111,7 +111,7 @@ class Diagnosis(Exportable):
         facts = {**overall.facts, "Overall": f"{name} {estimate:.4f} ({lower:.4f} to {upper:.4f})"}
         if general:
             facts["General"] = f"{general[0]:.4f} to {general[1]:.4f} overall; {facts.pop('General')}"
-        if isinstance(self.overall, IccResult):
+        if isinstance(self.overall, IccResult) and math.isfinite(estimate):
             facts["Error"] = f"SEM {self.overall.sem:.4g}, MDC {self.overall.mdc:.4g}, in the unit of the ratings"
         return Report(
             facts,

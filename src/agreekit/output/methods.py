@@ -50,9 +50,8 @@ def kappa_in_words(fit: Result, name: str) -> str:
 
 def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
     ratings, (name, *others) = fit.evidence.sample.ratings, fit.coefficients
-    raters = "" if fit.raters is None else f" by {count(fit.raters, 'rater')}"
     sentences = [
-        f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{raters} was measured with "
+        f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{by_whom(fit)} was measured with "
         f"{kappa_in_words(fit, name)}.",
         *compared(fit),
     ]
@@ -79,6 +78,15 @@ def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
                 f"was {wider[name].lower:.2f} to {wider[name].upper:.2f}."
             )
     return " ".join([*sentences, software()])
+
+
+def by_whom(fit: Result) -> str:
+    if fit.raters is None:
+        return ""
+    if any(notice.code == "one-rater-sessions" for notice in fit.first_notices):
+        return f" by one rater in {count(fit.raters, 'session')}, which took the place of raters in the analysis,"
+    sessions = f" in {count(len(fit.given.sessions), 'session')}" if fit.given.sessions else ""
+    return f" by {count(fit.raters, 'rater')}{sessions}"
 
 
 def compared(fit: Result) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from agreekit.inference.intervals import NORMAL, holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.icc_result import FORMS, IccResult
-from agreekit.output.methods import INTERVALS, compared, software
+from agreekit.output.methods import INTERVALS, by_whom, compared, software
 from agreekit.output.page_blocks import cell, digits_for
 from agreekit.text import count
 
@@ -46,10 +46,8 @@ def variances_sentence(fits: Sequence[Result]) -> str:
 
 
 def icc_paragraph(fit: IccResult, level: float, has_limits: bool) -> str:
-    raters = "" if fit.raters is None else f" by {count(fit.raters, 'rater')}"
-    sessions = f" in {count(len(fit.given.sessions), 'session')}" if fit.given.sessions else ""
     sentences = [
-        f"The reliability of {count(fit.ratings, 'measurement')} of {count(fit.subjects, 'subject')}{raters}{sessions} "
+        f"The reliability of {count(fit.ratings, 'measurement')} of {count(fit.subjects, 'subject')}{by_whom(fit)} "
         f"was assessed with {icc_in_words(fit.headline)}.",
         *compared(fit),
         variances_sentence([fit]),

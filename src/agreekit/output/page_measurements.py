@@ -34,8 +34,8 @@ def icc_page(fit: IccResult, level: float, syntax: Syntax) -> list[Block]:
         Heading("Intraclass correlations"),
         Grid(forms.select([column for column in forms.columns if column != "se"]), 3),
         Text(f"{hint} The second column has the names of Shrout and Fleiss.", is_hint=True),
-        Heading("Measurement error"),
-        *error_blocks(fit, level),
+        # Where raters are not linked, their variance cannot be told from that of the subjects.
+        *([Heading("Measurement error"), *error_blocks(fit, level)] if math.isfinite(float(fit)) else []),
         Heading("Where raters disagree"),
         *rater_blocks(fit, diagnosis, _PLOTTED_PAIRS),
         *diagnostic(diagnosis, "subjects", subjects, 10, digits_for(fit.sem)),

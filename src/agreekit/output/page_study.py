@@ -1,5 +1,6 @@
 """The report on a whole study: its agreement table, a forest plot, and a section for each variable."""
 
+import math
 from functools import partial
 
 from agreekit.analyses.diagnose import diagnose_measurements
@@ -45,7 +46,9 @@ def study_page(table: AgreementTable, weight: Weight | None, syntax: Syntax) -> 
             diagnosis = diagnose_measurements(fit, table.level, top=1)
             has_limits |= diagnosis.limits is not None
             added = [notice for notice in diagnosis.notices[len(fit.notices) :] if not notice.remedies]
-            sections += [Bullets.of(added, syntax), Heading("Measurement error", 3), *error_blocks(fit, table.level)]
+            sections += [Bullets.of(added, syntax)]
+            if math.isfinite(float(fit)):
+                sections += [Heading("Measurement error", 3), *error_blocks(fit, table.level)]
             sections += rater_blocks(fit, diagnosis, plotted_pairs=1)
         elif fit.headline in COEFFICIENTS and fit.given.features is None:
             sections += _on_categories(fit, for_variable(weight, name, list(by_variable)), table.level, syntax)
