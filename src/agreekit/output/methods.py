@@ -51,8 +51,8 @@ def kappa_in_words(fit: Result, name: str) -> str:
 def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
     ratings, (name, *others) = fit.evidence.sample.ratings, fit.coefficients
     sentences = [
-        f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{by_whom(fit)} was measured with "
-        f"{kappa_in_words(fit, name)}.",
+        f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{by_whom(fit)} was "
+        f"measured with {kappa_in_words(fit, name)}.",
         *compared(fit),
     ]
     also = [COEFFICIENTS[other] for other in others]
