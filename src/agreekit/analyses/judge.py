@@ -143,7 +143,10 @@ class Judgement(Exportable):
         values = {"members": self.members, "margin": self.margin, "level": self.level, "candidates": table.records()}
         if self.against_reference is not None:
             return self.against_reference.to_report().adding({"Verdict": NO_PANEL}, values)
-        return Report(self.facts, {"candidates": table}, self.notices, [shown], lambda: values, self.sources)
+        kappas = tuple(found.judge.estimate for found in self.candidates.values())
+        return Report(
+            self.facts, {"candidates": table}, self.notices, [shown], lambda: values, self.sources, headlines=kappas
+        )
 
 
 def judge(
