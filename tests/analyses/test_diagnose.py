@@ -166,8 +166,8 @@ def test_a_few_perfect_subjects_prove_nothing():
     )
     with pytest.raises(ak.AgreementError, match="several candidates"):
         _ = found.difference
-    with pytest.raises(ak.AgreementError, match="two or more other raters"):
-        ak.judge(X[:, :2], judge="rater1")
+    with pytest.raises(ak.AgreementError, match="a candidate and other raters"):
+        ak.judge(X[:, :2], judge="rater*")
 
 
 def test_six_models_against_ten_workers(run, data):
