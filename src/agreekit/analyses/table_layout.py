@@ -32,17 +32,6 @@ _MEANINGS = {
     "ICC(C,1)": "the intraclass correlation for consistency of single ratings, from a two-way model",
     "ICC(1,1)": "the intraclass correlation of single ratings, from a one-way model",
 }
-_GAPS = {
-    "ipw": "inverse probability weighting",
-    "pairwise": "pooling all available pairs of ratings",
-    "fleiss_cuzick": "weighting subjects by their number of ratings",
-    "gwet": "giving every subject the same weight",
-    "cat_fiml": "maximum likelihood under a multinomial model",
-    "nt_fiml": "maximum likelihood under a multivariate normal model",
-    "nt_fiml_cs": "maximum likelihood under a normal model with compound symmetry",
-    "latent_class": "averaging over the missing ratings under a latent class model",
-    "reml": "restricted maximum likelihood",
-}
 _INTERVALS = {
     "adjusted": "Wald interval, adjusted for small samples by one added pseudo-subject",
     "widened": "t interval on Fisher's intraclass transform, widened for small samples",
@@ -75,9 +64,10 @@ def _method(row: Row, fit: Result | None, generalize: bool) -> str:
         return f"{first}."
     sentences = [first]
     if not all(store.complete for store in fit.given.stores):
-        how = f", by {_GAPS[fit.estimator]}" if fit.estimator in _GAPS else ""
-        assumes = f", which assumes {ESTIMATORS[fit.estimator].assumption}" if fit.estimator in ESTIMATORS else ""
-        sentences.append(f"Subjects with missing ratings were kept{how}{assumes if how else ''}")
+        how = ", by restricted maximum likelihood" * (fit.estimator == "reml")
+        if estimator := ESTIMATORS.get(fit.estimator):
+            how = f", by {estimator.in_words}, which assumes {estimator.assumption}"
+        sentences.append(f"Subjects with missing ratings were kept{how}")
     rule = _INTERVALS.get(fit.default_interval, f"{fit.default_interval} interval")
     rule += ", with the variance between raters added" * (generalize and fit.default_interval != NORMAL)
     sentences.append(f"CI: {rule}{', allowing for clusters of subjects' if fit.clusters else ''}")

@@ -45,6 +45,8 @@ class Estimator(ABC):
     """Subclasses declare what they need; the options, the command and the conformance test read that."""
 
     name: ClassVar[str]
+    # These complete "Subjects with missing ratings were kept by ..., which assumes ...".
+    in_words: ClassVar[str]
     assumption: ClassVar[str]
     needs_raters: ClassVar[bool] = True
     needs_categories: ClassVar[bool] = False

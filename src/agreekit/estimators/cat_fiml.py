@@ -34,6 +34,7 @@ class CatFIML(LikelihoodEstimator):
     """
 
     name = "cat_fiml"
+    in_words = "full-information maximum likelihood under a saturated multinomial model"
     needs_raters = False
     needs_categories = True
 

@@ -127,7 +127,7 @@ class Crossed:
         else:
             who = root[cells.row], cells.row, start[self._place] + cells.rater
         scores = root * self._by_sort(cells.mean).ravel(), each_row, start + cells.raters
-        values, row, column = map(np.concatenate, zip(who, scores, strict=True))
+        values, row, column = (np.concatenate([who[part], scores[part]]) for part in range(3))
         stacked = csr_array((values, (row, column)), shape=(rows, len(self._held) * sorts * side))
         gram = (stacked.T.tocsr() @ stacked).tocoo()
         (left, first), (right, second) = (np.divmod(ends, side) for ends in gram.coords)

@@ -15,6 +15,7 @@ class FleissCuzick(Estimator):
     """Uses only each subject's counts, so it suits crowds in which most raters never meet. It has no Conger."""
 
     name = "fleiss_cuzick"
+    in_words = "weighting subjects by their number of ratings"
     assumption = "interchangeable raters"
     needs_raters = False
     counts_work = True

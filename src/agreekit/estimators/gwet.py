@@ -13,6 +13,7 @@ class Gwet(Estimator):
     """Every subject counts alike, however many ratings it has."""
 
     name = "gwet"
+    in_words = "giving every subject the same weight, as in Gwet's irrCAC"
     assumption = "ratings missing completely at random"
     needs_raters = False
     counts_work = True

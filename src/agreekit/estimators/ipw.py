@@ -32,6 +32,7 @@ class IPW(Estimator):
     """The textbook estimator on complete data, and its extension to ratings missing completely at random."""
 
     name = "ipw"
+    in_words = "inverse probability weighting"
     assumption = "ratings missing completely at random"
 
     def fit(self, store: Store, kernel: Kernel) -> Observed:

@@ -30,6 +30,7 @@ class LatentClass(LikelihoodEstimator):
     """
 
     name = "latent_class"
+    in_words = "averaging over the missing ratings under a latent class model"
     needs_categories = True
 
     max_iter: int = 30_000

@@ -31,6 +31,7 @@ class NtFIML(LikelihoodEstimator):
     """Fits the raters' means and covariances as if the scores were jointly normal."""
 
     name = "nt_fiml"
+    in_words = "full-information maximum likelihood under a multivariate normal model"
     only_weight = "quadratic"
 
     tol: float = 1e-9

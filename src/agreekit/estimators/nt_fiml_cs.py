@@ -28,6 +28,7 @@ class NtFIMLCS(LikelihoodEstimator):
     """Fits a mean for each rater. Raters need not all meet, as long as shared subjects link them."""
 
     name = "nt_fiml_cs"
+    in_words = "full-information maximum likelihood under a normal model with compound symmetry"
     only_weight = "quadratic"
 
     def check_input(self, store: Store, weight: str) -> None:

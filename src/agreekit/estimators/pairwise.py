@@ -13,6 +13,7 @@ class Pairwise(Estimator):
     """Every rated pair of a subject counts alike, so raters count in proportion to their work."""
 
     name = "pairwise"
+    in_words = "pooling all available pairs of ratings"
     assumption = "ratings missing completely at random"
     only_weight = "quadratic"
     counts_work = True

@@ -16,16 +16,6 @@ COEFFICIENTS = {
     "Brennan-Prediger": "the Brennan-Prediger coefficient (Brennan & Prediger, 1981)",
     "Gwet": "Gwet's coefficient (Gwet, 2008)",
 }
-GAPS = {
-    "ipw": "inverse probability weighting",
-    "pairwise": "pooling all available pairs of ratings",
-    "fleiss_cuzick": "weighting subjects by their number of ratings (Fleiss & Cuzick, 1979)",
-    "gwet": "giving every subject the same weight, as in Gwet's irrCAC",
-    "cat_fiml": "full-information maximum likelihood under a saturated multinomial model",
-    "nt_fiml": "full-information maximum likelihood under a multivariate normal model",
-    "nt_fiml_cs": "full-information maximum likelihood under a normal model with compound symmetry",
-    "latent_class": "averaging over the missing ratings under a latent class model",
-}
 INTERVALS = {
     "adjusted": (
         "agreekit's own adjusted Wald interval, which adds one pseudo-subject at chance agreement for the lower "
@@ -36,6 +26,11 @@ INTERVALS = {
         "samples and heavy tails"
     ),
 }
+
+
+def gaps_in_words(name: str) -> str:
+    cited = " (Fleiss & Cuzick, 1979)" * (name == "fleiss_cuzick")
+    return f"by {ESTIMATORS[name].in_words}{cited}, which assumes {ESTIMATORS[name].assumption}"
 
 
 def kappa_in_words(fit: Result, name: str) -> str:
@@ -60,10 +55,7 @@ def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
     if also:
         sentences.append(f"We also report {joined(also)}.")
     if not all(store.complete for store in ratings.stores):
-        assumption = ESTIMATORS[fit.estimator].assumption
-        sentences.append(
-            f"Subjects with missing ratings were kept, by {GAPS[fit.estimator]}, which assumes {assumption}."
-        )
+        sentences.append(f"Subjects with missing ratings were kept, {gaps_in_words(fit.estimator)}.")
     clusters = f", summed within {count(fit.clusters, 'cluster')}" if fit.clusters else ""
     sentences.append(
         f"Standard errors come from influence functions{clusters}, and confidence intervals use "

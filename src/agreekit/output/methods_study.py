@@ -9,7 +9,7 @@ from agreekit.figures import percent
 from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.icc_result import IccResult
-from agreekit.output.methods import COEFFICIENTS, GAPS, INTERVALS, joined, kappa_in_words, software
+from agreekit.output.methods import COEFFICIENTS, INTERVALS, gaps_in_words, joined, kappa_in_words, software
 from agreekit.output.methods_measurements import LIMITS_SENTENCE, icc_in_words, icc_interval, variances_sentence
 from agreekit.text import count
 
@@ -98,9 +98,9 @@ def _coefficients(main: Fitted) -> list[str]:
 def _gaps(fitted: Fitted) -> list[str]:
     gapped = [fit for _, fit in fitted if not all(store.complete for store in fit.given.stores)]
     ways = [
-        f"by {GAPS[name]}, which assumes {ESTIMATORS[name].assumption}"
+        gaps_in_words(name)
         for name in dict.fromkeys(fit.estimator for fit in gapped if fit.headline in COEFFICIENTS)
-        if name in GAPS
+        if name in ESTIMATORS
     ]
     sentences = [f"Subjects with missing ratings were kept: for the kappas, {'; or '.join(ways)}."] if ways else []
     if gapped and not ways:
