@@ -143,3 +143,10 @@ def test_the_commands(run, write):
     for command, analysis in {"bland-altman": ak.bland_altman, "kendall": ak.kendall_w}.items():
         found = json.loads(run(command, file, "--json").out)
         assert found["coefficients"][found["headline"]]["estimate"] == pytest.approx(float(analysis(SCORES[:, :2])))
+
+
+def test_w_is_not_tested_against_a_value_that_random_rankings_exceed():
+    fit = ak.kendall_w(np.random.default_rng(0).normal(size=(60, 4)))
+    with pytest.raises(ak.AgreementError, match=r"value=0\.25"):
+        ak.compare(fit, value=0)
+    assert ak.compare(fit, value=0.25, alternative="greater").p_value > 0.05

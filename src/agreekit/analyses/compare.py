@@ -151,6 +151,7 @@ def compare(
     covariance, units, design, notices = _joint_covariance(list(named.values()), name, paired)
     if value is not None:
         (fit,) = named.values()
+        fit.check_testable(value)
         interval = {"method": method, "generalize": generalize, "resamples": resamples, "seed": seed}
         test = _against_value(fit, name, value, alternative, both_sides, **interval)
         null_z = _null_z(fit, name) if value == 0 and not generalize else None

@@ -226,6 +226,12 @@ class Result(Exportable):
         point = self.evidence.points[name][0]
         return point.least, point.most
 
+    def check_testable(self, value: float) -> None:
+        """Refuse a value against which a test would mislead."""
+
+    def check_comparable(self, other: "Result") -> None:
+        """Refuse another fit whose coefficients have the same names but mean something else."""
+
     def interval_rules(
         self, method: str | None, generalize: bool = False, resamples: int | None = None, seed: int | None = None
     ) -> tuple[str, dict[str, AtLevel], tuple[Notice, ...]]:

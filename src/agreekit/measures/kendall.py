@@ -65,6 +65,15 @@ class KendallResult(Result):
 
         return float(chdtrc(self.df, self.chi_square))
 
+    def check_testable(self, value: float) -> None:
+        if value <= 0 and self.raters:
+            raise AgreementError(
+                f"{count(self.raters, 'rater')} who rank at random have a W of about {1 / self.raters:.2g}, so a test "
+                f"against {value:g} would always reject. The fit prints Friedman's test against no concordance.",
+                Remedy("Or test against the W of random rankings with", value=1 / self.raters),
+                code="bad-option",
+            )
+
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
         report = super().to_report(level, method, **options)
         test = f"chi-square({self.df}) = {self.chi_square:.4f}, {p_in_words(self.p_value)}, against no concordance"
