@@ -150,3 +150,14 @@ def test_w_is_not_tested_against_a_value_that_random_rankings_exceed():
     with pytest.raises(ak.AgreementError, match=r"value=0\.25"):
         ak.compare(fit, value=0)
     assert ak.compare(fit, value=0.25, alternative="greater").p_value > 0.05
+
+
+def test_measuring_the_high_values_again_is_warned_of():
+    rng = np.random.default_rng(0)
+    scores, skipped = rng.normal(size=(600, 1)) + 0.6 * rng.normal(size=(600, 2)), rng.random(600) > 0.2
+    at_random = scores.copy()
+    at_random[skipped, 1] = scores[skipped & (scores[:, 0] < 1), 1] = np.nan
+    with pytest.warns(ak.AgreementWarning) as caught:
+        ak.bland_altman(scores)
+    assert any("regression to the mean" in str(one.message) for one in caught)
+    assert "gaps-follow-ratings" not in [notice.code for notice in ak.bland_altman(at_random).notices]

@@ -15,6 +15,7 @@ from agreekit.data.scale import Values
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
 from agreekit.estimators.differences import MULTIPLIER, Spread, differences
+from agreekit.estimators.selection import find_selection
 from agreekit.findings import Report, Table
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.intervals import Interval
@@ -25,7 +26,7 @@ from agreekit.measures.run import run
 from agreekit.measures.scores import NUMERIC_KINDS, Slots, numeric_setting, require_named_raters, scores_of
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.text import count, listing, unknown
+from agreekit.text import count, listing, quote, unknown
 
 FIGURES = ("bias", "lower_limit", "upper_limit", "CCC")
 TRUE_VALUES = ("varying", "constant")
@@ -196,7 +197,20 @@ class BlandAltman(Measure):
         if slots.sessions > 1:
             title += ", for single measurements " + ("in one session" if paired else "of a constant true value")
         model = _PairModel((scores - scores.min()) / unit, unit, self.log, raters, bool(paired))
-        return Method(title, "bland_altman", "quadratic", sample, model)
+        return Method(title, "bland_altman", "quadratic", sample, model, _if_selected(setting))
+
+
+def _if_selected(setting: Setting) -> list[Notice]:
+    store = setting.ratings.store
+    found = not store.complete and find_selection(store, scores_of(setting), Sample.of(setting.ratings).cluster_codes)
+    if not found:
+        return []
+    sentence = (
+        f"Whether others measured a subject depends on the value that {quote(found.rater)} got. Only subjects that "
+        "both raters measured are used, so regression to the mean may distort the bias, the limits and the CCC. "
+        "`icc()` uses every rating and allows for this."
+    )
+    return [warning("gaps-follow-ratings", sentence)]
 
 
 @dataclass(frozen=True)
