@@ -161,3 +161,8 @@ def test_measuring_the_high_values_again_is_warned_of():
         ak.bland_altman(scores)
     assert any("regression to the mean" in str(one.message) for one in caught)
     assert "gaps-follow-ratings" not in [notice.code for notice in ak.bland_altman(at_random).notices]
+
+
+def test_ratios_and_w_have_no_negative_limits():
+    assert ak.bland_altman(SCORES[:, :2], log=True).confint(alternative="less")["bias"].lower == 0
+    assert ak.kendall_w({"a": [3, 2, 1], "b": [2, 1, 3], "c": [1, 3, 2.5]}).confint(0.999)["W"].lower >= 0

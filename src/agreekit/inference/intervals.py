@@ -101,7 +101,7 @@ def widened(point: Point, level: float) -> Interval:
     df = min(size - 1, 2 * size / max(point.kurtosis - 1, 1e-9), point.rater_df)
     margin = student(level, df) * spread
     lower, upper = (1 - each / (math.exp(min(2 * end, 700)) + each - 1) for end in (centre - margin, centre + margin))
-    return min(lower, k), upper
+    return min(max(lower, 0.0) if point.least == 0 else lower, k), upper
 
 
 def arcsine(point: Point, level: float) -> Interval:

@@ -240,7 +240,8 @@ class _PairModel(Model):
                 limit = found.bias + found.sd * (sign * MULTIPLIER)
                 value = rules.shown(limit.value)
                 statistic = limit.through(value, self.unit * (value if self.log else 1))
-                coefficients[rules.name(figure, pair)] = Coefficient(statistic, least=-math.inf, most=math.inf)
+                least = 0.0 if self.log else -math.inf
+                coefficients[rules.name(figure, pair)] = Coefficient(statistic, least=least, most=math.inf)
             coefficients[rules.name("CCC", pair)] = Coefficient(found.concordance)
         return Measured(coefficients, notices=_notices(rules, apart, store), rules=rules)
 
