@@ -166,3 +166,13 @@ def test_measuring_the_high_values_again_is_warned_of():
 def test_ratios_and_w_have_no_negative_limits():
     assert ak.bland_altman(SCORES[:, :2], log=True).confint(alternative="less")["bias"].lower == 0
     assert ak.kendall_w({"a": [3, 2, 1], "b": [2, 1, 3], "c": [1, 3, 2.5]}).confint(0.999)["W"].lower >= 0
+
+
+def test_limits_that_mean_different_things_are_not_compared():
+    frame = pd.DataFrame(SCORES[:, :2], columns=["old", "new"])
+    fit, turned = ak.bland_altman(frame), frame[["new", "old"]]
+    with pytest.raises(ak.AgreementError, match="ratios"):
+        ak.compare([fit, ak.bland_altman(frame, log=True)])
+    with pytest.raises(ak.AgreementError, match="opposite orders"):
+        ak.compare([fit, ak.bland_altman(turned)])
+    assert ak.compare([fit, ak.bland_altman(ak.read(turned, raters=["old", "new"]))]).difference == 0

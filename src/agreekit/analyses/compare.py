@@ -148,6 +148,8 @@ def compare(
     both_sides = two_sided_level(level, alternative)
     named = _named(fits, value)
     name = _common_coefficient(named, coefficient)
+    for one, other in combinations(named.values(), 2):
+        one.check_comparable(other)
     covariance, units, design, notices = _joint_covariance(list(named.values()), name, paired)
     if value is not None:
         (fit,) = named.values()

@@ -125,6 +125,20 @@ class BlandAltmanResult(Result):
     def _shows_other_raters(self) -> bool:
         return False
 
+    def check_comparable(self, other: Result) -> None:
+        if not isinstance(other, BlandAltmanResult):
+            return
+        if self.rules.log != other.rules.log:
+            raise AgreementError(
+                "One of these fits has ratios and another has differences. Give all the same `log`.", code="bad-option"
+            )
+        if self.rules.is_one_pair and [pair[::-1] for pair in self.rules.spreads] == list(other.rules.spreads):
+            raise AgreementError(
+                "These fits subtract the same two raters in opposite orders, which reverses the bias and the limits.",
+                Remedy("Read them in one order with", raters=list(next(iter(self.rules.spreads)))),
+                code="bad-option",
+            )
+
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
         rules = self.rules
         rows = [
