@@ -176,3 +176,11 @@ def test_limits_that_mean_different_things_are_not_compared():
     with pytest.raises(ak.AgreementError, match="opposite orders"):
         ak.compare([fit, ak.bland_altman(turned)])
     assert ak.compare([fit, ak.bland_altman(ak.read(turned, raters=["old", "new"]))]).difference == 0
+
+
+def test_tests_of_the_bias_do_not_depend_on_the_unit():
+    def p_values(unit):
+        fits = [ak.bland_altman(part * unit) for part in (SCORES[:15, :2], SCORES[15:, :2])]
+        return ak.compare(fits, paired=False).p_value, ak.compare(fits[0], value=-unit, method="wald").p_value
+
+    assert p_values(1e-14) == pytest.approx(p_values(1))

@@ -1,7 +1,7 @@
 """Tests of one coefficient against a value, and of equality across fits."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from itertools import combinations
 from numbers import Real
@@ -201,15 +201,23 @@ def _against_value(fit: Result, name: str, value: float, alternative: str, level
     from scipy.special import chdtri
 
     method, at_level, notices = fit.interval_rules(**interval)
-    rule, gap, variance = at_level[name], fit.estimate[name] - value, fit.se[name] ** 2
+    rule, gap = at_level[name], fit.estimate[name] - value
     lower, upper = one_sided(rule(level), alternative, *fit.bounds(name))
     difference = Difference(f"{name} - {value:g}", gap, fit.se[name], lower - value, upper - value)
     if method == "wald" and not interval["generalize"] and name not in fit.range:
-        statistic, _, both = _wald_test(np.array([gap]), np.array([[variance]]), variance, fit.clusters)
+        unit = _unit([fit], name)
+        variance = (fit.se[name] / unit) ** 2
+        statistic, _, both = _wald_test(np.array([gap / unit]), np.array([[variance]]), variance, fit.clusters)
     else:
         both, gap = reach(rule, value)
         statistic = student(1 - both, fit.clusters - 1) ** 2 if fit.clusters else float(chdtri(1, both))
     return _Test(f"{name} is {value:g}", method, (difference,), statistic, 1, sided(both, gap, alternative), notices)
+
+
+def _unit(fits: Iterable[Result], name: str) -> float:
+    """What rounding error is measured against: 1, unless the coefficient is in the unit of the ratings."""
+    sizes = (max(abs(fit.estimate[name]), fit.se[name]) for fit in fits if math.isinf(fit.bounds(name)[1]))
+    return min(max(sizes, default=1.0), 1.0) or 1.0
 
 
 def _null_z(fit: Result, name: str) -> float | None:
@@ -257,8 +265,9 @@ def _between_fits(
     # The contrasts of the first fit with each other one span all the rest.
     contrasts = np.eye(len(fits))[:1] - np.eye(len(fits))[1:]
     widened = covariance + np.diag(added if len(fits) > 2 else [added.max(), 0])
-    gaps = contrasts @ estimates
-    statistic, df, both = _wald_test(gaps, contrasts @ widened @ contrasts.T, covariance.diagonal().max(), units)
+    unit = _unit(fits.values(), name)
+    gaps, spread = contrasts @ estimates / unit, contrasts @ widened @ contrasts.T / unit**2
+    statistic, df, both = _wald_test(gaps, spread, covariance.diagonal().max() / unit**2, units)
     hypothesis = f"{name} is the same for {listing(map(quote, fits), most=12)}"
     interval = "wald" if textbook else "adjusted"
     return _Test(hypothesis, interval, tuple(differences), statistic, df, sided(both, gaps[0], alternative))
@@ -357,7 +366,9 @@ def _cautions(fits: dict[str, Result], name: str, test: _Test) -> list[Notice]:
                 "Go by each fit's own interval.",
             )
         )
-    elif test.interval == "wald" and (flat := [key for key, fit in fits.items() if fit.se[name] < 1e-12]):
+    elif test.interval == "wald" and (
+        flat := [key for key, fit in fits.items() if fit.se[name] < 1e-12 * _unit([fit], name)]
+    ):
         notices.append(
             warning(
                 "zero-se",
