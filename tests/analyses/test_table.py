@@ -125,3 +125,14 @@ def test_kappa_stops_on_a_published_study(run, data):
     assert (ran.status, ran.out) == (1, "")
     assert "agreekit table" in ran.err
     assert "--only" in ran.err
+
+
+def test_sessions_are_not_taken_for_other_raters():
+    study = ak.read_study(ak.EXAMPLE_STUDY)
+    plain, general = ak.table(study), ak.table(study, generalize=True)
+    for own, wider in zip(plain.rows, general.rows, strict=True):
+        if own.comparison == "between raters":
+            assert wider.lower < own.lower
+        elif own.coefficient != "within":
+            assert (wider.estimate, wider.lower, wider.upper) == (own.estimate, own.lower, own.upper)
+    assert "within-these-raters" in [notice.code for notice in general.notices]

@@ -20,12 +20,16 @@ from agreekit.measures.default_estimator import with_one_estimator
 from agreekit.measures.icc import Icc
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.run import run
-from agreekit.notices import Notice
+from agreekit.notices import Notice, note
 from agreekit.reading.api import as_ratings
 from agreekit.text import show
 
 BETWEEN, WITHIN = "between raters", "within raters"
 _MOST_RATERS_SINGLY = 20
+_THESE_RATERS = note(
+    "within-these-raters",
+    "Within raters, the intervals hold for these raters only, except that of the ICC pooled over raters.",
+)
 
 Reader = Callable[[], Ratings]
 
@@ -134,7 +138,9 @@ class Draft:
             return self._add_problem(blank, fit)
         try:
             name = coefficient_called(plan.coefficient, fit.coefficients) if plan.coefficient else _first_defined(fit)
-            lower, upper = fit.evidence.interval(name, fit.default_interval, self.level, self.generalize)
+            # A fit within raters has sessions in the place of raters, unless it is the ICC's own form.
+            generalize = self.generalize and (blank.comparison == BETWEEN or name == "within")
+            lower, upper = fit.evidence.interval(name, fit.default_interval, self.level, generalize)
         except AgreementError as error:
             return self._add_problem(blank, error)
         undefined = (one.sentence for one in fit.first_notices if one.code == "undefined")
@@ -155,7 +161,8 @@ class Draft:
         )
         self.rows.append(row)
         self.fits.append(fit)
-        return [notice for notice in fit.first_notices if notice.code not in ABOUT_OTHER_FIGURES]
+        notices = [notice for notice in fit.first_notices if notice.code not in ABOUT_OTHER_FIGURES]
+        return notices if generalize == self.generalize else [*notices, _THESE_RATERS]
 
     def _add_problem(self, blank: Row, error: AgreementError) -> list[Notice]:
         self.errors.append(error)
