@@ -199,3 +199,16 @@ def test_the_command(run, write):
     assert found["coefficients"]["ICC(A,1)"]["estimate"] == pytest.approx(float(ak.icc(GAPS)))
     assert found["coefficients"]["ICC(C,k)"]["shrout_fleiss"] == "ICC(3,k)"
     assert "usually the one to report" in run("icc", file).err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "name", "generalize"),
+    [
+        ([30.16, 30.66, 30.22], [30.26, 29.86, 30.18], "ICC(A,1)", False),
+        ([22.98, 22.08, 21.74, 23.52], [30.21, 30.64, 29.72, 30.93], "ICC(1,1)", True),
+    ],
+)
+def test_a_negative_estimate_lies_in_its_interval(first, second, name, generalize):
+    fit = ak.icc({"a": first, "b": second})
+    lower, upper = fit.confint(generalize=generalize)[name]
+    assert lower < fit.estimate[name] < upper

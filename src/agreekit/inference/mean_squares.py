@@ -74,7 +74,8 @@ class MeanSquares:
         estimate = n * (rows - error) / (n * rows + rest)
         a, b = k * estimate * columns, (n * (1 - estimate) + k * estimate * (n - 1)) * error
         spread = a**2 / self.df[RATER] + b**2 / self.df[ERROR]
-        df = (a + b) ** 2 / spread if spread > 0 else self.df[ERROR]
+        # Only a negative estimate takes it below 1, and near 0 both limits collapse onto a point beside the estimate.
+        df = max((a + b) ** 2 / spread, 1.0) if spread > 0 else self.df[ERROR]
         ends = rows / _f_quantile(level, n - 1, df), rows * _f_quantile(level, df, n - 1)
         lower, upper = (n * (end - error) / (n * end + rest) if n * end + rest > 0 else math.nan for end in ends)
         return lower, upper

@@ -10,6 +10,7 @@ import numpy as np
 
 from agreekit.arrays import Floats
 from agreekit.findings import Report, Table
+from agreekit.inference.evidence import hull
 from agreekit.inference.intervals import NORMAL, Interval, check_level
 from agreekit.inference.mean_squares import ERROR, INTERACTION, RATER, SUBJECT, FTest, MeanSquares, components
 from agreekit.inference.p_values import p_in_words
@@ -73,7 +74,9 @@ class IccRules:
     def interval(self, name: str, level: float, generalize: bool) -> Interval:
         if generalize and FORMS[name].one_way and self.two_way:
             # Where raters rate many subjects, the one-way model's errors are not independent. Its target is agreement.
-            name = name.replace("(1", "(A")
+            # The one-way estimate falls short of that where raters differ in level, so its own interval is covered too.
+            agreement = self.interval(name.replace("(1", "(A"), level, generalize)
+            return hull([agreement, self.interval(name, level, generalize=False)])
         form, squares = FORMS[name], self.of(name)
         if INTERACTION not in squares.squares and (RATER not in form.noise):
             ends = squares.consistency(level)
