@@ -136,3 +136,8 @@ def test_sessions_are_not_taken_for_other_raters():
         elif own.coefficient != "within":
             assert (wider.estimate, wider.lower, wider.upper) == (own.estimate, own.lower, own.upper)
     assert "within-these-raters" in [notice.code for notice in general.notices]
+
+
+def test_kendalls_w_gets_no_benchmark_words():
+    ratings = ak.read(ak.EXAMPLE_STUDY, only="size_mm")
+    assert {row.benchmark for row in ak.table(ratings, coefficient="Kendall", benchmark="Landis-Koch").rows} == {None}

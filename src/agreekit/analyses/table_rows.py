@@ -156,7 +156,7 @@ class Draft:
             se=fit.se[name],
             lower=lower,
             upper=upper,
-            benchmark=None if self.benchmark is None else in_words(self.benchmark, lower, upper),
+            benchmark=in_words(self.benchmark, lower, upper) if self.benchmark and fit.suits_benchmarks(name) else None,
             problem=next(undefined, None) if math.isnan(fit.estimate[name]) else None,
         )
         self.rows.append(row)

@@ -226,6 +226,10 @@ class Result(Exportable):
         point = self.evidence.points[name][0]
         return point.least, point.most
 
+    def suits_benchmarks(self, name: str) -> bool:
+        """The published words are for coefficients that are 0 at chance and 1 at best."""
+        return self.bounds(name)[1] == 1
+
     def check_testable(self, value: float) -> None:
         """Refuse a value against which a test would mislead."""
 
@@ -320,7 +324,9 @@ class Result(Exportable):
             )
         if benchmark is not None:
             facts["Benchmark"] = f"{benchmark_called(benchmark)}, for the whole interval"
-            words = [in_words(benchmark, *intervals[name]) if self.bounds(name)[1] == 1 else None for name in intervals]
+            words = [
+                in_words(benchmark, *intervals[name]) if self.suits_benchmarks(name) else None for name in intervals
+            ]
             table = Table(
                 (*table.columns, "benchmark"), [(*row, own) for row, own in zip(table.rows, words, strict=True)]
             )

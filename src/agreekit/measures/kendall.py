@@ -65,6 +65,9 @@ class KendallResult(Result):
 
         return float(chdtrc(self.df, self.chi_square))
 
+    def suits_benchmarks(self, name: str) -> bool:
+        return False
+
     def check_testable(self, value: float) -> None:
         if value <= 0 and self.raters:
             raise AgreementError(
