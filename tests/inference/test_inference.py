@@ -114,7 +114,7 @@ def test_perfect_agreement_gives_no_wald_test():
         ([FIRST, ak.kappa(X, cluster=np.arange(60) // 2)], {}, "Give every fit its clusters"),
         ([FIRST], {}, "two or more fits"),
         ([FIRST, SECOND], {"value": 0}, "one fit and a number"),
-        ([FIRST, X], {}, "takes the results"),
+        ([FIRST, X], {}, "takes fits"),
         ([FIRST, ak.krippendorff_alpha(X)], {}, "no coefficient in common"),
         ([FIRST, ak.kappa(X, estimator="fleiss_cuzick")], {"coefficient": "Conger"}, "choices are Fleiss"),
     ],

@@ -61,7 +61,7 @@ def test_exports(measure, tmp_path):
     fit.save(tmp_path / "fit.json")
     assert json.loads((tmp_path / "fit.json").read_text()) == described
     assert f"{float(fit):.4f}" in fit.summary()
-    assert f"{float(fit):.4f}" in fit._repr_html_()
+    assert f"{float(fit):.2f}".replace("-", "\u2212") in fit._repr_html_()
 
 
 @EACH

@@ -212,3 +212,10 @@ def test_a_negative_estimate_lies_in_its_interval(first, second, name, generaliz
     fit = ak.icc({"a": first, "b": second})
     lower, upper = fit.confint(generalize=generalize)[name]
     assert lower < fit.estimate[name] < upper
+
+
+def test_one_gap_hardly_moves_the_interval_for_two_raters():
+    scores = ak.simulate.latent_normal(500, 2, correlation=0.8, bias=[0, 0.05])
+    complete = ak.icc(scores).confint()["ICC(A,1)"]
+    scores[0, 0] = np.nan
+    assert ak.icc(scores).confint()["ICC(A,1)"] == pytest.approx(tuple(complete), abs=0.005)

@@ -83,12 +83,13 @@ class MeanSquares:
     def pivot(self, name: str, of: Ratio, level: float, generalize: bool) -> Interval:
         """The generalised pivot of a function of the variances, each mean square being times df over a chi-square."""
         if (name, generalize) not in self._sorted:
-            df = dict(self.df) if generalize or RATER not in self.df else {**self.df, RATER: self.df_of_these_raters()}
             drawn = {
-                part: square * _inverse_chi_square(df[part], place)
+                part: square * _inverse_chi_square(self.df[part], place)
                 for place, (part, square) in enumerate(self.squares.items())
             }
             variances = components(drawn, self.counts)
+            if RATER in variances and not generalize:
+                variances[RATER] = self._of_these_raters(drawn[_below(RATER, drawn)])
             if not self.exact:
                 variances = {part: np.maximum(values, 0) for part, values in variances.items()}
             with np.errstate(invalid="ignore", divide="ignore"):
@@ -98,6 +99,14 @@ class MeanSquares:
             return -math.inf, math.inf
         lower, upper = np.interp([place, _DRAWS - 1 - place], np.arange(_DRAWS), values).tolist()
         return lower, upper
+
+    def _of_these_raters(self, noise: Floats) -> Floats:
+        """Given raters' sum of squares is (shift + normal)^2 plus a central chi-square, which is solved for the shift."""
+        df = self.df[RATER]
+        central = (df - 1) / _inverse_chi_square(df - 1, 4) if df > 1 else 0.0
+        along = np.sqrt(np.maximum(df * self.squares[RATER] - noise * central, 0))
+        shift: Floats = np.maximum(along - np.sqrt(noise) * _normal_scores(5), 0)
+        return shift**2 / (df * self.counts[RATER])
 
     def df_of_these_raters(self) -> float:
         """The mean square of given raters is a noncentral chi-square, as spread as a central one on this df."""
@@ -136,5 +145,5 @@ def _normal_scores(dimension: int) -> Floats:
     """Evenly spread points in place of random draws, so that a limit is the same on every run."""
     from scipy.special import ndtri
 
-    ranks = np.argsort(np.argsort(np.arange(_DRAWS) * math.sqrt((2, 3, 5, 7)[dimension]) % 1))
+    ranks = np.argsort(np.argsort(np.arange(_DRAWS) * math.sqrt((2, 3, 5, 7, 11, 13)[dimension]) % 1))
     return np.asarray(ndtri((ranks + 0.5) / _DRAWS))

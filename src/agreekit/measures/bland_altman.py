@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, cast
 
@@ -149,7 +149,9 @@ class BlandAltmanResult(Result):
         ]
         table = Table(("pair", "subjects", "sd_of_logs" if rules.log else "sd", "slope", "slope_p_value"), rows)
         table = table.select(table.columns[: 4 if self.clusters else 5])
-        return super().to_report(level, method, **options).adding({}, {"pairs": table.records()}, pairs=table)
+        report = super().to_report(level, method, **options).adding({}, {"pairs": table.records()}, pairs=table)
+        concordances = tuple(self.estimate[rules.name("CCC", pair)] for pair in rules.spreads)
+        return replace(report, overview=[*report.shown[:1], table], headlines=concordances)
 
 
 @dataclass(frozen=True)
