@@ -199,3 +199,23 @@ def test_the_command(run, write):
     assert found["coefficients"]["ICC(A,1)"]["estimate"] == pytest.approx(float(ak.icc(GAPS)))
     assert found["coefficients"]["ICC(C,k)"]["shrout_fleiss"] == "ICC(3,k)"
     assert "usually the one to report" in run("icc", file).err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "name", "generalize"),
+    [
+        ([30.16, 30.66, 30.22], [30.26, 29.86, 30.18], "ICC(A,1)", False),
+        ([22.98, 22.08, 21.74, 23.52], [30.21, 30.64, 29.72, 30.93], "ICC(1,1)", True),
+    ],
+)
+def test_a_negative_estimate_lies_in_its_interval(first, second, name, generalize):
+    fit = ak.icc({"a": first, "b": second})
+    lower, upper = fit.confint(generalize=generalize)[name]
+    assert lower < fit.estimate[name] < upper
+
+
+def test_one_gap_hardly_moves_the_interval_for_two_raters():
+    scores = ak.simulate.latent_normal(500, 2, correlation=0.8, bias=[0, 0.05])
+    complete = ak.icc(scores).confint()["ICC(A,1)"]
+    scores[0, 0] = np.nan
+    assert ak.icc(scores).confint()["ICC(A,1)"] == pytest.approx(tuple(complete), abs=0.005)

@@ -16,16 +16,6 @@ COEFFICIENTS = {
     "Brennan-Prediger": "the Brennan-Prediger coefficient (Brennan & Prediger, 1981)",
     "Gwet": "Gwet's coefficient (Gwet, 2008)",
 }
-GAPS = {
-    "ipw": "inverse probability weighting",
-    "pairwise": "pooling all available pairs of ratings",
-    "fleiss_cuzick": "weighting subjects by their number of ratings (Fleiss & Cuzick, 1979)",
-    "gwet": "giving every subject the same weight, as in Gwet's irrCAC",
-    "cat_fiml": "full-information maximum likelihood under a saturated multinomial model",
-    "nt_fiml": "full-information maximum likelihood under a multivariate normal model",
-    "nt_fiml_cs": "full-information maximum likelihood under a normal model with compound symmetry",
-    "latent_class": "averaging over the missing ratings under a latent class model",
-}
 INTERVALS = {
     "adjusted": (
         "agreekit's own adjusted Wald interval, which adds one pseudo-subject at chance agreement for the lower "
@@ -36,6 +26,11 @@ INTERVALS = {
         "samples and heavy tails"
     ),
 }
+
+
+def gaps_in_words(name: str) -> str:
+    cited = " (Fleiss & Cuzick, 1979)" * (name == "fleiss_cuzick")
+    return f"by {ESTIMATORS[name].in_words}{cited}, which assumes {ESTIMATORS[name].assumption}"
 
 
 def kappa_in_words(fit: Result, name: str) -> str:
@@ -50,10 +45,9 @@ def kappa_in_words(fit: Result, name: str) -> str:
 
 def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
     ratings, (name, *others) = fit.evidence.sample.ratings, fit.coefficients
-    raters = "" if fit.raters is None else f" by {count(fit.raters, 'rater')}"
     sentences = [
-        f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{raters} was measured with "
-        f"{kappa_in_words(fit, name)}.",
+        f"Agreement over {count(fit.ratings, 'rating')} of {count(fit.subjects, 'subject')}{by_whom(fit)} was "
+        f"measured with {kappa_in_words(fit, name)}.",
         *compared(fit),
     ]
     also = [COEFFICIENTS[other] for other in others]
@@ -61,10 +55,7 @@ def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
     if also:
         sentences.append(f"We also report {joined(also)}.")
     if not all(store.complete for store in ratings.stores):
-        assumption = ESTIMATORS[fit.estimator].assumption
-        sentences.append(
-            f"Subjects with missing ratings were kept, by {GAPS[fit.estimator]}, which assumes {assumption}."
-        )
+        sentences.append(f"Subjects with missing ratings were kept, {gaps_in_words(fit.estimator)}.")
     clusters = f", summed within {count(fit.clusters, 'cluster')}" if fit.clusters else ""
     sentences.append(
         f"Standard errors come from influence functions{clusters}, and confidence intervals use "
@@ -79,6 +70,15 @@ def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
                 f"was {wider[name].lower:.2f} to {wider[name].upper:.2f}."
             )
     return " ".join([*sentences, software()])
+
+
+def by_whom(fit: Result) -> str:
+    if fit.raters is None:
+        return ""
+    if any(notice.code == "one-rater-sessions" for notice in fit.first_notices):
+        return f" by one rater in {count(fit.raters, 'session')}, which took the place of raters in the analysis,"
+    sessions = f" in {count(len(fit.given.sessions), 'session')}" if fit.given.sessions else ""
+    return f" by {count(fit.raters, 'rater')}{sessions}"
 
 
 def compared(fit: Result) -> list[str]:
