@@ -101,7 +101,7 @@ class MeanSquares:
         return lower, upper
 
     def _of_these_raters(self, noise: Floats) -> Floats:
-        """Given raters' sum of squares is (shift + normal)^2 plus a central chi-square, which is solved for the shift."""
+        """Their sum of squares is (shift + normal)^2 plus a central chi-square, and this solves for the shift."""
         df = self.df[RATER]
         central = (df - 1) / _inverse_chi_square(df - 1, 4) if df > 1 else 0.0
         along = np.sqrt(np.maximum(df * self.squares[RATER] - noise * central, 0))
