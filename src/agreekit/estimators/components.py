@@ -105,7 +105,7 @@ def fit_components(cells: Cells, names: Sequence[str], restricted: bool) -> Comp
     model = Crossed(cells, restricted)
     largest = {
         SUBJECT: cells.scores_by_row.max(),
-        RATER: np.bincount(cells.rater, cells.frequency[cells.row] * cells.repeats).max(),
+        RATER: model.scores_by_rater.max(),
         INTERACTION: cells.repeats.max(),
     }
     floors = 1 / np.array([largest[name] for name in names], dtype=float)
@@ -157,7 +157,7 @@ def _derivatives(function: Callable[[Floats], float], point: Floats, value: floa
 
 def _rough_ratios(cells: Cells) -> Mapping[str, float]:
     """From the spread of plain means, as a place to start."""
-    loads, sizes = np.maximum(np.bincount(cells.rater, minlength=cells.raters), 1), np.maximum(cells.by_row(), 1)
+    loads, sizes = np.maximum(np.bincount(cells.rater, minlength=cells.raters), 1), np.maximum(cells.raters_by_row, 1)
     levels = np.bincount(cells.rater, cells.mean, cells.raters) / (loads + 1)
     levelled = cells.mean - levels[cells.rater]
     own = cells.by_row(levelled) / sizes

@@ -12,11 +12,16 @@ from functools import cached_property
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Floats, Ints, distinct_columns, renumber
+from agreekit.arrays import Floats, Ints, code_type, distinct_columns, renumber
 from agreekit.inference.mean_squares import INTERACTION, RATER, SUBJECT
 from agreekit.notices import Remedy
 
 _FEWER = Remedy("Pick fewer with", raters=...)
+# A matrix with up to this many places for each entry is multiplied faster whole than as a list of entries.
+_DENSE = 4
+
+# The values, rows and columns of a matrix's entries, as arrays that broadcast together.
+_Entries = tuple[Floats, Ints, Ints]
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,26 @@ class Cells:
         return np.bincount(self.row, values, len(self.frequency)).astype(float, copy=False)
 
     @cached_property
+    def raters_by_row(self) -> Floats:
+        return self.by_row()
+
+    @cached_property
+    def weight(self) -> Floats:
+        """The subjects that each cell stands for."""
+        return self.frequency.take(self.row)
+
+    @cached_property
+    def loads(self) -> Floats:
+        """The subjects that each rater met."""
+        return np.bincount(self.rater, self.weight, self.raters).astype(float, copy=False)
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return bool(self.repeats.max() > 1)
+
+    @cached_property
     def scores_by_row(self) -> Floats:
-        return self.by_row(self.repeats)
+        return self.by_row(self.repeats) if self.has_repeats else self.raters_by_row
 
     @cached_property
     def scores(self) -> float:
@@ -108,30 +131,30 @@ class Crossed:
         limits.require(products, limits.CROSSED_CELLS, "sums over pairs of raters", "", _FEWER)
         self._term, self._target, self._product = self._products(held)
         bins = cells.rater + self._sort.astype(np.intp) * cells.raters if sorts > 1 else cells.rater
-        weights, powers = cells.frequency[cells.row], []
+        weights, powers = cells.weight, []
         for _ in range(3):
             powers.append(np.bincount(bins, weights, sorts * cells.raters).reshape(sorts, -1))
             weights = weights * cells.mean
         self._powers, self._within = np.stack(powers), float(cells.frequency @ cells.within)
 
+    @property
+    def scores_by_rater(self) -> Floats:
+        scores: Floats = self._repeats @ self._powers[0]
+        return scores
+
     def _products(self, held: Ints) -> tuple[Ints, Ints, Floats]:
         """Sums of products of who rated and of the scores, apart for each kind of subject and two sorts of cell."""
-        from scipy.sparse import csr_array
-
         cells, (sorts, rows), side = self.cells, held.shape, self._side
-        start = ((self._kind.astype(np.int64) * sorts + np.arange(sorts)[:, None]) * side).ravel()
-        root, each_row = np.tile(np.sqrt(cells.frequency), sorts), np.tile(np.arange(rows), sorts)
-        who: tuple[Floats, Ints, Ints]
+        start, root = np.arange(sorts)[:, None] * side, np.sqrt(cells.frequency)
+        who: _Entries
         if cells.raters == 1:
-            who = root * held.ravel(), each_row, start
+            who = root * held, np.arange(rows), start
         else:
-            who = root[cells.row], cells.row, start[self._place] + cells.rater
-        scores = root * self._by_sort(cells.mean).ravel(), each_row, start + cells.raters
-        values, row, column = (np.concatenate([who[part], scores[part]]) for part in range(3))
-        stacked = csr_array((values, (row, column)), shape=(rows, len(self._held) * sorts * side))
-        gram = (stacked.T.tocsr() @ stacked).tocoo()
-        (left, first), (right, second) = (np.divmod(ends, side) for ends in gram.coords)
-        return left.astype(np.intp) * sorts + right % sorts, first.astype(np.intp) * side + second, gram.data
+            who = np.sqrt(cells.weight), cells.row, cells.rater + self._sort.astype(np.intp) * side if sorts > 1 else cells.rater
+        scores = root * self._by_sort(cells.mean), np.arange(rows), start + cells.raters
+        products, left, right = _grams([who, scores], self._kind, sorts * side)
+        (left, first), (right, second) = np.divmod(left, side), np.divmod(right, side)
+        return left.astype(np.intp) * sorts + right % sorts, first.astype(np.intp) * side + second, products
 
     def _weights(self, ratios: Mapping[str, float]) -> tuple[Floats, Floats, Floats]:
         """Each sort of cell's weight, and for each kind of subject its shrinkage and its log determinant."""
@@ -190,3 +213,23 @@ class Crossed:
     def _by_sort(self, values: Floats) -> Floats:
         rows = len(self.cells.frequency)
         return np.bincount(self._place, values, len(self._repeats) * rows).astype(float, copy=False).reshape(-1, rows)
+
+
+def _grams(parts: list[_Entries], kind: Ints, width: int) -> _Entries:
+    """X'X for the rows of each kind, as the blocks of one diagonal matrix."""
+    from scipy.sparse import csr_array
+
+    kinds = int(kind.max()) + 1
+    if (len(kind) + kinds * width) * width <= _DENSE * sum(values.size for values, _, _ in parts):
+        whole = np.zeros((width, len(kind)))
+        for values, row, column in parts:
+            whole[column, row] = values
+        order, ends = np.argsort(kind.astype(code_type(kinds)), kind="stable"), np.cumsum(np.bincount(kind))
+        blocks = np.stack([block @ block.T for block in np.split(whole.take(order, axis=1), ends[:-1], axis=1)])
+        block, left, right = np.nonzero(blocks)
+        return blocks[block, left, right], block * width + left, block * width + right
+    listed = (np.broadcast_arrays(*part) for part in parts)
+    values, row, column = (np.concatenate(arrays, axis=None) for arrays in zip(*listed, strict=True))
+    stacked = csr_array((values, (row, kind[row].astype(np.int64) * width + column)), shape=(len(kind), kinds * width))
+    gram = (stacked.T.tocsr() @ stacked).tocoo()
+    return gram.data, gram.row, gram.col

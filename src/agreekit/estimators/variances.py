@@ -64,8 +64,8 @@ def _from_squares(squares: dict[str, Statistic], df: dict[str, float], counts: d
 
 def degrees_of_freedom(cells: Cells, groups: int) -> dict[str, float]:
     """`groups` is the number of groups of raters that share no subject."""
-    subjects, met = float(cells.frequency.sum()), float(cells.frequency @ cells.by_row())
-    raters = np.count_nonzero(np.bincount(cells.rater))
+    subjects, met = float(cells.frequency.sum()), float(cells.frequency @ cells.raters_by_row)
+    raters = np.count_nonzero(cells.loads)
     df = {SUBJECT: subjects - 1, RATER: raters - 1.0, ERROR: met - subjects - raters + groups}
     return df | {INTERACTION: df[ERROR], ERROR: cells.scores - met} if cells.scores > met else df
 
@@ -74,11 +74,10 @@ def by_reml(cells: Cells, groups: int) -> Variances:
     """One-way if the cells have one rater."""
     df = {name: value for name, value in degrees_of_freedom(cells, groups).items() if name != RATER or value}
     fit = fit_components(cells, [name for name in df if name != ERROR], restricted=True)
-    weights = cells.frequency[cells.row]
-    repeats, loads = _harmonic_mean(cells.repeats, weights), np.bincount(cells.rater, weights)
+    repeats = _harmonic_mean(cells.repeats, cells.weight) if cells.has_repeats else 1.0
     counts = {
-        SUBJECT: repeats * _harmonic_mean(cells.by_row(), cells.frequency),
-        RATER: repeats * _harmonic_mean(loads[loads > 0]),
+        SUBJECT: repeats * _harmonic_mean(cells.raters_by_row, cells.frequency),
+        RATER: repeats * _harmonic_mean(cells.loads[cells.loads > 0]),
         INTERACTION: repeats,
     }
     values = {name: part.value for name, part in fit.variances.items()}

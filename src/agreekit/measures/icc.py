@@ -175,7 +175,7 @@ class _IccModel(Model):
         cells, unit = replace(cells, mean=(cells.mean - cells.mean.mean()) / span, within=cells.within / span**2), span
         pooled = replace(cells, rater=np.zeros_like(cells.rater), raters=1)
         # The one-way model would take a rater's own repeats for other raters.
-        one_way = None if cells.repeats.max() > 1 else by_reml(pooled, 1)
+        one_way = None if cells.has_repeats else by_reml(pooled, 1)
         return by_reml(cells, self.groups) if self.raters > 1 else None, one_way, unit
 
     def without_each_rater(self, stores: tuple[Store, ...]) -> None:
@@ -184,7 +184,7 @@ class _IccModel(Model):
 
 
 def _for_design(model: _IccModel, cells: Cells) -> tuple[_IccModel, list[Notice]]:
-    is_nested = np.bincount(cells.rater, cells.frequency[cells.row]).max() == 1
+    is_nested = cells.loads.max() == 1
     groups, largest = (len(cells.frequency), 0.0) if is_nested else cells.linked_raters()
     df = degrees_of_freedom(cells, groups)
     if df.get(INTERACTION, df[ERROR]) < 1:
