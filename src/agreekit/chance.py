@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit.arrays import Floats, ratio
 from agreekit.errors import AgreementError
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.text import unknown
@@ -46,6 +46,14 @@ def for_each_pool(loss: Loss, pools: Floats) -> dict[str, Floats]:
         "Brennan-Prediger": np.full(len(pools), uniform),
         "Gwet": 1 - (1 - uniform) * size / max(size - 1, 1) * (1 - np.square(shares).sum(axis=1)),
     }
+
+
+def for_each_panel(loss: Loss, margins: Floats) -> Floats:
+    """Conger's chance disagreement for many panels at once, laid out panels x raters x categories."""
+    others = margins.sum(axis=1, keepdims=True) - margins
+    applied = loss.apply(others.reshape(-1, others.shape[2])).reshape(others.shape)
+    pairs = ((margins @ loss.mass()) * (others @ loss.mass())).sum(axis=1)
+    return ratio(np.einsum("prc,prc->p", margins, applied), pairs, np.nan)
 
 
 def _of_pool(kernel: Kernel, margins: Floats, function: Callable[[Floats], tuple[float, Floats]]) -> Expected:

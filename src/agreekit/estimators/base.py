@@ -10,8 +10,9 @@ from agreekit.arrays import Floats
 from agreekit.data import sums
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError
-from agreekit.estimators.deletions import Deletions
+from agreekit.estimators.deletions import ManyObserved
 from agreekit.inference.delta import Statistic
+from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.losses import Quadratic
 from agreekit.notices import Notice, Remedy
@@ -60,8 +61,12 @@ class Estimator(ABC):
     def fit(self, store: Store, kernel: Kernel) -> Observed:
         """Every row of the store has a rating."""
 
-    def without_each_rater(self, store: Store, loss: Loss) -> Deletions | None:
+    def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved | None:
         """None if that takes a fit for each."""
+        return None
+
+    def from_sums(self, store: Store, loss: Loss) -> FromSums[ManyObserved] | None:
+        """What it observes in resamples, or None if that takes a fit for each."""
         return None
 
     def check_design(self, store: Store, g: int) -> None:

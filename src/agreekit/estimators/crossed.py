@@ -150,7 +150,11 @@ class Crossed:
         if cells.raters == 1:
             who = root * held, np.arange(rows), start
         else:
-            who = np.sqrt(cells.weight), cells.row, cells.rater + self._sort.astype(np.intp) * side if sorts > 1 else cells.rater
+            who = (
+                np.sqrt(cells.weight),
+                cells.row,
+                cells.rater + self._sort.astype(np.intp) * side if sorts > 1 else cells.rater,
+            )
         scores = root * self._by_sort(cells.mean), np.arange(rows), start + cells.raters
         products, left, right = _grams([who, scores], self._kind, sorts * side)
         (left, first), (right, second) = np.divmod(left, side), np.divmod(right, side)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,33 +12,40 @@ from agreekit.data.store import Store
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import Quadratic
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 # From each row's number of ratings to its weight.
 BySize = Callable[[Ints], Floats]
 
 
 @dataclass(frozen=True)
-class Deletions:
-    """One entry, or one row, for each rater who is left out."""
+class ManyObserved:
+    """One entry, or one row, for each resample or each rater who is left out."""
 
     disagreement: Floats
-    # The margins of the other raters, pooled. They need not sum to one.
+    # The raters' margins, pooled. They need not sum to one.
     pools: Floats
     # Conger's chance disagreement, where the estimator has one.
     between_raters: Floats | None = None
 
 
-def pooled_deletions(store: Store, loss: Loss, subject_weight: BySize, rating_weight: BySize) -> Deletions:
+def read_from_codes(loss: Loss) -> "csr_array":
+    """What the loss reads from each code: its category, or the powers of its score."""
+    from scipy.sparse import csr_array
+
+    if isinstance(loss, Quadratic) and loss.on_moments:
+        return csr_array(np.vander(loss.scores, 3, increasing=True))
+    return csr_array((np.ones(loss.categories), (np.arange(loss.categories),) * 2))
+
+
+def pooled_deletions(store: Store, loss: Loss, subject_weight: BySize, rating_weight: BySize) -> ManyObserved:
     """For the estimators that pool subjects and ratings with weights that follow a subject's number of ratings."""
     from scipy.sparse import csr_array
 
     row, rater, code = store.entries()
     raters, sizes, frequency = len(store.names), store.sizes, store.frequency
-    # What the loss reads from each code: its category, or the powers of its score.
-    reads = (
-        csr_array(np.vander(loss.scores, 3, increasing=True))
-        if isinstance(loss, Quadratic) and loss.on_moments
-        else csr_array((np.ones(store.categories), (np.arange(store.categories),) * 2))
-    )
+    reads = read_from_codes(loss)
     width = reads.shape[1]
     limits.require(raters * width, limits.MARGIN_CELLS, "combinations of a rater and a distinct rating")
     limits.require(20 * store.rows * width, limits.STEPS, "steps to leave out each rater", "Round the scores.")
@@ -62,4 +70,4 @@ def pooled_deletions(store: Store, loss: Loss, subject_weight: BySize, rating_we
     each, fewer_each = frequency * rating_weight(sizes), frequency * rating_weight(sizes - 1)
     reweighted = csr_array(((fewer_each - each)[row], (rater, row)), shape=(raters, store.rows)) @ given
     removed = csr_array((fewer_each[row], (rater, code)), shape=(raters, store.categories)) @ reads
-    return Deletions(disagreement, each @ given + (reweighted - removed).toarray())
+    return ManyObserved(disagreement, each @ given + (reweighted - removed).toarray())

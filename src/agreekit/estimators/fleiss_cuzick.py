@@ -6,7 +6,9 @@ import numpy as np
 
 from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator, Observed, pooled
-from agreekit.estimators.deletions import Deletions, pooled_deletions
+from agreekit.estimators.deletions import ManyObserved, pooled_deletions
+from agreekit.estimators.resamples import pooled_resamples
+from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
 
 
@@ -23,7 +25,10 @@ class FleissCuzick(Estimator):
     def fit(self, store: Store, kernel: Kernel) -> Observed:
         return pooled(store, kernel, np.maximum(store.sizes - (kernel.g - 1.0), 0), None, by_rater=False)
 
-    def without_each_rater(self, store: Store, loss: Loss) -> Deletions:
+    def from_sums(self, store: Store, loss: Loss) -> FromSums[ManyObserved]:
+        return pooled_resamples(store, loss, np.maximum(store.sizes - 1.0, 0))
+
+    def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved:
         return pooled_deletions(
             store, loss, lambda sizes: np.maximum(sizes - 1.0, 0), lambda sizes: np.ones(len(sizes))
         )

@@ -18,9 +18,11 @@ from agreekit.estimators.base import (
     subjects_with,
     weighted_mean,
 )
-from agreekit.estimators.deletions import Deletions
+from agreekit.estimators.deletions import ManyObserved
 from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
+from agreekit.estimators.resamples import pair_resamples
 from agreekit.inference.delta import Statistic
+from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.notices import Notice, warning
 
@@ -47,10 +49,13 @@ class IPW(Estimator):
             notices = _thin_set_warning(overlap)
         return Observed(kernel, disagreement, *own_margins(store, kernel), informative, notices)
 
+    def from_sums(self, store: Store, loss: Loss) -> FromSums[ManyObserved] | None:
+        return pair_resamples(store, loss)
+
     def check_design(self, store: Store, g: int) -> None:
         overlap_of(store, g)
 
-    def without_each_rater(self, store: Store, loss: Loss) -> Deletions:
+    def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved:
         raters, shared = len(store.names), overlap_of(store, 2).shared
         by_pair = sets.sum_over_sets(store, 2, loss.of, np.zeros(len(shared)))[0] / shared
         own = sum(np.bincount(members, by_pair, raters) for members in unrank(np.arange(len(shared)), raters, 2))
@@ -58,7 +63,7 @@ class IPW(Estimator):
         margins = totals / (totals @ loss.mass())[:, None]
         pools = margins.sum(axis=0) - margins
         against_rest, pairs = np.einsum("rc,rc->r", margins, loss.apply(pools)), (raters - 1) * (raters - 2)
-        return Deletions(2 * (by_pair.sum() - own) / pairs, pools, (against_rest.sum() - 2 * against_rest) / pairs)
+        return ManyObserved(2 * (by_pair.sum() - own) / pairs, pools, (against_rest.sum() - 2 * against_rest) / pairs)
 
 
 def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats], Floats]]:

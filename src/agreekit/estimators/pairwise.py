@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator, Observed, pooled
+from agreekit.estimators.deletions import ManyObserved
 from agreekit.estimators.ipw import IPW
-from agreekit.kernels.base import Kernel
+from agreekit.estimators.resamples import pooled_resamples
+from agreekit.inference.from_sums import FromSums
+from agreekit.kernels.base import Kernel, Loss
 
 
 @dataclass(frozen=True)
@@ -23,3 +26,6 @@ class Pairwise(Estimator):
             # `check_input` lets this through only on complete data, where ipw is the textbook estimator.
             return IPW().fit(store, kernel)
         return pooled(store, kernel, store.sizes * (store.sizes - 1.0), None, by_rater=True)
+
+    def from_sums(self, store: Store, loss: Loss) -> FromSums[ManyObserved]:
+        return pooled_resamples(store, loss, store.sizes * (store.sizes - 1.0), by_rater=True)

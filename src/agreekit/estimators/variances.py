@@ -1,7 +1,7 @@
 """Variance components: by the analysis of variance on complete data, and otherwise by REML."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from agreekit.estimators.components import fit_components
 from agreekit.estimators.crossed import Cells
 from agreekit.estimators.likelihood import centred, converged
 from agreekit.inference.delta import Statistic
+from agreekit.inference.from_sums import FromSums, side_by_side
 from agreekit.inference.mean_squares import ERROR, INTERACTION, RATER, SUBJECT, MeanSquares, components
+
+_Square = TypeVar("_Square", Statistic, Floats)
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,8 @@ class Variances:
 def by_anova(scores: Floats, frequency: Floats) -> tuple[Variances, Variances]:
     """The two-way and the one-way model, for scores laid out raters x rows. They are overwritten."""
     raters, subjects = len(scores), float(frequency.sum())
-    levels = scores @ frequency / subjects
-    scores -= levels[:, None]
-    own = scores.mean(axis=0)
-    scores -= own
-    levels -= levels.mean()
-    df = {SUBJECT: subjects - 1, RATER: raters - 1.0, ERROR: (subjects - 1) * (raters - 1)}
+    own, levels = _take_out_effects(scores, frequency)
+    df = _complete_df(subjects, raters)
 
     def mean_square(shares: Floats, name: str) -> Statistic:
         value = float(shares @ frequency) / df[name]
@@ -42,14 +41,50 @@ def by_anova(scores: Floats, frequency: Floats) -> tuple[Variances, Variances]:
         ),
         ERROR: mean_square(np.einsum("ri,ri->i", scores, scores), ERROR),
     }
-    within = (squares[RATER] * df[RATER] + squares[ERROR] * df[ERROR]) * (1 / (df[RATER] + df[ERROR]))
-    counts = {SUBJECT: float(raters), RATER: subjects}
+    counts, within_df = {SUBJECT: float(raters), RATER: subjects}, df[RATER] + df[ERROR]
     return (
         _from_squares(squares, df, counts),
-        _from_squares(
-            {SUBJECT: squares[SUBJECT], ERROR: within}, {SUBJECT: df[SUBJECT], ERROR: df[RATER] + df[ERROR]}, counts
-        ),
+        _from_squares(_one_way(squares, df), {SUBJECT: df[SUBJECT], ERROR: within_df}, counts),
     )
+
+
+def anova_from_sums(scores: Floats, frequency: Floats) -> FromSums[tuple[dict[str, Floats], dict[str, Floats]]]:
+    """The variances of `by_anova` in resamples. Sums about the whole sample's effects lose few digits."""
+    raters, (own, levels) = len(scores), _take_out_effects(scores, frequency)
+
+    def variances(sums: Floats) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        subjects = np.where(sums[:, 0] < 2, np.nan, sums[:, 0])
+        means, df = sums / subjects[:, None], _complete_df(subjects, raters)
+        (own_mean, own_square, error_square), shifts = means[:, 1:4].T, means[:, 4:]
+        spreads = {
+            SUBJECT: raters * (own_square - own_mean**2),
+            RATER: np.square(levels + shifts).sum(axis=1),
+            ERROR: error_square - np.square(shifts).sum(axis=1),
+        }
+        squares = {name: subjects * np.maximum(spread, 0) / df[name] for name, spread in spreads.items()}
+        counts: dict[str, Any] = {SUBJECT: raters, RATER: subjects}
+        return components(squares, counts), components(_one_way(squares, df), counts)  # type: ignore[type-var]
+
+    terms = np.vstack([np.ones_like(own), own, own**2, np.square(scores).sum(axis=0), scores])
+    return FromSums(side_by_side(terms.T), variances)
+
+
+def _take_out_effects(scores: Floats, frequency: Floats) -> tuple[Floats, Floats]:
+    """The subjects' and the raters' effects. What they leave stays in `scores`."""
+    levels = scores @ frequency / frequency.sum()
+    scores -= levels[:, None]
+    own = scores.mean(axis=0)
+    scores -= own
+    return own, levels - levels.mean()
+
+
+def _complete_df(subjects: float | Floats, raters: int) -> dict[str, Any]:
+    return {SUBJECT: subjects - 1, RATER: raters - 1.0, ERROR: (subjects - 1) * (raters - 1)}
+
+
+def _one_way(squares: dict[str, _Square], df: dict[str, Any]) -> dict[str, _Square]:
+    within = (squares[RATER] * df[RATER] + squares[ERROR] * df[ERROR]) * (1 / (df[RATER] + df[ERROR]))
+    return {SUBJECT: squares[SUBJECT], ERROR: within}
 
 
 def _unless_rounding(square: float) -> float:

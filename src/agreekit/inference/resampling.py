@@ -1,23 +1,29 @@
-"""Jackknife and bootstrap intervals, by fitting again with other row frequencies."""
+"""Jackknife and bootstrap intervals, from other row frequencies: by sums where a model has them, or else by refits."""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Floats, Ints
+from agreekit.arrays import Floats, Ints, spans
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, LimitError, require_whole
 from agreekit.inference.delta import Coefficient
+from agreekit.inference.from_sums import FromSums
 from agreekit.inference.intervals import Interval, student
 from agreekit.inference.sample import Sample
 from agreekit.notices import Remedy
 from agreekit.progress import progress
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 METHODS = ("jackknife", "bootstrap")
+_BATCH_CELLS = 1 << 19
 
 
 class Refit(Protocol):
@@ -31,6 +37,9 @@ class Refit(Protocol):
 
     def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats] | None:
         """Each coefficient without each rater, or None if that takes a fit for each."""
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
+        """Each coefficient in resamples, or None if that takes a fit for each."""
 
 
 @dataclass(frozen=True)
@@ -71,11 +80,11 @@ class Resampled:
 
 def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float]) -> dict[str, Resampled]:
     """Equal subjects are left out once and counted for all."""
-    stores, copies, reweigh = _units(sample)
+    units = _Units.of(sample, refit, list(estimate))
+    copies = units.copies
     remedy = Remedy("Use the default interval, or", method="bootstrap")
     limits.require(len(copies), limits.JACKKNIFE_FITS, "refits for the jackknife", "", remedy)
-    weights = (reweigh(copies - (np.arange(len(copies)) == unit)) for unit in range(len(copies)))
-    found = refitted(_reweighted(stores, weights), refit, list(estimate), len(copies))
+    found = units.in_batches(len(copies), units.without_each, cells_each=0)
     return {name: Resampled("jackknife", estimate[name], values, copies) for name, values in found.items()}
 
 
@@ -85,32 +94,89 @@ def bootstrap(
     require_whole(resamples, 2, "`resamples`")
     require_whole(seed, 0, "`seed`")
     limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", "Lower `resamples`.")
-    stores, copies, reweigh = _units(sample)
-    generator, units = np.random.default_rng(seed), round(copies.sum())
-    weights = (reweigh(generator.multinomial(units, copies / units).astype(float)) for _ in range(resamples))
-    found = refitted(_reweighted(stores, weights), refit, list(estimate), resamples)
+    units, generator = _Units.of(sample, refit, list(estimate)), np.random.default_rng(seed)
+    total = round(units.copies.sum())
+
+    def drawn(batch: slice) -> Floats:
+        return units.with_copies(
+            generator.multinomial(total, units.copies / total, batch.stop - batch.start).astype(float)
+        )
+
+    found = units.in_batches(resamples, drawn, cells_each=len(units.copies))
     return {name: Resampled("bootstrap", estimate[name], values, np.ones(resamples)) for name, values in found.items()}
 
 
-def _units(sample: Sample) -> tuple[tuple[Store, ...], Floats, Callable[[Floats], Floats]]:
-    """The stores to refit, the copies of each kind of unit, and the way from such copies to row frequencies."""
-    stores = sample.ratings.stores
-    merged_row: Ints = np.arange(stores[0].rows)
-    frequency, clusters = stores[0].frequency, sample.cluster_codes
-    if len(stores) == 1:
-        merged, merged_row = stores[0].distinct()
-        stores = (merged,)
-    if clusters is None:
-        return stores, stores[0].frequency, lambda copies: copies
+@dataclass(frozen=True)
+class _Units:
+    """The kinds of subject, or the clusters, that are drawn or left out. Values are laid out names x resamples."""
 
-    def reweigh(copies: Floats) -> Floats:
-        return np.bincount(merged_row, copies[clusters] * frequency).astype(float)
+    stores: tuple[Store, ...]
+    copies: Floats
+    # Units x rows: how many subjects of each row one copy holds. None where the units are the rows.
+    holds: "csr_array | None"
+    refit: Refit
+    names: list[str]
 
-    return stores, np.ones(round(sample.units)), reweigh
+    @classmethod
+    def of(cls, sample: Sample, refit: Refit, names: list[str]) -> "_Units":
+        stores = sample.ratings.stores
+        merged_row: Ints = np.arange(stores[0].rows)
+        frequency, clusters = stores[0].frequency, sample.cluster_codes
+        if len(stores) == 1:
+            merged, merged_row = stores[0].distinct()
+            stores = (merged,)
+        if clusters is None:
+            return cls(stores, stores[0].frequency, None, refit, names)
+        from scipy.sparse import csr_array
 
+        holds = csr_array((frequency, (clusters, merged_row)), shape=(round(sample.units), stores[0].rows))
+        return cls(stores, np.ones(holds.shape[0]), holds, refit, names)
 
-def _reweighted(stores: tuple[Store, ...], weights: Iterator[Floats]) -> Iterator[tuple[Store, ...]]:
-    return (tuple(store.reweighted(frequency) for store in stores) for frequency in weights)
+    @cached_property
+    def _sums(self) -> FromSums[dict[str, Floats]] | None:
+        """With a row of terms for each unit."""
+        sums = self.refit.from_sums(self.stores)
+        return sums if sums is None or self.holds is None else replace(sums, terms=self.holds @ sums.terms)
+
+    def in_batches(self, total: int, values: Callable[[slice], Floats], cells_each: int) -> dict[str, Floats]:
+        cells_each += _BATCH_CELLS if self._sums is None else self._sums.terms.shape[1]
+        found = np.empty((len(self.names), total))
+        with progress("Resampling", total) as advance:
+            for batch in spans(total, cells_each, _BATCH_CELLS):
+                found[:, batch] = values(batch)
+                advance(batch.stop - batch.start)
+        return dict(zip(self.names, found, strict=True))
+
+    def with_copies(self, copies: Floats) -> Floats:
+        """`copies` is resamples x units."""
+        return self._values(len(copies), lambda terms: copies @ terms, lambda place: copies[place])
+
+    def without_each(self, batch: slice) -> Floats:
+        return self._values(
+            batch.stop - batch.start,
+            lambda terms: self._whole - terms[batch].toarray(),
+            lambda place: self.copies - (np.arange(len(self.copies)) == batch.start + place),
+        )
+
+    @cached_property
+    def _whole(self) -> Floats:
+        assert self._sums is not None
+        return np.asarray(self.copies @ self._sums.terms)
+
+    def _values(self, total: int, add_up: Callable[["csr_array"], Floats], copies: Callable[[int], Floats]) -> Floats:
+        values = np.full((len(self.names), total), np.nan)
+        if self._sums is not None:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                figures = self._sums.figures(add_up(self._sums.terms))
+            values[:] = [figures[name] for name in self.names]
+        unsettled = np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist()
+        resamples = (self._reweighted(copies(place)) for place in unsettled)
+        values[:, unsettled] = list(refitted(resamples, self.refit, self.names, len(unsettled)).values())
+        return values
+
+    def _reweighted(self, copies: Floats) -> tuple[Store, ...]:
+        frequency = copies if self.holds is None else copies @ self.holds
+        return tuple(store.reweighted(frequency) for store in self.stores)
 
 
 def refitted(resamples: Iterator[tuple[Store, ...]], refit: Refit, names: list[str], total: int) -> dict[str, Floats]:

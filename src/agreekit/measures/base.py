@@ -10,6 +10,7 @@ from agreekit.arrays import Floats
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
+from agreekit.inference.from_sums import FromSums
 from agreekit.inference.intervals import OwnRules
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
@@ -53,6 +54,9 @@ class Model(ABC):
         return False
 
     def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats] | None:
+        return None
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
         return None
 
     def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:

@@ -9,8 +9,10 @@ from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss, for_each_pool
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.base import Estimator, Observed, on_moments
+from agreekit.estimators.deletions import ManyObserved
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each, pseudo_weight
+from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.losses import Nominal, Quadratic
 from agreekit.measures.base import Measured, Model
@@ -68,18 +70,28 @@ class KappaModel(Model):
         loss = suited_to(stores[0], self.kernel, self.measurements)
         if not isinstance(loss, Loss) or (left := self.estimator.without_each_rater(stores[0], loss)) is None:
             return None
-        by_chance = for_each_pool(loss, left.pools)
-        if left.between_raters is not None:
-            by_chance["Conger"] = left.between_raters
-        return {
-            name: chance_corrected_each(left.disagreement, expected, loss.resolution)[0]
-            for name, expected in by_chance.items()
-        }
+        return _kappas(loss, loss.resolution, left)
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
+        loss = suited_to(stores[0], self.kernel, self.measurements)
+        if not isinstance(loss, Loss) or (observed := self.estimator.from_sums(stores[0], loss)) is None:
+            return None
+        return observed.then(partial(_kappas, loss, TRUSTED))
 
     def unweighted(self) -> "KappaModel":
         # The normal model says nothing of exact matches, so the pairs that were rated stand in for it.
         estimator = Pairwise() if self.estimator.only_weight else self.estimator
         return KappaModel(estimator, Nominal(self.kernel.categories), measurements=False, most=0)
+
+
+def _kappas(loss: Loss, resolution: float, observed: ManyObserved) -> dict[str, Floats]:
+    by_chance = for_each_pool(loss, observed.pools)
+    if observed.between_raters is not None:
+        by_chance["Conger"] = observed.between_raters
+    return {
+        name: chance_corrected_each(observed.disagreement, expected, resolution)[0]
+        for name, expected in by_chance.items()
+    }
 
 
 def _coefficient(

@@ -15,8 +15,9 @@ from agreekit.errors import NotIdentifiedError, warn_of_doubts
 from agreekit.estimators.base import subjects_with, weighted_mean
 from agreekit.estimators.crossed import Cells
 from agreekit.estimators.nt_fiml_cs import NtFIMLCS
-from agreekit.estimators.variances import Variances, by_anova, by_reml, degrees_of_freedom
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.estimators.variances import Variances, anova_from_sums, by_anova, by_reml, degrees_of_freedom
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.inference.mean_squares import ERROR, INTERACTION, RATER, SUBJECT
 from agreekit.inference.sample import Sample
 from agreekit.measures.base import Citation, Measure, Measured, Method, Model
@@ -160,13 +161,7 @@ class _IccModel(Model):
         """The two-way fit, the one-way fit, and the unit of the scores that they were fitted to."""
         one_way: Variances | None
         if self.is_balanced(store):
-            if store.raters is not None and store.complete:
-                grid = self.scores[store.grid()]
-            else:
-                row, _, code = listed(store)
-                grid = self.scores[code[np.argsort(row, kind="stable")]].reshape(store.rows, -1).T
-            grid -= grid[0, 0]
-            grid /= (unit := float(np.abs(grid).max()) or 1.0)
+            grid, unit = self._standardised(store)
             two_way, one_way = by_anova(grid, store.frequency)
             return two_way if self.raters > 1 else None, one_way, unit
         cells = self.cells(store)
@@ -177,6 +172,32 @@ class _IccModel(Model):
         # The one-way model would take a rater's own repeats for other raters.
         one_way = None if cells.has_repeats else by_reml(pooled, 1)
         return by_reml(cells, self.groups) if self.raters > 1 else None, one_way, unit
+
+    def _standardised(self, store: Store) -> tuple[Floats, float]:
+        """Balanced scores laid out raters x rows, and their unit."""
+        if store.raters is not None and store.complete:
+            grid = self.scores[store.grid()]
+        else:
+            row, _, code = listed(store)
+            grid = self.scores[code[np.argsort(row, kind="stable")]].reshape(store.rows, -1).T
+        grid -= grid[0, 0]
+        grid /= (unit := float(np.abs(grid).max()) or 1.0)
+        return grid, unit
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
+        if not self.is_balanced(store := stores[0]):
+            return None
+        grid = self._standardised(store)[0]
+
+        def correlations(fits: tuple[dict[str, Floats], dict[str, Floats]]) -> dict[str, Floats]:
+            found = {}
+            for name, form in FORMS.items():
+                signal, noise = _signal_and_noise(form, fits[form.one_way], np.zeros(1))
+                noise = noise / (len(grid) if form.averaged else 1)
+                found[name] = chance_corrected_each(noise, signal + noise, TRUSTED)[0]
+            return found
+
+        return anova_from_sums(grid, store.frequency).then(correlations)
 
     def without_each_rater(self, stores: tuple[Store, ...]) -> None:
         if self.sessions > 1:
@@ -207,11 +228,14 @@ def _for_design(model: _IccModel, cells: Cells) -> tuple[_IccModel, list[Notice]
     return found, [warning("raters-not-linked", sentence)]
 
 
-def _ratio(form: Form, fitted: Variances, share: Statistic) -> Statistic:
-    signal, noise = (
-        sum((part for name, part in fitted.parts.items() if name in names), Statistic(0.0))
-        for names in (form.signal, form.noise)
+def _signal_and_noise(form: Form, parts: dict[str, Any], zero: Any) -> tuple[Any, ...]:
+    return tuple(
+        sum((part for name, part in parts.items() if name in names), zero) for names in (form.signal, form.noise)
     )
+
+
+def _ratio(form: Form, fitted: Variances, share: Statistic) -> Statistic:
+    signal, noise = _signal_and_noise(form, fitted.parts, Statistic(0.0))
     if form.averaged:
         noise = noise.times(share)
     return chance_corrected(noise, signal + noise, resolution=0.0)

@@ -7,18 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints
+from agreekit.arrays import Floats, Ints, ratio
 from agreekit.chance import CHANCE_MODELS, for_each_pool
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS, Values
 from agreekit.data.store import Store
-from agreekit.data.sums import add_up, tally
+from agreekit.data.sums import add_up, count_matrix, tally
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators.base import Observed, pooled
-from agreekit.estimators.deletions import pooled_deletions
+from agreekit.estimators.deletions import ManyObserved, pooled_deletions
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.resamples import pooled_resamples
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.from_sums import MOST_TERMS, TRUSTED, FromSums, side_by_side
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.base import Loss
@@ -166,9 +168,7 @@ class _AlphaModel(Model):
     @staticmethod
     def rank_loss(store: Store) -> Loss:
         """The ordinal distance is the squared difference of mid-ranks among the pairable ratings."""
-        totals = tally(store, store.frequency * (store.sizes > 1), by_rater=False)[0]
-        ranks = np.cumsum(totals) - totals / 2
-        return Quadratic((ranks - totals.sum() / 2) / (ranks[-1] - ranks[0] or 1.0))
+        return Quadratic(_mid_ranks(tally(store, store.frequency * (store.sizes > 1), by_rater=False))[0])
 
     def loss_on(self, store: Store) -> Loss:
         return self.rank_loss(store) if self.on_ranks else suited_to(store, self.loss, self.measurements).loss
@@ -207,10 +207,14 @@ class _AlphaModel(Model):
         """Ordinal alpha keeps the ranks of all the ratings."""
         loss = self.loss_on(stores[0])
         left = pooled_deletions(stores[0], loss, lambda sizes: sizes * _pairable(sizes), _pairable)
-        ratings = left.pools @ loss.mass()
-        with np.errstate(invalid="ignore", divide="ignore"):
-            by_chance = for_each_pool(loss, left.pools)["Fleiss"] * ratings / (ratings - 1)
-        return {"alpha": chance_corrected_each(left.disagreement, by_chance, loss.resolution)[0]}
+        return _alphas(loss, loss.resolution, left)
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
+        store, pairable = stores[0], _pairable(stores[0].sizes)
+        if self.on_ranks:
+            return _ordinal_from_sums(store)
+        loss = self.loss_on(store)
+        return pooled_resamples(store, loss, store.sizes * pairable, pairable).then(partial(_alphas, loss, TRUSTED))
 
     def unweighted(self) -> "_AlphaModel":
         return _AlphaModel(Nominal(self.loss.categories), on_ranks=False, measurements=False)
@@ -218,6 +222,43 @@ class _AlphaModel(Model):
 
 def _pairable(sizes: Ints) -> Floats:
     return (sizes > 1).astype(float)
+
+
+def _mid_ranks(totals: Floats) -> Floats:
+    """For each row of category totals, centred and with a range of one."""
+    ranks = np.cumsum(totals, axis=1) - totals / 2
+    return ratio(ranks - totals.sum(axis=1, keepdims=True) / 2, ranks[:, -1:] - ranks[:, :1])
+
+
+def _alphas(loss: Loss, resolution: float, observed: ManyObserved) -> dict[str, Floats]:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        by_chance = for_each_pool(loss, observed.pools)["Fleiss"]
+        return _alpha_each(observed.disagreement, by_chance, observed.pools @ loss.mass(), resolution)
+
+
+def _alpha_each(disagreement: Floats, by_chance: Floats, ratings: Floats, resolution: float) -> dict[str, Floats]:
+    return {"alpha": chance_corrected_each(disagreement, by_chance * ratings / (ratings - 1), resolution)[0]}
+
+
+def _ordinal_from_sums(store: Store) -> FromSums[dict[str, Floats]] | None:
+    """Each resample has its own ranks, so the sums are Krippendorff's table of coincidences."""
+    size = store.categories
+    if store.rows * size**2 > MOST_TERMS:
+        return None
+    counts = count_matrix(store).toarray()
+    pairs = counts[:, :, None] * (counts[:, None, :] - np.eye(size)) * ratio(1.0, store.sizes - 1)[:, None, None]
+
+    def alphas(sums: Floats) -> dict[str, Floats]:
+        table = sums.reshape(-1, size, size)
+        totals = table.sum(axis=2)
+        ranks, ratings = _mid_ranks(totals), totals.sum(axis=1)
+        distances = np.square(ranks[:, :, None] - ranks[:, None, :])
+        # Less than one rating is what rounding left of none.
+        ratings[ratings < 1] = np.nan
+        by_chance = np.einsum("sa,sab,sb->s", totals, distances, totals) / ratings**2
+        return _alpha_each(np.einsum("sab,sab->s", table, distances) / ratings, by_chance, ratings, TRUSTED)
+
+    return FromSums(side_by_side(pairs.reshape(store.rows, -1)), alphas)
 
 
 def _through_ranks(store: Store, observed: Observed) -> tuple[Statistic, Statistic]:

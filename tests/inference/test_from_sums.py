@@ -1,0 +1,104 @@
+"""Resamples that are worked out from sums equal those that are fitted one by one."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pytest
+
+import agreekit as ak
+from agreekit.inference import resampling
+from agreekit.inference.result import Result
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def grades(seed: int, subjects: int = 25, raters: int = 4, missing: float = 0.2) -> Any:
+    rng = np.random.default_rng(seed)
+    table = np.clip(rng.integers(1, 5, (subjects, 1)) + rng.integers(-1, 2, (subjects, raters)), 1, 5).astype(float)
+    table[2:][rng.random((subjects - 2, raters)) < missing] = np.nan
+    return table[~np.isnan(table).all(axis=1)]
+
+
+def scores(seed: int, missing: float = 0.0) -> Any:
+    table = grades(seed, 30, 3, missing)
+    return 1000 + table + np.random.default_rng(seed).normal(size=table.shape)
+
+
+def with_outlier(seed: int) -> Any:
+    table = scores(seed)
+    table[seed] += 1e7
+    return table
+
+
+def label_sets(seed: int) -> Any:
+    return [[set(one) for one in row] for row in np.random.default_rng(seed).integers(5, size=(20, 3, 2)).tolist()]
+
+
+def nearly_constant(seed: int) -> Any:
+    return [[0.1, 0.1]] * (3 + seed) + [[0.1, 0.7], [0.7, 0.7]]
+
+
+def counts(seed: int) -> Any:
+    return ak.Ratings.from_counts(np.random.default_rng(seed).poisson(1.5, (20, 3)))
+
+
+alpha = ak.krippendorff_alpha
+CASES: dict[str, tuple[Callable[..., Result], Callable[[int], Any]]] = {
+    "complete": (ak.kappa, partial(grades, missing=0)),
+    "ipw": (partial(ak.kappa, estimator="ipw", weight="linear"), grades),
+    "thin pairs": (partial(ak.kappa, estimator="ipw"), partial(grades, subjects=8, missing=0.5)),
+    "crowd": (partial(ak.kappa, estimator="ipw"), partial(grades, subjects=60, raters=12, missing=0.88)),
+    "fleiss_cuzick": (partial(ak.kappa, estimator="fleiss_cuzick"), partial(grades, subjects=8, missing=0.6)),
+    "pairwise": (partial(ak.kappa, estimator="pairwise"), partial(grades, subjects=8, missing=0.5)),
+    "counts": (ak.kappa, counts),
+    "measurements": (partial(ak.kappa, estimator="ipw", weight="quadratic"), partial(scores, missing=0.1)),
+    "outlier": (partial(ak.kappa, weight="quadratic"), with_outlier),
+    "nearly constant": (partial(ak.kappa, weight="quadratic"), nearly_constant),
+    "nominal alpha": (alpha, partial(grades, subjects=8, missing=0.6)),
+    "ordinal alpha": (partial(alpha, level="ordinal"), partial(grades, subjects=8, missing=0.6)),
+    "interval alpha": (partial(alpha, level="interval"), partial(scores, missing=0.2)),
+    "ratio alpha": (partial(alpha, level="ratio"), grades),
+    "masi": (partial(alpha, level="masi"), label_sets),
+    "icc": (ak.icc, scores),
+    "icc outlier": (ak.icc, with_outlier),
+    "icc nearly constant": (ak.icc, nearly_constant),
+}
+
+
+def assert_same_as_refits(fit: Result, monkeypatch: pytest.MonkeyPatch) -> None:
+    sample, model, estimate = fit.evidence.sample, fit.evidence.refit, dict(fit.estimate)
+
+    def resampled() -> list[dict[str, resampling.Resampled]]:
+        return [resampling.jackknife(sample, model, estimate), resampling.bootstrap(sample, model, estimate, 40, 1)]
+
+    assert model.from_sums(sample.stores) is not None
+    by_sums = resampled()
+    monkeypatch.setattr(type(model), "from_sums", lambda self, stores: None)
+    for found, expected in zip(by_sums, resampled(), strict=True):
+        for name in estimate:
+            np.testing.assert_allclose(found[name].values, expected[name].values, rtol=1e-8, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("case", CASES)
+def test_subjects(case: str, seed: int, monkeypatch: pytest.MonkeyPatch) -> None:
+    function, build = CASES[case]
+    assert_same_as_refits(function(build(seed)), monkeypatch)
+
+
+@pytest.mark.parametrize("case", ["ipw", "ordinal alpha", "icc"])
+def test_clusters(case: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    function, build = CASES[case]
+    table = build(3)
+    assert_same_as_refits(function(table, cluster=np.arange(len(table)) % 4), monkeypatch)
+
+
+@pytest.mark.parametrize("case", ["complete", "ipw", "interval alpha", "masi", "icc"])
+def test_an_ordinary_study_takes_no_refit(case: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    function, build = CASES[case]
+    fit = function(build(0))
+    monkeypatch.setattr(type(fit.evidence.refit), "measure", lambda self, stores: pytest.fail("refitted"))
+    lower, upper = fit.confint(method="bootstrap")[fit.headline]
+    assert lower < float(fit) < upper
