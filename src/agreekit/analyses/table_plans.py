@@ -1,15 +1,9 @@
 """Which coefficients the agreement table gives for a variable."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from agreekit import limits
 from agreekit.chance import CHANCE_MODELS, coefficient_called
-from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
-from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.estimators.base import Estimator
 from agreekit.kernels.weights import Weight, weight_name
@@ -21,11 +15,9 @@ from agreekit.measures.kendall import Kendall
 from agreekit.measures.krippendorff import LEVELS, Krippendorff
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.near_misses import behave_as_codes
-from agreekit.text import show
 
 COEFFICIENTS = (*CHANCE_MODELS, "kappa", "Krippendorff", "ICC", *(name for name in FORMS if "(" in name), "Kendall")
 _LEVEL_OF_KIND = {"ordinal": "ordinal", "measurement": "interval", "sets": "masi"}
-_ABSENT_OR_PRESENT = Scale(label_array(["no", "yes"]), declared=True, ordered=True)
 
 
 @dataclass(frozen=True)
@@ -83,18 +75,3 @@ def _plan(kind: str, choice: Choice) -> RowPlan:
         return RowPlan(kind, Icc())
     weight = WEIGHT_OF_KIND.get(kind) if choice.weight is None else choice.weight
     return RowPlan(kind, Kappa(choice.estimator, weight), None if choice.coefficient == "kappa" else choice.coefficient)
-
-
-def labels_in_sets(ratings: Ratings) -> list[object]:
-    """The labels of a variable whose ratings are sets, or none."""
-    scale = settle_lists(ratings, None).scale
-    labels = frozenset().union(*scale.labels) if scale.kind == "sets" else frozenset()
-    limits.require(len(labels), limits.VARIABLES, "labels", "Leave out `per_label`.")
-    return sorted(labels, key=show)
-
-
-def label_by_label(ratings: Ratings, labels: list[object]) -> Iterator[Ratings]:
-    """For each label, whether a rater's set holds it."""
-    sets = replace(settle_lists(ratings, "sets"), notices=(), rivals=())
-    for label in labels:
-        yield sets.recoded(_ABSENT_OR_PRESENT, np.array([label in one for one in sets.scale.labels], dtype=np.intp))

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from agreekit.analyses.groups import ABOUT_OTHER_FIGURES, equality_test, gathered, no_estimate, of_a_group
-from agreekit.analyses.table_plans import Choice, RowPlan, label_by_label, labels_in_sets, plans_for
+from agreekit.analyses.per_label import label_by_label, labels_in_sets
+from agreekit.analyses.table_plans import Choice, RowPlan, plans_for
 from agreekit.benchmarks import in_words
 from agreekit.chance import coefficient_called
 from agreekit.data.ratings import Ratings
