@@ -1,0 +1,33 @@
+"""A report as one HTML file that needs nothing else."""
+
+import base64
+from collections.abc import Sequence
+
+from agreekit.figures import Figure, Marked, parts_of
+from agreekit.output.page_blocks import Block, Picture, cell
+
+
+def as_page(title: str, blocks: Sequence[Block]) -> bytes:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("agreekit.output", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "cell": cell,
+        "address": _address,
+        "parts": parts_of,
+        "kind": lambda block: type(block).__name__,
+    }
+    environment.tests["numeral"] = lambda value: isinstance(value, int | float | Figure)
+    environment.tests["marked"] = lambda value: isinstance(value, Marked)
+    return environment.get_template("report.html").render(title=title, blocks=blocks).encode(errors="replace")
+
+
+def _address(picture: Picture) -> str:
+    """In an img element, a plot can run no script and fetch nothing."""
+    return "data:image/svg+xml;base64," + base64.b64encode(picture.image("svg")).decode()
