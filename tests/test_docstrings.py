@@ -9,7 +9,7 @@ import agreekit as ak
 
 PUBLIC = [
     *(ak.kappa, ak.krippendorff_alpha, ak.cronbach_alpha, ak.Result.confint),
-    *(ak.compare, ak.crosstab, ak.diagnose, ak.judge, ak.plan, ak.report, ak.conflicts),
+    *(ak.compare, ak.crosstab, ak.diagnose, ak.judge, ak.alt_test, ak.plan, ak.report, ak.conflicts),
     *(ak.plot.forest, ak.plot.bland_altman, ak.plot.scatter, ak.plot.rater_offsets),
     *(ak.plot.coefficients, ak.plot.agreement_by_g, ak.plot.rater_pairs, ak.plot.confusion, ak.plot.who_rated_what),
 ]

@@ -1,6 +1,8 @@
 import pathlib
 
 from . import simulate as simulate
+from .analyses.alt_test import AltTest as AltTest
+from .analyses.alt_test import alt_test as alt_test
 from .analyses.compare import Comparison as Comparison
 from .analyses.compare import compare as compare
 from .analyses.conflicts import Conflicts as Conflicts
@@ -15,6 +17,7 @@ from .analyses.inspection import Inspection as Inspection
 from .analyses.inspection import inspect as inspect
 from .analyses.judge import Judgement as Judgement
 from .analyses.judge import judge as judge
+from .analyses.judge_criteria import ByCriterion as ByCriterion
 from .analyses.plan import Plan as Plan
 from .analyses.plan import plan as plan
 from .analyses.table import AgreementTable as AgreementTable

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,12 @@ from typing import Any
 import numpy as np
 
 from agreekit.analyses.crosstab import Crosstab, tabulated
+from agreekit.analyses.judge_criteria import ByCriterion, each_criterion
 from agreekit.analyses.judge_model import JudgeModel, with_unanswered
-from agreekit.analyses.judge_panel import roles
+from agreekit.analyses.judge_orders import BothOrders, Swapped, names_in, undo_swap
+from agreekit.analyses.judge_panel import LEAST_ANSWERED, roles
+from agreekit.analyses.judge_ranks import RankCorrelation, has_ranks, rank_correlation
+from agreekit.analyses.judge_runs import Repeatability, among_runs
 from agreekit.arrays import Bools
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
@@ -32,7 +36,7 @@ from agreekit.measures.prepare import gap_notices
 from agreekit.measures.run import fit_setting, prepare
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.reading.api import Expected, as_ratings
+from agreekit.reading.api import Expected
 from agreekit.reading.table import ColumnNames, as_list
 from agreekit.text import count, listing, quote, unknown
 
@@ -42,7 +46,6 @@ WEAK_PANEL = "the panel agrees too little"
 NO_PANEL = "no panel to compare with"
 BETTER, AS_GOOD, WITHIN_MARGIN = "better than the panel", "as good as the panel", "worse, within the margin"
 _FOR_UNANSWERED = {"ignore": "left out", "wrong": "counted as wrong"}
-_LEAST_ANSWERED = 0.75
 _NOTABLE_DIFFERENCE = 0.05
 _PRINTED_DIFFERENCE = 5e-5
 _PARTS = ("judge", "panel", "difference")
@@ -91,6 +94,9 @@ class Judgement(Exportable):
     notices: tuple[Notice, ...]
     sources: tuple[Path, ...]
     against_reference: Crosstab | None = None
+    ranks: Mapping[str, RankCorrelation] = field(default_factory=dict)
+    runs: tuple[Repeatability, ...] = ()
+    orders: Mapping[str, BothOrders] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Candidate:
         return self.candidates[name]
@@ -124,6 +130,25 @@ class Judgement(Exportable):
         return self._only.passed
 
     def to_report(self) -> Report:
+        report = self._verdicts()
+        further = {
+            "ranks": Table(
+                ("candidate", *RankCorrelation._fields),
+                [(name, *found) for name, found in self.ranks.items()],
+                "Rank correlation with the panel's mean, taking the labels as ordered",
+            ),
+            "runs": Table(Repeatability._fields, self.runs, "Agreement among repeated runs"),
+            "orders": Table(
+                ("candidate", *BothOrders._fields),
+                [(name, *found) for name, found in self.orders.items()],
+                "Both orders (a bias above 0 favours the first position)",
+            ),
+        }
+        further = {name: table for name, table in further.items() if table.rows}
+        report = replace(report, notices=self.notices, overview=[*report.shown, *further.values()])
+        return report.adding({}, {name: table.records() for name, table in further.items()}, **further)
+
+    def _verdicts(self) -> Report:
         figures = [f"{part}{suffix}" for part in _PARTS for suffix in ("", "_se", "_lower", "_upper")]
         rows = [
             (
@@ -156,28 +181,35 @@ def judge(
     panel: ColumnNames | None = None,
     margin: float = 0.1,
     unanswered: str | None = None,
+    swapped: Swapped | None = None,
+    positions: Iterable[Any] | None = None,
     weight: Weight | None = None,
     categories: Iterable[Any] | None = None,
     values: Values | None = None,
     cluster: Any = None,
     level: float = 0.95,
-) -> Judgement:
+) -> Judgement | ByCriterion:
     """Compare each candidate's kappa with the panel to the panel's own kappa.
 
     Args:
-        data: `Ratings`, or anything with a row per subject and a column per rater.
+        data: `Ratings`, a `Study`, or anything with a row per subject and a column per rater.
         judge: The candidates, as rater names or glob patterns.
         panel: The panel's members; by default every other rater, except a candidate's other runs and the raters
             from its own file.
         margin: How far below the panel's kappa a candidate may be and still count as good as it.
         unanswered: "ignore" to leave out the subjects that a candidate did not answer, or "wrong" to count them as
             wrong. Without it, a candidate must answer three quarters of them.
+        swapped: For preferences between two answers, the rater that is the candidate's run with the answers in the
+            other order. With several candidates, a dict from each to that run.
+        positions: With `swapped`, the labels from "the first is best" to "the second is best", where that is not plain.
 
     The other options are those of `kappa`.
 
     Returns:
         A `Judgement`. `result[name]` has a candidate's kappa, the panel's, their difference and a `verdict`.
-        With a panel of one, `against_reference` has what `crosstab` gives.
+        With a panel of one, `against_reference` has what `crosstab` gives. Where they apply, `ranks`, `runs` and
+        `orders` have the rank correlation, the agreement among repeated runs and the position bias. With several
+        variables, or with sets of labels and no `weight`, `result[criterion]` has a `Judgement` for each.
 
     Example:
         >>> import agreekit as ak
@@ -190,20 +222,48 @@ def judge(
         raise AgreementError(f"`margin` is a difference in kappa, from 0 to below 1; got {margin}.")
     if unanswered is not None and unanswered not in _FOR_UNANSWERED:
         raise AgreementError(unknown("rule for unanswered subjects", unanswered, _FOR_UNANSWERED), code="bad-option")
-    measure = Kappa(weight=weight)
-    expected_raters = Expected(raters=(*as_list(judge), *as_list(() if panel is None else panel)))
-    setting = prepare(
-        measure,
-        as_ratings(data, cluster, expected=expected_raters).with_sorted_scale(),
-        categories,
-        values,
-    )
+    if positions is not None and swapped is None:
+        raise AgreementError("`positions` has no effect without `swapped`.", code="bad-option")
+    # Each criterion needs these, so an iterator would run dry.
+    categories, positions = (None if labels is None else list(labels) for labels in (categories, positions))
+    values = list(values) if isinstance(values, Iterator) else values
+    measure, named = Kappa(weight=weight), (*as_list(judge), *names_in(swapped))
+
+    def check(ratings: Ratings) -> Judgement:
+        ratings = ratings.with_sorted_scale()
+        orders: dict[str, BothOrders] = {}
+        if swapped is not None:
+            ratings, orders = undo_swap(ratings.on_scale(categories), judge, swapped, positions, level)
+        setting = prepare(measure, ratings, categories, values)
+        candidates, members, about_panel = roles(setting.ratings, named, panel)
+        result = _judged(measure, setting, candidates, members, about_panel, margin, level, unanswered)
+        runs, about_runs = among_runs(measure, setting, candidates, level)
+        ranks = {
+            setting.ratings.store.names[place]: rank_correlation(setting.ratings, int(place), members, level)
+            for place in np.flatnonzero(candidates & has_ranks(setting.ratings.scale))
+        }
+        notices = (*result.notices, *about_runs)
+        return replace(result, ranks=Frozen(ranks), runs=tuple(runs), orders=Frozen(orders), notices=notices)
+
+    expected = Expected(raters=(*named, *as_list(() if panel is None else panel)))
+    result = each_criterion(check, data, expected, cluster, by_label=weight is None)
+    warn_of_doubts(result.notices)
+    return result
+
+
+def _judged(
+    measure: Kappa,
+    setting: Setting,
+    candidates: Bools,
+    members: Bools,
+    about_panel: list[Notice],
+    margin: float,
+    level: float,
+    unanswered: str | None,
+) -> Judgement:
     ratings = setting.ratings
-    candidates, members, about_panel = roles(ratings, judge, panel)
     if members.sum() == 1:
-        result = _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
-        warn_of_doubts(result.notices)
-        return result
+        return _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
     for place in np.flatnonzero(candidates):
         # Counted as wrong, a candidate's gaps select no subjects.
         with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
@@ -229,7 +289,6 @@ def judge(
                 "clusters) shared with two members of the panel, and ratings that vary.",
             )
         )
-    warn_of_doubts(notices)
     clustered = "" if ratings.identity.clusters is None else " and clustered"
     facts = {
         "Read": ratings.describe(),
@@ -285,7 +344,7 @@ def _assess(
         own, panel, difference = _estimates(Sample.of(ratings), model, level)
         verdict = _verdict(panel, difference, margin)
         found = replace(found, judge=own, panel=panel, difference=difference, verdict=verdict)
-    if unanswered is None and found.answered < _LEAST_ANSWERED * found.asked:
+    if unanswered is None and found.answered < LEAST_ANSWERED * found.asked:
         return replace(found, verdict=UNANSWERED)
     return found
 

@@ -20,6 +20,8 @@ _RUN = re.compile(
 )
 _NUMBERING = re.compile(r" (\d+|[a-z])$")
 _MODEL = re.compile(r"\b(llm|ai|model|(chat)?gpt|claude|gemini|llama|mistral|qwen|deepseek)\b")
+# Of the subjects that it was asked about, a candidate may have picked the easy ones if it answered a smaller share.
+LEAST_ANSWERED = 0.75
 NAME_THE_PANEL = Remedy("To say who is on the panel, use", panel=...)
 
 
@@ -48,6 +50,14 @@ def roles(ratings: Ratings, judges: ColumnNames, members: ColumnNames | None) ->
             f"The judge check needs a candidate and other raters, whose agreement sets the standard.{left_off}"
         )
     return is_candidate, is_member, notices
+
+
+def repeated_runs(names: tuple[str, ...], is_candidate: Bools) -> list[list[str]]:
+    """The runs of each candidate that has several. A bare number is not enough here: gpt4 and gpt5 are two models."""
+    by_stem: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        by_stem.setdefault(" ".join(_RUN.sub("", _words(name)).split()), []).append(place)
+    return [[names[place] for place in runs] for runs in by_stem.values() if len(runs) > 1 and is_candidate[runs].any()]
 
 
 def _listed(names: tuple[str, ...], which: Bools) -> str:

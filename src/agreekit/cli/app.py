@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
-from agreekit.cli import coefficients, comparing, explaining, pairs, streams, studies
+from agreekit.cli import coefficients, comparing, explaining, judging, pairs, streams, studies
 from agreekit.cli.printing import BelowThresholdError, tell_error
 from agreekit.notices import Notice
 from agreekit.text import printable
@@ -33,7 +33,8 @@ COMMANDS: list[Callable[..., None]] = [
     comparing.compare,
     explaining.diagnose,
     explaining.conflicts,
-    explaining.judge,
+    judging.judge,
+    judging.alt_test,
     explaining.plan,
     explaining.report,
     coefficients.example,

@@ -1,13 +1,12 @@
 """The commands that say why raters disagree, and how many subjects to rate."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES
-from agreekit.analyses.judge_panel import NAME_THE_PANEL
 from agreekit.cli import streams
 from agreekit.cli.input import Input
 from agreekit.cli.options import (
@@ -29,7 +28,7 @@ from agreekit.cli.options import (
 from agreekit.cli.printing import Output, guard_inputs, tell_notices
 from agreekit.output.formats import TEXT
 from agreekit.output.page import write_page
-from agreekit.reading.api import Expected, study_from
+from agreekit.reading.api import study_from
 from agreekit.reading.formats.paths import files_of
 from agreekit.syntax import ON_COMMAND_LINE
 from agreekit.text import printable
@@ -73,53 +72,6 @@ def conflicts(
     output.check(files)
     study = study_from(files_of(files), layout)
     output.emit(ak.conflicts(study, columns=split(columns) or ()).to_report())
-
-
-def judge(
-    *files: Files,
-    judge: str,
-    panel: str | None = None,
-    margin: float = 0.1,
-    unanswered: str | None = None,
-    by: By = None,
-    how: Weighting | None = None,
-    source: Input | None = None,
-    level: Level = 0.95,
-    output: Output | None = None,
-) -> None:
-    """Whether a model or a trainee agrees with a panel as well as its members agree with each other.
-
-    Parameters
-    ----------
-    judge
-        The candidates, as names or a glob.
-    panel
-        The panel's members. By default every other rater, except a candidate's other runs and the raters from its
-        own file. A single member is taken as the reference, as in crosstab.
-    margin
-        How far below the panel's kappa a candidate may be and still count as good as it.
-    unanswered
-        What to do with subjects that a candidate did not answer: ignore, or count them as wrong. Without it, a
-        candidate must answer three quarters.
-    """
-    how, output = how or Weighting(), output or Output()
-    output.check(files, how)
-    source = source or Input()
-    if panel or source.raters:
-        # Columns that take no part should not be able to stop the run.
-        source = replace(source, raters=f"{judge},{panel or source.raters}")
-    roles: dict[str, Any] = {"judge": split(judge), "panel": split(panel), "margin": margin}
-    try:
-        study = source.study(files, by, Expected(raters=tuple(roles["judge"])))
-    except ak.AgreementError as error:
-        if error.notice.code == "unclear-layout" and any("raters" in one.options for one in error.notice.remedies):
-            # A guess at the raters may list a candidate's other runs, and naming the panel settles them as well.
-            kept = (one for one in error.notice.remedies if not {"raters", "pattern"} & set(one.options))
-            error.notice = replace(error.notice, remedies=(NAME_THE_PANEL, *kept))
-        raise
-    options = {"level": level, "unanswered": unanswered, **roles, **how.keywords()}
-    result = ak.by_group(ak.judge, study, columns(by), **options) if by else ak.judge(study, **options)
-    output.emit(result.to_report())
 
 
 def plan(
