@@ -79,7 +79,8 @@ def test_alt_test_says_when_a_pass_shows_little():
     rare = pd.DataFrame(1 * (np.random.default_rng(0).random((200, 3)) < 0.05), columns=PEOPLE).assign(bot=0)
     assert "constant-would-pass" in codes(ak.alt_test(read(rare), judge="bot"))
     few = ak.alt_test(read(grades(0, [*PEOPLE, "bot"], n=20)), judge="bot")
-    assert not few["bot"].passed and "members-not-tested" in codes(few)
+    assert not few["bot"].passed
+    assert "members-not-tested" in codes(few)
     silent = grades(0, [*PEOPLE, "bot"])
     silent.loc[40:, "bot"] = np.nan
     assert "too-many-unanswered" in codes(ak.alt_test(read(silent), judge="bot"))

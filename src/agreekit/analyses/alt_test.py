@@ -163,6 +163,8 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
             "The test leaves out one member at a time, so it needs two or more. For one reference rater, use `judge()`."
         )
     scale, store = ratings.scale, ratings.store
+    if scale.kind in ("spans", "boxes"):
+        raise AgreementError(f"This test compares labels or scores, and these ratings are {scale.kind}.")
     if score == "accuracy" and scale.kind == "measurement" and scale.stated_kind is not None:
         raise AgreementError("Measurements seldom match exactly.", Remedy("Compare them with", score="rmse"))
     scores = scale.scores("The root mean square difference") if score == "rmse" else None

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from agreekit.analyses.groups import gathered, no_estimate
 from agreekit.analyses.judge_reading import study_to_judge
-from agreekit.analyses.table_plans import label_by_label, labels_in_sets
+from agreekit.analyses.per_label import label_by_label, labels_in_sets
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.errors import AgreementError, AgreementWarning
