@@ -1,7 +1,6 @@
 """Who is a candidate, and who is on the panel."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -9,10 +8,8 @@ from agreekit.arrays import Bools
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.reading.layout import Layout
-from agreekit.reading.source import Source
-from agreekit.reading.table import ColumnNames, chosen, name_key
-from agreekit.text import listing, quote, show
+from agreekit.reading.table import ColumnNames, chosen
+from agreekit.text import listing, quote
 
 _RUN = re.compile(
     r"\b(re ?run|run|seed|rep|repeat|replicate|sample|trial|try|attempt|pass|round|session|prompt|temp|temperature)"
@@ -35,7 +32,8 @@ def roles(ratings: Ratings, judges: ColumnNames, members: ColumnNames | None) ->
         is_member = ~is_candidate
         for related, why in (
             (_same_key([_without_run(name) for name in names], is_candidate), "named as runs of a candidate"),
-            (_from_own_file(names, ratings.sources, is_candidate), "from a candidate's own file"),
+            (np.isin(names, ratings.models), "that are models"),
+            (_from_own_file(names, ratings, is_candidate), "from a candidate's own file"),
         ):
             if (related & is_member).any():
                 sentence = f"Raters {why} are not on the panel: {_listed(names, related & is_member)}."
@@ -90,35 +88,17 @@ def _doubts(names: tuple[str, ...], is_candidate: Bools, is_member: Bools) -> li
     return [warning("doubtful-panel", sentence, NAME_THE_PANEL)]
 
 
-def _from_own_file(names: tuple[str, ...], files: tuple[Path, ...], is_candidate: Bools) -> Bools:
+def _from_own_file(names: tuple[str, ...], ratings: Ratings, is_candidate: Bools) -> Bools:
     """The raters who appear only beside a candidate. Files that all hold one are batches, and nobody's own."""
-    found = np.zeros(len(names), dtype=bool)
-    if len(files) < 2 or set(names) <= {path.stem for path in files}:
+    found, pairs = np.zeros(len(names), dtype=bool), set(ratings.files_of_raters)
+    if len(ratings.sources) < 2:
         return found
-    try:
-        appears = np.array([_appear_in(path, names) for path in files])
-    except AgreementError:
-        appears = found[None]
-    if not appears.any(axis=0).all():
-        if len(files) == len(names):
-            return found
+    if not set(names) <= {rater for rater, _ in pairs}:
         raise AgreementError(
             "The ratings come from several files, and it is not clear which raters share a candidate's.",
             NAME_THE_PANEL,
             code="unclear-panel",
         )
+    appears = np.array([[(name, file) in pairs for name in names] for file in {file for _, file in pairs}])
     own = appears[:, is_candidate].any(axis=1)
     return found if own.all() else np.asarray(~appears[~own].any(axis=0))
-
-
-def _appear_in(path: Path, names: tuple[str, ...]) -> list[bool]:
-    """Ratings do not keep each rater's file, so its name, its headers and its cells are searched for theirs."""
-    table, wanted = Source.of_files([path]).sheet(Layout()).table, [name_key(name) for name in names]
-    seen = {name_key(name) for name in (path.stem, *table.names)}
-    for column in table.columns:
-        # A column of ids or of labels may hold a rater's name by accident, but hardly nothing else.
-        if len(column.labels) <= 2 * len(names):
-            labels = {name_key(show(label)) for label in column.labels} - {""}
-            if 2 * len(labels.intersection(wanted)) > len(labels):
-                seen |= labels
-    return [key in seen for key in wanted]

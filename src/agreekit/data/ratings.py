@@ -69,6 +69,10 @@ class Ratings:
     # Who rated, where the ratings have since been reduced to counts.
     pooled_raters: tuple[str, ...] = ()
     rivals: tuple["Rival", ...] = ()
+    # Where several files were read, a pair of names for each rater and each file that has their ratings.
+    files_of_raters: tuple[tuple[str, str], ...] = ()
+    # The raters whom an export marks as models.
+    models: tuple[str, ...] = ()
 
     # The readers lie in the layer above, so these four import them when called.
 

@@ -1,7 +1,9 @@
 """Where ratings come from, and the table that a layout makes of it."""
 
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,18 +16,24 @@ from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.delimited import with_checked_widths
 from agreekit.reading.formats.frames import as_table
-from agreekit.reading.formats.paths import naming
+from agreekit.reading.formats.json_text import Document
+from agreekit.reading.formats.options import allow_only
+from agreekit.reading.formats.paths import brat_files, naming
 from agreekit.reading.layout import Layout
 from agreekit.reading.rows.filters import prepared
 from agreekit.reading.rows.header import with_header
 from agreekit.reading.rows.junk import subject_rows, with_empty_rows, without_junk
 from agreekit.reading.rows.stacking import as_one
 from agreekit.reading.table import Table
+from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
+from agreekit.reading.tools.export import Export, export_of
+from agreekit.reading.tools.files import Files, names_for
 
 FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
 
 # Gives a table with its empty rows, and if asked also with the lines of text that have no cells at all.
 Restore = Callable[[bool], Table]
+Contents = dict[str, tuple[Path | None, Table | Document]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,9 @@ class Sheet:
     with_empty_rows: Callable[[], Table] | None = None
     # Gives the group of each row, while a study is being split.
     groups_in: Callable[[Table], Column] | None = None
+    # Where the table was made from an annotation tool's export, and the raters in it that are models.
+    export: Export | None = None
+    models: tuple[str, ...] = ()
 
     @property
     def spelling(self) -> Spelling:
@@ -50,9 +61,7 @@ class Sheet:
 class Source:
     """Detection asks for the same source under several layouts, so each step is done once and kept."""
 
-    def __init__(
-        self, load: Callable[[Layout], dict[str, tuple[Path | None, Table]]], files: tuple[Path, ...] | None = None
-    ) -> None:
+    def __init__(self, load: Callable[[Layout], Contents], files: tuple[Path, ...] | None = None) -> None:
         """`files` is None for a table in memory."""
         self._load, self.files = load, files
         self._kept: dict[tuple[Any, ...], Any] = {}
@@ -73,15 +82,43 @@ class Source:
             self._kept[key] = work()
         return self._kept[key]
 
-    def sheet(self, layout: Layout) -> Sheet:
-        raw = self._once("load", layout, ("sheet", "delimiter"), lambda: self._load(layout))
-        shaping = (*FILE_OPTIONS, "counts", "crosstab")
-        found = self._once(
+    def _contents(self, layout: Layout) -> Contents:
+        contents: Contents = self._once("load", layout, ("sheet", "delimiter"), lambda: self._load(layout))
+        return contents
+
+    def _tables(self, layout: Layout) -> dict[str, tuple[Path | None, Table]]:
+        tables = {}
+        for name, (path, content) in self._contents(layout).items():
+            with nullcontext() if path is None else naming(path):
+                tables[name] = path, formats.as_a_table(content)
+        return tables
+
+    def _rows(self, layout: Layout) -> dict[str, tuple[Table, Restore | None]]:
+        found: dict[str, tuple[Table, Restore | None]] = self._once(
             "rows",
             layout,
-            shaping,
-            lambda: {name: _data_rows(path, table, layout) for name, (path, table) in raw.items()},
+            (*FILE_OPTIONS, "counts", "crosstab"),
+            lambda: {name: _data_rows(path, table, layout) for name, (path, table) in self._tables(layout).items()},
         )
+        return found
+
+    def _export(self, layout: Layout) -> Export | None:
+        with _collector_paused():
+            if self.files and all(map(brat_files, self.files)):
+                allow_only(layout, "a brat project", "encoding")
+                return export_of(brat.read(list(self.files), layout.encoding))
+            contents = self._contents(layout)
+            documents = {path: one for path, one in contents.values() if path and isinstance(one, Document)}
+            if len(documents) == len(contents):
+                return export_in(Files(dict(zip(names_for(list(documents)), documents.values(), strict=True)), layout))
+            return export_in(Files({name: table for name, (table, _) in self._rows(layout).items()}, layout))
+
+    def sheet(self, layout: Layout) -> Sheet:
+        roles = ("subject", "rater", "rating", "where")
+        export = self._once("export", layout, (*FILE_OPTIONS, *OF_A_PLAIN_TABLE, *roles), lambda: self._export(layout))
+        if export is not None:
+            return Sheet(export.table, layout, self.files is not None, files=self.files or (), export=export)
+        raw, found = self._tables(layout), self._rows(layout)
         tables = {name: table for name, (table, _) in found.items()}
         whole = None
         semicolons = any(table.text is not None and table.text.delimiter == ";" for _, table in raw.values())
@@ -101,6 +138,18 @@ class Source:
         return Sheet(prepared(table, layout), layout, self.files is not None, semicolons, self.files or (), whole)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """JSON makes millions of objects and no cycles, and searching them for cycles would take most of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _prepared_whole(restore: Restore, layout: Layout) -> Table:
     return prepared(restore(False), layout)
 
@@ -114,12 +163,14 @@ def is_paths(data: Any) -> bool:
     return hasattr(data, "__next__")
 
 
-def _tables_in(files: list[Path], layout: Layout) -> dict[str, tuple[Path | None, Table]]:
+def _tables_in(files: list[Path], layout: Layout) -> Contents:
     stems_differ = len({path.stem for path in files}) == len(files)
-    tables: dict[str, tuple[Path | None, Table]] = {}
+    tables: Contents = {}
     for path in files:
         with naming(path):
-            sheets = formats.tables_in(path, layout)
+            if brat_files(path):
+                raise AgreementError("A brat project cannot be read together with other files.")
+            sheets = formats.contents_of(path, layout)
         name = path.stem if stems_differ else str(path)
         for sheet, table in sheets.items():
             tables[name if len(sheets) == 1 else sheet if len(files) == 1 else f"{name} {sheet}"] = path, table

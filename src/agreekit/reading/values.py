@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.data.labels import Fields, Listed
+from agreekit.data.labels import Fields, Listed, Marks
 from agreekit.errors import AgreementError
 from agreekit.text import show
 
@@ -47,6 +47,8 @@ def plain(value: Any, depth: int = 0) -> Any:
 def _collection(value: Any, depth: int) -> Any:
     if depth > _DEEPEST:
         raise AgreementError(f"A cell holds lists or dicts more than {_DEEPEST} levels deep. Give plain labels.")
+    if isinstance(value, Marks):
+        return value
     if isinstance(value, Mapping | Fields):
         items = ((key, plain(member, depth)) for key, member in dict(value).items())
         return Fields(sorted(items, key=lambda item: (show(item[0]), isinstance(item[0], str))))

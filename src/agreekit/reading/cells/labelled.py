@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Array, Ints, code_type
-from agreekit.data.labels import label_array, loose_key
+from agreekit.data.labels import Marks, label_array, loose_key
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note
@@ -35,6 +35,9 @@ def labelled(
     """In a `long` table a cell exists only because somebody rated, so there an empty cell is the empty set."""
     layout, notices = spelling.layout, []
     columns = [spelling.recoded(column) for column in columns]
+    if len(columns) == 1 and len(columns[0].labels) and isinstance(columns[0].labels[0], Marks):
+        # A tool's reader made these, so they have no spellings to tidy.
+        return Labelled(Scale(columns[0].labels), [columns[0].codes])
     counts_blanks = spelling.typed or long or layout.blank_as is not None
     blanks = sum(int(np.count_nonzero(~column.filled)) for column in columns) if counts_blanks else 0
     if layout.blank_as is not None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Ints, distinct_values
-from agreekit.data.labels import MISSING_WORDS, Listed, as_number, loose_key, tidy
+from agreekit.data.labels import MISSING_WORDS, Listed, Marks, as_number, loose_key, tidy
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.ids import KEEP_CASE, merged_notes, spelled_ids
@@ -79,6 +79,9 @@ class Spelling:
         new = {self.key(old): None if label == "" else label for old, label in self.layout.recode}
 
         def recode(label: Any) -> Any:
+            if isinstance(label, Marks):
+                marks = ((*mark[:-1], new.get(self.key(mark[-1]), mark[-1])) for mark in label)
+                return Marks(sorted((*mark[:-1], show(mark[-1])) for mark in marks if mark[-1] is not None))
             if self.key(label) in new:
                 return new[self.key(label)]
             parts = self.parts(label)
@@ -94,6 +97,8 @@ class Spelling:
 
     def parts(self, label: Any) -> list[Any]:
         """The labels in a cell that may hold several."""
+        if isinstance(label, Marks):
+            return [mark[-1] for mark in label]
         return list(members(label) if self.layout.separator is None else self._split(label))
 
     def blanked(self, column: Column) -> Column:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from agreekit.errors import AgreementError, LimitError
 from agreekit.notices import Notice, Remedy
 from agreekit.reading.detect.account import ColumnRole
+from agreekit.reading.detect.exported import export_reading
 from agreekit.reading.detect.proposals import proposed
 from agreekit.reading.detect.reading import Expected, Reading, View
 from agreekit.reading.detect.sampling import sample_of
@@ -50,7 +51,10 @@ class Detector:
                 return []
             return [replace(reading, options={**options, **reading.options}) for reading in found]
 
-        return proposed(View(self.source.sheet(layout), self.expected, again))
+        sheet = self.source.sheet(layout)
+        if sheet.export is not None:
+            return [export_reading(sheet, sheet.export, self.expected)]
+        return proposed(View(sheet, self.expected, again))
 
     def settled(self, layout: Layout, tried: bool = False) -> Reading:
         """The reading that goes ahead, if `tried` only once it has been built on a sample."""

@@ -64,6 +64,8 @@ def _header_says(one: Placed) -> str:
 
 def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
     table, layout = reading.sheet.table, reading.sheet.layout
+    if reading.shape == "export":
+        return [*reading.notices, *_if_variables_are_pooled(reading, declared)]
     found = []
     is_plain_join = (
         table.origin is not None

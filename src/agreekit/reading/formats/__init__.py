@@ -1,11 +1,11 @@
 """From the bytes of a file, or a container in memory, to a `Table`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from agreekit.reading.formats import paths
 from agreekit.reading.formats.delimited import text_table
-from agreekit.reading.formats.json_text import looks_like_json, read_json
+from agreekit.reading.formats.json_text import Document, looks_like_json, read_json
 from agreekit.reading.formats.labelled import read_labelled
 from agreekit.reading.formats.npy import read_npy
 from agreekit.reading.formats.options import FormatOptions, allow_only
@@ -21,6 +21,15 @@ BY_PATH: dict[str, Callable[[Path], Table]] = {
 
 def tables_in(path: Path, options: FormatOptions) -> dict[str, Table]:
     """A workbook's tables by sheet name, or any other file's one table under the name ""."""
+    return {name: as_a_table(content) for name, content in contents_of(path, options).items()}
+
+
+def as_a_table(content: Table | Document) -> Table:
+    return content.table if isinstance(content, Document) else content
+
+
+def contents_of(path: Path, options: FormatOptions) -> Mapping[str, Table | Document]:
+    """As `tables_in`, but JSON keeps its own structure."""
     suffix = paths.PARQUET[0] if path.is_dir() else path.suffix.lower()
     if suffix in BY_PATH:
         # These libraries would call a missing file damaged.

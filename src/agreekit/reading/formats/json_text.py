@@ -4,13 +4,15 @@ import io
 import json
 import re
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from agreekit.arrays import Ints
 from agreekit.errors import AgreementError
-from agreekit.notices import note
+from agreekit.notices import Notice, note
 from agreekit.reading.formats.decoding import decoded
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.paths import opening
@@ -24,7 +26,27 @@ def looks_like_json(data: bytes) -> bool:
     return _START.match(data) is not None
 
 
-def read_json(data: bytes, encoding: str | None, by_line: bool) -> Table:
+@dataclass(frozen=True)
+class Document:
+    """A file's JSON. `lines` has the number of each record's line, where there is one on each."""
+
+    value: Any
+    lines: Ints | None
+    notices: tuple[Notice, ...]
+
+    @property
+    def records(self) -> list[Any]:
+        return self.value if isinstance(self.value, list) else [self.value]
+
+    @cached_property
+    def table(self) -> Table:
+        with opening("JSON"):
+            if self.lines is None:
+                return _from_document(self.value).noting(*self.notices)
+            return replace(as_table(self.value), lines=self.lines).noting(*self.notices)
+
+
+def read_json(data: bytes, encoding: str | None, by_line: bool) -> Document:
     """A record on each line, or one document. `by_line` says which a file of a single line is meant to be."""
     text, notes = decoded(data, encoding)
     whole = text.strip()
@@ -32,8 +54,9 @@ def read_json(data: bytes, encoding: str | None, by_line: bool) -> Table:
     with opening("JSON"):
         first, end = decoder.raw_decode(whole)
         is_record = by_line and isinstance(first, dict) and "\n" not in whole
-        table = _from_lines(text, decoder) if is_record or end < len(whole) else _from_document(first)
-    return table.noting(*notes)
+        if is_record or end < len(whole):
+            return Document(*_from_lines(text, decoder), notes)
+    return Document(first, None, notes)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -45,7 +68,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _from_lines(text: str, decoder: json.JSONDecoder) -> Table:
+def _from_lines(text: str, decoder: json.JSONDecoder) -> tuple[list[Any], Ints]:
     records, numbers = [], []
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
@@ -56,7 +79,7 @@ def _from_lines(text: str, decoder: json.JSONDecoder) -> Table:
                     f"Line {number} is not one whole JSON record. The file may be cut short."
                 ) from None
             numbers.append(number)
-    return replace(as_table(records), lines=np.array(numbers))
+    return records, np.array(numbers)
 
 
 def _from_document(document: Any) -> Table:

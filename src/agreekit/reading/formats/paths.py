@@ -36,7 +36,7 @@ _TOO_LARGE = "Convert it to Parquet, which is read lazily."
 
 
 def files_of(paths: Paths) -> list[Path]:
-    """The files meant by some paths. A folder stands for its tables, or for one table if they are all Parquet."""
+    """The files meant by some paths. A folder stands for its tables, or for itself if it is Parquet or brat."""
     found: list[Path] = []
     for given in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         with naming(given):
@@ -67,6 +67,8 @@ def _in_folder(folder: Path) -> list[Path]:
         for file in folder.iterdir()
         if file.suffix.lower() in KNOWN and not file.name.startswith(_NO_TABLE) and file.is_file()
     )
+    if all(file.suffix.lower() == ".txt" for file in inside) and brat_files(folder):
+        return [folder]
     if all(file.suffix.lower() in PARQUET or file.name.startswith(_NO_PART) for file in inside) and parquet_parts(
         folder
     ):
@@ -74,6 +76,11 @@ def _in_folder(folder: Path) -> list[Path]:
     if not inside:
         raise AgreementError("This folder holds no file of ratings.")
     return inside
+
+
+def brat_files(folder: Path) -> list[Path]:
+    found = folder.rglob("*.ann") if folder.is_dir() else ()
+    return sorted(path for path in found if not path.name.startswith(_NO_TABLE))
 
 
 def parquet_parts(folder: Path) -> list[Path]:
@@ -86,7 +93,7 @@ def parquet_parts(folder: Path) -> list[Path]:
     )
 
 
-def bytes_of(path: Path) -> bytes:
+def bytes_of(path: Path, may_be_empty: bool = False) -> bytes:
     if str(path) == "-":
         if sys.stdin is None or sys.stdin.closed:
             raise AgreementError("It is closed. Give the name of a file instead.")
@@ -97,7 +104,7 @@ def bytes_of(path: Path) -> bytes:
     else:
         with path.open("rb") as pipe:
             data = _streamed(pipe)
-    if not data or data.isspace():
+    if not may_be_empty and (not data or data.isspace()):
         raise AgreementError("It is empty.")
     return data
 

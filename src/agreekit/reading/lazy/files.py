@@ -17,7 +17,7 @@ _TOP_BYTES = 1 << 19
 
 def scanned(files: list[Path], layout: Layout) -> LazySource | None:
     """The file as a lazy source, if it is large or the layout asks for that, and Polars can scan it."""
-    if len(files) > 1 or not files[0].exists():
+    if len(files) > 1 or not files[0].exists() or paths.brat_files(files[0]):
         return None
     with paths.naming(files[0]):
         return (_parquet if is_parquet(files[0]) else _text)(files[0], layout)

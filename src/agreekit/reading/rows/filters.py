@@ -12,18 +12,24 @@ from agreekit.data.labels import Listed, loose_key
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.ids import PADDED_NUMBER
-from agreekit.reading.cells.lists import holds_lists, with_lists
+from agreekit.reading.cells.lists import holds_lists, holds_records, with_lists
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.frames import column_of, require_cells
 from agreekit.reading.layout import Layout, Names
+from agreekit.reading.rows.dotted import nested_columns
 from agreekit.reading.table import Table, globbed
 from agreekit.reading.words import suggests
 from agreekit.text import count, listing, quote, show, unknown
 
 
 def prepared(table: Table, layout: Layout) -> Table:
-    if layout.explode:
-        table = _exploded(table, layout.explode)
+    named = (*layout.key_columns(), *(layout.rating or ()), *(layout.raters or ()), *(layout.explode or ()))
+    conditions = (condition.column for condition in Condition.all_of(layout.where))
+    nested = nested_columns(table.columns, [*named, *(layout.ignore or ()), *conditions])
+    if nested:
+        table = replace(table, columns=(*table.columns, *(column for column, _ in nested)))
+    if lists := (*(layout.explode or ()), *(column.name for column, is_listed in nested if is_listed)):
+        table = _exploded(table, lists)
     if layout.fill_down:
         table = table.with_columns(map(filled_down, table.select(layout.fill_down)))
     for condition in Condition.all_of(layout.where):
@@ -110,7 +116,7 @@ def _exploded(table: Table, names: Names) -> Table:
             f"{table.where(uneven)}, so their entries cannot be matched."
         )
     for other in map(with_lists, table.without(table.select(names))):
-        if suggests(other.name, "rater") and holds_lists(other):
+        if suggests(other.name, "rater") and holds_lists(other) and not holds_records(other):
             lengths = np.array([*(len(label) if isinstance(label, Listed) else 1 for label in other.labels), 0])
             if np.array_equal(lengths[other.codes], sizes[0]):
                 raise AgreementError(

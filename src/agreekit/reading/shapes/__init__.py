@@ -40,9 +40,12 @@ def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
     else:
         readers = _variables(sheet, shared)
 
+    origins = cache(partial(_files_of_raters, sheet))
+
     def read(name: str) -> Ratings:
         own = layout.for_variable(name, list(readers))
-        return finished(replace(readers[name](own), sources=sheet.files), own, shared)
+        ratings = replace(readers[name](own), sources=sheet.files, files_of_raters=origins(), models=sheet.models)
+        return finished(ratings, own, shared)
 
     kept = kept_variables(list(readers), layout)
     covariates = tuple(column.name for column in sheet.table.select(layout.ignore or ()))
@@ -53,6 +56,23 @@ def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
         partial(_groups, sheet, notices),
         partial(described, sheet),
     )
+
+
+def _files_of_raters(sheet: Sheet) -> tuple[tuple[str, str], ...]:
+    table, layout = sheet.table, sheet.layout
+    if table.origin is None or len(sheet.files) < 2:
+        return ()
+    origin = table.find(table.origin)
+    files = names_of(origin.labels)
+    if layout.rater is None:
+        placed = (one for one in placed_columns(table, layout) if one.rater is not None)
+        return tuple((str(one.rater), files[at]) for one in placed for at in np.unique(origin.codes[one.column.filled]))
+    raters = sheet.spelling.ids(table.find(layout.rater), "rater", [])
+    names, pairs = (
+        names_of(raters.labels),
+        np.unique((raters.codes.astype(np.int64) * len(files) + origin.codes)[raters.filled]),
+    )
+    return tuple((names[pair // len(files)], files[pair % len(files)]) for pair in pairs.tolist())
 
 
 def kept_variables(names: list[str], layout: Layout) -> list[str]:

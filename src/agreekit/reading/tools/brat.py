@@ -1,0 +1,67 @@
+"""brat's standoff files: a folder for each annotator, with a .ann file beside each text."""
+
+import re
+from pathlib import Path
+
+from agreekit.errors import AgreementError
+from agreekit.notices import note, warning
+from agreekit.reading.formats import paths
+from agreekit.reading.formats.decoding import decoded
+from agreekit.reading.tools.files import names_for
+from agreekit.reading.tools.work import Drawn, Work, text_length
+from agreekit.text import count, listing, quote
+
+_ENTITY = re.compile(r"T\S*\t(\S+) (-?\d+) (?:\d+;\d+ )*(-?\d+)(?:\t|\s*$)")
+_OTHERS = {
+    "R": "relation",
+    "*": "relation",
+    "E": "event",
+    "A": "attribute",
+    "M": "attribute",
+    "N": "normalization",
+    "#": "comment",
+}
+
+
+def read(folders: list[Path], encoding: str | None) -> Work:
+    """One folder holds the annotators' folders. Of several, each is an annotator's."""
+    if len(folders) == 1:
+        folders = sorted(one for one in folders[0].iterdir() if paths.brat_files(one))
+    if len(folders) < 2:
+        raise AgreementError("A brat project needs a folder for each annotator. Give the folder that holds them all.")
+    work = Work("brat", "document", "annotator")
+    texts: dict[str, int] = {}
+    differing, in_pieces = {}, 0
+    for rater, folder in zip(names_for(folders), folders, strict=True):
+        work.file = rater
+        for work.line, path in enumerate(paths.brat_files(folder), 1):
+            place = path.relative_to(folder).with_suffix("")
+            task, source = place.as_posix(), path.with_suffix(".txt")
+            text = _text(source, encoding) if source.is_file() else None
+            if text is not None and texts.setdefault(task, hash(text)) != hash(text):
+                differing[task] = True
+            marks, length = Drawn(), text_length(text)
+            for line in filter(str.strip, _text(path, encoding).split("\n")):
+                if entity := _ENTITY.match(line):
+                    marks += work.span(task, int(entity[2]), int(entity[3]), entity[1], length)
+                    in_pieces += ";" in line[entity.end(2) : entity.start(3)]
+                elif line[0] in _OTHERS and "\t" in line:
+                    work.set_aside(_OTHERS[line[0]])
+                else:
+                    work.fault("broken line", "", task)
+            work.add(task, rater, {"entities": marks}, {"collection": place.parent.as_posix()})
+    if empty := sum(not entry.answers["entities"] for entry in work.entries):
+        sentence = f"Read {count(empty, 'file')} without entities as marking nothing. Remove any that nobody worked on."
+        work.notices.append(note("empty-sets", sentence))
+    if in_pieces:
+        sentence = f"Read {count(in_pieces, 'span')} in several pieces from the first start to the last end."
+        work.notices.append(note("spans-in-pieces", sentence))
+    if differing:
+        sentence = f"The annotators' texts of {listing(map(quote, differing))} differ, so their spans may not line up."
+        work.notices.append(warning("texts-differ", sentence))
+    return work
+
+
+def _text(path: Path, encoding: str | None) -> str:
+    with paths.naming(path):
+        return decoded(paths.bytes_of(path, may_be_empty=True), encoding)[0]

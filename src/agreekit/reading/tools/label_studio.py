@@ -1,0 +1,120 @@
+"""Label Studio's full JSON export: tasks, each with its annotations and predictions."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from agreekit.reading.tools.files import Files
+from agreekit.reading.tools.work import Choices, Drawn, Work, plain_fields, text_length
+from agreekit.text import quote
+
+_SPANS = ("labels", "hypertextlabels")
+_BOXES = ("rectanglelabels", "rectangle")
+_WHOLE_TASK = ("choices", "taxonomy", "rating", "number")
+_LINKS = ("http://", "https://", "s3://", "gs://", "azure-blob://", "/data/")
+
+
+def read(files: Files) -> Work | None:
+    if not files.have(lambda task: isinstance(task.get("data"), dict) and _annotations(task) is not None):
+        return None
+    work = Work("Label Studio", "id", "annotator")
+    seen: dict[Any, Any] = {}
+    for task in files.records(work):
+        with work.record(task.get("id")):
+            name, data = task["id"], task["data"]
+            if seen.setdefault(name, data) != data:
+                work.clashes.append(name)
+            about = plain_fields({**data, "meta": task.get("meta")}, "meta")
+            about = {key: value for key, value in about.items() if key != "meta" or value is not None}
+            for _ in task.get("drafts") or ():
+                work.set_aside("draft")
+            annotations = _annotations(task)
+            if annotations is None:
+                work.fault("broken record", "", name)
+            elif not annotations:
+                work.set_aside("unannotated task")
+            for annotation in annotations or ():
+                with work.record(name):
+                    if annotation.get("was_cancelled") or annotation.get("skipped"):
+                        work.set_aside("cancelled annotation")
+                    elif annotation.get("last_action") == "rejected":
+                        work.set_aside("rejected annotation")
+                    else:
+                        answers = _answers(annotation["result"], name, data, work)
+                        work.add(name, _annotator(annotation.get("completed_by")), answers, about)
+            for prediction in task.get("predictions") or ():
+                if not isinstance(prediction, dict):
+                    work.set_aside("contentless prediction")
+                    continue
+                model = f"model {prediction.get('model_version') or ''}".strip()
+                work.models.add(model)
+                work.add(name, model, _answers(prediction["result"], name, data, work), about)
+    return work
+
+
+def _annotations(task: Mapping[str, Any]) -> list[Any] | None:
+    found = task.get("annotations", task.get("completions"))
+    is_own = isinstance(found, list) and (not found or any(isinstance(one, dict) and "result" in one for one in found))
+    return found if is_own else None
+
+
+def _annotator(account: Any) -> Any:
+    return account.get("email") or account.get("id") if isinstance(account, dict) else account
+
+
+def _answers(results: list[Any], task: Any, data: Mapping[str, Any], work: Work) -> dict[str, Any]:
+    answers: dict[str, Any] = {}
+    lengths: dict[Any, float] = {}
+    for result in results:
+        kind = result["type"].lower()
+        if kind == "textarea":
+            work.set_aside("free-text answer")
+        elif kind not in (*_SPANS, *_BOXES, *_WHOLE_TASK):
+            work.fault("result", f"of the unknown type {quote(kind)}", task)
+        elif result.get("item_index"):
+            work.fault("result", "on a later item of a task with several", task)
+        else:
+            if (target := result.get("to_name")) not in lengths:
+                lengths[target] = length_of(data.get(target))
+            add_value(answers, result["from_name"], result["value"], task, lengths[target], work)
+    return answers
+
+
+def length_of(text: Any) -> float:
+    """A task may hold only the link to its text."""
+    return math.inf if isinstance(text, str) and text.startswith(_LINKS) else text_length(text)
+
+
+def add_value(
+    answers: dict[str, Any], question: str, value: Mapping[str, Any], task: Any, length: float, work: Work
+) -> None:
+    """The flat exports have the same values without their types, so the fields tell the kind."""
+    labels = value.get("labels", value.get("rectanglelabels", value.get("hypertextlabels", value.get("htmllabels"))))
+    kind = None if labels is not None else next((kind for kind in _WHOLE_TASK if kind in value), None)
+    if kind is not None:
+        if "start" in value or "x" in value or "points" in value:
+            work.fault("answer", "about a single region", task)
+            return
+        found = value[kind]
+        if kind in ("choices", "taxonomy"):
+            found = Choices(" > ".join(map(str, one)) if isinstance(one, list) else str(one) for one in found)
+        elif found is not None and not isinstance(found, int | float | str):
+            raise TypeError(kind)
+        if answers.setdefault(question, found) != found:
+            work.fault("second answer", f"to {quote(question)} in one annotation", task)
+    elif "x" in value and "height" in value:
+        marks = answers.setdefault(question, Drawn())
+        if value.get("rotation", 0) % 360:
+            work.fault("rotated box", "", task)
+            return
+        for label in labels or ["box"]:
+            marks += work.box(task, value["x"], value.get("y"), value.get("width"), value["height"], label)
+    elif labels is not None and "start" in value:
+        marks = answers.setdefault(question, Drawn())
+        # In HTML, `start` is the path of an element. In audio it is a time, and there is no text.
+        place = value.get("globalOffsets", value) if isinstance(value["start"], str) else value
+        limit = length if "text" in value else math.inf
+        for label in labels or [None]:
+            marks += work.span(task, place.get("start"), place.get("end"), label, limit)
+    else:
+        work.fault("result", f"of an unknown type in {quote(question)}", task)

@@ -1,0 +1,55 @@
+"""Prodigy's JSON Lines: a line for each task and annotator."""
+
+from typing import Any
+
+from agreekit.reading.tools.files import Files, Record
+from agreekit.reading.tools.work import Choices, Drawn, Mark, Work, plain_fields, text_length
+
+# In the other interfaces, spans are shown to the annotator and cannot be changed.
+_DRAWING = ("ner_manual", "spans_manual", "pos_manual", "image_manual", "audio_manual", "relations")
+_COMPOSITE = ("blocks", "review", None)
+_UNFINISHED = {"reject": "rejected answer", "ignore": "ignored task"}
+
+
+def read(files: Files) -> Work | None:
+    if not files.have(lambda task: "_input_hash" in task and "answer" in task):
+        return None
+    work = Work("Prodigy", "_input_hash", "_annotator_id", omits_empty=False)
+    tasks = [task for task in files.rows() if isinstance(task, dict)]
+    views_with_spans = [*{str(task.get("_view_id")) for task in tasks if "spans" in task or "audio_spans" in task}]
+    for task in files.records(work):
+        with work.record(name := task.get("_input_hash")):
+            view, verdict = task.get("_view_id"), task["answer"]
+            draws = view in _DRAWING or (view in _COMPOSITE and str(view) in views_with_spans)
+            is_yes_or_no = not (draws or "accept" in task or "options" in task or view == "text_input")
+            if verdict != "accept" and not (is_yes_or_no and verdict == "reject"):
+                work.set_aside(_UNFINISHED[verdict])
+                continue
+            answers: dict[str, Any] = {}
+            if is_yes_or_no:
+                # One input is put to the annotator once for each suggested label, and rejecting it is an answer.
+                name, answers["answer"] = f"{name} / {task['_task_hash']}", verdict
+            if "accept" in task or "options" in task:
+                picked = task.get("accept") or []
+                answers["accept"] = Choices(map(str, picked if isinstance(picked, list) else [picked]))
+                if (task.get("config") or {}).get("choice_style") == "multiple":
+                    work.multiple.add("accept")
+            if draws:
+                spans = task.get("spans") or task.get("audio_spans") or ()
+                answers["spans"] = Drawn(mark for span in spans for mark in _marks(span, task, work))
+            for _ in task.get("relations") or ():
+                work.set_aside("relation")
+            about = {key: value for key, value in plain_fields(task, "meta").items() if key not in answers}
+            work.add(name, task.get("_annotator_id") or task.get("_session_id") or work.file, answers, about)
+    return work
+
+
+def _marks(span: Record, task: Record, work: Work) -> list[Mark]:
+    name = task["_input_hash"]
+    if "points" not in span and "x" not in span:
+        length = text_length(None if "audio_spans" in task else task.get("text"))
+        return work.span(name, span.get("start"), span.get("end"), span.get("label"), length)
+    if span.get("type", "rect") != "rect" or "x" not in span:
+        work.fault("shape", "of another kind than a rectangle", name)
+        return []
+    return work.box(name, span["x"], span.get("y"), span.get("width"), span.get("height"), span.get("label"))

@@ -1,0 +1,149 @@
+"""What each rater answered on each task, gathered from an export, with an account of all that was left out."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from agreekit.errors import AgreementError
+from agreekit.notices import Notice, note, warning
+from agreekit.text import count, listing, quote, show
+
+Mark = tuple[Any, ...]
+_NAMED_TASKS = 6
+
+
+class Choices(tuple[Any, ...]):
+    """The options that were picked. Only the whole export tells whether the question allows several."""
+
+    __slots__ = ()
+
+
+class Drawn(list[Mark]):
+    """The spans or boxes of one answer, while they are being gathered."""
+
+    __slots__ = ()
+
+
+@dataclass(slots=True)
+class Entry:
+    """One rater's work on one task. `about` has the task's own fields, by which it can be grouped or filtered."""
+
+    task: Any
+    rater: Any
+    answers: dict[str, Any]
+    about: Mapping[str, Any]
+    file: str
+    line: int
+
+
+@dataclass
+class Work:
+    """`subject` and `rater` name the two key columns, in the tool's own words."""
+
+    tool: str
+    subject: str
+    rater: str
+    # Whether the tool writes nothing at all where a rater picked no option or marked nothing.
+    omits_empty: bool = True
+    entries: list[Entry] = field(default_factory=list)
+    models: set[str] = field(default_factory=set)
+    # The questions that are known to allow several options.
+    multiple: set[str] = field(default_factory=set)
+    notices: list[Notice] = field(default_factory=list)
+    # The tasks whose id stands for different things in different places.
+    clashes: list[Any] = field(default_factory=list)
+    file: str = ""
+    line: int = 0
+    _aside: Counter[str] = field(default_factory=Counter)
+    _faults: dict[tuple[str, str], list[Any]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, task: Any, rater: Any, answers: dict[str, Any], about: Mapping[str, Any]) -> None:
+        if not all(isinstance(key, str | int | float) and key != "" for key in (task, rater)):
+            self.fault("record", "without a task id or a rater", task)
+        else:
+            self.entries.append(Entry(task, show(rater), answers, about, self.file, self.line))
+
+    def set_aside(self, noun: str) -> None:
+        """For what the tool itself marks as no rating."""
+        self._aside[noun] += 1
+
+    def fault(self, noun: str, why: str, task: Any) -> None:
+        self._faults[noun, why].append(f"record {self.line}" if task in (None, "") else f"task {quote(task)}")
+
+    @contextmanager
+    def record(self, task: Any) -> Iterator[None]:
+        """A record that is not built as the tool builds them is named, and the others are still read."""
+        try:
+            yield
+        except AgreementError:
+            raise
+        except (KeyError, TypeError, AttributeError, ValueError, IndexError):
+            self.fault("broken record", "", task)
+
+    def span(self, task: Any, start: Any, end: Any, label: Any, length: float = math.inf) -> list[Mark]:
+        """The span, or nothing if it is faulty."""
+        if type(start) not in (int, float) or type(end) not in (int, float) or type(label) not in (str, int):
+            self.fault("span", "without a start, an end or a label", task)
+        elif not start < end:
+            self.fault("span", "with an end that is not after the start", task)
+        elif start < 0 or end > length or end == math.inf:
+            self.fault("span", "outside the text", task)
+        else:
+            return [(start, end, str(label))]
+        return []
+
+    def box(self, task: Any, left: Any, top: Any, width: Any, height: Any, label: Any) -> list[Mark]:
+        """The box, or nothing if it is faulty."""
+        is_whole = {type(left), type(top), type(width), type(height)} <= {int, float} and type(label) in (str, int)
+        if not (is_whole and math.isfinite(left + top + width + height)):
+            self.fault("box", "without a place, a size or a label", task)
+        elif left + width <= left or top + height <= top:
+            self.fault("box", "with no area", task)
+        else:
+            return [(left, top, left + width, top + height, str(label))]
+        return []
+
+    def account(self) -> list[Notice]:
+        found = list(self.notices)
+        if self._aside:
+            kinds = (_counted(times, noun) for noun, times in self._aside.items())
+            found.append(note("work-set-aside", f"Set aside {listing(kinds, most=20)}."))
+        for (noun, why), tasks in self._faults.items():
+            places = list(dict.fromkeys(tasks))
+            what = f"{_counted(len(tasks), noun)} {why}".strip()
+            found.append(warning("faulty-work", f"Left out {what}: {listing(places[:_NAMED_TASKS], len(places))}."))
+        return found
+
+
+def _counted(times: int, noun: str) -> str:
+    return count(times, noun, f"{noun}es" if noun.endswith("x") else None)
+
+
+def text_length(text: Any) -> float:
+    """Tools that run in a browser may count an emoji as two characters, so this is the longer of the two counts."""
+    if not isinstance(text, str):
+        return math.inf
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def plain_fields(record: Mapping[str, Any], *nested: str) -> dict[str, Any]:
+    """The fields that hold one value, and by their dotted paths those of the `nested` fields."""
+    found = {name: value for name, value in record.items() if not isinstance(value, dict | list)}
+    for outer in nested:
+        if isinstance(inner := record.get(outer), dict):
+            found |= {f"{outer}.{name}": value for name, value in plain_fields(inner).items()}
+    return found
+
+
+def unpacked(cell: Any) -> Any:
+    """A list or a record that a flat file holds as text, and any other cell as it is."""
+    if isinstance(cell, str) and cell[:1] + cell[-1:] in ("[]", "{}"):
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError):
+            return cell
+    return cell
