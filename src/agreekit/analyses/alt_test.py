@@ -220,7 +220,8 @@ def _against_panel(
             wins = (float(frequency[own] @ won) / subjects for won in (lead[own] <= 0, lead[own] >= 0))
             p_value = _p_value(lead[own], frequency[own], None if cluster is None else cluster[own], epsilon)
             contests.append(Contest(panel.names[rater[own[0]]], subjects, next(wins), next(wins), p_value))
-    adjusted = false_discovery_control([one.p_value for one in contests], method="by") if contests else []
+    p_values = np.array([one.p_value for one in contests])
+    adjusted = false_discovery_control(p_values, method="by") if contests else p_values
     decided = (one._replace(won=bool(p <= _FALSE_DISCOVERY_RATE)) for one, p in zip(contests, adjusted, strict=True))
     return Alternative(round(panel.total(shared)), round(panel.total(asked)), tuple(decided))
 
@@ -254,7 +255,7 @@ def _p_value(lead: Floats, frequency: Floats, cluster: Ints | None, epsilon: flo
         totals = np.bincount(np.unique(cluster, return_inverse=True)[1], frequency * (lead - mean) / subjects)
         if (units := len(totals)) < 2:
             return 1.0
-        variance = float(covariance_of_totals(totals[None], clustered=True)[0, 0])
+        variance = float(covariance_of_totals(np.array([totals], dtype=float), clustered=True)[0, 0])
     return float(stdtr(units - 1, (mean - epsilon) / math.sqrt(variance))) if variance else float(mean >= epsilon)
 
 
