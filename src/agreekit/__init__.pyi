@@ -40,6 +40,7 @@ from .measures.icc import icc as icc
 from .measures.kappa import kappa as kappa
 from .measures.kendall import kendall_w as kendall_w
 from .measures.krippendorff import krippendorff_alpha as krippendorff_alpha
+from .measures.objects import object_agreement as object_agreement
 from .notices import Notice as Notice
 from .notices import Remedy as Remedy
 from .output import plot as plot

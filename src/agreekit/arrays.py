@@ -1,6 +1,7 @@
 """Array types and the few array operations that several layers share."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,18 @@ def spans(length: int, cells_each: int = 1, cells: int = CACHE_CELLS) -> Iterato
     step = max(1, cells // max(1, cells_each))
     for start in range(0, length, step):
         yield slice(start, min(start + step, length))
+
+
+def runs(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """The ranges of these starts and lengths, end to end: which range each number is from, and the number."""
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    return owner, np.arange(len(owner)) + (starts - (np.cumsum(lengths) - lengths))[owner]
+
+
+def batches(sizes: Ints, size: int) -> list[slice]:
+    """Cut a sequence into slices whose `sizes` add up to about `size`."""
+    cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // size)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(sizes)])]
 
 
 def pack(digits: Ints, base: int) -> Ints:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
-from agreekit.cli import coefficients, comparing, explaining, pairs, streams, studies
+from agreekit.cli import coefficients, comparing, explaining, objects, pairs, streams, studies
 from agreekit.cli.printing import BelowThresholdError, tell_error
 from agreekit.notices import Notice
 from agreekit.text import printable
@@ -29,6 +29,7 @@ COMMANDS: list[Callable[..., None]] = [
     coefficients.bland_altman,
     coefficients.kendall,
     coefficients.cronbach,
+    objects.objects,
     pairs.crosstab,
     comparing.compare,
     explaining.diagnose,

@@ -54,6 +54,10 @@ Benchmark = Annotated[
     str | None, Parameter(group=OUTPUT, help=f"Put each interval into words: {', '.join(BENCHMARKS)}.")
 ]
 Scores = Annotated[str | None, Signed, Parameter(group=COEFFICIENT, help="One score per category: 0,1,5.")]
+Iou = Annotated[
+    float | None,
+    Parameter(group=COEFFICIENT, help="The overlap at which two objects match. By default 1 for spans, 0.5 for boxes."),
+]
 Metric = Annotated[
     str | None,
     Parameter(group=COEFFICIENT, help=f"Krippendorff's distance: {', '.join(LEVELS)}. By default the first."),

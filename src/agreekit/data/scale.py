@@ -106,6 +106,9 @@ class Scale:
     def describe(self, measurements: bool = False) -> str:
         if (measurements or self.unsorted) and self.numbers is not None:
             return f"measurements from {self.numbers.min():g} to {self.numbers.max():g}"
+        if self.kind in ("spans", "boxes"):
+            names = sorted({show(label) for label in {mark[-1] for marks in self.labels for mark in marks}})
+            return f"{self.kind} with {count(len(names), 'label')} ({listing(names, most=12)})"
         shown = [show(label) for label in self.labels[:12]]
         if self.values is not None:
             shown = [f"{label} = {value:g}" for label, value in zip(shown, self.values, strict=False)]

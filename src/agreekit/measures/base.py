@@ -113,6 +113,11 @@ class Measure(ABC):
         """How its options say that cells with lists are compared, if they do."""
         return None
 
+    @property
+    def takes_marks(self) -> bool:
+        """Whether it can compare spans and boxes."""
+        return "spans" in self.kinds
+
     def reduce(self, lazy: LazyRatings) -> Ratings:
         return lazy.reduced(by_rater=True)
 

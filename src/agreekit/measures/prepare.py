@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from agreekit.data.marks import MARKS
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.sums import tally
@@ -48,6 +49,7 @@ def _raters_with_their_own_labels(ratings: Ratings) -> list[Notice]:
         or ratings.scale.declared
         or ratings.scale.numbers is not None
         or ratings.features
+        or ratings.scale.kind in (*MARKS, "objects")
     ):
         return []
     used = tally(ratings.store, ratings.store.frequency, by_rater=True) > 0

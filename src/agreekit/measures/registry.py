@@ -7,7 +7,8 @@ from agreekit.measures.icc import Icc
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.kendall import Kendall
 from agreekit.measures.krippendorff import Krippendorff
+from agreekit.measures.objects import Objects
 
 MEASURES: dict[str, type[Measure]] = {
-    measure.name: measure for measure in (Kappa, Krippendorff, Cronbach, Icc, BlandAltman, Kendall)
+    measure.name: measure for measure in (Kappa, Krippendorff, Cronbach, Icc, BlandAltman, Kendall, Objects)
 }

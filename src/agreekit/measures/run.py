@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from agreekit.data.marks import MARKS, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.errors import AgreementError
@@ -95,6 +96,13 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
 
 
 def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | None, values: Values | None) -> Setting:
+    ratings = ratings if measure.compares_lists == "whole" else with_marks(ratings)
+    if ratings.scale.kind in MARKS and not measure.takes_marks:
+        raise AgreementError(
+            f"The ratings are {_KIND_IN_WORDS[ratings.scale.kind]}, which must be matched one by one. For their "
+            "agreement, use `object_agreement()`.",
+            code="wrong-kind",
+        )
     ratings = settle_lists(ratings, measure.compares_lists)
     if ratings.sessions is not None and len(ratings.raters or ()) == 1:
         sentence = "There is one rater, so this is the agreement between that rater's sessions."
@@ -102,7 +110,7 @@ def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | Non
     ratings = checked_ratings(ratings, categories, values, measure.takes_unsorted)
     # Short scales count as nominal until someone says what they are, and asking for a measure of scores says so.
     is_open = ratings.scale.kind == "nominal" and ratings.scale.stated_kind is None and "ordinal" in measure.kinds
-    if ratings.scale.kind not in measure.kinds and not is_open:
+    if ratings.scale.kind not in (*measure.kinds, *MARKS) and not is_open:
         raise AgreementError(
             f"The ratings are {_KIND_IN_WORDS[ratings.scale.kind]}, which this coefficient cannot compare.",
             code="wrong-kind",

@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Ints
+from agreekit.data.labels import label_array
+from agreekit.data.marks import as_marks
 from agreekit.data.ratings import Ratings, Subjects
+from agreekit.data.scale import Scale
 from agreekit.data.study import Study
 from agreekit.errors import AgreementError
 from agreekit.reading.columns import Column
@@ -25,6 +28,7 @@ from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.lazy.source import LazySource, LazyTable
 from agreekit.reading.lazy.study import holds_measurements, lazy_study, needs_order, obstacle
+from agreekit.reading.objects import held, holds_marks
 from agreekit.reading.shapes import study_of
 from agreekit.reading.shapes.groups import column_and_period
 from agreekit.reading.shapes.keys import cluster_labels
@@ -40,6 +44,7 @@ __all__ = [
     "Expected",
     "as_ratings",
     "as_study",
+    "from_objects",
     "from_table",
     "grouped_study",
     "read",
@@ -171,6 +176,8 @@ def grouped_study(data: Any, layout: Layout, by: Sequence[str], expected: Expect
 
 
 def as_study(data: Any, by: Sequence[str] = ()) -> Study:
+    if not by and holds_marks(data):
+        data = as_ratings(data)
     if isinstance(data, Ratings | LazyRatings):
         return Study({ONLY_VARIABLE: lambda: data})
     return data if isinstance(data, Study) else grouped_study(data, Layout(), by) if by else read_study(data)
@@ -196,12 +203,22 @@ def from_table(
     return ratings if cluster is column else with_clusters(ratings, cluster, table)
 
 
+def from_objects(table: Any, convert: Callable[[Any], Any], cluster: Any = None) -> Ratings:
+    """Ratings from a table in memory whose cells are objects. Each label is what `convert` makes of a cell."""
+    packed, options = held(table, convert)
+    ratings = from_table(packed, cluster=cluster, **options)
+    assert isinstance(ratings, Ratings)
+    return replace(ratings, scale=Scale(label_array(cell.content for cell in ratings.scale.labels)), rivals=())
+
+
 def as_ratings(
     data: Any, cluster: Any = None, reduce: Reduction | None = None, expected: Expected = NOTHING_EXPECTED
 ) -> Ratings:
     """`reduce` brings lazy ratings into memory; by default it keeps who gave which."""
     if isinstance(data, Study):
         data = data.single()
+    if not isinstance(data, Ratings | LazyRatings) and holds_marks(data):
+        return from_objects(data, as_marks, cluster)
     if not isinstance(data, Ratings | LazyRatings):
         try:
             data, cluster = from_table(data, expected, cluster), None

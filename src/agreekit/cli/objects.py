@@ -1,0 +1,31 @@
+"""The command for spans and boxes."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import agreekit as ak
+from agreekit.cli.input import Input
+from agreekit.cli.options import OUTPUT, Files, Iou, Uncertainty
+from agreekit.cli.printing import Output
+
+
+def objects(
+    *files: Files,
+    iou: Iou = None,
+    source: Input | None = None,
+    uncertainty: Uncertainty | None = None,
+    table: Annotated[str | None, Parameter(group=OUTPUT)] = None,
+    output: Output | None = None,
+) -> None:
+    """Agreement on spans of text or on boxes (F1), with where it is lost.
+
+    Parameters
+    ----------
+    table
+        Print the whole of one table: coefficients, labels, raters, pairs or subjects.
+    """
+    output = output or Output()
+    output.check(files)
+    fit = ak.object_agreement((source or Input()).study(files, None), iou=iou)
+    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()), table)

@@ -1,0 +1,135 @@
+"""Spans and boxes, checked and laid out as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from numbers import Real
+from operator import itemgetter
+from typing import Any, NoReturn
+
+import numpy as np
+
+from agreekit.arrays import Floats, Ints
+from agreekit.data.labels import Listed, Marks, label_array
+from agreekit.data.ratings import Ratings
+from agreekit.data.scale import Scale
+from agreekit.errors import AgreementError
+from agreekit.text import count, quote, show
+
+MARKS = ("spans", "boxes")
+_SEQUENCE = (list, tuple, np.ndarray)
+_FORMS = "(start, end, label) for spans or (left, top, right, bottom, label) for boxes"
+
+
+def looks_like_marks(cell: Any) -> bool:
+    if not (isinstance(cell, _SEQUENCE) and getattr(cell, "ndim", 1) and len(cell)):
+        return False
+    mark = cell[0]
+    return (
+        isinstance(mark, _SEQUENCE)
+        and getattr(mark, "ndim", 1) == 1
+        and len(mark) in (3, 5)
+        and all(isinstance(end, Real) for end in mark[:-1])
+    )
+
+
+def as_marks(cell: Any) -> Marks:
+    """What is no mark is kept as a mark of one field, so that `MarkTable` can name its subject."""
+    if isinstance(cell, Marks):
+        return cell
+    if not isinstance(cell, (*_SEQUENCE, set, frozenset)) or isinstance(cell, Mapping):
+        return Marks([(cell,)])
+    return Marks(tuple(mark) if isinstance(mark, _SEQUENCE) else (mark,) for mark in cell)
+
+
+def with_marks(ratings: Ratings) -> Ratings:
+    """Lists that were read as lists and hold spans or boxes, as `Marks`."""
+    labels = ratings.scale.labels
+    if labels.dtype != object or ratings.scale.kind != "objects":
+        return ratings
+    if not any(isinstance(cell, Listed) and looks_like_marks(cell) for cell in labels):
+        return ratings
+    return replace(ratings, scale=Scale(label_array(map(as_marks, labels))))
+
+
+@dataclass(frozen=True)
+class MarkTable:
+    """The distinct marks of every cell of a scale, in order of cell. `low` and `high` are axes x marks."""
+
+    cell: Ints
+    low: Floats
+    high: Floats
+    label: Ints
+    labels: tuple[str, ...]
+    # For each cell, its number of marks before those that it repeats were merged.
+    given: Ints
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.cell, minlength=len(self.given))
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @classmethod
+    def of(cls, ratings: Ratings) -> "MarkTable":
+        cells = ratings.scale.labels
+        used = np.bincount(ratings.store.entries()[2], minlength=len(cells)) > 0
+        given = np.fromiter(map(len, cells), np.intp, len(cells)) * used
+        marks, cell = list(chain.from_iterable(cells[used])), np.repeat(np.arange(len(cells)), given)
+        width = 5 if ratings.scale.kind == "boxes" else 3
+
+        def refuse(places: Any, fault: str) -> NoReturn:
+            others = f" The same is true of {count(len(places) - 1, 'other')}." * (len(places) > 1)
+            mark = f"({', '.join(map(show, marks[places[0]]))})"
+            raise AgreementError(f"{_who(ratings, cell[places[0]])} has {mark}, {fault}.{others}", code="bad-mark")
+
+        if len(odd := np.flatnonzero(np.fromiter(map(len, marks), np.intp, len(marks)) != width)):
+            refuse(odd, f"but a cell must be a list of marks of one kind: {_FORMS}")
+        sides = [list(map(itemgetter(side), marks)) for side in range(width - 1)]
+        if not all(issubclass(kind, Real) for side in sides for kind in set(map(type, side))):
+            odd_ones = [at for at, mark in enumerate(marks) if not all(isinstance(end, Real) for end in mark[:-1])]
+            refuse(odd_ones, f"whose position is not in numbers. The form is {_FORMS}")
+        corners = np.array(sides, dtype=float)
+        if len(odd := np.flatnonzero(~np.isfinite(corners).all(axis=0))):
+            refuse(odd, "whose position is missing or infinite")
+        low, high = np.split(corners, 2)
+        if len(odd := np.flatnonzero((high <= low).any(axis=0))):
+            if width == 5:
+                refuse(odd, "a box with no area. The form is (left, top, right, bottom, label)")
+            if len(backwards := np.flatnonzero(high[0] < low[0])):
+                refuse(backwards, "a span that ends before it starts")
+            refuse(odd, "a span with no length. The end is the first position after the span")
+        names = list(map(itemgetter(-1), marks))
+        try:
+            shown = {name: show(name) for name in set(names)}
+        except TypeError:
+            odd_ones = [at for at, name in enumerate(names) if not isinstance(name, str | Real | None)]
+            refuse(odd_ones, "whose label is neither text nor a number")
+        labels = {name: place for place, name in enumerate(sorted(set(shown.values())))}
+        code = {name: labels[text] for name, text in shown.items()}
+        label = np.fromiter(map(code.__getitem__, names), np.intp, len(names))
+        keys = np.vstack([label, corners[::-1], cell])
+        order = np.lexsort(keys)
+        is_new = np.ones(len(order), dtype=bool)
+        is_new[1:] = np.diff(keys[:, order]).any(axis=0)
+        kept = order[is_new]
+        return cls(cell[kept], low[:, kept], high[:, kept], label[kept], tuple(labels), given)
+
+
+def subject_names(ratings: Ratings) -> list[Any]:
+    """Each row's id, or its place in the input counted from 1."""
+    identity = ratings.identity
+    if identity.ids is not None:
+        return list(identity.ids.tolist())
+    places = np.arange(ratings.store.rows) if identity.kept is None else np.flatnonzero(identity.kept)
+    return list((places + 1).tolist())
+
+
+def _who(ratings: Ratings, cell: int) -> str:
+    row, rater, code = ratings.store.entries()
+    first = min(np.flatnonzero(code == cell), key=row.__getitem__)
+    name = "a rater" if ratings.raters is None else quote(ratings.raters[rater[first]])
+    return f"On subject {quote(subject_names(ratings)[row[first]])}, {name}"

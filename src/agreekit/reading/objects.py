@@ -1,0 +1,102 @@
+"""Tables in memory whose cells are objects, such as lists of spans, which the readers must not look into."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from agreekit.data.labels import label_array
+from agreekit.data.marks import looks_like_marks
+from agreekit.errors import AgreementError
+from agreekit.reading.values import plain
+from agreekit.text import show
+
+_PEEKED = 200
+
+
+@dataclass(eq=False, slots=True)
+class _Held:
+    content: Any
+    place: int
+
+    def __str__(self) -> str:
+        return f"object {self.place}"
+
+
+def is_object(cell: Any) -> bool:
+    """Whether a cell is anything but text, a number, a date or a gap."""
+    is_simple = cell is None or cell is np.ma.masked or isinstance(cell, str | bytes | Number | np.generic)
+    return not (is_simple or hasattr(cell, "isoformat") or type(cell).__name__ == "NAType")
+
+
+def _cells(line: Any) -> Iterable[Any]:
+    if isinstance(line, Mapping):
+        return line.values()
+    is_numeric = getattr(getattr(line, "dtype", None), "kind", "O") != "O"
+    return line if isinstance(line, list | tuple) or (hasattr(line, "tolist") and np.ndim(line) and not is_numeric) else ()
+
+
+def first_cells(data: Any) -> Iterable[Any]:
+    """Some cells from the start of a table, at a cost that does not grow with it."""
+    if hasattr(data, "columns"):
+        import narwhals.stable.v2 as nw
+
+        if hasattr(data, "iloc") and hasattr(data, "to_numpy"):
+            return data.iloc[:_PEEKED, :_PEEKED].to_numpy(object).flat
+        if not nw.dependencies.is_into_dataframe(data):
+            return ()
+        try:
+            frame = nw.from_native(data, eager_only=True).head(_PEEKED)
+        except (TypeError, nw.exceptions.DuplicateError):
+            return ()
+        return chain.from_iterable(one.to_list() for one in frame.iter_columns() if one.dtype in (nw.List, nw.Object))
+    return chain.from_iterable(islice(_cells(line), _PEEKED) for line in islice(_cells(data), _PEEKED))
+
+
+def holds_marks(data: Any) -> bool:
+    return any(map(looks_like_marks, first_cells(data)))
+
+
+def held(data: Any, convert: Callable[[Any], Any]) -> tuple[Any, dict[str, Any]]:
+    """The table with each object in a wrapper that passes for a plain label, and the options that name its columns."""
+    wrappers: dict[int, _Held] = {}
+
+    def hold(cell: Any) -> _Held | None:
+        if not is_object(cell) and plain(cell) is None:
+            return None
+        content = convert(cell)
+        return wrappers.setdefault(id(content), _Held(content, len(wrappers)))
+
+    if isinstance(data, list | tuple | np.ndarray) and not (len(data) and isinstance(data[0], Mapping)):
+        if not all(map(np.iterable, data)) or len(set(map(len, data))) != 1:
+            raise AgreementError(
+                "Ratings need one row per subject and one column per rater, with rows of equal length (None marks a "
+                "gap). For two lists a and b, pass {'A': a, 'B': b}."
+            )
+        return np.stack([label_array(map(hold, row)) for row in data]), {}
+    columns = _columns(data)
+    names = [name for name in columns if any(map(is_object, _cells(columns[name])))]
+    for name in names:
+        column = columns[name]
+        if hasattr(column, "loc"):
+            columns[name] = column.map(hold)
+        else:
+            cells = list(map(hold, _cells(column)))
+            columns[name] = dict(zip(column, cells, strict=True)) if isinstance(column, Mapping) else cells
+    return columns, {"rating": show(names[0])} if len(names) == 1 else {"raters": list(map(show, names)) or None}
+
+
+def _columns(data: Any) -> Any:
+    """A copy whose columns may be replaced."""
+    if hasattr(data, "loc"):
+        return data.copy()
+    if isinstance(data, Mapping):
+        return {name: column.to_list() if hasattr(column, "null_count") else column for name, column in data.items()}
+    if isinstance(data, list | tuple):
+        return {name: [row.get(name) for row in data] for name in dict.fromkeys(chain.from_iterable(data))}
+    import narwhals.stable.v2 as nw
+
+    return nw.from_native(data, eager_only=True).to_dict(as_series=False)
