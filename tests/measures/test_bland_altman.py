@@ -143,3 +143,44 @@ def test_the_commands(run, write):
     for command, analysis in {"bland-altman": ak.bland_altman, "kendall": ak.kendall_w}.items():
         found = json.loads(run(command, file, "--json").out)
         assert found["coefficients"][found["headline"]]["estimate"] == pytest.approx(float(analysis(SCORES[:, :2])))
+
+
+def test_w_is_not_tested_against_a_value_that_random_rankings_exceed():
+    fit = ak.kendall_w(np.random.default_rng(0).normal(size=(60, 4)))
+    with pytest.raises(ak.AgreementError, match=r"value=0\.25"):
+        ak.compare(fit, value=0)
+    assert ak.compare(fit, value=0.25, alternative="greater").p_value > 0.05
+
+
+def test_measuring_the_high_values_again_is_warned_of():
+    rng = np.random.default_rng(0)
+    scores, skipped = rng.normal(size=(600, 1)) + 0.6 * rng.normal(size=(600, 2)), rng.random(600) > 0.2
+    at_random = scores.copy()
+    at_random[skipped, 1] = scores[skipped & (scores[:, 0] < 1), 1] = np.nan
+    with pytest.warns(ak.AgreementWarning) as caught:
+        ak.bland_altman(scores)
+    assert any("regression to the mean" in str(one.message) for one in caught)
+    assert "gaps-follow-ratings" not in [notice.code for notice in ak.bland_altman(at_random).notices]
+
+
+def test_ratios_and_w_have_no_negative_limits():
+    assert ak.bland_altman(SCORES[:, :2], log=True).confint(alternative="less")["bias"].lower == 0
+    assert ak.kendall_w({"a": [3, 2, 1], "b": [2, 1, 3], "c": [1, 3, 2.5]}).confint(0.999)["W"].lower >= 0
+
+
+def test_limits_that_mean_different_things_are_not_compared():
+    frame = pd.DataFrame(SCORES[:, :2], columns=["old", "new"])
+    fit, turned = ak.bland_altman(frame), frame[["new", "old"]]
+    with pytest.raises(ak.AgreementError, match="ratios"):
+        ak.compare([fit, ak.bland_altman(frame, log=True)])
+    with pytest.raises(ak.AgreementError, match="opposite orders"):
+        ak.compare([fit, ak.bland_altman(turned)])
+    assert ak.compare([fit, ak.bland_altman(ak.read(turned, raters=["old", "new"]))]).difference == 0
+
+
+def test_tests_of_the_bias_do_not_depend_on_the_unit():
+    def p_values(unit):
+        fits = [ak.bland_altman(part * unit) for part in (SCORES[:15, :2], SCORES[15:, :2])]
+        return ak.compare(fits, paired=False).p_value, ak.compare(fits[0], value=-unit, method="wald").p_value
+
+    assert p_values(1e-14) == pytest.approx(p_values(1))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, cast
 
@@ -15,6 +15,7 @@ from agreekit.data.scale import Values
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
 from agreekit.estimators.differences import MULTIPLIER, Spread, differences
+from agreekit.estimators.selection import find_selection
 from agreekit.findings import Report, Table
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.intervals import Interval
@@ -25,7 +26,7 @@ from agreekit.measures.run import run
 from agreekit.measures.scores import NUMERIC_KINDS, Slots, numeric_setting, require_named_raters, scores_of
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.text import count, listing, unknown
+from agreekit.text import count, listing, quote, unknown
 
 FIGURES = ("bias", "lower_limit", "upper_limit", "CCC")
 TRUE_VALUES = ("varying", "constant")
@@ -82,6 +83,8 @@ class PairRules:
     unit: float
     log: bool
     is_one_pair: bool
+    # Whether each session is compared apart, as against the raters' means over the sessions.
+    paired: bool
 
     def pair_name(self, pair: tuple[str, str]) -> str:
         return (" / " if self.log else " - ").join(pair)
@@ -124,6 +127,20 @@ class BlandAltmanResult(Result):
     def _shows_other_raters(self) -> bool:
         return False
 
+    def check_comparable(self, other: Result) -> None:
+        if not isinstance(other, BlandAltmanResult):
+            return
+        if self.rules.log != other.rules.log:
+            raise AgreementError(
+                "One of these fits has ratios and another has differences. Give all the same `log`.", code="bad-option"
+            )
+        if self.rules.is_one_pair and [pair[::-1] for pair in self.rules.spreads] == list(other.rules.spreads):
+            raise AgreementError(
+                "These fits subtract the same two raters in opposite orders, which reverses the bias and the limits.",
+                Remedy("Read them in one order with", raters=list(next(iter(self.rules.spreads)))),
+                code="bad-option",
+            )
+
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
         rules = self.rules
         rows = [
@@ -132,7 +149,9 @@ class BlandAltmanResult(Result):
         ]
         table = Table(("pair", "subjects", "sd_of_logs" if rules.log else "sd", "slope", "slope_p_value"), rows)
         table = table.select(table.columns[: 4 if self.clusters else 5])
-        return super().to_report(level, method, **options).adding({}, {"pairs": table.records()}, pairs=table)
+        report = super().to_report(level, method, **options).adding({}, {"pairs": table.records()}, pairs=table)
+        concordances = tuple(self.estimate[rules.name("CCC", pair)] for pair in rules.spreads)
+        return replace(report, overview=[*report.shown[:1], table], headlines=concordances)
 
 
 @dataclass(frozen=True)
@@ -196,7 +215,20 @@ class BlandAltman(Measure):
         if slots.sessions > 1:
             title += ", for single measurements " + ("in one session" if paired else "of a constant true value")
         model = _PairModel((scores - scores.min()) / unit, unit, self.log, raters, bool(paired))
-        return Method(title, "bland_altman", "quadratic", sample, model)
+        return Method(title, "bland_altman", "quadratic", sample, model, _if_selected(setting))
+
+
+def _if_selected(setting: Setting) -> list[Notice]:
+    store = setting.ratings.store
+    found = not store.complete and find_selection(store, scores_of(setting), Sample.of(setting.ratings).cluster_codes)
+    if not found:
+        return []
+    sentence = (
+        f"Whether others measured a subject depends on the value that {quote(found.rater)} got. Only subjects that "
+        "both raters measured are used, so regression to the mean may distort the bias, the limits and the CCC. "
+        "`icc()` uses every rating and allows for this."
+    )
+    return [warning("gaps-follow-ratings", sentence)]
 
 
 @dataclass(frozen=True)
@@ -211,7 +243,7 @@ class _PairModel(Model):
         store, coefficients, apart = stores[0], {}, []
         grid = np.concatenate([self.scores, [np.nan]])[store.grid()].reshape(len(self.raters), -1, store.rows)
         spreads: dict[tuple[str, str], Spread] = {}
-        rules = PairRules(spreads, self.unit, self.log, len(self.raters) == 2)
+        rules = PairRules(spreads, self.unit, self.log, len(self.raters) == 2, self.paired)
         for a, b in combinations(range(len(self.raters)), 2):
             pair = self.raters[a], self.raters[b]
             try:
@@ -226,7 +258,8 @@ class _PairModel(Model):
                 limit = found.bias + found.sd * (sign * MULTIPLIER)
                 value = rules.shown(limit.value)
                 statistic = limit.through(value, self.unit * (value if self.log else 1))
-                coefficients[rules.name(figure, pair)] = Coefficient(statistic, least=-math.inf, most=math.inf)
+                least = 0.0 if self.log else -math.inf
+                coefficients[rules.name(figure, pair)] = Coefficient(statistic, least=least, most=math.inf)
             coefficients[rules.name("CCC", pair)] = Coefficient(found.concordance)
         return Measured(coefficients, notices=_notices(rules, apart, store), rules=rules)
 
