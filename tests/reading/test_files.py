@@ -567,7 +567,7 @@ def test_public_data_as_saved(run, data, file, options, name, value):
         ("bfi_neuroticism.csv", "--raters N1,N2,N3,N4,N5"),
         ("vanbelle2019.csv", "--variable site"),
         ("cifar10h-counts.npy", "--counts"),
-        ("label_studio.json", "nested records"),
+        ("label_studio.json", "--only Category"),
     ],
 )
 def test_unclear_public_data_gives_no_number(run, data, file, remedy):

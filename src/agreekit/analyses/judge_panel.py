@@ -91,7 +91,7 @@ def _doubts(names: tuple[str, ...], is_candidate: Bools, is_member: Bools) -> li
 def _from_own_file(names: tuple[str, ...], ratings: Ratings, is_candidate: Bools) -> Bools:
     """The raters who appear only beside a candidate. Files that all hold one are batches, and nobody's own."""
     found, pairs = np.zeros(len(names), dtype=bool), set(ratings.files_of_raters)
-    if len(ratings.sources) < 2:
+    if len(ratings.sources) < 2 or np.isin(names, ratings.models)[is_candidate].all():
         return found
     if not set(names) <= {rater for rater, _ in pairs}:
         raise AgreementError(

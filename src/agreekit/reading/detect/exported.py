@@ -46,7 +46,7 @@ def export_reading(sheet: Sheet, export: Export, expected: Expected) -> Reading:
         export.subject: "names the task",
         export.rater: "says who did the work",
     }
-    description = f"an export from {export.tool}, with {named(questions, 'question')}"
+    description = f"the export ({export.tool}) with {named(questions, 'question')}"
     models = tuple(sorted(export.models))
     settled = replace(sheet, table=table, layout=roles.adding(rating=questions, ignore=others or None), models=models)
     return Reading(description, {}, settled, "export", reasons, notices=(note("reading", f"Read {description}."),))

@@ -9,6 +9,7 @@ from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.source import LazySource, LazyTable
 from agreekit.reading.rows.header import with_header
 from agreekit.reading.source import FILE_OPTIONS
+from agreekit.reading.tools import label_studio_flat
 
 LARGE_TEXT_BYTES = 200_000_000
 LARGE_PARQUET_ROWS = 5_000_000
@@ -60,6 +61,8 @@ def _text(path: Path, layout: Layout) -> LazySource | None:
     ):
         return None
     top, _ = with_header(text_table(start, layout), layout)
+    if not layout.lazy and set(top.names) >= label_studio_flat.KEYS:
+        return None
     assert top.text is not None
     frame = pl.scan_csv(
         path,

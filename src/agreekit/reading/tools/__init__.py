@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from agreekit.reading.tools import argilla, coco, doccano, label_studio, label_studio_flat, mturk, prodigy
+from agreekit.reading.tools import argilla, by_rater, coco, doccano, label_studio, label_studio_flat, mturk, prodigy
 from agreekit.reading.tools.export import Export, export_of
 from agreekit.reading.tools.files import Files
 from agreekit.reading.tools.work import Work
 
-# Each gives None for files that are not its tool's. doccano's have the fewest marks of their own, so they come last.
+# Each gives None for files that are not its tool's. Those with the fewest marks of their own come last.
 READERS: tuple[Callable[[Files], Work | None], ...] = (
     label_studio.read,
     label_studio_flat.read,
@@ -16,6 +16,7 @@ READERS: tuple[Callable[[Files], Work | None], ...] = (
     mturk.read,
     coco.read,
     doccano.read,
+    by_rater.read,
 )
 # With one of these the user describes a table, and the file is read as one.
 OF_A_PLAIN_TABLE = frozenset({"pattern", "explode", "counts", "crosstab", "raters_in_rows", "join", "fill_down"})
@@ -25,4 +26,4 @@ def export_in(files: Files) -> Export | None:
     if OF_A_PLAIN_TABLE.intersection(files.layout.given()):
         return None
     work = next(filter(None, (read(files) for read in READERS)), None)
-    return work and export_of(work)
+    return None if work is None else export_of(work)

@@ -58,8 +58,9 @@ def _read_file(whole: Record, work: Work) -> None:
             work.add(image["file_name"], rater, {"boxes": drawn[key][rater]}, plain_fields(image))
     if unlisted:
         sentence = (
-            f"For {count(len(unlisted), 'image')} ({listing(map(quote, unlisted[:6]), len(unlisted))}), 'rater_list' is "
-            "missing or lacks a rater. A rater who is not listed and drew nothing is not counted, which raises agreement."
+            f"For {count(len(unlisted), 'image')} ({listing(map(quote, unlisted[:6]), len(unlisted))}), "
+            "'rater_list' is missing or lacks a rater. A rater who is not listed and drew nothing is not counted, "
+            "which raises agreement."
         )
         work.notices.append(warning("raters-unlisted", sentence))
 

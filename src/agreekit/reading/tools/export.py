@@ -47,7 +47,7 @@ def export_of(work: Work) -> Export:
     rated = tuple(column.name for column in questions if column.name not in prose and column.filled.any())
     if not rated:
         found = "".join(f" {notice.sentence}" for notice in notices)
-        raise AgreementError(f"This {work.tool} export has no answers that can be compared.{found}")
+        raise AgreementError(f"The export ({work.tool}) has no answers that can be compared.{found}")
     subject, rater = (_unlike(name, asked) for name in (work.subject, work.rater))
     columns = [
         object_column(subject, [entry.task for entry in entries]),

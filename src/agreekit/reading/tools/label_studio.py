@@ -24,8 +24,8 @@ def read(files: Files) -> Work | None:
             name, data = task["id"], task["data"]
             if seen.setdefault(name, data) != data:
                 work.clashes.append(name)
-            about = plain_fields({**data, "meta": task.get("meta")}, "meta")
-            about = {key: value for key, value in about.items() if key != "meta" or value is not None}
+            about = {"data.id" if key == "id" else key: value for key, value in plain_fields(data).items()}
+            about |= plain_fields({"meta": task.get("meta") or {}}, "meta")
             for _ in task.get("drafts") or ():
                 work.set_aside("draft")
             annotations = _annotations(task)

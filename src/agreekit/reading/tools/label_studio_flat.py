@@ -9,13 +9,13 @@ from agreekit.reading.tools.label_studio import add_value, length_of
 from agreekit.reading.tools.work import Work, unpacked
 from agreekit.text import listing, quote
 
-_KEYS = {"id", "annotator", "annotation_id"}
-_BOOKKEEPING = {*_KEYS, "created_at", "updated_at", "lead_time", "agreement", "history", "reviews", "was_cancelled"}
+KEYS = {"id", "annotator", "annotation_id"}
+_BOOKKEEPING = {*KEYS, "created_at", "updated_at", "lead_time", "agreement", "history", "reviews", "was_cancelled"}
 _RESULT_FIELDS = {"choices", "taxonomy", "rating", "number", "labels", "rectanglelabels", "original_width"}
 
 
 def read(files: Files) -> Work | None:
-    if not files.have(lambda row: row.keys() >= _KEYS, flat=True):
+    if not files.have(lambda row: row.keys() >= KEYS, flat=True):
         return None
     rows = [row for row in files.rows() if isinstance(row, dict)]
     names = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in _BOOKKEEPING]
@@ -48,7 +48,7 @@ def read(files: Files) -> Work | None:
 def _between_id_and_annotator(row: Record) -> list[str]:
     """JSON-MIN has the task's data before the id, and the answers after it."""
     names = list(row)
-    return names[names.index("id") + 1 : names.index("annotator")] if row.keys() >= _KEYS and names[0] != "id" else []
+    return names[names.index("id") + 1 : names.index("annotator")] if row.keys() >= KEYS and names[0] != "id" else []
 
 
 def _values(cell: Any) -> list[Record] | None:

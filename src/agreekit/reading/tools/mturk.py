@@ -1,6 +1,7 @@
 """Amazon Mechanical Turk's batch results: a row for each assignment, with the answers in `Answer.` columns."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from agreekit.reading.rows.filters import Condition
@@ -47,7 +48,7 @@ def _flag(cell: Any) -> str:
     return "" if cell is None else str(cell).strip().casefold()
 
 
-def _one_hot(names: list[str], rows: list[Record]) -> dict[str, dict[str, str]]:
+def _one_hot(names: list[str], rows: Sequence[Record]) -> dict[str, dict[str, str]]:
     """Radio buttons and checkboxes come as Answer.question.option, true or false. Gives each column's option."""
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for name in names:
