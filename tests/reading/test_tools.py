@@ -306,6 +306,12 @@ def test_known_f1(data, file, f1):
     assert float(ak.object_agreement(ak.read_study(data / file))) == pytest.approx(f1, abs=1e-6)
 
 
+def test_mturk_rejections_are_set_aside_whatever_the_case_of_the_header(write):
+    rows = "h1,a,Approved,x\nh1,b,Approved,x\nh1,c,Rejected,y\nh2,a,Approved,y\nh2,b,Approved,y\n"
+    path = write("batch.csv", "HITID,WORKERID,ASSIGNMENTSTATUS,ANSWER.LABEL\n" + rows)
+    assert ak.read(path).raters == ak.read(path, rating="Answer.*").raters == ("a", "b")
+
+
 def test_known_kappa_of_prodigy(data):
     fit = ak.kappa(ak.read(data / "prodigy.jsonl"))
     assert (float(fit), fit.compared_subjects) == (pytest.approx(0.6830, abs=5e-5), 593)
@@ -315,4 +321,4 @@ def test_each_rater_keeps_their_file(data):
     ratings = ak.read([data / "alttest" / f"mtbench_{kind}.json" for kind in ("humans", "models")])
     assert {("author_0", "mtbench_humans"), ("gpt-4o", "mtbench_models")} <= set(ratings.files_of_raters)
     panel = ak.kappa(ak.read(ratings.sources, raters=["author*", "expert*"]), estimator="ipw")
-    assert panel.estimates["Fleiss"] == pytest.approx(0.4948, abs=5e-5)
+    assert panel.estimate["Fleiss"] == pytest.approx(0.4948, abs=5e-5)

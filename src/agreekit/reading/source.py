@@ -114,7 +114,7 @@ class Source:
             return export_in(Files({name: table for name, (table, _) in self._rows(layout).items()}, layout))
 
     def sheet(self, layout: Layout) -> Sheet:
-        roles = ("subject", "rater", "rating", "where")
+        roles = ("subject", "rater", "rating", "only", "where")
         export = self._once("export", layout, (*FILE_OPTIONS, *OF_A_PLAIN_TABLE, *roles), lambda: self._export(layout))
         if export is not None:
             return Sheet(export.table, layout, self.files is not None, files=self.files or (), export=export)

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from agreekit.reading.rows.filters import Condition
-from agreekit.reading.table import name_key
+from agreekit.reading.table import globbed, matching, name_key
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import Choices, Work, unpacked
 
@@ -15,15 +16,17 @@ _ANSWER, _STATUS = "Answer.", "AssignmentStatus"
 def read(files: Files) -> Work | None:
     if not files.have(_is_assignment, flat=True):
         return None
-    rows = [row for row in files.rows() if isinstance(row, dict)]
+    rows = [_as_exported(row) for row in files.rows() if isinstance(row, dict)]
     names = list(dict.fromkeys(name for row in rows for name in row if name.startswith(_ANSWER)))
     one_hot = _one_hot(names, rows)
     options = {name for group in one_hot.values() for name in group}
     # The user may name a column as the file does.
-    asked_as = {name: name if name in (files.layout.rating or ()) else name.removeprefix(_ANSWER) for name in names}
+    wanted = [name for name in (*(files.layout.rating or ()), *(files.layout.only or ())) if isinstance(name, str)]
+    named = {names[place] for name in wanted if "." in name for place in globbed(name, names) or matching(name, names)}
+    asked_as = {name: name if name in named else name.removeprefix(_ANSWER) for name in names}
     picks_status = any(name_key(one.column) == name_key(_STATUS) for one in Condition.all_of(files.layout.where))
     work = Work("MTurk", "HITId", "WorkerId", omits_empty=False)
-    for row in files.records(work):
+    for row in map(_as_exported, files.records(work)):
         if str(row.get(_STATUS)).strip().casefold() == "rejected" and not picks_status:
             work.set_aside("rejected assignment")
             continue
@@ -41,7 +44,20 @@ def read(files: Files) -> Work | None:
 
 
 def _is_assignment(row: Record) -> bool:
-    return "HITId" in row and "WorkerId" in row and any(name.startswith(_ANSWER) for name in row)
+    names = _as_exported(row)
+    return "HITId" in names and "WorkerId" in names and any(name.startswith(_ANSWER) for name in names)
+
+
+def _as_exported(row: Record) -> Record:
+    return {_own_name(name): cell for name, cell in row.items()}
+
+
+@lru_cache(maxsize=1 << 12)
+def _own_name(name: str) -> str:
+    """A spreadsheet or a script may have changed the letter case of the header."""
+    if name.casefold().startswith(_ANSWER.casefold()):
+        return _ANSWER + name[len(_ANSWER) :]
+    return next((own for own in ("HITId", "WorkerId", _STATUS) if name_key(own) == name_key(name)), name)
 
 
 def _flag(cell: Any) -> str:
