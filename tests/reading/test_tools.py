@@ -308,7 +308,7 @@ def test_known_f1(data, file, f1):
 
 def test_mturk_rejections_are_set_aside_whatever_the_case_of_the_header(write):
     rows = "h1,a,Approved,x\nh1,b,Approved,x\nh1,c,Rejected,y\nh2,a,Approved,y\nh2,b,Approved,y\n"
-    path = write("batch.csv", "HITID,WORKERID,ASSIGNMENTSTATUS,ANSWER.LABEL\n" + rows)
+    path = write("HITID,WORKERID,ASSIGNMENTSTATUS,ANSWER.LABEL\n" + rows)
     assert ak.read(path).raters == ak.read(path, rating="Answer.*").raters == ("a", "b")
 
 
