@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from agreekit.data.labels import loose_key
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import Drawn, Work, plain_fields, text_length, unpacked
+from agreekit.text import quote
 
 _USERS = ".responses.users"
+_UNFINISHED = ("draft", "discarded", "pending")
 
 
 def read(files: Files) -> Work | None:
@@ -22,10 +25,13 @@ def read(files: Files) -> Work | None:
             length = max(map(text_length, texts)) if "fields" in row and texts else text_length(None)
             by_user: dict[Any, dict[str, Any]] = defaultdict(dict)
             for question, user, status, value in list(_responses(row)):
-                if status in (None, "submitted"):
+                state = loose_key(status or "submitted")
+                if state == "submitted":
                     by_user[user][question] = _answer(question, value, task, length, work)
+                elif state in _UNFINISHED:
+                    work.set_aside(f"{state} response")
                 else:
-                    work.set_aside(f"{status} response")
+                    work.fault("response", f"with the unknown status {quote(status)}", task)
             for question, agent, value in _suggestions(row):
                 work.models.add(model := f"model {agent or ''}".strip())
                 by_user[model][question] = _answer(question, value, task, length, work)
