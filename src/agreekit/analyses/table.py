@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agreekit.analyses.groups import gathered, group_notices
-from agreekit.analyses.table_layout import Layout
+from agreekit.analyses.table_layout import TableLayout
 from agreekit.analyses.table_plans import Choice
 from agreekit.analyses.table_rows import Draft, Row
 from agreekit.benchmarks import benchmark_called
@@ -47,7 +47,7 @@ class AgreementTable(Exportable):
             "Read": count(len({row.variable for row in self.rows}), "variable"),
             "Interval": f"{100 * self.level:g}%, {holds_for(self.generalize)}",
         }
-        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
+        layout = TableLayout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
         tables = {"rows": table} | ({"tests": self.tests} if self.by else {})
         estimates = tuple(row.estimate for row in self.rows)
         return Report(facts, tables, self.notices, layout.on_screen(), None, self.sources, layout.published, estimates)

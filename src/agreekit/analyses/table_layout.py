@@ -75,7 +75,7 @@ def _method(row: Row, fit: Result | None, generalize: bool) -> str:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     rows: Sequence[Row]
     fits: Sequence[Result | None]
     level: float

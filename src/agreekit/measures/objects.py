@@ -76,7 +76,9 @@ def marked_variable(study: Study) -> Any:
     if len(marked) == 1:
         # A variable that cannot be read may be the one that was meant.
         unread = (
-            warning("variable-unread", f"Used {quote(marked[0])}. {quote(name)} cannot be read: {error.notice.sentence}")
+            warning(
+                "variable-unread", f"Used {quote(marked[0])}. {quote(name)} cannot be read: {error.notice.sentence}"
+            )
             for name, error in faults
         )
         return study[marked[0]].noting(unread)
@@ -113,7 +115,9 @@ class Objects(Measure):
     iou: float | None = None
 
     def __post_init__(self) -> None:
-        if self.iou is not None and (isinstance(self.iou, bool) or not (isinstance(self.iou, Real) and 0 < self.iou <= 1)):
+        if self.iou is not None and (
+            isinstance(self.iou, bool) or not (isinstance(self.iou, Real) and 0 < self.iou <= 1)
+        ):
             raise AgreementError(
                 f"`iou` is a share above 0 and at most 1, but it is {self.iou!r}.",
                 Remedy("To accept an overlap of one half, use", iou=0.5),

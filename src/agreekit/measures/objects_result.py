@@ -63,7 +63,9 @@ class ObjectsResult(Result):
             own = (matches.marks.sizes[pairs.cells] * pairs.weight).ravel()
             found = _by_group(sample, pairs.raters.ravel(), both[0], both[1], both[2], level, own)
             tables["raters"] = Table(("rater", *_FIGURES), [(names[at], *rest) for at, *rest in found], "By rater")
-            found = _by_group(sample, pairs.raters[0] * len(names) + pairs.raters[1], pairs.row, agreeing, objects, level)
+            found = _by_group(
+                sample, pairs.raters[0] * len(names) + pairs.raters[1], pairs.row, agreeing, objects, level
+            )
             rows = [(names[at // len(names)], names[at % len(names)], *rest) for at, *rest in found]
             tables["pairs"] = Table(("first", "second", *_FIGURES), rows, "By pair of raters")
         tables["subjects"] = _by_subject(sample, *(np.bincount(pairs.row, one, sample.store.rows) for one in weighted))
@@ -80,7 +82,11 @@ class ObjectsResult(Result):
         return replace(
             report.adding({"Objects": f"{self.objects:,} compared"}, {}, **tables),
             overview=[report.table(), *shown],
-            values=lambda: {**earlier(), **values, **{f"by_{name[:-1]}": one.records() for name, one in tables.items()}},
+            values=lambda: {
+                **earlier(),
+                **values,
+                **{f"by_{name[:-1]}": one.records() for name, one in tables.items()},
+            },
         )
 
 

@@ -36,7 +36,9 @@ def _cells(line: Any) -> Iterable[Any]:
     if isinstance(line, Mapping):
         return line.values()
     is_numeric = getattr(getattr(line, "dtype", None), "kind", "O") != "O"
-    return line if isinstance(line, list | tuple) or (hasattr(line, "tolist") and np.ndim(line) and not is_numeric) else ()
+    return (
+        line if isinstance(line, list | tuple) or (hasattr(line, "tolist") and np.ndim(line) and not is_numeric) else ()
+    )
 
 
 def first_cells(data: Any) -> Iterable[Any]:
