@@ -5,6 +5,8 @@ from .analyses.compare import Comparison as Comparison
 from .analyses.compare import compare as compare
 from .analyses.conflicts import Conflicts as Conflicts
 from .analyses.conflicts import conflicts as conflicts
+from .analyses.consensus import Consensus as Consensus
+from .analyses.consensus import consensus as consensus
 from .analyses.crosstab import Crosstab as Crosstab
 from .analyses.crosstab import crosstab as crosstab
 from .analyses.diagnose import Diagnosis as Diagnosis

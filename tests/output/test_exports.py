@@ -11,6 +11,7 @@ RESULTS = {
     "fit": ak.kappa,
     "comparison": lambda ratings: ak.compare(ak.kappa(ratings), value=0.4),
     "table": ak.table,
+    "consensus": ak.consensus,
     "diagnosis": ak.diagnose,
     "judgement": lambda ratings: ak.judge(ratings, judge="reader_a"),
     "crosstab": lambda ratings: ak.crosstab(ratings, reference=ratings.raters[0]),

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.analyses.diagnose_labels import subject_names
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description
 from agreekit.data.sums import count_matrix
@@ -127,7 +126,7 @@ def _conflicts_in(variable: str, ratings: Ratings) -> Iterator[_Conflict]:
     for row, rater, code in zip(*(values.tolist() for values in listed(store.take(differ))), strict=True):
         name = f"rating {len(given[row]) + 1}" if store.raters is None else store.raters[rater]
         given[row][name] = show(ratings.scale.labels[code])
-    subjects = subject_names(identity, rows) if identity.subjects is None else identity.subjects[rows].tolist()
+    subjects = identity.names(rows) if identity.subjects is None else identity.subjects[rows].tolist()
     sessions = [None] * len(rows) if identity.sessions is None else identity.sessions[rows].tolist()
     for subject, session, own in zip(subjects, sessions, given, strict=True):
         yield _Conflict(variable, subject, session, own)

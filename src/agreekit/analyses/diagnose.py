@@ -22,6 +22,7 @@ from agreekit.analyses.diagnose_measurements import (
 )
 from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, MOST_SHARES, lights_kappa, pair_table, rater_table
 from agreekit.analyses.headline import Headline
+from agreekit.analyses.per_label import are_sets, labels_held, pooled_over_labels
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.errors import require_whole, warn_of_doubts
@@ -31,11 +32,13 @@ from agreekit.exports import Exportable
 from agreekit.findings import Report, Table, cut_short
 from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
+from agreekit.kernels.label_sets import PER_LABEL, membership
 from agreekit.kernels.weights import Weight
 from agreekit.measures.bland_altman import BlandAltmanResult
 from agreekit.measures.icc import Icc
 from agreekit.measures.icc_result import IccResult
 from agreekit.measures.kappa import Kappa
+from agreekit.measures.lists import settle_lists
 from agreekit.measures.run import fit_setting, prepare, run
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy, note
@@ -99,7 +102,8 @@ class Diagnosis(Exportable):
             return table
         kept = table.columns[:_PRINTED_COLUMNS]
         shares = sum(column.startswith("share ") for column in kept)
-        labels = self.overall.evidence.sample.ratings.scale.size
+        scale = self.overall.evidence.sample.ratings.scale
+        labels = len(membership(scale)[0]) if self.overall.weight == PER_LABEL else scale.size
         return replace(table.select(kept), title=f"{table.title} (with the shares of {shares} labels, of {labels:,})")
 
     def to_report(self, rows: int = _PRINTED_ROWS) -> Report:
@@ -140,7 +144,8 @@ def diagnose(
     """Break kappa down by rater, pair of raters, category and subject.
 
     On measurements, unless a weight or an estimator is given, it gives the ICC with the raters' offsets, each pair's
-    limits of agreement and the subjects whose measurements differ most.
+    limits of agreement and the subjects whose measurements differ most. Sets of labels go label by label, unless a
+    weight is given.
 
     Args:
         data: `Ratings`, or anything with a row per subject and a column per rater.
@@ -166,6 +171,8 @@ def diagnose(
     ratings = as_ratings(data, cluster).with_sorted_scale()
     if estimator == "auto" and weight is None and categories is None and values is None and are_measurements(ratings):
         diagnosis = diagnose_measurements(run(Icc(), ratings), level, top)
+    elif weight is None and values is None and are_sets(ratings):
+        diagnosis = diagnose_sets(ratings.on_scale(categories), level, top, measure.estimator)
     else:
         diagnosis = diagnose_setting(measure, prepare(measure, ratings, categories, values), level, top)
     warn_of_doubts(diagnosis.notices)
@@ -181,21 +188,33 @@ def diagnose_setting(measure: Kappa, setting: Setting, level: float, top: int | 
         weights = "" if setting.weight in ("nominal", "hubert") else f" with {setting.weight} weights"
         sentence = f"Light's kappa{weights}, the mean over all {len(parts['pairs'].rows):,} pairs, is {light:.4f}."
         parts["pairs"] = replace(parts["pairs"], footnotes=(sentence,))
-    notices = list(headline.fit.notices)
+    notices, labels = list(headline.fit.notices), len(labels_held(setting)[0])
     if store.raters is not None and len(store.raters) > MOST_PAIRED_RATERS:
         sentence = (
             f"Pairs are listed only among the {MOST_PAIRED_RATERS} raters with the most ratings, of "
             f"{len(store.raters):,} raters in all."
         )
         notices.append(note(cut_short("pairs"), sentence))
-    if store.raters is not None and store.categories > MOST_SHARES and not setting.measurements:
-        sentence = f"The raters' shares are listed for the {MOST_SHARES} commonest labels, of {store.categories:,}."
+    if store.raters is not None and labels > MOST_SHARES and not setting.measurements:
+        sentence = f"The raters' shares are listed for the {MOST_SHARES} commonest labels, of {labels:,}."
         notices.append(note(cut_short("raters"), sentence))
-    if store.categories > MOST_CATEGORIES and not setting.measurements:
-        sentence = f"Only the {MOST_CATEGORIES} commonest categories are listed, of {store.categories:,}."
+    if labels > MOST_CATEGORIES and not setting.measurements:
+        sentence = f"Only the {MOST_CATEGORIES} commonest categories are listed, of {labels:,}."
         notices.append(note("many-categories", sentence))
     notices += _unlisted(setting.ratings, parts["subjects"])
     return Diagnosis(headline.fit, parts, level, tuple(notices))
+
+
+def diagnose_sets(ratings: Ratings, level: float, top: int | None, estimator: Estimator | None = None) -> Diagnosis:
+    measure = Kappa(estimator, "nominal", models_gaps=False)
+    diagnosis = diagnose_setting(
+        measure, pooled_over_labels(prepare(measure, settle_lists(ratings, "sets"))), level, top
+    )
+    sentence = (
+        "Each label is taken as a yes-or-no question, and the kappas overall, of raters and of pairs pool all the "
+        "labels. `table()` gives Krippendorff's alpha for the whole sets."
+    )
+    return replace(diagnosis, notices=(*diagnosis.notices, note("label-by-label", sentence)))
 
 
 def diagnose_measurements(fit: Result, level: float, top: int | None) -> Diagnosis:

@@ -1,12 +1,14 @@
 """The tables on categories, their confusions, and disputed subjects."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit.analyses.headline import Headline, worst_first
-from agreekit.arrays import Floats, Ints, ratio
-from agreekit.data.ratings import Ratings, Subjects
+from agreekit.analyses.per_label import labels_held
+from agreekit.arrays import Floats, ratio
+from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.estimators import ESTIMATORS
@@ -14,6 +16,9 @@ from agreekit.estimators.base import subject_disagreement
 from agreekit.findings import Table
 from agreekit.kernels.losses import Nominal
 from agreekit.text import listing, quote, show
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 CATEGORY_COLUMNS = ("category", "ratings", "kappa", "lower", "upper", "confused_with", "share_of_disagreements")
 CONFUSION_COLUMNS = ("first", "second", "meetings", "by_chance", "ratio")
@@ -28,24 +33,18 @@ def category_tables(headline: Headline) -> tuple[Table, Table]:
     if headline.setting.measurements:
         return Table(CATEGORY_COLUMNS, []), Table(CONFUSION_COLUMNS, [])
     store = ratings.store
-    totals = tally(store, store.frequency, by_rater=False)[0]
+    names, members = labels_held(headline.setting)
+    totals = tally(store, store.frequency, by_rater=False)[0] @ members
     codes = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(totals))])
-    labels = [show(label) for label in ratings.scale.labels[codes]]
-    # Krippendorff's coincidences: each rating meets the subject's other ratings with a total weight of one.
-    counts = count_matrix(store)
-    weighted = counts[:, codes].T.multiply(store.frequency * (store.sizes > 1) / np.maximum(store.sizes - 1, 1)).tocsr()
-    meetings = (weighted @ counts[:, codes]).toarray()
-    disagreements = weighted @ store.sizes - meetings.diagonal()
-    np.fill_diagonal(meetings, 0)
-    pairable = tally(store, store.frequency * (store.sizes > 1), by_rater=False)[0]
-    by_chance = np.outer(pairable[codes], pairable[codes]) / (pairable.sum() - 1) * (1 - np.eye(len(codes)))
+    labels, held = [show(names[code]) for code in codes], members[:, codes]
+    meetings, disagreements, by_chance = _meetings(store, held)
     # Shrunk towards the overall ratio, so that two rare categories that met once do not lead.
     prior = _PRIOR_MEETINGS * ratio(meetings.sum(), by_chance.sum())
     confusion = (meetings + prior) / (by_chance + _PRIOR_MEETINGS) * (meetings > 0)
 
     rows = []
     for place, code in enumerate(codes):
-        rest = store.recoded((np.arange(store.categories) != code).astype(int), 2)
+        rest = store.recoded((held[:, [place]].toarray()[:, 0] == 0).astype(int), 2)
         _, *kappa = headline.of_part(rest, ratings.identity.clusters, Nominal(2), ESTIMATORS[headline.fit.estimator]())
         other = int(confusion[place].argmax())
         partner = (
@@ -61,6 +60,22 @@ def category_tables(headline: Headline) -> tuple[Table, Table]:
     return Table(CATEGORY_COLUMNS, [rows[place] for place in order], total=used), Table(CONFUSION_COLUMNS, confusions)
 
 
+def _meetings(store: Store, held: "csr_array") -> tuple[Floats, Floats, Floats]:
+    """How often one label was given in the place of another, or of anything else, and how often chance would do so.
+
+    These are Krippendorff's coincidences: each rating meets the subject's other ratings with a total weight of one.
+    """
+    counts, pairable = count_matrix(store), store.frequency * (store.sizes > 1)
+    pairs = (counts.T.multiply(pairable / np.maximum(store.sizes - 1, 1)).tocsr() @ counts).tocoo()
+    difference = held[pairs.row] - held[pairs.col]
+    only_first = difference.maximum(0).T.multiply(pairs.data).tocsr()
+    totals = tally(store, pairable, by_rater=False)[0]
+    together = (held.T.multiply(totals) @ held).toarray()
+    without = together.diagonal()[:, None] - together
+    meetings = (only_first @ (-difference).maximum(0)).toarray()
+    return meetings, only_first.sum(axis=1), without * without.T / (totals.sum() - 1)
+
+
 def subject_table(headline: Headline, top: int | None) -> Table:
     """The subjects with the greatest mean loss between their ratings; among equals, those with more ratings."""
     ratings = headline.setting.ratings
@@ -74,11 +89,11 @@ def disputed_subjects(ratings: Ratings, disagreement: Floats, column: str, top: 
         return Table(header, [])
     disputed = int(np.count_nonzero(disagreement))
     order = np.lexsort((-store.sizes, -disagreement))[:disputed][:top]
-    names = subject_names(ratings.identity, order)
+    names = ratings.identity.names(order)
     chosen = np.zeros(store.rows, dtype=bool)
     chosen[order] = True
     given = (
-        dict(zip(np.sort(order), _ratings_in_words(store.take(chosen), ratings.scale.labels), strict=True))
+        dict(zip(np.sort(order), ratings_in_words(store.take(chosen), ratings.scale.labels), strict=True))
         if names
         else {}
     )
@@ -89,13 +104,7 @@ def disputed_subjects(ratings: Ratings, disagreement: Floats, column: str, top: 
     )
 
 
-def subject_names(identity: Subjects, rows: Ints) -> list[str]:
-    if identity.ids is not None:
-        return [show(name) for name in identity.ids[rows]]
-    return [f"#{place + 1}" for place in np.flatnonzero(np.asarray(identity.kept))[rows]]
-
-
-def _ratings_in_words(store: Store, labels: np.ndarray) -> list[str]:
+def ratings_in_words(store: Store, labels: np.ndarray) -> list[str]:
     if store.raters is not None and len(store.raters) <= _MOST_NAMED_RATERS:
         return [
             "; ".join(

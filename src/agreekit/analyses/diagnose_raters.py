@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from agreekit.analyses.headline import Headline, worst_first
+from agreekit.analyses.per_label import labels_held
 from agreekit.arrays import Array, Floats, Ints, ratio, renumber
 from agreekit.data import sets
 from agreekit.data.combinatorics import subsets
@@ -53,8 +54,10 @@ def rater_table(headline: Headline) -> Table:
             found.subjects > 0, (found.own_shares - found.other_shares) @ scale.scores("An offset"), np.nan
         )
     if not setting.measurements:
-        for code in np.sort(np.argsort(-totals.sum(axis=0), kind="stable")[:MOST_SHARES]):
-            columns[f"share {show(scale.labels[code])}"] = totals[:, code] / totals.sum(axis=1)
+        labels, members = labels_held(setting)
+        uses = totals @ members
+        for code in np.sort(np.argsort(-uses.sum(axis=0), kind="stable")[:MOST_SHARES]):
+            columns[f"share {show(labels[code])}"] = uses[:, code] / totals.sum(axis=1)
     order = worst_first(kappas, found.subjects, headline.value)
     return Table(tuple(columns), list(zip(*(column[order].tolist() for column in columns.values()), strict=True)))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,8 +10,13 @@ from agreekit import limits
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Scale
+from agreekit.kernels.label_sets import PER_LABEL, membership, set_loss
 from agreekit.measures.lists import settle_lists
+from agreekit.measures.setting import Setting
 from agreekit.text import show
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _ABSENT_OR_PRESENT = Scale(label_array(["no", "yes"]), declared=True, ordered=True)
 
@@ -28,3 +34,23 @@ def label_by_label(ratings: Ratings, labels: list[object]) -> Iterator[Ratings]:
     sets = replace(settle_lists(ratings, "sets"), notices=(), rivals=())
     for label in labels:
         yield sets.recoded(_ABSENT_OR_PRESENT, np.array([label in one for one in sets.scale.labels], dtype=np.intp))
+
+
+def are_sets(ratings: Ratings) -> bool:
+    return ratings.features is None and settle_lists(ratings, None).scale.kind == "sets"
+
+
+def pooled_over_labels(setting: Setting) -> Setting:
+    """Kappa then sums the labels' observed disagreements, and their chance disagreements, before it divides."""
+    return replace(setting, kernel=set_loss(PER_LABEL, setting.ratings.scale), weight=PER_LABEL, rivals=())
+
+
+def labels_held(setting: Setting) -> tuple[list[Any], "csr_array"]:
+    """The labels to report on, and which category (rows) holds which. Outside sets, each holds only itself."""
+    from scipy.sparse import csr_array
+
+    scale = setting.ratings.scale
+    if setting.weight == PER_LABEL:
+        return membership(scale)
+    codes = np.arange(scale.size)
+    return scale.labels.tolist(), csr_array((np.ones(scale.size), (codes, codes)))

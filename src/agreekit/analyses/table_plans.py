@@ -52,6 +52,9 @@ def plans_for(ratings: Ratings, choice: Choice) -> list[RowPlan]:
     """A plan for each kind of scale that the ratings may be on."""
     scale = settle_lists(ratings, Kappa(weight=choice.weight).compares_lists).scale
     name, weight, kind = choice.coefficient or "", choice.weight, scale.kind
+    if kind == "sets" and weight is None and name in ("kappa", *CHANCE_MODELS):
+        # A kappa of whole sets would give no credit for shared labels, so there are only the labels' own rows.
+        return []
     with_order = "ordinal" if kind == "nominal" else kind
     if name.startswith("ICC"):
         return [RowPlan(with_order, Icc(), None if name == "ICC" else name)]

@@ -11,7 +11,7 @@ from agreekit.analyses.groups import ABOUT_OTHER_FIGURES, equality_test, gathere
 from agreekit.analyses.per_label import label_by_label, labels_in_sets
 from agreekit.analyses.table_plans import Choice, RowPlan, plans_for
 from agreekit.benchmarks import in_words
-from agreekit.chance import coefficient_called
+from agreekit.chance import CHANCE_MODELS, coefficient_called
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.errors import AgreementError
@@ -75,7 +75,10 @@ class Draft:
         self.notices[name] = []
         try:
             ratings = as_ratings(study[name], reduce=Kappa().reduce)
-            plans, labels = plans_for(ratings, choice), labels_in_sets(ratings) if per_label else []
+            plans = plans_for(ratings, choice)
+            labels = labels_in_sets(ratings) if per_label or not plans else []
+            if not (plans or labels):
+                raise AgreementError("Every set of labels is empty.", code="undefined")
         except AgreementError as error:
             self.notices[name] += self._add_problem(Row(name), error)
             return
@@ -85,7 +88,11 @@ class Draft:
         in_group = cache(lambda group: list(label_by_label(groups[group](), labels)))
         for place, presence in enumerate(label_by_label(ratings, labels) if labels else ()):
             own = {group: partial(lambda group, place: in_group(group)[place], group, place) for group in groups}
-            plan = RowPlan("nominal", Kappa(choice.estimator, "nominal"))
+            plan = RowPlan(
+                "nominal",
+                Kappa(choice.estimator, "nominal"),
+                choice.coefficient if choice.coefficient in CHANCE_MODELS else None,
+            )
             self._add_comparisons(f"{name}: {show(labels[place])}", presence, own, [plan])
 
     def _add_comparisons(self, name: str, ratings: Ratings, groups: Mapping[str, Reader], plans: list[RowPlan]) -> None:

@@ -33,6 +33,7 @@ COMMANDS: list[Callable[..., None]] = [
     comparing.compare,
     explaining.diagnose,
     explaining.conflicts,
+    explaining.consensus,
     explaining.judge,
     explaining.plan,
     explaining.report,

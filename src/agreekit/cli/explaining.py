@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import agreekit as ak
+from agreekit.analyses.consensus_gold import study_beside_gold
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES
 from agreekit.analyses.judge_panel import NAME_THE_PANEL
 from agreekit.cli import streams
@@ -73,6 +74,36 @@ def conflicts(
     output.check(files)
     study = study_from(files_of(files), layout)
     output.emit(ak.conflicts(study, columns=split(columns) or ()).to_report())
+
+
+def consensus(
+    *files: Files,
+    gold: str | None = None,
+    method: str = "auto",
+    table: Annotated[str | None, Parameter(group=OUTPUT, help="Show all of one table: labels, raters, queue.")] = None,
+    top: Annotated[
+        int | None, Parameter(group=OUTPUT, help="How many subjects the queue lists: 50, or all with --table queue.")
+    ] = None,
+    source: Input | None = None,
+    output: Output | None = None,
+) -> None:
+    """One label for each subject, the raters' error rates, and a queue for another look.
+
+    --csv prints every subject's label.
+
+    Parameters
+    ----------
+    gold
+        The column or rater with the labels that are known to be right. It may have gaps.
+    method
+        auto, which weighs the raters by their errors, or vote.
+    """
+    output, layout = output or Output(), (source or Input()).layout()
+    output.check(files)
+    if top is None and table != "queue":
+        top = 50
+    study = study_beside_gold(files_of(files), layout, gold)
+    output.emit(ak.consensus(study, gold, method=method, top=top).to_report(), table)
 
 
 def judge(

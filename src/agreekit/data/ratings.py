@@ -14,7 +14,7 @@ from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, sentences
-from agreekit.text import count, listing, printable, quote, unknown
+from agreekit.text import count, listing, printable, quote, show, unknown
 
 if TYPE_CHECKING:
     from agreekit.reading.lazy.ratings import LazyRatings
@@ -39,6 +39,12 @@ class Subjects:
     @property
     def names_rows(self) -> bool:
         return self.ids is not None or self.kept is not None
+
+    def names(self, rows: Ints | slice = slice(None)) -> list[str]:
+        """Each row's id, or without ids its place in the input."""
+        if self.ids is None:
+            return [f"#{place + 1}" for place in np.flatnonzero(np.asarray(self.kept))[rows].tolist()]
+        return list(map(str if self.ids.dtype.kind in "UTiu" else show, self.ids[rows].tolist()))
 
     def take(self, keep: Bools) -> "Subjects":
         kept = None

@@ -31,7 +31,9 @@ class Study:
         covariates: tuple[str, ...] = (),
         split: Callable[[tuple[str, ...]], dict[str, "Study"]] | None = None,
         describe: Callable[[Sequence[str]], Description] | None = None,
+        answers: Callable[[str], Any] | None = None,
     ) -> None:
+        self._answers = answers
         self._readers, self._split, self._describe = readers, split, describe
         self._read: dict[str, Any] = {}
         self.notices, self.covariates = notices, covariates
@@ -80,6 +82,15 @@ class Study:
                 Remedy("Use `read_study()`, for a lazy table with", lazy=False),
             )
         return self._describe(columns)
+
+    def answers(self, column: str) -> Any:
+        """Another column of the input, such as the gold labels, read in the same way as the ratings."""
+        if self._answers is None:
+            raise AgreementError(
+                f"There is no rater {quote(column)}, and these ratings no longer have other columns. Pass the table, "
+                "or a study from `read_study()`."
+            )
+        return self._answers(column)
 
     def groups(self, by: str | Sequence[str]) -> dict[str, "Study"]:
         """A study for each value in one or more columns. For dates, add the period: "read_on:month"."""

@@ -1,46 +1,190 @@
-"""Distances between sets of labels."""
+"""Distances between sets of labels. Each depends only on the two sizes and on the number of labels in common."""
 
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from math import comb
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Array, Floats, Ints, ratio
+from agreekit.arrays import Array, Floats, Ints, ratio, spans
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import General
 from agreekit.notices import Remedy
+from agreekit.text import show
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 SET_LEVELS = ("jaccard", "masi")
+# The share of all labels that one set holds and the other lacks. Under it, kappa pools the labels' own kappas.
+PER_LABEL = "per-label"
+
+# Past this size the alternating sums over subsets would lose digits.
+_LARGEST_SMALL_SET = 10
+# Indexing one subset takes about as long as comparing this many pairs of sets.
+_PAIRS_PER_SUBSET = 20
+_KEPT_PAIRS = 20_000_000
+_REMEDY = "Merge or drop rare labels."
+
+Distance = Callable[[Array, Array, Array], Floats]
+
+
+def membership(scale: Scale) -> tuple[list[Any], "csr_array"]:
+    """The labels in a scale of sets, and which set (rows) holds which label (columns)."""
+    from scipy.sparse import csr_array
+
+    sets = scale.labels.tolist()
+    labels = sorted(frozenset().union(*sets), key=show)
+    places = {label: place for place, label in enumerate(labels)}
+    held = np.array([places[label] for one in sets for label in one], dtype=np.intp)
+    matrix = csr_array((np.ones(len(held)), held, np.cumsum([0, *map(len, sets)])), shape=(len(sets), len(labels)))
+    matrix.sort_indices()
+    return labels, matrix
 
 
 def set_loss(level: str, scale: Scale) -> Loss:
-    sets = scale.labels.tolist()
-    if not all(isinstance(label, frozenset) for label in sets):
+    if not all(isinstance(label, frozenset) for label in scale.labels):
         raise AgreementError(
             f"The {level} distance compares sets of labels, but no rating is a set.",
             Remedy("For a file, say what stands between the labels in a cell, as in", separator=";"),
             code="no-sets",
         )
-    places: dict[Any, int] = {member: place for place, member in enumerate(set().union(*sets))}
-    words, remedy = len(places) // 64 + 1, "Merge or drop rare labels."
-    limits.require(len(sets), limits.FORMULA_CATEGORIES, "distinct sets of labels", remedy)
-    limits.require(4 * len(sets) ** 2 * words, limits.STEPS, "steps to compare the sets of labels", remedy)
-    bits = np.zeros((words, len(sets)), dtype=np.uint64)
-    for code, members in enumerate(sets):
-        for member in members:
-            bits[places[member] // 64, code] |= np.uint64(1 << places[member] % 64)
-    return General(len(sets), partial(_distance, level, bits, np.array([len(members) for members in sets])))
+    labels, members = membership(scale)
+    distance = {"jaccard": _jaccard, "masi": _masi, PER_LABEL: partial(_differing, max(len(labels), 1))}[level]
+    return _SetLoss(_Sets(members), distance)
 
 
-def _distance(level: str, bits: Array, sizes: Ints, a: Ints, b: Ints) -> Floats:
-    common = np.zeros(np.broadcast(a, b).shape)
-    for word in bits:
-        common += np.bitwise_count(word[a] & word[b])
-    similarity = ratio(common, sizes[a] + sizes[b] - common, otherwise=1.0)
-    if level == "masi":
-        # Passonneau's factor: 1 for equal sets, 2/3 where one holds the other, 1/3 where they only overlap.
-        similarity *= (1.0 + (common == sizes[a]) + (common == sizes[b])) / 3
-    return 1 - similarity
+def _jaccard(first: Array, second: Array, common: Array) -> Floats:
+    return 1 - ratio(common, first + second - common, otherwise=1.0)
+
+
+def _masi(first: Array, second: Array, common: Array) -> Floats:
+    # Passonneau's factor: 1 for equal sets, 2/3 where one holds the other, 1/3 where they only overlap.
+    factor: Floats = (1.0 + (common == first) + (common == second)) / 3
+    return 1 - factor * (1 - _jaccard(first, second, common))
+
+
+def _differing(labels: int, first: Array, second: Array, common: Array) -> Floats:
+    return np.asarray((first + second - 2 * common) / labels)
+
+
+@dataclass(frozen=True)
+class _Subsets:
+    """A key is a subset together with the size of a set that holds it. Keys with the same subset are `linked`."""
+
+    holders: "csr_array"
+    linked: tuple[Ints, Ints]
+    set_size: Ints
+    subset_size: Ints
+
+
+class _Sets:
+    """Small sets are compared through their subsets, in linear time. Large ones are compared with every set."""
+
+    def __init__(self, members: "csr_array") -> None:
+        self.members, self.sizes = members, np.diff(members.indptr).astype(np.intp)
+        sets, words = len(self.sizes), members.shape[1] // 64 + 1
+        limits.require(sets * words, limits.MARGIN_CELLS, "words of memory for the sets of labels", _REMEDY)
+        by_size = np.bincount(self.sizes, minlength=_LARGEST_SMALL_SET + 1)[: _LARGEST_SMALL_SET + 1]
+        subsets = np.cumsum([0, *(by_size << np.arange(len(by_size)))])
+        costs = _PAIRS_PER_SUBSET * subsets + (sets - np.cumsum([0, *by_size])) * float(sets)
+        is_small = self.sizes < np.where(subsets <= limits.LABEL_SUBSETS, costs, np.inf).argmin()
+        self.small, self.large = np.flatnonzero(is_small), np.flatnonzero(~is_small)
+        limits.require(len(self.large) * sets, limits.SET_PAIRS, "comparisons between large sets of labels", _REMEDY)
+        limits.require(len(self.large) * members.nnz, 5 * limits.STEPS, "steps to compare the sets of labels", _REMEDY)
+        self._bits = np.zeros((words, sets), dtype=np.uint64)
+        bit = np.uint64(1) << (members.indices % 64).astype(np.uint64)
+        np.bitwise_or.at(self._bits, (members.indices // 64, np.repeat(np.arange(sets), self.sizes)), bit)
+
+    def common(self, a: Ints, b: Ints) -> Floats:
+        common = np.zeros(np.broadcast(a, b).shape)
+        for word in self._bits:
+            common += np.bitwise_count(word[a] & word[b])
+        return common
+
+    @cached_property
+    def subsets(self) -> _Subsets:
+        from scipy.sparse import csr_array
+
+        starts, labels = self.members.indptr, self.members.indices
+        # Each subset grows by every label that comes after its last one, starting from the empty subset.
+        owner, following, subset = self.small, starts[self.small], np.zeros(len(self.small), dtype=np.int64)
+        owners, numbers, sizes = [owner], [subset], [np.zeros(1, dtype=np.intp)]
+        while (choices := starts[owner + 1] - following).any():
+            added = np.repeat(following - np.cumsum(choices) + choices, choices) + np.arange(choices.sum())
+            grown = np.repeat(subset, choices) * self.members.shape[1] + labels[added]
+            distinct, subset = np.unique(grown, return_inverse=True)
+            owner, following = np.repeat(owner, choices), added + 1
+            owners.append(owner)
+            numbers.append(subset + sum(map(len, sizes)))
+            sizes.append(np.full(len(distinct), len(sizes)))
+        owner, base = np.concatenate(owners), _LARGEST_SMALL_SET + 1
+        keys, key = np.unique(np.concatenate(numbers) * base + self.sizes[owner], return_inverse=True)
+        holders = csr_array((np.ones(len(key)), (owner, key)), shape=(len(self.sizes), len(keys)))
+        of_key = csr_array((np.ones(len(keys)), (np.arange(len(keys)), keys // base)))
+        return _Subsets(holders, (of_key @ of_key.T).nonzero(), keys % base, np.concatenate(sizes)[keys // base])
+
+
+class _SetLoss(General):
+    """What `apply` needs is kept, so that a resample costs a few sparse products."""
+
+    def __init__(self, sets: _Sets, distance: Distance) -> None:
+        super().__init__(len(sets.sizes), self._between)
+        self._sets, self._distance = sets, distance
+
+    def _between(self, a: Ints, b: Ints) -> Floats:
+        return self._distance(self._sets.sizes[a], self._sets.sizes[b], self._sets.common(a, b))
+
+    def apply(self, margins: Floats) -> Floats:
+        sets, applied = self._sets, np.zeros(margins.shape)
+        if len(sets.small):
+            holders = sets.subsets.holders
+            for rows in spans(len(margins), holders.shape[1], 1 << 22):
+                applied[rows] = (holders @ (self._mixing @ (holders.T @ margins[rows].T))).T
+        is_kept = len(sets.large) * self.categories <= _KEPT_PAIRS
+        for large, losses in self._kept_columns if is_kept else self._columns():
+            applied[:, large] = margins @ losses
+            if len(sets.small):
+                applied[:, sets.small] += (margins[:, large] @ losses.T)[:, sets.small]
+        return applied
+
+    @cached_property
+    def _mixing(self) -> "csr_array":
+        """By Newton's series, f(c) is the sum of f's kth difference at 0 over the k-subsets of c common labels."""
+        from scipy.sparse import csr_array
+
+        subsets, size = self._sets.subsets, _LARGEST_SMALL_SET + 1
+        differences = np.array([[(-1) ** (k + c) * comb(k, c) for k in range(size)] for c in range(size)])
+        terms = self._distance(*np.indices((size, size, size), dtype=float)) @ differences
+        one, other = subsets.linked
+        return csr_array(
+            (terms[subsets.set_size[one], subsets.set_size[other], subsets.subset_size[one]], (one, other))
+        )
+
+    def _columns(self) -> Iterator[tuple[Ints, Floats]]:
+        """The losses between every set and a few of the large ones at a time."""
+        sets = self._sets
+        for span in spans(len(sets.large), max(sets.members.shape), 1 << 18):
+            large = sets.large[span]
+            common = sets.members @ sets.members[large].toarray().T
+            yield large, self._distance(sets.sizes[:, None], sets.sizes[large], common)
+
+    @cached_property
+    def _kept_columns(self) -> list[tuple[Ints, Floats]]:
+        return list(self._columns())
+
+    @cached_property
+    def _squared(self) -> Loss:
+        return _SetLoss(self._sets, partial(_square, self._distance))
+
+    def squared(self) -> Loss:
+        return self._squared
+
+
+def _square(distance: Distance, first: Array, second: Array, common: Array) -> Floats:
+    return distance(first, second, common) ** 2

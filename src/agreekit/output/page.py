@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from agreekit.analyses.diagnose_measurements import are_measurements
+from agreekit.analyses.per_label import are_sets
 from agreekit.analyses.table import AgreementTable, table
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
@@ -48,7 +49,7 @@ def report(
     """Write the coefficients, plots, diagnostics and a methods paragraph as one web page or Word document.
 
     Measurements lead with the ICC, unless an option of `kappa` is given. Several variables, categories rated in
-    sessions, `by` or `benchmark` give the agreement table, a forest plot and a section for each variable.
+    sessions, sets of labels, `by` or `benchmark` give the agreement table, a forest plot and a section for each variable.
 
     Args:
         data: A `Study`, `Ratings`, or anything with a row per subject and a column per rater.
@@ -99,7 +100,8 @@ def write_page(
         # The page shows the main fit's doubts; those of the fits around it would only repeat them.
         warnings.simplefilter("ignore", AgreementWarning)
         if ratings is not None:
-            if only_kappa or ratings.sessions is None or are_measurements(ratings):
+            by_label = options["weight"] is None and not only_kappa and are_sets(ratings)
+            if not by_label and (only_kappa or ratings.sessions is None or are_measurements(ratings)):
                 found, blocks = _on_one_variable(ratings, level, syntax, options)
         elif only_kappa:
             raise AgreementError(

@@ -3,12 +3,14 @@
 import math
 from functools import partial
 
-from agreekit.analyses.diagnose import diagnose_measurements
+from agreekit.analyses.diagnose import diagnose_measurements, diagnose_sets
 from agreekit.analyses.table import AgreementTable
 from agreekit.analyses.table_layout import coefficient_name
 from agreekit.analyses.table_rows import Row
+from agreekit.errors import AgreementError
 from agreekit.figures import interval
 from agreekit.inference.result import Result
+from agreekit.kernels.label_sets import SET_LEVELS
 from agreekit.kernels.weights import Weight
 from agreekit.measures.icc_result import IccResult
 from agreekit.notices import note
@@ -18,7 +20,7 @@ from agreekit.output.methods_study import study_paragraph
 from agreekit.output.page_blocks import Block, Bullets, Facts, Grid, Heading, Picture, Text
 from agreekit.output.page_kappa import crosstab_blocks, diagnosis_of, table_blocks
 from agreekit.output.page_measurements import error_blocks, rater_blocks
-from agreekit.output.page_parts import methods_section, percent, what_was_read
+from agreekit.output.page_parts import diagnostic, methods_section, percent, what_was_read
 from agreekit.reading.layout import for_variable
 from agreekit.syntax import Syntax
 from agreekit.text import count
@@ -50,6 +52,8 @@ def study_page(table: AgreementTable, weight: Weight | None, syntax: Syntax) -> 
             if math.isfinite(float(fit)):
                 sections += [Heading("Measurement error", 3), *error_blocks(fit, table.level)]
             sections += rater_blocks(fit, diagnosis, plotted_pairs=1)
+        elif fit.weight in SET_LEVELS:
+            sections += _on_sets(fit, table.level, syntax)
         elif fit.headline in COEFFICIENTS and fit.given.features is None:
             sections += _on_categories(fit, for_variable(weight, name, list(by_variable)), table.level, syntax)
     if len(by_variable) > _MOST_IN_DETAIL:
@@ -83,6 +87,16 @@ def _facts(rows: list[tuple[Row, Result | None]]) -> Block:
         words = f"not estimable. {row.problem.replace('`', '')}" if row.problem else estimate
         found.setdefault(row.comparison[0].upper() + row.comparison[1:], []).append(words)
     return Facts(facts | {comparison: "; ".join(words) for comparison, words in found.items()})
+
+
+def _on_sets(fit: Result, level: float, syntax: Syntax) -> list[Block]:
+    try:
+        diagnosis = diagnose_sets(fit.given, level, top=25)
+    except AgreementError as error:
+        return [Bullets.of([note("no-diagnostics", f"The diagnostics were left out. {error.notice.sentence}")], syntax)]
+    hint = "Each label is taken as a yes-or-no question. The kappas of raters and pairs pool all the labels."
+    subjects = "The ones to adjudicate first. Disagreement is the share of all labels on which two raters differ."
+    return [Text(hint, True), *table_blocks(diagnosis), *diagnostic(diagnosis, "subjects", subjects, 10)]
 
 
 def _on_categories(fit: Result, weight: Weight | None, level: float, syntax: Syntax) -> list[Block]:

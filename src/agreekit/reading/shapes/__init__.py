@@ -19,7 +19,7 @@ from agreekit.reading.columns import Column
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.counts import from_counts
 from agreekit.reading.shapes.crosstab import from_crosstab
-from agreekit.reading.shapes.describing import described
+from agreekit.reading.shapes.describing import answers_in, described
 from agreekit.reading.shapes.groups import NO_GROUP, group_column, in_reading_order
 from agreekit.reading.shapes.keys import Keys, names_of
 from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns, placed_columns, raters_are_columns
@@ -52,6 +52,7 @@ def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
         covariates,
         partial(_groups, sheet, notices),
         partial(described, sheet),
+        partial(answers_in, sheet),
     )
 
 

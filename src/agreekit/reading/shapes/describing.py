@@ -1,14 +1,31 @@
 """What the other columns of a table say about each subject."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description
 from agreekit.errors import AgreementError
 from agreekit.reading.shapes.keys import Keys
+from agreekit.reading.shapes.placing import placed_columns
+from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
-from agreekit.text import show
+from agreekit.text import quote, show
+
+
+def answers_in(sheet: Sheet, name: str) -> Ratings:
+    """One column in the place of the ratings, so that its gaps, spellings and sets are read as theirs are."""
+    layout = sheet.layout
+    if layout.raters_in_rows or layout.crosstab:
+        raise AgreementError(f"The rows of this table are not subjects, so {quote(name)} cannot hold their labels.")
+    column = (sheet.table.find(name).name,)
+    # An empty cell here is an answer that nobody knows, whatever it means among the ratings.
+    layout = replace(layout, pattern=None, ignore=None, blank_as=None, counts=False)
+    layout = replace(layout, rating=column) if layout.rating else replace(layout, raters=column)
+    own = replace(sheet, layout=layout)
+    return Variable(own, Keys.of(own, []), placed_columns(sheet.table, layout), None).ratings()
 
 
 def described(sheet: Sheet, names: Sequence[str]) -> Description:
