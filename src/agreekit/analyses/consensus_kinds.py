@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -58,13 +59,16 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
     _refuse_unknown(unknown, Remedy("If it is right, list all the labels when reading, with", categories=...))
     truth[list(gold)] = places
     names = np.array([*_plain(scale.labels.tolist()), None], dtype=object)
+    in_words = cache(lambda is_best: listing(map(quote, scale.labels[list(is_best)])))
 
     def decide(usable: Bools, modelled: bool) -> Verdict:
         shares = _shares(store, np.where(usable, truth, np.nan), modelled)
         credit = shares.credit()
         is_tied = credit.max(axis=0) < 1
         best = np.where(is_tied, scale.size, credit.argmax(axis=0))
-        ties = {row: listing(map(quote, scale.labels[credit[:, row] > 0])) for row in np.flatnonzero(is_tied).tolist()}
+        tied_rows = np.flatnonzero(is_tied)
+        patterns = map(tuple, (credit[:, tied_rows] > 0).T.tolist())
+        ties = dict(zip(tied_rows.tolist(), map(in_words, patterns), strict=True))
         return Verdict(
             names[best].tolist(),
             shares.values.max(axis=0),
