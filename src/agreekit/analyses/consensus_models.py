@@ -55,7 +55,7 @@ def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
     shares, last, is_open = _holding(start.values.copy(), held), -np.inf, np.isnan(held)
     for _ in range(_MOST_ROUNDS):
         # The axes are the rater, the label given and the true label.
-        counts = (given.T @ shares.T).reshape(raters, size, size)
+        counts = np.asarray(given.T @ shares.T).reshape(raters, size, size)
         pooled = counts.sum(axis=0) + 1 / size**2
         counts += _PSEUDO_RATINGS * pooled / pooled.sum(axis=0)
         errors = np.log(counts / counts.sum(axis=1, keepdims=True))

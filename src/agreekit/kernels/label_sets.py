@@ -55,8 +55,12 @@ def set_loss(level: str, scale: Scale) -> Loss:
             code="no-sets",
         )
     labels, members = membership(scale)
-    distance = {"jaccard": _jaccard, "masi": _masi, PER_LABEL: partial(_differing, max(len(labels), 1))}[level]
-    return _SetLoss(_Sets(members), distance)
+    distances: dict[str, Distance] = {
+        "jaccard": _jaccard,
+        "masi": _masi,
+        PER_LABEL: partial(_differing, max(len(labels), 1)),
+    }
+    return _SetLoss(_Sets(members), distances[level])
 
 
 def _jaccard(first: Array, second: Array, common: Array) -> Floats:

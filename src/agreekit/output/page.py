@@ -49,7 +49,8 @@ def report(
     """Write the coefficients, plots, diagnostics and a methods paragraph as one web page or Word document.
 
     Measurements lead with the ICC, unless an option of `kappa` is given. Several variables, categories rated in
-    sessions, sets of labels, `by` or `benchmark` give the agreement table, a forest plot and a section for each variable.
+    sessions, sets of labels, `by` or `benchmark` give the agreement table, a forest plot and a section for each
+    variable.
 
     Args:
         data: A `Study`, `Ratings`, or anything with a row per subject and a column per rater.
