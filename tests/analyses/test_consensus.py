@@ -2,6 +2,7 @@ import csv
 import io
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -90,6 +91,14 @@ def test_every_way_to_give_gold_agrees(run, write):
 def test_bad_gold(gold, message):
     with pytest.raises(ak.AgreementError, match=message):
         ak.consensus(ak.read({"a": ["x", "y"], "b": ["x", "x"]}), gold)
+
+
+def test_a_series_is_matched_only_by_an_index_that_holds_ids():
+    ratings = ak.read({"id": [1, 0], "a": ["x", "y"], "b": ["x", "x"]}, subject="id")
+    with pytest.raises(ak.AgreementError, match="only number the rows"):
+        ak.consensus(ratings, pd.Series(["x", "y"]))
+    found = ak.consensus(ratings, pd.Series(["x", "y"]).rename_axis("id"))
+    assert dict(found.labels.select("subject", "label").rows()) == {"0": "x", "1": "y"}
 
 
 def test_gold_that_contradicts_itself(run, write):

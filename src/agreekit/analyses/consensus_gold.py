@@ -41,6 +41,12 @@ def with_gold(study: Study, ratings: Ratings, gold: Any) -> tuple[Ratings, dict[
         known, ratings = _by_subject(ratings.with_raters(is_gold)), ratings.with_raters(~is_gold)
     elif isinstance(gold, str):
         known = _by_subject(study.answers(gold))
+    elif hasattr(gold, "loc") and gold.index.name is None and gold.index.dtype.kind in "iu":
+        raise AgreementError(
+            "The index of `gold` may hold the subjects' ids, or may only number the rows. Pass a dict to match by id, "
+            "or a list to match by position.",
+            code="bad-gold",
+        )
     elif hasattr(gold, "items"):
         known = _filled([show(key) for key, _ in gold.items()], [label for _, label in gold.items()])
     else:
