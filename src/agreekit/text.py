@@ -9,6 +9,9 @@ from itertools import islice
 
 def show(label: object) -> str:
     """A label, id or name as text: whole numbers without a point, sets in order."""
+    # The checks against abstract types below are slow, and most labels need none of them.
+    if type(label) is str or type(label) is int:
+        return str(label)
     if isinstance(label, frozenset):
         return "{" + ", ".join(sorted(map(show, label))) + "}"
     if isinstance(label, numbers.Real) and not isinstance(label, numbers.Integral):

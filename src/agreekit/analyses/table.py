@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agreekit.analyses.groups import gathered, group_notices
-from agreekit.analyses.table_layout import Layout
+from agreekit.analyses.table_layout import TableLayout
 from agreekit.analyses.table_plans import Choice
 from agreekit.analyses.table_rows import Draft, Row
 from agreekit.benchmarks import benchmark_called
@@ -40,14 +40,16 @@ class AgreementTable(Exportable):
     tests: Table = _NO_TESTS
     generalize: bool = False
     benchmark: str | None = None
+    # How many the study has. The labels of a set have rows of their own, and do not count.
+    variables: int = 1
 
     def to_report(self) -> Report:
         table = Table(tuple(field.name for field in fields(Row)), [tuple(vars(row).values()) for row in self.rows])
         facts = {
-            "Read": count(len({row.variable for row in self.rows}), "variable"),
+            "Read": count(self.variables, "variable"),
             "Interval": f"{100 * self.level:g}%, {holds_for(self.generalize)}",
         }
-        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
+        layout = TableLayout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
         tables = {"rows": table} | ({"tests": self.tests} if self.by else {})
         estimates = tuple(row.estimate for row in self.rows)
         return Report(facts, tables, self.notices, layout.on_screen(), None, self.sources, layout.published, estimates)
@@ -107,7 +109,16 @@ def table(
     warn_of_doubts(notices)
     tests = replace(_NO_TESTS, rows=draft.tests)
     return AgreementTable(
-        tuple(draft.rows), level, notices, draft.sources, tuple(draft.fits), columns, tests, generalize, draft.benchmark
+        tuple(draft.rows),
+        level,
+        notices,
+        draft.sources,
+        tuple(draft.fits),
+        columns,
+        tests,
+        generalize,
+        draft.benchmark,
+        len(names),
     )
 
 
