@@ -11,6 +11,7 @@ from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
 from agreekit.errors import ConvergenceError
 from agreekit.estimators.base import other_estimators
+from agreekit.progress import progress
 
 _TINY = 1e-100
 _TRIAL_STEPS = 20
@@ -99,6 +100,7 @@ class Mixture:
         for _ in range(starts):
             totals, merit = self.start(generator), 0.0
             for _ in range(_TRIAL_STEPS):
+                advance(1)
                 totals, merit = self.step(totals)
             trials.append((merit, totals))
         totals, subjects, reach = max(trials, key=lambda trial: trial[0])[1], self.frequency.sum(), 1.0
@@ -121,11 +123,11 @@ class Mixture:
                 totals, reach = twice, max(1.0, reach / 4)
             centre += (totals - centre) / 100
             if iteration % _PATIENCE == 1 and iteration > 1:
-                solved = self._solved(centre, tol * subjects)
+                solved = self._solved(centre, tol * subjects, advance)
                 totals = totals if solved is None else solved
         return None
 
-    def _solved(self, totals: Floats, tolerance: float) -> Floats | None:
+    def _solved(self, totals: Floats, tolerance: float, advance: Callable[[float], None]) -> Floats | None:
         """The fixed point near `totals` by Newton's method, if that finds one.
 
         The pseudo-rating follows the fit, so the steps climb no fixed surface and can circle a fixed point for ever.
@@ -133,6 +135,7 @@ class Mixture:
         from scipy.optimize import root
 
         def gap(flat: Floats) -> Floats:
+            advance(1)
             now = np.abs(flat).reshape(totals.shape)
             return self.step(now)[0].ravel() - flat
 
@@ -204,14 +207,17 @@ class Fitted:
             return (((1 + _RIDGE) * adjoint - stepped) * unit).ravel()
 
         operator = LinearOperator((unit.size,) * 2, left_over, dtype=float)
-        solution, failed = gmres(
-            operator,
-            (self._through_m_step(slopes) * unit).ravel(),
-            rtol=1e-6,
-            atol=1e-12,
-            restart=min(300, unit.size),
-            maxiter=20,
-        )
+        with progress("Standard errors of latent_class") as advance:
+            solution, failed = gmres(
+                operator,
+                (self._through_m_step(slopes) * unit).ravel(),
+                rtol=1e-6,
+                atol=1e-12,
+                restart=min(300, unit.size),
+                maxiter=20,
+                callback=lambda residual: advance(1),
+                callback_type="pr_norm",
+            )
         if failed:
             raise ConvergenceError(
                 "The latent_class standard error did not converge.", *other_estimators("ipw", "fleiss_cuzick")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats, Ints, spans
+from agreekit.arrays import Bools, Floats, spans
 
 _BATCH_CELLS = 1 << 18
 
@@ -20,25 +20,13 @@ class GapPatterns:
     products: Floats
 
     @classmethod
-    def of(cls, scores: Floats, rated: Bools, pattern: Ints, frequency: Floats) -> "GapPatterns":
-        """`scores` is raters x rows, `rated` patterns x raters, and `pattern` gives each row's."""
-        from scipy.sparse import csr_array
-
-        raters, rows = scores.shape
-        by_row = np.ascontiguousarray(scores.T)
-        # Row (pattern, rater) of this matrix holds that rater's weighted scores for the pattern's subjects.
-        spread = csr_array(
-            (
-                (by_row * frequency[:, None]).ravel(),
-                (pattern[:, None] * raters + np.arange(raters)).ravel(),
-                np.arange(rows + 1) * raters,
-            ),
-            shape=(rows, len(rated) * raters),
-        ).T
-        products = (spread @ by_row).reshape(len(rated), raters, raters)
-        return cls(
-            rated, np.bincount(pattern, frequency).astype(float), (spread @ np.ones(rows)).reshape(-1, raters), products
-        )
+    def of(cls, scores: Floats, rated: Bools, runs: list[slice], frequency: Floats) -> "GapPatterns":
+        """`scores` is rows x raters, `rated` is patterns x raters, and each pattern has one run of rows."""
+        weighted, starts = scores * frequency[:, None], [run.start for run in runs]
+        products = np.empty((len(runs), scores.shape[1], scores.shape[1]))
+        for run, product in zip(runs, products, strict=True):
+            np.dot(weighted[run].T, scores[run], out=product)
+        return cls(rated, np.add.reduceat(frequency, starts), np.add.reduceat(weighted, starts), products)
 
     @cached_property
     def both_rated(self) -> Bools:
@@ -124,9 +112,9 @@ class NormalPoint:
         information[:raters, :raters] = np.tensordot(self.data.weight, self.precision, 1)
         return cho_factor(information, overwrite_a=True)
 
-    def whitened(self, scores: Floats, pattern: Ints) -> Floats:
+    def whitened(self, scores: Floats, runs: list[slice]) -> Floats:
         """Rows x raters: each row's precision matrix times its deviations from the mean."""
-        deviations = scores.T - self.mean
-        for rows in spans(len(pattern), len(self.mean) ** 2, _BATCH_CELLS):
-            deviations[rows] = np.einsum("iab,ib->ia", self.precision.take(pattern[rows], axis=0), deviations[rows])
-        return deviations
+        deviations, whitened = scores - self.mean, np.empty_like(scores)
+        for run, precision in zip(runs, self.precision, strict=True):
+            np.dot(deviations[run], precision, out=whitened[run])
+        return whitened

@@ -3,12 +3,14 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Floats, distinct_columns
+from agreekit.arrays import Floats, code_type, distinct_columns, spans
 from agreekit.data.store import Store
+from agreekit.data.sums import tally
 from agreekit.errors import AgreementError, ConvergenceError
 from agreekit.estimators.base import Observed, other_estimators, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
@@ -60,23 +62,26 @@ class NtFIML(LikelihoodEstimator):
         limits.require(
             len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", "", *_SIMPLER
         )
-        scores = kernel.scores.take(codes, mode="clip") * rated
-        given = float((rated @ store.frequency).sum())
-        centre = float((scores @ store.frequency).sum()) / given
-        scores -= centre * rated
-        unit = np.sqrt(float((scores**2 @ store.frequency).sum()) / given) or 1.0
-        scores /= unit
+        order, ends = np.argsort(pattern.astype(code_type(len(example))), kind="stable"), np.bincount(pattern).cumsum()
+        runs = list(starmap(slice, pairwise([0, *ends.tolist()])))
+        shares = tally(store, store.frequency, by_rater=False)[0]
+        centre = float(shares @ kernel.scores / shares.sum())
+        unit = np.sqrt(float(shares @ (kernel.scores - centre) ** 2 / shares.sum())) or 1.0
+        scores = np.append((kernel.scores - centre) / unit, 0).take(codes.T.take(order, axis=0))
         point, iterations, residual = self._maximise(
-            GapPatterns.of(scores, rated[:, example].T, pattern, store.frequency)
+            GapPatterns.of(scores, rated[:, example].T, runs, store.frequency[order])
         )
-        whitened = cache(lambda: point.whitened(scores, pattern))
+        whitened = cache(lambda: point.whitened(scores, runs))
 
         def influence(mean_slope: Floats, covariance_slope: Floats) -> Floats:
             """For a gradient in the unstandardised mean and covariance."""
             on_mean, on_covariance = point.solve(mean_slope * unit, covariance_slope * unit**2)
             traces = point.precision.reshape(len(example), -1) @ on_covariance.ravel()
-            squares = np.einsum("ia,ia->i", whitened() @ on_covariance, whitened())
-            return centred(store.subjects * (whitened() @ on_mean + (squares - traces[pattern]) / 2), store.frequency)
+            pulls = np.empty(store.rows)
+            for span in spans(store.rows, raters):
+                part = whitened()[span]
+                pulls[order[span]] = part @ on_mean + np.einsum("ia,ia->i", part @ (on_covariance / 2), part)
+            return centred(store.subjects * (pulls - traces[pattern] / 2), store.frequency)
 
         mean, covariance = centre + unit * point.mean, unit**2 * point.covariance
         # The mean squared difference between two raters is this quadratic form in the scores.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ from agreekit.notices import Remedy
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
+    from scipy.sparse.linalg import LinearOperator
 
 _EM_STEPS = 30
 _NEGLIGIBLE = 1e-13
@@ -45,7 +47,12 @@ class Maximum:
         root = np.sqrt(self.shares)
         system = self.fits[:, alive].T.multiply(root / (self.fits @ self.theta)).tocsr()
         solution, stop = lsqr(
-            system, (values - values @ self.theta)[alive], atol=1e-9, btol=1e-9, conlim=0, iter_lim=50_000
+            _operator(system.shape, system.__matmul__, system.T.__matmul__),
+            (values - values @ self.theta)[alive],
+            atol=1e-9,
+            btol=1e-9,
+            conlim=0,
+            iter_lim=50_000,
         )[:2]
         if stop == 7:
             raise ConvergenceError(
@@ -85,8 +92,7 @@ def maximise(
 
 def _newton_step(fits: "csc_array", shares: Floats, theta: Floats, damping: float) -> tuple[Floats, float]:
     """A step in relative terms, so that theta stays positive. With much damping it is a short EM step."""
-    from scipy.sparse import diags_array
-    from scipy.sparse.linalg import LinearOperator, cg
+    from scipy.sparse.linalg import cg
 
     by_pattern, fitted, root = fits.T, fits @ theta, np.sqrt(theta)
     excess = by_pattern @ (shares / fitted) - 1
@@ -98,9 +104,10 @@ def _newton_step(fits: "csc_array", shares: Floats, theta: Floats, damping: floa
         bent = by_pattern @ (curvature * (fits @ (root * direction)))
         return np.asarray(root * bent + (slack + damping) * direction, dtype=float)
 
-    hessian = LinearOperator((len(theta), len(theta)), damped_hessian, dtype=np.float64)
+    hessian = _operator((len(theta),) * 2, damped_hessian, damped_hessian)
     while damping <= 1:
-        jacobi = diags_array(1 / (own_curvature + slack + damping))
+        divide = partial(np.multiply, 1 / (own_curvature + slack + damping))
+        jacobi = _operator(hessian.shape, divide, divide)
         step = cg(hessian, root * excess, rtol=1e-3, maxiter=300, M=jacobi)[0] / root
         proposed: Floats = theta * np.clip(1 + step, 0.01, 1000)
         proposed /= proposed.sum()
@@ -108,3 +115,14 @@ def _newton_step(fits: "csc_array", shares: Floats, theta: Floats, damping: floa
             return proposed, max(damping / 4, 1e-9)
         damping *= 8
     return theta * (1 + excess), 0.1
+
+
+def _operator(
+    shape: tuple[int, ...], times: Callable[[Floats], Floats], transposed: Callable[[Floats], Floats]
+) -> "LinearOperator":
+    """Without SciPy's checks of each vector's shape, which take longer than these products."""
+    from scipy.sparse.linalg import LinearOperator
+
+    operator = LinearOperator(shape, times, transposed, dtype=np.float64)
+    vars(operator).update(matvec=times, rmatvec=transposed)
+    return operator

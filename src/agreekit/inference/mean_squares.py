@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -133,7 +133,9 @@ def _f_quantile(level: float, top: float, bottom: float) -> float:
     return 1 / max(float(fdtri(bottom, top, (1 - level) / 2)), 1e-300)
 
 
+@lru_cache(maxsize=16)
 def _inverse_chi_square(df: float, dimension: int) -> Floats:
+    """Kept, since a plan by power asks for the same draws hundreds of times."""
     from scipy.special import chdtri, ndtr
 
     at_nodes = np.log(np.maximum(chdtri(df, ndtr(_NODES)), 1e-300) / df)

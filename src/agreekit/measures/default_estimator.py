@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from agreekit.data.store import Store
 from agreekit.data.sums import busiest_raters, workloads
 from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS, auto
 from agreekit.estimators.advice import Task
-from agreekit.estimators.base import Estimator
+from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.overlap import overlap_of
@@ -31,22 +32,26 @@ _VISIBLE = 0.01
 _SKEWED = 0.4
 
 
-def default_estimator(setting: Setting, sample: Sample, task: Task, may_model: bool) -> tuple[Estimator, list[Notice]]:
+def default_estimator(
+    setting: Setting, sample: Sample, task: Task, may_model: bool
+) -> tuple[Estimator, list[Notice], list[tuple[Store, Observed]]]:
+    """The choice, what there is to say of it, and its fit if the choice took one."""
     gaps = gaps_of(sample, setting.kernel.loss, None, task)
     chosen, reasons = auto.choose(sample.stores, task.g)
     if gaps.selection and may_model and (isinstance(chosen, IPW) or _all_meet(task)):
         for name in task.likelihoods():
             # Only a fit shows whether the model converges, and the default must not fail where ipw would not.
             with suppress(AgreementError):
-                KappaModel(ESTIMATORS[name](), setting.kernel, setting.measurements).observe(sample.store)
+                observed = KappaModel(ESTIMATORS[name](), setting.kernel, setting.measurements).observe(sample.store)
                 sentence = (
                     f"{gaps.selection} That would bias the usual estimate, so the gaps were allowed for by maximum "
                     f"likelihood ({name}). This assumes that they depend only on ratings that were given."
                 )
-                return ESTIMATORS[name](), [note("gaps-modelled", sentence), *_if_not_normal(setting, name)]
+                notices = [note("gaps-modelled", sentence), *_if_not_normal(setting, name)]
+                return ESTIMATORS[name](), notices, [(sample.store, observed)]
     if gaps.refusal is not None:
         raise gaps.refusal
-    return chosen, [*gaps.notices, *map(task.workable, reasons), *_both_weightings(setting, sample, chosen)]
+    return chosen, [*gaps.notices, *map(task.workable, reasons), *_both_weightings(setting, sample, chosen)], []
 
 
 def _if_not_normal(setting: Setting, name: str) -> list[Notice]:

@@ -127,11 +127,14 @@ class _Advising(KappaModel):
 
     weight: str
     choices: Sequence[str] | None
+    # A fit that was made to choose the estimator. It is handed out once, so that a result does not hold its memory.
+    fitted: list[tuple[Store, Observed]]
 
     def observe(self, store: Store) -> Observed:
         task = Task((store,), self.weight, self.kernel.g, self.measurements, self.choices)
+        is_fitted = self.fitted and self.fitted[0][0] is store
         with task.advising(self.estimator):
-            observed = super().observe(store)
+            observed = self.fitted.pop()[1] if is_fitted else super().observe(store)
         return replace(observed, notices=tuple(map(task.workable, observed.notices)))
 
 
@@ -193,11 +196,11 @@ class Kappa(Measure):
         choices = None if features is None else [name for name in ("auto", *ESTIMATORS) if name not in _LIKELIHOODS]
         task = Task(sample.stores, setting.weight, setting.kernel.g, setting.measurements, choices)
         if chosen is None:
-            chosen, notices = default_estimator(setting, sample, task, self.models_gaps)
+            chosen, notices, fitted = default_estimator(setting, sample, task, self.models_gaps)
         else:
             # The sample may have lost the raters, whom the other estimators need.
             by_rater = replace(task, stores=setting.ratings.stores) if isinstance(chosen, FleissCuzick) else task
-            notices = gap_notices(sample, setting.kernel.loss, chosen, by_rater)
+            notices, fitted = gap_notices(sample, setting.kernel.loss, chosen, by_rater), []
         with task.advising(chosen):
             for store in sample.stores:
                 chosen.check_input(store, setting.weight)
@@ -207,6 +210,7 @@ class Kappa(Measure):
             setting.measurements,
             setting.weight,
             choices,
+            fitted,
             most=1 if self.headline_only else None,
         )
         model = each if features is None else VectorModel(each, feature_shares(self.feature_weights, features), rms)

@@ -43,6 +43,8 @@ Level = str | Callable[[Any, Any], float]
 _WEIGHT_OF = {"nominal": "nominal", "ordinal": "nominal", "interval": "quadratic", "ratio": "ratio"}
 LEVELS = (*_WEIGHT_OF, *SET_LEVELS)
 _LEVEL_OF_STATED: dict[str | None, str] = {"nominal": "nominal", "ordinal": "ordinal", "measurement": "interval"}
+# With more grades than this, a table of all their pairs costs a resample more than a fit does.
+_FEW_GRADES = 100
 _FOR_NUMBERS = (
     Remedy("For measurements, use", metric="interval"),
     Remedy("For grades, use", metric="ordinal"),
@@ -243,7 +245,7 @@ def _alpha_each(disagreement: Floats, by_chance: Floats, ratings: Floats, resolu
 def _ordinal_from_sums(store: Store) -> FromSums[dict[str, Floats]] | None:
     """Each resample has its own ranks, so the sums are Krippendorff's table of coincidences."""
     size = store.categories
-    if store.rows * size**2 > MOST_TERMS:
+    if size > _FEW_GRADES or store.rows * size**2 > MOST_TERMS:
         return None
     counts = count_matrix(store).toarray()
     pairs = counts[:, :, None] * (counts[:, None, :] - np.eye(size)) * ratio(1.0, store.sizes - 1)[:, None, None]
