@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -169,6 +170,10 @@ def plan(
     def width_at(units: int) -> float:
         return float(np.ptp(precision.interval(units, level)))
 
+    @cache
+    def power_at(units: int, against: float) -> float:
+        return precision.power(units, test_level, against)
+
     more_raters = isinstance(precision, IccPrecision) and RATER in FORMS[precision.name].noise
     why = " Where raters differ in level, only more raters narrow the interval beyond a point." * more_raters
     needed = 2
@@ -177,13 +182,13 @@ def plan(
     if null is not None and power is not None:
         _check_direction(precision, null, alternative)
         advice = f"Choose a `null` further from {precision.estimate:.4g}.{why}"
-        needed = max(needed, _least(lambda units: precision.power(units, test_level, null) >= power, advice))
+        needed = max(needed, _least(lambda units: power_at(units, null) >= power, advice))
     rows = [
         (
             math.ceil(round(units * subjects_each, 6)),
             width_at(units),
             *precision.interval(units, level),
-            *([] if null is None else [precision.power(units, test_level, null)]),
+            *([] if null is None else [power_at(units, null)]),
         )
         for units in (max(2, needed // 2), needed, 2 * needed)
     ]

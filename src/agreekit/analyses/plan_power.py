@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 
@@ -21,6 +22,7 @@ def crossing(rising: Callable[[float], float], low: float, high: float) -> float
     """Where it passes 0, or the nearer end if it does not."""
     from scipy.optimize import brentq
 
+    rising = cache(rising)
     if rising(low) >= 0:
         return low
     return high if rising(high) <= 0 else float(brentq(rising, low, high, xtol=1e-6 * (high - low)))

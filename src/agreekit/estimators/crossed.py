@@ -121,7 +121,8 @@ class Crossed:
         self.cells, self.restricted = cells, restricted
         rows, self._side = len(cells.frequency), cells.raters + 1
         # Cells with equally many repeats are of one sort, and subjects with equally many of each sort of one kind.
-        self._repeats, self._sort = renumber(cells.repeats, int(cells.repeats.max()) + 1)
+        repeats = cells.repeats if cells.has_repeats else cells.repeats[:1]
+        self._repeats, self._sort = renumber(repeats, int(repeats.max()) + 1)
         sorts = len(self._repeats)
         self._place = cells.row + self._sort.astype(np.intp) * rows if sorts > 1 else cells.row
         held = np.bincount(self._place, minlength=sorts * rows).reshape(sorts, rows)

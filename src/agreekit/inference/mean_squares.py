@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit.arrays import Floats, spans
 from agreekit.inference.intervals import Interval
 
 SUBJECT, RATER, INTERACTION, ERROR = "subject", "rater", "interaction", "error"
-_DRAWS = 32_749
+_DRAWS, _RUN = 32_749, 8192
+_PLACES = np.arange(float(_DRAWS))
 _NODES = np.linspace(-4.5, 4.5, 257)
 
 Number = TypeVar("Number", float, Floats)
@@ -83,29 +84,32 @@ class MeanSquares:
     def pivot(self, name: str, of: Ratio, level: float, generalize: bool) -> Interval:
         """The generalised pivot of a function of the variances, each mean square being times df over a chi-square."""
         if (name, generalize) not in self._sorted:
-            drawn = {
-                part: square * _inverse_chi_square(self.df[part], place)
-                for place, (part, square) in enumerate(self.squares.items())
-            }
-            variances = components(drawn, self.counts)
-            if RATER in variances and not generalize:
-                variances[RATER] = self._of_these_raters(drawn[_below(RATER, drawn)])
-            if not self.exact:
-                variances = {part: np.maximum(values, 0) for part, values in variances.items()}
+            # In short runs, since the system would hand out fresh memory for each temporary of all the draws.
             with np.errstate(invalid="ignore", divide="ignore"):
-                self._sorted[name, generalize] = np.sort(of(variances))
+                drawn = [of(self._drawn_variances(run, generalize)) for run in spans(_DRAWS, cells=_RUN)]
+            self._sorted[name, generalize] = np.sort(np.concatenate(drawn))
         values, place = self._sorted[name, generalize], (1 - level) / 2 * _DRAWS - 0.5
         if place < 0:
             return -math.inf, math.inf
-        lower, upper = np.interp([place, _DRAWS - 1 - place], np.arange(_DRAWS), values).tolist()
+        lower, upper = np.interp([place, _DRAWS - 1 - place], _PLACES, values).tolist()
         return lower, upper
 
-    def _of_these_raters(self, noise: Floats) -> Floats:
+    def _drawn_variances(self, run: slice, generalize: bool) -> dict[str, Floats]:
+        drawn = {
+            part: square * _inverse_chi_square(self.df[part], place)[run]
+            for place, (part, square) in enumerate(self.squares.items())
+        }
+        variances = components(drawn, self.counts)
+        if RATER in variances and not generalize:
+            variances[RATER] = self._of_these_raters(drawn[_below(RATER, drawn)], run)
+        return variances if self.exact else {part: np.maximum(values, 0) for part, values in variances.items()}
+
+    def _of_these_raters(self, noise: Floats, run: slice) -> Floats:
         """Their sum of squares is (shift + normal)^2 plus a central chi-square, and this solves for the shift."""
         df = self.df[RATER]
-        central = (df - 1) / _inverse_chi_square(df - 1, 4) if df > 1 else 0.0
+        central = (df - 1) / _inverse_chi_square(df - 1, 4)[run] if df > 1 else 0.0
         along = np.sqrt(np.maximum(df * self.squares[RATER] - noise * central, 0))
-        shift: Floats = np.maximum(along - np.sqrt(noise) * _normal_scores(5), 0)
+        shift: Floats = np.maximum(along - np.sqrt(noise) * _normal_scores(5)[run], 0)
         return shift**2 / (df * self.counts[RATER])
 
     def df_of_these_raters(self) -> float:
