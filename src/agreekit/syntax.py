@@ -12,6 +12,7 @@ from agreekit.text import show
 # Krippendorff's level of measurement and the interval's method go by other names in the two places.
 _KEYWORDS = {"metric": "level"}
 _FLAGS = {"method": "interval"}
+_COMMANDS = {"object_agreement": "objects"}
 _NEGATIONS = {"paired": "independent"}
 # These are given once for each item, since their items may well hold commas.
 _REPEATED = ("where",)
@@ -57,5 +58,5 @@ def _typed(value: Any) -> str:
 IN_PYTHON = Syntax(_keywords, lambda name: f"ak.{name}()")
 ON_COMMAND_LINE = Syntax(
     lambda options: shlex.join(arguments(options)),
-    lambda name: f"agreekit {name.removesuffix('_alpha').removesuffix('_w').replace('_', '-')}",
+    lambda name: f"agreekit {_COMMANDS.get(name, name).removesuffix('_alpha').removesuffix('_w').replace('_', '-')}",
 )

@@ -22,8 +22,8 @@ from agreekit.reading.api import as_study
 from agreekit.text import count, listing
 
 OVERALL = "all"
-# These explain figures that only the full output of `icc` shows.
-ABOUT_OTHER_FIGURES = ("which-form", "variance-at-zero")
+# These explain figures that only the full output of `icc` or `object_agreement` shows.
+ABOUT_OTHER_FIGURES = ("which-form", "variance-at-zero", "exact-match", "tangled-objects")
 _SMALL_GROUP = 20
 _MOST_ALIKE = 12
 

@@ -61,6 +61,7 @@ def table(
     weight: Weight | None = None,
     estimator: str | Estimator | Mapping[str, str] = "auto",
     per_label: bool = False,
+    iou: float | None = None,
     benchmark: str | None = None,
     generalize: bool = False,
     level: float = 0.95,
@@ -74,6 +75,7 @@ def table(
         weight: A weight as for `kappa`, or for Krippendorff's alpha its level.
         estimator: How the kappas handle gaps. This, `coefficient` and `weight` may each be a dict by variable.
         per_label: Whether sets of labels also get a kappa for each label.
+        iou: For spans and boxes, the overlap at which two objects match, as in `object_agreement`.
         benchmark: "Landis-Koch", "Cicchetti" or "Koo-Li", to put each interval into words.
         generalize: Whether the intervals should also hold for other raters like these.
         level: The confidence level.
@@ -96,7 +98,7 @@ def table(
     draft = Draft(level, generalize, None if benchmark is None else benchmark_called(benchmark))
     for name in study:
         own = [for_variable(option, name, names) for option in (coefficient, weight, estimator)]
-        choice = Choice(own[0], own[1], named_estimator(own[2] or "auto"))
+        choice = Choice(own[0], own[1], named_estimator(own[2] or "auto"), iou)
         draft.add_variable(name, study, parts, choice, per_label)
     if len(draft.errors) == len(draft.rows):
         raise draft.errors[0]

@@ -25,6 +25,7 @@ _NAMES = {
 _FOR_TWO = {"Conger": "Cohen's kappa", "Fleiss": "Scott's pi"}
 _ICC_NAMES = {"within": "ICC(within)", "between": "ICC(between)"}
 _MEANINGS = {
+    "F1": "the share of one rater's objects that another also marked with the same label, not corrected for chance",
     "ICC(within)": "the intraclass correlation of two ratings by the same rater, from a model of all sessions",
     "ICC(between)": "the intraclass correlation of ratings by different raters, from a model of all sessions",
     "Conger's kappa": "Cohen's kappa extended to more than two raters",
@@ -46,6 +47,8 @@ def coefficient_name(row: Row, fit: Result | None = None) -> str:
     # Within raters, it is a rater's sessions that are compared.
     compared = row.raters if fit is None else fit.raters
     name = (_FOR_TWO if compared == 2 else {}).get(key) or _NAMES.get(key) or _ICC_NAMES.get(key, key)
+    if key == "F1":
+        return f"F1, {row.weight}"
     if row.weight in (None, "nominal") or key not in _NAMES:
         return name
     if name.startswith("Krippendorff"):
@@ -58,6 +61,8 @@ def _method(row: Row, fit: Result | None, generalize: bool) -> str:
     first = f"{name}, {_MEANINGS[name]}" if name in _MEANINGS else name
     if name.startswith("Krippendorff"):
         first += f" with the {weights or 'nominal'} distance"
+    elif name == "F1":
+        first += f"; objects match at an intersection over union ({weights.replace(' ', ') of at least ')}"
     elif row.coefficient in _NAMES:
         first += f", with {row.weight} weights" if weights else ", unweighted"
     if fit is None:

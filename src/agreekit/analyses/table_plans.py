@@ -8,6 +8,7 @@ import numpy as np
 from agreekit import limits
 from agreekit.chance import CHANCE_MODELS, coefficient_called
 from agreekit.data.labels import label_array
+from agreekit.data.marks import with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
@@ -21,6 +22,7 @@ from agreekit.measures.kendall import Kendall
 from agreekit.measures.krippendorff import LEVELS, Krippendorff
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.near_misses import behave_as_codes
+from agreekit.measures.objects import Objects, is_marked
 from agreekit.text import show
 
 COEFFICIENTS = (*CHANCE_MODELS, "kappa", "Krippendorff", "ICC", *(name for name in FORMS if "(" in name), "Kendall")
@@ -35,6 +37,7 @@ class Choice:
     coefficient: str | None = None
     weight: Weight | None = None
     estimator: Estimator | None = None
+    iou: float | None = None
 
     def __post_init__(self) -> None:
         if self.coefficient is not None:
@@ -58,6 +61,9 @@ class RowPlan:
 
 def plans_for(ratings: Ratings, choice: Choice) -> list[RowPlan]:
     """A plan for each kind of scale that the ratings may be on."""
+    if is_marked(ratings):
+        # A kappa or a weight that was chosen for the whole study has no meaning for these.
+        return [RowPlan(with_marks(ratings).scale.kind, Objects(choice.iou))]
     scale = settle_lists(ratings, Kappa(weight=choice.weight).compares_lists).scale
     name, weight, kind = choice.coefficient or "", choice.weight, scale.kind
     with_order = "ordinal" if kind == "nominal" else kind
@@ -87,7 +93,7 @@ def _plan(kind: str, choice: Choice) -> RowPlan:
 
 def labels_in_sets(ratings: Ratings) -> list[object]:
     """The labels of a variable whose ratings are sets, or none."""
-    scale = settle_lists(ratings, None).scale
+    scale = (ratings if is_marked(ratings) else settle_lists(ratings, None)).scale
     labels = frozenset().union(*scale.labels) if scale.kind == "sets" else frozenset()
     limits.require(len(labels), limits.VARIABLES, "labels", "Leave out `per_label`.")
     return sorted(labels, key=show)

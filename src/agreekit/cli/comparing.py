@@ -8,11 +8,14 @@ from cyclopts import Group, Parameter
 
 import agreekit as ak
 from agreekit.cli.input import Input
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Metric, Uncertainty, columns, split
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Iou, Metric, Uncertainty, columns, split
 from agreekit.cli.printing import Output
-from agreekit.data.ratings import Ratings
+from agreekit.data.study import Study
 from agreekit.inference.pairing import pair
 from agreekit.measures.default_estimator import with_one_estimator
+from agreekit.measures.objects import is_marked, marked_variable
+from agreekit.measures.objects_model import F1
+from agreekit.measures.objects_result import QUESTIONS
 from agreekit.notices import Remedy
 from agreekit.reading.api import Expected, study_from
 from agreekit.reading.formats.paths import files_of
@@ -30,6 +33,7 @@ def compare(
     paired: Annotated[bool | None, _WHAT, Parameter(negative="--independent")] = None,
     coefficient: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
     metric: Metric = None,
+    iou: Iou = None,
     how: Estimation | None = None,
     source: Input | None = None,
     uncertainty: Uncertainty | None = None,
@@ -49,13 +53,18 @@ def compare(
         Whether the subjects are the same, where ids do not show it.
     coefficient
         Conger, Fleiss, Brennan-Prediger, Gwet, krippendorff, cronbach, icc or a form such as ICC(C,1). By default the
-        first kappa that applies to all.
+        first kappa that applies to all. For spans and boxes it is F1.
     """
     how, output, kind = how or Estimation(), output or Output(), (coefficient or "").lower()
     output.check(files, how)
     analysis, options, coefficient = _analysis(coefficient, metric, how)
-    fits = {}
-    groups = _data_sets(files, source or Input(), by, sets, value is not None, Expected(items=kind == "cronbach"))
+    fits, for_objects = {}, iou is not None or kind in map(str.lower, (F1, *QUESTIONS))
+    studies = _data_sets(files, source or Input(), by, sets, value is not None, Expected(items=kind == "cronbach"))
+    groups = {name: marked_variable(study) if for_objects else study.single() for name, study in studies.items()}
+    if for_objects or (analysis is ak.kappa and all(map(is_marked, groups.values()))):
+        if how != Estimation() or analysis is not ak.kappa:
+            raise ak.AgreementError("For spans and boxes, the only option of the coefficient is `iou`.", code="bad-option")
+        analysis, options = ak.object_agreement, {"iou": iou}
     for name, ratings in groups.items():
         try:
             fits[name] = analysis(ratings, **options)
@@ -100,25 +109,25 @@ def _analysis(
 
 def _data_sets(
     files: tuple[str, ...], source: Input, by: str | None, sets: list[str] | None, is_one: bool, expected: Expected
-) -> dict[str, Ratings]:
+) -> dict[str, Study]:
     if sum([by is not None, sets is not None, is_one]) > 1 or (sets and source.raters):
         raise ak.AgreementError("Give only one of `by`, `set` and `value`; `set` also takes the place of `raters`.")
     if by is not None:
         groups = source.study(files, [by], expected).groups(columns([by]))
         if len(groups) < 2:
             raise ak.AgreementError(f"The column {quote(by)} has fewer than two groups to compare.")
-        return {f"{by} {name}": group.single() for name, group in groups.items()}
+        return {f"{by} {name}": group for name, group in groups.items()}
     if sets is not None:
         # Standard input can be read only once.
         opened, layout = Source.of_files(files_of(files)), source.layout()
-        return {names: study_from(opened, layout.adding(raters=split(names)), expected).single() for names in sets}
+        return {names: study_from(opened, layout.adding(raters=split(names)), expected) for names in sets}
     if is_one:
-        return {", ".join(files): source.read(files, expected)}
+        return {", ".join(files): study_from(files_of(files), source.layout(), expected)}
     if len(set(files)) < 2:
         raise ak.AgreementError(
             "Say what to compare: two or more files, a column with `by`, `set` twice or more, or `value`."
         )
-    return {file: source.read((file,), expected) for file in files}
+    return {file: study_from(files_of((file,)), source.layout(), expected) for file in files}
 
 
 def _share_subjects(fits: list[ak.Result], are_groups: bool) -> bool:

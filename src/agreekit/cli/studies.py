@@ -9,7 +9,18 @@ import agreekit as ak
 from agreekit.analyses.inspection import inspection_of
 from agreekit.analyses.table_plans import COEFFICIENTS
 from agreekit.cli.input import Input
-from agreekit.cli.options import COEFFICIENT, OUTPUT, Benchmark, By, Files, Level, by_variable, columns, weight_from
+from agreekit.cli.options import (
+    COEFFICIENT,
+    OUTPUT,
+    Benchmark,
+    By,
+    Files,
+    Iou,
+    Level,
+    by_variable,
+    columns,
+    weight_from,
+)
 from agreekit.cli.printing import Output
 from agreekit.estimators import ESTIMATORS
 from agreekit.kernels.weights import WEIGHTS
@@ -41,6 +52,7 @@ def table(
     weight: _Weights = None,
     estimator: _Estimators = None,
     per_label: Annotated[bool, Parameter(group=COEFFICIENT)] = False,
+    iou: Iou = None,
     source: Input | None = None,
     level: Level = 0.95,
     generalize: Annotated[bool, Parameter(group=OUTPUT)] = False,
@@ -67,6 +79,7 @@ def table(
         weight=by_variable(weight, weight_from),
         estimator=by_variable(estimator, str) or "auto",
         per_label=per_label,
+        iou=iou,
         benchmark=benchmark,
         generalize=generalize,
         level=level,

@@ -7,7 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, code_type, distinct_columns, pack, spans
+from agreekit.arrays import (
+    CACHE_CELLS,
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    binned,
+    code_type,
+    distinct_columns,
+    pack,
+    runs,
+    spans,
+)
 
 # A grid with up to this many cells per rating is smaller and faster than a list of ratings.
 _DENSE_CELLS_PER_RATING = 4
@@ -234,6 +246,15 @@ class Store:
         return Store.from_entries(
             row[kept], renumbered[rater[kept]], code[kept], self.frequency, self.categories, names
         )
+
+    def listed(self) -> "Store":
+        """The same ratings with a cell for each, so that `entries` has them all even if they were counts."""
+        if all(block.counts is None for block in self.blocks):
+            return self
+        row, code, times = self.cells(lambda one: (one.codes, np.ones(1, int) if one.counts is None else one.counts))
+        code = np.repeat(code, times)[np.argsort(np.repeat(row, times), kind="stable")]
+        row, slot = runs(np.zeros(self.rows, int), self.sizes)
+        return Store.from_entries(row, slot, code, self.frequency, self.categories, ("",) * self.full_size).anonymous()
 
     def anonymous(self) -> "Store":
         blocks = tuple(replace(block, raters=np.zeros((block.slots, 1), dtype=np.intp)) for block in self.blocks)

@@ -115,5 +115,7 @@ class Coefficient:
     most: float = 1.0
     # For the intraclass transform, where that is not the subjects' mean number of ratings.
     ratings_each: float | None = None
+    # The variance that comes from estimating a part of it by simulation.
+    noise: float = 0.0
     # The variance that it would have if raters were independent; NaN where no formula applies.
     null_variance: Callable[[], float] = lambda: math.nan

@@ -44,7 +44,7 @@ class Evidence:
         influence = np.empty((len(coefficients), rows))
         for coefficient, values in zip(coefficients.values(), influence, strict=True):
             coefficient.statistic.influence(rows, out=values)
-        vcov = sample.covariance(influence)
+        vcov = sample.covariance(influence) + np.diag([one.noise for one in coefficients.values()])
         vcov.flags.writeable = False
         points = {}
         spreads = zip(vcov.diagonal().tolist(), sample.kurtosis(influence).tolist(), strict=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from agreekit import limits
 from agreekit.arrays import Floats, Ints
 from agreekit.chance import CHANCE_MODELS, for_each_pool
 from agreekit.data.labels import label_array
@@ -30,9 +31,12 @@ from agreekit.measures.lists import ListsAs
 from agreekit.measures.near_misses import taken_as_codes
 from agreekit.measures.prepare import gap_notices
 from agreekit.measures.run import run
+from agreekit.measures.sampled_alpha import sampled_alpha
 from agreekit.measures.setting import Setting, setting_for
 from agreekit.notices import Remedy, note
+from agreekit.reading.api import from_objects
 from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.reading.objects import first_cells, interning, is_object
 from agreekit.text import count, unknown
 
 Level = str | Callable[[Any, Any], float]
@@ -60,7 +64,8 @@ def krippendorff_alpha(
 
     Args:
         data: `Ratings`, or anything with a row per subject and a column per rater.
-        level: nominal, ordinal, interval, ratio, jaccard or masi; or a distance between two labels. By default it
+        level: nominal, ordinal, interval, ratio, jaccard or masi; or a function that gives the distance between two
+            ratings, which may be any objects and reach it unchanged. By default it
             follows a stated kind of scale, and is otherwise masi for sets of labels and nominal for the rest.
         categories: The whole scale in order.
         values: One score per category, for the interval and ratio levels.
@@ -80,7 +85,9 @@ def krippendorff_alpha(
         raise AgreementError(
             f"`metric` takes a name ({', '.join(LEVELS)}) or a function of two labels.", code="bad-option"
         )
-    if (level in SET_LEVELS or callable(level)) and _is_nested_table(data):
+    if callable(level) and categories is None and any(map(is_object, first_cells(data))):
+        data, cluster = from_objects(data, interning(), cluster, "objects"), None
+    elif (level in SET_LEVELS or callable(level)) and _is_nested_table(data):
         # Otherwise lists of equally many labels would pass for vector ratings.
         data = np.stack([label_array(row) for row in data])
     fit = run(Krippendorff(level), data, categories, values, cluster)
@@ -123,6 +130,10 @@ class Krippendorff(Measure):
             return "sets"
         return "whole" if self.level == "nominal" or callable(self.level) else None
 
+    @property
+    def takes_marks(self) -> bool:
+        return callable(self.level)
+
     def reduce(self, lazy: LazyRatings) -> Ratings:
         return lazy.reduced(by_rater=False)
 
@@ -141,6 +152,8 @@ class Krippendorff(Measure):
                 "`values` applies only to the interval and ratio distances. Leave it out.", code="bad-option"
             )
         if not isinstance(level, str):
+            if scale.size > limits.TABULATED_CATEGORIES:
+                return Setting(replace(ratings, stores=(ratings.store.listed(),)), Nominal(scale.size), "custom", False)
             return setting_for(ratings, level)
         setting = replace(setting_for(ratings, _WEIGHT_OF.get(level, "nominal")), weight=level, by_default=by_default)
         if level in SET_LEVELS:
@@ -150,6 +163,8 @@ class Krippendorff(Measure):
         return replace(setting, measurements=level != "nominal" and scale.kind == "measurement")
 
     def method(self, setting: Setting) -> Method:
+        if callable(self.level) and setting.ratings.scale.size > limits.TABULATED_CATEGORIES:
+            return sampled_alpha(setting.ratings, self.level)
         sample = Sample.of(setting.ratings, exchangeable=True)
         model = _AlphaModel(setting.kernel.loss, setting.weight == "ordinal", setting.measurements)
         cautions = [] if sample.store.complete else gap_notices(sample, model.loss_on(sample.store), FleissCuzick())

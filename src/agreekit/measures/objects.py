@@ -1,7 +1,7 @@
 """Agreement on spans of text and on boxes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, cast
 
@@ -125,19 +125,20 @@ class Objects(Measure):
 
     def setting(self, ratings: Ratings, has_values: bool) -> Setting:
         subjects_with(ratings.store, 2)
+        ratings = replace(ratings, stores=(ratings.store.listed(),))
         return Setting(ratings, Nominal(ratings.scale.size), f"IoU {self.threshold(ratings):g}", measurements=False)
 
     def method(self, setting: Setting) -> Method:
         ratings, iou = setting.ratings, self.threshold(setting.ratings)
         sample = Sample(ratings, ratings.stores, slice(None))
         matches = Matches.of(MarkTable.of(ratings), ratings.store, iou)
-        title = f"F1 of {ratings.scale.kind} {match_rule(iou)}, with no correction for chance"
+        title = f"F1 of {ratings.scale.kind} {match_rule(iou)}, not corrected for chance"
         model = ObjectsModel(matches, sample.cluster_codes)
         return Method(title, "matching", setting.weight, sample, model, list(_notices(ratings.store, matches)))
 
 
 def match_rule(iou: float) -> str:
-    return "that match exactly" if iou == 1 else f"that match at an intersection over union of {iou:g} or more"
+    return "that match exactly" if iou == 1 else f"that overlap by {iou:g} or more (IoU)"
 
 
 def _notices(store: Store, matches: Matches) -> Iterator[Notice]:
@@ -158,6 +159,6 @@ def _notices(store: Store, matches: Matches) -> Iterator[Notice]:
             "and the overlap are left out. F1 is exact.",
             Remedy("To get them, use a higher", iou=...),
         )
-    elif matches.iou == 1:
+    elif matches.iou == 1 and len(marks.cell):
         sentence = "Objects match only if their edges are the same, so one that is drawn differently counts as missed."
         yield note("exact-match", sentence, Remedy("To see how much that costs, use", iou=0.5))

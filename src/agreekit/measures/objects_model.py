@@ -6,39 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints, ratio, runs
+from agreekit.arrays import Floats, Ints, ratio
 from agreekit.data.marks import MarkTable
+from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
 from agreekit.kernels.matching import Links, best_matches, links_between, most_matches
 from agreekit.measures.base import Measured, Model
 
 F1, UNLABELLED, LABEL_KAPPA, OVERLAP = "F1", "unlabelled F1", "label kappa", "overlap"
-
-
-@dataclass(frozen=True)
-class RaterPairs:
-    """Every two ratings of one row. `raters` and `cells` are 2 x pairs, and `weight` is 1 / (the row's raters - 1)."""
-
-    row: Ints
-    raters: Ints
-    cells: Ints
-    weight: Floats
-
-    @classmethod
-    def of(cls, store: Store) -> "RaterPairs":
-        pairs = (store.sizes * (store.sizes - 1)).sum() // 2
-        limits.require(pairs, limits.MATCHED_OBJECTS, "pairs of ratings", "Analyse fewer raters at a time.")
-        row, rater, code = store.entries()
-        order = np.lexsort((rater, row))
-        row, after = row[order], np.arange(1, len(row) + 1)
-        first, second = runs(after, np.cumsum(store.sizes)[row] - after)
-        both, row = order[np.stack([first, second])], row[first]
-        return cls(row, rater[both].astype(np.int64), code[both].astype(np.int64), 1 / (store.sizes[row] - 1))
-
-    def keys(self, cells: int) -> Ints:
-        return np.asarray(self.cells.min(axis=0) * cells + self.cells.max(axis=0))
 
 
 @dataclass(frozen=True)

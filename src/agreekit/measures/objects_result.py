@@ -8,19 +8,19 @@ import numpy as np
 
 from agreekit.arrays import Floats, Ints, ratio, runs
 from agreekit.data.marks import subject_names
+from agreekit.data.rater_pairs import RaterPairs
 from agreekit.errors import AgreementError
 from agreekit.findings import Report, Table
 from agreekit.inference.intervals import Point, interval_by_rule
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
-from agreekit.measures.objects_model import LABEL_KAPPA, OVERLAP, UNLABELLED, Matches, ObjectsModel, RaterPairs
+from agreekit.measures.objects_model import LABEL_KAPPA, OVERLAP, UNLABELLED, Matches, ObjectsModel
 
 QUESTIONS = {
     UNLABELLED: "Was it found?",
     LABEL_KAPPA: "Was it called the same?",
     OVERLAP: "Was it drawn the same?",
 }
-NO_BENCHMARK = "The benchmarks are for coefficients that are corrected for chance, and F1 is not."
 _FIGURES = ("subjects", "objects", "F1", "F1_lower", "F1_upper")
 _SHOWN = 10
 
@@ -46,6 +46,17 @@ class ObjectsResult(Result):
         row, _, cell = store.entries()
         return round(float((store.frequency * (store.sizes > 1))[row] @ self._matches.marks.sizes[cell]))
 
+    def suits_benchmarks(self, name: str) -> bool:
+        return name == LABEL_KAPPA
+
+    def check_comparable(self, other: Result) -> None:
+        if isinstance(other, ObjectsResult) and other.iou != self.iou:
+            raise AgreementError(
+                f"One fit matches objects at an overlap of {self.iou:g} and another at {other.iou:g}, so their "
+                "figures mean different things. Fit them with one `iou`.",
+                code="bad-option",
+            )
+
     def _naming(self) -> Table:
         rows = [(name, QUESTIONS.get(name, "Do the raters agree?")) for name in self.coefficients]
         return Table(("coefficient", "question"), rows)
@@ -70,8 +81,6 @@ class ObjectsResult(Result):
         return tables
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
-        if options.get("benchmark") is not None:
-            raise AgreementError(f"{NO_BENCHMARK} Leave out `benchmark`.", code="bad-option")
         report, tables = super().to_report(level, method, **options), self.breakdown(level)
         values = {"iou": self.iou, "objects": self.objects}
         repeats = {"raters", "pairs"} if self.raters == 2 else set()

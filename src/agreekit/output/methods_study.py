@@ -9,8 +9,10 @@ from agreekit.figures import percent
 from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.icc_result import IccResult
+from agreekit.measures.objects_result import ObjectsResult
 from agreekit.output.methods import COEFFICIENTS, INTERVALS, gaps_in_words, joined, kappa_in_words, software
 from agreekit.output.methods_measurements import LIMITS_SENTENCE, icc_in_words, icc_interval, variances_sentence
+from agreekit.output.page_objects import F1_INTERVAL, f1_in_words
 from agreekit.text import count
 
 Fitted = list[tuple[Row, Result]]
@@ -19,6 +21,8 @@ _SCALES = {
     "nominal": "nominal ratings",
     "ordinal": "ordinal ratings",
     "sets": "sets of labels",
+    "spans": "spans of text",
+    "boxes": "boxes",
     "measurement": "measurements",
 }
 
@@ -86,6 +90,8 @@ def _coefficients(main: Fitted) -> list[str]:
         name, scale = str(row.coefficient), fit.given.scale
         if isinstance(fit, IccResult):
             words = icc_in_words(name)
+        elif isinstance(fit, ObjectsResult):
+            words = f1_in_words(fit)
         elif name in COEFFICIENTS:
             words = kappa_in_words(fit, name)
         else:
@@ -112,7 +118,7 @@ def _gaps(fitted: Fitted) -> list[str]:
 
 def _intervals(fitted: Fitted, table: AgreementTable) -> list[str]:
     sentences = [f"The {100 * table.level:g}% confidence intervals hold {holds_for(table.generalize)}."]
-    if others := [fit for _, fit in fitted if not isinstance(fit, IccResult)]:
+    if others := [fit for _, fit in fitted if not isinstance(fit, IccResult | ObjectsResult)]:
         clusters = ", summed within clusters of ratings that are not independent" * any(fit.clusters for fit in others)
         rules = "; and on measurements, ".join(
             words for name, words in INTERVALS.items() if any(fit.default_interval == name for fit in others)
@@ -121,6 +127,7 @@ def _intervals(fitted: Fitted, table: AgreementTable) -> list[str]:
             f"For the chance-corrected coefficients, standard errors come from influence functions{clusters}, and "
             f"intervals use {rules}."
         )
+    sentences += [F1_INTERVAL] * any(isinstance(fit, ObjectsResult) for _, fit in fitted)
     by_rule = {
         icc_interval(fit, str(row.coefficient)): "with clusters" if fit.clusters else f"after {fit.estimator.upper()}"
         for row, fit in fitted

@@ -17,12 +17,14 @@ from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
 from agreekit.measures.icc import icc
 from agreekit.measures.kappa import kappa
+from agreekit.measures.objects import is_marked, object_agreement
 from agreekit.output.files import refuse_input_as_output, write_whole
 from agreekit.output.formats import FORMATS, extension_of
 from agreekit.output.page_blocks import Block
 from agreekit.output.page_html import as_page
 from agreekit.output.page_kappa import kappa_page
 from agreekit.output.page_measurements import icc_page
+from agreekit.output.page_objects import objects_page
 from agreekit.output.page_study import study_page
 from agreekit.reading.api import as_ratings, as_study
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
@@ -146,6 +148,9 @@ def _renderer(path: str | os.PathLike[str]) -> Callable[[str, Sequence[Block]], 
 def _on_one_variable(
     ratings: Ratings, level: float, syntax: Syntax, options: dict[str, Any]
 ) -> tuple[Result, list[Block]]:
+    if not _changed(options) and is_marked(ratings):
+        matched = object_agreement(ratings)
+        return matched, objects_page(matched, level, syntax)
     if not _changed(options) and are_measurements(ratings):
         measured = icc(ratings)
         return measured, icc_page(measured, level, syntax)

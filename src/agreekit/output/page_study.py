@@ -11,6 +11,7 @@ from agreekit.figures import interval
 from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
 from agreekit.measures.icc_result import IccResult
+from agreekit.measures.objects_result import ObjectsResult
 from agreekit.notices import note
 from agreekit.output import plot
 from agreekit.output.methods import COEFFICIENTS
@@ -18,6 +19,7 @@ from agreekit.output.methods_study import study_paragraph
 from agreekit.output.page_blocks import Block, Bullets, Facts, Grid, Heading, Picture, Text
 from agreekit.output.page_kappa import crosstab_blocks, diagnosis_of, table_blocks
 from agreekit.output.page_measurements import error_blocks, rater_blocks
+from agreekit.output.page_objects import object_blocks
 from agreekit.output.page_parts import methods_section, percent, what_was_read
 from agreekit.reading.layout import for_variable
 from agreekit.syntax import Syntax
@@ -50,6 +52,8 @@ def study_page(table: AgreementTable, weight: Weight | None, syntax: Syntax) -> 
             if math.isfinite(float(fit)):
                 sections += [Heading("Measurement error", 3), *error_blocks(fit, table.level)]
             sections += rater_blocks(fit, diagnosis, plotted_pairs=1)
+        elif isinstance(fit, ObjectsResult):
+            sections += object_blocks(fit, table.level)
         elif fit.headline in COEFFICIENTS and fit.given.features is None:
             sections += _on_categories(fit, for_variable(weight, name, list(by_variable)), table.level, syntax)
     if len(by_variable) > _MOST_IN_DETAIL:

@@ -203,12 +203,13 @@ def from_table(
     return ratings if cluster is column else with_clusters(ratings, cluster, table)
 
 
-def from_objects(table: Any, convert: Callable[[Any], Any], cluster: Any = None) -> Ratings:
+def from_objects(table: Any, convert: Callable[[Any], Any], cluster: Any = None, kind: str | None = None) -> Ratings:
     """Ratings from a table in memory whose cells are objects. Each label is what `convert` makes of a cell."""
     packed, options = held(table, convert)
     ratings = from_table(packed, cluster=cluster, **options)
     assert isinstance(ratings, Ratings)
-    return replace(ratings, scale=Scale(label_array(cell.content for cell in ratings.scale.labels)), rivals=())
+    labels = label_array(cell.content for cell in ratings.scale.labels)
+    return replace(ratings, scale=Scale(labels, stated_kind=kind), rivals=())
 
 
 def as_ratings(

@@ -36,12 +36,15 @@ def _cells(line: Any) -> Iterable[Any]:
     if isinstance(line, Mapping):
         return line.values()
     is_numeric = getattr(getattr(line, "dtype", None), "kind", "O") != "O"
-    return line if isinstance(line, list | tuple) or (hasattr(line, "tolist") and np.ndim(line) and not is_numeric) else ()
+    is_array = hasattr(line, "tolist") and getattr(line, "ndim", 0) > is_numeric
+    return line if isinstance(line, list | tuple) or is_array else ()
 
 
 def first_cells(data: Any) -> Iterable[Any]:
     """Some cells from the start of a table, at a cost that does not grow with it."""
-    if hasattr(data, "columns"):
+    if isinstance(data, np.ndarray) and data.dtype != object:
+        return data[0, :_PEEKED] if data.ndim > 2 and data.size else ()
+    if hasattr(type(data), "columns"):
         import narwhals.stable.v2 as nw
 
         if hasattr(data, "iloc") and hasattr(data, "to_numpy"):
@@ -58,6 +61,26 @@ def first_cells(data: Any) -> Iterable[Any]:
 
 def holds_marks(data: Any) -> bool:
     return any(map(looks_like_marks, first_cells(data)))
+
+
+def interning() -> Callable[[Any], Any]:
+    """A function that gives back the first object that it saw with the same parts in the same order."""
+    seen: dict[Any, Any] = {}
+    return lambda cell: seen.setdefault(_key(cell), cell)
+
+
+def _key(value: Any) -> Any:
+    if type(value) in (list, tuple, dict):
+        return type(value), *map(_key, value.items() if isinstance(value, dict) else value)
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return np.ndarray, value.shape, value.dtype, value.tobytes()
+    if type(value) is set:
+        return set, frozenset(value)
+    try:
+        hash(value)
+    except TypeError:
+        return id, id(value)
+    return value
 
 
 def held(data: Any, convert: Callable[[Any], Any]) -> tuple[Any, dict[str, Any]]:
