@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,13 @@ from typing import Any
 import numpy as np
 
 from agreekit.analyses.crosstab import Crosstab, tabulated
+from agreekit.analyses.judge_criteria import ByCriterion, each_criterion
 from agreekit.analyses.judge_model import JudgeModel, with_unanswered
-from agreekit.analyses.judge_panel import roles
+from agreekit.analyses.judge_objects import ObjectsJudgeModel, objects_to_judge
+from agreekit.analyses.judge_orders import BothOrders, Swapped, names_in, undo_swap
+from agreekit.analyses.judge_panel import LEAST_ANSWERED, roles
+from agreekit.analyses.judge_ranks import RankCorrelation, has_ranks, rank_correlation
+from agreekit.analyses.judge_runs import Repeatability, among_runs
 from agreekit.arrays import Bools
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
@@ -28,11 +33,12 @@ from agreekit.inference.result import Frozen
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
 from agreekit.measures.kappa import Kappa
+from agreekit.measures.objects import Objects, is_marked
 from agreekit.measures.prepare import gap_notices
 from agreekit.measures.run import fit_setting, prepare
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.reading.api import Expected, as_ratings
+from agreekit.reading.api import Expected
 from agreekit.reading.table import ColumnNames, as_list
 from agreekit.text import count, listing, quote, unknown
 
@@ -42,7 +48,6 @@ WEAK_PANEL = "the panel agrees too little"
 NO_PANEL = "no panel to compare with"
 BETTER, AS_GOOD, WITHIN_MARGIN = "better than the panel", "as good as the panel", "worse, within the margin"
 _FOR_UNANSWERED = {"ignore": "left out", "wrong": "counted as wrong"}
-_LEAST_ANSWERED = 0.75
 _NOTABLE_DIFFERENCE = 0.05
 _PRINTED_DIFFERENCE = 5e-5
 _PARTS = ("judge", "panel", "difference")
@@ -91,6 +96,9 @@ class Judgement(Exportable):
     notices: tuple[Notice, ...]
     sources: tuple[Path, ...]
     against_reference: Crosstab | None = None
+    ranks: Mapping[str, RankCorrelation] = field(default_factory=dict)
+    runs: tuple[Repeatability, ...] = ()
+    orders: Mapping[str, BothOrders] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Candidate:
         return self.candidates[name]
@@ -124,6 +132,25 @@ class Judgement(Exportable):
         return self._only.passed
 
     def to_report(self) -> Report:
+        report = self._verdicts()
+        further = {
+            "ranks": Table(
+                ("candidate", *RankCorrelation._fields),
+                [(name, *found) for name, found in self.ranks.items()],
+                "Rank correlation with the panel's mean, taking the labels as ordered",
+            ),
+            "runs": Table(Repeatability._fields, self.runs, "Agreement among repeated runs"),
+            "orders": Table(
+                ("candidate", *BothOrders._fields),
+                [(name, *found) for name, found in self.orders.items()],
+                "Both orders (a bias above 0 favours the first position)",
+            ),
+        }
+        further = {name: table for name, table in further.items() if table.rows}
+        report = replace(report, notices=self.notices, overview=[*report.shown, *further.values()])
+        return report.adding({}, {name: table.records() for name, table in further.items()}, **further)
+
+    def _verdicts(self) -> Report:
         figures = [f"{part}{suffix}" for part in _PARTS for suffix in ("", "_se", "_lower", "_upper")]
         rows = [
             (
@@ -156,28 +183,37 @@ def judge(
     panel: ColumnNames | None = None,
     margin: float = 0.1,
     unanswered: str | None = None,
+    swapped: Swapped | None = None,
+    positions: Iterable[Any] | None = None,
+    iou: float | None = None,
     weight: Weight | None = None,
     categories: Iterable[Any] | None = None,
     values: Values | None = None,
     cluster: Any = None,
     level: float = 0.95,
-) -> Judgement:
+) -> Judgement | ByCriterion:
     """Compare each candidate's kappa with the panel to the panel's own kappa.
 
     Args:
-        data: `Ratings`, or anything with a row per subject and a column per rater.
+        data: `Ratings`, a `Study`, or anything with a row per subject and a column per rater.
         judge: The candidates, as rater names or glob patterns.
         panel: The panel's members; by default every other rater, except a candidate's other runs and the raters
             from its own file.
         margin: How far below the panel's kappa a candidate may be and still count as good as it.
         unanswered: "ignore" to leave out the subjects that a candidate did not answer, or "wrong" to count them as
             wrong. Without it, a candidate must answer three quarters of them.
+        swapped: For preferences between two answers, the rater that is the candidate's run with the answers in the
+            other order. With several candidates, a dict from each to that run.
+        positions: With `swapped`, the labels from "the first is best" to "the second is best", where that is not plain.
+        iou: For spans and boxes, where F1 takes the place of kappa, the overlap at which two objects match.
 
     The other options are those of `kappa`.
 
     Returns:
         A `Judgement`. `result[name]` has a candidate's kappa, the panel's, their difference and a `verdict`.
-        With a panel of one, `against_reference` has what `crosstab` gives.
+        With a panel of one, `against_reference` has what `crosstab` gives. Where they apply, `ranks`, `runs` and
+        `orders` have the rank correlation, the agreement among repeated runs and the position bias. With several
+        variables, or with sets of labels and no `weight`, `result[criterion]` has a `Judgement` for each.
 
     Example:
         >>> import agreekit as ak
@@ -190,38 +226,66 @@ def judge(
         raise AgreementError(f"`margin` is a difference in kappa, from 0 to below 1; got {margin}.")
     if unanswered is not None and unanswered not in _FOR_UNANSWERED:
         raise AgreementError(unknown("rule for unanswered subjects", unanswered, _FOR_UNANSWERED), code="bad-option")
-    measure = Kappa(weight=weight)
-    expected_raters = Expected(raters=(*as_list(judge), *as_list(() if panel is None else panel)))
-    setting = prepare(
-        measure,
-        as_ratings(data, cluster, expected=expected_raters).with_sorted_scale(),
-        categories,
-        values,
-    )
+    if positions is not None and swapped is None:
+        raise AgreementError("`positions` has no effect without `swapped`.", code="bad-option")
+    # Each criterion needs these, so an iterator would run dry.
+    categories, positions = (None if labels is None else list(labels) for labels in (categories, positions))
+    values = list(values) if isinstance(values, Iterator) else values
+    named = (*as_list(judge), *names_in(swapped))
+
+    def check(ratings: Ratings) -> Judgement:
+        ratings = ratings.with_sorted_scale()
+        measure = Objects(iou) if is_marked(ratings) else Kappa(weight=weight)
+        orders: dict[str, BothOrders] = {}
+        if swapped is not None:
+            ratings, orders = undo_swap(ratings.on_scale(categories), judge, swapped, positions, level)
+        setting = prepare(measure, ratings, categories, values)
+        candidates, members, about_panel = roles(setting.ratings, named, panel)
+        result = _judged(measure, setting, candidates, members, about_panel, margin, level, unanswered)
+        runs, about_runs = among_runs(measure, setting, candidates, level) if isinstance(measure, Kappa) else ([], [])
+        ranks = {
+            setting.ratings.store.names[place]: rank_correlation(setting.ratings, int(place), members, level)
+            for place in np.flatnonzero(candidates & has_ranks(setting.ratings.scale))
+        }
+        notices = (*result.notices, *about_runs)
+        return replace(result, ranks=Frozen(ranks), runs=tuple(runs), orders=Frozen(orders), notices=notices)
+
+    expected = Expected(raters=(*named, *as_list(() if panel is None else panel)))
+    result = each_criterion(check, data, expected, cluster, by_label=weight is None)
+    warn_of_doubts(result.notices)
+    return result
+
+
+def _judged(
+    measure: Kappa | Objects,
+    setting: Setting,
+    candidates: Bools,
+    members: Bools,
+    about_panel: list[Notice],
+    margin: float,
+    level: float,
+    unanswered: str | None,
+) -> Judgement:
     ratings = setting.ratings
-    candidates, members, about_panel = roles(ratings, judge, panel)
-    if members.sum() == 1:
-        result = _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
-        warn_of_doubts(result.notices)
-        return result
+    iou = measure.threshold(ratings) if isinstance(measure, Objects) else None
+    if members.sum() == 1 and iou is None:
+        return _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
     for place in np.flatnonzero(candidates):
         # Counted as wrong, a candidate's gaps select no subjects.
         with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
-        if finding := tie_breaker(ratings.with_raters(with_gaps).store):
+        if finding := iou is None and tie_breaker(ratings.with_raters(with_gaps).store):
             raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
     names = tuple(name for name, member in zip(ratings.store.names, members, strict=True) if member)
-    notices = [
-        *ratings.notices,
-        *about_panel,
-        *gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick()),
-    ]
-    assess = partial(_assess, margin=margin, level=level, unanswered=unanswered)
+    notices = [*ratings.notices, *about_panel]
+    if iou is None:
+        notices += gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())
+    assess = partial(_assess, margin=margin, level=level, unanswered=unanswered, iou=iou)
     found = {ratings.store.names[place]: assess(setting, int(place), members) for place in np.flatnonzero(candidates)}
     for name, one in found.items():
         notices += _about_answers(setting, name, one, members)
     notices += _under_rival_readings(setting, names, found, assess)
-    notices += _beside_kappa(measure, setting, members, found.values())
-    if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower)]:
+    notices += _beside_kappa(measure, setting, members, found.values()) if isinstance(measure, Kappa) else ()
+    if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower) and len(names) > 1]:
         notices.append(
             warning(
                 "no-interval",
@@ -229,14 +293,13 @@ def judge(
                 "clusters) shared with two members of the panel, and ratings that vary.",
             )
         )
-    warn_of_doubts(notices)
     clustered = "" if ratings.identity.clusters is None else " and clustered"
+    method = f"kappa with {setting.weight} weights" if iou is None else f"F1 at {setting.weight}"
     facts = {
         "Read": ratings.describe(),
         "Scale": setting.scale,
         "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
-        "Method": f"kappa with {setting.weight} weights; a candidate within {margin:g} of the panel counts as good "
-        "as it",
+        "Method": f"{method}; a candidate within {margin:g} of the panel counts as good as it",
         "Interval": f"{100 * level:g}%, paired{clustered}, for the difference; it holds {holds_for()}",
     }
     if any(one.answered < one.asked for one in found.values()):
@@ -268,10 +331,16 @@ def _against_one(
 
 
 def _assess(
-    setting: Setting, candidate: int, members: Bools, margin: float, level: float, unanswered: str | None
+    setting: Setting,
+    candidate: int,
+    members: Bools,
+    margin: float,
+    level: float,
+    unanswered: str | None,
+    iou: float | None = None,
 ) -> Candidate:
     whole, is_candidate = setting.ratings.store, np.arange(len(members)) == candidate
-    asked = whole.with_raters(members).sizes > 1
+    asked = whole.with_raters(members).sizes >= min(2, members.sum())
     answered = asked & (whole.with_raters(is_candidate).sizes > 0)
     shared = asked if unanswered == "wrong" else answered
     found = Candidate(round(whole.total(shared)), round(whole.total(answered)), round(whole.total(asked)))
@@ -280,17 +349,22 @@ def _assess(
         place, store = int(members[:candidate].sum()), whole.with_raters(members | is_candidate)
         ratings = replace(setting.ratings, stores=(store,)).take(shared)
         model = JudgeModel(setting, place, counts_unanswered=found.subjects > found.answered)
-        if model.counts_unanswered:
-            ratings = replace(ratings, stores=(with_unanswered(ratings.store, place),))
-        own, panel, difference = _estimates(Sample.of(ratings), model, level)
-        verdict = _verdict(panel, difference, margin)
+        if iou is not None:
+            own, panel, difference = _estimates(*objects_to_judge(setting, ratings, place, iou), level)
+        else:
+            if model.counts_unanswered:
+                ratings = replace(ratings, stores=(with_unanswered(ratings.store, place),))
+            own, panel, difference = _estimates(Sample.of(ratings), model, level)
+        verdict = _verdict(panel, difference, margin) if members.sum() > 1 else NO_PANEL
         found = replace(found, judge=own, panel=panel, difference=difference, verdict=verdict)
-    if unanswered is None and found.answered < _LEAST_ANSWERED * found.asked:
+    if unanswered is None and found.answered < LEAST_ANSWERED * found.asked:
         return replace(found, verdict=UNANSWERED)
     return found
 
 
-def _estimates(sample: Sample, model: JudgeModel, level: float) -> tuple[Estimate, Estimate, Estimate]:
+def _estimates(
+    sample: Sample, model: JudgeModel | ObjectsJudgeModel, level: float
+) -> tuple[Estimate, Estimate, Estimate]:
     method = model.setting.default_interval
     evidence = Evidence.of(sample, model(sample.stores), model, method)
     intervals = evidence.intervals(method, level)
@@ -326,7 +400,7 @@ def _about_answers(setting: Setting, name: str, found: Candidate, members: Bools
             Remedy("If it declined or failed on the rest, use", unanswered="wrong"),
             Remedy("If it was never given them, use", unanswered="ignore"),
         )
-    if setting.measurements or not found.answered:
+    if setting.measurements or not found.answered or is_marked(setting.ratings):
         return
     store = setting.ratings.store
     own = store.with_raters(np.array(store.names) == name)

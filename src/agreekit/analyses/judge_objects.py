@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agreekit.analyses.judge_model import with_unanswered
-from agreekit.arrays import Ints
+from agreekit.arrays import Ints, ratio
 from agreekit.data.labels import Marks, label_array
 from agreekit.data.marks import MarkTable
 from agreekit.data.rater_pairs import RaterPairs
@@ -32,13 +32,17 @@ class ObjectsJudgeModel(Model):
         coefficients = {}
         for name, kept in (("judge", is_own), ("panel", ~is_own)):
             row = pairs.row[kept]
-            part, whole = (np.bincount(row, one[kept], store.rows) / np.bincount(row) for one in terms)
+            part, whole = (
+                ratio(np.bincount(row, one[kept], store.rows), np.bincount(row, minlength=store.rows)) for one in terms
+            )
             coefficients[name] = share(store, part, whole, self.clusters)
         return Measured(coefficients)
 
 
-def objects_to_judge(setting: Setting, ratings: Ratings, candidate: int, iou: float) -> tuple[Sample, ObjectsJudgeModel]:
-    """Every subject has two members. Where the candidate has no answer, it counts as having marked nothing."""
+def objects_to_judge(
+    setting: Setting, ratings: Ratings, candidate: int, iou: float
+) -> tuple[Sample, ObjectsJudgeModel]:
+    """Where the candidate has no answer, it counts as having marked nothing."""
     scale = replace(ratings.scale, labels=label_array([*ratings.scale.labels, Marks()]))
     ratings = replace(ratings, scale=scale, stores=(with_unanswered(ratings.store, candidate),))
     sample = Sample(ratings, ratings.stores, slice(None))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
-from agreekit.cli import coefficients, comparing, explaining, objects, pairs, streams, studies
+from agreekit.cli import coefficients, comparing, explaining, judging, objects, pairs, streams, studies
 from agreekit.cli.printing import BelowThresholdError, tell_error
 from agreekit.notices import Notice
 from agreekit.text import printable
@@ -34,7 +34,8 @@ COMMANDS: list[Callable[..., None]] = [
     comparing.compare,
     explaining.diagnose,
     explaining.conflicts,
-    explaining.judge,
+    judging.judge,
+    judging.alt_test,
     explaining.plan,
     explaining.report,
     coefficients.example,

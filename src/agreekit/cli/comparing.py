@@ -63,7 +63,9 @@ def compare(
     groups = {name: marked_variable(study) if for_objects else study.single() for name, study in studies.items()}
     if for_objects or (analysis is ak.kappa and all(map(is_marked, groups.values()))):
         if how != Estimation() or analysis is not ak.kappa:
-            raise ak.AgreementError("For spans and boxes, the only option of the coefficient is `iou`.", code="bad-option")
+            raise ak.AgreementError(
+                "For spans and boxes, the only option of the coefficient is `iou`.", code="bad-option"
+            )
         analysis, options = ak.object_agreement, {"iou": iou}
     for name, ratings in groups.items():
         try:

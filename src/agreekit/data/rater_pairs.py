@@ -31,5 +31,3 @@ class RaterPairs:
 
     def keys(self, cells: int) -> Ints:
         return np.asarray(self.cells.min(axis=0) * cells + self.cells.max(axis=0))
-
-

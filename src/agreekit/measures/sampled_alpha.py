@@ -47,7 +47,9 @@ def sampled_alpha(ratings: Ratings, distance: Distance) -> Method:
     )
     notices = [note("sampled-chance", sentence)]
     if lone:
-        notices.append(note("rated-once", f"Krippendorff's alpha leaves out {count(lone, 'subject')} with only one rating."))
+        notices.append(
+            note("rated-once", f"Krippendorff's alpha leaves out {count(lone, 'subject')} with only one rating.")
+        )
     sample = Sample(ratings, ratings.stores, slice(None))
     return Method("Krippendorff's alpha, custom distance", "krippendorff", "custom", sample, model, notices)
 
