@@ -161,7 +161,7 @@ def test_judge_compare_and_report(tmp_path):
     silent, empty = (wide | {"C": [cell] * 5 + wide["C"][5:]} for cell in (None, []))
     assert ak.judge(silent, judge="C", unanswered="wrong").judge == ak.judge(empty, judge="C").judge
     assert ak.compare(own).difference == pytest.approx(float(own[0]) - float(own[1]))
-    with pytest.raises(ak.AgreementError, match="one `iou`"):
+    with pytest.raises(ak.AgreementError, match="same threshold"):
         ak.compare([own[0], fit("A", "B", iou=1)])
     assert f"F1 was {float(ak.report(wide, tmp_path / 'r.html')):.2f}" in (tmp_path / "r.html").read_text()
 

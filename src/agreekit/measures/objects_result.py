@@ -53,7 +53,7 @@ class ObjectsResult(Result):
         if isinstance(other, ObjectsResult) and other.iou != self.iou:
             raise AgreementError(
                 f"One fit matches objects at an overlap of {self.iou:g} and another at {other.iou:g}, so their "
-                "figures mean different things. Fit them with one `iou`.",
+                "figures mean different things. Fit them with the same threshold.",
                 code="bad-option",
             )
 
