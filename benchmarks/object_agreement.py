@@ -1,6 +1,7 @@
 """Coverage of F1's default interval, and with `speed` the time of whole commands on large files."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -81,9 +82,10 @@ def speed(generator: np.random.Generator) -> None:
         for make, extension, subjects, each in jobs:
             path = Path(folder) / f"marks.{extension}"
             path.write_text(make(subjects, each, generator))
-            start = time.perf_counter()
+            start, before = time.perf_counter(), sum(os.times()[2:4])
             subprocess.run([sys.executable, "-m", "agreekit", "objects", path], check=True, stdout=subprocess.DEVNULL)
-            print(f"{subjects:,} subjects with {each:,} {make.__name__} a rater: {time.perf_counter() - start:.1f} s")
+            wall, used = time.perf_counter() - start, sum(os.times()[2:4]) - before
+            print(f"{subjects:,} subjects, {each:,} {make.__name__} a rater: {wall:.1f} s, {used:.1f} s of CPU")
 
 
 if __name__ == "__main__":
