@@ -10,6 +10,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.analyses.crosstab_figures import Cells, Figure, MarginTest
+from agreekit.data.marks import refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.exports import Exportable
@@ -168,6 +169,7 @@ def tabulated(
     unanswered_is_wrong: bool = False,
 ) -> Crosstab:
     """Of checked ratings. It issues no warnings."""
+    refuse_marks(ratings)
     if ratings.scale.kind not in ("nominal", "ordinal"):
         raise AgreementError(
             "A cross table counts single categories, and these ratings look like measurements or lists. For "

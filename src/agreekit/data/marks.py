@@ -53,6 +53,15 @@ def with_marks(ratings: Ratings) -> Ratings:
     return replace(ratings, scale=Scale(label_array(map(as_marks, labels))))
 
 
+def refuse_marks(ratings: Ratings) -> None:
+    """For the analyses that would take a rater's whole list for one label."""
+    if (kind := with_marks(ratings).scale.kind) in MARKS:
+        raise AgreementError(
+            f"The ratings are {kind}, which must be matched one by one. For their agreement, use `object_agreement()`.",
+            code="wrong-kind",
+        )
+
+
 @dataclass(frozen=True)
 class MarkTable:
     """The distinct marks of every cell of a scale, in order of cell. `low` and `high` are axes x marks."""

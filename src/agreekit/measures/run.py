@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from agreekit.data.marks import MARKS, with_marks
+from agreekit.data.marks import MARKS, refuse_marks, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.errors import AgreementError
@@ -28,8 +28,6 @@ _KIND_IN_WORDS = {
     "ordinal": "grades",
     "measurement": "measurements",
     "sets": "sets of labels",
-    "spans": "spans of text",
-    "boxes": "boxes",
     "objects": "lists or other objects",
 }
 
@@ -96,13 +94,10 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
 
 
 def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | None, values: Values | None) -> Setting:
-    ratings = ratings if measure.compares_lists == "whole" else with_marks(ratings)
-    if ratings.scale.kind in MARKS and not measure.takes_marks:
-        raise AgreementError(
-            f"The ratings are {_KIND_IN_WORDS[ratings.scale.kind]}, which must be matched one by one. For their "
-            "agreement, use `object_agreement()`.",
-            code="wrong-kind",
-        )
+    if not measure.takes_marks:
+        refuse_marks(ratings)
+    elif measure.compares_lists is None:
+        ratings = with_marks(ratings)
     ratings = settle_lists(ratings, measure.compares_lists)
     if ratings.sessions is not None and len(ratings.raters or ()) == 1:
         sentence = "There is one rater, so this is the agreement between that rater's sessions."
