@@ -21,11 +21,17 @@ def code_of(analysis, ratings, **options):
 
 @pytest.mark.parametrize("level", [None, "jaccard", "masi"])
 @pytest.mark.parametrize(
-    "cells", [(["O", "B", "O"], ["B", "O", "O"]), ([0, 1], [1, 0]), ([Listed([1, 5, "x"])], [Listed([2, 5, "x"])])]
+    ("cells", "code"),
+    [
+        ((["O", "B", "O"], ["B", "O", "O"]), "not-sets"),
+        (([0, 1], [1, 0]), "not-sets"),
+        (([Listed([1, "x"])], [Listed([2, "x"])]), "not-sets"),
+        (([Listed([1, 5, "x"])], [Listed([2, 5, "x"])]), "wrong-kind"),
+    ],
 )
-def test_sequences_are_no_sets(cells, level):
+def test_sequences_are_no_sets(cells, code, level):
     ratings = rated(cells, cells[:1] * 2, cells[1:] * 2)
-    assert code_of(ak.krippendorff_alpha, ratings, level=level) == code_of(ak.kappa, ratings) == "not-sets"
+    assert code_of(ak.krippendorff_alpha, ratings, level=level) == code_of(ak.kappa, ratings) == code
     for whole in ("nominal", lambda a, b: float(a != b)):
         assert ak.kappa(ratings, weight=whole).observed_agreement == pytest.approx(2 / 3)
 

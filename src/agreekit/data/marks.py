@@ -23,7 +23,7 @@ _FORMS = "(start, end, label) for spans or (left, top, right, bottom, label) for
 
 
 def looks_like_marks(cell: Any) -> bool:
-    if not (isinstance(cell, _SEQUENCE) and getattr(cell, "ndim", 1) and len(cell)):
+    if not (isinstance(cell, _SEQUENCE) and getattr(cell, "ndim", 1) > 0 and len(cell)):
         return False
     mark = cell[0]
     return (

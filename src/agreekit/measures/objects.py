@@ -147,7 +147,7 @@ def match_rule(iou: float) -> str:
 
 def _notices(store: Store, matches: Matches) -> Iterator[Notice]:
     marks, (row, rater, cell) = matches.marks, store.entries()
-    if repeats := store.frequency[row] @ (marks.given - marks.sizes)[cell]:
+    if repeats := float(store.frequency[row] @ (marks.given - marks.sizes)[cell]):
         yield note("repeated-objects", f"Left out {count(repeats, 'object')} that a rater had already marked.")
     if lone := store.total(store.sizes == 1):
         yield note("rated-once", f"F1 leaves out {count(lone, 'subject')} that only one rater saw.")

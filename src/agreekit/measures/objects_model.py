@@ -89,7 +89,7 @@ class ObjectsModel(Model):
         matched, of = summed(), partial(share, store, clusters=self.clusters)
         coefficients = {F1: of(agreeing, objects), UNLABELLED: of(2 * matched, objects)}
         if matches.is_best and len(matches.marks.labels) > 1:
-            differ = of(summed(1.0 - found.same_label), matched)
+            differ = of(summed((~found.same_label).astype(float)), matched)
             uses = np.bincount(places, pairs.weight * store.frequency[pairs.row], len(matches.keys))[found.pair]
             ends = found.left_label, found.right_label
             totals = np.sum([np.bincount(end, uses, len(matches.marks.labels)) for end in ends], axis=0)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, ratio, runs
+from agreekit.arrays import Floats, Ints, binned, ratio, runs
 from agreekit.data.marks import subject_names
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.errors import AgreementError
@@ -70,16 +70,16 @@ class ObjectsResult(Result):
         tables = {"labels": _by_label(sample, matches, pairs, level)}
         if names is not None:
             # Each pair counts for both of its raters, and the objects that are shown are the rater's own.
-            both = [np.tile(values, 2) for values in (pairs.row, *weighted)]
+            part, whole = (np.tile(values, 2) for values in weighted)
             own = (matches.marks.sizes[pairs.cells] * pairs.weight).ravel()
-            found = _by_group(sample, pairs.raters.ravel(), both[0], both[1], both[2], level, own)
+            found = _by_group(sample, pairs.raters.ravel(), np.tile(pairs.row, 2), part, whole, level, own)
             tables["raters"] = Table(("rater", *_FIGURES), [(names[at], *rest) for at, *rest in found], "By rater")
             found = _by_group(
                 sample, pairs.raters[0] * len(names) + pairs.raters[1], pairs.row, agreeing, objects, level
             )
             rows = [(names[at // len(names)], names[at % len(names)], *rest) for at, *rest in found]
             tables["pairs"] = Table(("first", "second", *_FIGURES), rows, "By pair of raters")
-        tables["subjects"] = _by_subject(sample, *(np.bincount(pairs.row, one, sample.store.rows) for one in weighted))
+        tables["subjects"] = _by_subject(sample, *(binned(pairs.row, one, sample.store.rows) for one in weighted))
         return tables
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
@@ -120,11 +120,11 @@ def _by_group(
     keys, place = np.unique(group * rows + row, return_inverse=True)
     groups, group = np.unique(keys // rows, return_inverse=True)
     copies = sample.frequency[keys % rows]
-    part, whole, shown = (np.bincount(place, one) for one in (part, whole, whole if shown is None else shown))
+    part, whole, shown = (binned(place, one, len(keys)) for one in (part, whole, whole if shown is None else shown))
     subjects, objects = np.bincount(group, copies), np.bincount(group, copies * shown)
     if clusters is not None:
         keys, place = np.unique(group * rows + clusters[keys % rows], return_inverse=True)
-        part, whole = np.bincount(place, copies * part), np.bincount(place, copies * whole)
+        part, whole = (binned(place, copies * one, len(keys)) for one in (part, whole))
         group, copies = keys // rows, np.ones(len(keys))
     units, total = np.bincount(group, copies), np.bincount(group, copies * whole)
     f1 = ratio(np.bincount(group, copies * part), total, math.nan)

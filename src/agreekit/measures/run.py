@@ -94,10 +94,11 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
 
 
 def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | None, values: Values | None) -> Setting:
-    if not measure.takes_marks:
-        refuse_marks(ratings)
-    elif measure.compares_lists is None:
+    # Plain lists that the user asked to compare whole stay lists, even if they look like spans.
+    if measure.compares_lists != "whole":
         ratings = with_marks(ratings)
+    if ratings.scale.kind in MARKS and not measure.takes_marks:
+        refuse_marks(ratings)
     ratings = settle_lists(ratings, measure.compares_lists)
     if ratings.sessions is not None and len(ratings.raters or ()) == 1:
         sentence = "There is one rater, so this is the agreement between that rater's sessions."
