@@ -48,7 +48,7 @@ def first_cells(data: Any) -> Iterable[Any]:
         import narwhals.stable.v2 as nw
 
         if hasattr(data, "iloc") and hasattr(data, "to_numpy"):
-            return iter(data.iloc[:_PEEKED, :_PEEKED].to_numpy(object).flat)
+            return list(data.iloc[:_PEEKED, :_PEEKED].to_numpy(object).flat)
         if not nw.dependencies.is_into_dataframe(data):
             return ()
         try:
