@@ -34,6 +34,7 @@ COMMANDS: list[Callable[..., None]] = [
     comparing.compare,
     explaining.diagnose,
     explaining.conflicts,
+    explaining.consensus,
     judging.judge,
     judging.alt_test,
     explaining.plan,

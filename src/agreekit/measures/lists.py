@@ -29,7 +29,7 @@ def settle_lists(ratings: Ratings, asked: ListsAs | None) -> Ratings:
         return ratings
     lists = [label for label in scale.labels if isinstance(label, tuple if as_sets else Listed)]
     has_sets = any(isinstance(label, frozenset) for label in scale.labels)
-    if not (lists or has_sets):
+    if not (lists or has_sets) or all(isinstance(label, frozenset) for label in scale.labels):
         return ratings
     if reason := _why_no_sets(lists, [label for label in scale.labels if isinstance(label, Fields)]):
         raise AgreementError(f"{reason}, so these ratings are not sets of labels.", _AS_WHOLE, code="not-sets")
