@@ -38,7 +38,7 @@ def label_by_label(ratings: Ratings, labels: list[object]) -> Iterator[Ratings]:
 
 
 def are_sets(ratings: Ratings) -> bool:
-    return ratings.features is None and settle_lists(ratings, None).scale.kind == "sets"
+    return ratings.features is None and settle_lists(with_marks(ratings), None).scale.kind == "sets"
 
 
 def pooled_over_labels(setting: Setting) -> Setting:
