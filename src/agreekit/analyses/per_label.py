@@ -8,6 +8,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.data.labels import label_array
+from agreekit.data.marks import with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Scale
 from agreekit.kernels.label_sets import PER_LABEL, membership, set_loss
@@ -23,7 +24,7 @@ _ABSENT_OR_PRESENT = Scale(label_array(["no", "yes"]), declared=True, ordered=Tr
 
 def labels_in_sets(ratings: Ratings) -> list[object]:
     """The labels of a variable whose ratings are sets, or none."""
-    scale = settle_lists(ratings, None).scale
+    scale = settle_lists(with_marks(ratings), None).scale
     labels = frozenset().union(*scale.labels) if scale.kind == "sets" else frozenset()
     limits.require(len(labels), limits.VARIABLES, "labels", "Merge or drop rare labels.")
     return sorted(labels, key=show)
@@ -37,7 +38,7 @@ def label_by_label(ratings: Ratings, labels: list[object]) -> Iterator[Ratings]:
 
 
 def are_sets(ratings: Ratings) -> bool:
-    return ratings.features is None and settle_lists(ratings, None).scale.kind == "sets"
+    return ratings.features is None and settle_lists(with_marks(ratings), None).scale.kind == "sets"
 
 
 def pooled_over_labels(setting: Setting) -> Setting:

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, ratio, runs
+from agreekit.arrays import Floats, Ints, binned, ratio, runs
 from agreekit.data.marks import subject_names
+from agreekit.data.rater_pairs import RaterPairs
 from agreekit.errors import AgreementError
 from agreekit.findings import Report, Table
 from agreekit.inference.intervals import Point, interval_by_rule
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
-from agreekit.measures.objects_model import LABEL_KAPPA, OVERLAP, UNLABELLED, Matches, ObjectsModel, RaterPairs
+from agreekit.measures.objects_model import LABEL_KAPPA, OVERLAP, UNLABELLED, Matches, ObjectsModel
 
 QUESTIONS = {
     UNLABELLED: "Was it found?",
     LABEL_KAPPA: "Was it called the same?",
     OVERLAP: "Was it drawn the same?",
 }
-NO_BENCHMARK = "The benchmarks are for coefficients that are corrected for chance, and F1 is not."
 _FIGURES = ("subjects", "objects", "F1", "F1_lower", "F1_upper")
 _SHOWN = 10
 
@@ -46,6 +46,17 @@ class ObjectsResult(Result):
         row, _, cell = store.entries()
         return round(float((store.frequency * (store.sizes > 1))[row] @ self._matches.marks.sizes[cell]))
 
+    def suits_benchmarks(self, name: str) -> bool:
+        return name == LABEL_KAPPA
+
+    def check_comparable(self, other: Result) -> None:
+        if isinstance(other, ObjectsResult) and other.iou != self.iou:
+            raise AgreementError(
+                f"One fit matches objects at an overlap of {self.iou:g} and another at {other.iou:g}, so their "
+                "figures mean different things. Fit them with the same threshold.",
+                code="bad-option",
+            )
+
     def _naming(self) -> Table:
         rows = [(name, QUESTIONS.get(name, "Do the raters agree?")) for name in self.coefficients]
         return Table(("coefficient", "question"), rows)
@@ -59,21 +70,19 @@ class ObjectsResult(Result):
         tables = {"labels": _by_label(sample, matches, pairs, level)}
         if names is not None:
             # Each pair counts for both of its raters, and the objects that are shown are the rater's own.
-            both = [np.tile(values, 2) for values in (pairs.row, *weighted)]
+            part, whole = (np.tile(values, 2) for values in weighted)
             own = (matches.marks.sizes[pairs.cells] * pairs.weight).ravel()
-            found = _by_group(sample, pairs.raters.ravel(), both[0], both[1], both[2], level, own)
+            found = _by_group(sample, pairs.raters.ravel(), np.tile(pairs.row, 2), part, whole, level, own)
             tables["raters"] = Table(("rater", *_FIGURES), [(names[at], *rest) for at, *rest in found], "By rater")
             found = _by_group(
                 sample, pairs.raters[0] * len(names) + pairs.raters[1], pairs.row, agreeing, objects, level
             )
             rows = [(names[at // len(names)], names[at % len(names)], *rest) for at, *rest in found]
             tables["pairs"] = Table(("first", "second", *_FIGURES), rows, "By pair of raters")
-        tables["subjects"] = _by_subject(sample, *(np.bincount(pairs.row, one, sample.store.rows) for one in weighted))
+        tables["subjects"] = _by_subject(sample, *(binned(pairs.row, one, sample.store.rows) for one in weighted))
         return tables
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
-        if options.get("benchmark") is not None:
-            raise AgreementError(f"{NO_BENCHMARK} Leave out `benchmark`.", code="bad-option")
         report, tables = super().to_report(level, method, **options), self.breakdown(level)
         values = {"iou": self.iou, "objects": self.objects}
         repeats = {"raters", "pairs"} if self.raters == 2 else set()
@@ -111,11 +120,11 @@ def _by_group(
     keys, place = np.unique(group * rows + row, return_inverse=True)
     groups, group = np.unique(keys // rows, return_inverse=True)
     copies = sample.frequency[keys % rows]
-    part, whole, shown = (np.bincount(place, one) for one in (part, whole, whole if shown is None else shown))
+    part, whole, shown = (binned(place, one, len(keys)) for one in (part, whole, whole if shown is None else shown))
     subjects, objects = np.bincount(group, copies), np.bincount(group, copies * shown)
     if clusters is not None:
         keys, place = np.unique(group * rows + clusters[keys % rows], return_inverse=True)
-        part, whole = np.bincount(place, copies * part), np.bincount(place, copies * whole)
+        part, whole = (binned(place, copies * one, len(keys)) for one in (part, whole))
         group, copies = keys // rows, np.ones(len(keys))
     units, total = np.bincount(group, copies), np.bincount(group, copies * whole)
     f1 = ratio(np.bincount(group, copies * part), total, math.nan)
