@@ -63,7 +63,7 @@ def anova_from_sums(scores: Floats, frequency: Floats) -> FromSums[tuple[dict[st
         }
         squares = {name: subjects * np.maximum(spread, 0) / df[name] for name, spread in spreads.items()}
         counts: dict[str, Any] = {SUBJECT: raters, RATER: subjects}
-        return components(squares, counts), components(_one_way(squares, df), counts)  # type: ignore[type-var]
+        return components(squares, counts), components(_one_way(squares, df), counts)
 
     terms = np.vstack([np.ones_like(own), own, own**2, np.square(scores).sum(axis=0), scores])
     return FromSums(side_by_side(terms.T), variances)
