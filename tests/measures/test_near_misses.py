@@ -36,13 +36,19 @@ def test_codes_on_a_short_scale_rarely_get_the_note():
 
 
 @pytest.mark.parametrize(("subjects", "raters"), [(3, 2), (10, 2), (30, 2), (30, 40), (5000, 3)])
-@pytest.mark.parametrize("analysis", [ak.kappa, ak.krippendorff_alpha, ak.diagnose])
+@pytest.mark.parametrize("analysis", [ak.kappa, ak.krippendorff_alpha])
 def test_measurements_stop(analysis, subjects, raters):
     scores = np.round(100 + 15 * ak.simulate.latent_normal(subjects, raters, correlation=0.9))
     with pytest.raises(ak.AgreementError) as caught:
         analysis(scores)
     assert caught.value.notice.code == "may-be-measurements"
     assert caught.value.notice.remedies[0].options in ({"weight": "quadratic"}, {"metric": "interval"})
+
+
+@pytest.mark.parametrize(("subjects", "raters"), [(3, 2), (10, 2), (30, 2), (30, 40), (5000, 3)])
+def test_diagnose_takes_them_as_measurements(subjects, raters):
+    scores = np.round(100 + 15 * ak.simulate.latent_normal(subjects, raters, correlation=0.9))
+    assert ak.diagnose(scores).overall.estimate == ak.icc(scores).estimate
 
 
 def test_codes_on_a_long_grid_run_and_say_so():
