@@ -27,7 +27,7 @@ class Remedy:
         object.__setattr__(self, "options", options)
 
     def text(self, syntax: Syntax = IN_PYTHON) -> str:
-        return f"{_worded(self.lead, syntax)} {syntax.options(self.options)}"
+        return f"{worded(self.lead, syntax)} {syntax.options(self.options)}"
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Notice:
     remedies: tuple[Remedy, ...] = ()
 
     def finding(self, syntax: Syntax = IN_PYTHON) -> str:
-        return _worded(self.sentence, syntax)
+        return worded(self.sentence, syntax)
 
     def text(self, syntax: Syntax = IN_PYTHON) -> str:
         return " ".join([self.finding(syntax), *(f"{remedy.text(syntax)}." for remedy in self.remedies)])
@@ -63,5 +63,6 @@ def sentences(notices: Iterable[Notice], syntax: Syntax = IN_PYTHON) -> tuple[st
     return tuple(notice.text(syntax) for notice in notices)
 
 
-def _worded(text: str, syntax: Syntax) -> str:
+def worded(text: str, syntax: Syntax) -> str:
+    """The text with each `option` and `analysis()` as the user would type it."""
     return _MENTION.sub(lambda found: syntax.analysis(found[1]) if found[2] else syntax.options({found[1]: ...}), text)

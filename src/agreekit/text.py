@@ -28,6 +28,14 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+_ADDRESS = re.compile(r"[^@\s]@[^@\s]+\.[^\W\d]")
+
+
+def holds_address(name: str) -> bool:
+    """Whether an e-mail address stands anywhere in the name."""
+    return _ADDRESS.search(name) is not None
+
+
 def quote(label: object) -> str:
     shown = show(label)
     return f"'{shown if len(shown) <= 60 else shown[:57] + '...'}'"

@@ -45,3 +45,9 @@ def test_no_conflicts_and_no_subjects(tmp_path):
         none.save(tmp_path / f"none.{extension}")
     with pytest.raises(ak.AgreementError, match="do not name their subjects"):
         ak.conflicts(ak.Ratings.from_crosstab([[3, 1], [1, 3]]))
+
+
+def test_only_the_objects_in_dispute_are_listed():
+    same, own = (0, 3, "A"), (5, 8, "B")
+    found = ak.conflicts({"Ann": [[same, own], [same, same]], "Bo": [[same], [same]]})
+    assert found.table().select("Ann", "Bo").rows() == [("[5 8 B]", "[]")]

@@ -70,3 +70,8 @@ def test_a_panel_of_one_is_a_reference():
     assert result.to_dict()["figures"] == ak.crosstab(x, "rater2").to_dict()["figures"]
     assert any("Left out 5 subjects" in sentence for sentence in result.notes)
     assert ak.judge(x, judge="rater1", unanswered="wrong").against_reference.figure("accuracy").estimate == 0.9
+
+
+def test_spans_are_refused_before_any_advice_on_raters():
+    with pytest.raises(ak.AgreementError, match="object_agreement"):
+        ak.crosstab({name: [[(0, 3, "A")], [(1, 4, "B")]] for name in ("Ann", "Bo", "Cy")})

@@ -58,3 +58,8 @@ def test_a_published_study(data):
     assert found.settled
     assert "variable 'TIE_BR_Rules', rater '2'" in columns["TIE_BR_RULES2"].reason
     assert {column.role for name, column in columns.items() if name.startswith("TIME_")} == {"set aside"}
+
+
+def test_reasons_name_options_as_the_command_takes_them(write, run):
+    ran = run("inspect", write(PLAIN), "--subject", "case")
+    assert "named in --subject" in ran.out

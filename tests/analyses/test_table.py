@@ -141,3 +141,20 @@ def test_sessions_are_not_taken_for_other_raters():
 def test_kendalls_w_gets_no_benchmark_words():
     ratings = ak.read(ak.EXAMPLE_STUDY, only="size_mm")
     assert {row.benchmark for row in ak.table(ratings, coefficient="Kendall", benchmark="Landis-Koch").rows} == {None}
+
+
+def test_a_published_table_says_to_keep_one_of_two_rows(tmp_path):
+    ak.table(SHEET).save(tmp_path / "open.tex")
+    ak.table(ak.read_study(SHEET, scale={"grade": "ordinal"})).save(tmp_path / "settled.tex")
+    assert "ratings of grade may be codes" in (tmp_path / "open.tex").read_text(encoding="utf-8")
+    assert "may be codes" not in (tmp_path / "settled.tex").read_text(encoding="utf-8")
+
+
+def test_rows_within_raters_are_not_said_to_hold_for_other_raters(run, write):
+    path = write(run("example", "--study").out)
+    found = ak.table(ak.read_study(path, only="enhancing"), generalize=True)
+    assert found.to_report().facts["Interval"].endswith("(within raters: these raters only)")
+    found.save(path.with_suffix(".md"))
+    text = path.with_suffix(".md").read_text(encoding="utf-8")
+    assert "these raters only" in text
+    assert text.count("variance between raters added") == 1

@@ -322,3 +322,56 @@ def test_each_rater_keeps_their_file(data):
     assert {("author_0", "mtbench_humans"), ("gpt-4o", "mtbench_models")} <= set(ratings.files_of_raters)
     panel = ak.kappa(ak.read(ratings.sources, raters=["author*", "expert*"]), estimator="ipw")
     assert panel.estimate["Fleiss"] == pytest.approx(0.4948, abs=5e-5)
+
+
+def test_addresses_in_the_names_of_files_stay_out_of_a_report(tmp_path, run):
+    for name in ("ann@example.org", "labels of bo@example.org"):
+        rows = [{"id": i, "text": f"some text {i}", "label": [[0, 2 + i % len(name), "A"]]} for i in range(6)]
+        saved(tmp_path / "export" / f"{name}.jsonl", rows)
+    ran = run("report", tmp_path / "export", "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "2 files or folders named by e-mail address" in page
+    assert "example.org" not in page + ran.out + ran.err
+
+
+def test_one_doccano_file_asks_for_the_others(tmp_path):
+    path = saved(tmp_path / "admin.jsonl", [{"id": 1, "text": "one two", "label": [[0, 3, "A"]], "Comments": []}])
+    with pytest.raises(ak.AgreementError, match="a file for each user"):
+        ak.read(path)
+
+
+def test_mturk_forms_in_one_column_and_fields_left_empty(tmp_path):
+    given = {"w1": "aabb", "w2": "abbb"}
+    rows = [
+        {
+            "HITId": f"h{hit}",
+            "WorkerId": worker,
+            "Answer.taskAnswers": [{"tone": {"a": label == "a", "b": label == "b"}}],
+            "Answer.remark": "{}",
+        }
+        for worker, own in given.items()
+        for hit, label in enumerate(own)
+    ]
+    study = ak.read_study(saved(tmp_path / "batch.csv", rows))
+    assert study.variables == ("tone",)
+    assert float(ak.kappa(study["tone"])) == pytest.approx((0.75 - 0.5) / 0.5)
+    assert "unknown type" not in said(study)
+
+
+def test_mturk_boxes_are_read_and_the_size_of_the_image_is_no_question(tmp_path):
+    lefts = {"w1": [[0], [0, 50], []], "w2": [[1], [0], [20]]}
+    rows = [
+        {
+            "HITId": f"h{hit}",
+            "WorkerId": worker,
+            "Answer.result.boundingBoxes": [
+                {"left": left, "top": 0, "width": 10, "height": 10, "label": "stone"} for left in drawn
+            ],
+            "Answer.result.inputImageProperties.height": 100 + hit,
+        }
+        for worker, own in lefts.items()
+        for hit, drawn in enumerate(own)
+    ]
+    study = ak.read_study(saved(tmp_path / "batch.csv", rows))
+    assert study.variables == ("result.boundingBoxes",)
+    assert float(ak.object_agreement(study)) == pytest.approx(2 * 2 / 6)

@@ -164,7 +164,7 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
         )
     scale, store = ratings.scale, ratings.store
     if scale.kind in ("spans", "boxes"):
-        raise AgreementError(f"This test compares labels or scores, and these ratings are {scale.kind}.")
+        raise AgreementError(f"This test compares labels or scores, and these ratings are {scale.kind}. Use `judge()`.")
     if score == "accuracy" and scale.kind == "measurement" and scale.stated_kind is not None:
         raise AgreementError("Measurements seldom match exactly.", Remedy("Compare them with", score="rmse"))
     scores = scale.scores("The root mean square difference") if score == "rmse" else None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
+from agreekit.data.labels import Marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description
 from agreekit.data.sums import count_matrix
@@ -16,6 +17,7 @@ from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.lists import settle_lists
+from agreekit.measures.objects import is_marked
 from agreekit.measures.scores import listed
 from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_ratings, as_study
@@ -84,6 +86,9 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
         if own and ratings.scale.kind == "measurement":
             sentence = "Every difference between measurements is listed. `diagnose()` puts the greatest first."
             its_own.append(note("any-difference", sentence))
+        if own and is_marked(ratings):
+            sentence = "Only the objects that some rater did not mark, with just the same edges and label, are shown."
+            its_own.append(note("any-difference", sentence))
         if alone := ratings.subject_count - ratings.compared_count:
             its_own.append(note("rated-once", f"Not listed: {count(alone, 'subject')} with no second rating."))
         notices += [notice.about(name) if len(study) > 1 else notice for notice in its_own]
@@ -122,14 +127,20 @@ def _conflicts_in(variable: str, ratings: Ratings) -> Iterator[_Conflict]:
     if not differ.any():
         return
     rows = np.flatnonzero(differ)
-    given: list[dict[str, str]] = [{} for _ in rows]
+    given: list[dict[str, Any]] = [{} for _ in rows]
     for row, rater, code in zip(*(values.tolist() for values in listed(store.take(differ))), strict=True):
         name = f"rating {len(given[row]) + 1}" if store.raters is None else store.raters[rater]
-        given[row][name] = show(ratings.scale.labels[code])
+        given[row][name] = ratings.scale.labels[code]
     subjects = identity.names(rows) if identity.subjects is None else identity.subjects[rows].tolist()
     sessions = [None] * len(rows) if identity.sessions is None else identity.sessions[rows].tolist()
     for subject, session, own in zip(subjects, sessions, given, strict=True):
-        yield _Conflict(variable, subject, session, own)
+        if all(isinstance(label, Marks) for label in own.values()):
+            # A document has hundreds of objects, among which the few in dispute could not be found.
+            shared = set.intersection(*map(set, own.values()))
+            own = {name: Marks(sorted(set(marks) - shared)) for name, marks in own.items()}
+            if not any(own.values()):
+                continue
+        yield _Conflict(variable, subject, session, {name: show(label) for name, label in own.items()})
 
 
 def _distinct(names: list[str], reserved: list[str]) -> list[str]:

@@ -18,6 +18,7 @@ from agreekit.findings import Report, Table
 from agreekit.inference.intervals import check_level, holds_for
 from agreekit.inference.p_values import p_in_words
 from agreekit.inference.result import Frozen
+from agreekit.measures.objects import is_marked
 from agreekit.measures.prepare import checked_ratings
 from agreekit.measures.scores import require_named_raters
 from agreekit.notices import Notice, Remedy, note, warning
@@ -142,6 +143,11 @@ def crosstab(
     expected = Expected(raters=(reference,)) if isinstance(reference, str) else Expected()
     categories = None if categories is None else list(categories)
     ratings = checked_ratings(as_ratings(data, cluster, expected=expected), categories, None)
+    if is_marked(ratings):
+        raise AgreementError(
+            "A cross table counts labels, and these ratings are spans or boxes. For their agreement, use "
+            "`object_agreement()`."
+        )
     require_named_raters(ratings, "A cross table")
     names = ratings.store.names
     if reference is None and len(names) > 2:

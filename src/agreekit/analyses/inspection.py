@@ -8,7 +8,7 @@ from typing import Any
 from agreekit.errors import AgreementError
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
-from agreekit.notices import Notice
+from agreekit.notices import Notice, worded
 from agreekit.reading.api import Expected, source_of
 from agreekit.reading.detect import NO_READING, OFFERED, UNCLEAR, Detector, answers
 from agreekit.reading.detect.account import ColumnRole, column_roles, notices_of
@@ -28,7 +28,9 @@ class Inspection(Exportable):
     sources: tuple[Path, ...]
 
     def to_report(self, syntax: Syntax = IN_PYTHON) -> Report:
-        columns = Table(("name", "role", "reason"), [tuple(vars(column).values()) for column in self.columns])
+        columns = Table(
+            ("name", "role", "reason"), [(one.name, one.role, worded(one.reason, syntax)) for one in self.columns]
+        )
         readings = Table(
             ("description", "options"), [(one.description, syntax.options(one.options)) for one in self.readings]
         )

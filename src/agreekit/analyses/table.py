@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agreekit.analyses.groups import gathered, group_notices
-from agreekit.analyses.table_layout import TableLayout
+from agreekit.analyses.table_layout import TableLayout, intervals_hold_for, on_two_scales
 from agreekit.analyses.table_plans import Choice
 from agreekit.analyses.table_rows import Draft, Row
 from agreekit.benchmarks import benchmark_called
@@ -16,7 +16,7 @@ from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
-from agreekit.inference.intervals import check_level, holds_for
+from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
 from agreekit.notices import Notice, Remedy, note
@@ -47,7 +47,7 @@ class AgreementTable(Exportable):
         table = Table(tuple(field.name for field in fields(Row)), [tuple(vars(row).values()) for row in self.rows])
         facts = {
             "Read": count(self.variables, "variable"),
-            "Interval": f"{100 * self.level:g}%, {holds_for(self.generalize)}",
+            "Interval": f"{100 * self.level:g}%, {intervals_hold_for(self.rows, self.generalize)}",
         }
         layout = TableLayout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
         tables = {"rows": table} | ({"tests": self.tests} if self.by else {})
@@ -125,10 +125,7 @@ def table(
 
 
 def _if_two_scales(rows: list[Row]) -> list[Notice]:
-    scales: dict[str, set[str | None]] = {}
-    for row in rows:
-        scales.setdefault(row.variable, set()).add(row.scale)
-    if not (names := [name for name, kinds in scales.items() if len(kinds) > 1]):
+    if not (names := on_two_scales(rows)):
         return []
     sentence = (
         f"The ratings of {listing(map(quote, names), most=12)} may be codes or may have an order, so there is a row "

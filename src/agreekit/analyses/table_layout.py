@@ -8,12 +8,13 @@ from itertools import zip_longest
 from typing import Any
 
 from agreekit import figures
-from agreekit.analyses.table_rows import Row
+from agreekit.analyses.table_rows import WITHIN, Row
 from agreekit.estimators import ESTIMATORS
 from agreekit.figures import Figure, Marked
 from agreekit.findings import Table
 from agreekit.inference.intervals import NORMAL, holds_for
 from agreekit.inference.result import Result
+from agreekit.text import listing
 
 _NAMES = {
     "Conger": "Conger's kappa",
@@ -54,6 +55,26 @@ def coefficient_name(row: Row, fit: Result | None = None) -> str:
     if name.startswith("Krippendorff"):
         return f"{name}, {'MASI' if row.weight == 'masi' else row.weight}"
     return f"{name.replace('AC1', 'AC2')}, {row.weight}-weighted"
+
+
+def on_two_scales(rows: Sequence[Row]) -> list[str]:
+    """The variables that have one row as codes and another as ordered."""
+    scales: dict[str, set[str | None]] = {}
+    for row in rows:
+        scales.setdefault(row.variable, set()).add(row.scale)
+    return [name for name, kinds in scales.items() if len(kinds - {None}) > 1]
+
+
+def intervals_hold_for(rows: Sequence[Row], generalize: bool) -> str:
+    narrow = [row for row in rows if not row.can_generalize and row.problem is None]
+    if not (generalize and narrow):
+        return holds_for(generalize)
+    wide = [row for row in rows if row.can_generalize and row.problem is None]
+    if not wide:
+        return holds_for()
+    which = "in the rows of single raters" if all(row.comparison != WITHIN for row in narrow) else "within raters"
+    pooled = which == "within raters" and any(row.comparison == WITHIN for row in wide)
+    return f"{holds_for(True)} ({which}{', except for ICC(within)' * pooled}: these raters only)"
 
 
 def _method(row: Row, fit: Result | None, generalize: bool) -> str:
@@ -102,7 +123,7 @@ class TableLayout:
                 columns[estimate][place] = marked("Not estimable", row.problem.replace("`", ""))
             else:
                 columns["Coefficient"][place] = marked(
-                    columns["Coefficient"][place], _method(row, fit, self.generalize)
+                    columns["Coefficient"][place], _method(row, fit, self.generalize and row.can_generalize)
                 )
         if "Agreement, %" in columns:
             columns["Agreement, %"] = [cell or "\u2013" for cell in columns["Agreement, %"]]
@@ -112,13 +133,18 @@ class TableLayout:
             "" if name == above else name for name, above in zip(names, [None, *names], strict=False)
         ]
         general = [
-            f"CI, confidence interval, which holds {holds_for(self.generalize)}",
+            f"CI, confidence interval, which holds {intervals_hold_for(self.rows, self.generalize)}",
             "n, subjects rated twice or more",
         ]
         general += ["Agreement, exact agreement between two ratings of a subject"] * ("Agreement, %" in columns)
         general += [f"Benchmark, the whole interval on the {self.benchmark} scale"] * bool(self.benchmark)
         general += ["p, test that the coefficient is equal in all groups"] * ("p" in columns)
         footnotes = ("; ".join(general) + ".", *(Marked("", mark, text) for text, mark in letters.items()))
+        if open_scales := on_two_scales(self.rows):
+            footnotes += (
+                f"The ratings of {listing(open_scales, most=12)} may be codes or may have an order, so there is a row "
+                "for each case. Before publishing, keep only the one that is true of the scale.",
+            )
         title = "Agreement between raters" if "Comparison" not in columns else "Agreement between and within raters"
         if not any(row.comparison.startswith("between") for row in self.rows):
             title = "Agreement within raters"

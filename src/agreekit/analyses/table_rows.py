@@ -56,6 +56,11 @@ class Row:
     benchmark: str | None = None
     problem: str | None = None
 
+    @property
+    def can_generalize(self) -> bool:
+        """A fit within raters has sessions in the place of raters, unless it is the ICC's own form."""
+        return self.comparison == BETWEEN or self.coefficient == "within"
+
 
 @dataclass
 class Draft:
@@ -146,8 +151,7 @@ class Draft:
             return self._add_problem(blank, fit)
         try:
             name = coefficient_called(plan.coefficient, fit.coefficients) if plan.coefficient else _first_defined(fit)
-            # A fit within raters has sessions in the place of raters, unless it is the ICC's own form.
-            generalize = self.generalize and (blank.comparison == BETWEEN or name == "within")
+            generalize = self.generalize and replace(blank, coefficient=name).can_generalize
             lower, upper = fit.evidence.interval(name, fit.default_interval, self.level, generalize)
         except AgreementError as error:
             return self._add_problem(blank, error)

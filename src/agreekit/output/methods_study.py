@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from agreekit.analyses.table import AgreementTable
+from agreekit.analyses.table_layout import intervals_hold_for
 from agreekit.analyses.table_rows import BETWEEN, Row
 from agreekit.estimators import ESTIMATORS
 from agreekit.figures import percent
-from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.icc_result import IccResult
 from agreekit.measures.objects_result import ObjectsResult
@@ -117,7 +117,9 @@ def _gaps(fitted: Fitted) -> list[str]:
 
 
 def _intervals(fitted: Fitted, table: AgreementTable) -> list[str]:
-    sentences = [f"The {100 * table.level:g}% confidence intervals hold {holds_for(table.generalize)}."]
+    sentences = [
+        f"The {100 * table.level:g}% confidence intervals hold {intervals_hold_for(table.rows, table.generalize)}."
+    ]
     if others := [fit for _, fit in fitted if not isinstance(fit, IccResult | ObjectsResult)]:
         clusters = ", summed within clusters of ratings that are not independent" * any(fit.clusters for fit in others)
         rules = "; and on measurements, ".join(

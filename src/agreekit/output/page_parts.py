@@ -10,7 +10,7 @@ from agreekit.notices import Notice
 from agreekit.output.methods import references_in
 from agreekit.output.page_blocks import Block, Bullets, Facts, Grid, Heading, Text, cell
 from agreekit.syntax import Syntax
-from agreekit.text import listing
+from agreekit.text import count, holds_address, listing
 
 
 def percent(level: float) -> str:
@@ -20,7 +20,10 @@ def percent(level: float) -> str:
 def what_was_read(
     sources: Sequence[Path], facts: dict[str, str], notices: Iterable[Notice], syntax: Syntax
 ) -> list[Block]:
-    files = {"From": listing([source.name for source in sources], most=12)} if sources else {}
+    names = [source.name for source in sources if not holds_address(source.name)]
+    if hidden := len(sources) - len(names):
+        names.append(f"{count(hidden, 'file or folder', 'files or folders')} named by e-mail address")
+    files = {"From": listing(names, most=12)} if sources else {}
     return [Heading("What was read"), Facts(files | facts), Bullets.of(notices, syntax)]
 
 

@@ -14,9 +14,7 @@ from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import Table, chosen
 from agreekit.reading.tools.export import Export
-from agreekit.text import count, listing, quote
-
-_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
+from agreekit.text import count, holds_address, listing, quote
 
 
 def export_reading(sheet: Sheet, export: Export, expected: Expected) -> Reading:
@@ -73,7 +71,10 @@ def _without_unasked_models(export: Export, layout: Layout, wanted: Names) -> Ta
 def _without_addresses(table: Table, export: Export) -> Table:
     """The numbers follow the alphabet over the whole export, so that no filter changes them."""
     names = names_of(export.table.find(export.rater).labels)
-    addresses = sorted({name.casefold() for name in names if name not in export.models and _ADDRESS.fullmatch(name)})
+    addresses = sorted({name.casefold() for name in names if name not in export.models and holds_address(name)})
+    # A file may be named after its owner, while the raters in it have other names.
+    files = names_of(export.table.find(table.origin).labels) if table.origin else ()
+    addresses += sorted({name.casefold() for name in files if holds_address(name)} - set(addresses))
     if not addresses:
         return table
     stem = "rater"
@@ -84,4 +85,9 @@ def _without_addresses(table: Table, export: Export) -> Table:
     renamed = (one.relabelled(aliases.get(name.casefold(), name) for name in names_of(one.labels)) for one in columns)
     sentence = "Raters are numbered in the alphabetical order of their e-mail addresses."
     notice = note("addresses-hidden", sentence, Remedy("To show the addresses, add", emails=True))
-    return table.with_columns(renamed).noting(notice)
+    longest_first = re.compile("|".join(map(re.escape, sorted(aliases, key=len, reverse=True))), re.IGNORECASE)
+    reworded = tuple(
+        replace(one, sentence=longest_first.sub(lambda found: aliases.get(found[0].casefold(), stem), one.sentence))
+        for one in table.notices
+    )
+    return replace(table.with_columns(renamed), notices=reworded).noting(notice)

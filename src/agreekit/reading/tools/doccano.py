@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from agreekit.errors import AgreementError
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import Choices, Drawn, Mark, Work, plain_fields, text_length
 
@@ -12,9 +13,13 @@ _SHOWN_CHARACTERS = 40
 
 
 def read(files: Files) -> Work | None:
-    if len(files.contents) < 2 or not files.have(_is_example):
+    if not files.have(_is_example):
         return None
     rows = [row for row in files.rows() if isinstance(row, dict)]
+    if len(files.contents) < 2:
+        if not files.layout.given() and all("Comments" in row and row.keys() <= _FIELDS for row in rows):
+            raise AgreementError("A doccano file holds one user's work. Give a file for each user, or their folder.")
+        return None
     drawn = {name for row in rows for name in _QUESTIONS if _holds_spans(row.get(name))}
     # Other programs write such files too, and may name the rater in a field. Only spans or comments are doccano's own.
     is_bare = all(row.keys() <= _FIELDS for row in rows) and not {"subject", "rating"} & set(files.layout.given())

@@ -1,23 +1,27 @@
 """Amazon Mechanical Turk's batch results: a row for each assignment, with the answers in `Answer.` columns."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 from agreekit.reading.rows.filters import Condition
 from agreekit.reading.table import globbed, matching, name_key
 from agreekit.reading.tools.files import Files, Record
-from agreekit.reading.tools.work import Choices, Work, unpacked
+from agreekit.reading.tools.work import Choices, Drawn, Work, unpacked
 
 _ANSWER, _STATUS = "Answer.", "AssignmentStatus"
+# Some batches have the whole form in this one column, as JSON.
+_WHOLE_FORM = "Answer.taskAnswers"
+# The drawing tools save the size of the image among the answers, and all workers would agree on it.
+_NO_ANSWER = ".inputImageProperties."
 
 
 def read(files: Files) -> Work | None:
     if not files.have(_is_assignment, flat=True):
         return None
     rows = [_as_exported(row) for row in files.rows() if isinstance(row, dict)]
-    names = list(dict.fromkeys(name for row in rows for name in row if name.startswith(_ANSWER)))
+    names = list(dict.fromkeys(name for row in rows for name in row if _is_answer(name)))
     one_hot = _one_hot(names, rows)
     options = {name for group in one_hot.values() for name in group}
     # The user may name a column as the file does.
@@ -32,7 +36,11 @@ def read(files: Files) -> Work | None:
             continue
         answers: dict[str, Any] = {}
         for name in names:
-            if isinstance(unpacked(row.get(name)), list | dict):
+            cell = unpacked(row.get(name))
+            if name.endswith(".boundingBoxes") and isinstance(cell, list) and all(type(one) is dict for one in cell):
+                boxes = (map(one.get, ("left", "top", "width", "height", "label")) for one in cell)
+                answers[asked_as[name]] = Drawn(mark for box in boxes for mark in work.box(row.get("HITId"), *box))
+            elif isinstance(cell, list | dict):
                 work.fault("answer", f"of an unknown type in {name}", row.get("HITId"))
             elif name not in options or asked_as[name] == name:
                 answers[asked_as[name]] = row.get(name)
@@ -45,11 +53,29 @@ def read(files: Files) -> Work | None:
 
 def _is_assignment(row: Record) -> bool:
     names = _as_exported(row)
-    return "HITId" in names and "WorkerId" in names and any(name.startswith(_ANSWER) for name in names)
+    return "HITId" in names and "WorkerId" in names and any(name.startswith(_ANSWER) for name in (*names, *row))
 
 
 def _as_exported(row: Record) -> Record:
-    return {_own_name(name): cell for name, cell in row.items()}
+    """With a column for each field of the form. MTurk writes {} for a field that was left empty."""
+    own = {_own_name(name): None if cell == "{}" else cell for name, cell in row.items()}
+    form = unpacked(own.get(_WHOLE_FORM))
+    if isinstance(form, list) and len(form) == 1 and isinstance(form[0], dict):
+        del own[_WHOLE_FORM]
+        own |= _flattened(_ANSWER, form[0])
+    return own
+
+
+def _flattened(prefix: str, fields: Record) -> Iterator[tuple[str, Any]]:
+    for name, cell in fields.items():
+        if isinstance(cell, dict):
+            yield from _flattened(f"{prefix}{name}.", cell)
+        else:
+            yield prefix + name, cell
+
+
+def _is_answer(name: str) -> bool:
+    return name.startswith(_ANSWER) and _NO_ANSWER not in name
 
 
 @lru_cache(maxsize=1 << 12)
