@@ -38,15 +38,25 @@ def arguments(options: Mapping[str, Any]) -> list[str]:
             found.append(f"--{flag if value else _NEGATIONS.get(name, f'no-{flag}')}")
             continue
         if isinstance(value, Mapping):
-            texts = [f"{show(key)}={_typed(item)}" for key, item in value.items()]
+            texts = [f"{show(key)}={typed(item)}" for key, item in value.items()]
         else:
-            texts = list(value) if name in _REPEATED and not isinstance(value, str) else [_typed(value)]
+            texts = list(value) if name in _REPEATED and not isinstance(value, str) else [typed(value)]
         for text in texts:
             found += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
     return found
 
 
-def _typed(value: Any) -> str:
+def split(text: str | None) -> list[str] | None:
+    """A list typed with commas. An item that holds a comma goes in double quotes."""
+    return (
+        None
+        if text is None
+        else [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
+    )
+
+
+def typed(value: Any) -> str:
+    """A value as text. `split` reads a list back."""
     if not isinstance(value, list | tuple):
         return show(value)
     line = io.StringIO()

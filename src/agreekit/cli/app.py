@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
 from agreekit.cli import coefficients, comparing, explaining, pairs, streams, studies
+from agreekit.cli import serving
 from agreekit.cli.printing import BelowThresholdError, tell_error
 from agreekit.notices import Notice
 from agreekit.text import printable
@@ -36,6 +37,7 @@ COMMANDS: list[Callable[..., None]] = [
     explaining.judge,
     explaining.plan,
     explaining.report,
+    serving.app,
     coefficients.example,
 ]
 for place, command in enumerate(COMMANDS):

@@ -1,6 +1,5 @@
 """The options that commands share."""
 
-import csv
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from agreekit.inference.result import INTERVALS
 from agreekit.kernels.weights import WEIGHTS, Weight
 from agreekit.measures.krippendorff import LEVELS
 from agreekit.reading.matrices import read_matrix
+from agreekit.syntax import split as split
 from agreekit.text import quote
 
 COEFFICIENT, INPUT, OUTPUT = (
@@ -58,15 +58,6 @@ Metric = Annotated[
     str | None,
     Parameter(group=COEFFICIENT, help=f"Krippendorff's distance: {', '.join(LEVELS)}. By default the first."),
 ]
-
-
-def split(text: str | None) -> list[str] | None:
-    """A list typed with commas. An item that holds a comma goes in double quotes."""
-    return (
-        None
-        if text is None
-        else [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
-    )
 
 
 def columns(texts: list[str] | None) -> list[str]:

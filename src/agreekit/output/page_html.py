@@ -2,12 +2,28 @@
 
 import base64
 from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 from agreekit.figures import Figure, Marked, parts_of
 from agreekit.output.page_blocks import Block, Picture, cell
 
+if TYPE_CHECKING:
+    from jinja2 import Template
+
 
 def as_page(title: str, blocks: Sequence[Block]) -> bytes:
+    return _template().render(title=title, blocks=blocks).encode(errors="replace")
+
+
+def as_fragment(blocks: Sequence[Block]) -> str:
+    """The blocks alone, for a page that has styles of its own."""
+    macros = vars(_template().make_module({"title": "", "blocks": ()}))
+    return "".join(map(macros["show"], blocks))
+
+
+@cache
+def _template() -> "Template":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
@@ -25,7 +41,7 @@ def as_page(title: str, blocks: Sequence[Block]) -> bytes:
     }
     environment.tests["numeral"] = lambda value: isinstance(value, int | float | Figure)
     environment.tests["marked"] = lambda value: isinstance(value, Marked)
-    return environment.get_template("report.html").render(title=title, blocks=blocks).encode(errors="replace")
+    return environment.get_template("report.html")
 
 
 def _address(picture: Picture) -> str:

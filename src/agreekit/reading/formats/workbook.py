@@ -46,6 +46,11 @@ def read_workbook(data: bytes, wanted: ColumnNames | None) -> dict[str, Table]:
     return tables | {first: tables[first].noting(*notes)}
 
 
+def visible_sheets(data: bytes) -> list[str]:
+    with opening("a workbook"):
+        return _Book(data).visible
+
+
 class _Book:
     """Surveys each sheet before calamine loads it, since one stray cell can make calamine ask for gigabytes."""
 

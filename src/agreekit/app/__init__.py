@@ -1,0 +1,1 @@
+"""The browser app: a front end with no statistics or reading rules of its own."""

@@ -1,0 +1,94 @@
+"""A finished job on screen, with the ways to take it away."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from htmltools import HTML, Tag, TagChild, tags
+
+from agreekit.app.job import Job
+from agreekit.app.tab import Tab
+from agreekit.app.widgets import Scopes, awaited, button, notices
+from agreekit.findings import Report
+from agreekit.output.formats import format_of
+from agreekit.output.page_blocks import Block, Grid, Heading
+from agreekit.output.page_html import as_fragment
+from agreekit.syntax import ON_COMMAND_LINE
+
+# Matplotlib's style is global, so only one thread may draw at a time.
+DRAWING = threading.Lock()
+_ROWS_UNFOLDED = 200
+
+# By the label of its button, the name of a file and what makes its content.
+Files = Mapping[str, tuple[str, Callable[[], bytes]]]
+
+
+@dataclass(frozen=True)
+class Finished:
+    job: Job
+    result: Any
+    report: Report
+    html: HTML
+
+
+def finished(tab: Tab, job: Job) -> Finished:
+    def work() -> Finished:
+        result = job.run(tab.study)
+        report = result.to_report(**job.interval)
+        blocks: list[Block] = []
+        # The notices are shown apart, where their remedies can be buttons.
+        for table in replace(report, notices=()).published:
+            blocks += [*[Heading(table.title, 3)] * bool(table.title), Grid(table, shown=_ROWS_UNFOLDED)]
+        return Finished(job, result, report, HTML(as_fragment(blocks)))
+
+    return tab.result(job, work)
+
+
+def drawn(blocks: Sequence[Block]) -> HTML:
+    with DRAWING:
+        return HTML(as_fragment(blocks))
+
+
+def shown(tab: Tab, done: Finished, scopes: Scopes) -> TagChild:
+    doubts = [one for one in done.report.notices if one.severity != "note"]
+    notes = [one for one in done.report.notices if one.severity == "note"]
+    return [notices(tab, doubts, scopes), tags.div(done.html, class_="tables"), notices(tab, notes, scopes)]
+
+
+def saved(name: str, report: Callable[[], Report]) -> tuple[str, Callable[[], bytes]]:
+    return name, lambda: format_of(name).for_file(report(), ON_COMMAND_LINE)
+
+
+def take_away(tab: Tab, done: Finished, stem: str, more: Files | None = None, *passages: TagChild) -> Tag:
+    files = {
+        "Table for Word": saved(f"{stem}.docx", lambda: done.report),
+        "Table for Excel": saved(f"{stem}.xlsx", lambda: done.report),
+        **(more or {}),
+    }
+
+    def want(label: str) -> None:
+        tab.wanted_file = label
+
+    def deliver() -> None:
+        if tab.wanted_file in files:
+            name, make = files[tab.wanted_file]
+            tab.download, tab.wanted_file = (name, tab.result((done.job, name), make)), None
+
+    where = "Run it in the folder that holds your files." if done.job.files else ""
+    return tags.section(
+        tags.h3("Take it away"),
+        tags.div(*(button(tab, label, partial(want, label)) for label in files), class_="buttons"),
+        tags.div(awaited(tab, "Making the file", deliver)),
+        *passages,
+        passage("Command", "command", done.job.command, where),
+        passage("Python code", "code", done.job.code, where),
+        class_="take",
+    )
+
+
+def passage(title: str, id: str, text: str, hint: str = "") -> Tag:
+    """Text to copy."""
+    copy = tags.button("Copy", type="button", data_copy=id, aria_label=f"Copy: {title}")
+    return tags.div(tags.div(tags.h4(title), tags.small(hint), copy, class_="heading"), tags.pre(text, id=id))

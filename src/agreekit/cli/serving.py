@@ -1,0 +1,27 @@
+"""The command that starts the browser app."""
+
+from importlib.util import find_spec
+
+from agreekit.cli import streams
+from agreekit.errors import AgreementError
+
+
+def app(*, port: int = 0, no_browser: bool = False) -> None:
+    """Open a page on this computer: drop a file, check how it is read, and take the table.
+
+    Parameters
+    ----------
+    port
+        The port on 127.0.0.1. With 0, any free one is taken.
+    no_browser
+        Only print the address.
+    """
+    if find_spec("shiny") is None:
+        raise AgreementError('The app needs Shiny. Install it with: pip install "agreekit[app]"', code="needs-extra")
+    from agreekit.app.server import serve
+
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        streams.tell("The app runs at this address, on this computer only. Press Ctrl-C here to stop it.")
+
+    serve(port, announce, opens_browser=not no_browser)
