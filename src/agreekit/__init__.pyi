@@ -1,10 +1,14 @@
 import pathlib
 
 from . import simulate as simulate
+from .analyses.alt_test import AltTest as AltTest
+from .analyses.alt_test import alt_test as alt_test
 from .analyses.compare import Comparison as Comparison
 from .analyses.compare import compare as compare
 from .analyses.conflicts import Conflicts as Conflicts
 from .analyses.conflicts import conflicts as conflicts
+from .analyses.consensus import Consensus as Consensus
+from .analyses.consensus import consensus as consensus
 from .analyses.crosstab import Crosstab as Crosstab
 from .analyses.crosstab import crosstab as crosstab
 from .analyses.diagnose import Diagnosis as Diagnosis
@@ -15,6 +19,7 @@ from .analyses.inspection import Inspection as Inspection
 from .analyses.inspection import inspect as inspect
 from .analyses.judge import Judgement as Judgement
 from .analyses.judge import judge as judge
+from .analyses.judge_criteria import ByCriterion as ByCriterion
 from .analyses.plan import Plan as Plan
 from .analyses.plan import plan as plan
 from .analyses.table import AgreementTable as AgreementTable
@@ -42,6 +47,7 @@ from .measures.icc import icc as icc
 from .measures.kappa import kappa as kappa
 from .measures.kendall import kendall_w as kendall_w
 from .measures.krippendorff import krippendorff_alpha as krippendorff_alpha
+from .measures.objects import object_agreement as object_agreement
 from .notices import Notice as Notice
 from .notices import Remedy as Remedy
 from .output import plot as plot

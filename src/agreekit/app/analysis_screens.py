@@ -28,6 +28,7 @@ from agreekit.output.page_blocks import Block
 from agreekit.output.page_html import as_page
 from agreekit.output.page_study import study_page
 from agreekit.syntax import ON_COMMAND_LINE
+from agreekit.text import printable
 
 _MOST_BUTTONS = 30
 _PER_VARIABLE = ("coefficient", "weight", "estimator")
@@ -87,14 +88,13 @@ def table_screen(tab: Tab) -> TagChild:
 
         names = list(found.variables)[:_MOST_BUTTONS]
         return [
-            shown(tab, done, scopes),
-            tags.h3("Open a variable"),
-            tags.p(
-                "See where the raters disagree, or change its coefficient and weights.",
-                f" You chose {in_words(own)}." if own else None,
-                class_="hint",
+            tags.div(
+                tags.span("See a variable in detail, or change its coefficient:"),
+                *(button(tab, name, partial(open_variable, name), "open") for name in names),
+                class_="buttons opening",
             ),
-            tags.div(*(button(tab, name, partial(open_variable, name), "open") for name in names), class_="buttons"),
+            tags.p(printable(f"You chose {in_words(own)}."), class_="hint") if own else None,
+            shown(tab, done, scopes),
             take_away(tab, done, "agreement-table", files, tags.div(awaited(tab, "Writing", methods))),
         ]
 
@@ -208,8 +208,8 @@ def plan_screen(tab: Tab) -> TagChild:
             asked = "what you expect, and " * bool(needed)
             return tags.p(f"Fill in {asked}a width or a value to rule out.", class_="prompt")
         done = finished(tab, opened.job("plan", options) if opened else Job("plan", (), {}, options))
-        facts = tags.dl(*([tags.dt(name), tags.dd(fact)] for name, fact in done.report.facts.items()))
-        return [facts, shown(tab, done, scopes), take_away(tab, done, "sample-size")]
+        answer = tags.p(f"You need {done.result.subjects:,} subjects.", class_="needed")
+        return [answer, shown(tab, done, scopes), take_away(tab, done, "sample-size")]
 
     first = setting_fields(tab, {"basis": "plan"}, basis=bases)
     return _screen(tab, [*first, *(opened.fields if opened else ()), *setting_fields(tab, scopes)], scopes, result)

@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from htmltools import Tag, TagChild, TagList, tags
-from shiny import ui
+from htmltools import HTMLDependency, Tag, TagChild, TagList, tags
 
 import agreekit as ak
 from agreekit import limits
@@ -30,7 +29,7 @@ def _start_screen(tab: Tab) -> TagChild:
         return button(tab, label, partial(tab.open_files, [(path.name, path)]))
 
     return [
-        tags.p("No file at hand? Open an example with simulated ratings."),
+        tags.p("Drop your own ratings below, or try an example with simulated ratings."),
         tags.div(
             example("A reader study with three variables", ak.EXAMPLE_STUDY),
             example("Severity grades by five raters", ak.EXAMPLE),
@@ -78,7 +77,10 @@ def view(tab: Tab) -> TagList:
 
 def page() -> Tag:
     drop = tags.div(
-        ui.input_file("upload", "Drop your files here", multiple=True, button_label="Choose files", width="100%"),
+        tags.label("Drop your files here", for_="upload"),
+        # Shiny finds the input by its type, and the bar by these names.
+        tags.input(type="file", id="upload", multiple=True),
+        tags.div(tags.div(class_="progress-bar"), id="upload_progress", class_="shiny-file-input-progress"),
         tags.p(
             "One table, or one file for each rater: CSV, Excel, OpenDocument, SPSS, Stata, JSON or Parquet. "
             f"The limit is {UPLOAD_LIMIT} at a time."
@@ -88,14 +90,20 @@ def page() -> Tag:
         data_limit=str(limits.UPLOAD_BYTES),
         data_too_large=TOO_LARGE,
     )
-    return ui.page_fluid(
+    # Shiny's own pages load many widgets that are not used here, some with inline scripts that the guard forbids.
+    return tags.html(
         tags.head(
+            tags.title("agreekit"),
+            # An empty, later version takes the place of Shiny's busy indicator, which is an inline script too.
+            HTMLDependency("shiny-busy-indicators", "9999"),
+            tags.meta(name="viewport", content="width=device-width, initial-scale=1"),
             tags.link(rel="icon", href="data:,"),
             tags.link(rel="stylesheet", href="static/app.css"),
             tags.script(src="static/app.js", defer=True),
         ),
-        tags.main(tags.h1("agreekit"), tags.p(id="trouble", role="alert"), tags.div(id="view"), drop),
-        tags.div(id="announcer", class_="visually-hidden", role="status"),
-        title="agreekit",
+        tags.body(
+            tags.main(tags.h1("agreekit"), tags.p(id="trouble", role="alert"), tags.div(id="view"), drop),
+            tags.div(id="announcer", role="status"),
+        ),
         lang="en",
     )

@@ -68,6 +68,7 @@ class Guard:
                 refusal = PlainTextResponse("Open the whole address that agreekit app printed.", 403)
                 await refusal(scope, receive, send_with_headers)
             return
+
         # Starlette answers any exception with a 500 before it passes it on, and that answer is held back here.
         async def send_unless_too_large(message: Message) -> None:
             if self._received[scope["path"]] <= self._upload_bytes:

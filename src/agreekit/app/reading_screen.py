@@ -16,24 +16,26 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS
 from agreekit.notices import Notice, note
 from agreekit.reading.layout import OPTIONS
+from agreekit.reading.table import as_list
 from agreekit.syntax import typed
 from agreekit.text import count, listing, printable, show
 
 _MOST_COLUMNS, _MOST_VARIABLES, _MOST_LABELS = 150, 150, 12
+_COLUMNS_IN_SIGHT = 6
 _ROLES = {
     "subject": "Subject id",
-    "raters": "One rater's ratings",
-    "rating": "Ratings of a variable",
+    "raters": "Rater's ratings",
+    "rating": "Rated variable",
     "rater": "Who rated",
     "variable": "Which question",
     "session": "Which session",
-    "cluster": "Cluster of subjects",
-    "frequency": "Times the row counts",
+    "cluster": "Cluster",
+    "frequency": "Frequency",
     "feature": "Which feature",
     "ignore": "Set aside",
     "": "Decide for me",
 }
-_KINDS = {"nominal": "Categories with no order", "ordinal": "Ordered categories", "measurement": "Measurements"}
+_KINDS = {"nominal": "Plain categories", "ordinal": "Ordered categories", "measurement": "Measurements"}
 # The app works on tables in memory, and the other two stand beside the sheet.
 _ELSEWHERE = ("lazy", "sheet", "missing")
 
@@ -108,14 +110,16 @@ def _sheet(tab: Tab, found: Overview) -> Tag:
     (roles, detected), names = _roles(found), list(found.top)[:_MOST_COLUMNS]
 
     def role_cell(name: str) -> Tag:
-        given = (role for role in _ROLES if tab.choices.reading.get(role) in (name, [name]))
+        given = (role for role in _ROLES if name in as_list(tab.choices.reading.get(role, [])))
         role, reason = roles.get(name, (next(given, ""), ""))
         menu = control(["role", name, detected], role, _ROLES, aria_label=printable(f"Role of {name}"))
         return tags.td(menu, tags.small(printable(note("", reason).finding(ON_SCREEN))))
 
     def cell(name: str, text: str) -> Tag:
         is_aside = roles.get(name, ("",))[0] == "ignore"
-        return tags.td(printable(text if len(text) < 40 else f"{text[:38]}\u2026"), class_="aside" if is_aside else None)
+        return tags.td(
+            printable(text if len(text) < 40 else f"{text[:38]}\u2026"), class_="aside" if is_aside else None
+        )
 
     fields = [_option_field(tab, "missing")]
     if len(found.sheets) > 1:
@@ -130,6 +134,8 @@ def _sheet(tab: Tab, found: Overview) -> Tag:
         tags.tbody(tags.tr(*map(role_cell, names), class_="roles"), *(tags.tr(*map(cell, names, row)) for row in rows)),
     )
     size = f"{count(found.rows, 'row')} and {count(len(found.top), 'column')} in all."
+    if len(names) > _COLUMNS_IN_SIGHT:
+        size += " Scroll sideways to check every column."
     if len(found.top) > len(names):
         size += f" The first {len(names)} columns are shown; name others under All reading options."
     return tags.div(
@@ -181,7 +187,7 @@ def _variables(tab: Tab, found: Overview) -> TagChild:
     left_out = len(found.variables) - len(shown)
     return tags.div(
         tags.h3("Variables"),
-        tags.div(table, class_="scroll"),
+        tags.div(table, class_="scroll variables"),
         tags.p(f"Not shown: {count(left_out, 'more variable')}.", class_="hint") if left_out else None,
         notices(tab, own),
     )

@@ -53,7 +53,8 @@ def drawn(blocks: Sequence[Block]) -> HTML:
 
 def shown(tab: Tab, done: Finished, scopes: Scopes) -> TagChild:
     doubts = [one for one in done.report.notices if one.severity != "note"]
-    notes = [one for one in done.report.notices if one.severity == "note"]
+    # The reading itself has a screen of its own.
+    notes = [one for one in done.report.notices if one.severity == "note" and one.code != "reading"]
     return [notices(tab, doubts, scopes), tags.div(done.html, class_="tables"), notices(tab, notes, scopes)]
 
 
