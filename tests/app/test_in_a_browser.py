@@ -12,6 +12,7 @@ from driving import User, running_app
 from sklearn.metrics import cohen_kappa_score
 
 import agreekit as ak
+from agreekit import limits
 from agreekit.figures import interval
 
 FIRST, SECOND = "aabbccabcabcaabbccab", "aabbccabcbcaabbcccaa"
@@ -103,7 +104,7 @@ def test_labels_and_file_names_stay_text(user, reproduced, write, tmp_path):
     assert user.page.locator("#view b, #view img[src=x]").count() == 0
     assert "<b>Bo" in user.text("#details")
     found = reproduced(user, tmp_path)["coefficients"]
-    assert found[0]["estimate"] == pytest.approx(cohen_kappa_score(list(FIRST), list(SECOND)))
+    assert found["Conger"]["estimate"] == pytest.approx(cohen_kappa_score(list(FIRST), list(SECOND)))
 
 
 def test_choosing_a_sheet_and_a_role(user, reproduced, tmp_path):
@@ -114,7 +115,7 @@ def test_choosing_a_sheet_and_a_role(user, reproduced, tmp_path):
             sheet.append([f"s{place}", *row])
     book.save(tmp_path / "rounds.xlsx")
     user.upload(tmp_path / "rounds.xlsx")
-    assert "Cannot read rounds.xlsx. It has several sheets" in user.text(".notice.error")
+    assert "several sheets" in user.text(".notice")
     user.choose("Sheet", "Second round")
     user.choose("Role of rater3", "ignore")
     user.click("Table")
@@ -125,7 +126,7 @@ def test_choosing_a_sheet_and_a_role(user, reproduced, tmp_path):
 def test_an_unclear_file_offers_its_readings(user, reproduced, shared):
     user.upload(path := shared / "cases" / "reference_column.csv")
     best = ak.inspect(path).readings[0]
-    user.click(f"Read it as {best.description}")
+    user.click(f"Read it as {best.description}", exact=False)
     user.click("This is right: show the table")
     expected = ak.table(ak.read_study(path, **best.options)).to_dict()["rows"]
     assert reproduced(user, path.parent)["rows"] == expected
@@ -159,6 +160,17 @@ def test_judge_consensus_and_planner(user, reproduced, tmp_path):
         assert [row["label"] for row in csv.DictReader(file)] == ak.consensus(ratings).table("labels")[
             "label"
         ].to_list()
+
+
+def test_a_dropped_file_that_cannot_be_read_and_one_that_is_too_large(user, tmp_path):
+    dropped = user.page.evaluate_handle("() => new DataTransfer()")
+    dropped.evaluate("dropped => dropped.items.add(new File([' '], 'blank.csv'))")
+    user.page.dispatch_event("h1", "drop", {"dataTransfer": dropped})
+    assert "Cannot read blank.csv. It is empty." in user.text(".notice.error")
+    with (tmp_path / "large.csv").open("wb") as file:
+        file.truncate(limits.UPLOAD_BYTES + 1)
+    user.page.set_input_files("#upload", tmp_path / "large.csv")
+    assert "takes 200 MB" in user.text("#trouble")
 
 
 def test_tabs_are_apart_and_leave_no_files(user, browser, server, write):

@@ -10,7 +10,7 @@ import agreekit as ak
 from agreekit.analyses.table_plans import Choice, plans_for
 from agreekit.app.job import Job
 from agreekit.app.overview import Overview, overview_of
-from agreekit.app.results import DRAWING, drawn, finished, passage, saved, shown, take_away
+from agreekit.app.results import DRAWING, Files, drawn, finished, passage, saved, shown, take_away
 from agreekit.app.settings import named, values_of
 from agreekit.app.tab import Tab
 from agreekit.app.variable_details import details_of
@@ -76,7 +76,7 @@ def table_screen(tab: Tab) -> TagChild:
         def conflicts() -> ak.Report:
             return ak.conflicts(tab.study(choices.files, choices.reading)).to_report()
 
-        files = {
+        files: Files = {
             "Report as a web page": ("agreement-report.html", partial(report, as_page)),
             "Report for Word": ("agreement-report.docx", partial(report, _as_document)),
             "Conflict list for Excel": saved("conflicts.xlsx", conflicts),

@@ -9,7 +9,19 @@ from agreekit.reading.layout import OPTIONS, Layout
 from agreekit.reading.table import as_list
 from agreekit.text import show
 
-ROLES = ("subject", "raters", "rating", "rater", "variable", "session", "cluster", "frequency", "feature", "ignore")
+ROLES = (
+    "subject",
+    "raters",
+    "rating",
+    "subjects",
+    "rater",
+    "variable",
+    "session",
+    "cluster",
+    "frequency",
+    "feature",
+    "ignore",
+)
 EVERY_VARIABLE = "*"
 
 

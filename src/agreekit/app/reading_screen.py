@@ -26,6 +26,7 @@ _ROLES = {
     "subject": "Subject id",
     "raters": "Rater's ratings",
     "rating": "Rated variable",
+    "subjects": "Subject's ratings",
     "rater": "Who rated",
     "variable": "Which question",
     "session": "Which session",
@@ -36,8 +37,9 @@ _ROLES = {
     "": "Decide for me",
 }
 _KINDS = {"nominal": "Plain categories", "ordinal": "Ordered categories", "measurement": "Measurements"}
-# The app works on tables in memory, and the other two stand beside the sheet.
-_ELSEWHERE = ("lazy", "sheet", "missing")
+_BESIDE_SHEET = ("missing", "raters")
+# The app works on tables in memory, and a workbook's sheets have a menu.
+_ELSEWHERE = ("lazy", "sheet", *_BESIDE_SHEET)
 
 
 def reading_screen(tab: Tab) -> TagChild:
@@ -47,7 +49,7 @@ def reading_screen(tab: Tab) -> TagChild:
         # The page keeps the old controls, unseen, so that the keyboard's place and the scroll position survive.
         status, sheet = progress("Reading"), tags.div(id="sheet", data_keep="")
     else:
-        status, sheet = None, tags.div(_verdict(tab, found), _sheet(tab, found), _variables(tab, found), id="sheet")
+        status, sheet = tags.p(), tags.div(_verdict(tab, found), _sheet(tab, found), _variables(tab, found), id="sheet")
     more = (_option_field(tab, name) for name in OPTIONS if name not in _ELSEWHERE)
     return [
         tags.div(status, class_="floating"),
@@ -76,11 +78,13 @@ def _verdict(tab: Tab, found: Overview) -> Tag:
     def choose(options: Any) -> None:
         tab.choose(tab.choices.adding(options))
 
+    # The options belong on the button: a missing code may be all that sets a reading apart.
     offers = (
-        tags.div(
-            button(tab, f"Read it as {one.description}", partial(choose, one.options), one.options, class_="remedy"),
-            tags.small(printable(in_words(one.options))),
-            class_="offer",
+        button(
+            tab,
+            f"Read it as {one.description}, with {in_words(one.options)}",
+            partial(choose, one.options),
+            class_="remedy",
         )
         for one in inspection.readings
     )
@@ -99,6 +103,8 @@ def _roles(found: Overview) -> tuple[dict[str, tuple[str, str]], dict[str, list[
     reading = next(iter(found.inspection.readings), None)
     is_long = reading is not None and bool(reading.sheet.layout.rater or reading.sheet.layout.rating)
     options = {"rating": "rating" if is_long else "raters", "set aside": "ignore"}
+    if reading is not None and reading.sheet.layout.raters_in_rows:
+        options["rating"] = "subjects"
     roles = {one.name: (options.get(one.role, one.role), one.reason) for one in found.inspection.columns}
     # Where the headers hold variables or sessions, naming the columns as raters would pool them.
     if reading is None or not found.inspection.settled or reading.sheet.layout.pattern is not None:
@@ -121,13 +127,14 @@ def _sheet(tab: Tab, found: Overview) -> Tag:
             printable(text if len(text) < 40 else f"{text[:38]}\u2026"), class_="aside" if is_aside else None
         )
 
-    fields = [_option_field(tab, "missing")]
+    fields = []
     if len(found.sheets) > 1:
         offers = {"": "Decide for me", **named(found.sheets), "*": "All sheets, one for each rater"}
         chosen = typed(next(iter(tab.choices.reading.get("sheet", [])), ""))
-        fields.insert(0, field("Sheet", "The sheet that holds the ratings.", control(["sheet"], chosen, offers)))
+        fields.append(field("Sheet", "The sheet that holds the ratings.", control(["sheet"], chosen, offers)))
     if not names:
-        return tags.div(*fields[:-1], class_="fields")
+        return tags.div(*fields, class_="fields")
+    fields += [_option_field(tab, name) for name in _BESIDE_SHEET]
     rows = zip(*(found.top[name] for name in names), strict=True)
     table = tags.table(
         tags.thead(tags.tr(*(tags.th(printable(name), scope="col") for name in names))),
@@ -162,7 +169,10 @@ def _variables(tab: Tab, found: Overview) -> TagChild:
             kind = "order not stated" if scale.may_be_grades else _KINDS.get(scale.kind, scale.kind).lower()
             if scale.kind in ("nominal", "ordinal"):
                 labels = listing(map(show, scale.labels), most=_MOST_LABELS)
-        kinds = {"": f"As found: {kind}"} | {one: _KINDS.get(one, one.capitalize()) for one in KINDS}
+        is_stated = name in by_variable(tab.choices.reading.get("scale"))
+        kinds = {"": "Decide for me" if is_stated else f"As found: {kind}"} | {
+            one: _KINDS.get(one, one.capitalize()) for one in KINDS
+        }
         return tags.tr(
             tags.th(printable(name), scope="row"),
             tags.td(printable(read), tags.small(printable(shorten(labels, 160))), class_="prose"),

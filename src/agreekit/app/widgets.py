@@ -19,7 +19,9 @@ from agreekit.text import printable
 # The settings of a screen that a remedy may change, each with its scope.
 Scopes = Mapping[str, str]
 
-_SCREENS = {"inspect": "Reading", "table": "Table", "diagnose": "Variable", "crosstab": "Variable"}
+_SCREENS = {"inspect": "Reading", "table": "Table", "consensus": "Consensus", "plan": "Sample size"}
+_SCREENS |= dict.fromkeys(("diagnose", "crosstab", "kappa", "icc", "object_agreement"), "Variable")
+_SCREENS |= dict.fromkeys(("judge", "alt_test"), "Judge check")
 _OPTION_LABELS = {"missing": "Missing codes", "categories": "Categories in order", "ignore": "Set aside"}
 
 
