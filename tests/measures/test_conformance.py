@@ -18,7 +18,9 @@ from agreekit.measures.run import run
 
 COMPLETE = ak.simulate.latent_normal(60, 4, 4)
 SCORES = ak.simulate.missing_completely_at_random(COMPLETE, 0.1)
-EACH = pytest.mark.parametrize("measure", [measure() for measure in MEASURES.values()], ids=list(MEASURES))
+ON_SCORES = {name: measure() for name, measure in MEASURES.items() if not measure().takes_marks}
+EACH = pytest.mark.parametrize("measure", ON_SCORES.values(), ids=list(ON_SCORES))
+EVERY = pytest.mark.parametrize("measure", [measure() for measure in MEASURES.values()], ids=list(MEASURES))
 
 
 def scores_for(measure):
@@ -30,7 +32,7 @@ def stated(data, kind):
     return replace(ratings, scale=replace(ratings.scale, stated_kind=kind))
 
 
-@EACH
+@EVERY
 @pytest.mark.parametrize("kind", ["nominal", "ordinal", "measurement"])
 def test_order_and_container_do_not_matter(measure, kind):
     if kind not in measure.kinds:
@@ -48,16 +50,18 @@ def test_order_and_container_do_not_matter(measure, kind):
         assert fit.se == pytest.approx(expected.se, rel=1e-4 if fit.convergence else 1e-6)
 
 
-@EACH
+@EVERY
 def test_exports(measure, tmp_path):
-    scores = scores_for(measure)
-    fit = run(measure, scores)
+    scores = data = scores_for(measure)
+    if measure.takes_marks:
+        data = [[None if np.isnan(end) else [(0, end + 1, "x")] for end in row] for row in scores]
+    fit = run(measure, data)
     described = json.loads(json.dumps(fit.to_dict(), allow_nan=False))
     assert measure.citations
     assert float(fit) == described["coefficients"][described["headline"]]["estimate"] == fit.to_frame()["estimate"][0]
     assert described["compared_subjects"] == (np.isfinite(scores).sum(axis=1) > 1).sum()
     assert float(next(csv.DictReader(fit.to_csv().splitlines()))["lower"]) == fit.confint()[fit.headline].lower
-    assert pickle.loads(pickle.dumps(run(measure, scores))).to_dict() == described
+    assert pickle.loads(pickle.dumps(run(measure, data))).to_dict() == described
     fit.save(tmp_path / "fit.json")
     assert json.loads((tmp_path / "fit.json").read_text()) == described
     assert f"{float(fit):.4f}" in fit.summary()

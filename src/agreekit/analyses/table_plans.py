@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from agreekit.chance import CHANCE_MODELS, coefficient_called
+from agreekit.data.marks import with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError
 from agreekit.estimators.base import Estimator
@@ -15,6 +16,7 @@ from agreekit.measures.kendall import Kendall
 from agreekit.measures.krippendorff import LEVELS, Krippendorff
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.near_misses import behave_as_codes
+from agreekit.measures.objects import Objects, is_marked
 
 COEFFICIENTS = (*CHANCE_MODELS, "kappa", "Krippendorff", "ICC", *(name for name in FORMS if "(" in name), "Kendall")
 _LEVEL_OF_KIND = {"ordinal": "ordinal", "measurement": "interval", "sets": "masi"}
@@ -27,6 +29,7 @@ class Choice:
     coefficient: str | None = None
     weight: Weight | None = None
     estimator: Estimator | None = None
+    iou: float | None = None
 
     def __post_init__(self) -> None:
         if self.coefficient is not None:
@@ -50,6 +53,9 @@ class RowPlan:
 
 def plans_for(ratings: Ratings, choice: Choice) -> list[RowPlan]:
     """A plan for each kind of scale that the ratings may be on."""
+    if is_marked(ratings):
+        # A kappa or a weight that was chosen for the whole study has no meaning for these.
+        return [RowPlan(with_marks(ratings).scale.kind, Objects(choice.iou))]
     scale = settle_lists(ratings, Kappa(weight=choice.weight).compares_lists).scale
     name, weight, kind = choice.coefficient or "", choice.weight, scale.kind
     if kind == "sets" and weight is None and name in ("kappa", *CHANCE_MODELS):

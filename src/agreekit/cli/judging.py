@@ -10,7 +10,7 @@ import agreekit as ak
 from agreekit.analyses.judge_orders import Swapped, names_in
 from agreekit.analyses.judge_reading import study_to_judge
 from agreekit.cli.input import Input
-from agreekit.cli.options import OUTPUT, By, Files, Level, Scores, Signed, Weighting, columns, numbers, split
+from agreekit.cli.options import OUTPUT, By, Files, Iou, Level, Scores, Signed, Weighting, columns, numbers, split
 from agreekit.cli.printing import Output
 from agreekit.findings import Report
 from agreekit.reading.api import Expected
@@ -28,6 +28,7 @@ def judge(
     table: Annotated[
         str | None, Parameter(group=OUTPUT, help="Show one table: candidates, ranks, runs, orders.")
     ] = None,
+    iou: Iou = None,
     by: By = None,
     how: Weighting | None = None,
     source: Input | None = None,
@@ -57,7 +58,7 @@ def judge(
     how, output = how or Weighting(), output or Output()
     output.check(files, how)
     options = {"margin": margin, "level": level, "unanswered": unanswered, **how.keywords()}
-    options |= {"swapped": _swapped_runs(swapped), "positions": split(positions)}
+    options |= {"swapped": _swapped_runs(swapped), "positions": split(positions), "iou": iou}
     output.emit(_checked(ak.judge, files, source or Input(), by, judge, panel, options), table)
 
 

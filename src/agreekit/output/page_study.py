@@ -13,6 +13,7 @@ from agreekit.inference.result import Result
 from agreekit.kernels.label_sets import SET_LEVELS
 from agreekit.kernels.weights import Weight
 from agreekit.measures.icc_result import IccResult
+from agreekit.measures.objects_result import ObjectsResult
 from agreekit.notices import note
 from agreekit.output import plot
 from agreekit.output.methods import COEFFICIENTS
@@ -20,6 +21,7 @@ from agreekit.output.methods_study import study_paragraph
 from agreekit.output.page_blocks import Block, Bullets, Facts, Grid, Heading, Picture, Text
 from agreekit.output.page_kappa import crosstab_blocks, diagnosis_of, table_blocks
 from agreekit.output.page_measurements import error_blocks, rater_blocks
+from agreekit.output.page_objects import object_blocks
 from agreekit.output.page_parts import diagnostic, methods_section, percent, what_was_read
 from agreekit.reading.layout import for_variable
 from agreekit.syntax import Syntax
@@ -52,6 +54,8 @@ def study_page(table: AgreementTable, weight: Weight | None, syntax: Syntax) -> 
             if math.isfinite(float(fit)):
                 sections += [Heading("Measurement error", 3), *error_blocks(fit, table.level)]
             sections += rater_blocks(fit, diagnosis, plotted_pairs=1)
+        elif isinstance(fit, ObjectsResult):
+            sections += object_blocks(fit, table.level)
         elif fit.weight in SET_LEVELS:
             sections += _on_sets(fit, table.level, syntax)
         elif fit.headline in COEFFICIENTS and fit.given.features is None:
