@@ -132,6 +132,16 @@ def test_an_unclear_file_offers_its_readings(user, reproduced, shared):
     assert reproduced(user, path.parent)["rows"] == expected
 
 
+def test_spans_have_one_overlap_on_both_pages(user, reproduced, data):
+    user.upload(path := data / "label_studio.json")
+    user.click("Variable")
+    user.type("Overlap needed", "0.3")
+    fit = ak.object_agreement(ak.read_study(path), iou=0.3)
+    assert interval(float(fit), *fit.confint()["F1"]) in user.text("#result")
+    user.click("Table")
+    assert reproduced(user, data)["rows"][0]["estimate"] == float(fit)
+
+
 def test_judge_consensus_and_planner(user, reproduced, tmp_path):
     user.click("Sample size")
     for label, text in {

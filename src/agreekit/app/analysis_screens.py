@@ -53,9 +53,15 @@ def _own(variable: str) -> str:
     return f"variable {variable}"
 
 
+def _has_objects(variable: Ratings | Notice) -> bool:
+    return isinstance(variable, Ratings) and variable.scale.kind in ("spans", "boxes")
+
+
 def table_screen(tab: Tab) -> TagChild:
     found, choices = _settled(tab), tab.choices
     scopes = dict.fromkeys(("by", "level", "generalize", "benchmark"), "study")
+    if any(map(_has_objects, found.variables.values())):
+        scopes["iou"] = "study"
 
     def open_variable(name: str) -> None:
         tab.choose(tab.choices.opening(name))
@@ -118,7 +124,7 @@ class _Opened:
         menu = control(["variable"], self.name, named(variables))
         self.fields = [field("Variable", "This page is about one variable.", menu)] * (len(variables) > 1)
         self.raters = named(self._found.raters or ()) if isinstance(self._found, Ratings) else {}
-        self.has_objects = isinstance(self._found, Ratings) and self._found.scale.kind in ("spans", "boxes")
+        self.has_objects = _has_objects(self._found)
 
     @property
     def ratings(self) -> Ratings:
@@ -133,13 +139,13 @@ class _Opened:
 def variable_screen(tab: Tab) -> TagChild:
     opened, choices = _Opened(tab), tab.choices
     own = _own(opened.name)
-    names = ("iou", "method") if opened.has_objects else (*_PER_VARIABLE, "g", "method")
-    scopes = dict.fromkeys(names, own) | dict.fromkeys(("level", "generalize"), "study")
+    first = {"iou": "study"} if opened.has_objects else dict.fromkeys((*_PER_VARIABLE, "g"), own)
+    scopes = first | {"method": own} | dict.fromkeys(("level", "generalize"), "study")
 
     def job() -> Job:
         interval = values_of(choices, own, "method") | values_of(choices, "study", "level", "generalize")
         if opened.has_objects:
-            return opened.job("object_agreement", values_of(choices, own, "iou"), interval)
+            return opened.job("object_agreement", values_of(choices, "study", "iou"), interval)
         options = values_of(choices, own, "estimator", "g")
         # The table's own plan, so that the two screens cannot differ on what suits the scale.
         measure = plans_for(opened.ratings, Choice(**values_of(choices, own, "coefficient", "weight")))[0].measure
