@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
-from agreekit.cli import coefficients, comparing, explaining, judging, objects, pairs, streams, studies
+from agreekit.cli import coefficients, comparing, explaining, judging, objects, pairs, serving, streams, studies
 from agreekit.cli.printing import BelowThresholdError, tell_error
 from agreekit.notices import Notice
 from agreekit.text import printable
@@ -39,6 +39,7 @@ COMMANDS: list[Callable[..., None]] = [
     judging.alt_test,
     explaining.plan,
     explaining.report,
+    serving.app,
     coefficients.example,
 ]
 for place, command in enumerate(COMMANDS):
