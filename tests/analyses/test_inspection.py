@@ -63,3 +63,15 @@ def test_a_published_study(data):
 def test_reasons_name_options_as_the_command_takes_them(write, run):
     ran = run("inspect", write(PLAIN), "--subject", "case")
     assert "named in --subject" in ran.out
+
+
+def test_a_workbook_with_several_sheets_says_so(tmp_path):
+    import pandas as pd
+
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for name in ("pilot", "main"):
+            pd.DataFrame({"id": [1, 1, 2, 2], "rater": [*"abab"], "label": [*"xyxx"]}).to_excel(
+                book, sheet_name=name, index=False
+            )
+    found = ak.inspect(tmp_path / "book.xlsx")
+    assert (found.settled, [notice.code for notice in found.notices]) == (False, ["several-sheets"])

@@ -83,8 +83,11 @@ def inspection_of(data: Any, layout: Layout) -> Inspection:
         if not (answers(error.notice) or error.notice.code in (UNCLEAR, NO_READING)):
             raise
         readings = tuple(islice(detector.completions(layout, {}), OFFERED))
-        settled, notices = False, [replace(detector.choice(layout, readings), severity="warning")]
+        # The readings take each sheet for a rater, and their doubts would hide that a sheet can be picked.
+        cause = error.notice if error.notice.code == "several-sheets" else detector.choice(layout, readings)
+        settled, notices = False, [replace(cause, severity="warning")]
     else:
         settled, readings, notices = True, (reading,), [*reading.sheet.table.notices, *notices_of(reading, layout)]
-    columns = column_roles(readings[0], layout) if readings else detector.plain_columns(layout)
+    is_unread = notices and notices[0].code == "several-sheets"
+    columns = column_roles(readings[0], layout) if readings else [] if is_unread else detector.plain_columns(layout)
     return Inspection(settled, readings, tuple(columns), tuple(notices), source.files or ())
