@@ -99,7 +99,7 @@ def _conger_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floa
     observed = found.observed * (raters - 1)
     if not store.complete:
         shared = sets.shared_subjects(store, 2)
-        pair_means = sets.sum_over_sets(store, 2, loss.of, shared)[0] / shared
+        pair_means = sets.sum_by_set(store, 2, loss.of) / shared
         observed = np.bincount(subsets(raters, 2).ravel(), np.tile(pair_means, 2)).astype(float)
     margins = totals / totals.sum(axis=1, keepdims=True)
     expected = np.einsum("rc,rc->r", margins, loss.apply(margins.sum(axis=0) - margins))

@@ -9,6 +9,7 @@ from agreekit.arrays import Ints
 
 # Far above any count that passes the limits, and low enough that sums cannot overflow.
 _CAP = 1 << 40
+_KEPT_CELLS = 1 << 12
 
 
 @lru_cache(maxsize=64)
@@ -42,4 +43,13 @@ def unrank(numbers: Ints, n: int, k: int) -> Ints:
 
 
 def subsets(n: int, k: int) -> Ints:
-    return unrank(np.arange(comb(n, k)), n, k)
+    return _kept_subsets(n, k) if comb(n, k) * k <= _KEPT_CELLS else _subsets(n, k)
+
+
+def _subsets(n: int, k: int) -> Ints:
+    members = unrank(np.arange(comb(n, k)), n, k)
+    members.flags.writeable = False
+    return members
+
+
+_kept_subsets = lru_cache(maxsize=64)(_subsets)

@@ -1,6 +1,6 @@
 """Sums over the sets of g raters, for the work that has to visit each set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import comb
 
 import numpy as np
@@ -8,46 +8,103 @@ import numpy as np
 from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, pack, spans
 from agreekit.data.combinatorics import rank, subsets, unrank
 from agreekit.data.store import Store
+from agreekit.progress import progress
 
 _TABLE_CELLS = 1 << 20
 _ROWS_AT_ONCE = 1 << 14
+# A matrix product does the work of each pair once for every category, but tens of times faster than a look-up.
+_PRODUCT_CATEGORIES, _RATERS_PER_CATEGORY = 32, 6
+_PANEL = 256
+
+OfCodes = Callable[[Ints], Array]
+"""A symmetric function of the g codes along the first axis."""
 
 
 def set_visits(store: Store, g: int) -> int:
-    """How many (row, set) combinations `sum_over_sets` looks at."""
+    """How many (row, set) combinations a sum over the sets looks at."""
     return sum(block.length * comb(block.slots, g) for block in store.blocks)
 
 
-def sum_over_sets(
-    store: Store, g: int, function: Callable[[Ints], Array], set_weights: Floats
-) -> tuple[Floats, Floats]:
-    """Take `function` of the codes (g x ...) wherever a set of raters all rated a row, and sum it two ways.
-
-    Returns the sum for each set, weighted by frequency, and the sum for each row, weighted by `set_weights`.
-    """
-    by_set, by_row = np.zeros(len(set_weights)), np.zeros(store.rows)
-    evaluate = _zero_at_gaps(function, store.categories, g, set_visits(store, g))
-    for block in store.blocks:
-        slot_sets = subsets(block.slots, g)
-        for rows in spans(block.length, cells=_ROWS_AT_ONCE):
-            part = block.part(rows)
-            frequency = np.ascontiguousarray(store.frequency[part.rows])
-            row_sums = np.zeros(part.length)
-            for span in spans(slot_sets.shape[1], part.length, 2 * CACHE_CELLS):
-                slots = slot_sets[:, span]
-                values = evaluate(part.codes[slots])
-                numbers = rank(part.raters[slots], len(store.names))
-                if numbers.shape[1] == 1:
-                    np.add.at(by_set, numbers[:, 0], values @ frequency)
-                    row_sums += set_weights[numbers[:, 0]] @ values
-                else:
-                    np.add.at(by_set, numbers.ravel(), (values * frequency).ravel())
-                    row_sums += (set_weights[numbers] * values).sum(axis=0)
-            by_row[part.rows] = row_sums
-    return by_set, by_row
+def sum_by_set(store: Store, g: int, function: OfCodes) -> Floats:
+    """For each set of g raters, the sum of `function` over the subjects that all of them rated."""
+    raters = len(store.names)
+    if _factors_well(store, g):
+        pairs = np.zeros((raters, raters))
+        for rows, own, against in _factors(store, function):
+            own *= store.frequency[rows]
+            left, right = own.reshape(raters, -1), against.reshape(raters, -1)
+            for panel in spans(raters, cells=_PANEL):
+                pairs[panel, : panel.stop] += left[panel] @ right[: panel.stop].T
+        return pairs[_below_diagonal(raters)]
+    totals = np.zeros(comb(raters, g))
+    for visited, numbers, values in _visits(store, g, function):
+        frequency = np.ascontiguousarray(store.frequency[visited])
+        if numbers.shape[1] == 1:
+            totals[numbers[:, 0]] += values @ frequency
+        else:
+            np.add.at(totals, numbers.ravel(), (values * frequency).ravel())
+    return totals
 
 
-def _zero_at_gaps(function: Callable[[Ints], Array], categories: int, g: int, visits: int) -> Callable[[Ints], Floats]:
+def sum_by_row(store: Store, g: int, function: OfCodes, set_weights: Floats) -> Floats:
+    """For each row, the weighted sum of `function` over the sets of g raters who all rated it."""
+    raters, totals = len(store.names), np.zeros(store.rows)
+    if _factors_well(store, g):
+        pairs = np.zeros((raters, raters))
+        pairs[_below_diagonal(raters)] = set_weights
+        for rows, own, against in _factors(store, function):
+            right = against.reshape(raters, -1)
+            for panel in spans(raters, cells=_PANEL):
+                earlier = pairs[panel, : panel.stop] @ right[: panel.stop]
+                totals[rows] += np.einsum("rcn,rcn->n", own[panel], earlier.reshape(own[panel].shape))
+        return totals
+    for visited, numbers, values in _visits(store, g, function):
+        weights = set_weights[numbers]
+        totals[visited] += weights[:, 0] @ values if numbers.shape[1] == 1 else (weights * values).sum(axis=0)
+    return totals
+
+
+def _factors_well(store: Store, g: int) -> bool:
+    most = min(_PRODUCT_CATEGORIES, max(1, len(store.names) // _RATERS_PER_CATEGORY))
+    return g == 2 and store.categories <= most and store.is_grid
+
+
+def _below_diagonal(raters: int) -> Array:
+    """Read row by row, these cells are the pairs in the order of their numbers."""
+    places = np.arange(raters)
+    return places[:, None] > places
+
+
+def _factors(store: Store, function: OfCodes) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Two arrays, raters x categories x rows: whether a rating is that category, and its value against it."""
+    grid, codes = store.grid(), np.arange(store.categories)
+    table = np.zeros((len(codes), len(codes) + 1))
+    table[:, :-1] = function(np.indices((len(codes),) * 2))
+    starts = codes[:, None] * table.shape[1]
+    for rows in spans(store.rows, len(codes), max(2 * _PANEL, CACHE_CELLS // len(grid))):
+        part = grid[:, None, rows]
+        yield rows, (part == codes[:, None]).astype(float), table.take(part + starts)
+
+
+def _visits(store: Store, g: int, function: OfCodes) -> Iterator[tuple[slice | Ints, Ints, Floats]]:
+    """Some rows, the numbers of some sets (sets x rows, or sets x 1), and the values there, with 0 at gaps."""
+    visits = set_visits(store, g)
+    evaluate = _zero_at_gaps(function, store.categories, g, visits)
+    with progress("Comparing raters", visits) as advance:
+        for block in store.blocks:
+            slot_sets = subsets(block.slots, g)
+            shared = rank(block.raters[slot_sets], len(store.names)) if block.raters.shape[1] == 1 else None
+            for rows in spans(block.length, cells=_ROWS_AT_ONCE):
+                part = block.part(rows)
+                for span in spans(slot_sets.shape[1], part.length, CACHE_CELLS):
+                    slots = slot_sets[:, span]
+                    values = evaluate(part.codes[slots])
+                    numbers = rank(part.raters[slots], len(store.names)) if shared is None else shared[span]
+                    yield part.rows, numbers, values
+                    advance(values.size)
+
+
+def _zero_at_gaps(function: OfCodes, categories: int, g: int, visits: int) -> Callable[[Ints], Floats]:
     def evaluate(members: Ints) -> Floats:
         rated = members.max(axis=0) < categories
         return np.asarray(function(np.minimum(members, categories - 1)) * rated, dtype=float)
@@ -62,14 +119,14 @@ def _zero_at_gaps(function: Callable[[Ints], Array], categories: int, g: int, vi
 def shared_subjects(store: Store, g: int) -> Floats:
     """The number of subjects that each set of g raters shares."""
     if g not in store.shared_by_size:
-        store.shared_by_size[g] = sum_over_sets(store.design[0], g, _one, np.zeros(comb(len(store.names), g)))[0]
+        store.shared_by_size[g] = sum_by_set(store.design[0], g, _one)
     return store.shared_by_size[g]
 
 
 def sum_over_rated_sets(store: Store, g: int, set_values: Floats) -> Floats:
     """For each row, the sum of `set_values` over the sets that rated it."""
     design, design_row = store.design
-    return sum_over_sets(design, g, _one, set_values)[1][design_row]
+    return sum_by_row(design, g, _one, set_values)[design_row]
 
 
 def _one(members: Ints) -> Floats:

@@ -12,6 +12,9 @@ from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, cod
 # A grid with up to this many cells per rating is smaller and faster than a list of ratings.
 _DENSE_CELLS_PER_RATING = 4
 _BUNDLE_CODES = 8192
+_MANY_COUNTS = 50
+# Finding the equal ones among so few rows takes longer than working on each.
+FEW_ROWS = 100
 
 Bundles = list[tuple[Ints, Ints]]
 
@@ -39,9 +42,12 @@ class Block:
 
     def part(self, which: slice | Ints, rows: slice | Ints | None = None) -> "Block":
         """Some of the rows, under their present row numbers or under `rows`."""
+        length = self.length
+        if rows is None and isinstance(which, slice) and which.stop - which.start == length:
+            return self
 
         def cut(cells: Ints) -> Ints:
-            if cells.shape[1] != self.length:
+            if cells.shape[1] != length:
                 return cells
             return cells[:, which] if isinstance(which, slice) else cells.take(which, axis=1)
 
@@ -77,9 +83,18 @@ class Store:
     def from_counts(cls, counts: Ints, frequency: Floats | None = None) -> "Store":
         """From counts laid out categories x rows."""
         categories, rows = counts.shape
+        frequency = np.broadcast_to(1.0, rows) if frequency is None else frequency
+        if categories > _MANY_COUNTS:
+            sizes = counts.sum(axis=0, dtype=np.int64)
+            if 0 < _DENSE_CELLS_PER_RATING * sizes.max(initial=0) < categories:
+                # Most counts are zero, so a slot for each rating is less work than one for each category.
+                row, code = np.divmod(np.flatnonzero(counts.T != 0), categories)
+                row, code = np.repeat([row, code], counts[code, row].astype(np.intp), axis=1)
+                slot = np.arange(len(row)) - (np.cumsum(sizes) - sizes)[row]
+                return cls.from_entries(row, slot, code, frequency, categories, ("",) * int(sizes.max())).anonymous()
         codes = np.arange(categories)[:, None]
         block = Block(slice(0, rows), codes, np.zeros_like(codes), counts)
-        return cls((block,), np.broadcast_to(1.0, rows) if frequency is None else frequency, categories, None)
+        return cls((block,), frequency, categories, None)
 
     @classmethod
     def from_entries(
@@ -146,14 +161,14 @@ class Store:
         """For a long grid, several raters' codes packed into one, so that a sum over raters takes a few passes."""
         block, base = self.blocks[0], self.categories + 1
         size = int(math.log(_BUNDLE_CODES, base))
-        if size < 2 or self.rows < 4 * _BUNDLE_CODES or not self._is_grid:
+        if size < 2 or self.rows < 4 * _BUNDLE_CODES or not self.is_grid:
             return []
         groups = np.array_split(np.arange(block.slots), -(-block.slots // size))
         return [(slots, pack(block.codes[slots[0] : slots[-1] + 1], base)) for slots in groups]
 
     @cached_property
     def shared_by_size(self) -> dict[int, Floats]:
-        """Kept here by `sets.shared_subjects`, since the checks, the choice and the estimator all ask for it."""
+        """The subjects shared by each set of so many raters. The checks, the choice and the estimator all ask."""
         return {}
 
     def code_in_fullest_row(self) -> int:
@@ -188,7 +203,7 @@ class Store:
 
     def grid(self) -> Ints:
         """The codes laid out raters x rows. The caller checks that this is affordable."""
-        if self._is_grid:
+        if self.is_grid:
             return self.blocks[0].codes
         grid = np.full((len(self.names), self.rows), self.categories, dtype=code_type(self.categories))
         row, rater, code = self.entries()
@@ -196,7 +211,7 @@ class Store:
         return grid
 
     @property
-    def _is_grid(self) -> bool:
+    def is_grid(self) -> bool:
         block = self.blocks[0]
         return block.raters.shape == (len(self.raters or ()), 1) and block.length == self.rows
 
@@ -204,17 +219,19 @@ class Store:
         """The rows where `keep` holds."""
         if keep.all():
             return self
-        renumbered = np.cumsum(keep) - 1
-        blocks = []
+        kept = int(np.count_nonzero(keep))
+        blocks, renumbered = [], None
         for block in self.blocks:
             which = np.flatnonzero(keep[block.rows])
-            if len(which):
-                whole = len(which) == renumbered[-1] + 1 and isinstance(block.rows, slice)
-                blocks.append(block.part(which, slice(0, len(which)) if whole else renumbered[block.rows][which]))
+            if kept and len(which) == kept and isinstance(block.rows, slice):
+                blocks.append(block.part(which, slice(0, kept)))
+            elif len(which):
+                renumbered = np.cumsum(keep) - 1 if renumbered is None else renumbered
+                blocks.append(block.part(which, renumbered[block.rows][which]))
         return replace(
             self,
             blocks=tuple(blocks),
-            frequency=self.frequency[: keep.sum()] if self.frequency.strides == (0,) else self.frequency[keep],
+            frequency=self.frequency[:kept] if self.frequency.strides == (0,) else self.frequency[keep],
         )
 
     def reweighted(self, frequency: Floats) -> "Store":
@@ -227,7 +244,7 @@ class Store:
     def with_raters(self, keep: Bools) -> "Store":
         """The same rows with only the raters where `keep` holds."""
         names = tuple(name for name, kept in zip(self.names, keep, strict=True) if kept)
-        if self._is_grid:
+        if self.is_grid:
             return Store.from_grid(self.grid()[keep], self.categories, names, self.frequency)
         row, rater, code = self.entries()
         kept, renumbered = keep[rater], np.cumsum(keep) - 1
@@ -278,4 +295,5 @@ class Store:
     def design(self) -> tuple["Store", Ints | slice]:
         """Who rated what, as a compacted store with one category."""
         blocks = tuple(replace(block, codes=(block.codes == self.categories).view(np.uint8)) for block in self.blocks)
-        return replace(self, blocks=blocks, categories=1).compacted()
+        design = replace(self, blocks=blocks, categories=1)
+        return design.compacted() if self.rows > FEW_ROWS else (design, slice(None))

@@ -8,7 +8,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, code_type, distinct_columns, spans
-from agreekit.data.store import Block, Bundles, Store
+from agreekit.data.store import FEW_ROWS, Block, Bundles, Store
 from agreekit.notices import Remedy
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def tally(store: Store, weights: Floats, by_rater: bool) -> Floats:
     for part in store.parts(max(CACHE_CELLS, len(totals))):
         cells = part.codes + part.raters * stride if by_rater else part.codes
         amounts = weights[part.rows] if part.counts is None else weights[part.rows] * part.counts
-        totals += _binned(cells, amounts, len(totals))
+        totals += binned_cells(cells, amounts, len(totals))
     return totals.reshape(groups, stride)[:, :-1]
 
 
@@ -76,7 +76,7 @@ def tally_powers(store: Store, weights: Floats, by_rater: bool, scores: Floats) 
     for part, present, values in _scored_parts(store, scores):
         amounts = present * weights[part.rows]
         for power in range(3):
-            totals[:, power] += _binned(part.raters, amounts, len(totals)) if by_rater else amounts.sum()
+            totals[:, power] += binned_cells(part.raters, amounts, len(totals)) if by_rater else amounts.sum()
             amounts = amounts * values
     return totals
 
@@ -96,11 +96,17 @@ def _scored_parts(store: Store, scores: Floats) -> Iterator[tuple[Block, Array, 
         yield part, present, scores.take(part.codes, mode="clip")
 
 
-def _binned(cells: Ints, amounts: Floats, bins: int) -> Array:
+def binned_cells(cells: Ints, amounts: Floats, bins: int) -> Array:
+    """The sum in each bin. Cells are slots x rows or slots x 1, and amounts are slots x rows or one for each row."""
     if cells.shape[1] == 1 and amounts.ndim == 2:
         amounts = amounts.sum(axis=1, keepdims=True)
-    spread_cells, spread_amounts = np.broadcast_arrays(cells, amounts)
-    return np.bincount(spread_cells.ravel(), spread_amounts.ravel(), bins)
+    if cells.shape[1] != amounts.shape[-1]:
+        cells = np.broadcast_to(cells, (len(cells), amounts.shape[-1]))
+    if amounts.ndim == 1:
+        if amounts.strides == (0,) and len(amounts):
+            return np.bincount(cells.ravel(), minlength=bins) * amounts[0]
+        amounts = amounts[None].repeat(len(cells), axis=0)
+    return np.bincount(cells.ravel(), amounts.ravel(), bins)
 
 
 def from_counts_of_rows(
@@ -148,17 +154,21 @@ def _row_counts(store: Store, needs_counts: bool) -> Iterator[tuple[slice | Ints
                 )
         else:
             counts = category_counts(block, store.categories)
-            example, kind = distinct_columns(counts)
+            example, kind = distinct_columns(counts) if block.length > FEW_ROWS else (slice(None), slice(None))
             yield block.rows, np.arange(store.categories)[:, None], counts[:, example].astype(np.int64), kind
 
 
 def category_counts(block: Block, categories: int) -> Ints:
     """Categories x rows."""
     if block.counts is None:
-        small = code_type(block.slots)
-        return np.stack([(block.codes == code).sum(axis=0, dtype=small) for code in range(categories)])
+        small = np.empty((categories, block.length), dtype=code_type(block.slots))
+        codes = np.arange(categories, dtype=code_type(categories))[:, None, None]
+        for span in spans(categories, block.codes.size):
+            (block.codes == codes[span]).sum(axis=1, dtype=small.dtype, out=small[span])
+        return small
     counts = np.zeros((categories + 1, block.length), dtype=np.int64)
-    np.add.at(counts, block.codes[:, 0], block.counts)
+    for code, times in zip(block.codes[:, 0].tolist(), block.counts, strict=True):
+        np.add(counts[code], times, out=counts[code], casting="unsafe")
     return counts[:-1]
 
 
@@ -185,8 +195,10 @@ def count_matrix(store: Store) -> "csr_array":
 
 def workloads(store: Store) -> Floats:
     """The number of subjects that each rater rated."""
-    design = store.design[0]
-    return tally(design, design.frequency, by_rater=True)[:, 0]
+    if 1 not in store.shared_by_size:
+        design = store.design[0]
+        store.shared_by_size[1] = tally(design, design.frequency, by_rater=True)[:, 0]
+    return store.shared_by_size[1]
 
 
 def busiest_raters(store: Store, most: int) -> Bools:

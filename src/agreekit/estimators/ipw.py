@@ -52,7 +52,7 @@ class IPW(Estimator):
 
     def without_each_rater(self, store: Store, loss: Loss) -> Deletions:
         raters, shared = len(store.names), overlap_of(store, 2).shared
-        by_pair = sets.sum_over_sets(store, 2, loss.of, np.zeros(len(shared)))[0] / shared
+        by_pair = sets.sum_by_set(store, 2, loss.of) / shared
         own = sum(np.bincount(members, by_pair, raters) for members in unrank(np.arange(len(shared)), raters, 2))
         totals = margin_totals(store, loss, store.frequency, by_rater=True)
         margins = totals / (totals @ loss.mass())[:, None]
@@ -80,7 +80,7 @@ def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]
     """The mean, and the largest share of it that rests on one subject."""
     store = overlap.store
     weights = store.subjects / (len(overlap.shared) * overlap.shared)
-    weighted = sets.sum_over_sets(store, kernel.g, kernel.of, weights)[1]
+    weighted = sets.sum_by_row(store, kernel.g, kernel.of, weights)
     row_weights = sets.sum_over_rated_sets(store, kernel.g, weights)
     mean = store.total(weighted) / store.subjects
     # Centring at the overall mean keeps the noise of a thin set, which centring at its own mean would hide.

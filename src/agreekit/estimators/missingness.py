@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Array, Floats, Ints, code_type, distinct_columns, ratio
+from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, distinct_columns, ratio
 from agreekit.data import sets
 from agreekit.data.store import Block, Store
+from agreekit.data.sums import binned_cells
 from agreekit.errors import NotIdentifiedError
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, subject_disagreement
-from agreekit.estimators.selection import find_selection, seeded_share
+from agreekit.estimators.selection import find_selection, seeded_sample
 from agreekit.kernels.base import Loss
 from agreekit.notices import Notice, Remedy, warning
 from agreekit.text import count, quote
@@ -113,12 +114,10 @@ def tie_breaker(store: Store) -> Notice | None:
         return None
     raters = len(store.raters)
     agreed, beside_two, unanimous = np.zeros(raters), np.zeros(raters), np.zeros(store.rows, dtype=bool)
-    for part in store.parts():
+    for part in store.parts(CACHE_CELLS // 4):
         size, unanimous[part.rows], others_agree = _others_agree(part, store.categories)
         for totals, cells in ((agreed, others_agree), (beside_two, (part.codes < store.categories) & (size > 2))):
-            np.add.at(
-                totals, np.broadcast_to(part.raters, cells.shape).ravel(), (cells * store.frequency[part.rows]).ravel()
-            )
+            totals += binned_cells(part.raters, cells * store.frequency[part.rows], raters)
         if agreed.min() >= _ENOUGH_AGREED:
             return None
     # The exact test is slow, so it is kept for those who look worst beside the rate among pairs.
@@ -191,34 +190,34 @@ class _Dependence:
 
 def _dependence(store: Store, loss: Loss, clusters: Ints | None) -> _Dependence | None:
     """A score test of a subject's disagreement against its number of ratings."""
-    frequency = _affordable_sample(store) * (store.sizes > 1)
-    if not frequency.any():
+    store, kept = seeded_sample(store, _affordable_share(store), least=2)
+    if not store.rows:
         return None
-    store, clusters = store.reweighted(frequency), None if clusters is None else clusters[frequency > 0]
+    clusters = None if clusters is None else clusters[kept]
     frequency, sizes = store.frequency, store.sizes
     fewest = sizes == sizes.min()
     if fewest.all():
         return None
+    shares = frequency / store.subjects
     raw = subject_disagreement(store, loss)
-    mean = np.average(raw, weights=frequency)
     excess = raw - _usual_disagreement(store, loss)
-    extra = sizes - np.average(sizes, weights=frequency)
-    terms = extra * (excess - np.average(excess, weights=frequency))
+    extra = sizes - shares @ sizes
+    terms = extra * (excess - shares @ excess)
     robust = frequency @ terms**2 if clusters is None else (np.bincount(clusters, frequency * terms) ** 2).sum()
     # Where disagreement is rare, a group of subjects often shows none, and the robust variance is then far too small.
-    pair_variance = np.average(subject_disagreement(store, loss.squared()), weights=frequency) - mean**2
+    squared = loss.squared()
+    pair_variance = shares @ (raw if squared is loss else subject_disagreement(store, squared)) - (shares @ raw) ** 2
     variance = max(robust, pair_variance * (frequency @ (extra**2 * 2 / sizes)))
     if variance < 1e-20:
         return None
-    means = (float(np.average(raw[group], weights=frequency[group])) for group in (fewest, ~fewest))
+    means = (float(group @ raw / group.sum()) for group in (shares * fewest, shares * ~fewest))
     return _Dependence(float(frequency @ terms) / math.sqrt(variance), *means)
 
 
-def _affordable_sample(store: Store) -> Floats:
-    """Row frequencies of a seeded sample that is cheap to test and still ample."""
+def _affordable_share(store: Store) -> float:
+    """A share of the subjects that is cheap to test and still ample."""
     pairs = sets.set_visits(store, 2)
-    share = max(_PAIRS_TESTED, min(2000 * pairs / store.rows, 50 * _PAIRS_TESTED)) / max(pairs, 1)
-    return seeded_share(store, share)
+    return max(_PAIRS_TESTED, min(2000 * pairs / store.rows, 50 * _PAIRS_TESTED)) / max(pairs, 1)
 
 
 def _usual_disagreement(store: Store, loss: Loss) -> Floats | float:
@@ -226,8 +225,10 @@ def _usual_disagreement(store: Store, loss: Loss) -> Floats | float:
     if store.raters is None or math.comb(len(store.raters), 2) > limits.RATER_SETS:
         return 0.0
     shared = sets.shared_subjects(store, 2)
-    totals = sets.sum_over_sets(store, 2, loss.of, shared)[0]
+    totals = sets.sum_by_set(store, 2, loss.of)
     # Centring a pair that met once at its own mean would erase the evidence, so thin pairs share one mean.
     thin = shared < _OWN_MEAN_FROM
-    means = np.where(thin, ratio(totals[thin].sum(), shared[thin].sum()), ratio(totals, shared))
+    means = totals / np.maximum(shared, _OWN_MEAN_FROM)
+    if thin.any():
+        means[thin] = ratio(totals[thin].sum(), shared[thin].sum())
     return sets.sum_over_rated_sets(store, 2, means) / (store.sizes * (store.sizes - 1) / 2)

@@ -1,11 +1,13 @@
 """Checks of whether a rater's own rating decides how many others rate the subject."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit.arrays import Array, Floats, Ints, ratio
+from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, ratio
 from agreekit.data.store import Store
+from agreekit.data.sums import binned_cells
 
 _ENOUGH = 10
 _CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
@@ -23,14 +25,17 @@ class Selection:
     unchecked: tuple[int, float] | None = None
 
 
-def seeded_share(store: Store, share: float) -> Floats:
-    """The row frequencies of a seeded sample of the subjects."""
+def seeded_sample(store: Store, share: float, least: int) -> tuple[Store, Bools]:
+    """A seeded share of the subjects with at least `least` ratings, and the rows that they come from."""
+    kept = store.sizes >= least
     if share >= 1:
-        return store.frequency
+        return store.take(kept), kept
     generator = np.random.default_rng(0)
     if store.subjects == store.rows:
-        return np.asarray(generator.random(store.rows, dtype=np.float32) < share, dtype=float)
-    return np.asarray(generator.binomial(store.frequency.astype(np.int64), share), dtype=float)
+        kept &= generator.random(store.rows, dtype=np.float32) < share
+        return store.take(kept), kept
+    frequency = np.asarray(generator.binomial(store.frequency.astype(np.int64), share) * kept, dtype=float)
+    return store.reweighted(frequency), frequency > 0
 
 
 def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -> Selection | None:
@@ -38,10 +43,9 @@ def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -
     if store.raters is None or store.sizes.min() == store.sizes.max():
         return None
     share = (_LABELS_TESTED if scores is None else _SCORES_TESTED) / store.sizes.sum()
-    frequency = seeded_share(store, share) * (store.sizes > 0)
-    if not frequency.any():
+    sample, kept = seeded_sample(store, share, least=1)
+    if not sample.rows:
         return None
-    sample = store.reweighted(frequency)
     given = _Given.of(sample)
     found = _unchecked(given) if scores is None else None
     if found and share < 1:
@@ -50,12 +54,15 @@ def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -
     if found:
         return found
     explained, total, between, within = _by_label(given) if scores is None else _by_rank(given, scores)
-    tested = _varies(given) & (between > 0) & (within > 0)
+    tested = (between > 0) & (within > 0)
     chi_square = tested * within * explained / np.maximum(total - explained, 1e-12 * total + 1e-300)
     if clusters is not None:
-        chi_square /= _design_effect(sample, clusters[frequency > 0])
+        chi_square /= _design_effect(sample, clusters[kept])
     # Nothing under this bound reaches p < 0.001, which spares most runs the import.
     bound = between + 3 * np.sqrt(2 * np.maximum(between, 0)) + 5
+    if not (tested & (chi_square > bound)).any():
+        return None
+    tested &= _varies(given)
     large = np.flatnonzero(tested & (chi_square > bound))
     if len(large) and scores is None:
         large = large[(_likelihood_ratio(given) > bound)[large]]
@@ -72,7 +79,7 @@ def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -
 
 @dataclass(frozen=True)
 class _Given:
-    """One entry for each rating."""
+    """The ratings as weighted entries. Those with the same rater, label and number of others may share one."""
 
     names: tuple[str, ...]
     rater: Ints
@@ -86,9 +93,19 @@ class _Given:
 
     @classmethod
     def of(cls, store: Store) -> "_Given":
-        row, rater, code = store.entries()
-        cells = _cells(rater, code, store.categories)
-        return cls(store.names, rater, code, store.sizes[row] - 1, store.frequency[row], *cells)
+        shape = len(store.names), store.categories + 1, int(store.sizes.max()) + 1
+        if (bins := math.prod(shape)) > store.sizes.sum():
+            row, rater, code = store.entries()
+            size, weight = store.sizes[row], store.frequency[row]
+        else:
+            times = np.zeros(bins)
+            for part in store.parts(max(CACHE_CELLS, bins)):
+                keys = (part.raters.astype(np.intp) * shape[1] + part.codes) * shape[2] + store.sizes[part.rows]
+                times += binned_cells(keys, store.frequency[part.rows], bins)
+            table = times.reshape(shape)[:, :-1]
+            rater, code, size = table.nonzero()
+            weight = table[rater, code, size]
+        return cls(store.names, rater, code, size - 1, weight, *_cells(rater, code, store.categories))
 
     def by_rater(self, values: Array) -> Floats:
         return _sums(self.rater, self.weight * values, len(self.names))

@@ -1,13 +1,13 @@
-"""Kernels of two ratings. Nominal, linear and quadratic take time and memory linear in the scale."""
+"""Kernels of two ratings. Nominal, linear, quadratic and ratio take time and memory linear in the scale."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import comb
+from math import comb, factorial, log
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, spans
+from agreekit.arrays import Floats, Ints, ratio, spans
 from agreekit.kernels.base import RESOLUTION, Loss, ordered_pairs
 
 
@@ -133,6 +133,44 @@ class General(Loss):
 
     def squared(self) -> Loss:
         return General(self.categories, lambda a, b: self.function(a, b) ** 2)
+
+
+@dataclass
+class Ratio(General):
+    """((a - b) / (a + b)) ** power / largest, for ascending scores of zero or more.
+
+    1 / s**p is the integral of t**p exp(-t s) / (p - 1)! over log t. With s = a + b each term is a product of a
+    function of a and one of b, and the trapezoid rule is exact to rounding error at this step.
+    """
+
+    scores: Floats
+    largest: float
+    power: int = 2
+    _STEP = 0.2
+
+    def apply(self, margins: Floats) -> Floats:
+        applied, pooled = np.zeros_like(margins), np.abs(margins).sum(axis=0)
+        if self.categories == 1:
+            return applied
+        # Scaling by a power of two keeps the differences of close scores exact.
+        scores = np.ldexp(self.scores, -np.frexp(self.scores[-1])[1])
+        last = min(log(60) - log(scores[scores > 0][0]), 700)
+        logs = self._STEP * np.arange(round(-19 / self._STEP), round(last / self._STEP) + 1)
+        for span in spans(len(logs), self.categories):
+            rates = np.exp(logs[span, None])
+            decay = np.exp(-rates * scores)
+            # Around each term's own mean score, the expansion of (a - b)**p loses nothing to cancellation.
+            centres = ratio(decay @ (pooled * scores), decay @ pooled)[:, None]
+            deviations = np.clip(rates * (scores - centres), -1e4, 1e4)
+            terms = [decay]
+            for _ in range(self.power):
+                terms.append(terms[-1] * deviations)
+            for power, term in enumerate(terms):
+                applied += (-1) ** power * comb(self.power, power) * (margins @ term.T) @ terms[-1 - power]
+        return applied * (self._STEP / (factorial(self.power - 1) * self.largest))
+
+    def squared(self) -> Loss:
+        return replace(self, function=lambda a, b: self.function(a, b) ** 2, largest=self.largest**2, power=2 * self.power)
 
 
 @dataclass

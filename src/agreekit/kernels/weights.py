@@ -13,7 +13,7 @@ from agreekit.data.scale import LabelledMatrix, Scale
 from agreekit.errors import AgreementError
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.gwise import Frechet, Hubert, Median, Mode
-from agreekit.kernels.losses import General, Linear, Nominal, Quadratic
+from agreekit.kernels.losses import General, Linear, Nominal, Quadratic, Ratio
 from agreekit.notices import Remedy
 from agreekit.text import quote, unknown
 
@@ -71,7 +71,8 @@ def _from_formula(formula: Callable[[Floats, Ints, Ints], Floats], scores: Float
 def _ratio_loss(scores: Floats) -> Loss:
     if scores[0] < 0:
         raise AgreementError(f"Ratio weights need scores of zero or more, but the lowest is {scores[0]:g}.")
-    return _from_formula(_ratio, scores)
+    largest = float(_ratio(scores, np.zeros(1, dtype=int), np.array([-1]))[0]) or 1.0
+    return Ratio(len(scores), partial(_scaled, _ratio, scores, largest), scores, largest)
 
 
 def _circular_loss(scores: Floats) -> Loss:
