@@ -20,7 +20,8 @@ from agreekit.analyses.diagnose_measurements import (
     pair_limits,
     spread_table,
 )
-from agreekit.analyses.diagnose_raters import MOST_PAIRED_RATERS, MOST_SHARES, lights_kappa, pair_table, rater_table
+from agreekit.analyses.diagnose_pairs import MOST_PAIRED_RATERS, lights_kappa, pair_table
+from agreekit.analyses.diagnose_raters import MOST_SHARES, rater_table
 from agreekit.analyses.headline import Headline
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values

@@ -1,7 +1,6 @@
-"""The tables on raters and on pairs of raters."""
+"""The table on raters."""
 
 import math
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,8 @@ from agreekit.arrays import Array, Floats, Ints, ratio, renumber
 from agreekit.data import sets
 from agreekit.data.combinatorics import subsets
 from agreekit.data.store import Store
-from agreekit.data.sums import busiest_raters, tally
+from agreekit.data.sums import tally
 from agreekit.estimators.against_others import AgainstOthers, against_others
-from agreekit.estimators.ipw import IPW
 from agreekit.findings import Table
 from agreekit.inference.delta import chance_corrected_each, pseudo_weight
 from agreekit.inference.intervals import Point, interval_by_rule
@@ -21,7 +19,6 @@ from agreekit.kernels.base import Loss
 from agreekit.kernels.weights import reads_scores
 from agreekit.text import show
 
-MOST_PAIRED_RATERS = 45
 MOST_SHARES = 30
 
 
@@ -117,40 +114,3 @@ def _fleiss_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floa
     pooled = totals.sum(axis=0) - totals
     pooled /= pooled.sum(axis=1, keepdims=True)
     return chance_corrected_each(ratio(observed, weight, np.nan), np.einsum("rc,rc->r", pooled, loss.apply(pooled)))[0]
-
-
-def pair_table(headline: Headline) -> Table:
-    """Cohen's kappa on the subjects that each pair shares, among the most active raters."""
-    ratings, rows = headline.setting.ratings, []
-    store = ratings.store
-    header = ("first", "second", "shared", "exact_agreement", "weighted_agreement", "kappa", "lower", "upper")
-    is_weighted = headline.setting.weight not in ("nominal", "hubert") and not headline.setting.measurements
-    shown = [column for column in header if is_weighted or column != "weighted_agreement"]
-    if store.raters is None:
-        return Table(tuple(shown), [])
-    active = store.with_raters(busiest_raters(store, MOST_PAIRED_RATERS))
-    rated = active.sizes > 1
-    active, identity = active.take(rated), ratings.identity.take(rated)
-    grid = active.grid() if rated.any() else np.zeros((0, 0), dtype=int)
-    for first, second in combinations(range(len(grid)), 2):
-        both = (grid[first] < store.categories) & (grid[second] < store.categories)
-        shared = float(active.frequency @ both)
-        if shared > 1:
-            names = active.names[first], active.names[second]
-            pair = Store.from_grid(grid[[first, second]][:, both], store.categories, names, active.frequency[both])
-            clusters = None if identity.clusters is None else identity.clusters[both]
-            same = pair.total(grid[first, both] == grid[second, both]) / shared
-            exact = math.nan if headline.setting.measurements else same
-            rows.append(
-                (*names, round(shared), exact, *headline.of_part(pair, clusters, headline.setting.kernel, IPW()))
-            )
-    order = worst_first(np.array([row[5] for row in rows]), np.array([row[2] for row in rows]), headline.value)
-    return Table(header, [rows[place] for place in order]).select(shown)
-
-
-def lights_kappa(pairs: Table, raters: tuple[str, ...] | None) -> float:
-    """A mean over only some of the pairs would not be Light's (1971) coefficient."""
-    size = len(raters or ())
-    if size < 3 or "kappa" not in pairs.columns or len(pairs.rows) < math.comb(size, 2):
-        return math.nan
-    return float(np.mean([pair["kappa"] for pair in pairs.records()]))
