@@ -11,10 +11,11 @@ from agreekit.data.store import Store
 from agreekit.progress import progress
 
 _TABLE_CELLS = 1 << 20
-_ROWS_AT_ONCE = 1 << 14
+_ROWS_AT_ONCE, _VISITS_AT_ONCE = 1 << 14, 1 << 16
 # A matrix product does the work of each pair once for every category, but tens of times faster than a look-up.
 _PRODUCT_CATEGORIES, _RATERS_PER_CATEGORY = 32, 6
 _PANEL = 256
+_FEW_VISITS = 1000
 
 OfCodes = Callable[[Ints], Array]
 """A symmetric function of the g codes along the first axis."""
@@ -77,13 +78,17 @@ def _below_diagonal(raters: int) -> Array:
 
 def _factors(store: Store, function: OfCodes) -> Iterator[tuple[slice, Floats, Floats]]:
     """Two arrays, raters x categories x rows: whether a rating is that category, and its value against it."""
-    grid, codes = store.grid(), np.arange(store.categories)
-    table = np.zeros((len(codes), len(codes) + 1))
-    table[:, :-1] = function(np.indices((len(codes),) * 2))
-    starts = codes[:, None] * table.shape[1]
-    for rows in spans(store.rows, len(codes), max(2 * _PANEL, CACHE_CELLS // len(grid))):
-        part = grid[:, None, rows]
-        yield rows, (part == codes[:, None]).astype(float), table.take(part + starts)
+    grid, size = store.grid(), store.categories
+    codes, table = np.arange(size, dtype=grid.dtype)[:, None], np.zeros((size, size + 1))
+    table[:, :-1] = function(_all_codes(size, 2)).reshape(size, size)
+    for rows in spans(store.rows, size, max(2 * _PANEL, CACHE_CELLS // len(grid))):
+        own = (grid[:, None, rows] == codes).astype(float)
+        yield rows, own, table.take(grid[:, rows], axis=1).swapaxes(0, 1) if size > 1 else own * table[0, 0]
+
+
+def _all_codes(base: int, g: int) -> Ints:
+    """Every combination of g codes, in the order of their packed numbers."""
+    return np.array(np.unravel_index(np.arange(base**g), (base,) * g), dtype=np.int32)
 
 
 def _visits(store: Store, g: int, function: OfCodes) -> Iterator[tuple[slice | Ints, Ints, Floats]]:
@@ -96,7 +101,7 @@ def _visits(store: Store, g: int, function: OfCodes) -> Iterator[tuple[slice | I
             shared = rank(block.raters[slot_sets], len(store.names)) if block.raters.shape[1] == 1 else None
             for rows in spans(block.length, cells=_ROWS_AT_ONCE):
                 part = block.part(rows)
-                for span in spans(slot_sets.shape[1], part.length, CACHE_CELLS):
+                for span in spans(slot_sets.shape[1], part.length, _VISITS_AT_ONCE):
                     slots = slot_sets[:, span]
                     values = evaluate(part.codes[slots])
                     numbers = rank(part.raters[slots], len(store.names)) if shared is None else shared[span]
@@ -110,9 +115,9 @@ def _zero_at_gaps(function: OfCodes, categories: int, g: int, visits: int) -> Ca
         return np.asarray(function(np.minimum(members, categories - 1)) * rated, dtype=float)
 
     base = categories + 1
-    if base**g > min(_TABLE_CELLS, visits):
+    if base**g > _TABLE_CELLS or max(base**g, _FEW_VISITS) > visits:
         return evaluate
-    table = evaluate(np.indices((base,) * g, dtype=np.int32).reshape(g, -1))
+    table = evaluate(_all_codes(base, g))
     return lambda members: table.take(pack(members, base), mode="clip")
 
 

@@ -1,6 +1,7 @@
 """How the sets of g raters share subjects."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import comb
 
 import numpy as np
@@ -22,7 +23,7 @@ class Overlap:
     g: int
     shared: Floats
 
-    @property
+    @cached_property
     def effective_subjects(self) -> float:
         """How many subjects a mean with equal weight on every set is worth."""
         return len(self.shared) ** 2 / float((1 / self.shared).sum())
@@ -44,15 +45,15 @@ def overlap_of(store: Store, g: int) -> Overlap:
     """Raises `NoOverlapError` if some set shares nothing, and `LimitError` if there are too many sets to visit."""
     wanted = comb(len(store.names), g)
     by_size = np.bincount(store.sizes)
-    coverable = sum(int(by_size[size]) * comb(int(size), g) for size in np.flatnonzero(by_size))
+    coverable = sum(rows * comb(size, g) for size, rows in enumerate(by_size.tolist()) if rows)
     if coverable < wanted:
         raise _no_overlap(_strangers(store, g), g)
     remedy = Remedy("For an estimator with no such limit, use", estimator="fleiss_cuzick")
     limits.require(wanted, limits.RATER_SETS, f"sets of {g} raters", "", remedy)
     limits.require(g * sets.set_visits(store, g), limits.STEPS, f"steps over the sets of {g} raters", "", remedy)
     shared = sets.shared_subjects(store, g)
-    empty = np.flatnonzero(shared == 0)
-    if len(empty):
+    if not shared.all():
+        empty = np.flatnonzero(shared == 0)
         raise _no_overlap(listing(sets.set_names(store, g, empty[:6]), len(empty)), g)
     return Overlap(store, g, shared)
 

@@ -41,7 +41,7 @@ class Statistic:
 
     def through(self, value: float, slope: float) -> "Statistic":
         """A function of this statistic, given by its value and derivative here."""
-        return Statistic(value, tuple((slope * inner, source) for inner, source in self.terms))
+        return Statistic(value, tuple([(slope * inner, source) for inner, source in self.terms]))
 
     def __add__(self, other: "Statistic") -> "Statistic":
         return Statistic(self.value + other.value, self.terms + other.terms)
@@ -71,11 +71,14 @@ class Statistic:
 
     def influence(self, rows: int, out: Floats | None = None) -> Floats:
         total = np.empty(rows) if out is None else out
-        total[:] = 0.0 if math.isfinite(self.value) else np.nan
-        for slope, source in self.terms:
-            values = source()
-            for span in spans(rows):
-                total[span] += slope * values[span]
+        if not (self.terms and math.isfinite(self.value)):
+            total.fill(0.0 if math.isfinite(self.value) else np.nan)
+            return total
+        (first_slope, first), *others = ((slope, source()) for slope, source in self.terms)
+        for span in spans(rows):
+            part = np.multiply(first[span], first_slope, out=total[span])
+            for slope, values in others:
+                part += slope * values[span]
         return total
 
 

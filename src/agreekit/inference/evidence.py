@@ -46,6 +46,7 @@ class Evidence:
             coefficient.statistic.influence(rows, out=values)
         vcov = sample.covariance(influence)
         vcov.flags.writeable = False
+        weights = _pseudo_weights(coefficients, sample) if default_interval == "adjusted" else None
         points = {}
         spreads = zip(vcov.diagonal().tolist(), sample.kurtosis(influence).tolist(), strict=True)
         for (name, coefficient), (variance, kurtosis) in zip(coefficients.items(), spreads, strict=True):
@@ -56,6 +57,7 @@ class Evidence:
                 sample.units,
                 sample.clusters is not None,
                 coefficient.least,
+                math.nan if weights is None else weights[name],
                 informative=coefficient.informative,
                 most=coefficient.most,
                 ratings_each=coefficient.ratings_each or sample.ratings_each,
@@ -68,7 +70,6 @@ class Evidence:
                 points[name] = (point, *(replace(point, estimate=rival.value, se=se) for rival, se in ends))
             else:
                 points[name] = (point,)
-        weights = _pseudo_weights(coefficients, sample) if default_interval == "adjusted" else None
         # Normal theory takes the subjects to be independent.
         method = NORMAL if rules is not None and sample.clusters is None else default_interval
         return cls(sample, refit, influence, vcov, points, weights, method, rules)
@@ -80,7 +81,7 @@ class Evidence:
 
     @cached_property
     def _adjusted_weights(self) -> dict[str, float]:
-        return self.pseudo_weights or _pseudo_weights(self.refit(self.sample.stores), self.sample)
+        return _pseudo_weights(self.refit(self.sample.stores), self.sample)
 
     @cached_property
     def rater_spread(self) -> RaterSpread:
@@ -98,7 +99,7 @@ class Evidence:
             is_defined = math.isfinite(self.points[name][0].estimate)
             return self.rules.interval(name, level, generalize) if is_defined else (math.nan, math.nan)
         points: Iterable[Point] = self.points[name]
-        if method == "adjusted":
+        if method == "adjusted" and self.pseudo_weights is None:
             points = [replace(point, pseudo_weight=self._adjusted_weights[name]) for point in points]
         if generalize:
             added, df = self.rater_spread.variances[name], self.rater_spread.df
@@ -116,5 +117,5 @@ def _pseudo_weights(coefficients: dict[str, Coefficient], sample: Sample) -> dic
 
 
 def hull(intervals: Iterable[Interval]) -> Interval:
-    ends = np.array(list(intervals))
-    return float(ends.min()), float(ends.max())
+    ends = [float(end) for interval in intervals for end in interval]
+    return (math.nan, math.nan) if any(map(math.isnan, ends)) else (min(ends), max(ends))

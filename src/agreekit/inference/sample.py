@@ -66,8 +66,9 @@ class Sample:
         if self.subjects < 2:
             return np.full((len(influence),) * 2, math.nan)
         if self.cluster_codes is None:
-            parts = ((influence[:, rows], self.frequency[rows]) for rows in spans(len(self.frequency), len(influence)))
-            products: Floats = np.sum([(part * frequency) @ part.T for part, frequency in parts], axis=0)
+            products = np.zeros((len(influence),) * 2)
+            for rows in spans(len(self.frequency), len(influence)):
+                products += (influence[:, rows] * self.frequency[rows]) @ influence[:, rows].T
             return products / self.subjects**2
         return covariance_of_totals(self._cluster_totals(influence), clustered=True)
 
@@ -76,18 +77,20 @@ class Sample:
         copies = self.frequency
         if self.cluster_codes is not None:
             influence, copies = self._cluster_totals(influence), np.ones(round(self.units))
-        sums = np.zeros((2, len(influence)))
+        seconds, fourths = np.zeros(len(influence)), np.zeros(len(influence))
         for rows in spans(len(copies), len(influence)):
-            squares = np.square(influence[:, rows])
-            sums += squares @ copies[rows], np.square(squares) @ copies[rows]
-        found = np.full(len(influence), 3.0)
-        np.divide(self.units * sums[1], sums[0] ** 2, out=found, where=sums[0] > 1e-100)
-        return found
+            squares, times = np.square(influence[:, rows]), np.ascontiguousarray(copies[rows])
+            seconds += squares @ times
+            fourths += np.square(squares, out=squares) @ times
+        moments = zip(seconds.tolist(), fourths.tolist(), strict=True)
+        return np.array([self.units * fourth / second / second if second > 1e-100 else 3.0 for second, fourth in moments])
 
     @cached_property
     def ratings_each(self) -> float:
         """The mean number of ratings of the subjects that have two or more."""
         store = self.stores[0]
+        if store.complete:
+            return float(max(store.full_size, 2))
         compared = store.sizes > 1
         return store.total(store.sizes * compared) / store.total(compared) if compared.any() else 2.0
 

@@ -74,7 +74,7 @@ class Loss(Kernel):
         pairs = float(totals @ other_totals)
         gradient = self.apply(margins.sum(axis=0) - margins)
         expected = float(np.vdot(margins, gradient)) / pairs
-        gradient -= np.outer(expected * other_totals, mass)
+        gradient -= (expected * other_totals)[:, None] * mass
         gradient *= 2 / pairs
         return expected, gradient
 

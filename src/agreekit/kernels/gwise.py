@@ -8,10 +8,12 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Array, Floats, Ints, distinct_columns, spans
 from agreekit.kernels.base import Kernel, Loss
-from agreekit.kernels.lattice import Lattice, require_room, two_category_expectation
+from agreekit.kernels.lattice import BY_CHANCE, Lattice, require_room, two_category_expectation
 from agreekit.kernels.losses import Linear
+from agreekit.progress import progress
 
 _BATCH_CELLS = 1 << 19
+_OBSERVED = "Comparing ratings"
 
 
 def binomial_chances(trials: Array, chance: Array, most: int) -> Floats:
@@ -76,13 +78,15 @@ class Frechet(_GWise):
         require_room(steps, limits.STEPS, "steps for the observed disagreement")
         values = self.of(codes[lattice.members]) if shared else None
         means = np.empty(subjects)
-        for span in spans(subjects, multisets, _BATCH_CELLS):
-            chances = binomial_chances(counts[:, span], self.g / counts[:, span].sum(axis=0), self.g)
-            joint = np.ones((multisets, span.stop - span.start))
-            for slot in range(slots):
-                joint *= chances[:, slot][lattice.counts[slot]]
-            kernels = self.of(codes[:, span][lattice.members]) if values is None else values
-            means[span] = (joint * kernels).sum(axis=0) / joint.sum(axis=0)
+        with progress(_OBSERVED, subjects) as advance:
+            for span in spans(subjects, multisets, _BATCH_CELLS):
+                chances = binomial_chances(counts[:, span], self.g / counts[:, span].sum(axis=0), self.g)
+                joint = np.ones((multisets, span.stop - span.start))
+                for slot in range(slots):
+                    joint *= chances[:, slot][lattice.counts[slot]]
+                kernels = self.of(codes[:, span][lattice.members]) if values is None else values
+                means[span] = (joint * kernels).sum(axis=0) / joint.sum(axis=0)
+                advance(span.stop - span.start)
         return means
 
 
@@ -158,11 +162,15 @@ class Mode(_GWise):
         partitions = ordered[:, example]
         self._require_steps(partitions.size)
         means = np.empty(len(example))
-        for span in spans(len(example), len(partitions) * self.g, _BATCH_CELLS):
-            part = partitions[:, span]
-            chances = binomial_chances(part, self.g / part.sum(axis=0), self.g).swapaxes(0, 1)
-            at_most = np.array([_products(chances, most)[-1][self.g] for most in range(1, self.g + 1)])
-            means[span] = at_most[:-1].sum(axis=0) / (self.g * at_most[-1])
+        with progress(_OBSERVED, len(example) * self.g) as advance:
+            for span in spans(len(example), len(partitions) * self.g, _BATCH_CELLS):
+                part = partitions[:, span]
+                chances = binomial_chances(part, self.g / part.sum(axis=0), self.g).swapaxes(0, 1)
+                at_most = np.empty((self.g, part.shape[1]))
+                for most in range(1, self.g + 1):
+                    at_most[most - 1] = _products(chances, most)[-1][self.g]
+                    advance(part.shape[1])
+                means[span] = at_most[:-1].sum(axis=0) / (self.g * at_most[-1])
         return means[kind]
 
     def between_raters(self, margins: Floats) -> tuple[float, Floats]:
@@ -182,11 +190,13 @@ class Mode(_GWise):
         chances = np.exp(xlogy(hits, means) - means - gammaln(hits + 1))
         slopes = g * np.pad(chances[:, :-1], ((0, 0), (1, 0)))
         expected, gradient = 0.0, np.zeros(len(pooled))
-        for most in range(1, g):
-            before, after = _products(chances, most), _products(chances[::-1], most)[-2::-1]
-            expected += before[-1][g]
-            with_slope = _times(before[:-1].T, slopes.T, most)
-            gradient += (with_slope * after.T[::-1]).sum(axis=0)
+        with progress(BY_CHANCE, g - 1) as advance:
+            for most in range(1, g):
+                before, after = _products(chances, most), _products(chances[::-1], most)[-2::-1]
+                expected += before[-1][g]
+                with_slope = _times(before[:-1].T, slopes.T, most)
+                gradient += (with_slope * after.T[::-1]).sum(axis=0)
+                advance(1)
         scale = g * float(np.exp(xlogy(g, g) - g - gammaln(g + 1)))
         return expected / scale, gradient / scale
 

@@ -1,5 +1,6 @@
 """Exact expectations over g distinct raters, by one pass over the multisets of at most g categories."""
 
+from collections.abc import Callable
 from functools import cached_property
 from math import comb
 
@@ -9,8 +10,10 @@ from agreekit import limits
 from agreekit.arrays import Floats, Ints, spans
 from agreekit.data.combinatorics import binomials, subsets
 from agreekit.notices import Remedy
+from agreekit.progress import progress
 
 _BATCH_CELLS = 1 << 19
+BY_CHANCE = "Working out chance agreement"
 
 _SMALLER_JOBS = (
     Remedy("Use fewer categories, or a smaller", g=...),
@@ -72,11 +75,12 @@ class Lattice:
         require_room(stored, limits.RECURSION_CELLS, "cells for the chance term")
         require_room(self.steps(raters, problems), limits.STEPS, "steps for the chance term")
         expected, gradient = np.empty(problems), np.empty_like(margins)
-        for span in spans(problems, stored, _BATCH_CELLS):
-            expected[span], gradient[..., span] = self._both_passes(margins[..., span], values, live)
+        with progress(BY_CHANCE, 2 * raters * problems) as advance:
+            for span in spans(problems, stored, _BATCH_CELLS):
+                expected[span], gradient[..., span] = self._both_passes(margins[..., span], values, live, advance)
         return expected, gradient
 
-    def _both_passes(self, margins: Floats, values: Floats, live: list[slice]) -> tuple[Floats, Floats]:
+    def _both_passes(self, margins: Floats, values: Floats, live: list[slice], advance: Callable[[float], None]) -> tuple[Floats, Floats]:
         raters, _, problems = margins.shape
         still_needed = self.g - (self._bars[-1] - (self.categories - 1))
 
@@ -96,6 +100,7 @@ class Lattice:
             chances[growing] -= moving
             for targets, share in zip(grown, margins[rater], strict=True):
                 chances[targets] += moving * share
+            advance(problems)
 
         gradient = np.empty_like(margins)
         outlook = np.zeros_like(chances)
@@ -109,6 +114,7 @@ class Lattice:
                 gradient[rater, category] = np.einsum("sp,sp->p", moving, reached)
                 if_taken += reached * margins[rater, category]
             outlook[growing] += taken * (if_taken - outlook[growing])
+            advance(problems)
         return outlook[0], gradient
 
 

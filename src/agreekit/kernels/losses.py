@@ -177,6 +177,13 @@ class Ratio(General):
 class _Quartic(General):
     scores: Floats
 
+    def within(self, codes: Ints, counts: Ints) -> Floats:
+        values, sizes = self.scores[codes], counts.sum(axis=0)
+        squares = (values - (values * counts).sum(axis=0) / sizes) ** 2
+        second, fourth = (counts * squares).sum(axis=0), (counts * squares**2).sum(axis=0)
+        total: Floats = 2 * sizes * fourth + 6 * second**2
+        return total / ordered_pairs(counts)
+
     def apply(self, margins: Floats) -> Floats:
         applied, weighted = np.zeros_like(margins), margins.copy()
         # Horner's rule on the binomial expansion of (a - b)^4.

@@ -20,7 +20,7 @@ from agreekit.text import quote, unknown
 Weight = Any
 """A name, a square matrix, or a function of two labels."""
 
-_FEWER_CATEGORIES = "Round the scores, or use nominal, linear or quadratic weights, which have no such limit."
+_FEWER_CATEGORIES = "Round the scores, or use nominal, linear, quadratic or ratio weights, which have no such limit."
 
 
 def standardised(scores: Floats) -> Floats:

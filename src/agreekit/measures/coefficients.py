@@ -109,7 +109,8 @@ def pair_moments(model: ChanceModel, store: Store, observed: Observed) -> tuple[
         totals, loss = tally(store, store.frequency, by_rater), Quadratic(loss.scores)
         shares = totals / totals.sum(axis=1, keepdims=True)
         baseline = fleiss if model.needs_raters and not by_rater else baseline
-    return baseline(loss, shares)[0], baseline(loss.squared(), shares)[0]
+    mean, squared = baseline(loss, shares)[0], loss.squared()
+    return mean, mean if squared is loss else baseline(squared, shares)[0]
 
 
 def expected(model: ChanceModel, observed: Observed) -> Statistic:
