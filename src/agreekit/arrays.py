@@ -22,9 +22,9 @@ def code_type(largest: int) -> np.dtype[Any]:
 
 def spans(length: int, cells_each: int = 1, cells: int = CACHE_CELLS) -> Iterator[slice]:
     """Cut range(length) into slices of about `cells` cells."""
-    step = max(1, cells // max(1, cells_each))
+    step = cells // (cells_each or 1) or 1
     for start in range(0, length, step):
-        yield slice(start, min(start + step, length))
+        yield slice(start, start + step if start + step < length else length)
 
 
 def pack(digits: Ints, base: int) -> Ints:

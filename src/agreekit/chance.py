@@ -26,7 +26,7 @@ def fleiss(kernel: Kernel, margins: Floats) -> Expected:
 
 
 def brennan_prediger(kernel: Kernel, margins: Floats) -> Expected:
-    return kernel.from_pool(kernel.uniform())[0], None
+    return kernel.from_uniform, None
 
 
 def gwet(kernel: Kernel, margins: Floats) -> Expected:

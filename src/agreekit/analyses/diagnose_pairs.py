@@ -43,7 +43,9 @@ def pair_table(headline: Headline) -> Table:
             if shared > 1:
                 interval = interval_by_rule(setting.default_interval, point, headline.level)
                 shares = (math.nan, math.nan) if setting.measurements else agreements
-                rows.append((active.names[first], active.names[second], round(shared), *shares, point.estimate, *interval))
+                rows.append(
+                    (active.names[first], active.names[second], round(shared), *shares, point.estimate, *interval)
+                )
     order = worst_first(np.array([row[5] for row in rows]), np.array([row[2] for row in rows]), headline.value)
     return Table(_HEADER, [rows[place] for place in order]).select(shown)
 

@@ -80,15 +80,9 @@ def _factors(store: Store, function: OfCodes) -> Iterator[tuple[slice, Floats, F
     """Two arrays, raters x categories x rows: whether a rating is that category, and its value against it."""
     grid, size = store.grid(), store.categories
     codes, table = np.arange(size, dtype=grid.dtype)[:, None], np.zeros((size, size + 1))
-    table[:, :-1] = function(_all_codes(size, 2)).reshape(size, size)
+    table[:, :-1] = function(np.array(np.divmod(np.arange(size * size), size))).reshape(size, size)
     for rows in spans(store.rows, size, max(2 * _PANEL, CACHE_CELLS // len(grid))):
-        own = (grid[:, None, rows] == codes).astype(float)
-        yield rows, own, table.take(grid[:, rows], axis=1).swapaxes(0, 1) if size > 1 else own * table[0, 0]
-
-
-def _all_codes(base: int, g: int) -> Ints:
-    """Every combination of g codes, in the order of their packed numbers."""
-    return np.array(np.unravel_index(np.arange(base**g), (base,) * g), dtype=np.int32)
+        yield rows, (grid[:, None, rows] == codes).astype(float), table.take(grid[:, rows], axis=1).swapaxes(0, 1)
 
 
 def _visits(store: Store, g: int, function: OfCodes) -> Iterator[tuple[slice | Ints, Ints, Floats]]:
@@ -117,8 +111,8 @@ def _zero_at_gaps(function: OfCodes, categories: int, g: int, visits: int) -> Ca
     base = categories + 1
     if base**g > _TABLE_CELLS or max(base**g, _FEW_VISITS) > visits:
         return evaluate
-    table = evaluate(_all_codes(base, g))
-    return lambda members: table.take(pack(members, base), mode="clip")
+    table = evaluate(np.indices((base,) * g, dtype=np.int32).reshape(g, -1))
+    return lambda members: table.take(pack(members, base))
 
 
 def shared_subjects(store: Store, g: int) -> Floats:

@@ -185,8 +185,7 @@ class Store:
 
     def parts(self, cells: int = CACHE_CELLS) -> Iterator[Block]:
         for block in self.blocks:
-            for span in spans(block.length, block.slots, cells):
-                yield block.part(span)
+            yield from map(block.part, spans(block.length, block.slots, cells))
 
     def cells(self, of: Callable[[Block], tuple[Array, ...]]) -> list[Array]:
         """The row of every cell that is no gap, and what the arrays `of(block)` hold there."""

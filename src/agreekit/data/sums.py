@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _SORTED_CELLS = 1 << 18
 _FEW_CATEGORIES = 10
+_WITHOUT_RATERS = Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick")
 
 
 def tally(store: Store, weights: Floats, by_rater: bool) -> Floats:
@@ -26,7 +27,7 @@ def tally(store: Store, weights: Floats, by_rater: bool) -> Floats:
         limits.MARGIN_CELLS,
         "combinations of a rater and a distinct rating",
         "Rounded scores need less room.",
-        Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick"),
+        _WITHOUT_RATERS,
     )
     if bundles := store.bundles:
         return _tally_bundles(bundles, weights, stride, by_rater)

@@ -61,4 +61,4 @@ def _choose(store: Store, g: int) -> tuple[Estimator, tuple[Notice, ...]]:
 def _has_thin_rater(store: Store) -> bool:
     """All of such a rater's sets rest on the same few subjects, which `effective_subjects` takes for different ones."""
     work = workloads(store)
-    return len(work) > 2 and bool(work.min() < _ENOUGH_WORK and work.min() < np.median(work) / 4)
+    return len(work) > 2 and bool((least := work.min()) < _ENOUGH_WORK and least < np.median(work) / 4)

@@ -190,15 +190,15 @@ class _Dependence:
 
 def _dependence(store: Store, loss: Loss, clusters: Ints | None) -> _Dependence | None:
     """A score test of a subject's disagreement against its number of ratings."""
-    store, kept = seeded_sample(store, _affordable_share(store), least=2)
-    if not store.rows:
-        return None
+    store, kept = seeded_sample(store, _affordable_share(store))
     clusters = None if clusters is None else clusters[kept]
-    frequency, sizes = store.frequency, store.sizes
-    fewest = sizes == sizes.min()
-    if fewest.all():
+    # Subjects with one rating get no weight, rather than a store without them, which would count its pairs anew.
+    sizes = store.sizes
+    compared = sizes[sizes > 1]
+    if not len(compared) or (least := compared.min()) == compared.max():
         return None
-    shares = frequency / store.subjects
+    frequency, fewest = store.frequency * (sizes > 1), sizes == least
+    shares = frequency / frequency.sum()
     raw = subject_disagreement(store, loss)
     excess = raw - _usual_disagreement(store, loss)
     extra = sizes - shares @ sizes
@@ -231,4 +231,4 @@ def _usual_disagreement(store: Store, loss: Loss) -> Floats | float:
     means = totals / np.maximum(shared, _OWN_MEAN_FROM)
     if thin.any():
         means[thin] = ratio(totals[thin].sum(), shared[thin].sum())
-    return sets.sum_over_rated_sets(store, 2, means) / (store.sizes * (store.sizes - 1) / 2)
+    return sets.sum_over_rated_sets(store, 2, means) / np.maximum(store.sizes * (store.sizes - 1) / 2, 1)

@@ -25,9 +25,9 @@ class Selection:
     unchecked: tuple[int, float] | None = None
 
 
-def seeded_sample(store: Store, share: float, least: int) -> tuple[Store, Bools]:
-    """A seeded share of the subjects with at least `least` ratings, and the rows that they come from."""
-    kept = store.sizes >= least
+def seeded_sample(store: Store, share: float) -> tuple[Store, Bools]:
+    """A seeded share of the subjects that have a rating, and the rows that they come from."""
+    kept = store.sizes > 0
     if share >= 1:
         return store.take(kept), kept
     generator = np.random.default_rng(0)
@@ -43,7 +43,7 @@ def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -
     if store.raters is None or store.sizes.min() == store.sizes.max():
         return None
     share = (_LABELS_TESTED if scores is None else _SCORES_TESTED) / store.sizes.sum()
-    sample, kept = seeded_sample(store, share, least=1)
+    sample, kept = seeded_sample(store, share)
     if not sample.rows:
         return None
     given = _Given.of(sample)

@@ -83,7 +83,9 @@ class Sample:
             seconds += squares @ times
             fourths += np.square(squares, out=squares) @ times
         moments = zip(seconds.tolist(), fourths.tolist(), strict=True)
-        return np.array([self.units * fourth / second / second if second > 1e-100 else 3.0 for second, fourth in moments])
+        return np.array(
+            [self.units * fourth / second / second if second > 1e-100 else 3.0 for second, fourth in moments]
+        )
 
     @cached_property
     def ratings_each(self) -> float:

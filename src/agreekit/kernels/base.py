@@ -1,6 +1,7 @@
 """What every kernel provides."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -47,6 +48,11 @@ class Kernel(ABC):
 
     def uniform(self) -> Floats:
         return np.full(self.categories, 1 / self.categories)
+
+    @cached_property
+    def from_uniform(self) -> float:
+        """The expectation for g draws that take every category alike."""
+        return self.from_pool(self.uniform())[0]
 
 
 class Loss(Kernel):

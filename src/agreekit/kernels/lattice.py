@@ -80,7 +80,9 @@ class Lattice:
                 expected[span], gradient[..., span] = self._both_passes(margins[..., span], values, live, advance)
         return expected, gradient
 
-    def _both_passes(self, margins: Floats, values: Floats, live: list[slice], advance: Callable[[float], None]) -> tuple[Floats, Floats]:
+    def _both_passes(
+        self, margins: Floats, values: Floats, live: list[slice], advance: Callable[[float], None]
+    ) -> tuple[Floats, Floats]:
         raters, _, problems = margins.shape
         still_needed = self.g - (self._bars[-1] - (self.categories - 1))
 

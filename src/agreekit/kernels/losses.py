@@ -170,7 +170,9 @@ class Ratio(General):
         return applied * (self._STEP / (factorial(self.power - 1) * self.largest))
 
     def squared(self) -> Loss:
-        return replace(self, function=lambda a, b: self.function(a, b) ** 2, largest=self.largest**2, power=2 * self.power)
+        return replace(
+            self, function=lambda a, b: self.function(a, b) ** 2, largest=self.largest**2, power=2 * self.power
+        )
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The checks that every analysis makes of its ratings."""
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def checked_ratings(
     if not (takes_unsorted and categories is None and values is None and ratings.scale.kind == "measurement"):
         ratings = ratings.with_sorted_scale().on_scale(categories, values)
     if ratings.raters is not None:
-        active = np.any([store.active_raters() for store in ratings.stores], axis=0)
+        active = reduce(np.logical_or, [store.active_raters() for store in ratings.stores])
         if not active.all():
             idle = listing(quote(name) for name, rated in zip(ratings.raters, active, strict=True) if not rated)
             ratings = ratings.with_raters(active).noting([note("idle-raters", f"Left out {idle}, who gave no rating.")])
