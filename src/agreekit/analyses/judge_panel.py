@@ -1,7 +1,6 @@
 """Who is a candidate, and who is on the panel."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -9,10 +8,8 @@ from agreekit.arrays import Bools
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.reading.layout import Layout
-from agreekit.reading.source import Source
-from agreekit.reading.table import ColumnNames, chosen, name_key
-from agreekit.text import listing, quote, show
+from agreekit.reading.table import ColumnNames, chosen
+from agreekit.text import listing, quote
 
 _RUN = re.compile(
     r"\b(re ?run|run|seed|rep|repeat|replicate|sample|trial|try|attempt|pass|round|session|prompt|temp|temperature)"
@@ -20,6 +17,8 @@ _RUN = re.compile(
 )
 _NUMBERING = re.compile(r" (\d+|[a-z])$")
 _MODEL = re.compile(r"\b(llm|ai|model|(chat)?gpt|claude|gemini|llama|mistral|qwen|deepseek)\b")
+# Of the subjects that it was asked about, a candidate may have picked the easy ones if it answered a smaller share.
+LEAST_ANSWERED = 0.75
 NAME_THE_PANEL = Remedy("To say who is on the panel, use", panel=...)
 
 
@@ -35,7 +34,8 @@ def roles(ratings: Ratings, judges: ColumnNames, members: ColumnNames | None) ->
         is_member = ~is_candidate
         for related, why in (
             (_same_key([_without_run(name) for name in names], is_candidate), "named as runs of a candidate"),
-            (_from_own_file(names, ratings.sources, is_candidate), "from a candidate's own file"),
+            (np.isin(names, ratings.models), "that are models"),
+            (_from_own_file(names, ratings, is_candidate), "from a candidate's own file"),
         ):
             if (related & is_member).any():
                 sentence = f"Raters {why} are not on the panel: {_listed(names, related & is_member)}."
@@ -48,6 +48,14 @@ def roles(ratings: Ratings, judges: ColumnNames, members: ColumnNames | None) ->
             f"The judge check needs a candidate and other raters, whose agreement sets the standard.{left_off}"
         )
     return is_candidate, is_member, notices
+
+
+def repeated_runs(names: tuple[str, ...], is_candidate: Bools) -> list[list[str]]:
+    """The runs of each candidate that has several. A bare number is not enough here: gpt4 and gpt5 are two models."""
+    by_stem: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        by_stem.setdefault(" ".join(_RUN.sub("", _words(name)).split()), []).append(place)
+    return [[names[place] for place in runs] for runs in by_stem.values() if len(runs) > 1 and is_candidate[runs].any()]
 
 
 def _listed(names: tuple[str, ...], which: Bools) -> str:
@@ -90,35 +98,17 @@ def _doubts(names: tuple[str, ...], is_candidate: Bools, is_member: Bools) -> li
     return [warning("doubtful-panel", sentence, NAME_THE_PANEL)]
 
 
-def _from_own_file(names: tuple[str, ...], files: tuple[Path, ...], is_candidate: Bools) -> Bools:
+def _from_own_file(names: tuple[str, ...], ratings: Ratings, is_candidate: Bools) -> Bools:
     """The raters who appear only beside a candidate. Files that all hold one are batches, and nobody's own."""
-    found = np.zeros(len(names), dtype=bool)
-    if len(files) < 2 or set(names) <= {path.stem for path in files}:
+    found, pairs = np.zeros(len(names), dtype=bool), set(ratings.files_of_raters)
+    if len(ratings.sources) < 2 or np.isin(names, ratings.models)[is_candidate].all():
         return found
-    try:
-        appears = np.array([_appear_in(path, names) for path in files])
-    except AgreementError:
-        appears = found[None]
-    if not appears.any(axis=0).all():
-        if len(files) == len(names):
-            return found
+    if not set(names) <= {rater for rater, _ in pairs}:
         raise AgreementError(
             "The ratings come from several files, and it is not clear which raters share a candidate's.",
             NAME_THE_PANEL,
             code="unclear-panel",
         )
+    appears = np.array([[(name, file) in pairs for name in names] for file in {file for _, file in pairs}])
     own = appears[:, is_candidate].any(axis=1)
     return found if own.all() else np.asarray(~appears[~own].any(axis=0))
-
-
-def _appear_in(path: Path, names: tuple[str, ...]) -> list[bool]:
-    """Ratings do not keep each rater's file, so its name, its headers and its cells are searched for theirs."""
-    table, wanted = Source.of_files([path]).sheet(Layout()).table, [name_key(name) for name in names]
-    seen = {name_key(name) for name in (path.stem, *table.names)}
-    for column in table.columns:
-        # A column of ids or of labels may hold a rater's name by accident, but hardly nothing else.
-        if len(column.labels) <= 2 * len(names):
-            labels = {name_key(show(label)) for label in column.labels} - {""}
-            if 2 * len(labels.intersection(wanted)) > len(labels):
-                seen |= labels
-    return [key in seen for key in wanted]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agreekit.analyses.groups import gathered, group_notices
-from agreekit.analyses.table_layout import Layout
+from agreekit.analyses.table_layout import TableLayout
 from agreekit.analyses.table_plans import Choice
 from agreekit.analyses.table_rows import Draft, Row
 from agreekit.benchmarks import benchmark_called
@@ -40,14 +40,16 @@ class AgreementTable(Exportable):
     tests: Table = _NO_TESTS
     generalize: bool = False
     benchmark: str | None = None
+    # How many the study has. The labels of a set have rows of their own, and do not count.
+    variables: int = 1
 
     def to_report(self) -> Report:
         table = Table(tuple(field.name for field in fields(Row)), [tuple(vars(row).values()) for row in self.rows])
         facts = {
-            "Read": count(len({row.variable for row in self.rows}), "variable"),
+            "Read": count(self.variables, "variable"),
             "Interval": f"{100 * self.level:g}%, {holds_for(self.generalize)}",
         }
-        layout = Layout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
+        layout = TableLayout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
         tables = {"rows": table} | ({"tests": self.tests} if self.by else {})
         estimates = tuple(row.estimate for row in self.rows)
         return Report(facts, tables, self.notices, layout.on_screen(), None, self.sources, layout.published, estimates)
@@ -61,6 +63,7 @@ def table(
     weight: Weight | None = None,
     estimator: str | Estimator | Mapping[str, str] = "auto",
     per_label: bool = False,
+    iou: float | None = None,
     benchmark: str | None = None,
     generalize: bool = False,
     level: float = 0.95,
@@ -74,6 +77,7 @@ def table(
         weight: A weight as for `kappa`, or for Krippendorff's alpha its level.
         estimator: How the kappas handle gaps. This, `coefficient` and `weight` may each be a dict by variable.
         per_label: Whether sets of labels also get a kappa for each label.
+        iou: For spans and boxes, the overlap at which two objects match, as in `object_agreement`.
         benchmark: "Landis-Koch", "Cicchetti" or "Koo-Li", to put each interval into words.
         generalize: Whether the intervals should also hold for other raters like these.
         level: The confidence level.
@@ -96,7 +100,7 @@ def table(
     draft = Draft(level, generalize, None if benchmark is None else benchmark_called(benchmark))
     for name in study:
         own = [for_variable(option, name, names) for option in (coefficient, weight, estimator)]
-        choice = Choice(own[0], own[1], named_estimator(own[2] or "auto"))
+        choice = Choice(own[0], own[1], named_estimator(own[2] or "auto"), iou)
         draft.add_variable(name, study, parts, choice, per_label)
     if len(draft.errors) == len(draft.rows):
         raise draft.errors[0]
@@ -107,7 +111,16 @@ def table(
     warn_of_doubts(notices)
     tests = replace(_NO_TESTS, rows=draft.tests)
     return AgreementTable(
-        tuple(draft.rows), level, notices, draft.sources, tuple(draft.fits), columns, tests, generalize, draft.benchmark
+        tuple(draft.rows),
+        level,
+        notices,
+        draft.sources,
+        tuple(draft.fits),
+        columns,
+        tests,
+        generalize,
+        draft.benchmark,
+        len(names),
     )
 
 

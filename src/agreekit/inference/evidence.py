@@ -44,7 +44,7 @@ class Evidence:
         influence = np.empty((len(coefficients), rows))
         for coefficient, values in zip(coefficients.values(), influence, strict=True):
             coefficient.statistic.influence(rows, out=values)
-        vcov = sample.covariance(influence)
+        vcov = sample.covariance(influence) + np.diag([one.noise for one in coefficients.values()])
         vcov.flags.writeable = False
         weights = _pseudo_weights(coefficients, sample) if default_interval == "adjusted" else None
         points = {}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from agreekit.analyses.diagnose_measurements import are_measurements
+from agreekit.analyses.per_label import are_sets
 from agreekit.analyses.table import AgreementTable, table
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
@@ -17,12 +18,14 @@ from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
 from agreekit.measures.icc import icc
 from agreekit.measures.kappa import kappa
+from agreekit.measures.objects import is_marked, object_agreement
 from agreekit.output.files import refuse_input_as_output, write_whole
 from agreekit.output.formats import FORMATS, extension_of
 from agreekit.output.page_blocks import Block
 from agreekit.output.page_html import as_page
 from agreekit.output.page_kappa import kappa_page
 from agreekit.output.page_measurements import icc_page
+from agreekit.output.page_objects import objects_page
 from agreekit.output.page_study import study_page
 from agreekit.reading.api import as_ratings, as_study
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
@@ -48,7 +51,8 @@ def report(
     """Write the coefficients, plots, diagnostics and a methods paragraph as one web page or Word document.
 
     Measurements lead with the ICC, unless an option of `kappa` is given. Several variables, categories rated in
-    sessions, `by` or `benchmark` give the agreement table, a forest plot and a section for each variable.
+    sessions, sets of labels, `by` or `benchmark` give the agreement table, a forest plot and a section for each
+    variable.
 
     Args:
         data: A `Study`, `Ratings`, or anything with a row per subject and a column per rater.
@@ -99,7 +103,8 @@ def write_page(
         # The page shows the main fit's doubts; those of the fits around it would only repeat them.
         warnings.simplefilter("ignore", AgreementWarning)
         if ratings is not None:
-            if only_kappa or ratings.sessions is None or are_measurements(ratings):
+            by_label = options["weight"] is None and not only_kappa and are_sets(ratings)
+            if not by_label and (only_kappa or ratings.sessions is None or are_measurements(ratings)):
                 found, blocks = _on_one_variable(ratings, level, syntax, options)
         elif only_kappa:
             raise AgreementError(
@@ -146,6 +151,9 @@ def _renderer(path: str | os.PathLike[str]) -> Callable[[str, Sequence[Block]], 
 def _on_one_variable(
     ratings: Ratings, level: float, syntax: Syntax, options: dict[str, Any]
 ) -> tuple[Result, list[Block]]:
+    if not _changed(options) and is_marked(ratings):
+        matched = object_agreement(ratings)
+        return matched, objects_page(matched, level, syntax)
     if not _changed(options) and are_measurements(ratings):
         measured = icc(ratings)
         return measured, icc_page(measured, level, syntax)

@@ -1,0 +1,74 @@
+"""Amazon Mechanical Turk's batch results: a row for each assignment, with the answers in `Answer.` columns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from agreekit.reading.rows.filters import Condition
+from agreekit.reading.table import globbed, matching, name_key
+from agreekit.reading.tools.files import Files, Record
+from agreekit.reading.tools.work import Choices, Work, unpacked
+
+_ANSWER, _STATUS = "Answer.", "AssignmentStatus"
+
+
+def read(files: Files) -> Work | None:
+    if not files.have(_is_assignment, flat=True):
+        return None
+    rows = [_as_exported(row) for row in files.rows() if isinstance(row, dict)]
+    names = list(dict.fromkeys(name for row in rows for name in row if name.startswith(_ANSWER)))
+    one_hot = _one_hot(names, rows)
+    options = {name for group in one_hot.values() for name in group}
+    # The user may name a column as the file does.
+    wanted = [name for name in (*(files.layout.rating or ()), *(files.layout.only or ())) if isinstance(name, str)]
+    named = {names[place] for name in wanted if "." in name for place in globbed(name, names) or matching(name, names)}
+    asked_as = {name: name if name in named else name.removeprefix(_ANSWER) for name in names}
+    picks_status = any(name_key(one.column) == name_key(_STATUS) for one in Condition.all_of(files.layout.where))
+    work = Work("MTurk", "HITId", "WorkerId", omits_empty=False)
+    for row in map(_as_exported, files.records(work)):
+        if str(row.get(_STATUS)).strip().casefold() == "rejected" and not picks_status:
+            work.set_aside("rejected assignment")
+            continue
+        answers: dict[str, Any] = {}
+        for name in names:
+            if isinstance(unpacked(row.get(name)), list | dict):
+                work.fault("answer", f"of an unknown type in {name}", row.get("HITId"))
+            elif name not in options or asked_as[name] == name:
+                answers[asked_as[name]] = row.get(name)
+        for question, group in one_hot.items():
+            if any(row.get(name) is not None for name in group):
+                answers[question] = Choices(label for name, label in group.items() if _flag(row.get(name)) == "true")
+        work.add(row.get("HITId"), row.get("WorkerId"), answers, {key: row[key] for key in row if key not in asked_as})
+    return work
+
+
+def _is_assignment(row: Record) -> bool:
+    names = _as_exported(row)
+    return "HITId" in names and "WorkerId" in names and any(name.startswith(_ANSWER) for name in names)
+
+
+def _as_exported(row: Record) -> Record:
+    return {_own_name(name): cell for name, cell in row.items()}
+
+
+@lru_cache(maxsize=1 << 12)
+def _own_name(name: str) -> str:
+    """A spreadsheet or a script may have changed the letter case of the header."""
+    if name.casefold().startswith(_ANSWER.casefold()):
+        return _ANSWER + name[len(_ANSWER) :]
+    return next((own for own in ("HITId", "WorkerId", _STATUS) if name_key(own) == name_key(name)), name)
+
+
+def _flag(cell: Any) -> str:
+    return "" if cell is None else str(cell).strip().casefold()
+
+
+def _one_hot(names: list[str], rows: Sequence[Record]) -> dict[str, dict[str, str]]:
+    """Radio buttons and checkboxes come as Answer.question.option, true or false. Gives each column's option."""
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in names:
+        question, _, option = name.removeprefix(_ANSWER).partition(".")
+        if option and all(_flag(row.get(name)) in ("true", "false", "") for row in rows):
+            groups[question][name] = option
+    return {question: group for question, group in groups.items() if len(group) > 1}
