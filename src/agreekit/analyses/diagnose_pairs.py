@@ -81,10 +81,10 @@ class _Cells:
             centres[self.pair] = loss.scores[other]
             mine, theirs = loss.scores[own] - centres[self.pair], loss.scores[other] - centres[self.pair]
             means = self.mean(theirs)[self.pair]
-            return (mine - means) ** 2 + self.mean((theirs - means) ** 2)[self.pair]
+            return np.asarray((mine - means) ** 2 + self.mean((theirs - means) ** 2)[self.pair])
         shape = len(self.subjects), loss.categories
         totals = np.bincount(self.pair * shape[1] + other, self.times, math.prod(shape)).reshape(shape)
-        return loss.apply(ratio(totals, self.subjects[:, None]))[self.pair, own]
+        return np.asarray(loss.apply(ratio(totals, self.subjects[:, None]))[self.pair, own])
 
 
 def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _Cells]]:

@@ -105,7 +105,7 @@ def binned_cells(cells: Ints, amounts: Floats, bins: int) -> Array:
         cells = np.broadcast_to(cells, (len(cells), amounts.shape[-1]))
     if amounts.ndim == 1:
         if amounts.strides == (0,) and len(amounts):
-            return np.bincount(cells.ravel(), minlength=bins) * amounts[0]
+            return np.bincount(cells.ravel(), minlength=bins) * float(amounts[0])
         amounts = amounts[None].repeat(len(cells), axis=0)
     return np.bincount(cells.ravel(), amounts.ravel(), bins)
 

@@ -150,11 +150,13 @@ class Ratio(General):
 
     def apply(self, margins: Floats) -> Floats:
         applied, pooled = np.zeros_like(margins), np.abs(margins).sum(axis=0)
-        if self.categories == 1:
-            return applied
+        highest, positive = float(self.scores[-1]), self.scores[self.scores > 0]
+        if not highest or positive[0] / highest < 1e-290:
+            # The rates would overflow.
+            return super().apply(margins)
         # Scaling by a power of two keeps the differences of close scores exact.
-        scores = np.ldexp(self.scores, -np.frexp(self.scores[-1])[1])
-        last = min(log(60) - log(scores[scores > 0][0]), 700)
+        scores = np.ldexp(self.scores, -np.frexp(highest)[1])
+        last = log(60) - log(scores[-len(positive)])
         logs = self._STEP * np.arange(round(-19 / self._STEP), round(last / self._STEP) + 1)
         for span in spans(len(logs), self.categories):
             rates = np.exp(logs[span, None])
