@@ -26,7 +26,6 @@ from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.table import chosen
 from agreekit.text import count, listing, quote, show
 
-_MOST_CATEGORIES = 1000
 _NOTABLE_DIFFERENCE = 0.05
 _NO_ANSWER = "(no answer)"
 
@@ -183,7 +182,7 @@ def tabulated(
             Remedy("If each value is a category, read them with", scale="nominal"),
             code="wrong-kind",
         )
-    limits.require(ratings.scale.size, _MOST_CATEGORIES, "categories in a cross table", "Use `kappa()`.")
+    limits.require(ratings.scale.size, limits.CROSS_TABLE_CATEGORIES, "categories in a cross table", "Use `kappa()`.")
     pairs, notices, margins = {}, list(ratings.notices), {}
     for second in others:
         cells, subjects, lone = _cells(ratings, first, second, unanswered_is_wrong)
@@ -269,7 +268,7 @@ def _under_rival_readings(ratings: Ratings, pair: Pair, unanswered_is_wrong: boo
         # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
         with suppress(Exception):
             other = rival.ratings.with_sorted_scale()
-            limits.require(other.scale.size, _MOST_CATEGORIES, "categories")
+            limits.require(other.scale.size, limits.CROSS_TABLE_CATEGORIES, "categories")
             cells = _cells(other, pair.first, pair.second, unanswered_is_wrong)[0]
             value = np.average(cells.first == cells.second, weights=cells.count)
             if abs(value - found.estimate) >= _NOTABLE_DIFFERENCE:

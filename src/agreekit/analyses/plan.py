@@ -31,7 +31,6 @@ from agreekit.text import count, listing
 if TYPE_CHECKING:
     from polars import DataFrame
 
-_MOST_UNITS = 10**9
 _SMALL_PILOT = 30
 _KAPPA_DEFAULTS = {"estimator": "auto", "g": 2}
 
@@ -241,9 +240,9 @@ def _check_direction(precision: Precision | IccPrecision, null: float, alternati
 
 def _least(is_enough: Callable[[int], bool], advice: str) -> int:
     enough = 2
-    while enough <= _MOST_UNITS and not is_enough(enough):
+    while enough <= limits.PLANNED_SUBJECTS and not is_enough(enough):
         enough *= 2
-    limits.require(enough, _MOST_UNITS, "or more subjects", advice)
+    limits.require(enough, limits.PLANNED_SUBJECTS, "or more subjects", advice)
     return bisect_left(range(enough), True, lo=enough // 2 + 1, key=is_enough)
 
 

@@ -21,7 +21,6 @@ from agreekit.reading.api import as_ratings
 
 # Any size would do, since the table holds exact probabilities.
 _TABLE_SUBJECTS = 1_000_000
-_MOST_CATEGORIES = 1000
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def assumed(kappa: float, shares: Floats, raters: int, coefficient: str | None, 
     exact cross table of two raters gives the variance for any number.
     """
     size, skill = len(shares), math.sqrt(kappa)
-    limits.require(size, _MOST_CATEGORIES, "prevalences", "Give pilot ratings instead.")
+    limits.require(size, limits.CROSS_TABLE_CATEGORIES, "prevalences", "Give pilot ratings instead.")
     given_truth = skill * np.eye(size) + (1 - skill) * shares
     joint = given_truth.T @ (shares[:, None] * given_truth)
     table = as_ratings(1.0 + np.argwhere(joint > 0)).with_frequencies(_TABLE_SUBJECTS * joint[joint > 0])

@@ -14,7 +14,6 @@ from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 from agreekit.text import count, listing, quote, show
 
-MOST_UNDECLARED_CATEGORIES = 20
 # A scale from 0 to 10 has this many points.
 MOST_GRADES = 11
 KINDS = ("nominal", "ordinal", "measurement", "sets")
