@@ -65,3 +65,31 @@ def test_familiar_names_are_understood_or_explained(run):
 def test_judge_reads_only_the_raters_that_take_part(run, write):
     path = write("age,gpt,h1,h2,other\n30,1,1,1,refused\n40,2,2,1,2\n50,2,2,2,2\n")
     assert run("judge", path, "--judge", "gpt", "--panel", "h?").status == 0
+
+
+def test_kendall_by_group_is_kendall_on_each_group(run):
+    command = ["kendall", ak.EXAMPLE_STUDY, "--only", "size_mm", "--where", "session=1", "--json"]
+    groups = json.loads(run(*command, "--by", "site").out)["groups"]
+    for site in ("North", "South"):
+        alone = json.loads(run(*command, "--where", f"site={site}").out)
+        assert groups[site]["coefficients"]["W"] == pytest.approx(alone["coefficients"]["W"])
+
+
+def test_objects_by_group(run, write):
+    def task(site, place, ends):
+        spans = [{"start": 0, "end": end, "labels": ["drug"]} for end in ends]
+        results = [[{"from_name": "entity", "type": "labels", "value": span}] for span in spans]
+        annotations = [{"completed_by": rater, "result": result} for rater, result in enumerate(results, 1)]
+        return {"id": place, "data": {"text": f"aspirin daily {place}", "site": site}, "annotations": annotations}
+
+    second_ends = [("North", 7)] * 3 + [("North", 5), ("South", 7)] + [("South", 5)] * 3
+    tasks = [task(site, place, (7, end)) for place, (site, end) in enumerate(second_ends)]
+    path = write(json.dumps(tasks), "export.json")
+    for options, expected in ([], [0.75, 0.25]), (["--iou", "0.5"], [1, 1]):
+        groups = json.loads(run("objects", path, "--by", "site", "--json", *options).out)["groups"]
+        assert [groups[site]["coefficients"]["F1"]["estimate"] for site in ("North", "South")] == expected
+
+
+def test_the_wrong_kind_of_ratings_names_a_command_that_takes_them(run):
+    assert "agreekit table" in run("objects", ak.EXAMPLE).err
+    assert run("table", ak.EXAMPLE).status == 0

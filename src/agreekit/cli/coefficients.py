@@ -114,12 +114,17 @@ def bland_altman(
 
 
 def kendall(
-    *files: Files, source: Input | None = None, uncertainty: Uncertainty | None = None, output: Output | None = None
+    *files: Files,
+    by: By = None,
+    source: Input | None = None,
+    uncertainty: Uncertainty | None = None,
+    output: Output | None = None,
 ) -> None:
     """Kendall's W: how far raters put the subjects in the same order."""
     output = output or Output()
     output.check(files)
-    output.emit(ak.kendall_w((source or Input()).read(files)).to_report(**(uncertainty or Uncertainty()).keywords()))
+    fit = (source or Input()).analysed(ak.kendall_w, files, by)
+    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
 
 
 def example(*, study: bool = False, output: Output | None = None) -> None:

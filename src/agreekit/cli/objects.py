@@ -6,12 +6,13 @@ from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.cli.input import Input
-from agreekit.cli.options import OUTPUT, Files, Iou, Uncertainty
+from agreekit.cli.options import OUTPUT, By, Files, Iou, Uncertainty, columns
 from agreekit.cli.printing import Output
 
 
 def objects(
     *files: Files,
+    by: By = None,
     iou: Iou = None,
     source: Input | None = None,
     uncertainty: Uncertainty | None = None,
@@ -23,9 +24,10 @@ def objects(
     Parameters
     ----------
     table
-        Print the whole of one table: coefficients, labels, raters, pairs or subjects.
+        Show all of one table: coefficients, labels, raters, pairs or subjects.
     """
     output = output or Output()
     output.check(files)
-    fit = ak.object_agreement((source or Input()).study(files, None), iou=iou)
+    study = (source or Input()).study(files, by)
+    fit = ak.by_group(ak.object_agreement, study, columns(by), iou=iou) if by else ak.object_agreement(study, iou=iou)
     output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()), table)

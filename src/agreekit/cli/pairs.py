@@ -1,8 +1,12 @@
 """The command for two raters."""
 
+from typing import Annotated
+
+from cyclopts import Parameter
+
 import agreekit as ak
 from agreekit.cli.input import Input
-from agreekit.cli.options import Files, Level
+from agreekit.cli.options import OUTPUT, Files, Level
 from agreekit.cli.printing import Output
 from agreekit.reading.api import Expected
 
@@ -10,7 +14,7 @@ from agreekit.reading.api import Expected
 def crosstab(
     *files: Files,
     reference: str | None = None,
-    table: str | None = None,
+    table: Annotated[str | None, Parameter(group=OUTPUT)] = None,
     source: Input | None = None,
     level: Level = 0.95,
     output: Output | None = None,

@@ -108,7 +108,8 @@ def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | Non
     is_open = ratings.scale.kind == "nominal" and ratings.scale.stated_kind is None and "ordinal" in measure.kinds
     if ratings.scale.kind not in (*measure.kinds, *MARKS) and not is_open:
         raise AgreementError(
-            f"The ratings are {_KIND_IN_WORDS[ratings.scale.kind]}, which this coefficient cannot compare.",
+            f"The ratings are {_KIND_IN_WORDS[ratings.scale.kind]}, which this coefficient cannot compare. "
+            "For a coefficient that suits them, use `table()`.",
             code="wrong-kind",
         )
     return measure.setting(ratings, values is not None)
