@@ -174,3 +174,12 @@ def test_a_judge_by_group(run, write):
     )
     alone = ak.judge(table[::2].drop(columns="site"), judge="rater3").to_dict()["candidates"][0]
     assert found["rows"][1] == pytest.approx({"group": "a", **alone})
+
+
+def test_limits_of_different_pairs_are_named_and_not_tested():
+    scores = ak.simulate.latent_normal(60, 3, bias=[0, 0, 2])
+    scores[:30, 2] = scores[30:, 1] = np.nan
+    table = pd.DataFrame(scores, columns=["r1", "r2", "r3"]).assign(site=["a"] * 30 + ["b"] * 30)
+    found = ak.by_group(ak.bland_altman, table, "site")
+    assert found.test is None
+    assert "r1 minus r3" in " ".join(found.notes)

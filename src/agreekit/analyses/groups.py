@@ -105,7 +105,13 @@ def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], 
                 results, lambda name, estimator: analysis(parts[name].single(), **options | {"estimator": estimator})
             )
     fits = {name: result for name, result in results.items() if isinstance(result, Result)}
-    test, cautions = equality_test(fits, None) if fits else (None, [])
+    if unlike := [name for name, fit in fits.items() if not set(fit.coefficients) & set(overall.coefficients)]:
+        found = "; ".join(f"{name}: {fits[name].title}" for name in unlike[:_MOST_ALIKE])
+        sentence = (
+            f"Some groups have other raters than the whole, so their figures are not tested for equality ({found})."
+        )
+        problems.append(warning("unlike-groups", sentence))
+    test, cautions = equality_test({name: fit for name, fit in fits.items() if name not in unlike}, None)
     own = {
         name: [one for one in _first_notices(result) if one not in overall.notices] for name, result in results.items()
     }
