@@ -87,6 +87,6 @@ def numeric_values(labels: Array) -> Floats | None:
     if labels.dtype != object:
         return labels.astype(float, copy=False)
     values = [loose_key(label) for label in labels]
-    if all(isinstance(value, numbers.Real) for value in values) and len(set(values)) == len(values):
+    if all(issubclass(kind, numbers.Real) for kind in set(map(type, values))) and len(set(values)) == len(values):
         return np.array(values, dtype=float)
     return None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import accumulate, count, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,16 +15,20 @@ from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.value_labels import common_scale
-from agreekit.reading.values import EXACT_IN_FLOAT, is_too_long_for_float, plain
+from agreekit.reading.values import EXACT_IN_FLOAT, is_too_long_for_float, plain, plain_each
 from agreekit.text import show
 
 if TYPE_CHECKING:
     import polars as pl
 
 SAMPLED_LABELS = 2000
+# The types of a cell with several labels. Checks against a ready tuple take half the time.
+SEVERAL = (Listed, frozenset)
 
 _SMALL_RANGE = 254
 _FEW_LABELS = 10_000
+# Up to this many rows, the calls made for a column cost more than the work on its cells.
+_SHORT_COLUMN = 5000
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,7 @@ class Column:
     def sampled_keys(self) -> list[frozenset[Any]]:
         """For each of the first labels, what it has in common with its other spellings; for a set, its members have."""
         labels = self.labels[:SAMPLED_LABELS].tolist()
-        return [
-            frozenset(map(loose_key, label if isinstance(label, Listed | frozenset) else [label])) for label in labels
-        ]
+        return [frozenset(map(loose_key, label) if isinstance(label, SEVERAL) else (loose_key(label),)) for label in labels]
 
     @cached_property
     def key_pool(self) -> frozenset[Any]:
@@ -82,7 +84,8 @@ class Column:
         return np.concatenate((self.numbers, [np.nan]))[self.codes]
 
     def at(self, row: int) -> Any:
-        return self.labels[self.codes[row]] if self.filled[row] else None
+        code = self.codes.item(row)
+        return self.labels[code] if code < len(self.labels) else None
 
     def cells(self, rows: Ints) -> list[Any]:
         labels, gap = self.labels, len(self.labels)
@@ -112,9 +115,27 @@ class Column:
 
 
 def translate(codes: Ints, new_codes: Ints, missing: int) -> Ints:
-    if missing == len(new_codes) and np.array_equal(new_codes, np.arange(missing)):
+    if missing == len(new_codes) and (new_codes == np.arange(missing)).all():
         return codes
     return np.concatenate((new_codes, [missing])).astype(code_type(missing))[codes]
+
+
+def translate_each(columns: Sequence[Column], new_codes: Ints, missing: int) -> list[Ints]:
+    """`new_codes` has one for each label of the first column, then for each of the second, and so on."""
+    if len(columns) > 1 and len(columns[0].codes) <= _SHORT_COLUMN:
+        return by_row(columns, new_codes.astype(code_type(missing)), missing)
+    starts = accumulate((len(column.labels) for column in columns), initial=0)
+    parts = zip(columns, pairwise(starts), strict=True)
+    return [translate(column.codes, new_codes[start:end], missing) for column, (start, end) in parts]
+
+
+def by_row(columns: Sequence[Column], values: Array, gap: float) -> list[Array]:
+    """Each column's cells as `values`, which has one for each label of the first column, then of the second, and so on."""
+    starts = list(accumulate((len(column.labels) + 1 for column in columns), initial=0))
+    with_gaps, is_label = np.full(starts[-1], gap, dtype=values.dtype), np.ones(starts[-1], dtype=bool)
+    is_label[[start - 1 for start in starts[1:]]] = False
+    with_gaps[is_label] = values
+    return [with_gaps[start:].take(column.codes) for start, column in zip(starts, columns, strict=False)]
 
 
 def other_columns(columns: Sequence[Column], left_out: Iterable[Column | None]) -> list[Column]:
@@ -126,10 +147,7 @@ def stacked(columns: Sequence[Column]) -> Column:
     """The columns one below the other."""
     every = np.concatenate([column.labels.astype(object) for column in columns])
     new_codes, labels = encode(every)
-    parts = zip(columns, np.split(new_codes, np.cumsum([len(column.labels) for column in columns])[:-1]), strict=True)
-    return Column(
-        columns[0].name, np.concatenate([translate(column.codes, new, len(labels)) for column, new in parts]), labels
-    )
+    return Column(columns[0].name, np.concatenate(translate_each(columns, new_codes, len(labels))), labels)
 
 
 def text_column(name: str, cells: "pl.Series") -> Column:
@@ -157,9 +175,14 @@ def object_column(name: str, cells: Sequence[Any]) -> Column:
 def _numbered(name: str, cells: Sequence[Any]) -> Column:
     numbers: defaultdict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
-    labels = [plain(label) for label in numbers]
+    return coded_column(name, codes, list(numbers))
+
+
+def coded_column(name: str, codes: Ints, cells: list[Any]) -> Column:
+    """`codes` are places among the distinct `cells`, with one more for a gap."""
+    labels = plain_each(cells)
     column = Column(name, codes.astype(code_type(len(labels))), label_array(labels))
-    if len(set(labels)) < len(labels):
+    if labels is not cells and len(set(labels)) < len(labels):
         return column.relabelled(labels)
     return column.keeping(np.array([label is not None for label in labels], dtype=bool))
 
@@ -180,6 +203,28 @@ def encode(values: Array) -> tuple[Ints, Array]:
         return _encode_small_integers(values) or _encode_by_sorting(values)
     column = object_column("", values.T.ravel().tolist())
     return column.codes.reshape(values.T.shape), column.labels
+
+
+def numeric_columns(names: Sequence[str], values: Array) -> list[Column]:
+    """Rows x columns of numbers. Columns that share a few labels are encoded together, since there may be thousands."""
+    shared = _encode_small_integers(values) if len(names) > 1 and 0 < len(values) <= _SHORT_COLUMN else None
+    if shared is None:
+        return [Column(name, *encode(own)) for name, own in zip(names, values.T, strict=True)]
+    codes, labels = shared
+    size = len(labels) + 1
+    own_labels: list[Array] = []
+    for part in spans(len(codes), max(size, len(values))):
+        places = codes[part] + size * np.arange(part.stop - part.start)[:, None]
+        used = np.zeros((len(places), size), dtype=bool)
+        used.ravel()[places] = True
+        used[:, -1] = True
+        codes[part] = (used.cumsum(axis=1, dtype=np.uint8) - 1).take(places)
+        kinds = used.view(f"V{size}").ravel().tolist()
+        found = {kind: labels[np.frombuffer(kind, dtype=bool)[:-1]] for kind in set(kinds)}
+        # A column with nothing but gaps has no whole numbers.
+        found[bytes(size - 1) + b"\1"] = np.empty(0)
+        own_labels += map(found.__getitem__, kinds)
+    return list(map(Column, names, codes, own_labels))
 
 
 def _encode_small_integers(values: Array) -> tuple[Ints, Array] | None:
@@ -244,9 +289,7 @@ def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
         )
     if scale.labels.dtype.kind == "f" and np.isinf(scale.labels).any():
         raise AgreementError("The ratings hold an infinite score. Correct it, or make it missing.")
-    ends = np.cumsum([len(column.labels) for column in columns])[:-1]
-    parts = zip(columns, np.split(places, ends), strict=True)
-    return scale, [translate(column.codes, new_codes, scale.size) for column, new_codes in parts]
+    return scale, translate_each(columns, places, scale.size)
 
 
 def _on_common_codes(columns: Sequence[Column]) -> list[Column]:
@@ -286,8 +329,8 @@ def _observed_scale(labels: Array) -> Scale:
     if values is None:
         # Sorted only so that results do not depend on the order of the rows.
         return Scale(label_array(sorted(distinct, key=show)))
-    if any(map(is_too_long_for_float, distinct)):
+    if np.abs(values).max(initial=0) >= EXACT_IN_FLOAT and any(map(is_too_long_for_float, distinct)):
         return Scale(label_array(sorted(distinct, key=loose_key)), ordered=True)
-    if any(isinstance(label, str | bool) for label in distinct):
+    if any(issubclass(kind, str | bool) for kind in set(map(type, distinct))):
         return Scale(distinct[np.argsort(values)], ordered=True)
     return Scale(np.sort(values), ordered=True)

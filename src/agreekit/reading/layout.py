@@ -91,14 +91,14 @@ class Layout:
             if value is not None:
                 value, earlier = _settled(name, value), getattr(self, name)
                 changes[name] = _added(name, earlier, value)
-        return replace(self, **changes)
+        return replace(self, **changes) if changes else self
 
     def given(self) -> list[str]:
         return [name for name, option in OPTIONS.items() if getattr(self, name) != option.default]
 
     def refuse(self, shape: str, *options: str, advice: str = "Leave it out.") -> None:
-        for name in self.given():
-            if name in options:
+        for name in OPTIONS:
+            if name in options and getattr(self, name) != OPTIONS[name].default:
                 raise AgreementError(f"`{name}` does not apply to {shape}. {advice}")
 
     def key_columns(self) -> list[ColumnName]:

@@ -66,6 +66,8 @@ class Table:
         filled = np.zeros(self.rows, dtype=bool)
         for column in self.columns:
             filled |= column.filled
+            if filled.all():
+                break
         return filled
 
     def noting(self, *notices: Notice) -> "Table":
@@ -127,8 +129,10 @@ class Table:
             # The command has cut one name at its commas.
             return [self.columns[whole[0]]]
         for name in names:
-            places = [] if name in self.places else globbed(name, self.names)
-            found += [self.columns[place] for place in places] or [self.find(name)]
+            if isinstance(name, str) and name in self.places:
+                found.append(self.columns[self.places[name]])
+            else:
+                found += [self.columns[place] for place in globbed(name, self.names)] or [self.find(name)]
         return list({id(column): column for column in found}.values())
 
     def without(self, columns: Iterable[Column | None]) -> list[Column]:

@@ -46,6 +46,13 @@ def plain(value: Any, depth: int = 0) -> Any:
     return _collection(value, depth + 1)
 
 
+def plain_each(values: list[Any]) -> list[Any]:
+    """The same list if it is all text and has no blank, as a million ids may be."""
+    if set(map(type, values)) == {str} and all(map(str.strip, values)):
+        return values
+    return list(map(plain, values))
+
+
 def _collection(value: Any, depth: int) -> Any:
     if depth > _DEEPEST:
         raise AgreementError(f"A cell holds lists or dicts more than {_DEEPEST} levels deep. Give plain labels.")

@@ -99,6 +99,7 @@ def suggests(name: str, *kinds: str) -> bool:
     return any(_KINDS[kind].fullmatch(words) for kind in kinds)
 
 
+@lru_cache(maxsize=4096)
 def family(name: str) -> str | None:
     """What rater1 and rater2, or A and B, have in common. None for names that a program made up."""
     words = tokens(name)
@@ -111,5 +112,6 @@ def family(name: str) -> str | None:
     return " ".join(word for word, stem in zip(words, is_stem, strict=True) if stem and not word.isdecimal())
 
 
+@lru_cache(maxsize=4096)
 def is_made_up(name: str) -> bool:
     return bool(re.fullmatch(r"(column|col|unnamed|var|field|v|x)( \d+)+|", " ".join(tokens(name))))

@@ -2,40 +2,45 @@
 
 import ast
 import json
+import operator
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from agreekit.data.labels import Fields, Listed
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import SEVERAL, Column
 from agreekit.reading.formats.frames import column_of
 
 _LONGEST_LITERAL = 100_000
 
 
 def members(label: Any) -> Iterable[Any]:
-    return label if isinstance(label, Listed | frozenset) else (label,)
+    return label if isinstance(label, SEVERAL) else (label,)
 
 
 def holds_lists(column: Column) -> bool:
-    return column.labels.dtype == object and any(isinstance(label, Listed | frozenset) for label in column.labels[:200])
+    return column.labels.dtype == object and any(issubclass(kind, SEVERAL) for kind in set(map(type, column.labels[:200])))
 
 
 def holds_records(column: Column) -> bool:
     """Whether cells have parts with names, or lists within lists, as the exports of annotation tools do."""
-    return column.labels.dtype == object and any(
-        isinstance(part, Fields | Listed) for label in column.labels[:200] for part in members(label)
-    )
+    if column.labels.dtype.kind != "O":
+        return False
+    labels = column.labels[:200]
+    parts = chain.from_iterable(map(members, labels)) if holds_lists(column) else labels
+    return any(issubclass(kind, Fields | Listed) for kind in set(map(type, parts)))
 
 
 def with_lists(column: Column) -> Column:
     """Lists that a program wrote out as text, such as ['a', 'b'] or {"choices": ["a", "b"]}, as lists again."""
     if column.labels.dtype != object or column.scale is not None:
         return column
-    found = [_listed(label) for label in column.labels]
-    if all(new is old for new, old in zip(found, column.labels, strict=True)):
+    labels = column.labels.tolist()
+    found = [label if type(label) is str and label[:1] not in "[{" else _listed(label) for label in labels]
+    if all(map(operator.is_, found, labels)):
         return column
     cells = column_of(column.name, found)
     return Column(column.name, np.concatenate([cells.codes, [len(cells.labels)]])[column.codes], cells.labels)

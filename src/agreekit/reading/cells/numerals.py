@@ -31,7 +31,8 @@ def _readings(text: str) -> dict[str, float]:
 
 def rough_number(label: Any) -> float:
     if not isinstance(label, str):
-        return float(label) if isinstance(label, numbers.Real) else math.nan
+        # The check against the abstract type is slow, so the usual types come first.
+        return float(label) if isinstance(label, (float, int, numbers.Real)) else math.nan
     number = as_number(label)
     if number is None and label.lstrip()[:1] in "0123456789+-,\u2212":
         return next(reversed(_readings(label).values()), math.nan)

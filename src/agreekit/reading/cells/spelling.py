@@ -17,7 +17,7 @@ from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.ids import KEEP_CASE, merged_notes, spelled_ids
 from agreekit.reading.cells.lists import members, with_lists
 from agreekit.reading.cells.numerals import respelled_numbers
-from agreekit.reading.columns import Column, translate
+from agreekit.reading.columns import SEVERAL, Column, translate
 from agreekit.reading.layout import Layout
 from agreekit.text import listing, quote, show
 
@@ -66,6 +66,10 @@ class Spelling:
         gaps = {loose_key(label) for label in self.layout.gap_codes} | (MISSING_WORDS if self.typed else set())
         return frozenset(gaps - {loose_key(label) for label in (*self.categories, *self.layout.blank_labels)})
 
+    @cached_property
+    def _numeric_gaps(self) -> list[float]:
+        return [key for key in self.gap_keys if isinstance(key, int | float)]
+
     def ids(self, column: Column, what: str, notices: list[Notice]) -> Column:
         """What was merged goes into `notices`."""
         if self.typed:
@@ -105,8 +109,10 @@ class Spelling:
         """The column with its missing-value codes as gaps."""
         if not self.gap_keys:
             return column
-        numeric_gaps = [key for key in self.gap_keys if isinstance(key, int | float)]
-        gap = np.isin(column.numbers, numeric_gaps)
+        numeric_gaps = self._numeric_gaps
+        if not numeric_gaps and column.labels.dtype.kind in "iuf":
+            return column
+        gap = np.isin(column.numbers, numeric_gaps) if numeric_gaps else np.zeros(len(column.labels), dtype=bool)
         if column.scale is not None and column.scale.values is not None:
             gap |= np.isin(column.scale.values, numeric_gaps)
         words = np.flatnonzero(np.isnan(column.numbers))
@@ -201,7 +207,7 @@ def _respelled(column: Column, labels: dict[str, Any]) -> Column:
         return column
     found = [
         type(label)(part for member in label if (part := labels.get(member, member)) is not None)
-        if isinstance(label, Listed | frozenset)
+        if isinstance(label, SEVERAL)
         else labels.get(label, label)
         for label in column.labels
     ]

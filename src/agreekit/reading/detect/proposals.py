@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from agreekit.errors import AgreementError
+from agreekit.reading.cells.lists import holds_records
 from agreekit.reading.detect import detours, grid, long, tallies, turned, unnamed, wide
 from agreekit.reading.detect.aside import NESTED
 from agreekit.reading.detect.reading import Reading, View
@@ -30,7 +31,7 @@ def proposed(view: View) -> list[Reading]:
     """The best first."""
     found = _proposals(view)
     is_open = view.layout.raters is None and view.layout.rating is None
-    if is_open and (nested := [name for name, why in view.aside.items() if why == NESTED]):
+    if is_open and any(map(holds_records, view.free)) and (nested := [name for name, why in view.aside.items() if why == NESTED]):
         doubt = (
             f"{quote(nested[0])} holds nested records, as the export of an annotation tool does, and the ratings may "
             "be in there"

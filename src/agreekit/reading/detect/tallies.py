@@ -9,7 +9,7 @@ from agreekit.arrays import Floats
 from agreekit.data.labels import loose_key
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
-from agreekit.reading.columns import Column, other_columns
+from agreekit.reading.columns import Column, by_row, other_columns
 from agreekit.reading.detect.aside import best_ids, plain_asides
 from agreekit.reading.detect.keys import key_set
 from agreekit.reading.detect.likeness import blocks, shared_share, unlike
@@ -29,11 +29,14 @@ _MOST_LABELS = 30
 
 def _as_counts(columns: Sequence[Column]) -> Floats | None:
     """Columns x rows, if every cell could be a count."""
-    if not columns or not all(
-        ((column.numbers >= 0) & (column.numbers == np.floor(column.numbers))).all() for column in columns
-    ):
+    numbers = np.concatenate([column.numbers for column in columns] or [[np.nan]])
+    if not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
         return None
-    return np.nan_to_num(np.stack([column.values() for column in columns]))
+    return _filled_with_zeros(columns)
+
+
+def _filled_with_zeros(columns: Sequence[Column]) -> Floats:
+    return np.array(by_row(columns, np.nan_to_num(np.concatenate([column.numbers for column in columns])), 0))
 
 
 def counts_readings(view: View) -> list[Reading]:
@@ -107,10 +110,10 @@ def declared_counts(view: View) -> list[Reading]:
         aside |= _beside_counts(columns)
         columns = [column for column in columns if column.name not in aside]
     if table.named and (counts := _as_counts(columns)) is not None:
-        for place, column in enumerate(columns):
+        halves = np.flatnonzero((counts == counts.sum(axis=0) / 2).all(axis=1)).tolist() if len(columns) > 2 else []
+        for place in halves:
             # Under another name than "total", chance must be no explanation.
-            telling = suggests(column.name, "summary") or (table.rows > 3 and np.ptp(counts, axis=1).any())
-            if len(columns) > 2 and telling and np.array_equal(2 * counts[place], counts.sum(axis=0)):
+            if suggests(columns[place].name, "summary") or (table.rows > 3 and np.ptp(counts, axis=1).any()):
                 aside[columns.pop(place).name], counts = "totals", np.delete(counts, place, axis=0)
                 break
         if view.layout.categories is None:
@@ -131,7 +134,8 @@ def declared_counts(view: View) -> list[Reading]:
 
 def _beside_counts(columns: list[Column]) -> dict[str, str]:
     names = {loose_key(column.name) for column in columns}
-    even = len(columns) > 1 and np.ptp(sum(np.nan_to_num(column.values()) for column in columns)) == 0
+    aside = plain_asides(columns)
+    even = bool(aside) and len(columns) > 1 and np.ptp(_filled_with_zeros(columns).sum(axis=0)) == 0
     by_name = {column.name: column for column in columns}
 
     def is_category(column: Column, why: str) -> bool:
@@ -140,25 +144,26 @@ def _beside_counts(columns: list[Column]) -> dict[str, str]:
             return not is_made_up(column.name)
         return column.is_numeric and (even or (why == "row numbers" and bool(names & {"yes", "y"})))
 
-    return {name: why for name, why in plain_asides(columns).items() if not is_category(by_name[name], why)}
+    return {name: why for name, why in aside.items() if not is_category(by_name[name], why)}
 
 
 def _refuse_other_columns(columns: Sequence[Column], counts: Floats) -> None:
     totals = counts.sum(axis=0)
+    several, is_uneven = len(columns) > 2 and len(totals) > 3, np.ptp(totals) > 0
+    summaries = [(column, 2 * own) for column, own in zip(columns, counts, strict=True) if suggests(column.name, "summary")]
     for column, own in zip(columns, counts, strict=True):
-        rest, several = totals - own, len(columns) > 2 and len(totals) > 3
-        spoils_even_totals = several and np.ptp(totals) > 0 and np.ptp(rest) == 0 and rest[0] > 0
+        rest = totals - own
+        spoils_even_totals = several and is_uneven and rest[0] > 0 and (rest == rest[0]).all()
         dwarfs_the_rest = (
             several and len(column.labels) > 8 and own.min() > rest.max() and 2 * len(column.labels) > len(own)
         )
         misses_total = any(
-            suggests(other.name, "summary") and other is not column and own.any() and np.array_equal(2 * stated, rest)
-            for other, stated in zip(columns, counts, strict=True)
+            other is not column and own.any() and np.array_equal(doubled, rest) for other, doubled in summaries
         )
         if (
             suggests(column.name, "id")
             or misses_total
-            or (np.ptp(totals) > 0 and loose_key(column.name) == "age")
+            or (is_uneven and loose_key(column.name) == "age")
             or spoils_even_totals
             or dwarfs_the_rest
         ):

@@ -31,7 +31,7 @@ def turned_readings(view: View) -> list[Reading]:
     pool = other_columns(view.rest, [rater])
     counted = next((one for one in series if suggests(one.stem, "thing", "person")), None) or _numbered_things(view)
     most = counted or next((one for one in series if 2 * len(one.columns) > len(pool)), None)
-    subjects = most.columns if most else _on_one_scale(pool)
+    subjects = most.columns if most else _on_one_scale(pool, range(len(pool)))
     if len(subjects) < 3:
         return []
     rows, findings = view.table.rows, []
@@ -74,9 +74,9 @@ def declared_turned(view: View) -> list[Reading]:
     if layout.subjects is not None:
         picked = {column.name for column in view.table.select(layout.subjects)}
         return [_reading(view, rater, [column for column in free if column.name in picked], {})]
-    # With a handful of rows, any subject's column may look like ids.
-    subjects = [column for column in free if view.aside.get(column.name) in (None, "ids", "row numbers", CONSTANT)]
-    odd = other_columns(subjects[:5] + subjects[5:][-5:], _on_one_scale(subjects)) if len(subjects) > 2 else []
+    subjects = [column for column in free if _may_be_subject(view, column)]
+    ends = [*range(len(subjects))[:5], *range(len(subjects))[5:][-5:]] if len(subjects) > 2 else []
+    odd = other_columns([subjects[place] for place in ends], _on_one_scale(subjects, ends)) if ends else []
     if not odd or not view.table.named:
         return [_reading(view, rater, subjects, {})]
     doubts = (f"{quote(odd[0].name)} does not look like a subject",)
@@ -85,6 +85,12 @@ def declared_turned(view: View) -> list[Reading]:
         for chosen, merit in ((other_columns(subjects, odd), 1), (subjects, 0))
         if chosen
     ]
+
+
+def _may_be_subject(view: View, column: Column) -> bool:
+    """With a handful of rows, any subject's column may look like ids, and numbers are set aside as nothing else."""
+    has_numbers = column.scale is None and column.labels.dtype.kind != "O" and len(column.labels) > 0
+    return has_numbers or view.aside.get(column.name) in (None, "ids", "row numbers", CONSTANT)
 
 
 def turned_grid(view: View, columns: Sequence[Column], subjects: list[str]) -> Reading:
@@ -108,12 +114,11 @@ def _numbered_things(view: View) -> Series | None:
     return Series(found, starts[found[0].name][0], False) if is_one_each else None
 
 
-def _on_one_scale(columns: list[Column]) -> list[Column]:
+def _on_one_scale(columns: list[Column], places: Sequence[int]) -> list[Column]:
     """A column of a few rows shows little of its scale, so each is held against the cells of many others."""
     halves = [stacked(columns[start : 2 * _COMPARED : 2] or columns) for start in (1, 0)]
-    return [
-        column for place, column in enumerate(columns) if not by_name(column) and fits_in(column, [halves[place % 2]])
-    ]
+    asked = ((columns[place], halves[place % 2]) for place in places)
+    return [column for column, others in asked if not by_name(column) and fits_in(column, [others])]
 
 
 def _rater_column(view: View) -> Column | None:

@@ -13,10 +13,8 @@ _LEGACY_NAMES = {"sloppy-windows-1252": "Windows-1252", "macroman": "Mac Roman"}
 
 def decoded(data: bytes, encoding: str | None) -> tuple[str, tuple[Notice, ...]]:
     """The text, and a note if its encoding could only be guessed."""
-    from ftfy import guess_bytes
-
     try:
-        text, guess = guess_bytes(data) if encoding is None else (data.decode(encoding), "")
+        text, guess = _guessed(data) if encoding is None else (data.decode(encoding), "")
     except LookupError:
         raise AgreementError(f"`encoding` takes a name such as utf-8 or cp1250, not {quote(encoding)}.") from None
     except UnicodeError:
@@ -37,3 +35,12 @@ def decoded(data: bytes, encoding: str | None) -> tuple[str, tuple[Notice, ...]]
         )
         return text, (note("encoding-guessed", sentence),)
     return text.removeprefix("\ufeff"), ()
+
+
+def _guessed(data: bytes) -> tuple[str, str]:
+    # ASCII leaves nothing to guess, and ftfy takes longer to import than a small file takes to read.
+    if data.isascii():
+        return data.decode(), "ascii"
+    from ftfy import guess_bytes
+
+    return guess_bytes(data)

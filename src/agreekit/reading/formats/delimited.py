@@ -2,29 +2,29 @@
 
 import csv
 import io
+import re
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, islice
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice
 
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Bools, Ints
+from agreekit.arrays import Array, Bools, Ints, code_type
+from agreekit.data.labels import label_array
 from agreekit.errors import AgreementError
 from agreekit.notices import note, warning
 from agreekit.progress import progress
-from agreekit.reading.columns import Column, text_column
+from agreekit.reading.columns import Column
 from agreekit.reading.formats.decoding import decoded
 from agreekit.reading.formats.dialect import delimiter_of
 from agreekit.reading.formats.options import FormatOptions, allow_only
 from agreekit.reading.formats.sizes import is_too_sparse, require_cells
 from agreekit.reading.table import Table, TextShape
 
-if TYPE_CHECKING:
-    import polars as pl
-
+_LINE_BREAKS = re.compile(r"[\r\n]+")
 _ROWS_AT_ONCE = 500
 # The longest cell that the csv module takes is one setting for the whole process.
 _FIELD_LIMIT_LOCK = threading.Lock()
@@ -42,17 +42,24 @@ def text_table(data: bytes, options: FormatOptions) -> Table:
     return _with_checked_quotes(table, shape, fields) if '"' in text else table
 
 
-def _fields(text: str, delimiter: str) -> tuple["pl.Series", Ints]:
-    """All the fields in one run, so that a single long row costs the others nothing, and how many each row has."""
-    import polars as pl
+@dataclass(frozen=True)
+class _Fields:
+    """All the fields in one run, so that a single long row costs the others nothing. Code 0 is the empty text."""
 
-    fields, widths, total = [pl.Series([], dtype=pl.String)], [np.zeros(0, dtype=np.int32)], 0
+    codes: Ints
+    texts: Array
+
+
+def _fields(text: str, delimiter: str) -> tuple[_Fields, Ints]:
+    """The fields, and how many each row has."""
+    numbers: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    codes, widths, total = [np.zeros(0, dtype=np.int32)], [np.zeros(0, dtype=np.int32)], 0
     for rows in _batches(text, delimiter):
         widths.append(np.fromiter(map(len, rows), np.int32, len(rows)))
-        fields.append(pl.Series(list(chain.from_iterable(rows)), dtype=pl.String))
-        total += len(fields[-1])
+        codes.append(np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int32, widths[-1].sum()))
+        total += len(codes[-1])
         require_cells(total)
-    return pl.concat(fields, rechunk=True), np.concatenate(widths)
+    return _Fields(np.concatenate(codes), label_array(numbers)), np.concatenate(widths)
 
 
 def _batches(text: str, delimiter: str) -> Iterator[list[list[str]]]:
@@ -84,30 +91,38 @@ def _next_rows(reader: Iterator[list[str]]) -> list[list[str]]:
             csv.field_size_limit(field_limit)
 
 
-def _columns(fields: "pl.Series", widths: Ints) -> tuple[Column, ...]:
-    import polars as pl
-
-    starts = np.cumsum(widths, dtype=np.int32) - widths
+def _columns(fields: _Fields, widths: Ints) -> tuple[Column, ...]:
+    starts, rows = np.cumsum(widths, dtype=np.int32) - widths, np.arange(len(widths), dtype=np.int32)
     width = int(widths.max(initial=0))
-    if width > limits.EMPTY_COLUMNS or is_too_sparse(len(widths) * width, len(fields)):
+    if width > limits.EMPTY_COLUMNS or is_too_sparse(len(widths) * width, len(fields.codes)):
         width = _filled_width(fields, starts, widths)
+    is_blank = np.fromiter(map(str.isspace, fields.texts), bool, len(fields.texts))
+    is_blank[0] = True
+    # One entry for each text, lent to each column in turn.
+    scratch = np.empty(len(fields.texts), dtype=np.int32)
 
-    def cells_at(place: int) -> "pl.Series":
-        if len(fields) == len(widths) * widths.max():
-            return fields.gather_every(int(widths[0]), place)
-        return fields.gather(pl.Series(starts + place).set(pl.Series(widths <= place), None))
+    def column_at(place: int) -> Column:
+        """Its labels are in the order in which they first appear."""
+        cells = np.where(widths > place, fields.codes.take(starts + place, mode="clip"), 0).astype(np.intp)
+        scratch[cells] = len(rows)
+        np.minimum.at(scratch, cells, rows)
+        own = cells[scratch[cells] == rows]
+        labels = own[~is_blank[own]]
+        scratch[own] = len(labels)
+        scratch[labels] = np.arange(len(labels))
+        return Column(f"column{place + 1}", scratch[cells].astype(code_type(len(labels))), fields.texts[labels])
 
-    return tuple(text_column(f"column{place + 1}", cells_at(place)) for place in range(width))
+    return tuple(map(column_at, range(width)))
 
 
-def _filled_width(fields: "pl.Series", starts: Ints, widths: Ints) -> int:
+def _filled_width(fields: _Fields, starts: Ints, widths: Ints) -> int:
     """The number of columns up to the last that holds anything."""
-    places = np.arange(len(fields), dtype=np.int32)
+    places = np.arange(len(fields.codes), dtype=np.int32)
     places -= np.repeat(starts, widths)
-    places *= (fields != "").to_numpy()
+    places *= fields.codes != 0
     width = int(places.max(initial=0)) + 1
     used = np.count_nonzero(np.bincount(places))
-    if width - used > limits.EMPTY_COLUMNS or is_too_sparse(len(widths) * width, len(fields)):
+    if width - used > limits.EMPTY_COLUMNS or is_too_sparse(len(widths) * width, len(fields.codes)):
         row = np.searchsorted(starts, places.argmax(), side="right")
         raise AgreementError(
             f"Row {row} has a value in column {width:,}, far to the right of the rest of the table. Correct or delete "
@@ -116,14 +131,15 @@ def _filled_width(fields: "pl.Series", starts: Ints, widths: Ints) -> int:
     return width
 
 
-def _with_checked_quotes(table: Table, shape: TextShape, fields: "pl.Series") -> Table:
+def _with_checked_quotes(table: Table, shape: TextShape, fields: _Fields) -> Table:
     """One comment that starts with a quotation mark and a later one that ends with it hide the rows between."""
-    broken = fields.str.contains("[\r\n]").arg_true()
-    if broken.is_empty():
+    is_broken = np.array(["\n" in text or "\r" in text for text in fields.texts])
+    if not is_broken.any():
         return table
-    cells, rows = fields.gather(broken), np.searchsorted(np.cumsum(shape.widths), broken.to_numpy(), side="right")
-    delimiters = cells.str.count_matches(shape.delimiter, literal=True).to_numpy()
-    breaks = cells.str.count_matches("[\r\n]+").to_numpy()
+    broken = np.flatnonzero(is_broken[fields.codes])
+    cells, rows = fields.texts[fields.codes[broken]], np.searchsorted(np.cumsum(shape.widths), broken, side="right")
+    delimiters = np.array([cell.count(shape.delimiter) for cell in cells])
+    breaks = np.array([len(_LINE_BREAKS.findall(cell)) for cell in cells])
     holds_rows = (delimiters > 0) & (delimiters == breaks * (shape.widths[rows] - 1))
     # People type commas and semicolons in their comments, but hardly ever a tab.
     is_tab = shape.delimiter == "\t"

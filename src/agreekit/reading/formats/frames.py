@@ -1,6 +1,7 @@
 """Arrays, lists, dicts and data frames as tables."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import chain
@@ -8,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Ints, code_type
+from agreekit.arrays import Ints, code_type, spans
 from agreekit.data.labels import label_array
 from agreekit.errors import AgreementError, LimitError
-from agreekit.reading.columns import Column, stacked
+from agreekit.reading.columns import Column, numeric_columns, stacked
 from agreekit.reading.formats.nested import as_array, is_array
 from agreekit.reading.formats.series import column_of, from_series, labels_by_key
 from agreekit.reading.formats.sizes import is_too_sparse, require_cells
@@ -19,6 +20,10 @@ from agreekit.reading.table import Table
 from agreekit.text import count, listing, quote, show
 
 __all__ = ["as_array", "as_table", "column_of", "is_array", "labels_by_key", "require_cells"]
+
+_CELLS_AT_ONCE = 1 << 21
+_POLARS_NUMBERS = {"Float32", "Float64", *(f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64))}
+_PANDAS_NUMBERS = {name.lower() for name in _POLARS_NUMBERS}
 
 
 def as_table(data: Any, stem: str = "column") -> Table:
@@ -29,7 +34,10 @@ def as_table(data: Any, stem: str = "column") -> Table:
         array = as_array(data)
         if array.ndim != 2:
             raise AgreementError(f"This needs a table of rows and columns, but the array has shape {array.shape}.")
-        return _table([column_of(f"{stem}{place + 1}", values) for place, values in enumerate(array.T)], named=False)
+        names = [f"{stem}{place + 1}" for place in range(array.shape[1])]
+        if type(array) is np.ndarray and array.dtype.kind in "iuf":
+            return _table(numeric_columns(names, array), named=False)
+        return _table(list(map(column_of, names, array.T)), named=False)
     if isinstance(data, np.ndarray):
         data = {name: data[name] for name in data.dtype.names or ()}
     elif isinstance(data, list | tuple):
@@ -114,13 +122,35 @@ def _from_frame(data: Any) -> Table:
             "pandas, Polars or Arrow table; collect a lazy table first."
         ) from None
     require_cells(frame.shape[0] * frame.shape[1])
-    columns = [from_series(show(series.name), series) for series in frame.iter_columns()]
+    columns = _columns_of_frame(frame)
     index = nw.maybe_get_index(frame)
     if index is None or (
         index.name is None and index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
     ):
         return replace(_table(columns), default_index=index is not None)
     return _table(columns, index=column_of(show(index.name or "index"), label_array(index)))
+
+
+def _columns_of_frame(frame: Any) -> list[Column]:
+    """Plain numbers of one type are taken out a block at a time, because making a series of each column is slow."""
+    native, is_pandas = frame.to_native(), frame.implementation.is_pandas()
+    names = native.columns.tolist() if is_pandas else frame.columns
+    blocks: defaultdict[Any, list[int]] = defaultdict(list)
+    if is_pandas or frame.implementation.is_polars():
+        for place, kind in enumerate(native.dtypes):
+            blocks[kind if not is_pandas or isinstance(kind, np.dtype) else None].append(place)
+    found: dict[int, Column] = {}
+    for kind, places in blocks.items():
+        if len(places) < 2 or str(kind) not in (_PANDAS_NUMBERS if is_pandas else _POLARS_NUMBERS):
+            continue
+        for span in spans(len(places), len(native), _CELLS_AT_ONCE):
+            part = places[span]
+            block = native if len(part) == len(names) else native.iloc[:, part] if is_pandas else native[:, part]
+            values = block.to_numpy()
+            # One gap turns a whole block of integers into floats.
+            if (values.dtype.kind == "f") == ("float" in str(kind).lower()):
+                found.update(zip(part, numeric_columns([show(names[place]) for place in part], values), strict=True))
+    return [found.get(place) or from_series(show(name), frame.get_column(name)) for place, name in enumerate(names)]
 
 
 def _table(columns: list[Column], named: bool = True, index: Column | None = None) -> Table:

@@ -8,8 +8,11 @@ import numpy as np
 from agreekit.arrays import Ints
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
-from agreekit.reading.columns import Column, encode, object_column, text_column, translate
+from agreekit.reading.columns import Column, coded_column, encode, object_column, text_column, translate
 from agreekit.reading.values import EXACT_IN_FLOAT
+
+_MANY_VALUES = 10_000
+_FLOATS = frozenset({float, np.float64, type(None)})
 
 
 def labels_by_key(values: Any, name: str = "values") -> tuple[Column, Column] | None:
@@ -36,7 +39,19 @@ def column_of(name: str, values: Any) -> Column:
         values = values.to_pylist() if hasattr(values, "to_pylist") else values
     if isinstance(values, str | bytes | Set | Mapping) or hasattr(values, "columns") or not np.iterable(values):
         raise AgreementError(f"Column {name} must be a list with one value per row.")
-    return object_column(name, list(values))
+    cells = list(values)
+    return Column(name, *encode(np.array(cells, dtype=float))) if _are_measured(cells) else object_column(name, cells)
+
+
+def _are_measured(cells: list[Any]) -> bool:
+    """Very many different fractions are no ids or labels, so the order in which they first appear says nothing."""
+    top = cells[: 2 * _MANY_VALUES]
+    return (
+        len(top) > _MANY_VALUES
+        and _FLOATS.issuperset(map(type, top))
+        and len({cell for cell in top if cell is not None and float(cell) % 1 > 0}) > _MANY_VALUES / 2
+        and _FLOATS.issuperset(map(type, cells))
+    )
 
 
 def from_series(name: str, series: Any) -> Column:
@@ -49,8 +64,14 @@ def from_series(name: str, series: Any) -> Column:
             return _from_categorical(name, native.array)
         if hasattr(native.dtype, "pyarrow_dtype"):
             return column_of(name, native.array.__arrow_array__())
+        if native.dtype.name in ("str", "string"):
+            codes, texts = native.array.factorize()
+            return coded_column(name, np.where(codes < 0, len(texts), codes), texts.to_numpy(dtype=object).tolist())
     if kind == nw.String and series.implementation.is_polars():
         return text_column(name, native)
+    if kind == nw.String and series.implementation.is_pyarrow():
+        whole = native.cast("large_string").combine_chunks().dictionary_encode()
+        return coded_column(name, whole.indices.fill_null(len(whole.dictionary)).to_numpy(), whole.dictionary.to_pylist())
     if kind == nw.Enum:
         return _declared(name, native.to_physical().fill_null(len(kind.categories)).to_numpy(), kind.categories, True)
     if kind == nw.Categorical and series.implementation.is_pyarrow() and native.type.ordered:

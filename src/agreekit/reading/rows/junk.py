@@ -8,7 +8,7 @@ import numpy as np
 from agreekit.arrays import Bools, Ints
 from agreekit.notices import Notice, note
 from agreekit.reading.cells.numerals import rough_number
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import SAMPLED_LABELS, Column
 from agreekit.reading.table import Table
 from agreekit.reading.words import suggests
 from agreekit.text import quote
@@ -75,11 +75,12 @@ def _subtotals(table: Table) -> Bools:
 
 
 def _is_footer(table: Table, keep: Bools, row: int) -> bool:
-    filled = [column for column in table.columns if column.filled[row]]
-    cells = [column.at(row) for column in filled]
-    words = [cell for cell in cells if isinstance(cell, str) and np.isnan(rough_number(cell))]
+    texts = (column.at(row) for column in table.columns if column.labels.dtype.kind == "O")
+    words = [cell for cell in texts if isinstance(cell, str) and np.isnan(rough_number(cell))]
+    filled = [column for column in table.columns if column.codes.item(row) < len(column.labels)]
     if not words:
         return _sums_up(filled, keep, row)
+    cells = [column.at(row) for column in filled]
     sparse = len(words) == len(cells) and 2 * len(cells) <= len(table.columns)
     after_gap = not keep[row - 1] or table.lines[row] - table.lines[row - 1] > 1
     prose = after_gap or any(" " in word.strip() or not word.strip()[0].isalnum() for word in words)
@@ -136,14 +137,17 @@ def _sums_up(filled: list[Column], keep: Bools, row: int) -> bool:
         return False
     sums = means = True
     stands_out = fractional = False
-    for column in filled:
+    # Nearly always the first column settles it, and a column of ids is slow to read as numbers.
+    for column in sorted(filled, key=lambda column: len(column.labels) > SAMPLED_LABELS):
         values = column.values()
         above, last = values[:row][keep[:row]], values[row]
         above = above[np.isfinite(above)]
         if not len(above):
             return False
-        sums &= bool(np.isclose(last, above.sum(), rtol=1e-9, atol=0))
-        means &= bool(abs(last - above.mean()) <= min(0.0051, np.ptp(above) / 200))
+        total = float(above.sum())
+        sums &= bool(abs(last - total) <= 1e-9 * abs(total) < np.inf)
+        off_mean = abs(last - total / len(above))
+        means &= bool(off_mean <= 0.0051 and off_mean <= np.ptp(above) / 200)
         if not (sums or means):
             return False
         stands_out |= bool(last > 2 * above.max())

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Ints
+from agreekit.arrays import Floats, Ints
 from agreekit.data.labels import label_array, loose_key, numeric_values, tidy
 from agreekit.data.scale import Scale
 from agreekit.errors import AgreementError
 from agreekit.reading.cells.numerals import respelled_numbers
 from agreekit.reading.cells.spelling import Spelling
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import Column, by_row
 from agreekit.reading.layout import Layout
 from agreekit.reading.source import Sheet
 from agreekit.text import listing, quote
@@ -43,24 +43,29 @@ def counts_in(columns: Sequence[Column], sheet: Sheet) -> Ints:
     """Columns x rows. An empty cell is a count of zero."""
     if not columns:
         raise AgreementError("There are no ratings: no column holds counts.")
-    found = []
-    for column in map(Spelling(Layout(), typed=True).blanked, columns):
-        texts = [label for label in column.labels if isinstance(label, str)]
-        # A count has no decimals, so the mark in 1,200 groups thousands.
-        respelled = respelled_numbers(
-            texts, sheet.layout.decimal or (None if sheet.semicolons else "."), sheet.semicolons
+    columns = list(map(Spelling(Layout(), typed=True).blanked, columns))
+    numbers = np.concatenate([_numbers_in(column, sheet) for column in columns])
+    is_count = np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))
+    ends = np.cumsum([len(column.labels) for column in columns])
+    for wrong in np.flatnonzero(~is_count)[:1]:
+        place = np.searchsorted(ends, wrong, side="right")
+        column = columns[place]
+        code = wrong - ends[place] + len(column.labels)
+        raise AgreementError(
+            f"Counts are whole numbers from 0 up, but column {quote(column.name)} has {quote(column.labels[code])} "
+            f"in {sheet.table.where(column.codes == code)}."
         )
-        numbers = np.array(
-            [respelled.get(*pair) for pair in zip(column.labels, column.numbers, strict=True)], dtype=float
-        )
-        for code in np.flatnonzero(~(np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))))[:1]:
-            raise AgreementError(
-                f"Counts are whole numbers from 0 up, but column {quote(column.name)} has {quote(column.labels[code])} "
-                f"in {sheet.table.where(column.codes == code)}."
-            )
-        limits.require(numbers.max(initial=0), limits.COUNT, "ratings in one cell", "Check that these are counts.")
-        found.append(np.concatenate([numbers, [0]]).astype(np.int64)[column.codes])
-    return np.stack(found)
+    limits.require(numbers.max(initial=0), limits.COUNT, "ratings in one cell", "Check that these are counts.")
+    return np.array(by_row(columns, numbers.astype(np.int64), 0))
+
+
+def _numbers_in(column: Column, sheet: Sheet) -> Floats:
+    if column.labels.dtype != object:
+        return column.numbers
+    texts = [label for label in column.labels if isinstance(label, str)]
+    # A count has no decimals, so the mark in 1,200 groups thousands.
+    respelled = respelled_numbers(texts, sheet.layout.decimal or (None if sheet.semicolons else "."), sheet.semicolons)
+    return np.array([respelled.get(*pair) for pair in zip(column.labels, column.numbers, strict=True)], dtype=float)
 
 
 def scale_of_headers(headers: list[list[Any]] | None, size: int) -> tuple[Scale, list[Ints]]:

@@ -33,7 +33,7 @@ def from_counts(sheet: Sheet) -> Ratings:
             )
         subject = None
     identity = Subjects(None if subject is None else subject.labels[subject.codes], kept=table.kept_rows())
-    store = Store.from_counts(counts[np.argsort(places[0])].astype(code_type(int(counts.max(initial=0)))))
+    store = Store.from_counts(counts.astype(code_type(int(counts.max(initial=0))))[np.argsort(places[0])])
     ratings = with_row_clusters(Ratings((store,), scale, identity), keys)
     if layout.frequency is not None:
         ratings = ratings.with_frequencies(
