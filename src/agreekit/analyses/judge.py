@@ -13,6 +13,7 @@ import numpy as np
 from agreekit.analyses.crosstab import Crosstab, tabulated
 from agreekit.analyses.judge_criteria import ByCriterion, each_criterion
 from agreekit.analyses.judge_model import JudgeModel, with_unanswered
+from agreekit.analyses.judge_objects import ObjectsJudgeModel, objects_to_judge
 from agreekit.analyses.judge_orders import BothOrders, Swapped, names_in, undo_swap
 from agreekit.analyses.judge_panel import LEAST_ANSWERED, roles
 from agreekit.analyses.judge_ranks import RankCorrelation, has_ranks, rank_correlation
@@ -32,6 +33,7 @@ from agreekit.inference.result import Frozen
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
 from agreekit.measures.kappa import Kappa
+from agreekit.measures.objects import Objects, is_marked
 from agreekit.measures.prepare import gap_notices
 from agreekit.measures.run import fit_setting, prepare
 from agreekit.measures.setting import Setting
@@ -183,6 +185,7 @@ def judge(
     unanswered: str | None = None,
     swapped: Swapped | None = None,
     positions: Iterable[Any] | None = None,
+    iou: float | None = None,
     weight: Weight | None = None,
     categories: Iterable[Any] | None = None,
     values: Values | None = None,
@@ -202,6 +205,7 @@ def judge(
         swapped: For preferences between two answers, the rater that is the candidate's run with the answers in the
             other order. With several candidates, a dict from each to that run.
         positions: With `swapped`, the labels from "the first is best" to "the second is best", where that is not plain.
+        iou: For spans and boxes, where F1 takes the place of kappa, the overlap at which two objects match.
 
     The other options are those of `kappa`.
 
@@ -227,17 +231,18 @@ def judge(
     # Each criterion needs these, so an iterator would run dry.
     categories, positions = (None if labels is None else list(labels) for labels in (categories, positions))
     values = list(values) if isinstance(values, Iterator) else values
-    measure, named = Kappa(weight=weight), (*as_list(judge), *names_in(swapped))
+    named = (*as_list(judge), *names_in(swapped))
 
     def check(ratings: Ratings) -> Judgement:
         ratings = ratings.with_sorted_scale()
+        measure = Objects(iou) if is_marked(ratings) else Kappa(weight=weight)
         orders: dict[str, BothOrders] = {}
         if swapped is not None:
             ratings, orders = undo_swap(ratings.on_scale(categories), judge, swapped, positions, level)
         setting = prepare(measure, ratings, categories, values)
         candidates, members, about_panel = roles(setting.ratings, named, panel)
         result = _judged(measure, setting, candidates, members, about_panel, margin, level, unanswered)
-        runs, about_runs = among_runs(measure, setting, candidates, level)
+        runs, about_runs = among_runs(measure, setting, candidates, level) if isinstance(measure, Kappa) else ([], [])
         ranks = {
             setting.ratings.store.names[place]: rank_correlation(setting.ratings, int(place), members, level)
             for place in np.flatnonzero(candidates & has_ranks(setting.ratings.scale))
@@ -252,7 +257,7 @@ def judge(
 
 
 def _judged(
-    measure: Kappa,
+    measure: Kappa | Objects,
     setting: Setting,
     candidates: Bools,
     members: Bools,
@@ -262,26 +267,25 @@ def _judged(
     unanswered: str | None,
 ) -> Judgement:
     ratings = setting.ratings
-    if members.sum() == 1:
+    iou = measure.threshold(ratings) if isinstance(measure, Objects) else None
+    if members.sum() == 1 and iou is None:
         return _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
     for place in np.flatnonzero(candidates):
         # Counted as wrong, a candidate's gaps select no subjects.
         with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
-        if finding := tie_breaker(ratings.with_raters(with_gaps).store):
+        if finding := iou is None and tie_breaker(ratings.with_raters(with_gaps).store):
             raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
     names = tuple(name for name, member in zip(ratings.store.names, members, strict=True) if member)
-    notices = [
-        *ratings.notices,
-        *about_panel,
-        *gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick()),
-    ]
-    assess = partial(_assess, margin=margin, level=level, unanswered=unanswered)
+    notices = [*ratings.notices, *about_panel]
+    if iou is None:
+        notices += gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())
+    assess = partial(_assess, margin=margin, level=level, unanswered=unanswered, iou=iou)
     found = {ratings.store.names[place]: assess(setting, int(place), members) for place in np.flatnonzero(candidates)}
     for name, one in found.items():
         notices += _about_answers(setting, name, one, members)
     notices += _under_rival_readings(setting, names, found, assess)
-    notices += _beside_kappa(measure, setting, members, found.values())
-    if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower)]:
+    notices += _beside_kappa(measure, setting, members, found.values()) if isinstance(measure, Kappa) else ()
+    if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower) and len(names) > 1]:
         notices.append(
             warning(
                 "no-interval",
@@ -290,12 +294,12 @@ def _judged(
             )
         )
     clustered = "" if ratings.identity.clusters is None else " and clustered"
+    method = f"kappa with {setting.weight} weights" if iou is None else f"F1 at {setting.weight}"
     facts = {
         "Read": ratings.describe(),
         "Scale": setting.scale,
         "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
-        "Method": f"kappa with {setting.weight} weights; a candidate within {margin:g} of the panel counts as good "
-        "as it",
+        "Method": f"{method}; a candidate within {margin:g} of the panel counts as good as it",
         "Interval": f"{100 * level:g}%, paired{clustered}, for the difference; it holds {holds_for()}",
     }
     if any(one.answered < one.asked for one in found.values()):
@@ -327,10 +331,16 @@ def _against_one(
 
 
 def _assess(
-    setting: Setting, candidate: int, members: Bools, margin: float, level: float, unanswered: str | None
+    setting: Setting,
+    candidate: int,
+    members: Bools,
+    margin: float,
+    level: float,
+    unanswered: str | None,
+    iou: float | None = None,
 ) -> Candidate:
     whole, is_candidate = setting.ratings.store, np.arange(len(members)) == candidate
-    asked = whole.with_raters(members).sizes > 1
+    asked = whole.with_raters(members).sizes >= min(2, members.sum())
     answered = asked & (whole.with_raters(is_candidate).sizes > 0)
     shared = asked if unanswered == "wrong" else answered
     found = Candidate(round(whole.total(shared)), round(whole.total(answered)), round(whole.total(asked)))
@@ -339,17 +349,22 @@ def _assess(
         place, store = int(members[:candidate].sum()), whole.with_raters(members | is_candidate)
         ratings = replace(setting.ratings, stores=(store,)).take(shared)
         model = JudgeModel(setting, place, counts_unanswered=found.subjects > found.answered)
-        if model.counts_unanswered:
-            ratings = replace(ratings, stores=(with_unanswered(ratings.store, place),))
-        own, panel, difference = _estimates(Sample.of(ratings), model, level)
-        verdict = _verdict(panel, difference, margin)
+        if iou is not None:
+            own, panel, difference = _estimates(*objects_to_judge(setting, ratings, place, iou), level)
+        else:
+            if model.counts_unanswered:
+                ratings = replace(ratings, stores=(with_unanswered(ratings.store, place),))
+            own, panel, difference = _estimates(Sample.of(ratings), model, level)
+        verdict = _verdict(panel, difference, margin) if members.sum() > 1 else NO_PANEL
         found = replace(found, judge=own, panel=panel, difference=difference, verdict=verdict)
     if unanswered is None and found.answered < LEAST_ANSWERED * found.asked:
         return replace(found, verdict=UNANSWERED)
     return found
 
 
-def _estimates(sample: Sample, model: JudgeModel, level: float) -> tuple[Estimate, Estimate, Estimate]:
+def _estimates(
+    sample: Sample, model: JudgeModel | ObjectsJudgeModel, level: float
+) -> tuple[Estimate, Estimate, Estimate]:
     method = model.setting.default_interval
     evidence = Evidence.of(sample, model(sample.stores), model, method)
     intervals = evidence.intervals(method, level)
@@ -385,7 +400,7 @@ def _about_answers(setting: Setting, name: str, found: Candidate, members: Bools
             Remedy("If it declined or failed on the rest, use", unanswered="wrong"),
             Remedy("If it was never given them, use", unanswered="ignore"),
         )
-    if setting.measurements or not found.answered:
+    if setting.measurements or not found.answered or is_marked(setting.ratings):
         return
     store = setting.ratings.store
     own = store.with_raters(np.array(store.names) == name)

@@ -23,7 +23,7 @@ _FORMS = "(start, end, label) for spans or (left, top, right, bottom, label) for
 
 
 def looks_like_marks(cell: Any) -> bool:
-    if not (isinstance(cell, _SEQUENCE) and getattr(cell, "ndim", 1) and len(cell)):
+    if not (isinstance(cell, _SEQUENCE) and getattr(cell, "ndim", 1) > 0 and len(cell)):
         return False
     mark = cell[0]
     return (
@@ -51,6 +51,15 @@ def with_marks(ratings: Ratings) -> Ratings:
     if not any(isinstance(cell, Listed) and looks_like_marks(cell) for cell in labels):
         return ratings
     return replace(ratings, scale=Scale(label_array(map(as_marks, labels))))
+
+
+def refuse_marks(ratings: Ratings) -> None:
+    """For the analyses that would take a rater's whole list for one label."""
+    if (kind := with_marks(ratings).scale.kind) in MARKS:
+        raise AgreementError(
+            f"The ratings are {kind}, which must be matched one by one. For their agreement, use `object_agreement()`.",
+            code="wrong-kind",
+        )
 
 
 @dataclass(frozen=True)
