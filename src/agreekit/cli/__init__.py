@@ -1,5 +1,6 @@
 """The `agreekit` command. This module imports nothing heavy, so that it is soon ready for Ctrl-C."""
 
+import gc
 import os
 import signal
 from collections.abc import Sequence
@@ -13,9 +14,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if guarded:
             signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
+            # Modules last as long as the process, so searching them for garbage only slows the start and the end.
+            gc.disable()
         from agreekit.cli.app import run
 
         if guarded:
+            gc.freeze()
+            gc.enable()
             signal.signal(signal.SIGINT, signal.default_int_handler)
         return run(arguments)
     except KeyboardInterrupt:

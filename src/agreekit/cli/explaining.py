@@ -28,7 +28,6 @@ from agreekit.cli.options import (
 )
 from agreekit.cli.printing import Output, guard_inputs, tell_notices
 from agreekit.output.formats import TEXT
-from agreekit.output.page import write_page
 from agreekit.reading.api import study_from
 from agreekit.reading.formats.paths import files_of
 from agreekit.syntax import ON_COMMAND_LINE
@@ -193,6 +192,8 @@ def report(
     options["weight"] = (
         by_variable([how.weight], weight_from) if how.weight and len(study) > 1 else weight_from(how.weight)
     )
+    from agreekit.output.page import write_page
+
     found = write_page(study, path, title, level, ON_COMMAND_LINE, columns(by), benchmark, **options)
     result = found.to_report(level) if isinstance(found, ak.Result) else found.to_report()
     if only_page:

@@ -54,6 +54,7 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+@lru_cache(maxsize=1 << 14)
 def as_number(text: str) -> float | None:
     """A whole number that is too long for a float stays exact."""
     plain = text if text.isascii() else tidy(text)

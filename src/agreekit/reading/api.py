@@ -34,7 +34,7 @@ from agreekit.reading.shapes.groups import column_and_period
 from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
-from agreekit.reading.source import FILE_OPTIONS, Source, is_paths
+from agreekit.reading.source import FILE_OPTIONS, Source, collector_paused, is_paths
 from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import suggests, tokens
 from agreekit.text import count, quote, show
@@ -142,7 +142,8 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
         raise
     notices = notices_of(reading, layout)
     if not isinstance(source, LazySource):
-        return study_of(reading.sheet, notices)
+        with collector_paused():
+            return study_of(reading.sheet, notices)
     why = obstacle(reading.sheet)
     if why is None and isinstance(data, list) and not lazy_files.is_parquet(data[0]) and reading.shape != "long":
         why = "a row of totals at the end of wide text would pass for a subject"

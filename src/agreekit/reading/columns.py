@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, count, pairwise
+from itertools import accumulate, chain, count, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,14 +66,14 @@ class Column:
         return float(np.nanmin(self.numbers)), float(np.nanmax(self.numbers))
 
     @cached_property
-    def sampled_keys(self) -> list[frozenset[Any]]:
+    def sampled_keys(self) -> list[tuple[Any, ...]]:
         """For each of the first labels, what it has in common with its other spellings; for a set, its members have."""
         labels = self.labels[:SAMPLED_LABELS].tolist()
-        return [frozenset(map(loose_key, label) if isinstance(label, SEVERAL) else (loose_key(label),)) for label in labels]
+        return [tuple(map(loose_key, label)) if isinstance(label, SEVERAL) else (loose_key(label),) for label in labels]
 
     @cached_property
     def key_pool(self) -> frozenset[Any]:
-        return frozenset().union(*self.sampled_keys)
+        return frozenset(chain.from_iterable(self.sampled_keys))
 
     @property
     def is_distinct(self) -> bool:
@@ -140,7 +140,7 @@ def by_row(columns: Sequence[Column], values: Array, gap: float) -> list[Array]:
 
 def other_columns(columns: Sequence[Column], left_out: Iterable[Column | None]) -> list[Column]:
     gone = {id(column) for column in left_out}
-    return [column for column in columns if id(column) not in gone]
+    return [column for column in columns if id(column) not in gone] if gone - {id(None)} else list(columns)
 
 
 def stacked(columns: Sequence[Column]) -> Column:

@@ -94,11 +94,11 @@ class Layout:
         return replace(self, **changes) if changes else self
 
     def given(self) -> list[str]:
-        return [name for name, option in OPTIONS.items() if getattr(self, name) != option.default]
+        return [name for name, value in vars(self).items() if value != OPTIONS[name].default]
 
     def refuse(self, shape: str, *options: str, advice: str = "Leave it out.") -> None:
-        for name in OPTIONS:
-            if name in options and getattr(self, name) != OPTIONS[name].default:
+        for name in self.given():
+            if name in options:
                 raise AgreementError(f"`{name}` does not apply to {shape}. {advice}")
 
     def key_columns(self) -> list[ColumnName]:
@@ -107,6 +107,8 @@ class Layout:
         return [*(self.subject or ()), *(name for name in single if name is not None)]
 
     def for_variable(self, name: str, variables: list[str]) -> "Layout":
+        if not any(isinstance(one, Mapping) for one in (self.scale, self.categories, self.blank_as, self.missing)):
+            return self
         return replace(
             self,
             scale=for_variable(self.scale, name, variables),

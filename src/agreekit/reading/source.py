@@ -77,7 +77,7 @@ class Source:
         return cls(lambda layout: {"": (None, as_table(data, "rater" if layout.rating is None else "column"))})
 
     def _once(self, step: str, layout: Layout, options: tuple[str, ...], work: Callable[[], Any]) -> Any:
-        key = (step, *(getattr(layout, name) for name in options))
+        key = (step, *map(vars(layout).__getitem__, options))
         if key not in self._kept:
             self._kept[key] = work()
         return self._kept[key]
@@ -103,7 +103,7 @@ class Source:
         return found
 
     def _export(self, layout: Layout) -> Export | None:
-        with _collector_paused():
+        with collector_paused():
             if self.files and all(map(brat_files, self.files)):
                 allow_only(layout, "a brat project", "encoding")
                 return export_of(brat.read(list(self.files), layout.encoding))
@@ -139,8 +139,8 @@ class Source:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """JSON makes millions of objects and no cycles, and searching them for cycles would take most of the time."""
+def collector_paused() -> Iterator[None]:
+    """JSON and very wide tables make many objects and no cycles, and searching them for cycles would take long."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

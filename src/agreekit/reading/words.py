@@ -87,7 +87,7 @@ def token_spans(name: str) -> list[tuple[int, int]]:
     ]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def tokens(name: str) -> tuple[str, ...]:
     name = tidy(name)
     return tuple(name[start:end].casefold() for start, end in token_spans(name))
@@ -99,7 +99,7 @@ def suggests(name: str, *kinds: str) -> bool:
     return any(_KINDS[kind].fullmatch(words) for kind in kinds)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def family(name: str) -> str | None:
     """What rater1 and rater2, or A and B, have in common. None for names that a program made up."""
     words = tokens(name)

@@ -117,7 +117,8 @@ class View:
         for glob in (f"{start}*", f"*{end}", f"{start}*{end}"):
             if [every[place] for place in globbed(glob, every)] == names:
                 return {option: glob}
-        others = [column.name for column in self.free if column.name not in {*names, *keys}]
+        taken = {*names, *keys}
+        others = [column.name for column in self.free if column.name not in taken]
         if 2 * len(others) >= len(names):
             return {option: names}
         return {option: "*", "ignore": others} if others else {option: "*"}

@@ -107,7 +107,8 @@ def _readings(view: View, choice: _Choice, raters: Sequence[Column], is_first: b
     )
     found, is_everything = [], len(raters) == len(view.free)
     for rows in [Rows()] if is_everything else accounts_of_rows(view, raters, choice.worded)[: None if is_first else 1]:
-        left_out = (column.name for column in view.free if column.name not in {*names, *rows.columns})
+        taken = {*names, *rows.columns}
+        left_out = (column.name for column in view.free if column.name not in taken)
         aside = {name: view.aside.get(name) or choice.aside.get(name, "not among the raters") for name in left_out}
         if (ids := best_ids(view.aside)) in rows.columns:
             aside = {str(ids): "ids"} | aside

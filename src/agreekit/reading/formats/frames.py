@@ -137,7 +137,7 @@ def _columns_of_frame(frame: Any) -> list[Column]:
     names = native.columns.tolist() if is_pandas else frame.columns
     blocks: defaultdict[Any, list[int]] = defaultdict(list)
     if is_pandas or frame.implementation.is_polars():
-        for place, kind in enumerate(native.dtypes):
+        for place, kind in enumerate(native.dtypes.tolist() if is_pandas else native.dtypes):
             blocks[kind if not is_pandas or isinstance(kind, np.dtype) else None].append(place)
     found: dict[int, Column] = {}
     for kind, places in blocks.items():

@@ -185,11 +185,13 @@ class _Top:
 
     def _is_telling(self, row: Row) -> bool:
         """Whether the row has the name of an id column, or one that the user gave."""
+        if sum(cell is not None for cell in row) < 2:
+            return False
+        copies = self.rows.count(row)
         for place, cell in enumerate(row):
-            if isinstance(cell, str) and sum(other is not None for other in row) > 1:
-                repeats = self.columns[place].count(cell) > self.rows.count(row)
+            if isinstance(cell, str):
                 plain_name = not any(map(str.isdigit, cell)) and suggests(cell, "id", "thing", "person", "rater")
-                if not repeats and (name_key(cell) in self.wanted or plain_name):
+                if (plain_name or name_key(cell) in self.wanted) and self.columns[place].count(cell) <= copies:
                     return True
         return False
 
