@@ -130,7 +130,7 @@ def translate_each(columns: Sequence[Column], new_codes: Ints, missing: int) -> 
 
 
 def by_row(columns: Sequence[Column], values: Array, gap: float) -> list[Array]:
-    """Each column's cells as `values`, which has one for each label of the first column, then of the second, and so on."""
+    """Each column's cells as `values`, which has one for each label of the first column, then of the next."""
     starts = list(accumulate((len(column.labels) + 1 for column in columns), initial=0))
     with_gaps, is_label = np.full(starts[-1], gap, dtype=values.dtype), np.ones(starts[-1], dtype=bool)
     is_label[[start - 1 for start in starts[1:]]] = False

@@ -93,7 +93,7 @@ def tokens(name: str) -> tuple[str, ...]:
     return tuple(name[start:end].casefold() for start, end in token_spans(name))
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=1 << 17)
 def suggests(name: str, *kinds: str) -> bool:
     words = " ".join(tokens(name[:200]))
     return any(_KINDS[kind].fullmatch(words) for kind in kinds)

@@ -57,7 +57,9 @@ def _stray_codes(scale: Scale, spelling: Spelling) -> list[Notice]:
     """A 99 among grades from 1 to 5 would swamp any weighted coefficient."""
     numbers = scale.numbers if scale.values is None else scale.values
     assert numbers is not None
-    is_code = np.equal.outer(numbers, _GAP_CODES).any(axis=1) if scale.size < 10_000 else np.zeros(scale.size, dtype=bool)
+    is_code = (
+        np.equal.outer(numbers, _GAP_CODES).any(axis=1) if scale.size < 10_000 else np.zeros(scale.size, dtype=bool)
+    )
     rest = numbers[~is_code]
     if not is_code.any() or not len(rest):
         return []

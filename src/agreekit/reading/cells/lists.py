@@ -22,7 +22,9 @@ def members(label: Any) -> Iterable[Any]:
 
 
 def holds_lists(column: Column) -> bool:
-    return column.labels.dtype == object and any(issubclass(kind, SEVERAL) for kind in set(map(type, column.labels[:200])))
+    return column.labels.dtype == object and any(
+        issubclass(kind, SEVERAL) for kind in set(map(type, column.labels[:200]))
+    )
 
 
 def holds_records(column: Column) -> bool:

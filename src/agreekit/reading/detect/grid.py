@@ -1,7 +1,7 @@
 """Readings in which the headers form a grid: variables by raters, or raters by sessions."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -84,11 +84,12 @@ class _Grid:
 
     @cached_property
     def signature(self) -> frozenset[tuple[str, frozenset[str]]]:
-        return frozenset(
-            (field, frozenset(name for name, parts in self.parts.items() if parts[field] == value))
-            for field in set(fields_of(self.pattern))
-            for value in self.values(field)
-        )
+        names: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for name, parts in self.parts.items():
+            for field, value in parts.items():
+                names[field, value].add(name)
+        fields = set(fields_of(self.pattern))
+        return frozenset((field, frozenset(names[field, value])) for field in fields for value in self.values(field))
 
 
 def grid_readings(view: View) -> list[Reading]:

@@ -31,7 +31,11 @@ def proposed(view: View) -> list[Reading]:
     """The best first."""
     found = _proposals(view)
     is_open = view.layout.raters is None and view.layout.rating is None
-    if is_open and any(map(holds_records, view.free)) and (nested := [name for name, why in view.aside.items() if why == NESTED]):
+    if (
+        is_open
+        and any(map(holds_records, view.free))
+        and (nested := [name for name, why in view.aside.items() if why == NESTED])
+    ):
         doubt = (
             f"{quote(nested[0])} holds nested records, as the export of an annotation tool does, and the ratings may "
             "be in there"

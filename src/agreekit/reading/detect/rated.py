@@ -45,7 +45,7 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
             why = None
         if why := why or _by_name(column, view):
             aside[column.name] = why
-        elif rater is not None and np.ptp(rater.codes[column.filled]) == 0:
+        elif rater is not None and _is_by_one(rater, column):
             aside[column.name] = _BY_ONE
         elif column.name in like_raters and len(_spelled(column, view).labels) == 1 and not column.filled.all():
             # Ticks differ only in their gaps.
@@ -82,6 +82,11 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
     )
     doubts = ("no column differs between the raters of a subject",) * is_unsure
     return Rated([column for column in free if column.name in kept], aside, doubts)
+
+
+def _is_by_one(rater: Column, column: Column) -> bool:
+    raters = rater.codes[column.filled]
+    return not np.count_nonzero(raters != raters[0])
 
 
 def _spelled(column: Column, view: View) -> Column:

@@ -150,7 +150,9 @@ def _beside_counts(columns: list[Column]) -> dict[str, str]:
 def _refuse_other_columns(columns: Sequence[Column], counts: Floats) -> None:
     totals = counts.sum(axis=0)
     several, is_uneven = len(columns) > 2 and len(totals) > 3, np.ptp(totals) > 0
-    summaries = [(column, 2 * own) for column, own in zip(columns, counts, strict=True) if suggests(column.name, "summary")]
+    summaries = [
+        (column, 2 * own) for column, own in zip(columns, counts, strict=True) if suggests(column.name, "summary")
+    ]
     for column, own in zip(columns, counts, strict=True):
         rest = totals - own
         spoils_even_totals = several and is_uneven and rest[0] > 0 and (rest == rest[0]).all()

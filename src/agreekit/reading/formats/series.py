@@ -71,7 +71,9 @@ def from_series(name: str, series: Any) -> Column:
         return text_column(name, native)
     if kind == nw.String and series.implementation.is_pyarrow():
         whole = native.cast("large_string").combine_chunks().dictionary_encode()
-        return coded_column(name, whole.indices.fill_null(len(whole.dictionary)).to_numpy(), whole.dictionary.to_pylist())
+        return coded_column(
+            name, whole.indices.fill_null(len(whole.dictionary)).to_numpy(), whole.dictionary.to_pylist()
+        )
     if kind == nw.Enum:
         return _declared(name, native.to_physical().fill_null(len(kind.categories)).to_numpy(), kind.categories, True)
     if kind == nw.Categorical and series.implementation.is_pyarrow() and native.type.ordered:

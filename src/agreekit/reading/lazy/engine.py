@@ -22,7 +22,11 @@ def as_lazy(data: Any) -> Any:
         return None
     import narwhals.stable.v2 as nw
 
-    if nw.dependencies.is_pandas_dataframe(data) or nw.dependencies.is_polars_dataframe(data) or nw.dependencies.is_into_dataframe(data):
+    if (
+        nw.dependencies.is_pandas_dataframe(data)
+        or nw.dependencies.is_polars_dataframe(data)
+        or nw.dependencies.is_into_dataframe(data)
+    ):
         return None
     frame = nw.from_native(data, pass_through=True)
     return frame if isinstance(frame, nw.LazyFrame) else None

@@ -34,6 +34,7 @@ def fields_of(pattern: str) -> list[str]:
     return [element.text for element in _elements(pattern) if element.is_field]
 
 
+@lru_cache(maxsize=64)
 def _elements(pattern: str) -> list[_Element]:
     elements, separated = [], False
     for place, piece in enumerate(re.split(r"\{(\w*)\}", pattern)):

@@ -1,0 +1,73 @@
+"""Columns that are encoded together hold what each would hold by itself."""
+
+import csv
+import io
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import agreekit as ak
+from agreekit.reading.columns import Column
+from agreekit.reading.formats.delimited import text_table
+from agreekit.reading.formats.frames import as_table
+from agreekit.reading.layout import Layout
+
+
+def cells_of(column: Column) -> list[Any]:
+    return [column.at(row) for row in range(len(column.codes))]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("seed", range(12))
+def test_each_column_of_a_frame_has_its_own_cells_and_labels(frame: Any, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    pools: list[list[Any]] = [
+        [-3, 0, 7, 250],
+        [1.0, 2.0, 5.0, None],
+        ["b", "a", "c", None],
+        [0.5, 1.0, None],
+        [1, None],
+    ]
+    data = {}
+    for place in range(40):
+        pool = pools[rng.integers(3 + seed % 3)]
+        data[f"c{place}"] = [pool[0], *(pool[at] for at in rng.integers(len(pool), size=3))]
+    for column, (name, cells) in zip(as_table(frame(data)).columns, data.items(), strict=True):
+        labels = list(dict.fromkeys(cell for cell in cells if cell is not None))
+        assert (column.name, cells_of(column)) == (name, cells)
+        assert column.labels.tolist() == (labels if isinstance(cells[0], str) else sorted(labels))
+
+
+def test_a_column_of_gaps_among_whole_numbers_has_no_labels() -> None:
+    table = as_table(pd.DataFrame({"a": [1.0, 3.0], "b": [np.nan, np.nan], "c": [3.0, np.nan]}))
+    assert [column.labels.tolist() for column in table.columns] == [[1, 3], [], [3]]
+    assert list(map(cells_of, table.columns)) == [[1, 3], [None, None], [3, None]]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ragged_text_keeps_each_cell_in_its_column(seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    rows = [rng.choice(["x", "y", "1", "", "\t", "a,b"], size).tolist() for size in (5, *rng.integers(2, 6, 30))]
+    csv.writer(text := io.StringIO()).writerows(rows)
+    columns = text_table(text.getvalue().encode(), Layout(delimiter=",")).columns
+    assert len(columns) == 5
+    for place, column in enumerate(columns):
+        cells = [row[place] if place < len(row) and row[place].strip() else None for row in rows]
+        assert cells_of(column) == cells
+        assert column.labels.tolist() == list(dict.fromkeys(filter(None, cells)))
+
+
+def test_long_lists_of_measurements_give_what_an_array_gives() -> None:
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(12_000, 1)) + rng.normal(size=(12_000, 3))
+    scores[rng.random(scores.shape) < 0.05] = np.nan
+    lists = {
+        f"rater{place}": [None if np.isnan(cell) else cell for cell in cells]
+        for place, cells in enumerate(scores.T.tolist())
+    }
+    found, expected = (ak.kappa(data, weight="quadratic", estimator="pairwise") for data in (lists, scores))
+    assert found.estimate["Conger"] == pytest.approx(expected.estimate["Conger"], abs=1e-12)
