@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -60,3 +61,18 @@ def shared():
 @pytest.fixture(scope="session")
 def data(shared):
     return shared / "data"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        program = None
+    if program is None:
+        (pytest.fail if os.environ.get("AGREEKIT_NEEDS_BROWSER") else pytest.skip)("needs Chromium and Playwright")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-quic", "--disable-background-networking"]
+        )

@@ -2,9 +2,7 @@
 
 import base64
 import io
-import os
 import re
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -90,21 +88,6 @@ def test_a_crowds_report_stays_small(data, tmp_path):
         tmp_path / "report.html",
     )
     assert 50_000 < (tmp_path / "report.html").stat().st_size < 2_000_000
-
-
-@pytest.fixture
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        program = None
-    if program is None:
-        (pytest.fail if os.environ.get("AGREEKIT_NEEDS_BROWSER") else pytest.skip)("needs Chromium and Playwright")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-quic", "--disable-background-networking"]
-        )
 
 
 def test_in_a_browser(browser, tmp_path):

@@ -8,7 +8,7 @@ from typing import Any
 from agreekit.errors import AgreementError
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
-from agreekit.notices import Notice
+from agreekit.notices import Notice, worded
 from agreekit.reading.api import Expected, source_of
 from agreekit.reading.detect import NO_READING, OFFERED, UNCLEAR, Detector, answers
 from agreekit.reading.detect.account import ColumnRole, column_roles, notices_of
@@ -28,7 +28,9 @@ class Inspection(Exportable):
     sources: tuple[Path, ...]
 
     def to_report(self, syntax: Syntax = IN_PYTHON) -> Report:
-        columns = Table(("name", "role", "reason"), [tuple(vars(column).values()) for column in self.columns])
+        columns = Table(
+            ("name", "role", "reason"), [(one.name, one.role, worded(one.reason, syntax)) for one in self.columns]
+        )
         readings = Table(
             ("description", "options"), [(one.description, syntax.options(one.options)) for one in self.readings]
         )
@@ -81,8 +83,11 @@ def inspection_of(data: Any, layout: Layout) -> Inspection:
         if not (answers(error.notice) or error.notice.code in (UNCLEAR, NO_READING)):
             raise
         readings = tuple(islice(detector.completions(layout, {}), OFFERED))
-        settled, notices = False, [replace(detector.choice(layout, readings), severity="warning")]
+        # The readings take each sheet for a rater, and their doubts would hide that a sheet can be picked.
+        cause = error.notice if error.notice.code == "several-sheets" else detector.choice(layout, readings)
+        settled, notices = False, [replace(cause, severity="warning")]
     else:
         settled, readings, notices = True, (reading,), [*reading.sheet.table.notices, *notices_of(reading, layout)]
-    columns = column_roles(readings[0], layout) if readings else detector.plain_columns(layout)
+    is_unread = notices and notices[0].code == "several-sheets"
+    columns = column_roles(readings[0], layout) if readings else [] if is_unread else detector.plain_columns(layout)
     return Inspection(settled, readings, tuple(columns), tuple(notices), source.files or ())

@@ -1,6 +1,7 @@
 """What every kernel provides."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -48,6 +49,11 @@ class Kernel(ABC):
     def uniform(self) -> Floats:
         return np.full(self.categories, 1 / self.categories)
 
+    @cached_property
+    def from_uniform(self) -> float:
+        """The expectation for g draws that take every category alike."""
+        return self.from_pool(self.uniform())[0]
+
 
 class Loss(Kernel):
     """A kernel of two ratings: a symmetric matrix L that need not be stored."""
@@ -74,7 +80,7 @@ class Loss(Kernel):
         pairs = float(totals @ other_totals)
         gradient = self.apply(margins.sum(axis=0) - margins)
         expected = float(np.vdot(margins, gradient)) / pairs
-        gradient -= np.outer(expected * other_totals, mass)
+        gradient -= (expected * other_totals)[:, None] * mass
         gradient *= 2 / pairs
         return expected, gradient
 
