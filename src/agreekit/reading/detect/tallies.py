@@ -29,7 +29,9 @@ _MOST_LABELS = 30
 
 def _as_counts(columns: Sequence[Column]) -> Floats | None:
     """Columns x rows, if every cell could be a count."""
-    numbers = np.concatenate([column.numbers for column in columns] or [[np.nan]])
+    if not columns:
+        return None
+    numbers = np.concatenate([column.numbers for column in columns])
     if not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
         return None
     return _filled_with_zeros(columns)
