@@ -54,6 +54,7 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+@lru_cache(maxsize=1 << 14)
 def as_number(text: str) -> float | None:
     """A whole number that is too long for a float stays exact."""
     plain = text if text.isascii() else tidy(text)
@@ -87,6 +88,6 @@ def numeric_values(labels: Array) -> Floats | None:
     if labels.dtype != object:
         return labels.astype(float, copy=False)
     values = [loose_key(label) for label in labels]
-    if all(isinstance(value, numbers.Real) for value in values) and len(set(values)) == len(values):
+    if all(issubclass(kind, numbers.Real) for kind in set(map(type, values))) and len(set(values)) == len(values):
         return np.array(values, dtype=float)
     return None

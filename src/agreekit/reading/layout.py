@@ -91,10 +91,10 @@ class Layout:
             if value is not None:
                 value, earlier = _settled(name, value), getattr(self, name)
                 changes[name] = _added(name, earlier, value)
-        return replace(self, **changes)
+        return replace(self, **changes) if changes else self
 
     def given(self) -> list[str]:
-        return [name for name, option in OPTIONS.items() if getattr(self, name) != option.default]
+        return [name for name, value in vars(self).items() if value != OPTIONS[name].default]
 
     def refuse(self, shape: str, *options: str, advice: str = "Leave it out.") -> None:
         for name in self.given():
@@ -107,6 +107,8 @@ class Layout:
         return [*(self.subject or ()), *(name for name in single if name is not None)]
 
     def for_variable(self, name: str, variables: list[str]) -> "Layout":
+        if not any(isinstance(one, Mapping) for one in (self.scale, self.categories, self.blank_as, self.missing)):
+            return self
         return replace(
             self,
             scale=for_variable(self.scale, name, variables),
