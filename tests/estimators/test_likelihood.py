@@ -6,10 +6,11 @@ from itertools import product
 import numpy as np
 import oracle
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, sparse, stats
 
 import agreekit as ak
 from agreekit import simulate
+from agreekit.estimators.simplex_em import Maximum
 
 SCALE = [1.0, 2.0, 4.0]
 
@@ -226,3 +227,12 @@ def test_limits_name_an_estimator_that_works(shape, options, other):
     x = simulate.missing_completely_at_random(simulate.latent_normal(*shape), 0.5)
     with pytest.raises(ak.LimitError, match=other):
         ak.kappa(x, **options)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_maximum_is_plainly_unique_only_with_independent_patterns(seed):
+    rng = np.random.default_rng(seed)
+    fits = rng.random((12, rng.integers(6, 15))) < 0.25
+    ones = np.ones(fits.shape[1])
+    maximum = Maximum(sparse.csc_array(fits), np.full(12, 1 / 12), ones / len(ones), ones, 1)
+    assert maximum.is_plainly_unique() == (np.linalg.matrix_rank(fits) == len(ones))

@@ -71,6 +71,8 @@ class CatFIML(LikelihoodEstimator):
             return _observed(maximum, patterns, disagreement, row_of, kernel, informative)
 
         def rivals() -> list[Observed]:
+            if best.is_plainly_unique():
+                return []
             tilt = _TILT * disagreement / (disagreement.max() or 1.0)
             return [observed(self._maximise(best.fits, best.shares, np.exp(start))) for start in (-tilt, tilt - _TILT)]
 

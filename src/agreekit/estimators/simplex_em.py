@@ -19,6 +19,8 @@ _EM_STEPS = 30
 _NEGLIGIBLE = 1e-13
 # A pattern is dying if it stays this far from paying its way, or has less probability than this.
 _SLACK, _DYING = 1e-5, 1e-9
+# For more patterns than this, a rank costs more than fitting again from other starts.
+_MOST_RANKED = 1500
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,17 @@ class Maximum:
     @property
     def log_likelihood(self) -> float:
         return float(self.shares @ np.log(self.fits @ self.theta))
+
+    def is_plainly_unique(self) -> bool:
+        """All maximisers have the same A theta, and that fixes theta if the usable patterns are independent."""
+        from scipy.linalg.lapack import dpstrf
+
+        fits = self.fits[:, self.usable].astype(float)
+        if fits.shape[1] > min(fits.shape[0], _MOST_RANKED):
+            return False
+        gram = (fits.T @ fits).toarray(order="F")
+        rank = dpstrf(gram, tol=1e-8 * gram.diagonal().max(), overwrite_a=True)[2]
+        return bool(rank == len(gram))
 
     def influence(self, values: Floats) -> Floats:
         """Each row's influence on values @ theta."""
