@@ -208,3 +208,23 @@ def test_stopping_the_server_deletes_the_files(browser, tmp_path):
         app.wait(20)
         assert list(tmp_path.iterdir()) == []
         user.page.get_by_text("The connection has ended").wait_for()
+
+
+def test_a_command_that_would_misread_a_name_is_not_shown(user, write, tmp_path, monkeypatch, capsys):
+    name, codes = "pain (0=no, 1=yes)", {"a": 0, "b": 1, "c": 7}
+    rows = [f"s{i},{who},{codes[x]},{x}\n" for who, one in (("Ann", FIRST), ("Bo", SECOND)) for i, x in enumerate(one)]
+    user.upload(write(f'id,rater,"{name}",kind\n' + "".join(rows)))
+    user.type(f"Missing codes of {name}", "7")
+    user.click("Table")
+    assert user.page.locator("#command").count() == 0
+    assert "would misread the signs in" in user.text(".take")
+    monkeypatch.chdir(tmp_path)
+    exec(user.text("#code"), {})
+    on_screen = user.page.locator("#result td", has_text=" to ").first.inner_text()
+    assert on_screen.replace("\u2212", "-") in capsys.readouterr().out
+
+    # The last Undo disables its button, and the keyboard still needs a place.
+    user.page.get_by_role("button", name="Undo").press("Enter")
+    user.wait()
+    assert user.page.evaluate("document.activeElement.id") == "title"
+    assert user.text("#command") == "agreekit table ratings.csv"

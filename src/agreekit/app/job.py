@@ -1,5 +1,6 @@
 """One analysis with all its options: it can be run, or written as a command or as Python."""
 
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -7,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import agreekit as ak
-from agreekit.syntax import IN_PYTHON, ON_COMMAND_LINE, arguments
+from agreekit.reading.layout import OPTIONS
+from agreekit.syntax import IN_PYTHON, ON_COMMAND_LINE, arguments, typed
 
 _COMMANDS = {"object_agreement": "objects"}
+# The command takes a variable's setting as name=value, and would cut these names and labels in the wrong place.
+_UNCLEAR_NAME, _BARE_SIGN = re.compile(r'=|^"|,\s*"|[,<>!]$'), re.compile("(?<![<>])=")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,23 @@ class Job:
         data = [read_study(self.files, self.reading)] if self.files else []
         options = {"level" if name == "metric" else name: value for name, value in self.options.items()}
         return getattr(ak, self.analysis)(*data, **options)
+
+    @property
+    def beyond_the_command(self) -> str | None:
+        """A name or a list of labels that the command would read in another way, and so give other numbers."""
+        for option, value in {**self.reading, **self.options}.items():
+            if isinstance(value, Mapping):
+                for name, text in zip(value, map(typed, value.values()), strict=True):
+                    if _UNCLEAR_NAME.search(name):
+                        return str(name)
+                    if _BARE_SIGN.search(text):
+                        return text
+            elif option in OPTIONS and OPTIONS[option].metadata["per_variable"]:
+                text = typed(value)
+                # With one sign it looks like name=value. With more, as in 1=low,2=high, it is taken for labels.
+                if len(_BARE_SIGN.findall(text)) == 1:
+                    return text
+        return None
 
     @property
     def command(self) -> str:

@@ -16,6 +16,7 @@ from agreekit.output.formats import format_of
 from agreekit.output.page_blocks import Block, Grid, Heading
 from agreekit.output.page_html import as_fragment
 from agreekit.syntax import ON_COMMAND_LINE
+from agreekit.text import printable, quote
 
 # Matplotlib's style is global, so only one thread may draw at a time.
 DRAWING = threading.Lock()
@@ -83,10 +84,17 @@ def take_away(tab: Tab, done: Finished, stem: str, more: Files | None = None, *p
         tags.div(*(button(tab, label, partial(want, label)) for label in files), class_="buttons"),
         tags.div(awaited(tab, "Making the file", deliver)),
         *passages,
-        passage("Command", "command", done.job.command, where),
+        _command(done.job, where),
         passage("Python code", "code", done.job.code, where),
         class_="take",
     )
+
+
+def _command(job: Job, where: str) -> Tag:
+    if (unclear := job.beyond_the_command) is None:
+        return passage("Command", "command", job.command, where)
+    why = f"No command is shown, since it would misread the signs in {quote(unclear)}. Use the Python code."
+    return tags.p(printable(why), class_="hint")
 
 
 def passage(title: str, id: str, text: str, hint: str = "") -> Tag:

@@ -63,6 +63,8 @@ Shiny.addCustomMessageHandler("view", (message) => {
   if (screen && screen !== view.querySelector(".screen").id) {
     byId("title").focus();
     scrollTo(0, 0);
+  } else if (focused.disabled) {
+    byId("title").focus({ preventScroll: true });
   } else if (!focused.isConnected) {
     (byId(focused.id) ?? byId("title")).focus({ preventScroll: true });
   }
