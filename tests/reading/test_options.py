@@ -1,5 +1,7 @@
 """Each input option against a table that was tidied beforehand."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -172,3 +174,11 @@ def test_an_error_text_is_no_rater(write):
 )
 def test_ids(write, ids):
     same(ak.read(write(csv("id,rater,label", ids, "a" * 12 + "b" * 12, A + B)), **LONG), A, B)
+
+
+def test_a_missing_code_for_a_name_that_holds_an_equals_sign(run, write):
+    file = write("id,pain (0=no)_r1,pain (0=no)_r2,mood_r1,mood_r2\n1,0,0,1,1\n2,1,1,0,0\n3,2,1,1,0\n4,0,1,0,0\n")
+    refused = run("table", file, "--missing", "pain (0=no)=2")
+    assert (refused.status, "pain*=99" in refused.err) == (1, True)
+    rows = json.loads(run("table", file, "--missing", "pain*=2", "--json").out)["rows"]
+    assert [row["subjects"] for row in rows] == [3, 4]

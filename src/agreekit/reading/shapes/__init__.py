@@ -177,6 +177,12 @@ def checked_names(
     if layout.recode:
         pairs = (f"{quote(old)} as {'a gap' if new in ('', None) else quote(new)}" for old, new in layout.recode)
         notices.append(note("recoded", f"Recoded {listing(pairs, most=12)}."))
+    if meant := next((code for code in unused.values() if isinstance(code, str) and "=" in code), None):
+        raise AgreementError(
+            f"`missing` lists {quote(meant)}, which no rater gave. If it is for a variable whose name holds =, write "
+            "the start of that name and *, as in pain*=99.",
+            code="bad-option",
+        )
     if codes := [quote(code) for code in unused.values() if code not in ("", None) and code == code]:
         notices.append(note("unused-missing", f"`missing` lists {listing(codes)}, which no rater gave."))
     return notices
