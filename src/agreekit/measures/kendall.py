@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints
+from agreekit.arrays import Floats, Ints, renumber
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, warn_of_doubts
@@ -124,7 +124,9 @@ class Kendall(Measure):
 class _KendallModel(Model):
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         store = stores[0]
-        codes, shares = store.grid(), store.frequency / store.subjects
+        # Numbering each rater's own scores keeps the work for one rater from growing with the others' scores.
+        codes = np.stack([renumber(own, store.categories)[1] for own in store.grid()])
+        shares = store.frequency / store.subjects
         ranks = np.stack([0.5 - _above(own, shares) for own in codes])
 
         def variance(deviations: Floats, among: Ints) -> Statistic:
