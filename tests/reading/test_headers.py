@@ -53,3 +53,17 @@ def test_a_rater_may_miss_a_session():
     stacked = {"ann": table["ann"] + table["ann_retest"], "bo": table["bo"] + [None] * 40}
     assert between == pytest.approx(float(ak.kappa(stacked)))
     assert within == pytest.approx(float(ak.kappa({"a": table["ann"], "b": table["ann_retest"]})))
+
+
+def test_raters_named_by_bare_numbers_are_offered_without_their_mean():
+    rng = np.random.default_rng(5)
+    scores = np.round(rng.uniform(0, 10, 60) + rng.normal(0, 1, (5, 60)))
+    scores[1] += rng.integers(0, 4, 60) / 4
+    words = {f"Word {place}": [f"w{code}" for code in rng.integers(0, 30, 60)] for place in (1, 2)}
+    table = words | {"Human (mean)": list(scores.mean(axis=0))} | dict(zip("12345", scores.tolist(), strict=True))
+    assert offers(table)[0] == {"raters": list("12345")}
+
+
+def test_the_part_that_has_a_consensus_names_the_raters():
+    names = [f"r{variable}_{rater}" for variable in (1, 2) for rater in ("c1", "c2", "final")]
+    assert offers(two_variables(names, per_variable=3))[0] == {"pattern": "{variable}_{rater}"}

@@ -152,3 +152,12 @@ def test_raters_who_each_rated_once_are_as_good_as_unnamed():
 def test_counts_whose_totals_differ_by_one_are_not_raters():
     with pytest.raises(ak.AgreementError, match="counts=True"):
         ak.read({"low": [3, 1, 0, 4, 0], "mid": [0, 2, 1, 0, 2], "high": [0, 0, 3, 0, 1]})
+
+
+@pytest.mark.parametrize(("subjects", "slips"), [(4, 1), (30, 0), (30, 1)])
+def test_a_column_that_where_makes_constant_is_no_variable(written, subjects, slips):
+    rows = [
+        f"s{subject},{rater},{'AB'[subject % 2]},{subject % 3 + slips * (rater == 'bo' and subject == 0)}"
+        for subject, rater in product(range(subjects), ("ann", "bo", "cy"))
+    ]
+    assert list(ak.read_study(written("subject,rater,site,edema", *rows), where="site=A").variables) == ["edema"]

@@ -142,7 +142,7 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, declar
     rated = {own.get("variable") for name, own in parts.items() if columns[name].uses.any()}
     parts = {name: own for name, own in parts.items() if own.get("variable") in rated}
     if len(fields) == 2:
-        parts = _likeliest_component(parts, fields, declared)
+        parts = _likeliest_component(parts, fields, declared, _with_consensus(every))
     if declared and set(fields) == {"rater", "session"}:
         parts = _with_sessions(parts, columns)
         return _Grid(pattern, parts, columns, {}) if len(parts) > 1 else None
@@ -184,8 +184,19 @@ def _with_sessions(parts: dict[str, Parts], columns: dict[str, Column]) -> dict[
     }
 
 
-def _likeliest_component(parts: dict[str, Parts], fields: list[str], declared: bool) -> dict[str, Parts]:
-    """Unrelated columns form small grids of their own. This is the one that names raters, or else the largest."""
+def _with_consensus(parts: dict[str, Parts]) -> set[tuple[str, str]]:
+    """The variables that have a column such as r1_final, with the consensus in the place of a rater."""
+    return {
+        ("variable", own["variable"])
+        for own in parts.values()
+        if "variable" in own and suggests(own.get("rater", ""), "summary", "reference")
+    }
+
+
+def _likeliest_component(
+    parts: dict[str, Parts], fields: list[str], declared: bool, agreed: set[tuple[str, str]]
+) -> dict[str, Parts]:
+    """Unrelated columns form grids of their own. This is the one with named raters or a consensus, or the largest."""
     uses = Counter(item for own in parts.values() for item in own.items())
     components: list[set[tuple[str, str]]] = []
     for own in parts.values():
@@ -194,9 +205,13 @@ def _likeliest_component(parts: dict[str, Parts], fields: list[str], declared: b
             components = [*(found for found in components if found not in touching), set(own.items()).union(*touching)]
     grids = [found for found in components if all(sum(field == name for name, _ in found) > 1 for field in fields)]
     best = max(
-        grids, key=lambda found: (any(suggests(text, "one rater") for _, text in found), len(found)), default=None
+        grids,
+        key=lambda found: (any(suggests(text, "one rater") for _, text in found), len(found & agreed) > 1, len(found)),
+        default=None,
     )
-    if best is None or len(grids) < 2 or (declared and not any(suggests(text, "one rater") for _, text in best)):
+    if best is None or len(grids) < 2:
+        return parts
+    if declared and len(best & agreed) < 2 and not any(suggests(text, "one rater") for _, text in best):
         return parts
     return {name: own for name, own in parts.items() if not best.isdisjoint(own.items())}
 
@@ -230,6 +245,7 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
     ):
         return []
     by_words = grid.worded("rater", "one rater")
+    has_consensus = len(_with_consensus(grid.strays)) > 1
     mixed = grid.unlike_share("rater") > 0.25 or ("session" in fields and grid.unlike_share("session") > 0.25)
     by_scales = "variable" in fields and not mixed and grid.unlike_share("variable") >= grid.unlike_share("rater") + 0.2
     along, across = grid.agreement("rater"), mean_agreement([grid.agreement(field) for field in others])
@@ -259,7 +275,8 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
         or (not by_words and any(suggests(value, "nothing but a rater") for value in grid.values("variable")))
     ):
         doubts.append("the parts of the headers do not suit these roles")
-        merit -= 2
+        merit -= 2 * (mixed or not has_consensus)
+    merit -= 2 * any(_end_in_consensus(grid.values(field)) for field in others)
     # Numbers name raters and sessions more often than they name variables.
     merit -= 0.7 * any(name.isdecimal() for name in grid.values("variable"))
     if "session" in fields:
@@ -293,6 +310,7 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Reading]:
         1.5
         + 1.5 * by_words
         + by_scales
+        + has_consensus
         + along.value
         + 0.5 * ("session" in fields and grid.worded("session", "one session"))
     )

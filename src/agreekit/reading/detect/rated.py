@@ -13,6 +13,8 @@ from agreekit.reading.detect.aside import CONSTANT
 from agreekit.reading.detect.keys import determines
 from agreekit.reading.detect.reading import View
 from agreekit.reading.detect.series import series_in
+from agreekit.reading.rows.filters import Condition
+from agreekit.reading.table import name_key
 from agreekit.reading.words import is_made_up, suggests
 
 _UNFINISHED = frozenset({"rejected", "draft", "discarded", "cancelled", "canceled", "skipped"})
@@ -37,6 +39,7 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
         picked = {column.name for column in view.table.select(view.layout.rating)}
         return Rated([column for column in free if column.name in picked], {})
     aside, steady = {}, []
+    conditioned = {name_key(Condition.of(text).column) for text in view.layout.where}
     like_raters = {column.name for series in series_in(free) if series.worded for column in series.columns}
     can_tell = np.count_nonzero(np.bincount(subject) > 1) >= _ENOUGH_REPEATED
     for column in free:
@@ -45,6 +48,8 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
             why = None
         if why := why or _by_name(column, view):
             aside[column.name] = why
+        elif name_key(column.name) in conditioned and np.count_nonzero(_spelled(column, view).uses) == 1:
+            aside[column.name] = "the same in each row that `where` keeps"
         elif rater is not None and _is_by_one(rater, column):
             aside[column.name] = _BY_ONE
         elif column.name in like_raters and len(_spelled(column, view).labels) == 1 and not column.filled.all():

@@ -60,8 +60,15 @@ def rated_again(columns: Sequence[Column]) -> list[Column]:
     return found
 
 
+def count_up(names: Sequence[str]) -> bool:
+    """Whether the names are 1, 2, 3 and so on."""
+    return len(names) > 2 and all(name == str(number) for number, name in enumerate(names, 1))
+
+
 def series_in(columns: Sequence[Column]) -> list[Series]:
     """Numbered or lettered names, or failing those, names with a first or last word in common. The likeliest first."""
+    counted = [column for column in columns if column.name.isdecimal()]
+    is_counted = len(counted) < len(columns) and count_up([column.name for column in counted])
     columns = [column for column in columns if not suggests(column.name, *_NO_RATER) and not is_made_up(column.name)]
     groups: dict[str, list[Column]] = {}
     for column in columns:
@@ -89,4 +96,5 @@ def series_in(columns: Sequence[Column]) -> list[Series]:
                 [column for column in columns if id(column) in pooled], kinds[0].stem, all(one.worded for one in kinds)
             )
         )
+    found += [Series(counted, "", False)] * is_counted
     return sorted(found, key=lambda one: (one.worded, suggests(one.stem, "rating"), len(one.columns)), reverse=True)

@@ -11,7 +11,7 @@ from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
 from agreekit.reading.detect.likeness import blocks, fits_in, unlike
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import Rows, accounts_of_rows
-from agreekit.reading.detect.series import Series, rated_again, run_together, series_in
+from agreekit.reading.detect.series import Series, count_up, rated_again, run_together, series_in
 from agreekit.reading.evidence import among
 from agreekit.reading.words import family, is_made_up, suggests, tokens
 from agreekit.text import listing, quote
@@ -103,6 +103,7 @@ def _readings(view: View, choice: _Choice, raters: Sequence[Column], is_first: b
         bool(doubts)
         and not choice.worded
         and not all(map(is_made_up, names))
+        and not count_up(names)
         and (len(blocks(raters[:30])) > 1 or any(suggests(name, "id") for name in names))
     )
     found, is_everything = [], len(raters) == len(view.free)
