@@ -80,7 +80,7 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
                 -len(column.labels),
             ),
         )
-        return _with_second_key(view, subject, second, ratings, are_raters and not best.repeats, doubts, plain)
+        return _with_second_key(view, subject, second, ratings, are_raters and not best.repeats, doubts)
     for column in repeating:
         if suggests(column.name, "variable") and len(column.labels) <= MOST_QUESTIONS:
             doubt = f"{quote(column.name)} seems to name different questions"
@@ -135,9 +135,9 @@ def _with_second_key(
     ratings: Sequence[Column],
     trusted: bool,
     doubts: tuple[str, ...],
-    plain: Rows,
 ) -> list[Rows]:
-    role = second_key_role(second, differs_by(second, ratings[:2]), trusted)
+    differs = differs_by(second, ratings[:2])
+    role = second_key_role(second, differs, trusted)
     if role is None and trusted and subject.uses.mean() < _ASKED_OF_MOST * len(second.labels):
         role = "subject"
     if role is None or second.name == view.table.origin:
@@ -146,9 +146,7 @@ def _with_second_key(
             "or a part of the subject",
         )
     found = []
-    for name, (options, description, merit) in second_key_options(
-        [subject], second, differs_by(second, ratings[:2])
-    ).items():
+    for name, (options, description, merit) in second_key_options([subject], second, differs).items():
         if name == "variable" and key_set([subject, second]).repeats:
             # Each row is a subject anyway, so ids that are not quite distinct are better left alone.
             options = {"variable": second.name}

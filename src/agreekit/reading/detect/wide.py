@@ -173,7 +173,7 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
         doubts.append(f"some of {listing((quote(column.name) for column in core), most=3)} hold numbers and some text")
     others = [column for column in pool if column.name in aside]
     if not best.worded and not view.expected.items:
-        doubts += _against_plain_series(best, others, aside)
+        doubts += _against_plain_series(best, others)
     elif not best.worded and others:
         doubts += [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
     split = [] if best.worded or view.expected.items else misfits.separate_blocks(core)
@@ -209,7 +209,7 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
     return choices
 
 
-def _against_plain_series(series: Series, others: list[Column], aside: Mapping[str, str]) -> list[str]:
+def _against_plain_series(series: Series, others: list[Column]) -> list[str]:
     """A series that is not called raters must be the only candidate, and must agree, before others are left out."""
     if not others:
         return []
