@@ -123,3 +123,12 @@ def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> 
     out = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=float)
     np.divide(top, bottom, out=out, where=np.greater(bottom, 0))
     return out
+
+
+def skewness_and_kurtosis(values: Floats, weights: Floats) -> tuple[float, float]:
+    """The kurtosis is the excess over the normal's. Both are 0 where the values do not vary."""
+    if not weights.any() or not np.ptp(values):
+        return 0.0, 0.0
+    deviations = (values - np.average(values, weights=weights)) / np.ptp(values)
+    variance, third, fourth = (float(np.average(deviations**power, weights=weights)) for power in (2, 3, 4))
+    return (third / variance**1.5, fourth / variance**2 - 3) if variance > 1e-100 else (0.0, 0.0)

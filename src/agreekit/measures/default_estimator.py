@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
+from agreekit.arrays import skewness_and_kurtosis
 from agreekit.data.store import Store
 from agreekit.data.sums import busiest_raters, workloads
 from agreekit.errors import AgreementError
@@ -63,9 +62,7 @@ def _if_not_normal(setting: Setting, name: str) -> list[Notice]:
     store = setting.ratings.store.with_raters(busiest_raters(setting.ratings.store, 1))
     row, _, code = store.entries()
     scores, weights = setting.kernel.scores[code], store.frequency[row]
-    scores = scores - np.average(scores, weights=weights)
-    variance, third, fourth = (float(np.average(scores**power, weights=weights)) for power in (2, 3, 4))
-    skewness, kurtosis = (third / variance**1.5, fourth / variance**2 - 3) if variance else (0.0, 0.0)
+    skewness, kurtosis = skewness_and_kurtosis(scores, weights)
     noise = 3 * math.sqrt(6 / weights.sum())
     if abs(skewness) < max(_SKEWED, noise) and abs(kurtosis) < 2 * max(_SKEWED, noise):
         return []

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit.arrays import skewness_and_kurtosis
 from agreekit.data.sums import tally
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.sample import Sample
@@ -67,16 +67,8 @@ def _is_lognormal(sample: Sample) -> bool:
         uses = np.ones(len(numbers))
     else:
         uses = tally(store, store.frequency, by_rater=False)[0]
-    skew = _skewness(numbers, uses)
-    return skew > _SKEWED and abs(_skewness(np.log(numbers), uses)) < skew / 2
-
-
-def _skewness(values: Floats, uses: Floats) -> float:
-    if not uses.any() or not np.ptp(values):
-        return 0.0
-    deviations = (values - np.average(values, weights=uses)) / np.ptp(values)
-    variance, third = (float(np.average(deviations**power, weights=uses)) for power in (2, 3))
-    return third / math.pow(variance, 1.5) if variance > 1e-100 else 0.0
+    skew = skewness_and_kurtosis(numbers, uses)[0]
+    return skew > _SKEWED and abs(skewness_and_kurtosis(np.log(numbers), uses)[0]) < skew / 2
 
 
 def _paradox(evidence: Evidence, name: str, value: float, agreement: float) -> str:
