@@ -1,124 +1,57 @@
 """Looks for cliffs: every public function, way in and command, at a small, a usual and ten times the usual size.
 
-python benchmarks/cliffs.py [WORD]     # only the cases whose name has WORD
+python benchmarks/cliffs.py [PATTERN]     # only the cases whose name matches this regular expression
 
 Each case grows along its subjects, raters and categories in turn. The cases whose time grows most come first. Time is
 the processor's, and memory the peak that tracemalloc sees, which leaves out what Polars holds.
 """
 
-import contextlib
-import io
-import json
+import math
+import re
+import signal
 import sys
-import tempfile
 import time
 import tracemalloc
 import warnings
-from functools import partial
-from pathlib import Path
 
-import numpy as np
-import pandas as pd
-import polars as pl
+from cliffs_cases import CASES
 from study import print_header, print_row
 
 import agreekit as ak
-from agreekit.cli import main
 
-USUAL = {"subjects": 2000, "raters": 4, "categories": 4}
-SMALL = USUAL | {"subjects": 50}
-FOLDER = tempfile.TemporaryDirectory()
-
-
-def labels(subjects, raters, categories, gaps=0.1):
-    return ak.simulate.missing_completely_at_random(ak.simulate.guess_or_know(subjects, raters, categories), gaps)
+SMALL = {"subjects": 50, "raters": 4, "categories": 4}
+SUBJECTS = (500, 2_000, 5_000, 20_000, 50_000, 200_000)
+# Beside the time for a small input, so much more is needed for growth to show. Beyond the second, it shows anyway.
+TELLING_SECONDS, LONG_SECONDS = 0.02, 0.15
+MOST_SECONDS = 10
 
 
-def scores(subjects, raters, categories, gaps=0.1):
-    return ak.simulate.missing_completely_at_random(ak.simulate.latent_normal(subjects, raters), gaps)
+def give_up(*_):
+    raise TimeoutError
 
 
-def cells(make, **size):
-    return [
-        [None if np.isnan(label) else make(int(label), row) for label in own] for row, own in enumerate(labels(**size))
-    ]
+def seconds(make, job, size, runs=1):
+    """The least of some runs. NaN if agreekit refuses the input, and infinite past `MOST_SECONDS`."""
+    data, times = make(**size), []
+    try:
+        for _ in range(runs):
+            signal.alarm(MOST_SECONDS)
+            start = time.process_time()
+            job(data)
+            times.append(time.process_time() - start)
+            if sum(times) > 1:
+                break
+    except ak.AgreementError:
+        return math.nan
+    except TimeoutError:
+        return math.inf
+    finally:
+        signal.alarm(0)
+    return min(times)
 
 
-def frame(**size):
-    return pd.DataFrame(labels(**size)).rename(columns=lambda place: f"rater{place + 1}")
-
-
-def long(**size):
-    return frame(**size).rename_axis("subject").reset_index().melt("subject", var_name="rater", value_name="rating")
-
-
-def with_sites(**size):
-    return frame(**size).assign(site=lambda table: [f"site{row % 5}" for row in range(len(table))])
-
-
-def saved(extension, **size):
-    path, table = Path(FOLDER.name) / f"ratings.{extension}", frame(**size)
-    if extension == "json":
-        path.write_text(json.dumps(json.loads(table.to_json(orient="records"))))
-    else:
-        {"csv": table.to_csv, "xlsx": table.to_excel, "parquet": table.to_parquet}[extension](path, index=False)
-    return path
-
-
-def command(name, path):
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        if main([*name.split(), str(path), "--scale", "ordinal", "-o", f"{FOLDER.name}/out.html"]):
-            raise ak.AgreementError("The command stopped.")
-
-
-def kappa(data, method=None, **options):
-    return ak.kappa(data, weight="nominal", **options).confint(method=method)
-
-
-COMPLETE = partial(scores, gaps=0)
-COMMANDS = ("table", "inspect", "kappa", "krippendorff", "icc", "diagnose", "conflicts", "consensus", "report")
-CASES = {
-    "kappa": (labels, kappa),
-    "kappa, bootstrap": (labels, partial(kappa, method="bootstrap")),
-    "kappa, jackknife": (labels, partial(kappa, method="jackknife")),
-    "kappa, generalize": (labels, lambda x: ak.kappa(x, weight="nominal").confint(generalize=True)),
-    "krippendorff_alpha": (labels, partial(ak.krippendorff_alpha, level="ordinal")),
-    "krippendorff_alpha, sets": (partial(cells, lambda label, row: {label, 100 + row % 50}), ak.krippendorff_alpha),
-    "cronbach_alpha": (scores, ak.cronbach_alpha),
-    "icc": (COMPLETE, lambda x: ak.icc(x).confint()),
-    "icc, gaps": (scores, lambda x: ak.icc(x).confint()),
-    "bland_altman": (scores, lambda x: ak.bland_altman(x[:, :2]).confint()),
-    "kendall_w": (COMPLETE, ak.kendall_w),
-    "object_agreement": (partial(cells, lambda label, row: [(0, 5, str(label)), (9, 12, "x")]), ak.object_agreement),
-    "crosstab": (labels, lambda x: ak.crosstab(x[:, :2])),
-    "compare": (labels, lambda x: ak.compare([ak.kappa(part, weight="nominal") for part in (x[:, :2], x[:, 2:])])),
-    "diagnose": (labels, partial(ak.diagnose, weight="nominal")),
-    "judge": (labels, partial(ak.judge, judge="rater1", weight="nominal")),
-    "alt_test": (labels, partial(ak.alt_test, judge="rater1")),
-    "consensus": (labels, ak.consensus),
-    "conflicts": (labels, ak.conflicts),
-    "plan": (labels, partial(ak.plan, width=0.1, weight="nominal")),
-    "table, by": (with_sites, partial(ak.table, by="site")),
-    "from lists": (lambda **size: labels(**size).tolist(), kappa),
-    "from a dict": (lambda **size: frame(**size).to_dict("list"), kappa),
-    "from pandas": (frame, kappa),
-    "from Polars": (lambda **size: pl.from_pandas(frame(**size)), kappa),
-    "from a long table": (long, lambda table: kappa(ak.read(table))),
-    **{
-        f"from {kind}": (partial(saved, kind), lambda path: kappa(ak.read(path)))
-        for kind in ("csv", "xlsx", "json", "parquet")
-    },
-    **{f"agreekit {name}": (partial(saved, "csv"), partial(command, name)) for name in COMMANDS},
-}
-
-
-def seconds(job, data):
-    start = time.process_time()
-    job(data)
-    return time.process_time() - start
-
-
-def peak(job, data):
+def peak(make, job, size):
+    data = make(**size)
     tracemalloc.start()
     job(data)
     used = tracemalloc.get_traced_memory()[1]
@@ -126,30 +59,39 @@ def peak(job, data):
     return used
 
 
+def usual_size(make, job, small):
+    """The fewest subjects at which the fixed costs no longer hide the growth."""
+    enough = small + min(max(TELLING_SECONDS, 2 * small), LONG_SECONDS)
+    sizes = [SMALL | {"subjects": subjects} for subjects in SUBJECTS]
+    return next((size for size in sizes if seconds(make, job, size) > enough), sizes[-1])
+
+
 def measured(make, job):
-    """Seconds when small and when usual, the growth in time along each axis, and that of memory along the subjects."""
-    small = min(seconds(job, make(**SMALL)) for _ in range(2))
-    data = make(**USUAL)
-    usual, memory, growth = min(seconds(job, data) for _ in range(2)), peak(job, data), []
-    for axis, size in USUAL.items():
-        data = make(**USUAL | {axis: 10 * size})
-        try:
-            growth.append(seconds(job, data) / usual)
-        except ak.AgreementError:
-            growth.append(np.nan)
-        if axis == "subjects":
-            memory = peak(job, data) / memory
-    return small, usual, *growth, memory
+    """The usual subjects, the seconds when small and when usual, and the growth in time by axis and in memory."""
+    # The first run pays for the imports.
+    seconds(make, job, SMALL)
+    small = seconds(make, job, SMALL, runs=2)
+    size = usual_size(make, job, small)
+    usual, larger = seconds(make, job, size, runs=3), [size | {axis: 10 * size[axis]} for axis in size]
+    growth = [seconds(make, job, one, runs=2 if one is larger[0] else 1) / usual for one in larger]
+    memory = peak(make, job, larger[0]) / peak(make, job, size) if math.isfinite(growth[0]) else math.nan
+    return size["subjects"], small, usual, *growth, memory
+
+
+def in_words(figure):
+    return "stops" if math.isnan(figure) else f"over {MOST_SECONDS} s" if math.isinf(figure) else f"{figure:.1f}"
+
+
+def steepest(found):
+    return max((growth for growth in found[3:] if not math.isnan(growth)), default=0)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    found = {name: measured(*case) for name, case in CASES.items() if "".join(sys.argv[1:]) in name}
-    print_header("Case", "Small, ms", "Usual, ms", *(f"10 x {axis}" for axis in USUAL), "Memory at 10 x subjects")
-    for name, (small, usual, *growth) in sorted(found.items(), key=lambda item: -np.nanmax(item[1][2:])):
-        print_row(
-            name,
-            f"{1000 * small:.1f}",
-            f"{1000 * usual:.1f}",
-            *(f"{one:.1f}".replace("nan", "stops") for one in growth),
-        )
+    signal.signal(signal.SIGALRM, give_up)
+    found = {name: measured(*case) for name, case in CASES.items() if re.search("".join(sys.argv[1:]), name)}
+    axes = (f"10 x {axis}" for axis in SMALL)
+    print_header("Case", "Usual subjects", "Small, ms", "Usual, ms", *axes, "Memory at 10 x subjects")
+    for name in sorted(found, key=lambda name: -steepest(found[name])):
+        subjects, small, usual, *growth = found[name]
+        print_row(name, f"{subjects:,}", *map(in_words, (1000 * small, 1000 * usual, *growth)))

@@ -1,0 +1,131 @@
+"""Simulated input for cliffs.py. Each function takes the numbers of subjects, raters and categories."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+import agreekit as ak
+
+_FOLDER = tempfile.TemporaryDirectory()
+FOLDER = Path(_FOLDER.name)
+
+
+def labels(subjects, raters, categories, gaps=0.1):
+    return ak.simulate.missing_completely_at_random(ak.simulate.guess_or_know(subjects, raters, categories), gaps)
+
+
+def selected(subjects, raters, categories):
+    """Gaps that follow the first rater's ratings."""
+    return ak.simulate.missing_at_random(ak.simulate.guess_or_know(subjects, raters, categories))
+
+
+def scores(subjects, raters, categories, gaps=0.1):
+    return 10 + ak.simulate.missing_completely_at_random(ak.simulate.latent_normal(subjects, raters), gaps)
+
+
+def complete(**size):
+    return scores(**size, gaps=0)
+
+
+def pair(**size):
+    return labels(**size)[:, :2]
+
+
+def measured_pair(**size):
+    return scores(**size)[:, :2]
+
+
+def vectors(**size):
+    return np.stack([np.roll(labels(**size), feature, axis=0) for feature in range(3)], axis=2)
+
+
+def counts(**size):
+    return pd.DataFrame((labels(**size)[:, :, None] == np.arange(1, size["categories"] + 1)).sum(axis=1))
+
+
+def cross_table(**size):
+    return pd.crosstab(*pair(**size).T)
+
+
+def _cells(make, size):
+    rows = enumerate(labels(**size).tolist())
+    return [[None if np.isnan(label) else make(int(label), row) for label in own] for row, own in rows]
+
+
+def sets(**size):
+    return _cells(lambda label, row: {label, 100 + row % 50}, size)
+
+
+def large_sets(**size):
+    """Thirteen labels each, and hardly two subjects alike."""
+    shared = np.random.default_rng(0).random((size["subjects"], 60)).argsort(axis=1)[:, :12].tolist()
+    return _cells(lambda label, row: {100 + label, *shared[row]}, size)
+
+
+def spans(**size):
+    return _cells(lambda label, row: [(row % 997, row % 997 + 5, str(label)), (1009, 1012, "x")], size)
+
+
+def boxes(**size):
+    return _cells(lambda label, row: [(row % 997, label, 1000, 99, "car"), (0, 200, 9, 209, str(label))], size)
+
+
+def frame(source=labels, **size):
+    return pd.DataFrame(source(**size)).rename(columns=lambda place: f"rater{place + 1}")
+
+
+def words(**size):
+    return frame(**size).map("label {:g}".format, na_action="ignore")
+
+
+def long(source=labels, **size):
+    table = frame(source, **size).rename_axis("subject").reset_index()
+    return table.melt("subject", var_name="rater", value_name="rating").dropna()
+
+
+def crowd(source=labels, **size):
+    """Four ratings of each subject, from fifty times the raters."""
+    table, raters = long(source, **size | {"raters": 4}), 50 * size["raters"]
+    first = np.random.default_rng(0).integers(raters, size=(size["subjects"], 1))
+    who = first + np.random.default_rng(1).integers(1, raters // 4, (size["subjects"], 4)).cumsum(axis=1)
+    table["rater"] = who[table["subject"], table["rater"].str[-1].astype(int) - 1] % raters
+    return ak.Ratings.from_long(table, subject="subject", rater="rater", rating="rating")
+
+
+def sessions(**size):
+    first = long(scores, **size)
+    again = first.assign(rating=first["rating"] + np.random.default_rng(1).normal(0, 0.2, len(first)))
+    table = pd.concat([first.assign(session=1), again.assign(session=2)])
+    return ak.read(table, subject="subject", rater="rater", rating="rating", session="session")
+
+
+def with_sites(**size):
+    return frame(**size).assign(site=lambda table: [f"site{row % 5}" for row in range(len(table))])
+
+
+def saved(extension, make=frame, **size):
+    path, table = FOLDER / f"ratings.{extension}", pl.from_pandas(make(**size))
+    getattr(table, f"write_{'excel' if extension == 'xlsx' else extension}")(path)
+    return path
+
+
+def saved_spans(**size):
+    """As Prodigy exports them."""
+    path = FOLDER / "spans.jsonl"
+    tasks = [
+        {
+            "text": f"document {row}",
+            "_input_hash": row,
+            "_annotator_id": f"rater{rater}",
+            "answer": "accept",
+            "spans": [dict(zip(("start", "end", "label"), span, strict=True)) for span in cell],
+        }
+        for row, cells in enumerate(spans(**size))
+        for rater, cell in enumerate(cells)
+        if cell
+    ]
+    pl.DataFrame(tasks).write_ndjson(path)
+    return path
