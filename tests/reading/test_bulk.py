@@ -9,9 +9,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import agreekit as ak
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import Column, encode
 from agreekit.reading.formats.delimited import text_table
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.layout import Layout
@@ -71,3 +73,18 @@ def test_long_lists_of_measurements_give_what_an_array_gives() -> None:
     }
     found, expected = (ak.kappa(data, weight="quadratic", estimator="pairwise") for data in (lists, scores))
     assert found.estimate["Conger"] == pytest.approx(expected.estimate["Conger"], abs=1e-12)
+
+
+@given(
+    st.lists(
+        st.sampled_from([-300, -1, 0, 1, 2, 3, 7, 253, 254, 255, 256, 400, 1.5, np.nan, np.inf]), min_size=1, max_size=5
+    ),
+    st.sampled_from([0, 0, 1, -7, 10**6]),
+    st.sampled_from([np.float64, np.float32, np.int64, np.int32]),
+)
+def test_numbers_come_back_from_their_codes(pool, shift, kind):
+    values = np.random.default_rng(0).choice(np.array(pool, dtype=float) + shift, (7, 3))
+    values = (values if np.dtype(kind).kind == "f" else np.nan_to_num(values, posinf=9)).astype(kind)
+    codes, labels = encode(values)
+    np.testing.assert_array_equal(labels, np.unique(values[values == values]))
+    np.testing.assert_array_equal(np.append(labels, np.nan)[codes.T], values)

@@ -25,7 +25,8 @@ SAMPLED_LABELS = 2000
 # The types of a cell with several labels. Checks against a ready tuple take half the time.
 SEVERAL = (Listed, frozenset)
 
-_SMALL_RANGE = 254
+# The byte that marks a gap until the labels are known.
+_GAP = 255
 _FEW_LABELS = 10_000
 # Up to this many rows, the calls made for a column cost more than the work on its cells.
 _SHORT_COLUMN = 5000
@@ -229,27 +230,45 @@ def numeric_columns(names: Sequence[str], values: Array) -> list[Column]:
 
 def _encode_small_integers(values: Array) -> tuple[Ints, Array] | None:
     """The usual case, a few whole numbers, needs no sort."""
-    lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if not (
-        0 <= float(highest) - float(lowest) < _SMALL_RANGE and lowest == np.floor(lowest) and abs(float(lowest)) < 2**52
-    ):
+    offset, found = 0, _as_bytes(values, 0)
+    if found is None:
+        lowest = np.fmin.reduce(values, axis=None)
+        if not (float(lowest).is_integer() and 0 < abs(float(lowest)) < 2**52 and (found := _as_bytes(values, lowest))):
+            return None
+        offset = int(lowest)
+    codes, highest = found
+    # A search for a byte stops at the first, so it is far faster than counting.
+    cells = codes.tobytes()
+    used = [code for code in range(highest + 1) if code in cells]
+    if not used:
         return None
-    size = int(highest) - int(lowest) + 1
-    codes, used = np.empty(values.T.shape, dtype=np.uint8), np.zeros(size + 1, dtype=bool)
-    for rows in spans(len(values), values[0].size):
-        if values.dtype.kind == "f":
-            # fmin turns NaN into the code for a gap.
-            shifted = np.fmin(values[rows] - lowest if lowest else values[rows], size)
-            part = shifted.astype(np.uint8)
-            if (part != shifted).any():
-                return None
-        else:
-            part = (values[rows] - lowest).astype(np.uint8)
-        codes[..., rows] = part.T
-        if not used[:-1].all():
-            used[part] = True
-    column = Column("", codes, np.arange(int(lowest), int(highest) + 1)).keeping(used[:-1])
-    return column.codes, column.labels
+    if used[-1] - used[0] >= len(used):
+        places = np.full(_GAP + 1, len(used), dtype=np.uint8)
+        places[used] = np.arange(len(used))
+        codes = places[codes]
+    else:
+        if _GAP in cells:
+            codes -= (codes == _GAP).view(np.uint8) * np.uint8(_GAP - used[-1] - 1)
+        if used[0]:
+            codes -= np.uint8(used[0])
+    return codes, np.array(used) + offset
+
+
+def _as_bytes(values: Array, offset: Any) -> tuple[Ints, int] | None:
+    """The values less `offset`, with the axes reversed, and a bound on them. None unless each fits in a byte."""
+    codes, highest = np.empty(values.T.shape, dtype=np.uint8), 0
+    with np.errstate(invalid="ignore", over="ignore"):
+        for rows in spans(len(values), values.size // len(values)):
+            given = values[rows] - offset if offset else values[rows]
+            part = given.astype(np.uint8)
+            highest = max(highest, int(part.max()))
+            if unlike := np.count_nonzero(part != given):
+                gaps = np.isnan(given)
+                if np.count_nonzero(gaps) < unlike:
+                    return None
+                part |= gaps.view(np.uint8) * np.uint8(_GAP)
+            codes[..., rows] = part.T
+    return None if highest == _GAP else (codes, highest)
 
 
 def _encode_by_sorting(values: Array) -> tuple[Ints, Array]:

@@ -88,11 +88,10 @@ def _refuse_ticks(label: Any) -> None:
 
 def unsorted_measurements(array: Array) -> Labelled | None:
     """Subjects x raters of very many distinct numbers, which quadratic weights can use without sorting them."""
-    if (
-        type(array) is not np.ndarray
-        or array.dtype != np.float64
-        or len(np.unique(array.flat[: 2 * _MANY_VALUES])) < _MANY_VALUES
-    ):
+    if type(array) is not np.ndarray or array.dtype != np.float64 or array.size < _MANY_VALUES:
+        return None
+    # A glance spares a table of labels the longer look.
+    if any(len(np.unique(array.flat[: 2 * wanted])) < wanted for wanted in (_MANY_VALUES // 100, _MANY_VALUES)):
         return None
     cells = array.T.flatten()
     present = np.isfinite(cells)
