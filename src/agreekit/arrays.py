@@ -1,6 +1,7 @@
 """Array types and the few array operations that several layers share."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +17,23 @@ Array = NDArray[Any]
 CACHE_CELLS = 1 << 16
 
 
+@lru_cache(maxsize=64)
+def ones(length: int) -> Floats:
+    """So many weights of 1, which take no memory and which `are_equal` knows at a glance."""
+    return np.broadcast_to(1.0, length)
+
+
+def are_equal(weights: Floats) -> bool:
+    """Whether the weights are one number repeated, as those of `ones` are."""
+    return weights.strides == (0,) and len(weights) > 0
+
+
+def true_in_columns(cells: Bools) -> Ints:
+    counts: Ints = np.add.reduce(cells.view(np.uint8), axis=-2, dtype=code_type(cells.shape[-2]))
+    return counts
+
+
+@lru_cache(maxsize=1024)
 def code_type(largest: int) -> np.dtype[Any]:
     """The smallest type that holds 0..largest and mixes with signed integers without becoming a float."""
     return np.min_scalar_type(largest) if largest < 1 << 32 else np.dtype(np.int64)
@@ -74,16 +92,17 @@ def distinct_values(values: Array) -> tuple[Array, Ints]:
 
 def renumber(keys: Ints, key_count: int) -> tuple[Ints, Ints]:
     """The distinct keys in order, and each key's place among them. Keys lie in range(key_count)."""
-    if key_count > 4 * keys.size + 1024:
+    if key_count > 4 * keys.size + min(12 * keys.size + 1024, 4 * CACHE_CELLS):
         return distinct_values(keys)
     used = np.zeros(key_count, dtype=bool)
     parts, places = list(spans(len(keys))), np.empty(len(keys), dtype=np.intp)
     for span in parts:
         used[keys[span].astype(np.intp)] = True
-    numbers = np.cumsum(used) - 1
+    distinct, numbers = np.flatnonzero(used), np.empty(key_count, dtype=np.intp)
+    numbers[distinct] = np.arange(len(distinct))
     for span in parts:
         numbers.take(keys[span], out=places[span], mode="clip")
-    return np.flatnonzero(used), places
+    return distinct, places
 
 
 def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
@@ -106,13 +125,12 @@ def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
 
 
 def binned(bins: Ints, weights: Floats, size: int) -> Floats:
-    """The weights' sum in each bin. Equal weights, as `np.broadcast_to` makes them, cost nothing."""
+    """The weights' sum in each bin. Weights that `are_equal` cost nothing."""
     totals = np.zeros(size)
     for span in spans(len(bins), cells=max(CACHE_CELLS, size)):
-        equal = weights.strides == (0,)
         totals += (
             np.bincount(bins[span], minlength=size) * weights[0]
-            if equal
+            if are_equal(weights)
             else np.bincount(bins[span], weights[span], size)
         )
     return totals
@@ -120,7 +138,8 @@ def binned(bins: Ints, weights: Floats, size: int) -> Floats:
 
 def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:
     """Elementwise top / bottom, and `otherwise` where bottom is not positive."""
-    out = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=float)
+    out = np.empty(np.broadcast(top, bottom).shape)
+    out.fill(otherwise)
     np.divide(top, bottom, out=out, where=np.greater(bottom, 0))
     return out
 

@@ -13,7 +13,8 @@ from statsmodels.stats import inter_rater
 
 import agreekit as ak
 from agreekit.arrays import distinct_values
-from agreekit.data import store
+from agreekit.data import sets, store
+from agreekit.data.bundles import can_bundle
 from agreekit.data.scale import Scale
 from agreekit.estimators import ESTIMATORS
 from agreekit.kernels.weights import WEIGHTS, make_kernel
@@ -245,6 +246,22 @@ def test_unsorted_measurements_equal_sorted_ones(options):
 def test_the_shortcuts_for_long_tables_change_nothing(estimator):
     x = oracle.random_ratings(0, 100, 11, [1, 2, 4], 0.2)
     long, short = (ak.kappa(table, estimator=estimator) for table in (np.tile(x, (400, 1)), x))
-    assert long.evidence.sample.ratings.store.bundles
+    assert all(can_bundle(long.evidence.sample.ratings.store, g) for g in (1, 2))
     assert long.estimate == pytest.approx(short.estimate)
     assert long.influence[-100:] == pytest.approx(short.influence)
+
+
+@pytest.mark.parametrize(("raters", "labels", "g"), [(3, 2, 2), (7, 2, 3), (9, 3, 3), (11, 5, 2), (5, 8, 2)])
+def test_sums_over_bundled_raters_equal_those_over_each_set(raters, labels, g):
+    x = oracle.random_ratings(raters, 80, raters, list(range(labels)), 0.25)
+    short, long = (ak.Ratings.from_wide(table).store for table in (x, np.tile(x, (500, 1))))
+    assert can_bundle(long, g)
+    assert not can_bundle(short, g)
+    weights = np.random.default_rng(0).random(comb(raters, g))
+
+    def spread(members):
+        return np.ptp(members, axis=0)
+
+    assert sets.sum_by_set(long, g, spread) == pytest.approx(500 * sets.sum_by_set(short, g, spread))
+    by_row = sets.sum_by_row(long, g, spread, weights)
+    assert by_row == pytest.approx(np.tile(sets.sum_by_row(short, g, spread, weights), 500))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from agreekit.arrays import Array, Bools, Floats, Ints, distinct_values
+from agreekit.arrays import Array, Bools, Floats, Ints, distinct_values, ones
 from agreekit.data.labels import loose_key
 from agreekit.data.scale import Scale, Values, declared_scale, with_values
 from agreekit.data.store import Store
@@ -163,7 +163,8 @@ class Ratings:
         return sentences(self.notices)
 
     def noting(self, notices: Iterable[Notice]) -> Self:
-        return replace(self, notices=(*self.notices, *notices))
+        added = tuple(notices)
+        return replace(self, notices=(*self.notices, *added)) if added else self
 
     def take(self, keep: Bools) -> Self:
         if keep.all():
@@ -171,6 +172,8 @@ class Ratings:
         return replace(self, stores=tuple(store.take(keep) for store in self.stores), identity=self.identity.take(keep))
 
     def without_empty_rows(self) -> Self:
+        if any(store.size_range[0] for store in self.stores):
+            return self
         rated = np.any([store.sizes > 0 for store in self.stores], axis=0)
         if not rated.any():
             raise AgreementError("There are no ratings: every cell is empty or missing.")
@@ -232,9 +235,7 @@ class Ratings:
         row, who, code, session = (values[kept] for values in (row, who, code, session))
         subject = np.unique(identity.subjects, return_inverse=True)[1][row]
         _, example, unit = np.unique(subject * len(self.raters) + who, return_index=True, return_inverse=True)
-        store = Store.from_entries(
-            unit, session, code, np.broadcast_to(1.0, len(example)), self.scale.size, tuple(sessions.tolist())
-        )
+        store = Store.from_entries(unit, session, code, ones(len(example)), self.scale.size, tuple(sessions.tolist()))
         subjects = identity.subjects[row[example]]
         ids = np.char.add(np.char.add(subjects, " / "), np.array(self.raters)[who[example]])
         clusters = identity.clusters[row[example]]

@@ -5,7 +5,8 @@ from math import comb
 
 import numpy as np
 
-from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, pack, spans
+from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, binned, pack, spans
+from agreekit.data.bundles import bundles, can_bundle
 from agreekit.data.combinatorics import rank, subsets, unrank
 from agreekit.data.store import Store
 from agreekit.progress import progress
@@ -38,6 +39,10 @@ def sum_by_set(store: Store, g: int, function: OfCodes) -> Floats:
                 pairs[panel, : panel.stop] += left[panel] @ right[: panel.stop].T
         return pairs[_below_diagonal(raters)]
     totals = np.zeros(comb(raters, g))
+    if can_bundle(store, g):
+        for packed, numbers, values in _bundled(store, g, function):
+            totals[numbers] = values @ binned(packed, store.frequency, values.shape[1])
+        return totals
     for visited, numbers, values in _visits(store, g, function):
         frequency = np.ascontiguousarray(store.frequency[visited])
         if numbers.shape[1] == 1:
@@ -58,6 +63,12 @@ def sum_by_row(store: Store, g: int, function: OfCodes, set_weights: Floats) -> 
             for panel in spans(raters, cells=_PANEL):
                 earlier = pairs[panel, : panel.stop] @ right[: panel.stop]
                 totals[rows] += np.einsum("rcn,rcn->n", own[panel], earlier.reshape(own[panel].shape))
+        return totals
+    if can_bundle(store, g):
+        for packed, numbers, values in _bundled(store, g, function):
+            by_code = set_weights[numbers] @ values
+            for rows in spans(store.rows):
+                totals[rows] += by_code.take(packed[rows], mode="clip")
         return totals
     for visited, numbers, values in _visits(store, g, function):
         weights = set_weights[numbers]
@@ -101,6 +112,23 @@ def _visits(store: Store, g: int, function: OfCodes) -> Iterator[tuple[slice | I
                     numbers = rank(part.raters[slots], len(store.names)) if shared is None else shared[span]
                     yield part.rows, numbers, values
                     advance(values.size)
+
+
+def _bundled(store: Store, g: int, function: OfCodes) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Each row's code in a bundle, the sets in it that no earlier one had, and their values (sets x codes)."""
+    base, visits = store.categories + 1, set_visits(store, g)
+    evaluate, is_new = _zero_at_gaps(function, store.categories, g, visits), np.ones(visits // store.rows, dtype=bool)
+    by_width: dict[int, Floats] = {}
+    with progress("Comparing raters", len(is_new)) as advance:
+        for raters, packed in bundles(store, g):
+            width, members = len(raters), subsets(len(raters), g)
+            if width not in by_width:
+                by_width[width] = evaluate(np.indices((base,) * width, dtype=np.int32).reshape(width, -1)[members])
+            numbers = rank(raters[members], len(store.names))
+            own = is_new[numbers]
+            is_new[numbers] = False
+            yield packed, numbers[own], by_width[width][own]
+            advance(int(np.count_nonzero(own)))
 
 
 def _zero_at_gaps(function: OfCodes, categories: int, g: int, visits: int) -> Callable[[Ints], Floats]:

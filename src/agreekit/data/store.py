@@ -1,6 +1,5 @@
 """Who gave which category code to which row: the one layout that every estimator reads."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,22 +12,21 @@ from agreekit.arrays import (
     Bools,
     Floats,
     Ints,
+    are_equal,
     binned,
     code_type,
     distinct_columns,
-    pack,
+    ones,
     runs,
     spans,
+    true_in_columns,
 )
 
 # A grid with up to this many cells per rating is smaller and faster than a list of ratings.
 _DENSE_CELLS_PER_RATING = 4
-_BUNDLE_CODES = 8192
 _MANY_COUNTS = 50
 # Finding the equal ones among so few rows takes longer than working on each.
 FEW_ROWS = 100
-
-Bundles = list[tuple[Ints, Ints]]
 
 
 @dataclass(frozen=True)
@@ -89,13 +87,13 @@ class Store:
         """From codes laid out raters x rows."""
         rows = codes.shape[1]
         block = Block(slice(0, rows), codes, np.arange(len(codes))[:, None])
-        return cls((block,), np.broadcast_to(1.0, rows) if frequency is None else frequency, categories, raters)
+        return cls((block,), ones(rows) if frequency is None else frequency, categories, raters)
 
     @classmethod
     def from_counts(cls, counts: Ints, frequency: Floats | None = None) -> "Store":
         """From counts laid out categories x rows."""
         categories, rows = counts.shape
-        frequency = np.broadcast_to(1.0, rows) if frequency is None else frequency
+        frequency = ones(rows) if frequency is None else frequency
         if categories > _MANY_COUNTS:
             sizes = counts.sum(axis=0, dtype=np.int64)
             if 0 < _DENSE_CELLS_PER_RATING * sizes.max(initial=0) < categories:
@@ -141,12 +139,13 @@ class Store:
 
     def total(self, values: Array) -> float:
         """The sum over subjects of one value per row."""
-        equal = self.frequency.strides == (0,)
-        return float(values.sum() * self.frequency[0] if equal and self.rows else self.frequency @ values)
+        if not are_equal(self.frequency):
+            return float(self.frequency @ values)
+        return float((np.count_nonzero(values) if values.dtype == bool else values.sum()) * self.frequency[0])
 
     @cached_property
     def subjects(self) -> float:
-        return float(self.frequency.sum())
+        return float(self.rows * self.frequency[0] if are_equal(self.frequency) else self.frequency.sum())
 
     @cached_property
     def sizes(self) -> Ints:
@@ -154,29 +153,34 @@ class Store:
         sizes = np.zeros(self.rows, dtype=np.int64)
         for block in self.blocks:
             if block.counts is None:
-                sizes[block.rows] = (block.codes < self.categories).sum(axis=0, dtype=code_type(block.slots))
+                sizes[block.rows] = true_in_columns(block.codes < self.categories)
             else:
                 sizes[block.rows] = block.counts.sum(axis=0)
         return sizes
 
     @cached_property
+    def size_range(self) -> tuple[int, int]:
+        """The fewest and the most ratings in a row."""
+        return (int(self.sizes.min()), int(self.sizes.max())) if self.rows else (0, 0)
+
+    @cached_property
+    def stored_ratings(self) -> int:
+        """The ratings in all rows, however many subjects each row stands for."""
+        return int(self.sizes.sum())
+
+    @cached_property
     def full_size(self) -> int:
         """The number of ratings in a row without gaps."""
-        return len(self.raters) if self.raters is not None else int(self.sizes.max(initial=0))
+        return len(self.raters) if self.raters is not None else self.size_range[1]
 
     @cached_property
     def complete(self) -> bool:
-        return bool(self.sizes.min() == self.full_size)
+        return self.size_range[0] == self.full_size
 
     @cached_property
-    def bundles(self) -> Bundles:
-        """For a long grid, several raters' codes packed into one, so that a sum over raters takes a few passes."""
-        block, base = self.blocks[0], self.categories + 1
-        size = int(math.log(_BUNDLE_CODES, base))
-        if size < 2 or self.rows < 4 * _BUNDLE_CODES or not self.is_grid:
-            return []
-        groups = np.array_split(np.arange(block.slots), -(-block.slots // size))
-        return [(slots, pack(block.codes[slots[0] : slots[-1] + 1], base)) for slots in groups]
+    def packed_by_size(self) -> dict[int, list[tuple[Ints, Ints]]]:
+        """Groups of so many raters with their packed codes, which `bundles` makes and keeps here."""
+        return {}
 
     @cached_property
     def shared_by_size(self) -> dict[int, Floats]:
@@ -221,7 +225,7 @@ class Store:
         grid[rater, row] = code
         return grid
 
-    @property
+    @cached_property
     def is_grid(self) -> bool:
         block = self.blocks[0]
         return block.raters.shape == (len(self.raters or ()), 1) and block.length == self.rows
@@ -242,7 +246,7 @@ class Store:
         return replace(
             self,
             blocks=tuple(blocks),
-            frequency=self.frequency[:kept] if self.frequency.strides == (0,) else self.frequency[keep],
+            frequency=self.frequency[:kept] if are_equal(self.frequency) else self.frequency[keep],
         )
 
     def reweighted(self, frequency: Floats) -> "Store":

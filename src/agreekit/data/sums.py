@@ -7,8 +7,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, binned, code_type, distinct_columns, spans
-from agreekit.data.store import FEW_ROWS, Block, Bundles, Store
+from agreekit.arrays import (
+    CACHE_CELLS,
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    are_equal,
+    binned,
+    code_type,
+    distinct_columns,
+    spans,
+    true_in_columns,
+)
+from agreekit.data.bundles import bundles, can_bundle
+from agreekit.data.store import FEW_ROWS, Block, Store
 from agreekit.notices import Remedy
 
 if TYPE_CHECKING:
@@ -29,8 +42,8 @@ def tally(store: Store, weights: Floats, by_rater: bool) -> Floats:
         "Rounded scores need less room.",
         _WITHOUT_RATERS,
     )
-    if bundles := store.bundles:
-        return _tally_bundles(bundles, weights, stride, by_rater)
+    if can_bundle(store, 1):
+        return _tally_bundles(store, weights, stride, by_rater)
     totals = np.zeros(groups * stride)
     for part in store.parts(max(CACHE_CELLS, len(totals))):
         cells = part.codes + part.raters * stride if by_rater else part.codes
@@ -43,8 +56,8 @@ def add_up(store: Store, table: Floats) -> Floats:
     """Each row's sum of table[rater, code] over its ratings. A table with one row serves every rater."""
     padded = np.zeros((len(table), store.categories + 1))
     padded[:, :-1] = table
-    if bundles := store.bundles:
-        return _add_up_bundles(bundles, np.broadcast_to(padded, (store.blocks[0].slots, padded.shape[1])))
+    if can_bundle(store, 1):
+        return _add_up_bundles(store, np.broadcast_to(padded, (store.blocks[0].slots, padded.shape[1])))
     totals = np.zeros(store.rows)
     for part in store.parts():
         cells = part.codes + part.raters * (store.categories + 1) if len(table) > 1 else part.codes
@@ -53,20 +66,20 @@ def add_up(store: Store, table: Floats) -> Floats:
     return totals
 
 
-def _tally_bundles(bundles: Bundles, weights: Floats, stride: int, by_rater: bool) -> Floats:
+def _tally_bundles(store: Store, weights: Floats, stride: int, by_rater: bool) -> Floats:
     totals = []
-    for slots, packed in bundles:
+    for slots, packed in bundles(store, 1):
         joint = binned(packed, weights, stride ** len(slots)).reshape((stride,) * len(slots))
         totals += [joint.sum(axis=tuple(set(range(joint.ndim)) - {axis})) for axis in range(joint.ndim)]
     by_slot = np.array(totals)[:, :-1]
     return by_slot if by_rater else by_slot.sum(axis=0, keepdims=True)
 
 
-def _add_up_bundles(bundles: Bundles, table: Floats) -> Floats:
-    totals = np.zeros(len(bundles[0][1]))
-    joint = [reduce(np.add.outer, table[slots]).ravel() for slots, _ in bundles]
+def _add_up_bundles(store: Store, table: Floats) -> Floats:
+    totals = np.zeros(store.rows)
+    joint = [(reduce(np.add.outer, table[slots]).ravel(), packed) for slots, packed in bundles(store, 1)]
     for rows in spans(len(totals)):
-        for values, (_, packed) in zip(joint, bundles, strict=True):
+        for values, packed in joint:
             totals[rows] += values.take(packed[rows], mode="clip")
     return totals
 
@@ -104,7 +117,7 @@ def binned_cells(cells: Ints, amounts: Floats, bins: int) -> Array:
     if cells.shape[1] != amounts.shape[-1]:
         cells = np.broadcast_to(cells, (len(cells), amounts.shape[-1]))
     if amounts.ndim == 1:
-        if amounts.strides == (0,) and len(amounts):
+        if are_equal(amounts):
             return np.bincount(cells.ravel(), minlength=bins) * float(amounts[0])
         amounts = amounts[None].repeat(len(cells), axis=0)
     return np.bincount(cells.ravel(), amounts.ravel(), bins)
@@ -134,7 +147,7 @@ def as_distinct_counts(store: Store) -> tuple[Store, Ints] | None:
     """The distinct count vectors with their frequencies, and each row's, if the scale is short enough to pay."""
     if store.categories > _FEW_CATEGORIES or store.rows < 1000:
         return None
-    counts = np.zeros((store.categories, store.rows), dtype=code_type(int(store.sizes.max())))
+    counts = np.zeros((store.categories, store.rows), dtype=code_type(store.size_range[1]))
     for block in store.blocks:
         counts[:, block.rows] = category_counts(block, store.categories)
     return Store.from_counts(counts, store.frequency).distinct()
@@ -155,7 +168,9 @@ def _row_counts(store: Store, needs_counts: bool) -> Iterator[tuple[slice | Ints
                 )
         else:
             counts = category_counts(block, store.categories)
-            example, kind = distinct_columns(counts) if block.length > FEW_ROWS else (slice(None), slice(None))
+            # Rows that stand for several subjects have been merged already.
+            may_repeat = block.length > FEW_ROWS and (block.counts is None or are_equal(store.frequency))
+            example, kind = distinct_columns(counts) if may_repeat else (slice(None), slice(None))
             yield block.rows, np.arange(store.categories)[:, None], counts[:, example].astype(np.int64), kind
 
 
@@ -165,7 +180,7 @@ def category_counts(block: Block, categories: int) -> Ints:
         small = np.empty((categories, block.length), dtype=code_type(block.slots))
         codes = np.arange(categories, dtype=code_type(categories))[:, None, None]
         for span in spans(categories, block.codes.size):
-            (block.codes == codes[span]).sum(axis=1, dtype=small.dtype, out=small[span])
+            small[span] = true_in_columns(block.codes == codes[span])
         return small
     counts = np.zeros((categories + 1, block.length), dtype=np.int64)
     for code, times in zip(block.codes[:, 0].tolist(), block.counts, strict=True):

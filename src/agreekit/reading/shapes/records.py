@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from agreekit.arrays import Array, Bools, Ints, renumber
+from agreekit.arrays import Array, Bools, Ints, ones, renumber
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.scale import Scale
 from agreekit.data.store import Store
@@ -66,7 +66,7 @@ class Records:
         return Ratings(stores, self.scale, identity, features, tuple(notices)).on_used_labels()
 
     def _stores(self, rows: Ints, row: Ints, size: int) -> tuple[tuple[str, ...] | None, tuple[Store, ...]]:
-        keys, codes, frequency = self.keys, self.codes[rows], np.broadcast_to(1.0, size)
+        keys, codes, frequency = self.keys, self.codes[rows], ones(size)
         if keys.rater is None:
             order = np.argsort(row, kind="stable")
             turn = np.arange(len(row)) - np.searchsorted(row[order], row[order])
