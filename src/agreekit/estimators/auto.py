@@ -20,7 +20,7 @@ _MODELLED_RATINGS = 300_000
 
 def choose(stores: tuple[Store, ...], g: int) -> tuple[Estimator, tuple[Notice, ...]]:
     """ipw, unless the raters' overlap is too thin for it in some feature; then fleiss_cuzick, with a note."""
-    choices = (_choose(store, g) for store in stores if store.sizes.any())
+    choices = (_choose(store, g) for store in stores if store.size_range[1])
     return next((choice for choice in choices if not isinstance(choice[0], IPW)), (IPW(), ()))
 
 
@@ -31,7 +31,7 @@ def _choose(store: Store, g: int) -> tuple[Estimator, tuple[Notice, ...]]:
         return IPW(), ()
     informative = subjects_with(store, g)
     remedies = [Remedy("For Conger's kappa, pick raters who overlap with", raters=...)]
-    if store.sizes.sum() <= _MODELLED_RATINGS:
+    if store.stored_ratings <= _MODELLED_RATINGS:
         lead = "Or fill the gaps from a model, in which every rater counts alike however little they rated, with"
         remedies += [Remedy(lead, estimator=name) for name in ("latent_class", "nt_fiml_cs")]
     try:

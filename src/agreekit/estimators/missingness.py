@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, distinct_columns, ratio
+from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, distinct_columns, ratio, true_in_columns
 from agreekit.data import sets
 from agreekit.data.store import Block, Store
-from agreekit.data.sums import binned_cells
+from agreekit.data.sums import as_distinct_counts, binned_cells
 from agreekit.errors import NotIdentifiedError
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, subject_disagreement
-from agreekit.estimators.selection import find_selection, seeded_sample
+from agreekit.estimators.selection import find_selection
+from agreekit.estimators.tested import Tested
 from agreekit.kernels.base import Loss
 from agreekit.notices import Notice, Remedy, warning
 from agreekit.text import count, quote
@@ -24,7 +25,6 @@ _ENOUGH_AGREED = 10
 _CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
 _MOST_RATERS_MATCHED = 40
 _OWN_MEAN_FROM = 5
-_PAIRS_TESTED = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ def check_gaps(
         return Gaps()
     likelihood = estimator is not None and estimator.likelihood
     finding, selection = tie_breaker(store), None
+    tested = Tested.of(store, clusters)
     if finding is None:
-        selection = find_selection(store, np.asarray(labels) if task.measurements else None, clusters)
+        selection = find_selection(tested, np.asarray(labels) if task.measurements else None)
     if selection is not None and selection.unchecked is not None:
         code, subjects = selection.unchecked
         finding = warning(
@@ -66,7 +67,7 @@ def check_gaps(
         return Gaps((replace(finding, sentence=f"This estimate is biased. {finding.sentence}"),))
     if likelihood:
         return Gaps()
-    dependence = _dependence(store, loss, clusters)
+    dependence = _dependence(tested, loss)
     if dependence is not None and dependence.p_value >= _SUSPICIOUS:
         dependence = None
     if dependence is None and selection is None:
@@ -98,13 +99,13 @@ def check_gaps(
 
 def _others_agree(part: Block, categories: int) -> tuple[Array, Array, Array]:
     """Per row its size and whether it is unanimous; per cell whether it is a rating beside two or more that agree."""
-    codes, small = part.codes, code_type(part.slots)
+    codes = part.codes
     rated = codes < categories
-    size = rated.sum(axis=0, dtype=small)
+    size = true_in_columns(rated)
     is_lowest, is_highest = codes == codes.min(axis=0), codes == (codes * rated).max(axis=0)
-    lowest, highest = is_lowest.sum(axis=0, dtype=small), is_highest.sum(axis=0, dtype=small)
+    lowest, highest = true_in_columns(is_lowest), true_in_columns(is_highest)
     unanimous = lowest == size
-    lone = (is_lowest & ~unanimous & (highest == size - 1)) | (is_highest & ~unanimous & (lowest == size - 1))
+    lone = (is_lowest & (highest + 1 == size)) | (is_highest & (lowest + 1 == size))
     return size, unanimous, rated & (size > 2) & (unanimous | lone)
 
 
@@ -114,7 +115,7 @@ def tie_breaker(store: Store) -> Notice | None:
         return None
     raters = len(store.raters)
     agreed, beside_two, unanimous = np.zeros(raters), np.zeros(raters), np.zeros(store.rows, dtype=bool)
-    for part in store.parts(CACHE_CELLS // 4):
+    for part in store.parts(CACHE_CELLS // 8):
         size, unanimous[part.rows], others_agree = _others_agree(part, store.categories)
         for totals, cells in ((agreed, others_agree), (beside_two, (part.codes < store.categories) & (size > 2))):
             totals += binned_cells(part.raters, cells * store.frequency[part.rows], raters)
@@ -188,36 +189,32 @@ class _Dependence:
         return math.erfc(abs(self.score) / math.sqrt(2))
 
 
-def _dependence(store: Store, loss: Loss, clusters: Ints | None) -> _Dependence | None:
+def _dependence(tested: Tested, loss: Loss) -> _Dependence | None:
     """A score test of a subject's disagreement against its number of ratings."""
-    store, kept = seeded_sample(store, _affordable_share(store))
-    clusters = None if clusters is None else clusters[kept]
+    store, clusters = tested.store, tested.clusters
     # Subjects with one rating get no weight, rather than a store without them, which would count its pairs anew.
-    sizes = store.sizes
-    compared = sizes[sizes > 1]
-    if not len(compared) or (least := compared.min()) == compared.max():
+    sizes, is_compared = store.sizes, store.sizes > 1
+    if (least := sizes[is_compared].min(initial=store.size_range[1])) == store.size_range[1]:
         return None
-    frequency, fewest = store.frequency * (sizes > 1), sizes == least
-    shares = frequency / frequency.sum()
-    raw = subject_disagreement(store, loss)
+    frequency = store.frequency * is_compared
+    subjects = frequency.sum()
+    counts, counted_row = as_distinct_counts(store) or (store, slice(None))
+    raw = subject_disagreement(counts, loss)[counted_row]
     excess = raw - _usual_disagreement(store, loss)
-    extra = sizes - shares @ sizes
-    terms = extra * (excess - shares @ excess)
-    robust = frequency @ terms**2 if clusters is None else (np.bincount(clusters, frequency * terms) ** 2).sum()
+    extra = sizes - frequency @ sizes / subjects
+    weighted = frequency * extra
+    centred = excess - frequency @ excess / subjects
+    terms = weighted * centred
+    robust = terms @ (extra * centred) if clusters is None else (np.bincount(clusters, terms) ** 2).sum()
     # Where disagreement is rare, a group of subjects often shows none, and the robust variance is then far too small.
-    squared = loss.squared()
-    pair_variance = shares @ (raw if squared is loss else subject_disagreement(store, squared)) - (shares @ raw) ** 2
-    variance = max(robust, pair_variance * (frequency @ (extra**2 * 2 / sizes)))
+    squared, total = loss.squared(), frequency @ raw
+    squares = total if squared is loss else counts.total(subject_disagreement(counts, squared))
+    variance = max(robust, (squares / subjects - (total / subjects) ** 2) * 2 * (weighted @ (extra / sizes)))
     if variance < 1e-20:
         return None
-    means = (float(group @ raw / group.sum()) for group in (shares * fewest, shares * ~fewest))
-    return _Dependence(float(frequency @ terms) / math.sqrt(variance), *means)
-
-
-def _affordable_share(store: Store) -> float:
-    """A share of the subjects that is cheap to test and still ample."""
-    pairs = sets.set_visits(store, 2)
-    return max(_PAIRS_TESTED, min(2000 * pairs / store.rows, 50 * _PAIRS_TESTED)) / max(pairs, 1)
+    fewest = frequency * (sizes == least)
+    means = (float(group @ raw / group.sum()) for group in (fewest, frequency - fewest))
+    return _Dependence(float(terms.sum()) / math.sqrt(variance), *means)
 
 
 def _usual_disagreement(store: Store, loss: Loss) -> Floats | float:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, ratio
+from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, ratio
 from agreekit.data.store import Store
 from agreekit.data.sums import binned_cells
+from agreekit.estimators.tested import Tested
 
 _ENOUGH = 10
 _CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
-# Larger tables are sampled: a dependence too weak to show in this many ratings hardly moves an estimate.
-_LABELS_TESTED, _SCORES_TESTED = 200_000, 50_000
+# Scores have to be ranked, so fewer of them are tested than of labels.
+_SCORES_TESTED = 50_000
 
 
 @dataclass(frozen=True)
@@ -25,45 +26,33 @@ class Selection:
     unchecked: tuple[int, float] | None = None
 
 
-def seeded_sample(store: Store, share: float) -> tuple[Store, Bools]:
-    """A seeded share of the subjects that have a rating, and the rows that they come from."""
-    kept = store.sizes > 0
-    if share >= 1:
-        return store.take(kept), kept
-    generator = np.random.default_rng(0)
-    if store.subjects == store.rows:
-        kept &= generator.random(store.rows, dtype=np.float32) < share
-        return store.take(kept), kept
-    frequency = np.asarray(generator.binomial(store.frequency.astype(np.int64), share) * kept, dtype=float)
-    return store.reweighted(frequency), frequency > 0
-
-
-def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -> Selection | None:
+def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
     """The rater with the strongest dependence, if it is clear. `scores` are given for measurements."""
-    if store.raters is None or store.sizes.min() == store.sizes.max():
+    whole = tested.whole
+    if whole.raters is None or whole.size_range[0] == whole.size_range[1]:
         return None
-    share = (_LABELS_TESTED if scores is None else _SCORES_TESTED) / store.sizes.sum()
-    sample, kept = seeded_sample(store, share)
-    if not sample.rows:
+    if scores is not None and tested.store.rows:
+        tested = tested.sampled(_SCORES_TESTED / tested.store.stored_ratings)
+    if not tested.store.rows:
         return None
-    given = _Given.of(sample)
+    given = _Given.of(tested.store)
     found = _unchecked(given) if scores is None else None
-    if found and share < 1:
+    if found and tested.store is not whole:
         # A label that nobody else rated in the sample may have been rated outside it.
-        found = _unchecked(_Given.of(store))
+        found = _unchecked(_Given.of(whole))
     if found:
         return found
     explained, total, between, within = _by_label(given) if scores is None else _by_rank(given, scores)
-    tested = (between > 0) & (within > 0)
-    chi_square = tested * within * explained / np.maximum(total - explained, 1e-12 * total + 1e-300)
-    if clusters is not None:
-        chi_square /= _design_effect(sample, clusters[kept])
+    testable = (between > 0) & (within > 0)
+    chi_square = testable * within * explained / np.maximum(total - explained, 1e-12 * total + 1e-300)
+    if tested.clusters is not None:
+        chi_square /= _design_effect(tested.store, tested.clusters)
     # Nothing under this bound reaches p < 0.001, which spares most runs the import.
     bound = between + 3 * np.sqrt(2 * np.maximum(between, 0)) + 5
-    if not (tested & (chi_square > bound)).any():
+    if not (testable & (chi_square > bound)).any():
         return None
-    tested &= _varies(given)
-    large = np.flatnonzero(tested & (chi_square > bound))
+    testable &= _varies(given)
+    large = np.flatnonzero(testable & (chi_square > bound))
     if len(large) and scores is None:
         large = large[(_likelihood_ratio(given) > bound)[large]]
     if not len(large):
@@ -71,10 +60,10 @@ def find_selection(store: Store, scores: Floats | None, clusters: Ints | None) -
     from scipy.special import fdtrc
 
     p_values = fdtrc(between[large], within[large], chi_square[large] / between[large])
-    if p_values.min() * tested.sum() * (1 if scores is None else 2) >= _SUSPICIOUS:
+    if p_values.min() * testable.sum() * (1 if scores is None else 2) >= _SUSPICIOUS:
         return None
     rater = large[np.lexsort((-chi_square[large], p_values))[0]]
-    return Selection(store.names[rater], float(chi_square[rater]))
+    return Selection(whole.names[rater], float(chi_square[rater]))
 
 
 @dataclass(frozen=True)
@@ -90,27 +79,42 @@ class _Given:
     cell: Ints
     cell_rater: Ints
     cell_code: Ints
+    # How many ratings each combination has.
+    times: Floats
 
     @classmethod
     def of(cls, store: Store) -> "_Given":
-        shape = len(store.names), store.categories + 1, int(store.sizes.max()) + 1
-        if (bins := math.prod(shape)) > store.sizes.sum():
+        shape = len(store.names), store.categories + 1, store.size_range[1] + 1
+        if (bins := math.prod(shape)) > store.stored_ratings:
             row, rater, code = store.entries()
             size, weight = store.sizes[row], store.frequency[row]
         else:
-            times = np.zeros(bins)
+            times, small = np.zeros(bins), code_type(bins)
             for part in store.parts(max(CACHE_CELLS, bins)):
-                keys = (part.raters.astype(np.intp) * shape[1] + part.codes) * shape[2] + store.sizes[part.rows]
+                keys = (part.raters.astype(small) * shape[1] + part.codes) * shape[2] + store.sizes[part.rows].astype(
+                    small
+                )
                 times += binned_cells(keys, store.frequency[part.rows], bins)
             table = times.reshape(shape)[:, :-1]
             rater, code, size = table.nonzero()
             weight = table[rater, code, size]
-        return cls(store.names, rater, code, size - 1, weight, *_cells(rater, code, store.categories))
+        cell, cell_rater, cell_code = _cells(rater, code, store.categories)
+        return cls(
+            store.names,
+            rater,
+            code,
+            size - 1,
+            weight,
+            cell,
+            cell_rater,
+            cell_code,
+            _sums(cell, weight, len(cell_rater)),
+        )
 
     def by_rater(self, values: Array) -> Floats:
         return _sums(self.rater, self.weight * values, len(self.names))
 
-    def by_cell(self, values: Array | float) -> Floats:
+    def by_cell(self, values: Array) -> Floats:
         return _sums(self.cell, self.weight * values, len(self.cell_rater))
 
     def over_cells(self, values: Array) -> Floats:
@@ -124,11 +128,11 @@ def _sums(group: Ints, values: Array, groups: int) -> Floats:
 def _cells(rater: Ints, code: Ints, codes: int) -> tuple[Ints, Ints, Ints]:
     """Number the combinations in order. Unused ones are kept where that is cheaper than sorting."""
     key = rater.astype(np.int64) * codes + code
-    if key.max() < 4 * len(key):
-        keys = np.arange(key.max() + 1)
+    if (largest := int(key.max())) < 4 * len(key):
+        keys = np.arange(largest + 1)
     else:
         keys, key = np.unique(key, return_inverse=True)
-    return key, keys // codes, keys % codes
+    return key, *np.divmod(keys, codes)
 
 
 def _varies(given: _Given) -> Array:
@@ -141,12 +145,12 @@ def _varies(given: _Given) -> Array:
 
 def _by_label(given: _Given) -> tuple[Floats, Floats, Floats, Floats]:
     """Each rater's analysis of variance: the explained and total sums of squares, and the degrees of freedom."""
-    times, sums, squares = given.by_cell(1.0), given.by_cell(given.others), given.by_cell(given.others**2)
+    times, sums, squares = given.times, given.by_cell(given.others), given.by_cell(given.others**2)
     kept = times >= _ENOUGH
     subjects, labels = given.over_cells(times * kept), given.over_cells(kept)
-    level = ratio(given.over_cells(sums * kept) ** 2, subjects)
+    level = given.over_cells(sums * kept) ** 2 / np.maximum(subjects, _ENOUGH)
     total = given.over_cells(squares * kept) - level
-    explained = np.where(total > 1e-6, given.over_cells(ratio(sums**2, times) * kept) - level, 0)
+    explained = np.where(total > 1e-6, given.over_cells(sums**2 * kept / np.maximum(times, _ENOUGH)) - level, 0)
     return explained, np.maximum(total, 0), labels - 1, subjects - labels
 
 
@@ -155,7 +159,7 @@ def _likelihood_ratio(given: _Given) -> Floats:
 
     The F test alone takes a handful of gaps on a rare label for proof.
     """
-    subjects, times = given.by_rater(np.ones(1)), given.by_cell(1.0)
+    subjects, times = given.by_rater(np.ones(1)), given.times
     more = given.by_cell(given.others > ratio(given.by_rater(given.others), subjects)[given.rater])
     total = np.zeros(len(times))
     for seen in (more, times - more):
@@ -195,8 +199,8 @@ def _design_effect(store: Store, clusters: Ints) -> float:
 
 def _unchecked(given: _Given) -> Selection | None:
     """Find a label whose subjects nobody else rated, where a hypergeometric draw would hardly ever give that."""
-    times, alone = given.by_cell(1.0), given.by_cell(given.others == 0)
-    cells = np.flatnonzero((alone == times) & (times > 1))
+    times, alone = given.times, given.by_cell(given.others == 0)
+    cells = ((alone == times) & (times > 1)).nonzero()[0]
     if not len(cells):
         return None
     from scipy.special import gammaln

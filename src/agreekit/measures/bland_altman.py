@@ -16,6 +16,7 @@ from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
 from agreekit.estimators.differences import MULTIPLIER, Spread, differences
 from agreekit.estimators.selection import find_selection
+from agreekit.estimators.tested import Tested
 from agreekit.findings import Report, Table
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.intervals import Interval
@@ -220,7 +221,9 @@ class BlandAltman(Measure):
 
 def _if_selected(setting: Setting) -> list[Notice]:
     store = setting.ratings.store
-    found = not store.complete and find_selection(store, scores_of(setting), Sample.of(setting.ratings).cluster_codes)
+    found = not store.complete and find_selection(
+        Tested.of(store, Sample.of(setting.ratings).cluster_codes), scores_of(setting)
+    )
     if not found:
         return []
     sentence = (
