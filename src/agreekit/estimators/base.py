@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from agreekit import limits
 from agreekit.arrays import Floats
+from agreekit.chance import Expected
 from agreekit.data import sums
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError
@@ -35,6 +36,13 @@ class Observed:
     rivals: Callable[[], list["Observed"]] = list
     # For the chance models that pool the raters, where the pool is not the sum of `margins`.
     pool: "Observed | None" = None
+    _by_chance: dict[Any, Expected] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def by_chance(self, model: Callable[[Kernel, Floats], Expected]) -> Expected:
+        """Both a coefficient and its interval ask for this."""
+        if model not in self._by_chance:
+            self._by_chance[model] = model(self.kernel, self.margins)
+        return self._by_chance[model]
 
     def of_margins(self, value: float, gradient: Floats | None) -> Statistic:
         if gradient is None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -10,16 +11,20 @@ from agreekit.arrays import Bools, Floats, spans
 from agreekit.kernels.base import RESOLUTION
 
 
-class _Once:
+Value = TypeVar("Value")
+Terms = tuple[tuple[float, Callable[[], Floats]], ...]
+
+
+class Once(Generic[Value]):
     """As `functools.cache`, which takes longer to set up than a small fit takes to run."""
 
     __slots__ = ("_compute", "_values")
 
-    def __init__(self, compute: Callable[[], Floats]) -> None:
+    def __init__(self, compute: Callable[[], Value]) -> None:
         self._compute = compute
-        self._values: Floats | None = None
+        self._values: Value | None = None
 
-    def __call__(self) -> Floats:
+    def __call__(self) -> Value:
         if self._values is None:
             self._values = self._compute()
         return self._values
@@ -33,15 +38,18 @@ class Statistic:
     """
 
     value: float
-    terms: tuple[tuple[float, Callable[[], Floats]], ...] = ()
+    terms: Terms = ()
 
     @classmethod
     def measured(cls, value: float, influence: Callable[[], Floats]) -> "Statistic":
-        return cls(float(value), ((1.0, _Once(influence)),))
+        return cls(float(value), ((1.0, Once(influence)),))
 
     def through(self, value: float, slope: float) -> "Statistic":
         """A function of this statistic, given by its value and derivative here."""
-        return Statistic(value, tuple([(slope * inner, source) for inner, source in self.terms]))
+        return Statistic(value, self.scaled_terms(slope))
+
+    def scaled_terms(self, slope: float) -> Terms:
+        return tuple([(slope * inner, source) for inner, source in self.terms])
 
     def __add__(self, other: "Statistic") -> "Statistic":
         return Statistic(self.value + other.value, self.terms + other.terms)
@@ -74,7 +82,7 @@ class Statistic:
         if not (self.terms and math.isfinite(self.value)):
             total.fill(0.0 if math.isfinite(self.value) else np.nan)
             return total
-        (first_slope, first), *others = ((slope, source()) for slope, source in self.terms)
+        (first_slope, first), *others = [(slope, source()) for slope, source in self.terms]
         for span in spans(rows):
             part = np.multiply(first[span], first_slope, out=total[span])
             for slope, values in others:
@@ -87,7 +95,8 @@ def chance_corrected(observed: Statistic, expected: Statistic, resolution: float
     if not expected.value > resolution:
         return Statistic(math.nan)
     share = observed.value / expected.value
-    return (observed - expected * share).through(1 - share, -1 / expected.value)
+    slope = -1 / expected.value
+    return Statistic(1 - share, observed.scaled_terms(slope) + expected.scaled_terms(-slope * share))
 
 
 def chance_corrected_each(

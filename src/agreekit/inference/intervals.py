@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from statistics import NormalDist
 from typing import Protocol
@@ -53,6 +54,7 @@ def holds_for(generalize: bool = False) -> str:
     return "for other subjects and other raters like these" if generalize else "for other subjects with these raters"
 
 
+@lru_cache(maxsize=256)
 def student(level: float, df: float) -> float:
     if math.isinf(df):
         return -NormalDist().inv_cdf((1 - level) / 2)

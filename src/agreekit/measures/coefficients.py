@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 
 from agreekit.arrays import Floats
 from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss, for_each_pool
@@ -11,7 +11,7 @@ from agreekit.data.sums import tally
 from agreekit.estimators.base import Estimator, Observed, on_moments
 from agreekit.estimators.deletions import ManyObserved
 from agreekit.estimators.pairwise import Pairwise
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each, pseudo_weight
+from agreekit.inference.delta import Coefficient, Once, Statistic, chance_corrected, chance_corrected_each, pseudo_weight
 from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.losses import Nominal, Quadratic
@@ -55,7 +55,7 @@ class KappaModel(Model):
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         observed = self.observe(stores[0])
-        rivals = observed.rivals if observed.rivals is list else cache(observed.rivals)
+        rivals = Once(observed.rivals)
         coefficients = {
             name: _coefficient(model, stores[0], observed, rivals)
             for name, model in list(self.chance_models(observed).items())[: self.most]
@@ -121,11 +121,12 @@ def pair_moments(model: ChanceModel, store: Store, observed: Observed) -> tuple[
         totals, loss = tally(store, store.frequency, by_rater), Quadratic(loss.scores)
         shares = totals / totals.sum(axis=1, keepdims=True)
         baseline = fleiss if model.needs_raters and not by_rater else baseline
-    mean, squared = baseline(loss, shares)[0], loss.squared()
+    is_as_fitted = loss is observed.kernel and shares is observed.margins
+    mean, squared = (observed.by_chance(baseline) if is_as_fitted else baseline(loss, shares))[0], loss.squared()
     return mean, mean if squared is loss else baseline(squared, shares)[0]
 
 
 def expected(model: ChanceModel, observed: Observed) -> Statistic:
     if observed.pool is not None and not model.needs_raters:
         observed = observed.pool
-    return observed.of_margins(*model.expected(observed.kernel, observed.margins))
+    return observed.of_margins(*observed.by_chance(model.expected))

@@ -135,7 +135,7 @@ class _Advising(KappaModel):
         is_fitted = self.fitted and self.fitted[0][0] is store
         with task.advising(self.estimator):
             observed = self.fitted.pop()[1] if is_fitted else super().observe(store)
-        return replace(observed, notices=tuple(map(task.workable, observed.notices)))
+        return replace(observed, notices=tuple(map(task.workable, observed.notices))) if observed.notices else observed
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def prepare(
         # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
         with suppress(Exception):
             rivals.append((rival, _setting(measure, rival.ratings, categories, values)))
-    return replace(setting, rivals=tuple(rivals))
+    return replace(setting, rivals=tuple(rivals)) if rivals else setting
 
 
 def fit_setting(measure: Measure, setting: Setting) -> Result:

@@ -22,7 +22,7 @@ from agreekit.reading.detect.account import notices_of
 from agreekit.reading.detect.reading import Expected
 from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
 from agreekit.reading.formats.paths import files_of
-from agreekit.reading.layout import OPTIONS, Layout, Names
+from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, Names
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
@@ -75,7 +75,7 @@ def read_study(source: Any, **options: Any) -> Study:
         >>> ak.read_study(sheet).variables
         ('size', 'cyst')
     """
-    return study_from(source, Layout().adding(**options))
+    return study_from(source, NO_OPTIONS.adding(**options))
 
 
 def read(source: Any, **options: Any) -> Ratings:
@@ -181,7 +181,7 @@ def as_study(data: Any, by: Sequence[str] = ()) -> Study:
         data = as_ratings(data)
     if isinstance(data, Ratings | LazyRatings):
         return Study({ONLY_VARIABLE: lambda: data})
-    return data if isinstance(data, Study) else grouped_study(data, Layout(), by) if by else read_study(data)
+    return data if isinstance(data, Study) else grouped_study(data, NO_OPTIONS, by) if by else read_study(data)
 
 
 def from_table(
@@ -199,7 +199,7 @@ def from_table(
         array = as_array(table)
         ratings: Ratings | LazyRatings = from_array(array.swapaxes(0, 1) if options.get("raters_in_rows") else array)
     else:
-        layout = Layout().adding(cluster=column, lazy=True if as_lazy(table) is not None else None, **options)
+        layout = NO_OPTIONS.adding(cluster=column, lazy=True if as_lazy(table) is not None else None, **options)
         ratings = study_from(table, layout, expected).single()
     return ratings if cluster is column else with_clusters(ratings, cluster, table)
 

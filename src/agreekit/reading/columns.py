@@ -219,6 +219,9 @@ def numeric_columns(names: Sequence[str], values: Array) -> list[Column]:
         used = np.zeros((len(places), size), dtype=bool)
         used.ravel()[places] = True
         used[:, -1] = True
+        if np.count_nonzero(used) == used.size:
+            own_labels += [labels] * len(used)
+            continue
         codes[part] = (used.cumsum(axis=1, dtype=np.uint8) - 1).take(places)
         kinds = used.view(f"V{size}").ravel().tolist()
         found = {kind: labels[np.frombuffer(kind, dtype=bool)[:-1]] for kind in set(kinds)}
@@ -290,10 +293,11 @@ def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
     """The scale of all these columns' labels, and each column's codes on it."""
     if any(column.scale is not None and column.scale.values is not None for column in columns):
         columns = _on_common_codes(columns)
-    places: Ints
+    places: Ints | None = None
     if all(column.scale is None and column.labels.dtype != object for column in columns):
-        every = np.concatenate([column.labels for column in columns])
-        labels, places = (every, np.arange(len(every))) if len(columns) == 1 else distinct_values(every)
+        labels = columns[0].labels
+        if any(column.labels is not labels for column in columns):
+            labels, places = distinct_values(np.concatenate([column.labels for column in columns]))
         scale = Scale(labels, ordered=True)
     else:
         every = np.concatenate([column.labels.astype(object) for column in columns])
@@ -308,7 +312,7 @@ def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
         )
     if scale.labels.dtype.kind == "f" and np.isinf(scale.labels).any():
         raise AgreementError("The ratings hold an infinite score. Correct it, or make it missing.")
-    return scale, translate_each(columns, places, scale.size)
+    return scale, [column.codes for column in columns] if places is None else translate_each(columns, places, scale.size)
 
 
 def _on_common_codes(columns: Sequence[Column]) -> list[Column]:

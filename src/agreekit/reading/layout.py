@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from itertools import compress
 from numbers import Integral
+from operator import ne
 from typing import Any, Literal
 
 from agreekit.data.scale import KINDS, declared_scale
@@ -91,14 +93,14 @@ class Layout:
             if value is not None:
                 value, earlier = _settled(name, value), getattr(self, name)
                 changes[name] = _added(name, earlier, value)
-        return replace(self, **changes) if changes else self
+        return Layout(**vars(self) | changes) if changes else self
 
     def given(self) -> list[str]:
-        return [name for name, value in vars(self).items() if value != OPTIONS[name].default]
+        return list(compress(OPTIONS, map(ne, vars(self).values(), _DEFAULTS)))
 
     def refuse(self, shape: str, *options: str, advice: str = "Leave it out.") -> None:
-        for name in self.given():
-            if name in options:
+        for name in options:
+            if getattr(self, name) != OPTIONS[name].default:
                 raise AgreementError(f"`{name}` does not apply to {shape}. {advice}")
 
     def key_columns(self) -> list[ColumnName]:
@@ -129,6 +131,7 @@ class Layout:
 
 
 OPTIONS = {option.name: option for option in fields(Layout)}
+_DEFAULTS = [option.default for option in OPTIONS.values()]
 _ADDING_UP = ("where", "missing", "recode", "ignore")
 
 
@@ -189,3 +192,6 @@ def _pair(text: Any) -> tuple[str, str]:
     if not (sign and old.strip()):
         raise AgreementError(f"`recode` takes a label and its replacement, as in maybe=yes; got {quote(text)}.")
     return old.strip(), new.strip()
+
+
+NO_OPTIONS = Layout()

@@ -18,7 +18,7 @@ def read_matrix(path: Path) -> Floats | LabelledMatrix:
     """A square of numbers in the scale's order, or one with the labels above it and to its left, in any order."""
     with naming(path):
         grid, *_ = formats.tables_in(path, Layout()).values()
-        grid = grid.take(grid.filled_rows())
+        grid = grid.take(grid.filled_rows)
         columns = [column for column in grid.columns if column.filled.any()]
         numbers = np.array([column.values() for column in columns], dtype=float).T
         if numbers.size and not np.isnan(numbers).any():

@@ -11,6 +11,7 @@ import numpy as np
 from agreekit.data.labels import label_array
 from agreekit.data.marks import looks_like_marks
 from agreekit.errors import AgreementError
+from agreekit.reading.formats.blocks import has_blocks, holds_only_numbers
 from agreekit.reading.values import plain
 from agreekit.text import show
 
@@ -45,6 +46,8 @@ def first_cells(data: Any) -> Iterable[Any]:
     if isinstance(data, np.ndarray) and data.dtype != object:
         return data[0, :_PEEKED] if data.ndim > 2 and data.size else ()
     if hasattr(type(data), "columns"):
+        if has_blocks(data) and holds_only_numbers(data):
+            return ()
         import narwhals.stable.v2 as nw
 
         if hasattr(data, "iloc") and hasattr(data, "to_numpy"):

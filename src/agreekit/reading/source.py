@@ -160,7 +160,7 @@ def is_paths(data: Any) -> bool:
     if isinstance(data, list | tuple | set):
         return bool(data) and all(isinstance(item, str | os.PathLike) for item in data)
     # Such as the result of Path.glob.
-    return hasattr(data, "__next__")
+    return hasattr(type(data), "__next__")
 
 
 def _tables_in(files: list[Path], layout: Layout) -> Contents:
@@ -188,7 +188,7 @@ def _refuse_spaces(table: Table) -> None:
 
 
 def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, Restore | None]:
-    raw, empty = table, ~table.filled_rows()
+    raw, empty = table, ~table.filled_rows
     if not table.is_grid:
         if layout.crosstab:
             return table, None
@@ -203,7 +203,7 @@ def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, 
     table = replace(table, is_grid=False)
     if layout.crosstab:
         return table, None
-    first, footer = table.lines[0], table.lines[table.filled_rows() & ~rows]
+    first, footer = table.lines[0], table.lines[table.filled_rows & ~rows]
     table = table.take(rows).noting(*notices)
     # Empty rows above a footer or below a title only set these off.
     empty &= raw.lines > raw.lines[~empty & (raw.lines < first)].max(initial=layout.skip)

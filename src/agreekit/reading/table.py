@@ -17,6 +17,7 @@ from agreekit.text import count, listing, quote, unknown
 
 ColumnName = str | int
 ColumnNames = ColumnName | Sequence[ColumnName]
+_ONE_NAME = (str, int, np.integer)
 
 
 @dataclass(frozen=True)
@@ -62,20 +63,21 @@ class Table:
     def kept_rows(self) -> Bools:
         return np.ones(self.rows, dtype=bool) if self.kept is None else self.kept
 
+    @cached_property
     def filled_rows(self) -> Bools:
         filled = np.zeros(self.rows, dtype=bool)
         for column in self.columns:
             filled |= column.filled
-            if filled.all():
+            if np.count_nonzero(filled) == self.rows:
                 break
         return filled
 
     def noting(self, *notices: Notice) -> "Table":
-        return replace(self, notices=(*self.notices, *notices))
+        return replace(self, notices=(*self.notices, *notices)) if notices else self
 
     def take(self, rows: Bools | Ints) -> "Table":
         """Some of the rows, in their order."""
-        if rows.dtype == bool and rows.all():
+        if rows.dtype == bool and np.count_nonzero(rows) == len(rows):
             return self
         kept = np.zeros_like(self.kept_rows())
         kept[np.flatnonzero(self.kept_rows())[rows]] = True
@@ -120,7 +122,8 @@ class Table:
     def select(self, names: ColumnNames) -> list[Column]:
         """The columns with these names, positions or glob patterns."""
         found: list[Column] = []
-        names = as_list(names)
+        if not (names := as_list(names)):
+            return found
         if (
             len(names) > 1
             and str(names[0]) not in self.places
@@ -144,7 +147,7 @@ def rows_in_words(lines: Ints) -> str:
 
 
 def as_list(names: ColumnNames) -> list[ColumnName]:
-    return [names] if isinstance(names, str | int | np.integer) else list(names)
+    return [names] if isinstance(names, _ONE_NAME) else list(names)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,7 +1,6 @@
 """Arrays, lists, dicts and data frames as tables."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import chain
@@ -9,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Ints, code_type, spans
+from agreekit.arrays import Ints, code_type
 from agreekit.data.labels import label_array
 from agreekit.errors import AgreementError, LimitError
 from agreekit.reading.columns import Column, numeric_columns, stacked
+from agreekit.reading.formats import blocks
 from agreekit.reading.formats.nested import as_array, is_array
 from agreekit.reading.formats.series import column_of, from_series, labels_by_key
 from agreekit.reading.formats.sizes import is_too_sparse, require_cells
@@ -20,10 +20,6 @@ from agreekit.reading.table import Table
 from agreekit.text import count, listing, quote, show
 
 __all__ = ["as_array", "as_table", "column_of", "is_array", "labels_by_key", "require_cells"]
-
-_CELLS_AT_ONCE = 1 << 21
-_POLARS_NUMBERS = {"Float32", "Float64", *(f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64))}
-_PANDAS_NUMBERS = {name.lower() for name in _POLARS_NUMBERS}
 
 
 def as_table(data: Any, stem: str = "column") -> Table:
@@ -81,7 +77,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
     is_default = bool(index.filled.all()) and all(
         show(key) == str(row) for row, key in enumerate(index.labels[index.codes])
     )
-    return replace(_table(columns, index=index), default_index=is_default)
+    return _table(columns, index=index, default_index=is_default)
 
 
 def _aligned(keyed: list[tuple[Column, Column]]) -> tuple[Column, list[Column]]:
@@ -112,8 +108,25 @@ def _spread(column: Column, rows: Ints, length: int) -> Column:
 def _from_frame(data: Any) -> Table:
     import narwhals.stable.v2 as nw
 
+    frame: Any = None if blocks.has_blocks(data) else _wrapped(data)
+    rows, width = (data if frame is None else frame).shape
+    require_cells(rows * width)
+    names = blocks.names_in(data) if frame is None else frame.columns
+    found = blocks.columns_of_numbers(data, names) if frame is None else {}
+    if frame is None and (len(found) < width or len(set(names)) < width):
+        frame = _wrapped(data)
+    columns = [found.get(place) or from_series(show(name), frame.get_column(name)) for place, name in enumerate(names)]
+    index = data.index if nw.dependencies.is_pandas_like_dataframe(data) else None
+    if index is None or (index.name is None and index.dtype.kind == "i" and np.array_equal(index.to_numpy(), np.arange(rows))):
+        return _table(columns, default_index=index is not None)
+    return _table(columns, index=column_of(show(index.name or "index"), label_array(index)))
+
+
+def _wrapped(data: Any) -> Any:
+    import narwhals.stable.v2 as nw
+
     try:
-        frame = nw.from_native(data, eager_only=True)
+        return nw.from_native(data, eager_only=True)
     except nw.exceptions.DuplicateError:
         raise AgreementError("Some columns have the same name. Give each its own.") from None
     except TypeError:
@@ -121,43 +134,13 @@ def _from_frame(data: Any) -> Table:
             f"Cannot read ratings from a {type(data).__name__}. Pass an array, nested lists, a dict of columns, or a "
             "pandas, Polars or Arrow table; collect a lazy table first."
         ) from None
-    require_cells(frame.shape[0] * frame.shape[1])
-    columns = _columns_of_frame(frame)
-    index = nw.maybe_get_index(frame)
-    if index is None or (
-        index.name is None and index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
-    ):
-        return replace(_table(columns), default_index=index is not None)
-    return _table(columns, index=column_of(show(index.name or "index"), label_array(index)))
 
 
-def _columns_of_frame(frame: Any) -> list[Column]:
-    """Plain numbers of one type are taken out a block at a time, because making a series of each column is slow."""
-    native, is_pandas = frame.to_native(), frame.implementation.is_pandas()
-    names = native.columns.tolist() if is_pandas else frame.columns
-    blocks: defaultdict[Any, list[int]] = defaultdict(list)
-    if is_pandas or frame.implementation.is_polars():
-        for place, kind in enumerate(native.dtypes.tolist() if is_pandas else native.dtypes):
-            blocks[kind if not is_pandas or isinstance(kind, np.dtype) else None].append(place)
-    found: dict[int, Column] = {}
-    for kind, places in blocks.items():
-        if len(places) < 2 or str(kind) not in (_PANDAS_NUMBERS if is_pandas else _POLARS_NUMBERS):
-            continue
-        for span in spans(len(places), len(native), _CELLS_AT_ONCE):
-            part = places[span]
-            block = native if len(part) == len(names) else native.iloc[:, part] if is_pandas else native[:, part]
-            values = block.to_numpy()
-            # One gap turns a whole block of integers into floats.
-            if (values.dtype.kind == "f") == ("float" in str(kind).lower()):
-                found.update(zip(part, numeric_columns([show(names[place]) for place in part], values), strict=True))
-    return [found.get(place) or from_series(show(name), frame.get_column(name)) for place, name in enumerate(names)]
-
-
-def _table(columns: list[Column], named: bool = True, index: Column | None = None) -> Table:
+def _table(columns: list[Column], named: bool = True, index: Column | None = None, default_index: bool = False) -> Table:
     lengths = {len(column.codes) for column in columns}
     if len(lengths) > 1:
         found = listing(f"{column.name} has {len(column.codes):,}" for column in columns)
         raise AgreementError(f"The columns differ in length ({found}). Mark gaps with None.")
     if not any(lengths):
         raise AgreementError("There are no ratings: the table is empty.")
-    return Table(tuple(columns), np.arange(1, lengths.pop() + 1), named, index)
+    return Table(tuple(columns), np.arange(1, lengths.pop() + 1), named, index, default_index=default_index)

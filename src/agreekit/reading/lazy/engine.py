@@ -9,6 +9,7 @@ from agreekit import limits
 from agreekit.arrays import Ints, code_type
 from agreekit.errors import AgreementError, LimitError
 from agreekit.notices import Remedy
+from agreekit.reading.formats.blocks import has_blocks
 from agreekit.text import first_line
 
 _WORD_BITS = 62
@@ -18,15 +19,11 @@ INTO_MEMORY = Remedy("To work in memory instead, read it with", lazy=False)
 
 def as_lazy(data: Any) -> Any:
     """The data as a Narwhals LazyFrame, or None if it is no lazy table."""
-    if isinstance(data, np.ndarray | list | tuple | Mapping):
+    if isinstance(data, np.ndarray | list | tuple | Mapping) or has_blocks(data):
         return None
     import narwhals.stable.v2 as nw
 
-    if (
-        nw.dependencies.is_pandas_dataframe(data)
-        or nw.dependencies.is_polars_dataframe(data)
-        or nw.dependencies.is_into_dataframe(data)
-    ):
+    if nw.dependencies.is_into_dataframe(data):
         return None
     frame = nw.from_native(data, pass_through=True)
     return frame if isinstance(frame, nw.LazyFrame) else None

@@ -35,7 +35,7 @@ class _Votes:
 def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
     """The rows of data under their column names, and the header's row number."""
     grid = grid.take(grid.lines > layout.skip)
-    filled = np.flatnonzero(grid.filled_rows())
+    filled = np.flatnonzero(grid.filled_rows)
     if not len(filled):
         raise AgreementError("It is empty.")
     top = filled[: min(_ROWS_SAMPLED, max(_ROWS_SEARCHED + 10, _CELLS_SAMPLED // len(grid.columns)))]

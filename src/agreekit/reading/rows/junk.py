@@ -35,14 +35,15 @@ def with_empty_rows(table: Table, lines: Ints) -> Table:
 
 
 def subject_rows(table: Table) -> tuple[Bools, list[Notice]]:
-    filled = table.filled_rows()
-    keep = filled & ~_repeats_header(table)
-    findings = [] if (keep == filled).all() else [f"Set aside {table.where(filled & ~keep)}: the header again."]
-    if (subtotals := keep & _subtotals(table)).any():
+    keep, findings = table.filled_rows.copy(), []
+    if (headers := _repeats_header(table)) is not None:
+        keep &= ~headers
+        findings.append(f"Set aside {table.where(headers)}: the header again.")
+    if (subtotals := _subtotals(table)) is not None and (subtotals := keep & subtotals).any():
         keep &= ~subtotals
         example = table.columns[0].at(int(subtotals.argmax()))
         findings.append(f"Set aside {table.where(subtotals)} ({quote(example)}): not a subject.")
-    rows = np.flatnonzero(keep)
+    rows = keep.nonzero()[0]
     first_junk = len(rows)
     while first_junk > max(1, len(rows) - _LONGEST_FOOTER) and _is_footer(table, keep, int(rows[first_junk - 1])):
         first_junk -= 1
@@ -53,24 +54,26 @@ def subject_rows(table: Table) -> tuple[Bools, list[Notice]]:
     return keep, [note("rows-aside", sentence) for sentence in findings]
 
 
-def _repeats_header(table: Table) -> Bools:
-    same = np.full(table.rows, table.named and len(table.columns) > 1)
-    for column in table.columns:
+def _repeats_header(table: Table) -> Bools | None:
+    same = None
+    for column in table.columns if table.named and len(table.columns) > 1 else ():
         # Raters called A and B may well give the labels A and B.
-        if not same.any() or column.labels.dtype != object or len(column.name) < 2 or column.name.isdecimal():
-            return np.zeros(table.rows, dtype=bool)
-        same &= np.append(column.labels == column.name, False)[column.codes]
+        if column.labels.dtype != object or len(column.name) < 2 or column.name.isdecimal():
+            return None
+        own = np.append(column.labels == column.name, False)[column.codes]
+        if not (same := own if same is None else same & own).any():
+            return None
     return same
 
 
-def _subtotals(table: Table) -> Bools:
+def _subtotals(table: Table) -> Bools | None:
     """Rows anywhere that have a word such as Total or N in a first column of numbered ids."""
     first = table.columns[0]
     if first.labels.dtype != object or 2 * len(first.labels) < table.rows or len(table.columns) < 3:
-        return np.zeros(table.rows, dtype=bool)
+        return None
     words = [code for code, label in enumerate(first.labels) if isinstance(label, str) and not _DIGIT.search(label)]
     if 2 * len(words) > len(first.labels):
-        return np.zeros(table.rows, dtype=bool)
+        return None
     return np.isin(first.codes, [code for code in words if suggests(first.labels[code], "statistic")])
 
 
@@ -133,7 +136,10 @@ def _occurs_above(table: Table, word: str, row: int) -> bool:
 
 def _sums_up(filled: list[Column], keep: Bools, row: int) -> bool:
     """Whether an unlabelled row holds the columns' sums or means, in a way that ratings would not by chance."""
-    if len(filled) < 2 or keep[:row].sum() < 5:
+    if len(filled) < 2 or (subjects := np.count_nonzero(keep[:row])) < 5:
+        return False
+    # A sum stands out, and a mean is fractional, only as a number that its column does not have above.
+    if all(column.uses.item(column.codes.item(row)) > len(keep) - subjects for column in filled):
         return False
     sums = means = True
     stands_out = fractional = False

@@ -130,9 +130,9 @@ def _one_column(parts: dict[int, Column], rows: list[int]) -> Column:
 def _equally_long(tables: Mapping[str, Table]) -> dict[str, Table]:
     """An empty row holds a subject's place. Only at the end may one table have more of them than another."""
     rows = min(table.rows for table in tables.values())
-    if any(table.filled_rows()[rows:].any() for table in tables.values()):
+    if any(table.filled_rows[rows:].any() for table in tables.values()):
         found = listing(f"{name} has {table.rows:,}" for name, table in tables.items())
-        empty = " Empty rows count too." * any(not table.filled_rows().all() for table in tables.values())
+        empty = " Empty rows count too." * any(not table.filled_rows.all() for table in tables.values())
         raise AgreementError(
             f"Rows can be matched by position only if each table has equally many, but {found}.{empty}"
         )

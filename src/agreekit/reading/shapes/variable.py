@@ -74,7 +74,7 @@ class Variable:
     def _read(self) -> tuple[Ratings, Labelled]:
         if self.sheet.layout.blank_as is not None and (whole := self._with_empty_rows()) is not self:
             ratings, found = whole._read()
-            empty = ~whole.sheet.table.filled_rows()
+            empty = ~whole.sheet.table.filled_rows
             finding = f"Counted empty rows as subjects ({whole.sheet.table.where(empty)})."
             return ratings.noting([note("empty-rows", finding)] * bool(empty.any())), found
         table, layout, keys = self.sheet.table, self.sheet.layout, self.keys
