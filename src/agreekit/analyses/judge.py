@@ -297,7 +297,7 @@ def _judged(
     method = f"kappa with {setting.weight} weights" if iou is None else f"F1 at {setting.weight}"
     facts = {
         "Read": ratings.describe(),
-        "Scale": setting.scale,
+        "Scale": setting.describe_scale(),
         "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
         "Method": f"{method}; a candidate within {margin:g} of the panel counts as good as it",
         "Interval": f"{100 * level:g}%, paired{clustered}, for the difference; it holds {holds_for()}",

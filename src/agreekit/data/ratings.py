@@ -14,13 +14,14 @@ from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, sentences
+from agreekit.records import record
 from agreekit.text import count, listing, printable, quote, show, unknown
 
 if TYPE_CHECKING:
     from agreekit.reading.lazy.ratings import LazyRatings
 
 
-@dataclass(frozen=True)
+@record
 class Subjects:
     """What identifies a store's rows. A cross table has nothing that does."""
 

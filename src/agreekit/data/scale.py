@@ -135,10 +135,11 @@ class LabelledMatrix:
 
 def _on_a_short_grid(numbers: Floats) -> bool:
     """Counting the grid's points, used or not, keeps the answer from changing with the sample size or the unit."""
-    if len(numbers) > MOST_GRADES or (numbers % 0.5).any():
+    if len(numbers) > MOST_GRADES or any(number % 0.5 for number in numbers.tolist()):
         return False
     halves = [2 * top // bottom for top, bottom in map(float.as_integer_ratio, numbers.tolist())]
-    steps = [half - min(halves) for half in halves]
+    lowest = min(halves, default=0)
+    steps = [half - lowest for half in halves]
     return max(steps, default=0) <= (MOST_GRADES - 1) * math.gcd(*steps)
 
 

@@ -1,7 +1,7 @@
 """Who gave which category code to which row: the one layout that every estimator reads."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,7 @@ from agreekit.arrays import (
     spans,
     true_in_columns,
 )
+from agreekit.records import record
 
 # A grid with up to this many cells per rating is smaller and faster than a list of ratings.
 _DENSE_CELLS_PER_RATING = 4
@@ -29,7 +30,7 @@ _MANY_COUNTS = 50
 FEW_ROWS = 100
 
 
-@dataclass(frozen=True)
+@record
 class Block:
     """Rows with the same number of slots. Arrays are slots x rows, or slots x 1 when all rows share them.
 
@@ -71,7 +72,7 @@ class Block:
         return Block(rows, cut(self.codes), cut(self.raters), None if self.counts is None else cut(self.counts))
 
 
-@dataclass(frozen=True)
+@record
 class Store:
     """Rows of category codes, each standing for `frequency` subjects. The code `categories` marks a gap."""
 

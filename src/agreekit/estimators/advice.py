@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS
 from agreekit.estimators.base import Estimator
 from agreekit.notices import Notice, Remedy
+from agreekit.records import record
 
 _SUBJECTS_PER_PATTERN = 10
 # Each of these stands in for the one before it, so a message names only the first that can run.
 _FOR_SCORES = ("nt_fiml", "nt_fiml_cs")
 
 
-@dataclass(frozen=True)
+@record
 class Task:
     """What an estimator would be asked to do. `choices` are the names that the analysis takes, if not all."""
 

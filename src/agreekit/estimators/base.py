@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar
 
 from agreekit import limits
@@ -17,9 +17,10 @@ from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.losses import Quadratic
 from agreekit.notices import Notice, Remedy
+from agreekit.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Observed:
     # The kernel as it reads these margins: see `Quadratic.on_moments`.
     kernel: Kernel

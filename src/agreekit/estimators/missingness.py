@@ -19,6 +19,7 @@ from agreekit.estimators.selection import find_selection
 from agreekit.estimators.tested import Tested
 from agreekit.kernels.base import Loss
 from agreekit.notices import Notice, Remedy, warning
+from agreekit.records import record
 from agreekit.text import count, quote
 
 _ENOUGH_AGREED = 10
@@ -27,7 +28,7 @@ _MOST_RATERS_MATCHED = 40
 _OWN_MEAN_FROM = 5
 
 
-@dataclass(frozen=True)
+@record
 class Gaps:
     """What the checks found. The notices and the refusal apply unless a likelihood estimator takes over."""
 

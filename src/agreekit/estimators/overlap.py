@@ -1,6 +1,5 @@
 """How the sets of g raters share subjects."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from math import comb
 
@@ -12,10 +11,11 @@ from agreekit.data import sets
 from agreekit.data.store import Store
 from agreekit.errors import NotIdentifiedError
 from agreekit.notices import Remedy
+from agreekit.records import record
 from agreekit.text import count, listing
 
 
-@dataclass(frozen=True)
+@record
 class Overlap:
     """Every set of g raters shares a subject; `shared` says how many."""
 

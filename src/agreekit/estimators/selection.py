@@ -9,6 +9,7 @@ from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, ratio
 from agreekit.data.store import Store
 from agreekit.data.sums import binned_cells
 from agreekit.estimators.tested import Tested
+from agreekit.records import record
 
 _ENOUGH = 10
 _CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
@@ -66,7 +67,7 @@ def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
     return Selection(whole.names[rater], float(chi_square[rater]))
 
 
-@dataclass(frozen=True)
+@record
 class _Given:
     """The ratings as weighted entries. Those with the same rater, label and number of others may share one."""
 

@@ -1,19 +1,18 @@
 """The subjects on which the gaps are tested. A dependence too weak to show among so many hardly moves an estimate."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from agreekit.arrays import Ints
 from agreekit.data import sets
 from agreekit.data.store import Store
+from agreekit.records import record
 
 _RATINGS, _PAIRS = 200_000, 1_000_000
 # Among very many raters, those would be too few subjects.
 _SUBJECTS, _MOST_PAIRS = 2000, 100_000_000
 
 
-@dataclass(frozen=True)
+@record
 class Tested:
     """`store` has all the subjects of `whole` that have a rating, or a seeded sample of them."""
 

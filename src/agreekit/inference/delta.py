@@ -2,35 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from agreekit.arrays import Bools, Floats, spans
 from agreekit.kernels.base import RESOLUTION
+from agreekit.records import Once, record
 
-
-Value = TypeVar("Value")
 Terms = tuple[tuple[float, Callable[[], Floats]], ...]
 
 
-class Once(Generic[Value]):
-    """As `functools.cache`, which takes longer to set up than a small fit takes to run."""
-
-    __slots__ = ("_compute", "_values")
-
-    def __init__(self, compute: Callable[[], Value]) -> None:
-        self._compute = compute
-        self._values: Value | None = None
-
-    def __call__(self) -> Value:
-        if self._values is None:
-            self._values = self._compute()
-        return self._values
-
-
-@dataclass(frozen=True)
+@record
 class Statistic:
     """An estimate, with its slope in each measured quantity behind it.
 
@@ -113,7 +95,7 @@ def pseudo_weight(subjects: float, expected: float, expected_square: float) -> f
     return subjects * expected**2 / expected_square if expected_square > 0 else math.nan
 
 
-@dataclass(frozen=True)
+@record
 class Coefficient:
     """A coefficient with what its intervals need."""
 

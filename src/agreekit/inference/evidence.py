@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,9 +14,10 @@ from agreekit.inference.delta import Coefficient
 from agreekit.inference.intervals import NORMAL, Interval, OwnRules, Point, interval_by_rule
 from agreekit.inference.other_raters import RaterSpread, rater_spread
 from agreekit.inference.sample import Sample
+from agreekit.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Evidence:
     """What intervals and tests are made from."""
 

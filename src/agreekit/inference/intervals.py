@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
 from statistics import NormalDist
@@ -10,6 +9,7 @@ from typing import Protocol
 
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
+from agreekit.records import record
 
 Interval = tuple[float, float]
 
@@ -21,7 +21,7 @@ class OwnRules(Protocol):
     def interval(self, name: str, level: float, generalize: bool) -> Interval: ...
 
 
-@dataclass(frozen=True)
+@record
 class Point:
     """An estimate with the facts that interval rules use. `units` are clusters if `clustered`, else subjects."""
 

@@ -90,7 +90,7 @@ class Result(Exportable):
     estimator: str
     weight: str
     g: int
-    scale: str
+    describe_scale: Callable[[], str]
     observed_agreement: float
     evidence: Evidence
     # The ratings as they were given, which a model may have laid out anew.
@@ -101,6 +101,10 @@ class Result(Exportable):
     find_exact_agreement: Callable[[], float]
     convergence: Mapping[str, Any] | None = None
     _resampled: dict[tuple[Any, ...], dict[str, resampling.Resampled]] = field(default_factory=dict)
+
+    @cached_property
+    def scale(self) -> str:
+        return self.describe_scale()
 
     @property
     def coefficients(self) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """The subjects behind an estimate, and variances over them."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,9 +10,10 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.data.sums import as_distinct_counts
 from agreekit.errors import AgreementError
+from agreekit.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Sample:
     """`stores` are the ratings with equal rows merged where that is cheap; `merged_row` maps onto them."""
 

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from agreekit.arrays import Floats
@@ -19,6 +18,7 @@ from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy
 from agreekit.reading.api import Expected
 from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.records import record
 
 
 class Citation(NamedTuple):
@@ -26,7 +26,7 @@ class Citation(NamedTuple):
     reference: str
 
 
-@dataclass(frozen=True)
+@record
 class Measured:
     """The first coefficient is the headline. `disagreement` is NaN where observed agreement has no meaning."""
 
@@ -63,7 +63,7 @@ class Model(ABC):
         return self.measure(stores).coefficients
 
 
-@dataclass(frozen=True)
+@record
 class Method:
     """What a measure chose to run on these ratings, and what it has to say about that choice."""
 

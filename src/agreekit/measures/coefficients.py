@@ -11,12 +11,13 @@ from agreekit.data.sums import tally
 from agreekit.estimators.base import Estimator, Observed, on_moments
 from agreekit.estimators.deletions import ManyObserved
 from agreekit.estimators.pairwise import Pairwise
-from agreekit.inference.delta import Coefficient, Once, Statistic, chance_corrected, chance_corrected_each, pseudo_weight
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each, pseudo_weight
 from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.losses import Nominal, Quadratic
 from agreekit.measures.base import Measured, Model
 from agreekit.measures.null_variance import null_variance
+from agreekit.records import Once
 
 # Past this many distinct scores, quadratic margins are kept as three moments rather than as shares.
 _FEW_SCORES = 64

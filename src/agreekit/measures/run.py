@@ -82,7 +82,7 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
         estimator=method.estimator,
         weight=method.weight,
         g=method.g,
-        scale=setting.scale,
+        describe_scale=setting.describe_scale,
         observed_agreement=agreement,
         evidence=evidence,
         given=setting.ratings,

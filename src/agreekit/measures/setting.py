@@ -1,7 +1,5 @@
 """Ratings with the kernel that compares them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from agreekit import limits
@@ -11,10 +9,11 @@ from agreekit.errors import AgreementError, require_whole
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.weights import Weight, make_kernel, reads_scores, weight_name
 from agreekit.notices import Notice, Remedy, warning
+from agreekit.records import record
 from agreekit.text import count
 
 
-@dataclass(frozen=True)
+@record
 class Setting:
     ratings: Ratings
     kernel: Kernel
@@ -29,8 +28,7 @@ class Setting:
     def default_interval(self) -> str:
         return "widened" if self.measurements else "adjusted"
 
-    @property
-    def scale(self) -> str:
+    def describe_scale(self) -> str:
         return self.ratings.scale.describe(self.measurements)
 
 

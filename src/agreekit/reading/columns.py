@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, chain, count, pairwise
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from agreekit.errors import AgreementError
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.value_labels import common_scale
 from agreekit.reading.values import EXACT_IN_FLOAT, is_too_long_for_float, plain, plain_each
+from agreekit.records import record
 from agreekit.text import show
 
 if TYPE_CHECKING:
@@ -28,11 +29,12 @@ SEVERAL = (Listed, frozenset)
 # The byte that marks a gap until the labels are known.
 _GAP = 255
 _FEW_LABELS = 10_000
+_NAN = np.array([np.nan])
 # Up to this many rows, the calls made for a column cost more than the work on its cells.
 _SHORT_COLUMN = 5000
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     """The code len(labels) marks a missing value. `scale` is set where the column's type declares one."""
 
@@ -44,6 +46,10 @@ class Column:
     @cached_property
     def filled(self) -> Bools:
         return self.codes < len(self.labels)
+
+    @cached_property
+    def filled_count(self) -> int:
+        return int(np.count_nonzero(self.filled))
 
     @cached_property
     def uses(self) -> Ints:
@@ -59,12 +65,14 @@ class Column:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return bool(2 * self.uses[np.isfinite(self.numbers)].sum() > self.uses.sum())
+        if self.labels.dtype.kind in "iu":
+            return self.filled_count > 0
+        return bool(2 * self.uses[np.isfinite(self.numbers)].sum() > self.filled_count)
 
     @cached_property
     def span(self) -> tuple[float, float]:
         """The least and the greatest number of a numeric column."""
-        return float(np.nanmin(self.numbers)), float(np.nanmax(self.numbers))
+        return float(np.fmin.reduce(self.numbers)), float(np.fmax.reduce(self.numbers))
 
     @cached_property
     def sampled_keys(self) -> list[tuple[Any, ...]]:
@@ -78,11 +86,16 @@ class Column:
 
     @property
     def is_distinct(self) -> bool:
-        return bool(self.uses.max(initial=0) == 1)
+        return 0 < self.filled_count <= len(self.labels) and bool(self.uses.max() == 1)
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        """Whether any label is a number."""
+        return len(self.labels) > 0 and (self.labels.dtype != object or not np.isnan(self.numbers).all())
 
     def values(self) -> Floats:
         """`numbers` by row."""
-        return np.concatenate((self.numbers, [np.nan]))[self.codes]
+        return np.concatenate((self.numbers, _NAN)).take(self.codes)
 
     def at(self, row: int) -> Any:
         code = self.codes.item(row)
@@ -123,20 +136,22 @@ def translate(codes: Ints, new_codes: Ints, missing: int) -> Ints:
 
 def translate_each(columns: Sequence[Column], new_codes: Ints, missing: int) -> list[Ints]:
     """`new_codes` has one for each label of the first column, then for each of the second, and so on."""
-    if len(columns) > 1 and len(columns[0].codes) <= _SHORT_COLUMN:
-        return by_row(columns, new_codes.astype(code_type(missing)), missing)
+    if len(columns) > 1 and len(lengths := {len(one.codes) for one in columns}) == 1 and max(lengths) <= _SHORT_COLUMN:
+        return list(by_row(columns, new_codes.astype(code_type(missing)), missing))
     starts = accumulate((len(column.labels) for column in columns), initial=0)
     parts = zip(columns, pairwise(starts), strict=True)
     return [translate(column.codes, new_codes[start:end], missing) for column, (start, end) in parts]
 
 
-def by_row(columns: Sequence[Column], values: Array, gap: float) -> list[Array]:
-    """Each column's cells as `values`, which has one for each label of the first column, then of the next."""
-    starts = list(accumulate((len(column.labels) + 1 for column in columns), initial=0))
+def by_row(columns: Sequence[Column], values: Array, gap: float) -> Array:
+    """Columns x rows: the cells as `values`, which has one for each label of the first column, then of the next."""
+    starts = np.cumsum([0, *[len(column.labels) + 1 for column in columns]])
     with_gaps, is_label = np.full(starts[-1], gap, dtype=values.dtype), np.ones(starts[-1], dtype=bool)
-    is_label[[start - 1 for start in starts[1:]]] = False
+    is_label[starts[1:] - 1] = False
     with_gaps[is_label] = values
-    return [with_gaps[start:].take(column.codes) for start, column in zip(starts, columns, strict=False)]
+    codes = np.concatenate([column.codes for column in columns], dtype=np.intp).reshape(len(columns), -1)
+    cells: Array = with_gaps.take(codes + starts[:-1, None])
+    return cells
 
 
 def other_columns(columns: Sequence[Column], left_out: Iterable[Column | None]) -> list[Column]:
@@ -312,7 +327,9 @@ def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
         )
     if scale.labels.dtype.kind == "f" and np.isinf(scale.labels).any():
         raise AgreementError("The ratings hold an infinite score. Correct it, or make it missing.")
-    return scale, [column.codes for column in columns] if places is None else translate_each(columns, places, scale.size)
+    return scale, [column.codes for column in columns] if places is None else translate_each(
+        columns, places, scale.size
+    )
 
 
 def _on_common_codes(columns: Sequence[Column]) -> list[Column]:

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints
+from agreekit.arrays import Array, Floats, Ints
 from agreekit.data.labels import loose_key
 from agreekit.reading.columns import Column
+from agreekit.records import record
 
 _MOST_PAIRS = 4000
 
 
-@dataclass(frozen=True)
+@record
 class Cells:
     """Cells in a form in which any two columns compare. A gap has the key -1, which no hash is."""
 
@@ -25,7 +26,8 @@ class Cells:
     def of(cls, *columns: Column) -> "Cells":
         """The columns one below the other."""
         keys = [
-            np.array([*(hash(repr(_key(label))) for label in column.labels), -1])[column.codes] for column in columns
+            np.array([*(hash(repr(_key(label))) for label in column.labels.tolist()), -1])[column.codes]
+            for column in columns
         ]
         return cls(np.concatenate(keys), np.concatenate([column.values() for column in columns]))
 
@@ -44,7 +46,7 @@ def _number(key: object) -> object:
     return float(key) if isinstance(key, int | float | np.number) and abs(key) < 2**53 else key  # type: ignore[operator]
 
 
-@dataclass(frozen=True)
+@record
 class Agreement:
     value: float = 0.0
     pairs: int = 0
@@ -62,22 +64,31 @@ class Agreement:
 
 def agreement(first: Cells, second: Cells) -> Agreement:
     """Scott's pi, or on numbers the concordance of their ranks if that is higher."""
-    both = np.flatnonzero((first.keys != -1) & (second.keys != -1))
+    both = ((first.keys != -1) & (second.keys != -1)).nonzero()[0]
     both = both[:: len(both) // _MOST_PAIRS + 1]
-    if len(both) < 2:
+    if (pairs := len(both)) < 2:
         return Agreement()
     first, second = first.take(both), second.take(both)
-    uses = np.unique(np.concatenate([first.keys, second.keys]), return_counts=True)[1]
+    uses = _run_lengths(np.sort(np.concatenate((first.keys, second.keys))))
     if len(uses) < 2:
         return Agreement()
-    value = 1 - np.mean(first.keys != second.keys) / (1 - ((uses / uses.sum()) ** 2).sum())
-    numbers = np.concatenate([first.numbers, second.numbers])
-    if len(uses) > 2 and np.isfinite(numbers).mean() > 0.9:
-        _, places, uses = np.unique(numbers, return_inverse=True, return_counts=True)
-        ranks = (np.cumsum(uses) - uses / 2)[places]
+    value = 1 - np.count_nonzero(first.keys != second.keys) / pairs / (1 - uses @ uses / (2 * pairs) ** 2)
+    numbers = np.concatenate((first.numbers, second.numbers))
+    if len(uses) > 2 and np.count_nonzero(np.isfinite(numbers)) > 0.9 * len(numbers):
+        order = numbers.argsort()
+        # Words among the numbers share the highest rank.
+        uses = _run_lengths(np.fmin(numbers[order], np.inf))
         if len(uses) > 1:
-            value = max(value, 1 - np.mean((ranks[: len(both)] - ranks[len(both) :]) ** 2) / (2 * ranks.var()))
-    return Agreement(float(value), len(both))
+            ranks = np.empty(len(numbers))
+            ranks[order] = (uses.cumsum() - uses / 2 - pairs).repeat(uses)
+            apart = ranks[:pairs] - ranks[pairs:]
+            value = max(value, 1 - apart @ apart / (ranks @ ranks))
+    return Agreement(float(value), pairs)
+
+
+def _run_lengths(ordered: Array) -> Ints:
+    ends = np.concatenate(((True,), ordered[1:] != ordered[:-1], (True,))).nonzero()[0]
+    return ends[1:] - ends[:-1]
 
 
 def mean_agreement(found: Sequence[Agreement]) -> Agreement:
@@ -90,9 +101,15 @@ def among(columns: Sequence[Column]) -> Agreement:
     return mean_agreement([agreement(*pair) for pair in pairwise([Cells.of(column) for column in columns[:8]])])
 
 
+@lru_cache(maxsize=8)
+def _shuffle(length: int) -> Ints:
+    return np.random.default_rng(0).permutation(length)
+
+
 def within(groups: Ints, cells: Cells) -> Agreement:
     """How well cells of the same group agree. They are paired at random, so the order of the rows has no say."""
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(cells.keys != -1))
+    filled = (cells.keys != -1).nonzero()[0]
+    shuffled = filled[_shuffle(len(filled))]
     order = shuffled[np.argsort(groups[shuffled], kind="stable")]
     same = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
     return agreement(cells.take(order[same]), cells.take(order[same + 1]))

@@ -4,7 +4,7 @@ import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from agreekit.reading.table import Table
 from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
 from agreekit.reading.tools.export import Export, export_of
 from agreekit.reading.tools.files import Files, names_for
+from agreekit.records import record
 
 FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
 
@@ -36,7 +37,7 @@ Restore = Callable[[bool], Table]
 Contents = dict[str, tuple[Path | None, Table | Document]]
 
 
-@dataclass(frozen=True)
+@record
 class Sheet:
     """One table of data rows, with the layout in that table's own column names."""
 

@@ -13,6 +13,7 @@ from agreekit.data.labels import tidy
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice
 from agreekit.reading.columns import Column, other_columns
+from agreekit.records import record
 from agreekit.text import count, listing, quote, unknown
 
 ColumnName = str | int
@@ -29,7 +30,7 @@ class TextShape:
     ends_with_newline: bool
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     """`lines` are the row numbers that the user sees. `index` holds a pandas index that carries ids."""
 

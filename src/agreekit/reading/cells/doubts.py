@@ -14,7 +14,8 @@ from agreekit.reading.cells.spelling import Spelling
 from agreekit.text import count, listing, quote
 
 _LIKE_GAPS = frozenset({"null", "?", "??", "-", "--", "n.a.", "n.a", "missing"})
-_GAP_CODES = (9, 77, 88, 97, 98, 99, 777, 888, 998, 999, 9999, -1, -9, -88, -99, -999, -9999)
+_GAP_CODES = frozenset({9, 77, 88, 97, 98, 99, 777, 888, 998, 999, 9999, -1, -9, -88, -99, -999, -9999})
+_MANY_LABELS = 10_000
 _SET_MARKS = ";|,+"
 _FEW_QUANTITIES = 10
 _SHORT_SCALE = 6
@@ -57,11 +58,10 @@ def _stray_codes(scale: Scale, spelling: Spelling) -> list[Notice]:
     """A 99 among grades from 1 to 5 would swamp any weighted coefficient."""
     numbers = scale.numbers if scale.values is None else scale.values
     assert numbers is not None
-    is_code = (
-        np.equal.outer(numbers, _GAP_CODES).any(axis=1) if scale.size < 10_000 else np.zeros(scale.size, dtype=bool)
-    )
-    rest = numbers[~is_code]
-    if not is_code.any() or not len(rest):
+    if scale.size >= _MANY_LABELS or _GAP_CODES.isdisjoint(numbers.tolist()):
+        return []
+    is_code = np.isin(numbers, list(_GAP_CODES))
+    if not len(rest := numbers[~is_code]):
         return []
     room = max(2 * float(np.ptp(rest)), 4)
     if len(rest) > 1 and np.ptp(rest) <= _SHORT_SCALE and not (rest % 1).any():

@@ -1,7 +1,7 @@
 """Columns of ratings on their common scale."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,13 @@ from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.doubts import doubts_about_labels
 from agreekit.reading.cells.spelling import Spelling, Where
 from agreekit.reading.columns import Column, shared_scale
+from agreekit.records import record
 from agreekit.text import count, listing, quote
 
 _MANY_VALUES = 10_000
 
 
-@dataclass(frozen=True)
+@record
 class Labelled:
     scale: Scale
     codes: list[Ints]

@@ -4,7 +4,6 @@ import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +18,7 @@ from agreekit.reading.cells.lists import members, with_lists
 from agreekit.reading.cells.numerals import respelled_numbers
 from agreekit.reading.columns import SEVERAL, Column, translate
 from agreekit.reading.layout import Layout
+from agreekit.records import record
 from agreekit.text import listing, quote, show
 
 # Describes some rows of the column with the given number.
@@ -29,7 +29,7 @@ _FEW_LABELS = 100
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 
 
-@dataclass(frozen=True)
+@record
 class Spelling:
     """Cells that were `typed` into a file are tidied. Values in memory change only as the layout asks."""
 
@@ -166,7 +166,7 @@ class Spelling:
 
     def _refuse_stray_words(self, columns: list[Column], where: Where) -> None:
         numeric = sum(int(column.uses[np.isfinite(column.numbers)].sum()) for column in columns)
-        mostly_numbers = 2 * numeric > sum(int(column.uses.sum()) for column in columns)
+        mostly_numbers = 2 * numeric > sum(column.filled_count for column in columns)
         strays = [
             (word, place, code)
             for place, column in enumerate(columns)

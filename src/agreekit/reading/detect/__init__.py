@@ -1,7 +1,7 @@
 """From a table to its readings. One goes ahead if it is the only one that fits; else the best few are offered."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,6 +16,7 @@ from agreekit.reading.detect.sampling import sample_of
 from agreekit.reading.layout import OPTIONS, Layout
 from agreekit.reading.shapes import study_of
 from agreekit.reading.source import Sheet
+from agreekit.records import record
 from agreekit.text import listing
 
 UNCLEAR, NO_READING = "unclear-layout", "no-reading"
@@ -34,7 +35,7 @@ class Sheets(Protocol):
     def sheet(self, layout: Layout) -> Sheet: ...
 
 
-@dataclass(frozen=True)
+@record
 class Detector:
     source: Sheets
     expected: Expected

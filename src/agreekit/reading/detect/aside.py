@@ -44,8 +44,10 @@ def best_ids(aside: Mapping[str, str]) -> str | None:
 
 
 def _is_prose(column: Column) -> bool:
-    is_varied = 2 * len(column.labels) > column.uses.sum() or len(column.labels) > _MOST_LONG_LABELS
-    if column.labels.dtype != object or not is_varied or holds_lists(column):
+    if column.labels.dtype != object:
+        return False
+    is_varied = 2 * len(column.labels) > column.filled_count or len(column.labels) > _MOST_LONG_LABELS
+    if not is_varied or holds_lists(column):
         return False
     return bool(np.mean([len(str(label)) for label in column.labels[:SAMPLED_LABELS]]) > 25)
 
@@ -58,7 +60,7 @@ def kin(columns: Sequence[Column]) -> set[int]:
 
 
 def _by_itself(column: Column, has_kin: bool) -> str | None:
-    if not column.uses.any():
+    if not column.filled_count:
         return "empty"
     if holds_records(column):
         return NESTED
@@ -100,7 +102,7 @@ def counts_rows(column: Column) -> bool:
 def _beside_others(column: Column, others: list[Column]) -> str | None:
     if not others:
         return None
-    filled = int(column.uses.sum())
+    filled = column.filled_count
     if column.is_numeric:
         if not column.is_distinct or (column.numbers != np.floor(column.numbers)).any():
             return None

@@ -58,7 +58,7 @@ def filled_readings(view: View) -> list[Reading]:
         for column in view.free[:_LEADING]
         if column.filled[0]
         and len(column.labels) > 1
-        and column.filled.mean() <= 0.6
+        and column.filled_count <= 0.6 * len(column.codes)
         and np.diff(np.flatnonzero(column.filled)).min() > 1
     ]
     if not sparse:

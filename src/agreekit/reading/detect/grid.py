@@ -139,7 +139,7 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, declar
     every = split_headers(names, pattern)
     fields = list(dict.fromkeys(fields_of(pattern)))
     parts = {name: own for name, own in every.items() if not _is_no_rater(own.get("rater", ""))}
-    rated = {own.get("variable") for name, own in parts.items() if columns[name].uses.any()}
+    rated = {own.get("variable") for name, own in parts.items() if columns[name].filled_count}
     parts = {name: own for name, own in parts.items() if own.get("variable") in rated}
     if len(fields) == 2:
         parts = _likeliest_component(parts, fields, declared, _with_consensus(every))

@@ -41,7 +41,7 @@ def combined(columns: Sequence[Column]) -> Ints:
     """A number for each combination of the columns' values."""
     if len(columns) == 1:
         return columns[0].codes.astype(np.int64)
-    return distinct_columns(np.stack([column.codes.astype(np.int64) for column in columns]))[1]
+    return distinct_columns(np.array([column.codes for column in columns], dtype=np.int64))[1]
 
 
 def _meetings(groups: Ints) -> float:
@@ -70,9 +70,13 @@ def key_set(columns: Sequence[Column]) -> KeySet:
 
 
 def may_be_key(column: Column) -> bool:
-    if holds_lists(column) or column.uses.sum() < 0.75 * len(column.codes):
+    if holds_lists(column) or column.filled_count < 0.75 * len(column.codes):
         return False
-    has_fractions = column.is_numeric and bool((column.numbers > np.floor(column.numbers)).any())
+    has_fractions = (
+        column.labels.dtype.kind not in "iu"
+        and column.is_numeric
+        and bool((column.numbers > np.floor(column.numbers)).any())
+    )
     return bool(
         np.count_nonzero(column.uses) > 1
         and not column.is_distinct
@@ -85,8 +89,8 @@ def determines(first: Ints, second: Column, tolerance: float = 0.0) -> bool:
     first, codes = first[second.filled], second.codes[second.filled].astype(np.int64)
     if not len(first):
         return True
-    kinds = np.count_nonzero(np.bincount(first))
-    return bool(len(np.unique(first * (len(second.labels) + 1) + codes)) - kinds <= tolerance * kinds)
+    kinds, pairs = np.count_nonzero(np.bincount(first)), np.sort(first * (len(second.labels) + 1) + codes)
+    return bool(np.count_nonzero(pairs[1:] != pairs[:-1]) + 1 - kinds <= tolerance * kinds)
 
 
 def candidates(columns: Sequence[Column], origin: str | None) -> list[Column]:

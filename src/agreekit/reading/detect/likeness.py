@@ -30,12 +30,12 @@ def fits_in(column: Column, others: Sequence[Column]) -> bool:
     if low - room <= column.span[0] and column.span[1] <= high + room:
         return True
     outside = (column.numbers < low - room) | (column.numbers > high + room)
-    return bool(2 * column.uses[outside].sum() <= column.uses.sum())
+    return bool(2 * column.uses[outside].sum() <= column.filled_count)
 
 
 def unlike(first: Column, second: Column) -> bool:
     """Whether two columns are plainly on different scales."""
-    if not (first.uses.any() and second.uses.any()):
+    if not (first.filled_count and second.filled_count):
         return False
     if first.is_numeric and second.is_numeric:
         if not (fits_in(first, [second]) and fits_in(second, [first])):
@@ -45,7 +45,7 @@ def unlike(first: Column, second: Column) -> bool:
     few, many = sorted((first, second), key=lambda column: np.count_nonzero(column.uses))
     labels = np.count_nonzero(few.uses)
     return bool(
-        few.uses.sum() >= 10 * labels > 10
+        few.filled_count >= 10 * labels > 10
         and np.count_nonzero(many.uses) >= 2 * labels
         and shared_share(many, [few]) < 0.5
     )

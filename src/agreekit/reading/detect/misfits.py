@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from statistics import median
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def by_values(column: Column, columns: Sequence[Column]) -> str | None:
     ):
         return "seems to number the subjects"
     if len(others) < 2:
-        if others and others[0].is_numeric and np.isnan(column.numbers).all():
+        if others and others[0].is_numeric and not column.has_numbers:
             return "holds text beside numbers"
         is_odd = others and len(column.codes) >= _ENOUGH_ROWS and unlike(column, others[0])
         return "is on another scale" if is_odd else None
@@ -55,7 +56,7 @@ def by_values(column: Column, columns: Sequence[Column]) -> str | None:
         telling = len(column.labels) >= SHORTEST_SERIES or counts_rows(column)
         if telling and shared_share(column, others) < 1:
             return "rises from row to row like an id"
-    usual = np.median([len(other.labels) for other in others])
+    usual = median(len(other.labels) for other in others)
     is_flag = len(column.labels) == 2 and usual > 3 and len(column.codes) >= 10 and shared_share(column, others) < 0.7
     if is_flag or (len(column.labels) <= 3 and usual > 20):
         return "has only a few values beside the others"
@@ -84,32 +85,37 @@ def derived(columns: Sequence[Column]) -> dict[str, str]:
     if not 3 <= len(columns) <= _MOST_COMPARED or len(columns[0].codes) < _ENOUGH_ROWS:
         return {}
     cells = [Cells.of(column) for column in columns]
-    keys, numbers = np.stack([one.keys for one in cells]), np.stack([one.numbers for one in cells])
+    keys, numbers = np.array([one.keys for one in cells]), np.array([one.numbers for one in cells])
     whole = (keys != -1).all(axis=0)
     keys, numbers, found = keys[:, whole], numbers[:, whole], {}
     for place, column in enumerate(columns):
-        if why := _how_derived(
-            keys[place], np.delete(keys, place, axis=0), numbers[place], np.delete(numbers, place, axis=0)
-        ):
+        others = np.arange(len(columns)) != place
+        if why := _how_derived(keys[place], keys[others], numbers[place], numbers[others]):
             found[column.name] = why
     return found if len(found) == 1 else {}
 
 
 def _how_derived(own: Ints, others: Ints, own_numbers: Floats, other_numbers: Floats) -> str | None:
     agreed = (others == others[0]).all(axis=0)
-    if (~agreed).sum() < _ENOUGH_DISPUTES or len(set(own)) < 2:
+    agreements = np.count_nonzero(agreed)
+    if len(own) - agreements < _ENOUGH_DISPUTES or not _varies(own):
         return None
-    if agreed.sum() >= _ENOUGH_DISPUTES and len(set(own[agreed])) == len(set(own[~agreed])) == 1:
+    if agreements >= _ENOUGH_DISPUTES and not (_varies(own[agreed]) or _varies(own[~agreed])):
         return "says whether the other columns agree"
     total = other_numbers.sum(axis=0)
+    is_sum = (np.abs(own_numbers - total) <= 1e-8 + 1e-5 * np.abs(total)).all()
+    off_mean = np.abs(own_numbers - total / len(others)).max()
     # A mean may have been rounded, by far less than the raters differ.
-    rounding = min(0.051, float(np.median(np.ptp(other_numbers, axis=0)[~agreed])) / 10)
-    if np.allclose(own_numbers, total) or (np.abs(own_numbers - total / len(others)) <= rounding).all():
+    if is_sum or (off_mean <= 0.051 and off_mean <= np.median(np.ptp(other_numbers, axis=0)[~agreed]) / 10):
         return "is the sum or the mean of the other columns"
-    slips = agreed.sum() * np.mean(others[0] != others[1]) / 2
+    slips = agreements * np.count_nonzero(others[0] != others[1]) / len(own) / 2
     if slips >= _EXPECTED_SLIPS and (own == others).any(axis=0).all():
         return "never goes against the other columns, as a consensus would"
     return None
+
+
+def _varies(keys: Ints) -> bool:
+    return bool(np.count_nonzero(keys != keys[0]))
 
 
 def separate_blocks(columns: Sequence[Column]) -> list[list[Column]]:

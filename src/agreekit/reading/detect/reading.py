@@ -15,6 +15,7 @@ from agreekit.reading.layout import Layout, Names
 from agreekit.reading.shapes.placing import free_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import Table, globbed, matching
+from agreekit.records import record
 from agreekit.text import count, listing
 
 _LISTED = 6
@@ -30,7 +31,7 @@ class Expected:
     raters: Names = ()
 
 
-@dataclass(frozen=True)
+@record
 class Reading:
     """One way to take a table. `options` are what a user adds to ask for it, and `sheet` has its whole layout."""
 
@@ -51,7 +52,7 @@ class Reading:
         return replace(self, doubts=(*self.doubts, *doubts), merit=self.merit - by)
 
 
-@dataclass(frozen=True)
+@record
 class View:
     """`again` gives the readings under further options that change the table itself."""
 

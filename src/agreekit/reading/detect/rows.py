@@ -1,7 +1,7 @@
 """What a row is, in a table whose raters are in the header."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from math import comb
 from typing import Any
 
@@ -15,6 +15,7 @@ from agreekit.reading.detect.reading import View
 from agreekit.reading.evidence import Cells, within
 from agreekit.reading.table import as_list
 from agreekit.reading.words import suggests
+from agreekit.records import record
 from agreekit.text import quote
 
 # A column with more values than this hardly names the questions of a study.
@@ -23,7 +24,7 @@ MOST_QUESTIONS = 12
 _ASKED_OF_MOST = 0.75
 
 
-@dataclass(frozen=True)
+@record
 class Rows:
     """One account of the rows: the `roles` that it gives to columns, and the `options` that ask for it."""
 

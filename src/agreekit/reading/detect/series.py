@@ -1,16 +1,16 @@
 """Columns whose names belong together, as raters' names do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from agreekit.reading.columns import Column
 from agreekit.reading.words import family, is_made_up, suggests, tokens
+from agreekit.records import record
 
 _LONGEST_HEADER = 40
 _NO_RATER = ("circumstance", "summary", "remark", "id", "reference")
 
 
-@dataclass(frozen=True)
+@record
 class Series:
     """`worded` says that the names call the columns raters."""
 

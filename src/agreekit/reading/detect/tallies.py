@@ -1,5 +1,6 @@
 """Readings of tables that count: counts per category, cross tables, and rows with frequencies."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -29,16 +30,18 @@ _MOST_LABELS = 30
 
 def _as_counts(columns: Sequence[Column]) -> Floats | None:
     """Columns x rows, if every cell could be a count."""
-    if not columns:
-        return None
-    numbers = np.concatenate([column.numbers for column in columns])
-    if not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
+    if not columns or not _could_be_counts(np.concatenate([column.numbers for column in columns])):
         return None
     return _filled_with_zeros(columns)
 
 
+def _could_be_counts(numbers: Floats) -> bool:
+    return not np.count_nonzero(numbers != np.abs(np.floor(numbers)))
+
+
 def _filled_with_zeros(columns: Sequence[Column]) -> Floats:
-    return np.array(by_row(columns, np.nan_to_num(np.concatenate([column.numbers for column in columns])), 0))
+    numbers = np.concatenate([column.numbers for column in columns])
+    return by_row(columns, numbers if np.isfinite(numbers).all() else np.nan_to_num(numbers), 0)
 
 
 def counts_readings(view: View) -> list[Reading]:
@@ -50,7 +53,7 @@ def counts_readings(view: View) -> list[Reading]:
         if column.is_numeric
         and (column.name in lettered[:-1] or not suggests(column.name, "summary", "covariate", "id", "frequency"))
     ]
-    columns = [column for column in columns if _as_counts([column]) is not None]
+    columns = [column for column in columns if _could_be_counts(column.numbers)]
     counts = _as_counts(columns)
     if counts is None or view.table.rows < _FEW_ROWS or any(series.worded for series in series_in(columns)):
         return []
@@ -84,11 +87,14 @@ def counts_readings(view: View) -> list[Reading]:
 
 
 def _look_counted(counts: Floats, tried: int) -> bool:
-    totals, spread = counts.sum(axis=0), counts.var(axis=1).sum()
-    are_ranks = len(counts) > 2 and (np.diff(np.sort(counts, axis=0), axis=0) == 1).all()
-    if not counts.var(axis=1)[[0, -1]].all() and tried > 1:
+    if counts.min() > 0:
         return False
-    if not spread or totals.max() < 2 or counts.min() > 0 or are_ranks:
+    totals, variances = counts.sum(axis=0), counts.var(axis=1)
+    spread = variances.sum()
+    if totals.var() >= _STEADY_SUMS * spread or totals.max() < 2 or (tried > 1 and not variances[[0, -1]].all()):
+        return False
+    are_ranks = len(counts) > 2 and (np.diff(np.sort(counts, axis=0), axis=0) == 1).all()
+    if are_ranks:
         return False
     if np.ptp(totals) == 0:
         return tried == 1 or len(totals) > _FEW_ROWS
@@ -236,8 +242,11 @@ def frequency_readings(view: View) -> list[Reading]:
     found = []
     for column in _may_count(view):
         others = other_columns(view.rest, [column])
+        if view.table.rows > math.prod(len(other.labels) + 1 for other in others):
+            # Some rows must then have the same ratings.
+            continue
         worded = suggests(column.name, "frequency") or loose_key(column.name) == "weight"
-        if not column.is_numeric or _as_counts([column]) is None or suggests(column.name, "one rater"):
+        if not column.is_numeric or not _could_be_counts(column.numbers) or suggests(column.name, "one rater"):
             continue
         strata = _strata(others) if worded or suggests(column.name, "thing", "person") else []
         raters = other_columns(others, strata)

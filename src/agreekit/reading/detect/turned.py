@@ -1,6 +1,6 @@
 """Readings with a row per rater and a column per subject."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from agreekit.reading.words import suggests, tokens
 from agreekit.text import count, listing, quote, show
 
 _COMPARED = 60
+_AGREEING = 0.15
 # Studies have more subjects than raters. From this many columns on, a table that is wider than long is suspect.
 _MANY_COLUMNS = 6
 
@@ -35,7 +36,7 @@ def turned_readings(view: View) -> list[Reading]:
     if len(subjects) < 3:
         return []
     rows, findings = view.table.rows, []
-    by_column, by_row = _agreements(subjects)
+    by_column, find_by_row = _agreements(subjects)
     is_named = rater is not None and suggests(rater.name, "rater")
     if rater is not None and is_named:
         findings.append(f"{quote(rater.name)} names a different rater in each row")
@@ -44,7 +45,10 @@ def turned_readings(view: View) -> list[Reading]:
     if len(subjects) >= max(_MANY_COLUMNS, rows + 1):
         findings.append(f"there are {len(subjects):,} columns of ratings and only {count(rows, 'row')}")
     by_structure = bool(findings)
-    if by_column.value > 0.15 and by_column.exceeds(by_row, 2.5) and 3 * len(subjects) > 2 * len(pool):
+    if not (by_structure or by_column.value > _AGREEING):
+        return []
+    by_row = find_by_row()
+    if by_column.value > _AGREEING and by_column.exceeds(by_row, 2.5) and 3 * len(subjects) > 2 * len(pool):
         findings.append("the rows agree with each other better than the columns do")
     # Subjects differ in level, but columns of words with different labels are different variables.
     is_mixed = len(blocks([column for column in subjects[:_COMPARED] if not column.is_numeric])) > 2
@@ -104,7 +108,7 @@ def _numbered_things(view: View) -> Series | None:
     worded = [column for column in view.free if len(words := tokens(column.name)) > 3 and words[0].isdecimal()]
     if len({tokens(column.name)[0] for column in worded}) == len(worded) > max(2, len(view.rest) / 2):
         return Series(worded, "question", False)
-    starts = {column.name: tokens(column.name)[:2] for column in view.free if column.uses.any()}
+    starts = {column.name: tokens(column.name)[:2] for column in view.free if column.filled_count}
     found = [
         column
         for column in view.free
@@ -138,13 +142,12 @@ def _rater_column(view: View) -> Column | None:
     return None
 
 
-def _agreements(subjects: Sequence[Column]) -> tuple[Agreement, Agreement]:
-    """Within columns, and within rows."""
-    columns = [column.take(np.arange(min(200, len(column.codes)))) for column in subjects[:_COMPARED]]
-    cells, rows = Cells.of(*columns), len(columns[0].codes)
-    return within(np.repeat(np.arange(len(columns)), rows), cells), within(
-        np.tile(np.arange(rows), len(columns)), cells
-    )
+def _agreements(subjects: Sequence[Column]) -> tuple[Agreement, Callable[[], Agreement]]:
+    """Within columns, and when asked within rows."""
+    rows = min(200, len(subjects[0].codes))
+    columns = [one if len(one.codes) == rows else one.take(np.arange(rows)) for one in subjects[:_COMPARED]]
+    cells, (column, row) = Cells.of(*columns), np.divmod(np.arange(len(columns) * rows), rows)
+    return within(column, cells), lambda: within(row, cells)
 
 
 def _reading(

@@ -22,7 +22,11 @@ def unnamed_readings(view: View) -> list[Reading]:
         repeats = np.mean(np.bincount(combined(parts)) > 1) > 0.5
         return _readings(view, parts, True) if repeats else []
     pool = candidates([column for column in view.free if not suggests(column.name, "rater")], None)
-    pool = [column for column in pool if column.name != view.table.origin and np.mean(column.uses > 1) > 0.5]
+    pool = [
+        column
+        for column in pool
+        if column.name != view.table.origin and 2 * np.count_nonzero(column.uses > 1) > len(column.uses)
+    ]
     subject = max(pool, key=lambda column: (suggests(column.name, "id", "thing"), len(column.labels)), default=None)
     if subject is None:
         return []

@@ -1,9 +1,7 @@
 """Readings with a row per subject and a column per rater."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-
-import numpy as np
+from dataclasses import field, replace
 
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.detect import misfits
@@ -14,6 +12,7 @@ from agreekit.reading.detect.rows import Rows, accounts_of_rows
 from agreekit.reading.detect.series import Series, count_up, rated_again, run_together, series_in
 from agreekit.reading.evidence import among
 from agreekit.reading.words import family, is_made_up, suggests, tokens
+from agreekit.records import record
 from agreekit.text import listing, quote
 
 _OFFERED_BLOCKS = 3
@@ -21,7 +20,7 @@ _OFFERED_BLOCKS = 3
 _SESSIONS_MERIT = 4.0
 
 
-@dataclass(frozen=True)
+@record
 class _Choice:
     """Some columns as the raters, with what the others are."""
 
@@ -168,7 +167,7 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
         for why in dict.fromkeys(unclear.values())
     ]
     if any(column.is_numeric for column in core) and any(
-        np.isnan(column.numbers).all() for column in core if column.uses.any()
+        not column.has_numbers for column in core if column.filled_count
     ):
         doubts.append(f"some of {listing((quote(column.name) for column in core), most=3)} hold numbers and some text")
     others = [column for column in pool if column.name in aside]

@@ -19,13 +19,16 @@ _PLAIN = {"float32", "float64", *(f"{kind}{bits}" for kind in ("int", "uint") fo
 
 
 def has_blocks(data: Any) -> bool:
-    return _is_frame(type(data))
+    kind: Any = type(data)
+    return _is_frame(kind)
 
 
 @lru_cache(maxsize=64)
 def _is_frame(kind: type) -> bool:
     """Nobody has a frame without having imported its library."""
-    return issubclass(kind, tuple(library.DataFrame for library in map(sys.modules.get, ("pandas", "polars")) if library))
+    return issubclass(
+        kind, tuple(library.DataFrame for library in map(sys.modules.get, ("pandas", "polars")) if library)
+    )
 
 
 def holds_only_numbers(frame: Any) -> bool:

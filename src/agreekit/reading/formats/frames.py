@@ -117,7 +117,9 @@ def _from_frame(data: Any) -> Table:
         frame = _wrapped(data)
     columns = [found.get(place) or from_series(show(name), frame.get_column(name)) for place, name in enumerate(names)]
     index = data.index if nw.dependencies.is_pandas_like_dataframe(data) else None
-    if index is None or (index.name is None and index.dtype.kind == "i" and np.array_equal(index.to_numpy(), np.arange(rows))):
+    if index is None or (
+        index.name is None and index.dtype.kind == "i" and np.array_equal(index.to_numpy(), np.arange(rows))
+    ):
         return _table(columns, default_index=index is not None)
     return _table(columns, index=column_of(show(index.name or "index"), label_array(index)))
 
@@ -136,7 +138,9 @@ def _wrapped(data: Any) -> Any:
         ) from None
 
 
-def _table(columns: list[Column], named: bool = True, index: Column | None = None, default_index: bool = False) -> Table:
+def _table(
+    columns: list[Column], named: bool = True, index: Column | None = None, default_index: bool = False
+) -> Table:
     lengths = {len(column.codes) for column in columns}
     if len(lengths) > 1:
         found = listing(f"{column.name} has {len(column.codes):,}" for column in columns)

@@ -23,7 +23,7 @@ def read_workbook(data: bytes, wanted: ColumnNames | None) -> dict[str, Table]:
         book = _Book(data)
         names, passed_over = _sheet_names("*" if wanted is None else wanted, book.visible, book.hidden)
         grids = {name: book.grid(name) for name in names}
-    tables = {name: grid for name, grid in grids.items() if sum(column.uses.sum() > 1 for column in grid.columns) > 1}
+    tables = {name: grid for name, grid in grids.items() if sum(column.filled_count > 1 for column in grid.columns) > 1}
     if wanted is None and len(tables) > 1:
         one = Remedy("Pick one with", sheet=...)
         every = Remedy("If each sheet is one rater, read them all with", sheet="*")

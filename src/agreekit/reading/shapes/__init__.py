@@ -26,6 +26,7 @@ from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns,
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen, matching
+from agreekit.records import Once
 from agreekit.text import count, listing, quote, show, unknown
 
 Readers = dict[str, Callable[[Layout], Ratings]]
@@ -40,11 +41,13 @@ def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
     else:
         readers = _variables(sheet, shared)
 
-    origins = cache(partial(_files_of_raters, sheet))
+    origins = Once(partial(_files_of_raters, sheet))
 
     def read(name: str) -> Ratings:
         own = layout.for_variable(name, list(readers))
-        ratings = replace(readers[name](own), sources=sheet.files, files_of_raters=origins(), models=sheet.models)
+        ratings = readers[name](own)
+        if sheet.files or sheet.models:
+            ratings = replace(ratings, sources=sheet.files, files_of_raters=origins(), models=sheet.models)
         return finished(ratings, own, shared)
 
     kept = kept_variables(list(readers), layout)
@@ -94,8 +97,9 @@ def finished(ratings: Ratings, layout: Layout, shared: Sequence[Notice]) -> Rati
         raise AgreementError(
             f"Measurements are numbers, but the ratings are {ratings.scale.describe()}. Correct `scale`."
         )
-    scale = ratings.scale if layout.scale is None else replace(ratings.scale, stated_kind=layout.scale)
-    return replace(ratings, scale=scale, notices=(*shared, *ratings.notices))
+    if layout.scale is not None:
+        ratings = replace(ratings, scale=replace(ratings.scale, stated_kind=layout.scale))
+    return replace(ratings, notices=(*shared, *ratings.notices)) if shared else ratings
 
 
 def by_variable(placed: Sequence[Placed], levels: Sequence[str] | None) -> dict[str, tuple[int | None, list[Placed]]]:
@@ -123,7 +127,7 @@ def _variables(sheet: Sheet, notices: list[Notice]) -> Readers:
     )
     variables = by_variable(placed, None if levels is None else names_of(levels.labels))
 
-    @cache
+    @Once
     def rows_by_level() -> list[np.ndarray]:
         assert levels is not None
         return np.split(np.argsort(levels.codes, kind="stable"), np.cumsum(levels.uses))
@@ -154,6 +158,8 @@ def checked_names(
     layout, spelling = sheet.layout, sheet.spelling
     if layout.raters is not None and placed[0].rater is not None and not raters_are_columns(layout):
         chosen(layout.raters, list(dict.fromkeys(str(one.rater) for one in placed)), "rater")
+    if not (layout.recode or layout.missing):
+        return []
     wanted = {spelling.key(old) for old, _ in layout.recode}
     labels: dict[Any, str] = {}
     unused = {loose_key(code): code for code in layout.gap_codes}

@@ -24,7 +24,7 @@ def from_crosstab(sheet: Sheet) -> Ratings:
     sheet.layout.refuse("a cross table", *NOT_FOR_TALLIES, "subject", "cluster", "frequency", "ignore")
     table = sheet.table.take(sheet.table.filled_rows)
     columns = [column for column in table.columns if column.filled.any() or not column.name.startswith("column")]
-    if len(columns) > 3 and columns[0].uses.sum() == 1 and not columns[0].is_numeric:
+    if len(columns) > 3 and columns[0].filled_count == 1 and not columns[0].is_numeric:
         # The first rater's name, beside the row labels.
         columns = columns[1:]
     heads = table.index

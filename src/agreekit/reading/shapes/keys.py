@@ -1,7 +1,7 @@
 """The columns that say whose rating of what a row holds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from agreekit.reading.cells.ids import spelled_ids, together
 from agreekit.reading.columns import Column
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName
+from agreekit.records import record
 from agreekit.text import count, show
 
 
-@dataclass(frozen=True)
+@record
 class Keys:
     """Parallel columns. `lines` says where the user finds each row."""
 

@@ -1,7 +1,7 @@
 """One variable's ratings, from its columns and rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.shapes.records import Records
 from agreekit.reading.shapes.wide import from_grid, with_every_row_named
 from agreekit.reading.source import Sheet
+from agreekit.records import record
 from agreekit.text import quote
 
 BLANK = "blank"
@@ -29,7 +30,7 @@ _FEW_LABELS = 30
 _MANY_UNRATED = 0.05
 
 
-@dataclass(frozen=True)
+@record
 class Variable:
     """`sheet` has this variable's rows and settings. `name` is None where a study has no other variable."""
 
@@ -44,8 +45,8 @@ class Variable:
         except AgreementError as error:
             error.notice = self._about_this(error.notice)
             raise
-        notices = tuple(map(self._about_this, ratings.notices))
-        return replace(ratings, notices=notices, rivals=tuple(self._rivals(ratings, found)))
+        notices, rivals = tuple(map(self._about_this, ratings.notices)), tuple(self._rivals(ratings, found))
+        return replace(ratings, notices=notices, rivals=rivals) if notices or rivals else ratings
 
     def _about_this(self, notice: Notice) -> Notice:
         return replace(notice, remedies=tuple(map(self._scoped, notice.remedies)))
@@ -103,7 +104,9 @@ class Variable:
             unfilled = [column.name for column in map(table.find, layout.key_columns()) if not column.filled.all()]
             ratings = self._records(placed, keys, found).ratings(layout.duplicates, raters, unfilled)
         gaps = frozenset(map(loose_key, found.gap_words))
-        return replace(ratings, notices=(*found.notices, *notices, *ratings.notices), taken_for_gaps=gaps), found
+        if gaps or found.notices or notices:
+            ratings = replace(ratings, notices=(*found.notices, *notices, *ratings.notices), taken_for_gaps=gaps)
+        return ratings, found
 
     def _records(self, placed: Sequence[Placed], keys: Keys, found: Labelled) -> Records:
         table, layout = self.sheet.table, self.sheet.layout

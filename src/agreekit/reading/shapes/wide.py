@@ -42,7 +42,7 @@ def _if_turned(subjects: int, raters: int) -> list[Notice]:
 
 def from_grid(table: Table, keys: Keys, found: Labelled, raters: tuple[str, ...]) -> Ratings:
     """For rows that are all different subjects."""
-    grid = np.stack(found.codes).astype(code_type(found.scale.size), copy=False)
+    grid = np.array(found.codes, dtype=code_type(found.scale.size))
     identity = Subjects(
         None if keys.subject is None else keys.subject.labels[keys.subject.codes],
         kept=table.kept_rows(),

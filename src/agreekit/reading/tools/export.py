@@ -112,6 +112,6 @@ def _of_marks(name: str, cells: list[Drawn | None]) -> Column:
 def _is_prose(column: Column) -> bool:
     """Comments are long and seldom the same twice."""
     texts = column.labels.tolist()
-    if not texts or not all(isinstance(text, str) for text in texts) or 4 * len(texts) <= 3 * column.uses.sum():
+    if not texts or not all(isinstance(text, str) for text in texts) or 4 * len(texts) <= 3 * column.filled_count:
         return False
     return sum(len(text.split()) for text in texts) >= _WORDS_OF_PROSE * len(texts)
