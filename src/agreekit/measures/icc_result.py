@@ -71,6 +71,13 @@ class IccRules:
     def of(self, name: str) -> MeanSquares:
         return self.one_way if FORMS[name].one_way and self.one_way else self.main
 
+    def by_pivot(self, name: str, generalize: bool) -> bool:
+        """Whether the interval comes from the generalised pivot, as against the F distribution."""
+        form, squares = FORMS[name], self.of(name)
+        if form.one_way:
+            return generalize and self.two_way is not None
+        return INTERACTION in squares.squares or (RATER in form.noise and (generalize or not squares.exact))
+
     def interval(self, name: str, level: float, generalize: bool) -> Interval:
         if generalize and FORMS[name].one_way and self.two_way:
             # Where raters rate many subjects, the one-way model's errors are not independent. Its target is agreement.
@@ -78,12 +85,10 @@ class IccRules:
             agreement = self.interval(name.replace("(1", "(A"), level, generalize)
             return hull([agreement, self.interval(name, level, generalize=False)])
         form, squares = FORMS[name], self.of(name)
-        if INTERACTION not in squares.squares and (RATER not in form.noise):
-            ends = squares.consistency(level)
-        elif squares.exact and not generalize:
-            ends = squares.published_agreement(level)
-        else:
+        if self.by_pivot(name, generalize):
             ends = squares.pivot(f"{form.signal} {form.noise}", partial(_share, form), level, generalize)
+        else:
+            ends = squares.published_agreement(level) if RATER in form.noise else squares.consistency(level)
         lower, upper = (self._stepped_up(end) if form.averaged else end for end in ends)
         return lower, upper
 
@@ -116,6 +121,9 @@ class IccResult(Result):
     def _rules(self) -> IccRules:
         assert isinstance(self.evidence.rules, IccRules)
         return self.evidence.rules
+
+    def by_pivot(self, name: str, generalize: bool) -> bool:
+        return self._rules.by_pivot(name, generalize)
 
     @property
     def k(self) -> float:
