@@ -43,7 +43,12 @@ class Grouped(Exportable):
         reports = {name: result.to_report(*args, **options) for name, result in self.groups.items()}
         parts = [(OVERALL, self.overall, overall), *((name, self.groups[name], one) for name, one in reports.items())]
         table = _stacked([(name, result, report.table()) for name, result, report in parts])
-        shown = _stacked([(name, result, report.shown[0]) for name, result, report in parts])
+        shown = _stacked([(name, result, _shown_first(report)) for name, result, report in parts])
+        tables = {
+            key: _stacked([(name, None, report.tables[key]) for name, _, report in parts if key in report.tables])
+            for key in overall.tables
+            if key != overall.table_name()
+        }
         facts = {**overall.facts, "Groups": f"{len(reports):,} by {listing(self.by)}"}
         if self.test is not None:
             facts["Test"] = f"{self.test.outcome()}, against the same {self.test.coefficient} in each group"
@@ -51,7 +56,7 @@ class Grouped(Exportable):
         headlines = tuple(value for _, _, report in parts for value in report.headlines)
         return Report(
             facts,
-            {"rows": table},
+            {"rows": table, **tables},
             self.notices,
             [shown],
             values=lambda: {"rows": table.records(), **values},
@@ -60,9 +65,16 @@ class Grouped(Exportable):
         )
 
 
-def _stacked(parts: Sequence[tuple[str, Exportable, Table]]) -> Table:
+def _shown_first(report: Report) -> Table:
+    """The first table as it is shown. A cross table shows its counts above it."""
+    return next((one for one in report.shown if set(one.columns) <= set(report.table().columns)), report.shown[0])
+
+
+def _stacked(parts: Sequence[tuple[str, Exportable | None, Table]]) -> Table:
+    # A cross table has a column for each label.
+    group = "(group)" if any("group" in table.columns for *_, table in parts) else "group"
     records = [
-        {"group": name, **({"subjects": result.compared_subjects} if isinstance(result, Result) else {}), **record}
+        {group: name, **({"subjects": result.compared_subjects} if isinstance(result, Result) else {}), **record}
         for name, result, table in parts
         for record in table.records()
     ]
