@@ -115,7 +115,7 @@ def test_choosing_a_sheet_and_a_role(user, reproduced, tmp_path):
             sheet.append([f"s{place}", *row])
     book.save(tmp_path / "rounds.xlsx")
     user.upload(tmp_path / "rounds.xlsx")
-    assert "Cannot read rounds.xlsx. It has several sheets" in user.text(".notice.error")
+    assert "Cannot read rounds.xlsx. It has several sheets" in user.text(".notice.warning")
     user.choose("Sheet", "Second round")
     user.choose("Role of rater3", "ignore")
     user.click("Table")

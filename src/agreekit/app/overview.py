@@ -48,13 +48,9 @@ def _read(tab: Tab, choices: Choices) -> Overview:
         with suppress(AgreementError):
             found = Overview(visible_sheets(choices.files[0].read_bytes()))
     # The sheet has to be on screen even when a role is wrong, since that is where the role is put right.
-    try:
+    with suppress(AgreementError):
         opening = {name: value for name, value in choices.reading.items() if name in FILE_OPTIONS}
         found = _with_top(found, source.sheet(Layout().adding(**opening)).table)
-    except AgreementError as error:
-        # An inspection would take each sheet for a rater, and report only the doubts that follow from that.
-        if error.notice.code == "several-sheets":
-            return replace(found, problem=error.notice)
     try:
         inspection = inspection_of(source, Layout().adding(**choices.reading))
         found = replace(found, inspection=inspection)

@@ -27,14 +27,14 @@ def read(files: Files) -> Work | None:
             for question, user, status, value in list(_responses(row)):
                 state = loose_key(status or "submitted")
                 if state == "submitted":
-                    by_user[user][question] = _answer(question, value, task, length, work)
+                    by_user[user][question] = _answer(value, task, length, work)
                 elif state in _UNFINISHED:
                     work.set_aside(f"{state} response")
                 else:
                     work.fault("response", f"with the unknown status {quote(status)}", task)
             for question, agent, value in _suggestions(row):
                 work.models.add(model := f"model {agent or ''}".strip())
-                by_user[model][question] = _answer(question, value, task, length, work)
+                by_user[model][question] = _answer(value, task, length, work)
             for user, answers in by_user.items():
                 work.add(task, user, answers, about)
     return work
@@ -64,7 +64,7 @@ def _suggestions(row: Record) -> Iterator[tuple[str, Any, Any]]:
             yield name.removesuffix(".suggestion"), row.get(f"{name}.agent"), unpacked(value)
 
 
-def _answer(question: str, value: Any, task: Any, length: float, work: Work) -> Any:
+def _answer(value: Any, task: Any, length: float, work: Work) -> Any:
     if not isinstance(value, list):
         return value
     if value and all(isinstance(one, dict) and "start" in one for one in value):
