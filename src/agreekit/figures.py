@@ -88,4 +88,8 @@ def percent(share: float) -> Figure:
 
 
 def interval_heading(what: str, level: float | None) -> str:
-    return f"{what} (CI)" if level is None else f"{what} ({100 * level:g}% CI)"
+    return f"{what} (CI)" if level is None else f"{what} ({confidence(level)} CI)"
+
+
+def confidence(level: float) -> str:
+    return f"{100 * level:g}%"

@@ -31,6 +31,15 @@ class Table:
     # Sentences to print under the table. One that a cell points to is a `figures.Marked`, as is that cell.
     footnotes: tuple[str, ...] = ()
 
+    @property
+    def left_out(self) -> int:
+        return (self.total or len(self.rows)) - len(self.rows)
+
+    @property
+    def all_footnotes(self) -> tuple[str, ...]:
+        """With one on the rows that are left out."""
+        return (*self.footnotes, *[f"Not shown: {count(self.left_out, 'more row')}."] * bool(self.left_out))
+
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
@@ -69,12 +78,11 @@ class Table:
             else:
                 ranges = [figures.interval(None, *ends) for ends in zip(*limits, strict=True)]
                 printed[lower] = figures.interval_heading(figures.heading(name or "limits"), level), [*ranges]
-        left_out = (self.total or len(self.rows)) - len(self.rows)
         return Table(
             tuple(header for header, _ in printed.values()),
             list(zip(*(column for _, column in printed.values()), strict=True)),
             self.title,
-            footnotes=(*self.footnotes, *[f"Not shown: {count(left_out, 'more row')}."] * bool(left_out)),
+            footnotes=self.all_footnotes,
         )
 
 

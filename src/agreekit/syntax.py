@@ -9,9 +9,8 @@ from typing import Any
 
 from agreekit.text import show
 
-# Krippendorff's level of measurement and the interval's method go by other names in the two places.
+# Krippendorff's level of measurement goes by another name in the two places, and so does the interval's method.
 _KEYWORDS = {"metric": "level"}
-_FLAGS = {"method": "interval"}
 _COMMANDS = {"object_agreement": "objects"}
 _NEGATIONS = {"paired": "independent"}
 # These are given once for each item, since their items may well hold commas.
@@ -24,17 +23,25 @@ class Syntax:
     analysis: Callable[[str], str]
 
 
-def _keywords(options: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{_KEYWORDS.get(name, name)}={'...' if value is ... else repr(value)}" for name, value in options.items()
-    )
+def keywords(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as a function takes them."""
+    return {_KEYWORDS.get(name, name): value for name, value in options.items()}
+
+
+def names_interval(name: str, value: Any) -> bool:
+    """`consensus` has a `method` too, and its command keeps that name."""
+    return name == "method" and value != "vote"
+
+
+def _in_python(options: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={'...' if value is ... else repr(value)}" for name, value in keywords(options).items())
 
 
 def arguments(options: Mapping[str, Any]) -> list[str]:
     """The options as the command takes them, before any quoting for a shell."""
     found = []
     for name, value in options.items():
-        flag = _FLAGS.get(name, name).replace("_", "-")
+        flag = "interval" if names_interval(name, value) else name.replace("_", "-")
         if value is ... or isinstance(value, bool):
             found.append(f"--{flag if value else _NEGATIONS.get(name, f'no-{flag}')}")
             continue
@@ -65,7 +72,7 @@ def typed(value: Any) -> str:
     return line.getvalue()
 
 
-IN_PYTHON = Syntax(_keywords, lambda name: f"ak.{name}()")
+IN_PYTHON = Syntax(_in_python, lambda name: f"ak.{name}()")
 ON_COMMAND_LINE = Syntax(
     lambda options: shlex.join(arguments(options)),
     lambda name: f"agreekit {_COMMANDS.get(name, name).removesuffix('_alpha').removesuffix('_w').replace('_', '-')}",

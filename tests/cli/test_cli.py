@@ -1,10 +1,13 @@
+import io
 import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import agreekit as ak
+from agreekit.syntax import arguments
 
 
 def test_the_example_through_a_pipe(tmp_path):
@@ -93,3 +96,64 @@ def test_objects_by_group(run, write):
 def test_the_wrong_kind_of_ratings_names_a_command_that_takes_them(run):
     assert "agreekit table" in run("objects", ak.EXAMPLE).err
     assert run("table", ak.EXAMPLE).status == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "tables"),
+    [
+        ("bland-altman --only size_mm --raters A,B", [None, "pairs"]),
+        ("crosstab --only enhancing --raters A,B", [None, "counts", "tests"]),
+        ("crosstab --only enhancing --reference A", [None, "tests"]),
+        ("icc --only size_mm", ["error"]),
+        ("judge --only grade --scale ordinal --judge A", [None, "ranks"]),
+    ],
+)
+def test_each_group_gets_what_it_would_get_alone(run, command, tables):
+    def rows(table, *options):
+        picked = ["--table", table] if table else []
+        ran = run(*command.split(), ak.EXAMPLE_STUDY, "--where", "session=1", "--csv", *picked, *options)
+        return pd.read_csv(io.StringIO(ran.out))
+
+    for table in tables:
+        grouped, alone = rows(table, "--by", "site"), rows(table, "--where", "site=South")
+        assert len(alone)
+        south = grouped[grouped["group"] == "South"].reset_index()[alone.columns]
+        pd.testing.assert_frame_equal(south, alone, rtol=1e-9)
+
+
+def test_cross_tables_by_group_show_their_figures_and_keep_a_label_called_group(run, write):
+    path = write("site,A,B\n" + "N,group,solo\nN,solo,solo\nS,group,group\nS,solo,solo\n" * 3)
+    assert "specific agreement" in run("crosstab", path, "--by", "site").out
+    assert '"S","group",3,0,3' in run("crosstab", path, "--by", "site", "--table", "counts", "--csv").out
+
+
+def test_compare_takes_the_coefficients_and_the_default_of_table(run):
+    def tested(variable, *options):
+        common = [ak.EXAMPLE_STUDY, "--only", variable, "--where", "session=1", "--by", "site", "--json", *options]
+        return json.loads(run("compare", *common).out), json.loads(run("table", *common).out)["tests"][0]
+
+    for choice in ["size_mm"], ["size_mm", "--coefficient", "Kendall"], ["enhancing", "--coefficient", "kappa"]:
+        compared, in_table = tested(*choice)
+        assert (compared["coefficient"], compared["p_value"]) == (in_table["coefficient"], in_table["p_value"])
+
+
+def test_naming_the_panel_keeps_the_agreement_among_runs(run):
+    x = ak.simulate.guess_or_know(80, 5, seed=3).astype(int)
+    text = "h1,h2,h3,llm_run1,llm_run2\n" + "".join(",".join(map(str, row)) + "\n" for row in x)
+    for judges in ("llm_run1", "llm*"):
+        ran = run("judge", "-", "--judge", judges, "--panel", "h1,h2", "--table", "runs", "--json", stdin=text.encode())
+        assert json.loads(ran.out)["runs"][0]["kappa"] == pytest.approx(float(ak.kappa(x[:, 3:])))
+
+
+def test_each_method_is_offered_under_its_own_option(run):
+    for command, method in ("consensus", "vote"), ("kappa", "bootstrap"):
+        assert run(command, ak.EXAMPLE, *arguments({"method": method})).status == 0
+
+
+def test_report_takes_the_choices_of_table(run, tmp_path):
+    choices = "--where session=1 --weight grade=quadratic --weight enhancing=nominal --coefficient enhancing=Gwet"
+    common = [ak.EXAMPLE_STUDY, *choices.split(), "--generalize", "--json"]
+    assert json.loads(run("report", *common, "-o", tmp_path / "a.html").out) == json.loads(run("table", *common).out)
+    one = [ak.EXAMPLE_STUDY, "--where", "session=1", "--only", "grade", "--json"]
+    reported = run("report", *one, "--weight", "grade=linear", "-o", tmp_path / "a.html")
+    assert reported.out == run("kappa", *one, "--weight", "linear").out

@@ -31,6 +31,17 @@ def test_report_and_example(run, tmp_path):
     assert len(json.loads(run("example", "--json").out)["ratings"]) == 120
     run("example", "-o", tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text() == run("example", "--csv").out == ak.EXAMPLE.read_text()
+    run("example", "-o", tmp_path / "a.xlsx")
+    assert float(ak.kappa(ak.read(tmp_path / "a.xlsx"))) == float(ak.kappa(ak.read(ak.EXAMPLE)))
+    assert "no estimate" in run("example", "--fail-under", "0.5").err
+
+
+def test_a_name_and_a_flag_must_ask_for_the_same_format(run, tmp_path):
+    assert "another format than --json" in run("kappa", ak.EXAMPLE, "--json", "-o", tmp_path / "a.docx").err
+    assert not (tmp_path / "a.docx").exists()
+    for name in ("a.json", "a.txt"):
+        run("kappa", ak.EXAMPLE, "--json", "-o", tmp_path / name)
+        assert json.loads((tmp_path / name).read_text())["headline"] == "Conger"
 
 
 def test_json_speaks_of_flags(run, write):

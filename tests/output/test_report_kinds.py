@@ -10,6 +10,8 @@ from scipy import stats
 
 import agreekit as ak
 from agreekit import simulate
+from agreekit.output.methods import references_in
+from agreekit.output.methods_study import study_paragraph
 
 X = 50 + 5 * simulate.latent_normal(40, 3, bias=[0, 0.5, 0])
 SIZES = dict(zip(("Ann", "$B$", "Cy"), X.T, strict=True))
@@ -100,3 +102,29 @@ def test_a_variable_without_an_estimate_does_not_stop_the_report(tmp_path):
 def test_sessions_are_not_called_raters(tmp_path):
     ratings = ak.read(STUDY, only="size_mm", raters="A")
     assert "60 subjects by one rater in 2 sessions" in page_of(ratings, tmp_path)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "not_said"),
+    [
+        ({"coefficient": "ICC(C,1)"}, ["ICC(3,1) (Shrout", "consistency, single rater"], "ICC(A,1) (McGraw"),
+        ({"coefficient": "ICC(A,k)"}, ["ICC(2,k) (Shrout", "agreement, mean of the raters"], "ICC(A,1) (McGraw"),
+        ({"coefficient": "ICC(1,k)"}, ["correlation ICC(1,k) (Shrout", "the F distribution"], "single rater"),
+        ({"coefficient": "Kendall"}, ["Kendall's W (Kendall", "The problem of m rankings", "logit"], "Krippendorff"),
+        ({"generalize": True}, ["generalized pivotal quantities"], "the F distribution"),
+        ({"generalize": True, "coefficient": "ICC(C,1)"}, ["the F distribution"], "pivotal"),
+        ({"generalize": True, "coefficient": "Conger"}, ["delete-one-rater jackknife"], "pivotal"),
+    ],
+)
+def test_the_methods_paragraph_names_what_the_table_holds(options, said, not_said):
+    paragraph = study_paragraph(ak.table(SIZES, **options), has_limits=False)
+    text = " ".join([paragraph, *references_in(paragraph)])
+    assert [phrase for phrase in said if phrase not in text] == []
+    assert not_said not in text
+
+
+def test_labels_of_a_set_are_not_counted_as_variables(tmp_path):
+    tags = {"Ann": [{"x"}, {"x", "y"}, {"z"}, {"y"}], "Bo": [{"x"}, {"x"}, {"y", "z"}, {"y"}]}
+    found, page = page_of(tags, tmp_path, per_label=True)
+    assert len(found.rows) == 4
+    assert "Agreement on 1 variable was" in page

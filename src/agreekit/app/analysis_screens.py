@@ -24,8 +24,7 @@ from agreekit.measures.krippendorff import Krippendorff
 from agreekit.notices import Notice
 from agreekit.output.methods import references_in
 from agreekit.output.methods_study import study_paragraph
-from agreekit.output.page_blocks import Block
-from agreekit.output.page_html import as_page
+from agreekit.output.page import TITLE, renderer_for
 from agreekit.output.page_study import study_page
 from agreekit.syntax import ON_COMMAND_LINE
 from agreekit.text import printable
@@ -74,17 +73,20 @@ def table_screen(tab: Tab) -> TagChild:
                 own.setdefault(name, {})[variable] = value
         done = finished(tab, Job("table", choices.files, choices.reading, values_of(choices, "study", *scopes) | own))
 
-        def report(render: Callable[[str, Sequence[Block]], bytes]) -> bytes:
-            blocks = study_page(done.result, own.get("weight"), ON_COMMAND_LINE)
-            with DRAWING:
-                return render("Agreement report", blocks)
+        def report(name: str) -> tuple[str, Callable[[], bytes]]:
+            def render() -> bytes:
+                blocks = study_page(done.result, own.get("weight"), ON_COMMAND_LINE)
+                with DRAWING:
+                    return renderer_for(name)(TITLE, blocks)
+
+            return name, render
 
         def conflicts() -> ak.Report:
             return ak.conflicts(tab.study(choices.files, choices.reading)).to_report()
 
         files: Files = {
-            "Report as a web page": ("agreement-report.html", partial(report, as_page)),
-            "Report for Word": ("agreement-report.docx", partial(report, _as_document)),
+            "Report as a web page": report("agreement-report.html"),
+            "Report for Word": report("agreement-report.docx"),
             "Conflict list for Excel": saved("conflicts.xlsx", conflicts),
         }
 
@@ -105,12 +107,6 @@ def table_screen(tab: Tab) -> TagChild:
         ]
 
     return _screen(tab, setting_fields(tab, scopes, by=named(found.covariates)), scopes, result)
-
-
-def _as_document(title: str, blocks: Sequence[Block]) -> bytes:
-    from agreekit.output.page_word import as_document
-
-    return as_document(title, blocks)
 
 
 class _Opened:

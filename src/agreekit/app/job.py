@@ -9,9 +9,8 @@ from typing import Any
 
 import agreekit as ak
 from agreekit.reading.layout import OPTIONS
-from agreekit.syntax import IN_PYTHON, ON_COMMAND_LINE, arguments, typed
+from agreekit.syntax import IN_PYTHON, ON_COMMAND_LINE, arguments, keywords, typed
 
-_COMMANDS = {"object_agreement": "objects"}
 # The command takes a variable's setting as name=value, and would cut these names and labels in the wrong place.
 _UNCLEAR_NAME, _BARE_SIGN = re.compile(r'=|^"|,\s*"|[,<>!]$'), re.compile("(?<![<>])=")
 
@@ -28,8 +27,7 @@ class Job:
 
     def run(self, read_study: Callable[[tuple[Path, ...], Mapping[str, Any]], ak.Study]) -> Any:
         data = [read_study(self.files, self.reading)] if self.files else []
-        options = {"level" if name == "metric" else name: value for name, value in self.options.items()}
-        return getattr(ak, self.analysis)(*data, **options)
+        return getattr(ak, self.analysis)(*data, **keywords(self.options))
 
     @property
     def beyond_the_command(self) -> str | None:
@@ -50,7 +48,7 @@ class Job:
 
     @property
     def command(self) -> str:
-        start = ON_COMMAND_LINE.analysis(_COMMANDS.get(self.analysis, self.analysis))
+        start = ON_COMMAND_LINE.analysis(self.analysis)
         names = [f"./{path.name}" if path.name.startswith("-") else path.name for path in self.files]
         return f"{start} {shlex.join([*names, *arguments({**self.reading, **self.options, **self.interval})])}"
 

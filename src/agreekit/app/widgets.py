@@ -13,7 +13,7 @@ from agreekit.app.tab import PendingError, Tab
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy
 from agreekit.reading.layout import OPTIONS
-from agreekit.syntax import Syntax, typed
+from agreekit.syntax import Syntax, names_interval, typed
 from agreekit.text import printable
 
 # The settings of a screen that a remedy may change, each with its scope.
@@ -35,7 +35,8 @@ def in_words(options: Mapping[str, Any]) -> str:
     def one(name: str, value: Any) -> str:
         if isinstance(value, Mapping):
             return "; ".join(f"{one(name, item)} (for {'all' if key == '*' else key})" for key, item in value.items())
-        label = f"\u201c{label_of(name)}\u201d"
+        words = "Method" if name == "method" and not names_interval(name, value) else label_of(name)
+        label = f"\u201c{words}\u201d"
         return label if value is ... or value is True else f"{label}: {'no' if value is False else typed(value)}"
 
     return "; ".join(one(name, value) for name, value in options.items())

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
-from agreekit.cli import coefficients, comparing, explaining, judging, objects, pairs, serving, streams, studies
+from agreekit.cli import coefficients, comparing, examples, explaining, judging, serving, streams, studies
 from agreekit.cli.printing import BelowThresholdError, tell_error
 from agreekit.notices import Notice
 from agreekit.text import printable
@@ -29,8 +29,8 @@ COMMANDS: list[Callable[..., None]] = [
     coefficients.bland_altman,
     coefficients.kendall,
     coefficients.cronbach,
-    objects.objects,
-    pairs.crosstab,
+    coefficients.objects,
+    coefficients.crosstab,
     comparing.compare,
     explaining.diagnose,
     explaining.conflicts,
@@ -38,9 +38,9 @@ COMMANDS: list[Callable[..., None]] = [
     judging.judge,
     judging.alt_test,
     explaining.plan,
-    explaining.report,
+    studies.report,
     serving.app,
-    coefficients.example,
+    examples.example,
 ]
 for place, command in enumerate(COMMANDS):
     app.command(command, sort_key=place)

@@ -1,40 +1,43 @@
-"""The commands that print coefficients."""
+"""The commands that print the coefficients of one variable."""
 
-import csv
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import agreekit as ak
-from agreekit.cli import streams
 from agreekit.cli.input import Input
-from agreekit.cli.options import COEFFICIENT, Benchmark, By, Estimation, Files, Metric, Scores, Uncertainty, numbers
+from agreekit.cli.options import (
+    COEFFICIENT,
+    Benchmark,
+    By,
+    Estimation,
+    Files,
+    Iou,
+    Level,
+    Metric,
+    Scores,
+    Uncertainty,
+    numbers,
+    one_estimator,
+    one_table,
+)
 from agreekit.cli.printing import Output
-from agreekit.findings import Report, Table
+from agreekit.cli.running import Run
 from agreekit.measures.cronbach import CRONBACH_ESTIMATORS, Cronbach
-from agreekit.output.files import write_whole
-from agreekit.output.formats import JSON
-
-_CronbachEstimator = Annotated[
-    str | None,
-    Parameter(group=COEFFICIENT, help=f"How gaps are handled: {', '.join(CRONBACH_ESTIMATORS)}. By default the first."),
-]
+from agreekit.reading.api import Expected
 
 
 def kappa(
     *files: Files,
     by: By = None,
-    how: Estimation | None = None,
-    source: Input | None = None,
-    uncertainty: Uncertainty | None = None,
+    how: Estimation = Estimation(),
+    source: Input = Input(),
+    uncertainty: Uncertainty = Uncertainty(),
     benchmark: Benchmark = None,
-    output: Output | None = None,
+    output: Output = Output(),
 ) -> None:
     """Conger (Cohen), Fleiss (Scott), Brennan-Prediger and Gwet coefficients."""
-    output = output or Output()
-    output.check(files, how)
-    fit = (source or Input()).analysed(ak.kappa, files, by, **(how or Estimation()).keywords())
-    output.emit(fit.to_report(benchmark=benchmark, **(uncertainty or Uncertainty()).keywords()))
+    Run(files, by, source, output, uncertainty, benchmark).print(ak.kappa, how)
 
 
 def krippendorff(
@@ -42,60 +45,55 @@ def krippendorff(
     by: By = None,
     metric: Metric = None,
     values: Scores = None,
-    source: Input | None = None,
-    uncertainty: Uncertainty | None = None,
+    source: Input = Input(),
+    uncertainty: Uncertainty = Uncertainty(),
     benchmark: Benchmark = None,
-    output: Output | None = None,
+    output: Output = Output(),
 ) -> None:
     """Krippendorff's alpha."""
-    output = output or Output()
-    output.check(files)
-    fit = (source or Input()).analysed(ak.krippendorff_alpha, files, by, level=metric, values=numbers(values, "values"))
-    output.emit(fit.to_report(benchmark=benchmark, **(uncertainty or Uncertainty()).keywords()))
+    run = Run(files, by, source, output, uncertainty, benchmark)
+    run.print(ak.krippendorff_alpha, level=metric, values=numbers(values, "values"))
 
 
 def cronbach(
     *files: Files,
     by: By = None,
-    estimator: _CronbachEstimator = None,
+    estimator: Annotated[str | None, one_estimator(*CRONBACH_ESTIMATORS)] = None,
     values: Scores = None,
-    source: Input | None = None,
-    uncertainty: Uncertainty | None = None,
+    source: Input = Input(),
+    uncertainty: Uncertainty = Uncertainty(),
     benchmark: Benchmark = None,
-    output: Output | None = None,
+    output: Output = Output(),
 ) -> None:
     """Cronbach's alpha. The items take the place of raters."""
-    output = output or Output()
-    output.check(files)
-    options = {"estimator": estimator or "pairwise", "values": numbers(values, "values")}
-    fit = (source or Input()).analysed(ak.cronbach_alpha, files, by, Cronbach.expected, **options)
-    output.emit(fit.to_report(benchmark=benchmark, **(uncertainty or Uncertainty()).keywords()))
+    run = Run(files, by, source, output, uncertainty, benchmark, expected=Cronbach.expected)
+    run.print(ak.cronbach_alpha, estimator=estimator or "pairwise", values=numbers(values, "values"))
 
 
 def icc(
     *files: Files,
     by: By = None,
     values: Scores = None,
-    source: Input | None = None,
-    uncertainty: Uncertainty | None = None,
+    source: Input = Input(),
+    uncertainty: Uncertainty = Uncertainty(),
     benchmark: Benchmark = None,
-    output: Output | None = None,
+    table: Annotated[str | None, one_table("coefficients", "error", "tests")] = None,
+    output: Output = Output(),
 ) -> None:
     """Intraclass correlations of measurements, with the measurement error (SEM and MDC)."""
-    output = output or Output()
-    output.check(files)
-    fit = (source or Input()).analysed(ak.icc, files, by, values=numbers(values, "values"))
-    output.emit(fit.to_report(benchmark=benchmark, **(uncertainty or Uncertainty()).keywords()))
+    Run(files, by, source, output, uncertainty, benchmark, table).print(ak.icc, values=numbers(values, "values"))
 
 
 def bland_altman(
     *files: Files,
+    by: By = None,
     log: Annotated[bool, Parameter(group=COEFFICIENT)] = False,
     true_value: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
     values: Scores = None,
-    source: Input | None = None,
-    uncertainty: Uncertainty | None = None,
-    output: Output | None = None,
+    source: Input = Input(),
+    uncertainty: Uncertainty = Uncertainty(),
+    table: Annotated[str | None, one_table("coefficients", "pairs")] = None,
+    output: Output = Output(),
 ) -> None:
     """The bias and the limits of agreement between two raters or methods, with Lin's concordance.
 
@@ -106,41 +104,49 @@ def bland_altman(
     true_value
         With sessions: varying compares the raters within each session, and constant compares their means.
     """
-    output = output or Output()
-    output.check(files)
-    ratings = (source or Input()).read(files)
-    fit = ak.bland_altman(ratings, log=log, true_value=true_value, values=numbers(values, "values"))
-    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
+    run = Run(files, by, source, output, uncertainty, table=table)
+    run.print(ak.bland_altman, log=log, true_value=true_value, values=numbers(values, "values"))
 
 
 def kendall(
     *files: Files,
     by: By = None,
-    source: Input | None = None,
-    uncertainty: Uncertainty | None = None,
-    output: Output | None = None,
+    source: Input = Input(),
+    uncertainty: Uncertainty = Uncertainty(),
+    output: Output = Output(),
 ) -> None:
     """Kendall's W: how far raters put the subjects in the same order."""
-    output = output or Output()
-    output.check(files)
-    fit = (source or Input()).analysed(ak.kendall_w, files, by)
-    output.emit(fit.to_report(**(uncertainty or Uncertainty()).keywords()))
+    Run(files, by, source, output, uncertainty).print(ak.kendall_w)
 
 
-def example(*, study: bool = False, output: Output | None = None) -> None:
-    """Print a small file of simulated ratings to try the commands on.
+def objects(
+    *files: Files,
+    by: By = None,
+    iou: Iou = None,
+    source: Input = Input(),
+    uncertainty: Uncertainty = Uncertainty(),
+    table: Annotated[str | None, one_table("coefficients", "labels", "raters", "pairs", "subjects")] = None,
+    output: Output = Output(),
+) -> None:
+    """Agreement on spans of text or on boxes (F1), with where it is lost."""
+    Run(files, by, source, output, uncertainty, table=table).print(ak.object_agreement, iou=iou)
+
+
+def crosstab(
+    *files: Files,
+    by: By = None,
+    reference: str | None = None,
+    source: Input = Input(),
+    level: Level = 0.95,
+    table: Annotated[str | None, one_table("figures", "counts", "tests")] = None,
+    output: Output = Output(),
+) -> None:
+    """Two raters' counts and agreement per category, or accuracy against a reference.
 
     Parameters
     ----------
-    study
-        Print a whole reader study, with several variables, two sessions and two sites.
+    reference
+        The rater who is taken to be right. Each of the others is set against this one.
     """
-    path = ak.EXAMPLE_STUDY if study else ak.EXAMPLE
-    output, text = output or Output(), path.read_text(encoding="utf-8")
-    if output.check((str(path),)) is JSON:
-        header, *rows = csv.reader(text.splitlines())
-        output.emit(Report({}, {"ratings": Table(tuple(header), [[cell or None for cell in row] for row in rows])}))
-    elif output.output is None:
-        streams.show(text)
-    else:
-        write_whole(output.output, text.encode())
+    expected = Expected(raters=() if reference is None else (reference,))
+    Run(files, by, source, output, table=table, expected=expected).print(ak.crosstab, reference=reference, level=level)

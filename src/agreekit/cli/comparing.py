@@ -7,8 +7,10 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 import agreekit as ak
+from agreekit.analyses.diagnose_measurements import are_measurements
+from agreekit.analyses.groups import gathered
 from agreekit.cli.input import Input
-from agreekit.cli.options import COEFFICIENT, Estimation, Files, Iou, Metric, Uncertainty, columns, split
+from agreekit.cli.options import COEFFICIENT, Estimation, Files, Iou, Metric, Uncertainty, columns, one_table
 from agreekit.cli.printing import Output
 from agreekit.data.study import Study
 from agreekit.inference.pairing import pair
@@ -17,34 +19,36 @@ from agreekit.measures.objects import is_marked, marked_variable
 from agreekit.measures.objects_model import F1
 from agreekit.measures.objects_result import QUESTIONS
 from agreekit.notices import Remedy
-from agreekit.reading.api import Expected, study_from
+from agreekit.reading.api import Expected, as_ratings, study_from
 from agreekit.reading.formats.paths import files_of
 from agreekit.reading.source import Source
-from agreekit.text import quote
+from agreekit.syntax import split
+from agreekit.text import listing, quote
 
 _WHAT = Parameter(group=Group("What to compare", sort_key=0))
 
 
 def compare(
     *files: Files,
-    by: Annotated[str | None, _WHAT] = None,
+    by: Annotated[list[str] | None, _WHAT] = None,
     sets: Annotated[list[str] | None, _WHAT, Parameter(name="--set")] = None,
     value: Annotated[float | None, _WHAT] = None,
     paired: Annotated[bool | None, _WHAT, Parameter(negative="--independent")] = None,
     coefficient: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
+    how: Estimation = Estimation(),
     metric: Metric = None,
     iou: Iou = None,
-    how: Estimation | None = None,
-    source: Input | None = None,
-    uncertainty: Uncertainty | None = None,
-    output: Output | None = None,
+    source: Input = Input(),
+    uncertainty: Uncertainty = Uncertainty(),
+    table: Annotated[str | None, one_table("differences", "fits")] = None,
+    output: Output = Output(),
 ) -> None:
     """Test a coefficient across files, groups or sets of raters, or against a value.
 
     Parameters
     ----------
     by
-        Compare the groups in this column.
+        Compare the groups in these columns. For dates, add the period: read_on:month.
     sets
         A set of raters, as for --raters. Give it once for each set.
     value
@@ -52,14 +56,14 @@ def compare(
     paired
         Whether the subjects are the same, where ids do not show it.
     coefficient
-        Conger, Fleiss, Brennan-Prediger, Gwet, krippendorff, cronbach, icc or a form such as ICC(C,1). By default the
-        first kappa that applies to all. For spans and boxes it is F1.
+        Conger, Fleiss, Brennan-Prediger, Gwet, kappa, Krippendorff, Cronbach, ICC, a form such as ICC(C,1), or Kendall.
+        By default the first kappa that applies to all, the ICC for measurements, and F1 for spans and boxes.
     """
-    how, output, kind = how or Estimation(), output or Output(), (coefficient or "").lower()
+    kind = (coefficient or "").lower()
     output.check(files, how)
     analysis, options, coefficient = _analysis(coefficient, metric, how)
     fits, for_objects = {}, iou is not None or kind in map(str.lower, (F1, *QUESTIONS))
-    studies = _data_sets(files, source or Input(), by, sets, value is not None, Expected(items=kind == "cronbach"))
+    studies = _data_sets(files, source, by, sets, value is not None, Expected(items=kind == "cronbach"))
     groups = {name: marked_variable(study) if for_objects else study.single() for name, study in studies.items()}
     if for_objects or (analysis is ak.kappa and all(map(is_marked, groups.values()))):
         if how != Estimation() or analysis is not ak.kappa:
@@ -67,6 +71,8 @@ def compare(
                 "For spans and boxes, the only option of the coefficient is `iou`.", code="bad-option"
             )
         analysis, options = ak.object_agreement, {"iou": iou}
+    elif not kind and how == Estimation() and all(are_measurements(as_ratings(one)) for one in groups.values()):
+        analysis, options = ak.icc, {}
     for name, ratings in groups.items():
         try:
             fits[name] = analysis(ratings, **options)
@@ -77,11 +83,9 @@ def compare(
         fits = with_one_estimator(fits, lambda name, one: analysis(groups[name], **options | {"estimator": one}))
     if paired is None:
         paired = len(fits) > 1 and (sets is not None or _share_subjects(list(fits.values()), by is not None))
-    result = ak.compare(
-        fits, paired=paired, coefficient=coefficient, value=value, **(uncertainty or Uncertainty()).keywords()
-    )
-    of_fits = (notice.about(name) for name, fit in fits.items() for notice in fit.notices)
-    output.emit(replace(result, notices=(*of_fits, *result.notices)).to_report())
+    result = ak.compare(fits, paired=paired, coefficient=coefficient, value=value, **uncertainty.keywords())
+    of_fits = gathered({name: fit.notices for name, fit in fits.items()})
+    output.emit(replace(result, notices=(*of_fits, *result.notices)).to_report(), table)
 
 
 def _analysis(
@@ -95,9 +99,10 @@ def _analysis(
             Remedy("Leave it out, or add", coefficient="krippendorff"),
             code="bad-option",
         )
-    if kind not in ("krippendorff", "cronbach") and not kind.startswith("icc"):
-        return ak.kappa, options, coefficient
-    if how != Estimation(values=how.values, estimator=how.estimator if kind == "cronbach" else None):
+    if kind not in ("krippendorff", "cronbach", "kendall") and not kind.startswith("icc"):
+        return ak.kappa, options, None if kind == "kappa" else coefficient
+    values, estimator = None if kind == "kendall" else how.values, how.estimator if kind == "cronbach" else None
+    if how != Estimation(values=values, estimator=estimator):
         raise ak.AgreementError(
             f"Some of these options apply only to kappa. With {kind}, give only those that its own command takes."
         )
@@ -106,30 +111,39 @@ def _analysis(
         return ak.krippendorff_alpha, scores | {"level": metric}, "alpha"
     if kind == "cronbach":
         return ak.cronbach_alpha, scores | {"estimator": how.estimator or "pairwise"}, "alpha"
+    if kind == "kendall":
+        return ak.kendall_w, {}, None
     return ak.icc, scores, None if kind == "icc" else coefficient
 
 
 def _data_sets(
-    files: tuple[str, ...], source: Input, by: str | None, sets: list[str] | None, is_one: bool, expected: Expected
+    files: tuple[str, ...],
+    source: Input,
+    by: list[str] | None,
+    sets: list[str] | None,
+    is_one: bool,
+    expected: Expected,
 ) -> dict[str, Study]:
     if sum([by is not None, sets is not None, is_one]) > 1 or (sets and source.raters):
         raise ak.AgreementError("Give only one of `by`, `set` and `value`; `set` also takes the place of `raters`.")
     if by is not None:
-        groups = source.study(files, [by], expected).groups(columns([by]))
+        groups = source.study(files, by, expected).groups(columns(by))
         if len(groups) < 2:
-            raise ak.AgreementError(f"The column {quote(by)} has fewer than two groups to compare.")
-        return {f"{by} {name}": group for name, group in groups.items()}
+            raise ak.AgreementError(
+                f"There are fewer than two groups to compare in {listing(map(quote, columns(by)))}."
+            )
+        return {f"{' / '.join(columns(by))} {name}": group for name, group in groups.items()}
     if sets is not None:
         # Standard input can be read only once.
         opened, layout = Source.of_files(files_of(files)), source.layout()
         return {names: study_from(opened, layout.adding(raters=split(names)), expected) for names in sets}
     if is_one:
-        return {", ".join(files): study_from(files_of(files), source.layout(), expected)}
+        return {", ".join(files): source.whole(files, expected)}
     if len(set(files)) < 2:
         raise ak.AgreementError(
             "Say what to compare: two or more files, a column with `by`, `set` twice or more, or `value`."
         )
-    return {file: study_from(files_of((file,)), source.layout(), expected) for file in files}
+    return {file: source.whole((file,), expected) for file in files}
 
 
 def _share_subjects(fits: list[ak.Result], are_groups: bool) -> bool:

@@ -1,17 +1,16 @@
 """The options that say how to read the input. They are made from `Layout`, so that there is one list of them."""
 
-from collections.abc import Callable
 from dataclasses import Field, dataclass, field, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from agreekit.analyses.groups import by_group
-from agreekit.cli.options import INPUT, Signed, by_variable, columns, named_value, split
+from agreekit.cli.options import INPUT, Signed, by_variable, columns, named_value
 from agreekit.data.study import Study
 from agreekit.reading.api import NOTHING_EXPECTED, Expected, grouped_study, study_from
 from agreekit.reading.formats.paths import files_of
 from agreekit.reading.layout import OPTIONS, Layout
+from agreekit.syntax import split
 
 _REPEATABLE = ("labels", "conditions", "pairs")
 
@@ -47,16 +46,16 @@ def _value(option: Field[Any], typed: Any) -> Any:
 
 if TYPE_CHECKING:
 
-    @dataclass(kw_only=True)
+    @dataclass(kw_only=True, frozen=True)
     class _Typed:
         raters: str | None = None
 
 else:
-    _Typed = make_dataclass("_Typed", map(_declaration, OPTIONS.values()), kw_only=True)
+    _Typed = make_dataclass("_Typed", map(_declaration, OPTIONS.values()), kw_only=True, frozen=True)
 
 
 @Parameter(name="*", group=INPUT)
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, frozen=True)
 class Input(_Typed):
     def layout(self) -> Layout:
         given = {name: _value(OPTIONS[name], typed) for name, typed in vars(self).items() if typed is not None}
@@ -65,18 +64,6 @@ class Input(_Typed):
     def study(self, files: tuple[str, ...], by: list[str] | None, expected: Expected = NOTHING_EXPECTED) -> Study:
         return grouped_study(files_of(files), self.layout(), columns(by), expected)
 
-    def analysed(
-        self,
-        analysis: Callable[..., Any],
-        files: tuple[str, ...],
-        by: list[str] | None,
-        expected: Expected = NOTHING_EXPECTED,
-        **options: Any,
-    ) -> Any:
-        """The result for one variable, or with `by` for each of its groups."""
-        study = self.study(files, by, expected)
-        return by_group(analysis, study, columns(by), **options) if by else analysis(study.single(), **options)
-
-    def read(self, files: tuple[str, ...], expected: Expected = NOTHING_EXPECTED, scan_large: bool = False) -> Any:
-        """One variable's ratings."""
-        return study_from(files_of(files), self.layout(), expected, scan_large).single()
+    def whole(self, files: tuple[str, ...], expected: Expected = NOTHING_EXPECTED) -> Study:
+        """In memory however large it is, so that it keeps its subjects' ids and its other columns."""
+        return study_from(files_of(files), self.layout(), expected)

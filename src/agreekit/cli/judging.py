@@ -1,20 +1,24 @@
 """The commands that check a model or a trainee against a panel."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
 from typing import Annotated, Any
-
-from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.analyses.judge_orders import Swapped, names_in
+from agreekit.analyses.judge_panel import repeated_runs
 from agreekit.analyses.judge_reading import study_to_judge
 from agreekit.cli.input import Input
-from agreekit.cli.options import OUTPUT, By, Files, Iou, Level, Scores, Signed, Weighting, columns, numbers, split
+from agreekit.cli.options import By, Files, Iou, Level, Scores, Signed, Weighting, columns, numbers, one_table
 from agreekit.cli.printing import Output
+from agreekit.cli.running import analysed
 from agreekit.findings import Report
-from agreekit.reading.api import Expected
+from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.formats.paths import files_of
+from agreekit.reading.layout import Layout
+from agreekit.reading.source import Source
+from agreekit.reading.table import chosen
+from agreekit.syntax import split
 
 
 def judge(
@@ -25,15 +29,13 @@ def judge(
     unanswered: str | None = None,
     swapped: str | None = None,
     positions: Annotated[str | None, Signed] = None,
-    table: Annotated[
-        str | None, Parameter(group=OUTPUT, help="Show one table: candidates, ranks, runs, orders.")
-    ] = None,
-    iou: Iou = None,
     by: By = None,
-    how: Weighting | None = None,
-    source: Input | None = None,
+    how: Weighting = Weighting(),
+    iou: Iou = None,
+    source: Input = Input(),
     level: Level = 0.95,
-    output: Output | None = None,
+    table: Annotated[str | None, one_table("candidates", "ranks", "runs", "orders")] = None,
+    output: Output = Output(),
 ) -> None:
     """Whether a model or a trainee agrees with a panel as well as its members agree with each other.
 
@@ -55,11 +57,10 @@ def judge(
     positions
         With --swapped, the labels from "the first is best" to "the second is best", where that is not plain.
     """
-    how, output = how or Weighting(), output or Output()
     output.check(files, how)
     options = {"margin": margin, "level": level, "unanswered": unanswered, **how.keywords()}
     options |= {"swapped": _swapped_runs(swapped), "positions": split(positions), "iou": iou}
-    output.emit(_checked(ak.judge, files, source or Input(), by, judge, panel, options), table)
+    output.emit(_checked(ak.judge, files, source, by, judge, panel, options), table)
 
 
 def alt_test(
@@ -68,11 +69,11 @@ def alt_test(
     panel: str | None = None,
     epsilon: float = 0.2,
     score: str = "accuracy",
-    values: Scores = None,
-    table: Annotated[str | None, Parameter(group=OUTPUT, help="Show one table: candidates, contests.")] = None,
     by: By = None,
-    source: Input | None = None,
-    output: Output | None = None,
+    values: Scores = None,
+    source: Input = Input(),
+    table: Annotated[str | None, one_table("candidates", "contests")] = None,
+    output: Output = Output(),
 ) -> None:
     """The alternative annotator test: whether a model could stand in for a member of the panel.
 
@@ -88,10 +89,9 @@ def alt_test(
     score
         accuracy for labels, or rmse for scores.
     """
-    output = output or Output()
     output.check(files)
     options = {"epsilon": epsilon, "score": score, "values": numbers(values, "values")}
-    output.emit(_checked(ak.alt_test, files, source or Input(), by, judge, panel, options), table)
+    output.emit(_checked(ak.alt_test, files, source, by, judge, panel, options), table)
 
 
 def _swapped_runs(text: str | None) -> Swapped | None:
@@ -113,14 +113,23 @@ def _checked(
     panel: str | None,
     options: dict[str, Any],
 ) -> Report:
-    swapped = names_in(options.get("swapped"))
-    if panel or source.raters:
+    data, layout = files_of(files), source.layout()
+    expected = Expected(raters=(*(split(judge) or ()), *names_in(options.get("swapped"))))
+    # Standard input can be read only once.
+    opened = data if layout.lazy else Source.of_files(data)
+    if others := split(panel or source.raters):
         # Columns that take no part should not be able to stop the run.
-        source = replace(
-            source, raters=",".join([judge, *(f'"{name}"' for name in swapped), str(panel or source.raters)])
-        )
-    expected = Expected(raters=(*(split(judge) or ()), *swapped))
-    study = study_to_judge(files_of(files), source.layout(), columns(by), expected)
-    options = options | {"judge": split(judge), "panel": split(panel)}
-    result = ak.by_group(analysis, study, columns(by), **options) if by else analysis(study, **options)
-    return result.to_report()
+        runs = _runs_of_candidates(opened, layout, columns(by), expected) if panel and analysis is ak.judge else []
+        layout = layout.adding(raters=list(dict.fromkeys([*expected.raters, *runs, *others])))
+    study = study_to_judge(opened, layout, columns(by), expected)
+    report: Report = analysed(analysis, study, by, judge=split(judge), panel=split(panel), **options).to_report()
+    return report
+
+
+def _runs_of_candidates(data: Any, layout: Layout, by: list[str], expected: Expected) -> list[str]:
+    """They are not on the panel, but their agreement with each other is reported."""
+    with suppress(ak.AgreementError):
+        study = study_to_judge(data, layout, by, expected)
+        names = as_ratings(study[study.variables[0]]).raters or ()
+        return [name for runs in repeated_runs(names, chosen(expected.raters, names, "rater")) for name in runs]
+    return []

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter, Token
 
+from agreekit.analyses.table_plans import COEFFICIENTS
 from agreekit.benchmarks import BENCHMARKS
 from agreekit.data.labels import as_number
 from agreekit.errors import AgreementError
@@ -16,7 +17,7 @@ from agreekit.inference.result import INTERVALS
 from agreekit.kernels.weights import WEIGHTS, Weight
 from agreekit.measures.krippendorff import LEVELS
 from agreekit.reading.matrices import read_matrix
-from agreekit.syntax import split as split
+from agreekit.syntax import split
 from agreekit.text import quote
 
 COEFFICIENT, INPUT, OUTPUT = (
@@ -25,6 +26,7 @@ COEFFICIENT, INPUT, OUTPUT = (
 
 # Labels such as <=5 and 1=low,2=high hold the same sign. A name may hold commas, but no item in double quotes.
 _NAMED = re.compile(r"((?!\")(?:(?!,\s*\")[^=])*[^,=<>!])=((?:[^=]|[<>]=)*)")
+_WEIGHTS = f"{', '.join(WEIGHTS)}; rms for vector ratings; or a file with a square matrix of losses or weights."
 
 Files = Annotated[
     str,
@@ -54,14 +56,27 @@ Benchmark = Annotated[
     str | None, Parameter(group=OUTPUT, help=f"Put each interval into words: {', '.join(BENCHMARKS)}.")
 ]
 Scores = Annotated[str | None, Signed, Parameter(group=COEFFICIENT, help="One score per category: 0,1,5.")]
+GroupSize = Annotated[int, Parameter(group=COEFFICIENT, help="How many raters are compared at a time.")]
+FeatureWeights = Annotated[
+    str | None, Parameter(group=COEFFICIENT, help="For vector ratings, each feature's weight: left=2,right=1.")
+]
 Iou = Annotated[
     float | None,
     Parameter(group=COEFFICIENT, help="The overlap at which two objects match. By default 1 for spans, 0.5 for boxes."),
 ]
 Metric = Annotated[
     str | None,
-    Parameter(group=COEFFICIENT, help=f"Krippendorff's distance: {', '.join(LEVELS)}. By default the first."),
+    Parameter(group=COEFFICIENT, help=f"Krippendorff's distance: {', '.join(LEVELS)}. The default suits the scale."),
 ]
+Generalize = Annotated[bool, Parameter(group=OUTPUT, help="Give intervals that also hold for other raters like these.")]
+
+
+def one_table(*names: str) -> Parameter:
+    return Parameter(group=OUTPUT, help=f"Show all of one table: {', '.join(names)}.")
+
+
+def one_estimator(*names: str) -> Parameter:
+    return Parameter(group=COEFFICIENT, help=f"How gaps are handled: {names[0]} (the default), {', '.join(names[1:])}.")
 
 
 def columns(texts: list[str] | None) -> list[str]:
@@ -92,54 +107,78 @@ def by_variable(texts: list[str] | None, parse: Callable[[str], Any]) -> Any:
     return named.get("*") if set(named) <= {"*"} else named
 
 
+def feature_weights_from(text: str | None) -> dict[str, float] | list[float] | None:
+    named = [item.rpartition("=") for item in split(text) or []]
+    weights = numbers(",".join(weight for _, _, weight in named) or None, "feature_weights")
+    return {name: weight for (name, _, _), weight in zip(named, weights or [], strict=False) if name} or weights
+
+
 def weight_from(text: str | None) -> Weight:
     return text if text is None or text in WEIGHTS or not Path(text).suffix else read_matrix(Path(text))
 
 
 @Parameter(name="*", group=COEFFICIENT)
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, frozen=True)
 class Weighting:
-    weight: Annotated[
-        str | None,
-        Parameter(
-            help=f"{', '.join(WEIGHTS)}; rms for vector ratings; or a file with a square matrix of losses or weights."
-        ),
-    ] = None
+    weight: Annotated[str | None, Parameter(help=_WEIGHTS)] = None
     values: Scores = None
 
     def keywords(self) -> dict[str, Any]:
         return {"weight": weight_from(self.weight), "values": numbers(self.values, "values")}
 
+    @property
+    def matrices(self) -> list[Path]:
+        """The files that the options may name, so that no output overwrites one."""
+        return [Path(self.weight)] if self.weight else []
+
 
 @Parameter(name="*", group=COEFFICIENT)
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, frozen=True)
 class Estimation(Weighting):
-    estimator: Annotated[
-        str | None, Parameter(help=f"How gaps are handled: auto (the default), {', '.join(ESTIMATORS)}.")
-    ] = None
-    g: int = 2
-    """How many raters are compared at a time."""
-    feature_weights: str | None = None
-    """For vector ratings, each feature's weight: left=2,right=1."""
+    estimator: Annotated[str | None, one_estimator("auto", *ESTIMATORS)] = None
+    g: GroupSize = 2
+    feature_weights: FeatureWeights = None
 
     def keywords(self) -> dict[str, Any]:
-        named = [item.rpartition("=") for item in split(self.feature_weights) or []]
-        weights = numbers(",".join(weight for _, _, weight in named) or None, "feature_weights")
-        by_name = {name: weight for (name, _, _), weight in zip(named, weights or [], strict=False) if name}
         return super().keywords() | {
             "estimator": self.estimator or "auto",
             "g": self.g,
-            "feature_weights": by_name or weights,
+            "feature_weights": feature_weights_from(self.feature_weights),
         }
 
 
+@Parameter(name="*", group=COEFFICIENT)
+@dataclass(kw_only=True, frozen=True)
+class RowChoices:
+    """What the rows of an agreement table hold. The lists have a value for all variables, or one for each."""
+
+    coefficient: Annotated[
+        list[str] | None, Parameter(help=f"{', '.join(COEFFICIENTS)}. For one variable: grade=Gwet.")
+    ] = None
+    weight: Annotated[list[str] | None, Parameter(help=f"{_WEIGHTS} For one variable: grade=linear.")] = None
+    estimator: Annotated[list[str] | None, one_estimator("auto", *ESTIMATORS)] = None
+    per_label: bool = False
+    """For sets of labels, also give a kappa for each label."""
+    iou: Iou = None
+
+    def keywords(self) -> dict[str, Any]:
+        return vars(self) | {
+            "coefficient": by_variable(self.coefficient, str),
+            "weight": by_variable(self.weight, weight_from),
+            "estimator": by_variable(self.estimator, str) or "auto",
+        }
+
+    @property
+    def matrices(self) -> list[Path]:
+        return [Path(named_value(text)[1]) for text in self.weight or ()]
+
+
 @Parameter(name="*", group=OUTPUT)
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, frozen=True)
 class Uncertainty:
     interval: Annotated[str | None, Parameter(help=f"{', '.join(INTERVALS)}. The default suits the scale.")] = None
     level: Level = 0.95
-    generalize: bool = False
-    """Give intervals that also hold for other raters like these."""
+    generalize: Generalize = False
     alternative: Alternative = "two-sided"
     resamples: int | None = None
     """Bootstrap resamples (2,000)."""

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from agreekit.cli import streams
-from agreekit.cli.options import OUTPUT, Signed, Weighting
+from agreekit.cli.options import OUTPUT, RowChoices, Signed, Weighting
 from agreekit.errors import AgreementError
 from agreekit.findings import Report
 from agreekit.notices import Notice
@@ -17,7 +16,7 @@ from agreekit.output.formats import CSV, JSON, TEXT, Format, format_of
 from agreekit.output.plain import as_text, notice_line
 from agreekit.reading.formats.paths import files_of
 from agreekit.syntax import ON_COMMAND_LINE
-from agreekit.text import count, printable
+from agreekit.text import count, printable, quote
 
 # The remedies of these errors are whole readings, which get a line each so that they can be pasted.
 _REMEDY_PER_LINE = ("unclear-layout", "several-variables")
@@ -44,9 +43,16 @@ class Output:
         if self.json and self.csv:
             raise AgreementError("`json` does not go with `csv`. Leave one out.", code="bad-option")
         by_name = TEXT if self.output is None else format_of(self.output)
-        return JSON if self.json else CSV if self.csv else by_name
+        chosen = JSON if self.json else CSV if self.csv else by_name
+        if by_name not in (TEXT, chosen):
+            raise AgreementError(
+                f"The name {quote(self.output)} asks for another format than `{'json' if self.json else 'csv'}`. "
+                "Leave out that option, or choose another name.",
+                code="bad-option",
+            )
+        return chosen
 
-    def check(self, files: tuple[str, ...], how: Weighting | None = None) -> Format:
+    def check(self, files: tuple[str, ...], how: Weighting | RowChoices | None = None) -> Format:
         """Call this before any work is done."""
         if self.output is not None:
             guard_inputs(self.output, files, how)
@@ -54,8 +60,8 @@ class Output:
 
     def emit(self, report: Report, table: str | None = None) -> None:
         chosen, headlines = self.format, report.headlines
-        if self.fail_under is not None and not headlines:
-            raise AgreementError("This command gives no estimate for `fail_under` to apply to.", code="bad-option")
+        if not headlines:
+            self.refuse_threshold()
         if table is not None or chosen is CSV:
             report = report.only(table)
         if self.output is not None:
@@ -67,6 +73,10 @@ class Output:
         tell_notices(report.notices)
         self.require(headlines)
 
+    def refuse_threshold(self) -> None:
+        if self.fail_under is not None:
+            raise AgreementError("This command gives no estimate for `fail_under` to apply to.", code="bad-option")
+
     def require(self, headlines: tuple[float, ...]) -> None:
         if self.fail_under is not None and (short := sum(not value >= self.fail_under for value in headlines)):
             raise BelowThresholdError(
@@ -74,9 +84,8 @@ class Output:
             )
 
 
-def guard_inputs(path: str, files: tuple[str, ...], how: Weighting | None) -> None:
-    matrix = [Path(how.weight)] if how and how.weight else []
-    refuse_input_as_output(path, [*(files_of(files) if files else []), *matrix])
+def guard_inputs(path: str, files: tuple[str, ...], how: Weighting | RowChoices | None) -> None:
+    refuse_input_as_output(path, [*(files_of(files) if files else []), *(how.matrices if how else [])])
 
 
 def tell_notices(notices: Iterable[Notice]) -> None:

@@ -1,94 +1,99 @@
 """The commands that take a whole study."""
 
-from pathlib import Path
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.analyses.inspection import inspection_of
-from agreekit.analyses.table_plans import COEFFICIENTS
+from agreekit.cli import streams
 from agreekit.cli.input import Input
 from agreekit.cli.options import (
-    COEFFICIENT,
     OUTPUT,
     Benchmark,
     By,
+    FeatureWeights,
     Files,
-    Iou,
+    Generalize,
+    GroupSize,
     Level,
-    by_variable,
+    RowChoices,
+    Scores,
     columns,
-    weight_from,
+    feature_weights_from,
+    numbers,
+    one_table,
 )
-from agreekit.cli.printing import Output
-from agreekit.estimators import ESTIMATORS
-from agreekit.kernels.weights import WEIGHTS
-from agreekit.output.files import refuse_input_as_output
+from agreekit.cli.printing import Output, guard_inputs, tell_notices
+from agreekit.output.formats import TEXT
 from agreekit.reading.formats.paths import files_of
 from agreekit.syntax import ON_COMMAND_LINE
-
-_Weights = Annotated[
-    list[str] | None,
-    Parameter(
-        group=COEFFICIENT, help=f"{', '.join(WEIGHTS)}, or a file with a matrix. For one variable: grade=linear."
-    ),
-]
-
-
-_Coefficients = Annotated[
-    list[str] | None,
-    Parameter(group=COEFFICIENT, help=f"{', '.join(COEFFICIENTS)}. For one variable: grade=Gwet."),
-]
-_Estimators = Annotated[
-    list[str] | None, Parameter(group=COEFFICIENT, help=f"How the kappas handle gaps: auto, {', '.join(ESTIMATORS)}.")
-]
+from agreekit.text import printable
 
 
 def table(
     *files: Files,
     by: By = None,
-    coefficient: _Coefficients = None,
-    weight: _Weights = None,
-    estimator: _Estimators = None,
-    per_label: Annotated[bool, Parameter(group=COEFFICIENT)] = False,
-    iou: Iou = None,
-    source: Input | None = None,
+    how: RowChoices = RowChoices(),
+    source: Input = Input(),
     level: Level = 0.95,
-    generalize: Annotated[bool, Parameter(group=OUTPUT)] = False,
+    generalize: Generalize = False,
     benchmark: Benchmark = None,
-    output: Output | None = None,
+    table: Annotated[str | None, one_table("rows", "tests (with --by)")] = None,
+    output: Output = Output(),
 ) -> None:
-    """The agreement on each variable of a study, with a coefficient that suits its scale.
-
-    Parameters
-    ----------
-    per_label
-        For sets of labels, also give a kappa for each label.
-    generalize
-        Give intervals that also hold for other raters like these.
-    """
-    output = output or Output()
-    output.check(files)
-    if output.output is not None:
-        refuse_input_as_output(output.output, [Path(text.rpartition("=")[2]) for text in weight or ()])
-    result = ak.table(
-        (source or Input()).study(files, by),
-        by=columns(by) or None,
-        coefficient=by_variable(coefficient, str),
-        weight=by_variable(weight, weight_from),
-        estimator=by_variable(estimator, str) or "auto",
-        per_label=per_label,
-        iou=iou,
-        benchmark=benchmark,
-        generalize=generalize,
-        level=level,
-    )
-    output.emit(result.to_report())
+    """The agreement on each variable of a study, with a coefficient that suits its scale."""
+    output.check(files, how)
+    study, options = source.study(files, by), how.keywords()
+    result = ak.table(study, by=columns(by), level=level, generalize=generalize, benchmark=benchmark, **options)
+    output.emit(result.to_report(), table)
 
 
-def inspect(*files: Files, source: Input | None = None, output: Output | None = None) -> None:
+def inspect(
+    *files: Files,
+    source: Input = Input(),
+    table: Annotated[str | None, one_table("columns", "readings")] = None,
+    output: Output = Output(),
+) -> None:
     """How a file is read: what each column is taken for, and why."""
-    output = output or Output()
     output.check(files)
-    output.emit(inspection_of(files_of(files), (source or Input()).layout()).to_report(ON_COMMAND_LINE))
+    output.emit(inspection_of(files_of(files), source.layout()).to_report(ON_COMMAND_LINE), table)
+
+
+def report(
+    *files: Files,
+    by: By = None,
+    how: RowChoices = RowChoices(),
+    values: Scores = None,
+    g: GroupSize = 2,
+    feature_weights: FeatureWeights = None,
+    source: Input = Input(),
+    level: Level = 0.95,
+    generalize: Generalize = False,
+    benchmark: Benchmark = None,
+    title: Annotated[str | None, Parameter(group=OUTPUT, help="The report's heading.")] = None,
+    output: Output = Output(),
+) -> None:
+    """A web page or Word document with coefficients, plots, diagnostics and a methods paragraph.
+
+    It goes to -o, by default agreement-report.html; a name that ends in .docx gives Word. A whole study gets its
+    agreement table and a section for each variable. --json and --csv also print the coefficients.
+    """
+    from agreekit.output.page import write_page
+
+    path, printed = output.output or "agreement-report.html", replace(output, output=None)
+    guard_inputs(path, files, how)
+    only_page = printed.format is TEXT
+    options: dict[str, Any] = how.keywords()
+    options |= {"by": columns(by), "generalize": generalize, "benchmark": benchmark}
+    options |= {"g": g, "values": numbers(values, "values"), "feature_weights": feature_weights_from(feature_weights)}
+    study = source.study(files, by) if by else source.whole(files)
+    found = write_page(study, path, title, level, ON_COMMAND_LINE, **options)
+    result = found.to_report(level) if isinstance(found, ak.Result) else found.to_report()
+    if only_page:
+        streams.show(f"Wrote {printable(path)}\n")
+        tell_notices(found.notices)
+        printed.require(result.headlines)
+    else:
+        printed.emit(result)

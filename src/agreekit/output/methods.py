@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from agreekit.estimators import ESTIMATORS
+from agreekit.figures import confidence
 from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.registry import MEASURES
@@ -43,6 +44,10 @@ def kappa_in_words(fit: Result, name: str) -> str:
     return main
 
 
+def alpha_in_words(fit: Result) -> str:
+    return f"Krippendorff's alpha with the {fit.weight} distance (Krippendorff, 2011)"
+
+
 def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
     ratings, (name, *others) = fit.evidence.sample.ratings, fit.coefficients
     sentences = [
@@ -51,7 +56,7 @@ def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
         *compared(fit),
     ]
     also = [COEFFICIENTS[other] for other in others]
-    also += [] if alpha is None else [f"Krippendorff's alpha with the {alpha.weight} distance (Krippendorff, 2011)"]
+    also += [] if alpha is None else [alpha_in_words(alpha)]
     if also:
         sentences.append(f"We also report {joined(also)}.")
     if not all(store.complete for store in ratings.stores):
@@ -63,7 +68,7 @@ def kappa_paragraph(fit: Result, alpha: Result | None, level: float) -> str:
     )
     lower, upper = fit.confint(level)[name]
     if math.isfinite(lower):
-        sentences.append(f"Kappa was {fit.estimate[name]:.2f} ({100 * level:g}% CI {lower:.2f} to {upper:.2f}).")
+        sentences.append(f"Kappa was {fit.estimate[name]:.2f} ({confidence(level)} CI {lower:.2f} to {upper:.2f}).")
         if wider := fit.for_other_raters(level):
             sentences.append(
                 f"With the delete-one-rater jackknife variance added, so that it holds {holds_for(True)}, the interval "
@@ -84,8 +89,12 @@ def by_whom(fit: Result) -> str:
 def compared(fit: Result) -> list[str]:
     if fit.compared_subjects == fit.subjects:
         return []
+    return [f"Raters were compared on {rated_twice(fit)}."]
+
+
+def rated_twice(fit: Result) -> str:
     twice = "twice or more" if fit.given.stores[0].full_size > 2 else "twice"
-    return [f"Raters were compared on the {fit.compared_subjects:,} rated {twice}, of {fit.subjects:,} subjects."]
+    return f"the {fit.compared_subjects:,} rated {twice}, of {fit.subjects:,} subjects"
 
 
 def joined(items: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from agreekit.figures import confidence
 from agreekit.inference.intervals import NORMAL, holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.icc_result import FORMS, IccResult
@@ -17,27 +18,26 @@ _FITTED_BY = {
 
 
 def form_in_words(name: str) -> str:
-    """The model, type and unit of a form for absolute agreement."""
-    return f"{'one' if FORMS[name].one_way else 'two'}-way random effects, absolute agreement, single rater"
+    """The model, type and unit of a form."""
+    form = FORMS[name]
+    model = "one-way random" if form.one_way else "two-way mixed" if name.startswith("ICC(C") else "two-way random"
+    kind = "consistency" if name.startswith("ICC(C") else "absolute agreement"
+    return f"{model} effects, {kind}, {'mean of the raters' if form.averaged else 'single rater'}"
 
 
 def icc_in_words(name: str) -> str:
-    if FORMS[name].one_way:
-        return f"the intraclass correlation ICC(1,1) (Shrout & Fleiss, 1979): {form_in_words(name)}"
-    return (
-        f"the intraclass correlation ICC(A,1) (McGraw & Wong, 1996), also called ICC(2,1) (Shrout & Fleiss, 1979): "
-        f"{form_in_words(name)}"
-    )
+    older = f"{FORMS[name].also_called} (Shrout & Fleiss, 1979)"
+    names = older if FORMS[name].one_way else f"{name} (McGraw & Wong, 1996), also called {older}"
+    return f"the intraclass correlation {names}: {form_in_words(name)}"
 
 
-def icc_interval(fit: Result, name: str) -> str:
+def icc_interval(fit: IccResult, name: str, generalize: bool = False) -> str:
     if fit.default_interval != NORMAL:
         return f"influence functions, summed within clusters, with {INTERVALS[fit.default_interval]}"
-    if fit.estimator == "anova":
-        return "the F distribution (McGraw & Wong, 1996)"
-    if FORMS[name].one_way:
-        return "the F distribution, on the mean squares that the REML variances imply"
-    return "generalized pivotal quantities, on the mean squares that the REML variances imply"
+    implied = ", on the mean squares that the REML variances imply" * (fit.estimator != "anova")
+    if fit.by_pivot(name, generalize):
+        return f"generalized pivotal quantities{implied}"
+    return f"the F distribution{implied or ' (McGraw & Wong, 1996)'}"
 
 
 def variances_sentence(fits: Sequence[Result]) -> str:
@@ -53,7 +53,7 @@ def icc_paragraph(fit: IccResult, level: float, has_limits: bool) -> str:
         variances_sentence([fit]),
         f"Confidence intervals use {icc_interval(fit, fit.headline)}, and hold {holds_for()}.",
     ]
-    intervals, interval = fit.confint(level), f"{100 * level:g}% CI"
+    intervals, interval = fit.confint(level), f"{confidence(level)} CI"
     if math.isfinite(float(fit)):
         lower, upper = map(cell, intervals[fit.headline])
         sentences.append(f"The ICC was {cell(float(fit))} ({interval} {lower} to {upper}).")

@@ -3,14 +3,24 @@
 from collections.abc import Iterable
 
 from agreekit.analyses.table import AgreementTable
-from agreekit.analyses.table_layout import intervals_hold_for
+from agreekit.analyses.table_layout import coefficient_name, intervals_hold_for
 from agreekit.analyses.table_rows import BETWEEN, Row
 from agreekit.estimators import ESTIMATORS
-from agreekit.figures import percent
+from agreekit.figures import confidence, percent
+from agreekit.inference.intervals import NORMAL
 from agreekit.inference.result import Result
 from agreekit.measures.icc_result import IccResult
+from agreekit.measures.kendall import KendallResult
 from agreekit.measures.objects_result import ObjectsResult
-from agreekit.output.methods import COEFFICIENTS, INTERVALS, gaps_in_words, joined, kappa_in_words, software
+from agreekit.output.methods import (
+    COEFFICIENTS,
+    INTERVALS,
+    alpha_in_words,
+    gaps_in_words,
+    joined,
+    kappa_in_words,
+    software,
+)
 from agreekit.output.methods_measurements import LIMITS_SENTENCE, icc_in_words, icc_interval, variances_sentence
 from agreekit.output.page_objects import F1_INTERVAL, f1_in_words
 from agreekit.text import count
@@ -33,7 +43,12 @@ def study_paragraph(table: AgreementTable, has_limits: bool) -> str:
     # Each variable's first comparison, which is the one between raters unless there is only one rater.
     first: dict[str, str] = {}
     main = [(row, fit) for row, fit in overall if first.setdefault(row.variable, row.comparison) == row.comparison]
-    sentences = [*_design(main, overall), *_coefficients(main), *_gaps(fitted), *_intervals(fitted, table)]
+    sentences = [
+        *_design(main, overall, table.variables),
+        *_coefficients(main),
+        *_gaps(fitted),
+        *_intervals(fitted, table),
+    ]
     if exact := [row.exact_agreement for row, _ in main if row.exact_agreement is not None]:
         shares = " to ".join(dict.fromkeys(f"{percent(share)}%" for share in (min(exact), max(exact))))
         between = " between raters" * all(row.comparison == BETWEEN for row, _ in main)
@@ -59,10 +74,11 @@ def _span(numbers: Iterable[int], noun: str) -> str:
     return count(most, noun) if least == most else f"{least:,} to {count(most, noun)}"
 
 
-def _design(main: Fitted, overall: Fitted) -> list[str]:
+def _design(main: Fitted, overall: Fitted, in_study: int) -> list[str]:
     if not main:
         return []
-    variables, subjects = len({row.variable for row, _ in main}), [fit.subjects for _, fit in main]
+    # The labels of a set may have rows of their own, and are no variables.
+    variables, subjects = min(in_study, len({row.variable for row, _ in main})), [fit.subjects for _, fit in main]
     raters = [row.raters for row, _ in main if row.raters]
     who = _span(raters, "rater") if len(raters) == len(main) else "raters who were not identified"
     varies = ", depending on the variable" * (len(set(subjects)) > 1 or len(set(raters)) > 1)
@@ -94,8 +110,10 @@ def _coefficients(main: Fitted) -> list[str]:
             words = f1_in_words(fit)
         elif name in COEFFICIENTS:
             words = kappa_in_words(fit, name)
+        elif isinstance(fit, KendallResult):
+            words = "Kendall's W (Kendall & Babington Smith, 1939), corrected for ties"
         else:
-            words = f"Krippendorff's alpha with the {fit.weight} distance (Krippendorff, 2011)"
+            words = alpha_in_words(fit)
         size = f" ({count(scale.size, 'category', 'categories')})" if row.scale in ("nominal", "ordinal") else ""
         variables.setdefault((_SCALES.get(str(row.scale), "lists"), words), []).append(row.variable + size)
     return [f"We analysed {joined(names)} as {scale}, with {words}." for (scale, words), names in variables.items()]
@@ -118,9 +136,9 @@ def _gaps(fitted: Fitted) -> list[str]:
 
 def _intervals(fitted: Fitted, table: AgreementTable) -> list[str]:
     sentences = [
-        f"The {100 * table.level:g}% confidence intervals hold {intervals_hold_for(table.rows, table.generalize)}."
+        f"The {confidence(table.level)} confidence intervals hold {intervals_hold_for(table.rows, table.generalize)}."
     ]
-    if others := [fit for _, fit in fitted if not isinstance(fit, IccResult | ObjectsResult)]:
+    if others := [fit for _, fit in fitted if not isinstance(fit, IccResult | ObjectsResult | KendallResult)]:
         clusters = ", summed within clusters of ratings that are not independent" * any(fit.clusters for fit in others)
         rules = "; and on measurements, ".join(
             words for name, words in INTERVALS.items() if any(fit.default_interval == name for fit in others)
@@ -130,12 +148,25 @@ def _intervals(fitted: Fitted, table: AgreementTable) -> list[str]:
             f"intervals use {rules}."
         )
     sentences += [F1_INTERVAL] * any(isinstance(fit, ObjectsResult) for _, fit in fitted)
-    by_rule = {
-        icc_interval(fit, str(row.coefficient)): "with clusters" if fit.clusters else f"after {fit.estimator.upper()}"
-        for row, fit in fitted
-        if isinstance(fit, IccResult)
-    }
+    if any(isinstance(fit, KendallResult) for _, fit in fitted):
+        sentences.append(
+            "For Kendall's W, standard errors come from influence functions, and intervals use Student's t on the "
+            "logit scale, with agreekit's own allowance for small samples and heavy tails."
+        )
+    by_rule: dict[str, dict[str, None]] = {}
+    for row, fit in fitted:
+        if isinstance(fit, IccResult):
+            rule = icc_interval(fit, str(row.coefficient), table.generalize and row.can_generalize)
+            when = "with clusters" if fit.clusters else f"after {fit.estimator.upper()}"
+            alone = " of one rater's sessions" * (not row.can_generalize)
+            by_rule.setdefault(rule, {})[f"{coefficient_name(row, fit)}{alone} {when}"] = None
     if by_rule:
-        rules = "; and ".join(f"{when}, " * (len(by_rule) > 1) + rule for rule, when in by_rule.items())
-        sentences.append(f"Intervals for the intraclass correlations use{':' * (len(by_rule) > 1)} {rules}.")
+        several = len(by_rule) > 1
+        rules = "; and ".join(f"for {joined(list(forms))}, " * several + rule for rule, forms in by_rule.items())
+        sentences.append(f"Intervals for the intraclass correlations use{':' * several} {rules}.")
+    if table.generalize and any(row.can_generalize and fit.default_interval != NORMAL for row, fit in fitted):
+        sentences.append(
+            "To hold for other raters, the variance from influence functions had the delete-one-rater jackknife "
+            "variance added."
+        )
     return sentences

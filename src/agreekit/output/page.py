@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from agreekit.analyses.diagnose_measurements import are_measurements
@@ -28,8 +28,12 @@ from agreekit.output.page_measurements import icc_page
 from agreekit.output.page_objects import objects_page
 from agreekit.output.page_study import study_page
 from agreekit.reading.api import as_ratings, as_study
+from agreekit.reading.layout import for_variable
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.syntax import IN_PYTHON, Syntax
+
+TITLE = "Agreement report"
+_ONLY_TABLE = ("by", "coefficient", "per_label", "benchmark", "generalize")
 
 
 def report(
@@ -38,8 +42,12 @@ def report(
     *,
     title: str | None = None,
     by: str | Sequence[str] | None = None,
+    coefficient: str | Mapping[str, str] | None = None,
+    per_label: bool = False,
+    iou: float | None = None,
     benchmark: str | None = None,
-    estimator: str | Estimator = "auto",
+    generalize: bool = False,
+    estimator: str | Estimator | Mapping[str, str] = "auto",
     weight: Weight | None = None,
     g: int = 2,
     categories: Iterable[Any] | None = None,
@@ -51,18 +59,16 @@ def report(
     """Write the coefficients, plots, diagnostics and a methods paragraph as one web page or Word document.
 
     Measurements lead with the ICC, unless an option of `kappa` is given. Several variables, categories rated in
-    sessions, sets of labels, `by` or `benchmark` give the agreement table, a forest plot and a section for each
-    variable.
+    sessions, sets of labels, and the options `by`, `coefficient`, `per_label`, `benchmark` and `generalize` give the
+    agreement table, a forest plot and a section for each variable.
 
     Args:
         data: A `Study`, `Ratings`, or anything with a row per subject and a column per rater.
         path: The file to write, .html or .docx. It may not be an input.
         title: The heading.
-        by: Columns to give the table's rows by, as in `table`.
-        benchmark: A scale to put each interval into words, as in `table`.
         level: The confidence level.
 
-    The other options are those of `kappa`. A whole study takes only `weight` and `estimator`, as `table` does.
+    The other options are those of `table` and of `kappa`. A report with the agreement table takes only the former.
 
     Returns:
         What the report is about: the result of `kappa`, `icc` or `table`.
@@ -75,8 +81,9 @@ def report(
     options: dict[str, Any] = {"estimator": estimator, "weight": weight, "g": g, "feature_weights": feature_weights}
     columns = group_columns(by)
     study = _study_of(data, columns, cluster)
-    options |= {"categories": categories, "values": values}
-    found = write_page(study, path, title, level, IN_PYTHON, columns, benchmark, **options)
+    options |= {"categories": categories, "values": values, "by": columns, "coefficient": coefficient, "iou": iou}
+    options |= {"per_label": per_label, "benchmark": benchmark, "generalize": generalize}
+    found = write_page(study, path, title, level, IN_PYTHON, **options)
     warn_of_doubts(found.notices)
     return found
 
@@ -87,15 +94,19 @@ def write_page(
     title: str | None,
     level: float,
     syntax: Syntax,
-    by: Sequence[str],
-    benchmark: str | None,
+    iou: float | None,
     **options: Any,
 ) -> Result | AgreementTable:
-    """`options` are those of `kappa`."""
+    """`options` are those of `table` and of `kappa`."""
     check_level(level)
-    ratings = as_ratings(study) if len(study) == 1 and not by and benchmark is None else None
+    of_table = {name: options.pop(name) for name in _ONLY_TABLE}
+    ratings = as_ratings(study) if len(study) == 1 and not any(of_table.values()) else None
+    if len(study) == 1:
+        variables = list(study.variables)
+        options["weight"] = for_variable(options["weight"], variables[0], variables)
+        options["estimator"] = for_variable(options["estimator"], variables[0], variables) or "auto"
     refuse_input_as_output(path, ratings.sources if ratings else ())
-    render = _renderer(path)
+    render = renderer_for(path)
     found: Result | AgreementTable | None = None
     only_kappa = [name for name in _changed(options) if name not in ("weight", "estimator")]
     name = study.variables[0] if len(study) == 1 else ONLY_VARIABLE
@@ -105,20 +116,20 @@ def write_page(
         if ratings is not None:
             by_label = options["weight"] is None and not only_kappa and are_sets(ratings)
             if not by_label and (only_kappa or ratings.sessions is None or are_measurements(ratings)):
-                found, blocks = _on_one_variable(ratings, level, syntax, options)
+                found, blocks = _on_one_variable(ratings, level, syntax, iou, options)
         elif only_kappa:
             raise AgreementError(
                 f"A report with the agreement table does not take `{only_kappa[0]}`. Declare the scales when reading, "
-                "or report on one variable, without `by` and `benchmark`.",
+                "or report on one variable, without the options that only `table()` has.",
                 code="bad-option",
             )
         if found is None:
             weight, estimator = options["weight"], options["estimator"]
-            found = table(study, by=by or None, weight=weight, estimator=estimator, benchmark=benchmark, level=level)
+            found = table(study, weight=weight, estimator=estimator, iou=iou, level=level, **of_table)
             refuse_input_as_output(path, found.sources)
             blocks = study_page(found, weight, syntax)
         if title is None:
-            title = "Agreement report" + f": {name}" * (name != ONLY_VARIABLE)
+            title = TITLE + f": {name}" * (name != ONLY_VARIABLE)
         write_whole(path, render(title, blocks))
     return found
 
@@ -134,7 +145,7 @@ def _study_of(data: Any, by: Sequence[str], cluster: Any) -> Study:
     return as_study(data)
 
 
-def _renderer(path: str | os.PathLike[str]) -> Callable[[str, Sequence[Block]], bytes]:
+def renderer_for(path: str | os.PathLike[str]) -> Callable[[str, Sequence[Block]], bytes]:
     if (extension := extension_of(path)) == "docx":
         from agreekit.output.page_word import as_document
 
@@ -149,10 +160,10 @@ def _renderer(path: str | os.PathLike[str]) -> Callable[[str, Sequence[Block]], 
 
 
 def _on_one_variable(
-    ratings: Ratings, level: float, syntax: Syntax, options: dict[str, Any]
+    ratings: Ratings, level: float, syntax: Syntax, iou: float | None, options: dict[str, Any]
 ) -> tuple[Result, list[Block]]:
     if not _changed(options) and is_marked(ratings):
-        matched = object_agreement(ratings)
+        matched = object_agreement(ratings, iou=iou)
         return matched, objects_page(matched, level, syntax)
     if not _changed(options) and are_measurements(ratings):
         measured = icc(ratings)

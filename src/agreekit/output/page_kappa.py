@@ -10,6 +10,7 @@ from agreekit.data.ratings import Ratings
 from agreekit.errors import LimitError
 from agreekit.estimators import ESTIMATORS, auto
 from agreekit.estimators.base import Estimator
+from agreekit.figures import confidence
 from agreekit.findings import Table
 from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
@@ -21,7 +22,7 @@ from agreekit.notices import Notice, note
 from agreekit.output import plot
 from agreekit.output.methods import kappa_paragraph
 from agreekit.output.page_blocks import Beside, Block, Bullets, Facts, Grid, Heading, Lead, Picture, Text, cell
-from agreekit.output.page_parts import diagnostic, methods_section, percent, scope, what_was_read
+from agreekit.output.page_parts import added_by, diagnostic, methods_section, no_diagnostics, scope, what_was_read
 from agreekit.syntax import Syntax
 
 _MOST_CROSSED = 20
@@ -75,10 +76,8 @@ def diagnosis_of(fit: Result, weight: Weight | None, level: float) -> tuple[Diag
     try:
         diagnosis = diagnose_setting(in_pairs, prepare(in_pairs, ratings), level, top=25)
     except LimitError as error:
-        return None, [note("no-diagnostics", f"The diagnostics were left out. {error.notice.sentence}"), *notices]
-    # The page says under each table how many rows it leaves out.
-    added = [notice for notice in diagnosis.notices[len(diagnosis.overall.notices) :] if not notice.remedies]
-    return diagnosis, [*added, *notices]
+        return None, [no_diagnostics(error), *notices]
+    return diagnosis, [*added_by(diagnosis), *notices]
 
 
 def crosstab_blocks(fit: Result, level: float, syntax: Syntax) -> list[Block]:
@@ -89,11 +88,9 @@ def crosstab_blocks(fit: Result, level: float, syntax: Syntax) -> list[Block]:
     found = crosstab(ratings, level=level)
     (pair,) = found.pairs.values()
     rows = [(name, label or "", *figure) for (name, label), figure in pair.figures.items()]
-    figures = Table(("figure", "category", *Figure._fields), rows).select(
-        ("figure", "category", "estimate", "lower", "upper")
-    )
+    figures = Table(("figure", "category", *Figure._fields), rows)
     hint = f"The rows are {pair.first}'s ratings, and the columns {pair.second}'s. "
-    hint += f"The {percent(level)} intervals hold {holds_for()}."
+    hint += f"The {confidence(level)} intervals hold {holds_for()}."
     margins = {name: fact for name, fact in found.facts.items() if name == "Margins"}
     return [
         Heading("The two raters' counts", 3),
@@ -144,7 +141,7 @@ def _lead(fit: Result, level: float) -> Lead:
         return Lead("Kappa is undefined", " ".join(["; the notes say why.", *same]), hint)
     lower, upper = fit.confint(level)[fit.headline]
     name = fit.headline + f", {fit.weight} weights" * (fit.weight != "nominal") + f", g = {fit.g}" * (fit.g > 2)
-    interval = f"; {percent(level)} interval {cell(lower)} to {cell(upper)}, {holds_for()}" * math.isfinite(lower)
+    interval = f"; {confidence(level)} interval {cell(lower)} to {cell(upper)}, {holds_for()}" * math.isfinite(lower)
     return Lead(f"Kappa {cell(float(fit))}", " ".join([f" ({name}{interval}).", *scope(fit, level), *same]), hint)
 
 
@@ -160,7 +157,7 @@ def _coefficients(fit: Result, alpha: Result | None, level: float) -> Block:
         for prefix, one in fits.items()
         for name, ends in (one.for_other_raters(level) or {}).items()
     ]
-    hint = f"Limits of the {percent(level)} {fit.default_interval} interval, {holds_for()}."
+    hint = f"Limits of the {confidence(level)} {fit.default_interval} interval, {holds_for()}."
     if math.isfinite(fit.exact_agreement):
         hint += f" Exact agreement is {fit.exact_agreement:.1%}."
     if (fit.weight, fit.g) != ("nominal", 2) and math.isfinite(fit.observed_agreement):
@@ -169,7 +166,7 @@ def _coefficients(fit: Result, alpha: Result | None, level: float) -> Block:
     tables: list[Block] = [Grid(Table(("coefficient", "estimate", "se", "lower", "upper"), rows), 3), Text(hint, True)]
     if general:
         tables.append(Grid(Table(("coefficient", "general_lower", "general_upper"), general), 3))
-        tables.append(Text(f"Limits of the {percent(level)} interval {holds_for(True)}.", is_hint=True))
+        tables.append(Text(f"Limits of the {confidence(level)} interval {holds_for(True)}.", is_hint=True))
     picture = Picture(lambda ax: plot.coefficients(fits, level=level, ax=ax), 1 + 0.3 * len(rows), _caption(fit, alpha))
     return Beside([tables, [picture]])
 

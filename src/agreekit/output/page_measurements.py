@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from agreekit.analyses.diagnose import Diagnosis, diagnose_measurements
-from agreekit.figures import Figure
+from agreekit.figures import Figure, confidence
 from agreekit.inference.intervals import holds_for
 from agreekit.measures.icc_result import IccResult
 from agreekit.output import plot
 from agreekit.output.methods_measurements import form_in_words, icc_paragraph
 from agreekit.output.page_blocks import Beside, Block, Grid, Heading, Lead, Picture, Text, cell, digits_for
-from agreekit.output.page_parts import diagnostic, methods_section, percent, scope, what_was_read
+from agreekit.output.page_parts import added_by, diagnostic, methods_section, scope, what_was_read
 from agreekit.syntax import Syntax
 
 _PLOTTED_PAIRS = 6
@@ -21,10 +21,9 @@ _PLOTTED_PAIRS = 6
 def icc_page(fit: IccResult, level: float, syntax: Syntax) -> list[Block]:
     diagnosis = diagnose_measurements(fit, level, top=25)
     facts = {"Ratings": fit.given.describe(), "Scale": fit.scale, "Method": fit.title}
-    # The page says under each table how many rows it leaves out.
-    notices = [*fit.notices, *(notice for notice in diagnosis.notices[len(fit.notices) :] if not notice.remedies)]
+    notices = [*fit.notices, *added_by(diagnosis)]
     forms = fit.to_report(level).table()
-    hint = f"Lower and upper are the limits of the {percent(level)} interval {holds_for()}."
+    hint = f"Lower and upper are the limits of the {confidence(level)} interval {holds_for()}."
     if "general_lower" in forms.columns:
         hint += f" The general limits hold {holds_for(True)}."
     subjects = "The ones to check first. The sd is that of the subject's measurements."
@@ -48,7 +47,7 @@ def _lead(fit: IccResult, level: float) -> Lead:
     if not math.isfinite(float(fit)):
         return Lead("The ICC is undefined", "; the notes say why.", hint)
     (lower, upper), digits = fit.confint(level)[fit.headline], digits_for(fit.sem)
-    interval = f"; {percent(level)} interval {cell(lower)} to {cell(upper)}, {holds_for()}" * math.isfinite(lower)
+    interval = f"; {confidence(level)} interval {cell(lower)} to {cell(upper)}, {holds_for()}" * math.isfinite(lower)
     error = (
         f"The standard error of measurement is {cell(fit.sem, digits)}, and the minimal detectable change "
         f"{cell(fit.mdc, digits)}, in the unit of the ratings."
@@ -65,7 +64,7 @@ def error_blocks(fit: IccResult, level: float) -> list[Block]:
         for name, *values in table.rows
     ]
     limits = (
-        "With clusters there are no limits." if fit.clusters else f"The {percent(level)} limits hold {holds_for()}."
+        "With clusters there are no limits." if fit.clusters else f"The {confidence(level)} limits hold {holds_for()}."
     )
     hint = (
         "The standard error of measurement (SEM) is the root of all the variance that is not the subjects'. Two "
@@ -96,7 +95,7 @@ def rater_blocks(fit: IccResult, diagnosis: Diagnosis, plotted_pairs: int) -> li
         pair, raters = (first, second), f"raters {first} and {second}"
         differences = partial(_on_axes, plot.bland_altman, diagnosis.limits, pair=pair, level=level)
         points = partial(_on_axes, plot.scatter, diagnosis.limits, pair=pair)
-        caption = f"Bland-Altman plot for {raters}. The bands are {percent(level)} intervals."
+        caption = f"Bland-Altman plot for {raters}. The bands are {confidence(level)} intervals."
         equality = f"The measurements of {raters}, with the line of equality."
         blocks.append(Beside([[Picture(differences, 3.2, caption)], [Picture(points, 3.2, equality, width=3.3)]]))
     return blocks

@@ -2,11 +2,12 @@
 
 import math
 
+from agreekit.figures import confidence
 from agreekit.inference.intervals import holds_for
 from agreekit.measures.objects_result import ObjectsResult
 from agreekit.output.methods import by_whom, compared, software
 from agreekit.output.page_blocks import Block, Grid, Heading, Lead, Text, cell
-from agreekit.output.page_parts import methods_section, percent, scope, what_was_read
+from agreekit.output.page_parts import methods_section, scope, what_was_read
 from agreekit.syntax import Syntax
 from agreekit.text import count
 
@@ -27,7 +28,7 @@ def f1_in_words(fit: ObjectsResult) -> str:
 
 def objects_page(fit: ObjectsResult, level: float, syntax: Syntax) -> list[Block]:
     lower, upper = map(cell, fit.confint(level)[fit.headline])
-    interval = f"({percent(level)} CI {lower} to {upper})"
+    interval = f"({confidence(level)} CI {lower} to {upper})"
     hint = [f"F1 is not corrected for chance. The interval holds {holds_for()}.", *scope(fit, level)]
     sentences = [
         f"Agreement on the {fit.given.scale.kind} marked in {count(fit.subjects, 'subject')}{by_whom(fit)} was "

@@ -4,17 +4,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from agreekit.analyses.diagnose import Diagnosis
+from agreekit.errors import AgreementError
+from agreekit.figures import confidence
 from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
-from agreekit.notices import Notice
-from agreekit.output.methods import references_in
+from agreekit.notices import Notice, note
+from agreekit.output.methods import rated_twice, references_in
 from agreekit.output.page_blocks import Block, Bullets, Facts, Grid, Heading, Text, cell
 from agreekit.syntax import Syntax
 from agreekit.text import count, holds_address, listing
-
-
-def percent(level: float) -> str:
-    return f"{100 * level:g}%"
 
 
 def what_was_read(
@@ -34,8 +32,7 @@ def scope(fit: Result, level: float) -> list[str]:
         lower, upper = wider[fit.headline]
         sentences.append(f"The interval {holds_for(True)} is {cell(lower)} to {cell(upper)}.")
     if fit.compared_subjects < fit.subjects:
-        twice = "twice" if fit.raters == 2 else "twice or more"
-        sentences.append(f"It rests on the {fit.compared_subjects:,} rated {twice}, of {fit.subjects:,} subjects.")
+        sentences.append(f"It rests on {rated_twice(fit)}.")
     return sentences
 
 
@@ -44,8 +41,17 @@ def diagnostic(diagnosis: Diagnosis, name: str, explanation: str, shown: int = 1
     if not table.rows:
         return []
     if "lower" in table.columns:
-        explanation += f" The {percent(diagnosis.level)} intervals hold {holds_for()}."
+        explanation += f" The {confidence(diagnosis.level)} intervals hold {holds_for()}."
     return [Heading(table.title, 3), Text(explanation, is_hint=True), Grid(table, digits, shown)]
+
+
+def added_by(diagnosis: Diagnosis) -> list[Notice]:
+    """Its notices beyond those of its fit. Those on rows left out have remedies, and the page says that itself."""
+    return [notice for notice in diagnosis.notices[len(diagnosis.overall.notices) :] if not notice.remedies]
+
+
+def no_diagnostics(error: AgreementError) -> Notice:
+    return note("no-diagnostics", f"The diagnostics were left out. {error.notice.sentence}")
 
 
 def methods_section(paragraph: str) -> list[Block]:

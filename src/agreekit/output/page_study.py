@@ -8,7 +8,7 @@ from agreekit.analyses.table import AgreementTable
 from agreekit.analyses.table_layout import coefficient_name
 from agreekit.analyses.table_rows import Row
 from agreekit.errors import AgreementError
-from agreekit.figures import interval
+from agreekit.figures import confidence, interval
 from agreekit.inference.result import Result
 from agreekit.kernels.label_sets import SET_LEVELS
 from agreekit.kernels.weights import Weight
@@ -22,7 +22,7 @@ from agreekit.output.page_blocks import Block, Bullets, Facts, Grid, Heading, Pi
 from agreekit.output.page_kappa import crosstab_blocks, diagnosis_of, table_blocks
 from agreekit.output.page_measurements import error_blocks, rater_blocks
 from agreekit.output.page_objects import object_blocks
-from agreekit.output.page_parts import diagnostic, methods_section, percent, what_was_read
+from agreekit.output.page_parts import added_by, diagnostic, methods_section, no_diagnostics, what_was_read
 from agreekit.reading.layout import for_variable
 from agreekit.syntax import Syntax
 from agreekit.text import count
@@ -49,8 +49,7 @@ def study_page(table: AgreementTable, weight: Weight | None, syntax: Syntax) -> 
         if isinstance(fit, IccResult):
             diagnosis = diagnose_measurements(fit, table.level, top=1)
             has_limits |= diagnosis.limits is not None
-            added = [notice for notice in diagnosis.notices[len(fit.notices) :] if not notice.remedies]
-            sections += [Bullets.of(added, syntax)]
+            sections += [Bullets.of(added_by(diagnosis), syntax)]
             if math.isfinite(float(fit)):
                 sections += [Heading("Measurement error", 3), *error_blocks(fit, table.level)]
             sections += rater_blocks(fit, diagnosis, plotted_pairs=1)
@@ -76,7 +75,7 @@ def _forest(table: AgreementTable) -> list[Block]:
     pictures: list[Block] = []
     for start in range(0, len(table.rows), _ROWS_PER_PLOT):
         rows = slice(start, start + _ROWS_PER_PLOT)
-        caption = f"The estimates with their {percent(table.level)} intervals{', continued' * bool(start)}."
+        caption = f"The estimates with their {confidence(table.level)} intervals{', continued' * bool(start)}."
         height = 1.0 + 0.22 * len(table.rows[rows])
         pictures.append(Picture(partial(plot.draw_forest, table, rows), height, caption, width=7.5))
     return pictures
@@ -97,7 +96,7 @@ def _on_sets(fit: Result, level: float, syntax: Syntax) -> list[Block]:
     try:
         diagnosis = diagnose_sets(fit.given, level, top=25)
     except AgreementError as error:
-        return [Bullets.of([note("no-diagnostics", f"The diagnostics were left out. {error.notice.sentence}")], syntax)]
+        return [Bullets.of([no_diagnostics(error)], syntax)]
     hint = "Each label is taken as a yes-or-no question. The kappas of raters and pairs pool all the labels."
     subjects = "The ones to adjudicate first. Disagreement is the share of all labels on which two raters differ."
     return [Text(hint, True), *table_blocks(diagnosis), *diagnostic(diagnosis, "subjects", subjects, 10)]

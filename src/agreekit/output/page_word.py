@@ -11,7 +11,7 @@ from agreekit.figures import Figure
 from agreekit.findings import Table
 from agreekit.output import widths, word
 from agreekit.output.page_blocks import Beside, Block, Bullets, Facts, Grid, Heading, Lead, Picture, Text, cell
-from agreekit.text import count, printable
+from agreekit.text import printable
 
 _CM_PER_INCH, _WIDEST, _TALLEST = 2.54, 17.0, 22.0
 
@@ -58,18 +58,16 @@ def _add(document: Document, block: Block) -> None:
 
 
 def _in_print(grid: Grid) -> Table:
-    table = grid.table
+    table = grid.table if grid.shown is None else grid.table.head(grid.shown)
     rows = [
         [
             Figure(cell(value, grid.digits)) if isinstance(value, int | float) else "" if value is None else value
             for value in row
         ]
-        for row in table.rows[: grid.shown]
+        for row in table.rows
     ]
-    left_out = (table.total or len(table.rows)) - len(rows)
-    footnotes = (*table.footnotes, *[f"Not shown: {count(left_out, 'more row')}."] * bool(left_out))
     # A heading stands above it already.
-    return replace(table, columns=tuple(grid.header), rows=rows, title="", footnotes=footnotes)
+    return replace(table, columns=tuple(grid.header), rows=rows, title="", footnotes=table.all_footnotes)
 
 
 def _add_picture(document: Document, picture: Picture) -> None:

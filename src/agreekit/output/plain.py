@@ -37,8 +37,8 @@ def _aligned(table: Table, on_screen: bool) -> str:
     lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
     if table.title:
         lines.insert(0, printable(table.title))
-    if left_out := (table.total or len(table.rows)) - len(table.rows):
-        lines.append(f"... and {left_out:,} more")
+    if table.left_out:
+        lines.append(f"... and {table.left_out:,} more")
     return "\n".join([*lines, *map(printable, table.footnotes)])
 
 

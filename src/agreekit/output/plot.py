@@ -12,6 +12,7 @@ from agreekit.analyses.table_rows import BETWEEN
 from agreekit.arrays import Floats
 from agreekit.data.sums import busiest_raters
 from agreekit.errors import AgreementError, LimitError, NotIdentifiedError
+from agreekit.figures import confidence
 from agreekit.inference.intervals import holds_for
 from agreekit.inference.result import Result
 from agreekit.measures.kappa import kappa
@@ -131,7 +132,7 @@ def agreement_by_g(data: Any, *, level: float = 0.95, ax: "Axes | None" = None, 
     ax.vlines(sizes, *zip(*(fit.confint(level)[name] for fit in fits), strict=True), color=INK, linewidth=2)
     ax.plot(sizes, [fit.estimate[name] for fit in fits], "o:", color=INK)
     ax.set(xticks=sizes, ylim=(min(0, ax.get_ylim()[0]), 1), xlabel="Raters compared at a time (g)", ylabel=name)
-    ax.set_title(f"{100 * level:g}% intervals, {holds_for()}", fontsize="small")
+    ax.set_title(f"{confidence(level)} intervals, {holds_for()}", fontsize="small")
     ax.grid(axis="y", color="0.9")
     return ax
 
@@ -226,7 +227,7 @@ def _draw_coefficients(
 ) -> None:
     draw_intervals(ax, rows, longest)
     least = min([0, *(value for row in rows for value in row[1:] if np.isfinite(value))])
-    ax.set(xlim=(least - 0.03, 1.02), xlabel=f"Estimate and {100 * level:g}% interval,\n{holds_for(generalize)}")
+    ax.set(xlim=(least - 0.03, 1.02), xlabel=f"Estimate and {confidence(level)} interval,\n{holds_for(generalize)}")
 
 
 def _diagnosis(data: Any, options: dict[str, Any], table: str) -> Diagnosis:

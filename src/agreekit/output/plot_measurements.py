@@ -10,6 +10,7 @@ from agreekit.analyses.diagnose_measurements import offset_table
 from agreekit.arrays import Floats, ratio
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError
+from agreekit.figures import confidence
 from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
 from agreekit.measures import bland_altman as analysis
@@ -137,7 +138,7 @@ def rater_offsets(data: Any, *, level: float = 0.95, ax: "Axes | None" = None) -
     draw_intervals(ax, sorted((name, *figures) for name, _, _, *figures in busiest))
     if len(busiest) < len(table.rows):
         ax.set_title(f"{len(busiest)} most active of {len(table.rows):,} raters", fontsize="medium")
-    ax.set(xlabel=f"Offset from the other raters, with its {100 * level:g}% interval", ylabel="Rater")
+    ax.set(xlabel=f"Offset from the other raters, with its {confidence(level)} interval", ylabel="Rater")
     return ax
 
 
