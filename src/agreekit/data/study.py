@@ -79,7 +79,7 @@ class Study:
             raise AgreementError(
                 "Only a study that was read from a table in memory still has its other columns, and not one "
                 "variable's ratings or a lazy table.",
-                Remedy("Use `read_study()`, for a lazy table with", lazy=False),
+                Remedy("Read the whole study, and a lazy table with", lazy=False),
             )
         return self._describe(columns)
 
@@ -98,7 +98,7 @@ class Study:
             raise AgreementError(
                 "Only a study that was read from a table in memory can be split into groups, and not one variable's "
                 "ratings or a lazy table.",
-                Remedy("Use `read_study()`, for a lazy table with", lazy=False),
+                Remedy("Read the whole study, and a lazy table with", lazy=False),
             )
         return self._split(group_columns(by))
 
