@@ -157,3 +157,9 @@ def test_report_takes_the_choices_of_table(run, tmp_path):
     one = [ak.EXAMPLE_STUDY, "--where", "session=1", "--only", "grade", "--json"]
     reported = run("report", *one, "--weight", "grade=linear", "-o", tmp_path / "a.html")
     assert reported.out == run("kappa", *one, "--weight", "linear").out
+
+
+def test_plan_takes_the_names_of_table_for_the_icc(run):
+    pilot = ["plan", ak.EXAMPLE_STUDY, "--only", "size_mm", "--where", "session=1", "--width", "0.1"]
+    assert "for ICC(A,1)" in run(*pilot, "--coefficient", "ICC").out
+    assert "for ICC(C,1)" in run(*pilot, "--coefficient", "icc(c,1)").out

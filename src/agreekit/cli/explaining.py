@@ -1,4 +1,4 @@
-"""The commands that say why raters disagree, and how many subjects to rate."""
+"""The commands that say why raters disagree, what to settle on, and how many subjects to rate."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ from cyclopts import Parameter
 import agreekit as ak
 from agreekit.analyses.consensus_gold import study_beside_gold
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES
+from agreekit.chance import CHANCE_MODELS, coefficient_called
 from agreekit.cli.input import Input
 from agreekit.cli.options import (
     COEFFICIENT,
@@ -21,6 +22,7 @@ from agreekit.cli.options import (
     one_table,
 )
 from agreekit.cli.printing import Output
+from agreekit.measures.icc_result import FORMS
 from agreekit.reading.formats.paths import files_of
 from agreekit.syntax import split
 
@@ -128,7 +130,8 @@ def plan(
     prevalences
         The share of each category that you expect: 0.8,0.2.
     coefficient
-        The coefficient to plan for. By default the first that applies.
+        Conger, Fleiss, Brennan-Prediger, Gwet, ICC, or a form such as ICC(C,1). By default the first kappa that
+        applies, or the ICC for measurements.
     """
     output.check(files, how)
     if not files and (source != Input(raters=source.raters) or not (source.raters or "2").isdecimal()):
@@ -144,8 +147,14 @@ def plan(
         kappa=kappa,
         prevalences=numbers(prevalences, "prevalences"),
         raters=None if files else int(source.raters or 2),
-        coefficient=coefficient,
+        coefficient=_planned(coefficient),
         level=level,
         **how.keywords(),
     )
     output.emit(result.to_report())
+
+
+def _planned(coefficient: str | None) -> str | None:
+    """The name as `plan` knows it, from any that `table` and `compare` take for it."""
+    name = coefficient and coefficient_called(coefficient, (*CHANCE_MODELS, "ICC", *FORMS))
+    return "ICC(A,1)" if name == "ICC" else name

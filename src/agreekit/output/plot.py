@@ -149,7 +149,7 @@ def rater_pairs(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes
     """
     diagnosis = _diagnosis(data, options, "pairs")
     if "kappa" not in diagnosis.pairs.columns:
-        raise AgreementError("Measurements have limits of agreement for each pair. Plot them with `bland_altman`.")
+        raise AgreementError("Measurements have limits of agreement for each pair. Use ak.plot.bland_altman.")
     busiest = diagnosis.raters.sort("ratings", "rater", descending=[True, False])["rater"]
     names = sorted(busiest.head(_MOST_IN_HEAT_MAP))
     matrix = _symmetric(diagnosis.pairs.select("first", "second", "kappa").rows(), names)
