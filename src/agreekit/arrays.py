@@ -1,6 +1,6 @@
 """Array types and the few array operations that several layers share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -39,11 +39,12 @@ def code_type(largest: int) -> np.dtype[Any]:
     return np.min_scalar_type(largest) if largest < 1 << 32 else np.dtype(np.int64)
 
 
-def spans(length: int, cells_each: int = 1, cells: int = CACHE_CELLS) -> Iterator[slice]:
+def spans(length: int, cells_each: int = 1, cells: int = CACHE_CELLS) -> Iterable[slice]:
     """Cut range(length) into slices of about `cells` cells."""
     step = cells // (cells_each or 1) or 1
-    for start in range(0, length, step):
-        yield slice(start, start + step if start + step < length else length)
+    if length <= step:
+        return (slice(0, length),) if length else ()
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def runs(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -16,8 +17,7 @@ _ROWS_PER_CODE = 4
 
 
 def can_bundle(store: Store, g: int) -> bool:
-    size = _group_size(store, g)
-    return size > 1 and store.rows >= _ROWS_PER_CODE * (store.categories + 1) ** (g * size) and store.is_grid
+    return store.rows >= _least_rows(store.categories, g) and store.is_grid
 
 
 def bundles(store: Store, g: int) -> Iterator[tuple[Ints, Ints]]:
@@ -25,7 +25,7 @@ def bundles(store: Store, g: int) -> Iterator[tuple[Ints, Ints]]:
 
     Every set of g raters lies within a bundle. At g = 1 no rater is in two.
     """
-    base, size, grid = store.categories + 1, _group_size(store, g), store.grid()
+    base, size, grid = store.categories + 1, _group_size(store.categories, g), store.grid()
     if size not in store.packed_by_size:
         groups = np.array_split(np.arange(len(grid)), -(-len(grid) // size))
         store.packed_by_size[size] = [(raters, pack(grid[raters[0] : raters[-1] + 1], base)) for raters in groups]
@@ -38,5 +38,11 @@ def bundles(store: Store, g: int) -> Iterator[tuple[Ints, Ints]]:
         yield raters, packed
 
 
-def _group_size(store: Store, g: int) -> int:
-    return int(math.log(_MOST_CODES, store.categories + 1)) // g
+def _group_size(categories: int, g: int) -> int:
+    return int(math.log(_MOST_CODES, categories + 1)) // g
+
+
+@lru_cache(maxsize=256)
+def _least_rows(categories: int, g: int) -> float:
+    size = _group_size(categories, g)
+    return _ROWS_PER_CODE * math.pow(categories + 1, g * size) if size > 1 else math.inf

@@ -194,6 +194,8 @@ class Store:
         return int(row.codes.min() if row.counts is None else row.codes[row.counts.argmax(), 0])
 
     def active_raters(self) -> Bools:
+        if self.size_range[1] == len(self.names):
+            return np.ones(len(self.names), dtype=bool)
         active = np.zeros(len(self.names), dtype=bool)
         for block in self.blocks:
             rated = block.codes < self.categories
@@ -202,7 +204,10 @@ class Store:
 
     def parts(self, cells: int = CACHE_CELLS) -> Iterator[Block]:
         for block in self.blocks:
-            yield from map(block.part, spans(block.length, block.slots, cells))
+            if block.codes.size <= cells and block.counts is None:
+                yield block
+            else:
+                yield from map(block.part, spans(block.length, block.slots, cells))
 
     def cells(self, of: Callable[[Block], tuple[Array, ...]]) -> list[Array]:
         """The row of every cell that is no gap, and what the arrays `of(block)` hold there."""
@@ -311,14 +316,16 @@ class Store:
 
     def compacted(self) -> tuple["Store", Ints | slice]:
         """`distinct` where there are so few possible rows that merging them is nearly free."""
-        slots = max(block.slots for block in self.blocks)
-        if len(self.blocks) == 1 and slots < 32 and (self.categories + 1) ** slots <= self.rows:
+        slots = self.blocks[0].slots
+        if len(self.blocks) == 1 and slots < 32 and max(FEW_ROWS, (self.categories + 1) ** slots - 1) < self.rows:
             return self.distinct()
         return self, slice(None)
 
     @cached_property
     def design(self) -> tuple["Store", Ints | slice]:
         """Who rated what, as a compacted store with one category."""
-        blocks = tuple(replace(block, codes=(block.codes == self.categories).view(np.uint8)) for block in self.blocks)
-        design = replace(self, blocks=blocks, categories=1)
-        return design.compacted() if self.rows > FEW_ROWS else (design, slice(None))
+        blocks = tuple(
+            Block(block.rows, (block.codes == self.categories).view(np.uint8), block.raters, block.counts)
+            for block in self.blocks
+        )
+        return Store(blocks, self.frequency, 1, self.raters).compacted()

@@ -133,12 +133,12 @@ def from_counts_of_rows(
     """
     values = np.zeros(store.rows)
     for rows, codes, counts, kind in _row_counts(store, needs_counts):
-        enough = counts.sum(axis=0) >= least
-        found: Floats = np.zeros(len(enough))
-        if enough.all():
+        if store.size_range[0] >= least:
             found = function(codes, counts)
-        elif enough.any():
-            found[enough] = function(codes if codes.shape[1] == 1 else codes[:, enough], counts[:, enough])
+        else:
+            enough, found = counts.sum(axis=0) >= least, np.zeros(counts.shape[1])
+            if enough.any():
+                found[enough] = function(codes if codes.shape[1] == 1 else codes[:, enough], counts[:, enough])
         values[rows] = found[kind]
     return values
 

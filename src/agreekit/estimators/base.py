@@ -135,7 +135,7 @@ def subject_disagreement(store: Store, kernel: Kernel) -> Floats:
 
 
 def subjects_with(store: Store, ratings: int) -> float:
-    enough = store.total(store.sizes >= ratings)
+    enough = store.subjects if store.size_range[0] >= ratings else store.total(store.sizes >= ratings)
     if not enough:
         raise NotIdentifiedError(
             f"No subject has {ratings} or more ratings, so there is no agreement to observe. "

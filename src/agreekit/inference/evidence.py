@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -45,18 +46,20 @@ class Evidence:
         influence = np.empty((len(coefficients), rows))
         for coefficient, values in zip(coefficients.values(), influence, strict=True):
             coefficient.statistic.influence(rows, out=values)
-        vcov = sample.covariance(influence) + np.diag([one.noise for one in coefficients.values()])
+        vcov = sample.covariance(influence)
+        if any(noise := [one.noise for one in coefficients.values()]):
+            vcov += np.diag(noise)
         vcov.flags.writeable = False
         weights = _pseudo_weights(coefficients, sample) if default_interval == "adjusted" else None
-        points = {}
-        spreads = zip(vcov.diagonal().tolist(), sample.kurtosis(influence).tolist(), strict=True)
+        points, units, is_clustered = {}, sample.units, sample.clusters is not None
+        spreads = zip(vcov.diagonal().tolist(), sample.kurtosis(influence), strict=True)
         for (name, coefficient), (variance, kurtosis) in zip(coefficients.items(), spreads, strict=True):
             value, se = coefficient.statistic.value, math.sqrt(variance)
             point = Point(
                 value,
                 se,
-                sample.units,
-                sample.clusters is not None,
+                units,
+                is_clustered,
                 coefficient.least,
                 math.nan if weights is None else weights[name],
                 informative=coefficient.informative,
@@ -105,7 +108,7 @@ class Evidence:
         if generalize:
             added, df = self.rater_spread.variances[name], self.rater_spread.df
             points = [replace(point, se=math.sqrt(point.se**2 + added), rater_df=df) for point in points]
-        return hull(interval_by_rule(method, point, level) for point in points)
+        return hull([interval_by_rule(method, point, level) for point in points])
 
 
 def _pseudo_weights(coefficients: dict[str, Coefficient], sample: Sample) -> dict[str, float]:
@@ -118,5 +121,5 @@ def _pseudo_weights(coefficients: dict[str, Coefficient], sample: Sample) -> dic
 
 
 def hull(intervals: Iterable[Interval]) -> Interval:
-    ends = [float(end) for interval in intervals for end in interval]
+    ends = list(map(float, chain.from_iterable(intervals)))
     return (math.nan, math.nan) if any(map(math.isnan, ends)) else (min(ends), max(ends))

@@ -56,7 +56,7 @@ class Sample:
     def clusters(self) -> int | None:
         return None if self.cluster_codes is None else int(self.cluster_codes.max()) + 1
 
-    @property
+    @cached_property
     def units(self) -> float:
         """The number of independent units: clusters where there are any, else subjects."""
         return self.clusters or self.subjects
@@ -72,20 +72,18 @@ class Sample:
             return products / self.subjects**2
         return covariance_of_totals(self._cluster_totals(influence), clustered=True)
 
-    def kurtosis(self, influence: Floats) -> Floats:
+    def kurtosis(self, influence: Floats) -> list[float]:
         """Of each statistic's influence over the independent units; 3 where it has no spread."""
-        copies = self.frequency
+        copies, units = self.frequency, self.units
         if self.cluster_codes is not None:
-            influence, copies = self._cluster_totals(influence), np.ones(round(self.units))
+            influence, copies = self._cluster_totals(influence), np.ones(round(units))
         seconds, fourths = np.zeros(len(influence)), np.zeros(len(influence))
         for rows in spans(len(copies), len(influence)):
             squares, times = np.square(influence[:, rows]), np.ascontiguousarray(copies[rows])
-            seconds += squares @ times
-            fourths += np.square(squares, out=squares) @ times
+            seconds += squares.dot(times)
+            fourths += np.square(squares, out=squares).dot(times)
         moments = zip(seconds.tolist(), fourths.tolist(), strict=True)
-        return np.array(
-            [self.units * fourth / second / second if second > 1e-100 else 3.0 for second, fourth in moments]
-        )
+        return [units * fourth / second / second if second > 1e-100 else 3.0 for second, fourth in moments]
 
     @cached_property
     def ratings_each(self) -> float:

@@ -36,7 +36,7 @@ def taken_as_codes(ratings: Ratings, for_measurements: Remedy, *others: Remedy) 
     scale = ratings.scale
     if scale.declared or scale.numbers is None:
         return ratings
-    if scale.kind != "measurement" and not (scale.numbers % 1).any():
+    if scale.kind != "measurement" and not np.count_nonzero(scale.numbers % 1):
         return ratings
     numbers = f"numbers with {count(scale.size, 'distinct value')} ({listing(scale.labels[:6], scale.size)})"
     found = _Disagreements.of(ratings.stores)

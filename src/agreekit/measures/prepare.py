@@ -27,7 +27,7 @@ def checked_ratings(
     """Ratings on the declared scale, from two or more raters who each gave a rating."""
     if not (takes_unsorted and categories is None and values is None and ratings.scale.kind == "measurement"):
         ratings = ratings.with_sorted_scale().on_scale(categories, values)
-    if ratings.raters is not None and not ratings.stores[0].complete:
+    if ratings.raters is not None:
         active = reduce(np.logical_or, [store.active_raters() for store in ratings.stores])
         if not active.all():
             idle = listing(quote(name) for name, rated in zip(ratings.raters, active, strict=True) if not rated)
