@@ -88,3 +88,19 @@ def test_numbers_come_back_from_their_codes(pool, shift, kind):
     codes, labels = encode(values)
     np.testing.assert_array_equal(labels, np.unique(values[values == values]))
     np.testing.assert_array_equal(np.append(labels, np.nan)[codes.T], values)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("seed", range(60))
+def test_a_frame_of_numbered_raters_is_read_as_detection_reads_it(frame, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.choice([[0, 1, 2], [1, 2.5, 4], [1, 2, 99]][seed % 3], (rng.choice([2, 9, 40]), rng.choice([2, 3, 30])))
+    x = np.where(rng.random(x.shape) < rng.choice([0, 0.1]), np.nan, x)
+    spoiled = [x, x, np.vstack([x, np.nansum(x, axis=0)]), np.vstack([x[:1] * np.nan, x]), np.c_[x, x[:, 0] * np.nan]]
+    table = frame({f"Reader {place}": column for place, column in enumerate(spoiled[seed % 5].T)})
+    direct, detected = ak.Ratings.from_wide(table), ak.read(table)
+    for part in (
+        lambda ratings: (ratings.raters, ratings.notes, ratings.identity.from_index, ratings.scale.describe()),
+        lambda ratings: (ratings.identity.kept.tolist(), ratings.store.grid().tolist()),
+    ):
+        assert part(direct) == part(detected)

@@ -1,6 +1,7 @@
 """The one table of words that headers are known by. They add to the evidence of structure, which needs no words."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from agreekit.data.labels import tidy
@@ -110,6 +111,12 @@ def family(name: str) -> str | None:
         len(word) > 1 or (place == 0 and words[1:2] > () and words[1].isdecimal()) for place, word in enumerate(words)
     ]
     return " ".join(word for word, stem in zip(words, is_stem, strict=True) if stem and not word.isdecimal())
+
+
+def name_only_raters(names: Sequence[str]) -> bool:
+    """Whether they are rater1, rater2 and so on."""
+    is_rater = (len(tokens(name)) == 2 and suggests(name, "nothing but a rater") for name in names)
+    return all(is_rater) and len(set(map(family, names))) == 1
 
 
 @lru_cache(maxsize=4096)

@@ -11,7 +11,7 @@ from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import Rows, accounts_of_rows
 from agreekit.reading.detect.series import Series, count_up, rated_again, run_together, series_in
 from agreekit.reading.evidence import among
-from agreekit.reading.words import family, is_made_up, suggests, tokens
+from agreekit.reading.words import family, is_made_up, name_only_raters, suggests
 from agreekit.records import record
 from agreekit.text import listing, quote
 
@@ -52,13 +52,8 @@ def declared_wide(view: View) -> list[Reading]:
 
 def has_only_raters(view: View) -> bool:
     """Whether the columns are rater1, rater2 and so on, and there is no other that could say what a row is."""
-    names = [column.name for column in view.free]
-    return (
-        view.layout.raters is None
-        and view.table.origin is None
-        and all(len(tokens(name)) == 2 and suggests(name, "nothing but a rater") for name in names)
-        and len({family(name) for name in names}) == 1
-    )
+    is_open = view.layout.raters is None and view.table.origin is None
+    return is_open and name_only_raters([column.name for column in view.free])
 
 
 def wide_readings(view: View) -> list[Reading]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Array, spans
+from agreekit.arrays import CACHE_CELLS, Array, spans
 from agreekit.reading.columns import Column, numeric_columns
 from agreekit.text import show
 
@@ -50,19 +50,42 @@ def columns_of_numbers(frame: Any, names: list[Any]) -> dict[int, Column]:
             continue
         for span in spans(len(places), frame.shape[0], _CELLS_AT_ONCE):
             part = places[span]
-            values = _values(frame, part)
-            # One gap turns a whole block of integers into floats.
-            if values.dtype.kind == kind:
+            if (values := _values(frame, part, kind)) is not None:
                 found.update(zip(part, numeric_columns([show(names[place]) for place in part], values), strict=True))
     return found
 
 
-def _values(frame: Any, places: list[int]) -> Array:
-    if hasattr(type(frame), "iloc"):
-        values: Array = (frame if len(places) == frame.shape[1] else frame.iloc[:, places]).to_numpy()
-        return values
-    # For a whole frame Polars wakes its threads, which takes longer than a small analysis.
-    return np.array([frame.to_series(place).to_numpy() for place in places]).T
+def index_of(frame: Any) -> Any:
+    """A pandas index that says more than 0, 1, 2 and so on; otherwise None."""
+    index = frame.index
+    is_default = (
+        index.name is None and index.dtype.kind == "i" and np.array_equal(index.to_numpy(), np.arange(len(index)))
+    )
+    return None if is_default else index
+
+
+def as_small_array(frame: Any) -> Array | None:
+    """The cells, if they are few and all plain numbers of one type, and no index names the rows."""
+    (rows, width), dtypes = frame.shape, set(_listed(frame.dtypes))
+    if not 0 < rows * width <= CACHE_CELLS or len(dtypes) > 1 or not (kind := _kind_of_number(dtypes.pop())):
+        return None
+    return None if is_pandas(frame) and index_of(frame) is not None else _values(frame, list(range(width)), kind)
+
+
+def is_pandas(frame: Any) -> bool:
+    """Or a frame that works like one."""
+    return hasattr(type(frame), "iloc")
+
+
+def _values(frame: Any, places: list[int], kind: str) -> Array | None:
+    values: Array
+    if is_pandas(frame):
+        values = (frame if len(places) == frame.shape[1] else frame.iloc[:, places]).to_numpy()
+    else:
+        # For a whole frame Polars wakes its threads, which takes longer than a small analysis.
+        values = np.array([frame.to_series(place).to_numpy() for place in places]).T
+    # One gap turns a whole block of integers into floats.
+    return values if values.dtype.kind == kind else None
 
 
 def _listed(values: Any) -> list[Any]:

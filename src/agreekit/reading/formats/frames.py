@@ -106,8 +106,6 @@ def _spread(column: Column, rows: Ints, length: int) -> Column:
 
 
 def _from_frame(data: Any) -> Table:
-    import narwhals.stable.v2 as nw
-
     frame: Any = None if blocks.has_blocks(data) else _wrapped(data)
     rows, width = (data if frame is None else frame).shape
     require_cells(rows * width)
@@ -116,11 +114,8 @@ def _from_frame(data: Any) -> Table:
     if frame is None and (len(found) < width or len(set(names)) < width):
         frame = _wrapped(data)
     columns = [found.get(place) or from_series(show(name), frame.get_column(name)) for place, name in enumerate(names)]
-    index = data.index if nw.dependencies.is_pandas_like_dataframe(data) else None
-    if index is None or (
-        index.name is None and index.dtype.kind == "i" and np.array_equal(index.to_numpy(), np.arange(rows))
-    ):
-        return _table(columns, default_index=index is not None)
+    if (index := blocks.index_of(data) if blocks.is_pandas(data) else None) is None:
+        return _table(columns, default_index=blocks.is_pandas(data))
     return _table(columns, index=column_of(show(index.name or "index"), label_array(index)))
 
 

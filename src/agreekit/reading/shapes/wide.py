@@ -20,17 +20,16 @@ from agreekit.text import count
 _AS_THEY_ARE = Spelling(Layout())
 
 
-def from_array(array: Array) -> Ratings:
-    """Subjects x raters, or subjects x raters x features. An array has no names to go by, so every column counts."""
+def from_array(array: Array, names: tuple[str, ...] | None = None, from_index: bool = False) -> Ratings:
+    """Subjects x raters, or subjects x raters x features. Every column counts."""
     found = unsorted_measurements(array) or labelled([Column("", *encode(array))], _AS_THEY_ARE)
-    codes, raters = found.codes[0], tuple(f"rater{place + 1}" for place in range(array.shape[1]))
+    codes, raters = found.codes[0], names or tuple(f"rater{place + 1}" for place in range(array.shape[1]))
     grids = list(codes) if array.ndim == 3 else [codes]
     features = tuple(f"feature{place + 1}" for place in range(len(grids))) if array.ndim == 3 else None
     stores = tuple(Store.from_grid(grid, found.scale.size, raters) for grid in grids)
-    identity = Subjects(kept=np.ones(len(array), dtype=bool))
-    return Ratings(
-        stores, found.scale, identity, features, (*found.notices, *_if_turned(*array.shape[:2]))
-    ).without_empty_rows()
+    identity = Subjects(kept=np.ones(len(array), dtype=bool), from_index=from_index)
+    notices = (*found.notices, *(() if names else _if_turned(*array.shape[:2])))
+    return Ratings(stores, found.scale, identity, features, notices).without_empty_rows()
 
 
 def _if_turned(subjects: int, raters: int) -> list[Notice]:
