@@ -1,6 +1,7 @@
 """Sums over the sets of g raters, for the work that has to visit each set."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from math import comb
 
 import numpy as np
@@ -81,17 +82,23 @@ def _factors_well(store: Store, g: int) -> bool:
     return g == 2 and store.categories <= most and store.is_grid
 
 
+@lru_cache(maxsize=4)
 def _below_diagonal(raters: int) -> Array:
     """Read row by row, these cells are the pairs in the order of their numbers."""
     places = np.arange(raters)
     return places[:, None] > places
 
 
+@lru_cache(maxsize=_PRODUCT_CATEGORIES)
+def _every_pair(categories: int) -> Ints:
+    return np.indices((categories, categories)).reshape(2, -1)
+
+
 def _factors(store: Store, function: OfCodes) -> Iterator[tuple[slice, Floats, Floats]]:
     """Two arrays, raters x categories x rows: whether a rating is that category, and its value against it."""
     grid, size = store.grid(), store.categories
     codes, table = np.arange(size, dtype=grid.dtype)[:, None], np.zeros((size, size + 1))
-    table[:, :-1] = function(np.array(np.divmod(np.arange(size * size), size))).reshape(size, size)
+    table[:, :-1] = function(_every_pair(size)).reshape(size, size)
     for rows in spans(store.rows, size, max(2 * _PANEL, CACHE_CELLS // len(grid))):
         yield rows, (grid[:, None, rows] == codes).astype(float), table.take(grid[:, rows], axis=1).swapaxes(0, 1)
 

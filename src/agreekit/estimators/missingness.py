@@ -11,7 +11,7 @@ from agreekit import limits
 from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, distinct_columns, ratio, true_in_columns
 from agreekit.data import sets
 from agreekit.data.store import Block, Store
-from agreekit.data.sums import as_distinct_counts, binned_cells
+from agreekit.data.sums import as_distinct_counts, binned_cells, tally
 from agreekit.errors import NotIdentifiedError
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, subject_disagreement
@@ -98,16 +98,16 @@ def check_gaps(
     return Gaps((warning("gaps-not-random", sentence, *remedies),), None, refusal)
 
 
-def _others_agree(part: Block, categories: int) -> tuple[Array, Array, Array]:
-    """Per row its size and whether it is unanimous; per cell whether it is a rating beside two or more that agree."""
+def _others_agree(part: Block, categories: int) -> tuple[Array, Array]:
+    """Per row whether it is unanimous, and per cell whether it is a rating beside two or more that agree."""
     codes = part.codes
     rated = codes < categories
     size = true_in_columns(rated)
     is_lowest, is_highest = codes == codes.min(axis=0), codes == (codes * rated).max(axis=0)
     lowest, highest = true_in_columns(is_lowest), true_in_columns(is_highest)
-    unanimous = lowest == size
-    lone = (is_lowest & (highest + 1 == size)) | (is_highest & (lowest + 1 == size))
-    return size, unanimous, rated & (size > 2) & (unanimous | lone)
+    unanimous, others = lowest == size, size - 1
+    lone = (is_lowest & (highest == others)) | (is_highest & (lowest == others))
+    return unanimous, rated & (size > 2) & (unanimous | lone)
 
 
 def tie_breaker(store: Store) -> Notice | None:
@@ -115,13 +115,14 @@ def tie_breaker(store: Store) -> Notice | None:
     if store.raters is None or len(store.raters) < 3 or store.complete:
         return None
     raters = len(store.raters)
-    agreed, beside_two, unanimous = np.zeros(raters), np.zeros(raters), np.zeros(store.rows, dtype=bool)
+    agreed, unanimous = np.zeros(raters), np.zeros(store.rows, dtype=bool)
     for part in store.parts(CACHE_CELLS // 8):
-        size, unanimous[part.rows], others_agree = _others_agree(part, store.categories)
-        for totals, cells in ((agreed, others_agree), (beside_two, (part.codes < store.categories) & (size > 2))):
-            totals += binned_cells(part.raters, cells * store.frequency[part.rows], raters)
+        unanimous[part.rows], others_agree = _others_agree(part, store.categories)
+        agreed += binned_cells(part.raters, others_agree * store.frequency[part.rows], raters)
         if agreed.min() >= _ENOUGH_AGREED:
             return None
+    design = store.design[0]
+    beside_two = tally(design, design.frequency * (design.sizes > 2), by_rater=True)[:, 0]
     # The exact test is slow, so it is kept for those who look worst beside the rate among pairs.
     fewest = store.sizes == store.sizes[store.sizes > 1].min(initial=raters)
     rate = float(ratio(store.frequency @ (unanimous & fewest), store.frequency @ fewest))
@@ -152,7 +153,7 @@ def _chance_of_so_few(store: Store, rater: int) -> float:
     others = store.with_raters(np.arange(len(store.names)) != rater)
     agree = np.zeros(store.rows, dtype=bool)
     for part in others.parts():
-        agree[part.rows] = _others_agree(part, store.categories)[1]
+        agree[part.rows] = _others_agree(part, store.categories)[0]
     like = (
         others.sizes[None]
         if len(store.names) > _MOST_RATERS_MATCHED

@@ -72,8 +72,8 @@ class View:
     def free(self) -> list[Column]:
         """The columns that the user gave no role, as ratings in them would be read."""
         spelling = self.sheet.spelling
-        columns = (spelling.blanked(spelling.recoded(column)) for column in free_columns(self.table, self.layout))
-        return [with_lists(column) if self.sheet.typed else column for column in columns]
+        columns = map(spelling.blanked, map(spelling.recoded, free_columns(self.table, self.layout)))
+        return list(map(with_lists, columns) if self.sheet.typed else columns)
 
     @cached_property
     def aside(self) -> dict[str, str]:

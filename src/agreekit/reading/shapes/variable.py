@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from agreekit.data.ratings import Ratings, Rival
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
-from agreekit.reading.columns import Column, encode
+from agreekit.reading.columns import Column, object_column
 from agreekit.reading.layout import OPTIONS
 from agreekit.reading.shapes.count_cells import counts_in
 from agreekit.reading.shapes.keys import Keys
@@ -81,8 +82,9 @@ class Variable:
         table, layout, keys = self.sheet.table, self.sheet.layout, self.keys
         placed = picked_raters(self.placed, layout)
         raters = layout.raters if placed[0].rater is None else None
-        columns, names = [one.column for one in placed], tuple(str(one.rater) for one in placed)
+        columns = [one.column for one in placed]
         is_wide = placed[0].rater is not None and placed[0].subject is None
+        names = tuple(str(one.rater) for one in placed) if is_wide else ()
         is_grid = is_wide and placed[0].session is None and not (keys.session or keys.feature)
         is_grid = (
             is_grid and len(set(names)) == len(names) and (keys.subject is None or keys.subject.uses.max(initial=0) < 2)
@@ -121,8 +123,8 @@ class Variable:
         keys = keys if len(placed) == 1 else keys.tiled(len(placed))
         for part in ("rater", "session", "subject"):
             if getattr(placed[0], part) is not None:
-                own, labels = encode(label_array(getattr(one, part) for one in placed))
-                keys = replace(keys, **{part: Column(part, np.repeat(own, table.rows), labels)})  # type: ignore[arg-type]
+                own = object_column(part, list(map(attrgetter(part), placed)))
+                keys = replace(keys, **{part: replace(own, codes=own.codes.repeat(table.rows))})  # type: ignore[arg-type]
         if layout.frequency is not None:
             if keys.rater is not None:
                 raise AgreementError(
