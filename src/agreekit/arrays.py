@@ -68,19 +68,31 @@ def pack(digits: Ints, base: int) -> Ints:
     return number
 
 
+def stable_order(keys: Ints) -> Ints:
+    """`np.argsort(kind="stable")` for numbers from zero up, several times faster on large input."""
+    bits = len(keys).bit_length()
+    if len(keys) < CACHE_CELLS or int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    if not (keys[1:] < keys[:-1]).any():
+        return np.arange(len(keys))
+    # NumPy sorts values many times faster than it finds their order, so each carries its place in its low bits.
+    order = np.left_shift(keys, bits, dtype=np.int64)
+    order |= np.arange(len(keys))
+    order.sort()
+    order &= (1 << bits) - 1
+    return order
+
+
 def distinct_values(values: Array) -> tuple[Array, Ints]:
     """`np.unique` with the inverse, for numbers without NaN, in a third of the time on large input."""
     spread = float(values.max()) - float(values.min()) if len(values) > CACHE_CELLS else 0.0
     if not 1e-280 < spread < np.inf:
         return np.unique(values, return_inverse=True)
-    # NumPy sorts values many times faster than it finds their order, so sort coarse values with each one's place in
-    # the low bits. That leaves a nearly sorted array, which the stable sort finishes in one pass.
+    # The order of coarse values leaves a nearly sorted array, which the stable sort finishes in one pass.
     bits = len(values).bit_length()
-    order = (np.subtract(values, values.min(), dtype=float) * (2.0 ** (62 - bits) / spread)).astype(np.int64)
-    order <<= bits
-    order |= np.arange(len(values))
-    order.sort()
-    order &= (1 << bits) - 1
+    order = stable_order(
+        (np.subtract(values, values.min(), dtype=float) * (2.0 ** (62 - bits) / spread)).astype(np.int64)
+    )
     ordered = values.take(order)
     if (ordered[1:] < ordered[:-1]).any():
         finish = np.argsort(ordered, kind="stable")

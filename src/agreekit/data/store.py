@@ -19,6 +19,7 @@ from agreekit.arrays import (
     ones,
     runs,
     spans,
+    stable_order,
     true_in_columns,
 )
 from agreekit.records import record
@@ -117,10 +118,10 @@ class Store:
             grid = np.full((len(raters), rows), categories, dtype=code_type(categories))
             grid[rater, row] = code
             return cls.from_grid(grid, categories, raters, frequency)
-        order = np.argsort(row.astype(np.int64) * len(raters) + rater, kind="stable")
+        order = stable_order(row.astype(np.int64) * len(raters) + rater)
         sizes = np.bincount(row, minlength=rows)
         starts = np.cumsum(sizes) - sizes
-        by_size = np.argsort(sizes, kind="stable")
+        by_size = stable_order(sizes)
         blocks = []
         for members in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
             cells = order[starts[members] + np.arange(sizes[members].max(initial=0))[:, None]]
@@ -278,7 +279,7 @@ class Store:
         if all(block.counts is None for block in self.blocks):
             return self
         row, code, times = self.cells(lambda one: (one.codes, np.ones(1, int) if one.counts is None else one.counts))
-        code = np.repeat(code, times)[np.argsort(np.repeat(row, times), kind="stable")]
+        code = np.repeat(code, times)[stable_order(np.repeat(row, times))]
         row, slot = runs(np.zeros(self.rows, int), self.sizes)
         return Store.from_entries(row, slot, code, self.frequency, self.categories, ("",) * self.full_size).anonymous()
 
@@ -316,9 +317,10 @@ class Store:
 
     def compacted(self) -> tuple["Store", Ints | slice]:
         """`distinct` where there are so few possible rows that merging them is nearly free."""
-        slots = self.blocks[0].slots
-        if len(self.blocks) == 1 and slots < 32 and max(FEW_ROWS, (self.categories + 1) ** slots - 1) < self.rows:
-            return self.distinct()
+        if self.rows > FEW_ROWS and len(self.blocks) == 1 and (block := self.blocks[0]).slots < 32:
+            kinds_of_cell = (self.categories + 1) * (len(self.names) if block.raters.shape[1] > 1 else 1)
+            if kinds_of_cell**block.slots <= self.rows:
+                return self.distinct()
         return self, slice(None)
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -21,6 +20,7 @@ from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
 from agreekit.notices import Remedy
 from agreekit.progress import progress
+from agreekit.records import Once
 
 _SINGULAR = 3e-5
 # Newton's method is tried once EM moves less than this, in standard deviations.
@@ -67,20 +67,25 @@ class NtFIML(LikelihoodEstimator):
         shares = tally(store, store.frequency, by_rater=False)[0]
         centre = float(shares @ kernel.scores / shares.sum())
         unit = np.sqrt(float(shares @ (kernel.scores - centre) ** 2 / shares.sum())) or 1.0
-        scores = np.append((kernel.scores - centre) / unit, 0).take(codes.T.take(order, axis=0))
-        point, iterations, residual = self._maximise(
-            GapPatterns.of(scores, rated[:, example].T, runs, store.frequency[order])
-        )
-        whitened = cache(lambda: point.whitened(scores, runs))
+        # Two more codes stand for a gap, which counts as zero, and for the one that ends each row.
+        by_row = np.full((store.rows, raters + 1), store.categories + 1, dtype=code_type(store.categories + 1))
+        by_row[:, :-1] = codes.T
+        values, scores = np.append((kernel.scores - centre) / unit, (0, 1)), np.empty(by_row.shape)
+        for span in spans(store.rows, raters):
+            values.take(by_row.take(order[span], axis=0), out=scores[span], mode="clip")
+        frequency = None if (store.frequency == 1).all() else store.frequency[order]
+        point, iterations, residual = self._maximise(GapPatterns.of(scores, rated[:, example].T, runs, frequency))
+        whitened = Once(lambda: point.whiten(scores, runs))
 
         def influence(mean_slope: Floats, covariance_slope: Floats) -> Floats:
             """For a gradient in the unstandardised mean and covariance."""
             on_mean, on_covariance = point.solve(mean_slope * unit, covariance_slope * unit**2)
             traces = point.precision.reshape(len(example), -1) @ on_covariance.ravel()
-            pulls = np.empty(store.rows)
+            pulls, form = np.empty(store.rows), np.zeros((raters + 1, raters + 1))
+            form[:-1, :-1], form[:-1, -1] = on_covariance / 2, on_mean
             for span in spans(store.rows, raters):
                 part = whitened()[span]
-                pulls[order[span]] = part @ on_mean + np.einsum("ia,ia->i", part @ (on_covariance / 2), part)
+                pulls[order[span]] = np.einsum("ia,ia->i", part @ form, part)
             return centred(store.subjects * (pulls - traces[pattern] / 2), store.frequency)
 
         mean, covariance = centre + unit * point.mean, unit**2 * point.covariance

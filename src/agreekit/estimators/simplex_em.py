@@ -80,10 +80,12 @@ def maximise(
 ) -> Maximum | None:
     """EM steps, then damped Newton steps, which follow EM's path without its slow tail. None if not converged."""
     theta, damping, settled = start / start.sum(), 0.1, False
-    by_pattern = fits.T
+    # A row has many patterns and a pattern few rows, and a product runs fastest along the longer of the two.
+    by_row = fits.tocsr()
+    by_pattern = by_row.T
     for iteration in range(1, max_iter + 1):
         advance(1)
-        growth = by_pattern @ (shares / (fits @ theta))
+        growth = by_pattern @ (shares / (by_row @ theta))
         if settled and growth.max() - 1 < tol:
             return Maximum(fits, shares, theta, growth, iteration)
         if iteration <= _EM_STEPS:

@@ -201,7 +201,8 @@ def from_table(
         ratings = from_array(*found, from_index=blocks.is_pandas(table))
     else:
         layout = NO_OPTIONS.adding(cluster=column, lazy=True if as_lazy(table) is not None else None, **options)
-        ratings = study_from(table, layout, expected).single()
+        with collector_paused():
+            ratings = study_from(table, layout, expected).single()
     return ratings if cluster is column else with_clusters(ratings, cluster, table)
 
 

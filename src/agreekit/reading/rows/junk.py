@@ -139,7 +139,8 @@ def _sums_up(filled: list[Column], keep: Bools, row: int) -> bool:
     if len(filled) < 2 or (subjects := np.count_nonzero(keep[:row])) < 5:
         return False
     # A sum stands out, and a mean is fractional, only as a number that its column does not have above.
-    if all(column.uses.item(column.codes.item(row)) > len(keep) - subjects for column in filled):
+    is_short = len(keep) <= SAMPLED_LABELS
+    if is_short and all(column.uses.item(column.codes.item(row)) > len(keep) - subjects for column in filled):
         return False
     sums = means = True
     stands_out = fractional = False

@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from agreekit import limits
+from agreekit.arrays import stable_order
 from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
@@ -130,7 +131,7 @@ def _variables(sheet: Sheet, notices: list[Notice]) -> Readers:
     @Once
     def rows_by_level() -> list[np.ndarray]:
         assert levels is not None
-        return np.split(np.argsort(levels.codes, kind="stable"), np.cumsum(levels.uses))
+        return np.split(stable_order(levels.codes), np.cumsum(levels.uses))
 
     def read(name: str, own: Layout) -> Ratings:
         level, columns = variables[name]

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from agreekit.arrays import Array, Bools, Ints, ones, renumber
+from agreekit.arrays import Array, Bools, Ints, ones, renumber, stable_order
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.scale import Scale
 from agreekit.data.store import Store
@@ -68,7 +68,7 @@ class Records:
     def _stores(self, rows: Ints, row: Ints, size: int) -> tuple[tuple[str, ...] | None, tuple[Store, ...]]:
         keys, codes, frequency = self.keys, self.codes[rows], ones(size)
         if keys.rater is None:
-            order = np.argsort(row, kind="stable")
+            order = stable_order(row)
             turn = np.arange(len(row)) - np.searchsorted(row[order], row[order])
             unnamed = ("",) * (int(turn.max()) + 1)
             return None, (
@@ -107,17 +107,20 @@ class Records:
         """A number for each place that holds one rating."""
         cells: Array = unit.codes[rows].astype(np.int64)
         for column in filter(None, (self.keys.rater, self.keys.feature)):
-            cells = cells * len(column.labels) + column.codes[rows]
+            cells *= len(column.labels)
+            cells += column.codes[rows]
         return cells
 
     def _without_repeats(self, unit: Column, rows: Ints, duplicates: str, notices: list[Notice]) -> Ints:
         cells = self._cells(unit, rows)
-        order = np.argsort(cells, kind="stable")
-        rows, starts = rows[order], np.flatnonzero(np.diff(cells[order], prepend=-1))
-        if len(starts) == len(rows):
+        order = stable_order(cells)
+        rows, cells = rows[order], cells[order]
+        is_repeat = cells[1:] == cells[:-1]
+        if not is_repeat.any():
             return rows
+        starts = np.flatnonzero(np.append(True, ~is_repeat))
         if (cased := self.keys.cased_subject) is not None and duplicates == "error":
-            apart = np.flatnonzero((np.diff(cells[order]) == 0) & (np.diff(cased.codes[rows].astype(np.int64)) != 0))
+            apart = np.flatnonzero(is_repeat & (np.diff(cased.codes[rows].astype(np.int64)) != 0))
             if len(apart):
                 raise case_error(cased.at(rows[apart[0]]), cased.at(rows[apart[0] + 1]))
         codes, ends = self.codes[rows], np.concatenate([starts[1:], [len(rows)]])
