@@ -1,6 +1,7 @@
 """Array types and the few array operations that several layers share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -16,16 +17,34 @@ Array = NDArray[Any]
 CACHE_CELLS = 1 << 16
 
 
+@lru_cache(maxsize=64)
+def ones(length: int) -> Floats:
+    """So many weights of 1, which take no memory and which `are_equal` knows at a glance."""
+    return np.broadcast_to(1.0, length)
+
+
+def are_equal(weights: Floats) -> bool:
+    """Whether the weights are one number repeated, as those of `ones` are."""
+    return weights.strides == (0,) and len(weights) > 0
+
+
+def true_in_columns(cells: Bools) -> Ints:
+    counts: Ints = np.add.reduce(cells.view(np.uint8), axis=-2, dtype=code_type(cells.shape[-2]))
+    return counts
+
+
+@lru_cache(maxsize=1024)
 def code_type(largest: int) -> np.dtype[Any]:
     """The smallest type that holds 0..largest and mixes with signed integers without becoming a float."""
     return np.min_scalar_type(largest) if largest < 1 << 32 else np.dtype(np.int64)
 
 
-def spans(length: int, cells_each: int = 1, cells: int = CACHE_CELLS) -> Iterator[slice]:
+def spans(length: int, cells_each: int = 1, cells: int = CACHE_CELLS) -> Iterable[slice]:
     """Cut range(length) into slices of about `cells` cells."""
     step = cells // (cells_each or 1) or 1
-    for start in range(0, length, step):
-        yield slice(start, start + step if start + step < length else length)
+    if length <= step:
+        return (slice(0, length),) if length else ()
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def runs(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
@@ -49,19 +68,31 @@ def pack(digits: Ints, base: int) -> Ints:
     return number
 
 
+def stable_order(keys: Ints) -> Ints:
+    """`np.argsort(kind="stable")` for numbers from zero up, several times faster on large input."""
+    bits = len(keys).bit_length()
+    if len(keys) < CACHE_CELLS or int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    if not (keys[1:] < keys[:-1]).any():
+        return np.arange(len(keys))
+    # NumPy sorts values many times faster than it finds their order, so each carries its place in its low bits.
+    order = np.left_shift(keys, bits, dtype=np.int64)
+    order |= np.arange(len(keys))
+    order.sort()
+    order &= (1 << bits) - 1
+    return order
+
+
 def distinct_values(values: Array) -> tuple[Array, Ints]:
     """`np.unique` with the inverse, for numbers without NaN, in a third of the time on large input."""
     spread = float(values.max()) - float(values.min()) if len(values) > CACHE_CELLS else 0.0
     if not 1e-280 < spread < np.inf:
         return np.unique(values, return_inverse=True)
-    # NumPy sorts values many times faster than it finds their order, so sort coarse values with each one's place in
-    # the low bits. That leaves a nearly sorted array, which the stable sort finishes in one pass.
+    # The order of coarse values leaves a nearly sorted array, which the stable sort finishes in one pass.
     bits = len(values).bit_length()
-    order = (np.subtract(values, values.min(), dtype=float) * (2.0 ** (62 - bits) / spread)).astype(np.int64)
-    order <<= bits
-    order |= np.arange(len(values))
-    order.sort()
-    order &= (1 << bits) - 1
+    order = stable_order(
+        (np.subtract(values, values.min(), dtype=float) * (2.0 ** (62 - bits) / spread)).astype(np.int64)
+    )
     ordered = values.take(order)
     if (ordered[1:] < ordered[:-1]).any():
         finish = np.argsort(ordered, kind="stable")
@@ -74,16 +105,17 @@ def distinct_values(values: Array) -> tuple[Array, Ints]:
 
 def renumber(keys: Ints, key_count: int) -> tuple[Ints, Ints]:
     """The distinct keys in order, and each key's place among them. Keys lie in range(key_count)."""
-    if key_count > 4 * keys.size + 1024:
+    if key_count > 4 * keys.size + min(12 * keys.size + 1024, 4 * CACHE_CELLS):
         return distinct_values(keys)
     used = np.zeros(key_count, dtype=bool)
     parts, places = list(spans(len(keys))), np.empty(len(keys), dtype=np.intp)
     for span in parts:
         used[keys[span].astype(np.intp)] = True
-    numbers = np.cumsum(used) - 1
+    distinct, numbers = np.flatnonzero(used), np.empty(key_count, dtype=np.intp)
+    numbers[distinct] = np.arange(len(distinct))
     for span in parts:
         numbers.take(keys[span], out=places[span], mode="clip")
-    return np.flatnonzero(used), places
+    return distinct, places
 
 
 def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
@@ -106,13 +138,12 @@ def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
 
 
 def binned(bins: Ints, weights: Floats, size: int) -> Floats:
-    """The weights' sum in each bin. Equal weights, as `np.broadcast_to` makes them, cost nothing."""
+    """The weights' sum in each bin. Weights that `are_equal` cost nothing."""
     totals = np.zeros(size)
     for span in spans(len(bins), cells=max(CACHE_CELLS, size)):
-        equal = weights.strides == (0,)
         totals += (
             np.bincount(bins[span], minlength=size) * weights[0]
-            if equal
+            if are_equal(weights)
             else np.bincount(bins[span], weights[span], size)
         )
     return totals
@@ -120,7 +151,8 @@ def binned(bins: Ints, weights: Floats, size: int) -> Floats:
 
 def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:
     """Elementwise top / bottom, and `otherwise` where bottom is not positive."""
-    out = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=float)
+    out = np.empty(np.broadcast(top, bottom).shape)
+    out.fill(otherwise)
     np.divide(top, bottom, out=out, where=np.greater(bottom, 0))
     return out
 

@@ -1,8 +1,7 @@
 """Who gave which category code to which row: the one layout that every estimator reads."""
 
-import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,25 +12,26 @@ from agreekit.arrays import (
     Bools,
     Floats,
     Ints,
+    are_equal,
     binned,
     code_type,
     distinct_columns,
-    pack,
+    ones,
     runs,
     spans,
+    stable_order,
+    true_in_columns,
 )
+from agreekit.records import record
 
 # A grid with up to this many cells per rating is smaller and faster than a list of ratings.
 _DENSE_CELLS_PER_RATING = 4
-_BUNDLE_CODES = 8192
 _MANY_COUNTS = 50
 # Finding the equal ones among so few rows takes longer than working on each.
 FEW_ROWS = 100
 
-Bundles = list[tuple[Ints, Ints]]
 
-
-@dataclass(frozen=True)
+@record
 class Block:
     """Rows with the same number of slots. Arrays are slots x rows, or slots x 1 when all rows share them.
 
@@ -73,7 +73,7 @@ class Block:
         return Block(rows, cut(self.codes), cut(self.raters), None if self.counts is None else cut(self.counts))
 
 
-@dataclass(frozen=True)
+@record
 class Store:
     """Rows of category codes, each standing for `frequency` subjects. The code `categories` marks a gap."""
 
@@ -89,13 +89,13 @@ class Store:
         """From codes laid out raters x rows."""
         rows = codes.shape[1]
         block = Block(slice(0, rows), codes, np.arange(len(codes))[:, None])
-        return cls((block,), np.broadcast_to(1.0, rows) if frequency is None else frequency, categories, raters)
+        return cls((block,), ones(rows) if frequency is None else frequency, categories, raters)
 
     @classmethod
     def from_counts(cls, counts: Ints, frequency: Floats | None = None) -> "Store":
         """From counts laid out categories x rows."""
         categories, rows = counts.shape
-        frequency = np.broadcast_to(1.0, rows) if frequency is None else frequency
+        frequency = ones(rows) if frequency is None else frequency
         if categories > _MANY_COUNTS:
             sizes = counts.sum(axis=0, dtype=np.int64)
             if 0 < _DENSE_CELLS_PER_RATING * sizes.max(initial=0) < categories:
@@ -118,10 +118,10 @@ class Store:
             grid = np.full((len(raters), rows), categories, dtype=code_type(categories))
             grid[rater, row] = code
             return cls.from_grid(grid, categories, raters, frequency)
-        order = np.argsort(row.astype(np.int64) * len(raters) + rater, kind="stable")
+        order = stable_order(row.astype(np.int64) * len(raters) + rater)
         sizes = np.bincount(row, minlength=rows)
         starts = np.cumsum(sizes) - sizes
-        by_size = np.argsort(sizes, kind="stable")
+        by_size = stable_order(sizes)
         blocks = []
         for members in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
             cells = order[starts[members] + np.arange(sizes[members].max(initial=0))[:, None]]
@@ -141,12 +141,13 @@ class Store:
 
     def total(self, values: Array) -> float:
         """The sum over subjects of one value per row."""
-        equal = self.frequency.strides == (0,)
-        return float(values.sum() * self.frequency[0] if equal and self.rows else self.frequency @ values)
+        if not are_equal(self.frequency):
+            return float(self.frequency @ values)
+        return float((np.count_nonzero(values) if values.dtype == bool else values.sum()) * self.frequency[0])
 
     @cached_property
     def subjects(self) -> float:
-        return float(self.frequency.sum())
+        return float(self.rows * self.frequency[0] if are_equal(self.frequency) else self.frequency.sum())
 
     @cached_property
     def sizes(self) -> Ints:
@@ -154,29 +155,34 @@ class Store:
         sizes = np.zeros(self.rows, dtype=np.int64)
         for block in self.blocks:
             if block.counts is None:
-                sizes[block.rows] = (block.codes < self.categories).sum(axis=0, dtype=code_type(block.slots))
+                sizes[block.rows] = true_in_columns(block.codes < self.categories)
             else:
                 sizes[block.rows] = block.counts.sum(axis=0)
         return sizes
 
     @cached_property
+    def size_range(self) -> tuple[int, int]:
+        """The fewest and the most ratings in a row."""
+        return (int(self.sizes.min()), int(self.sizes.max())) if self.rows else (0, 0)
+
+    @cached_property
+    def stored_ratings(self) -> int:
+        """The ratings in all rows, however many subjects each row stands for."""
+        return int(self.sizes.sum())
+
+    @cached_property
     def full_size(self) -> int:
         """The number of ratings in a row without gaps."""
-        return len(self.raters) if self.raters is not None else int(self.sizes.max(initial=0))
+        return len(self.raters) if self.raters is not None else self.size_range[1]
 
     @cached_property
     def complete(self) -> bool:
-        return bool(self.sizes.min() == self.full_size)
+        return self.size_range[0] == self.full_size
 
     @cached_property
-    def bundles(self) -> Bundles:
-        """For a long grid, several raters' codes packed into one, so that a sum over raters takes a few passes."""
-        block, base = self.blocks[0], self.categories + 1
-        size = int(math.log(_BUNDLE_CODES, base))
-        if size < 2 or self.rows < 4 * _BUNDLE_CODES or not self.is_grid:
-            return []
-        groups = np.array_split(np.arange(block.slots), -(-block.slots // size))
-        return [(slots, pack(block.codes[slots[0] : slots[-1] + 1], base)) for slots in groups]
+    def packed_by_size(self) -> dict[int, list[tuple[Ints, Ints]]]:
+        """Groups of so many raters with their packed codes, which `bundles` makes and keeps here."""
+        return {}
 
     @cached_property
     def shared_by_size(self) -> dict[int, Floats]:
@@ -189,6 +195,8 @@ class Store:
         return int(row.codes.min() if row.counts is None else row.codes[row.counts.argmax(), 0])
 
     def active_raters(self) -> Bools:
+        if self.size_range[1] == len(self.names):
+            return np.ones(len(self.names), dtype=bool)
         active = np.zeros(len(self.names), dtype=bool)
         for block in self.blocks:
             rated = block.codes < self.categories
@@ -197,7 +205,10 @@ class Store:
 
     def parts(self, cells: int = CACHE_CELLS) -> Iterator[Block]:
         for block in self.blocks:
-            yield from map(block.part, spans(block.length, block.slots, cells))
+            if block.codes.size <= cells and block.counts is None:
+                yield block
+            else:
+                yield from map(block.part, spans(block.length, block.slots, cells))
 
     def cells(self, of: Callable[[Block], tuple[Array, ...]]) -> list[Array]:
         """The row of every cell that is no gap, and what the arrays `of(block)` hold there."""
@@ -221,7 +232,7 @@ class Store:
         grid[rater, row] = code
         return grid
 
-    @property
+    @cached_property
     def is_grid(self) -> bool:
         block = self.blocks[0]
         return block.raters.shape == (len(self.raters or ()), 1) and block.length == self.rows
@@ -242,7 +253,7 @@ class Store:
         return replace(
             self,
             blocks=tuple(blocks),
-            frequency=self.frequency[:kept] if self.frequency.strides == (0,) else self.frequency[keep],
+            frequency=self.frequency[:kept] if are_equal(self.frequency) else self.frequency[keep],
         )
 
     def reweighted(self, frequency: Floats) -> "Store":
@@ -268,7 +279,7 @@ class Store:
         if all(block.counts is None for block in self.blocks):
             return self
         row, code, times = self.cells(lambda one: (one.codes, np.ones(1, int) if one.counts is None else one.counts))
-        code = np.repeat(code, times)[np.argsort(np.repeat(row, times), kind="stable")]
+        code = np.repeat(code, times)[stable_order(np.repeat(row, times))]
         row, slot = runs(np.zeros(self.rows, int), self.sizes)
         return Store.from_entries(row, slot, code, self.frequency, self.categories, ("",) * self.full_size).anonymous()
 
@@ -306,14 +317,17 @@ class Store:
 
     def compacted(self) -> tuple["Store", Ints | slice]:
         """`distinct` where there are so few possible rows that merging them is nearly free."""
-        slots = max(block.slots for block in self.blocks)
-        if len(self.blocks) == 1 and slots < 32 and (self.categories + 1) ** slots <= self.rows:
-            return self.distinct()
+        if self.rows > FEW_ROWS and len(self.blocks) == 1 and (block := self.blocks[0]).slots < 32:
+            kinds_of_cell = (self.categories + 1) * (len(self.names) if block.raters.shape[1] > 1 else 1)
+            if kinds_of_cell**block.slots <= self.rows:
+                return self.distinct()
         return self, slice(None)
 
     @cached_property
     def design(self) -> tuple["Store", Ints | slice]:
         """Who rated what, as a compacted store with one category."""
-        blocks = tuple(replace(block, codes=(block.codes == self.categories).view(np.uint8)) for block in self.blocks)
-        design = replace(self, blocks=blocks, categories=1)
-        return design.compacted() if self.rows > FEW_ROWS else (design, slice(None))
+        blocks = tuple(
+            Block(block.rows, (block.codes == self.categories).view(np.uint8), block.raters, block.counts)
+            for block in self.blocks
+        )
+        return Store(blocks, self.frequency, 1, self.raters).compacted()

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from statistics import NormalDist
 from typing import Protocol
 
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
+from agreekit.records import record
 
 Interval = tuple[float, float]
 
@@ -20,7 +21,7 @@ class OwnRules(Protocol):
     def interval(self, name: str, level: float, generalize: bool) -> Interval: ...
 
 
-@dataclass(frozen=True)
+@record
 class Point:
     """An estimate with the facts that interval rules use. `units` are clusters if `clustered`, else subjects."""
 
@@ -53,6 +54,7 @@ def holds_for(generalize: bool = False) -> str:
     return "for other subjects and other raters like these" if generalize else "for other subjects with these raters"
 
 
+@lru_cache(maxsize=256)
 def student(level: float, df: float) -> float:
     if math.isinf(df):
         return -NormalDist().inv_cdf((1 - level) / 2)

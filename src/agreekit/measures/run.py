@@ -58,7 +58,7 @@ def prepare(
         # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
         with suppress(Exception):
             rivals.append((rival, _setting(measure, rival.ratings, categories, values)))
-    return replace(setting, rivals=tuple(rivals))
+    return replace(setting, rivals=tuple(rivals)) if rivals else setting
 
 
 def fit_setting(measure: Measure, setting: Setting) -> Result:
@@ -82,7 +82,7 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
         estimator=method.estimator,
         weight=method.weight,
         g=method.g,
-        scale=setting.scale,
+        describe_scale=setting.describe_scale,
         observed_agreement=agreement,
         evidence=evidence,
         given=setting.ratings,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, chain, count, pairwise
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from agreekit.errors import AgreementError
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.value_labels import common_scale
 from agreekit.reading.values import EXACT_IN_FLOAT, is_too_long_for_float, plain, plain_each
+from agreekit.records import record
 from agreekit.text import show
 
 if TYPE_CHECKING:
@@ -25,13 +26,15 @@ SAMPLED_LABELS = 2000
 # The types of a cell with several labels. Checks against a ready tuple take half the time.
 SEVERAL = (Listed, frozenset)
 
-_SMALL_RANGE = 254
+# The byte that marks a gap until the labels are known.
+_GAP = 255
 _FEW_LABELS = 10_000
+_NAN = np.array([np.nan])
 # Up to this many rows, the calls made for a column cost more than the work on its cells.
 _SHORT_COLUMN = 5000
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     """The code len(labels) marks a missing value. `scale` is set where the column's type declares one."""
 
@@ -43,6 +46,10 @@ class Column:
     @cached_property
     def filled(self) -> Bools:
         return self.codes < len(self.labels)
+
+    @cached_property
+    def filled_count(self) -> int:
+        return int(np.count_nonzero(self.filled))
 
     @cached_property
     def uses(self) -> Ints:
@@ -58,12 +65,14 @@ class Column:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return bool(2 * self.uses[np.isfinite(self.numbers)].sum() > self.uses.sum())
+        if self.labels.dtype.kind in "iu":
+            return self.filled_count > 0
+        return bool(2 * self.uses[np.isfinite(self.numbers)].sum() > self.filled_count)
 
     @cached_property
     def span(self) -> tuple[float, float]:
         """The least and the greatest number of a numeric column."""
-        return float(np.nanmin(self.numbers)), float(np.nanmax(self.numbers))
+        return float(np.fmin.reduce(self.numbers)), float(np.fmax.reduce(self.numbers))
 
     @cached_property
     def sampled_keys(self) -> list[tuple[Any, ...]]:
@@ -77,11 +86,16 @@ class Column:
 
     @property
     def is_distinct(self) -> bool:
-        return bool(self.uses.max(initial=0) == 1)
+        return 0 < self.filled_count <= len(self.labels) and bool(self.uses.max() == 1)
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        """Whether any label is a number."""
+        return len(self.labels) > 0 and (self.labels.dtype != object or not np.isnan(self.numbers).all())
 
     def values(self) -> Floats:
         """`numbers` by row."""
-        return np.concatenate((self.numbers, [np.nan]))[self.codes]
+        return np.concatenate((self.numbers, _NAN)).take(self.codes)
 
     def at(self, row: int) -> Any:
         code = self.codes.item(row)
@@ -122,20 +136,22 @@ def translate(codes: Ints, new_codes: Ints, missing: int) -> Ints:
 
 def translate_each(columns: Sequence[Column], new_codes: Ints, missing: int) -> list[Ints]:
     """`new_codes` has one for each label of the first column, then for each of the second, and so on."""
-    if len(columns) > 1 and len(columns[0].codes) <= _SHORT_COLUMN:
-        return by_row(columns, new_codes.astype(code_type(missing)), missing)
+    if len(columns) > 1 and len(lengths := {len(one.codes) for one in columns}) == 1 and max(lengths) <= _SHORT_COLUMN:
+        return list(by_row(columns, new_codes.astype(code_type(missing)), missing))
     starts = accumulate((len(column.labels) for column in columns), initial=0)
     parts = zip(columns, pairwise(starts), strict=True)
     return [translate(column.codes, new_codes[start:end], missing) for column, (start, end) in parts]
 
 
-def by_row(columns: Sequence[Column], values: Array, gap: float) -> list[Array]:
-    """Each column's cells as `values`, which has one for each label of the first column, then of the next."""
-    starts = list(accumulate((len(column.labels) + 1 for column in columns), initial=0))
+def by_row(columns: Sequence[Column], values: Array, gap: float) -> Array:
+    """Columns x rows: the cells as `values`, which has one for each label of the first column, then of the next."""
+    starts = np.cumsum([0, *[len(column.labels) + 1 for column in columns]])
     with_gaps, is_label = np.full(starts[-1], gap, dtype=values.dtype), np.ones(starts[-1], dtype=bool)
-    is_label[[start - 1 for start in starts[1:]]] = False
+    is_label[starts[1:] - 1] = False
     with_gaps[is_label] = values
-    return [with_gaps[start:].take(column.codes) for start, column in zip(starts, columns, strict=False)]
+    codes = np.concatenate([column.codes for column in columns], dtype=np.intp).reshape(len(columns), -1)
+    cells: Array = with_gaps.take(codes + starts[:-1, None])
+    return cells
 
 
 def other_columns(columns: Sequence[Column], left_out: Iterable[Column | None]) -> list[Column]:
@@ -218,6 +234,9 @@ def numeric_columns(names: Sequence[str], values: Array) -> list[Column]:
         used = np.zeros((len(places), size), dtype=bool)
         used.ravel()[places] = True
         used[:, -1] = True
+        if np.count_nonzero(used) == used.size:
+            own_labels += [labels] * len(used)
+            continue
         codes[part] = (used.cumsum(axis=1, dtype=np.uint8) - 1).take(places)
         kinds = used.view(f"V{size}").ravel().tolist()
         found = {kind: labels[np.frombuffer(kind, dtype=bool)[:-1]] for kind in set(kinds)}
@@ -229,27 +248,45 @@ def numeric_columns(names: Sequence[str], values: Array) -> list[Column]:
 
 def _encode_small_integers(values: Array) -> tuple[Ints, Array] | None:
     """The usual case, a few whole numbers, needs no sort."""
-    lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if not (
-        0 <= float(highest) - float(lowest) < _SMALL_RANGE and lowest == np.floor(lowest) and abs(float(lowest)) < 2**52
-    ):
+    offset, found = 0, _as_bytes(values, 0)
+    if found is None:
+        lowest = np.fmin.reduce(values, axis=None)
+        if not (float(lowest).is_integer() and 0 < abs(float(lowest)) < 2**52 and (found := _as_bytes(values, lowest))):
+            return None
+        offset = int(lowest)
+    codes, highest = found
+    # A search for a byte stops at the first, so it is far faster than counting.
+    cells = codes.tobytes()
+    used = [code for code in range(highest + 1) if code in cells]
+    if not used:
         return None
-    size = int(highest) - int(lowest) + 1
-    codes, used = np.empty(values.T.shape, dtype=np.uint8), np.zeros(size + 1, dtype=bool)
-    for rows in spans(len(values), values[0].size):
-        if values.dtype.kind == "f":
-            # fmin turns NaN into the code for a gap.
-            shifted = np.fmin(values[rows] - lowest if lowest else values[rows], size)
-            part = shifted.astype(np.uint8)
-            if (part != shifted).any():
-                return None
-        else:
-            part = (values[rows] - lowest).astype(np.uint8)
-        codes[..., rows] = part.T
-        if not used[:-1].all():
-            used[part] = True
-    column = Column("", codes, np.arange(int(lowest), int(highest) + 1)).keeping(used[:-1])
-    return column.codes, column.labels
+    if used[-1] - used[0] >= len(used):
+        places = np.full(_GAP + 1, len(used), dtype=np.uint8)
+        places[used] = np.arange(len(used))
+        codes = places[codes]
+    else:
+        if _GAP in cells:
+            codes -= (codes == _GAP).view(np.uint8) * np.uint8(_GAP - used[-1] - 1)
+        if used[0]:
+            codes -= np.uint8(used[0])
+    return codes, np.array(used) + offset
+
+
+def _as_bytes(values: Array, offset: Any) -> tuple[Ints, int] | None:
+    """The values less `offset`, with the axes reversed, and a bound on them. None unless each fits in a byte."""
+    codes, highest = np.empty(values.T.shape, dtype=np.uint8), 0
+    with np.errstate(invalid="ignore", over="ignore"):
+        for rows in spans(len(values), values.size // len(values)):
+            given = values[rows] - offset if offset else values[rows]
+            part = given.astype(np.uint8)
+            highest = max(highest, int(part.max()))
+            if unlike := np.count_nonzero(part != given):
+                gaps = np.isnan(given)
+                if np.count_nonzero(gaps) < unlike:
+                    return None
+                part |= gaps.view(np.uint8) * np.uint8(_GAP)
+            codes[..., rows] = part.T
+    return None if highest == _GAP else (codes, highest)
 
 
 def _encode_by_sorting(values: Array) -> tuple[Ints, Array]:
@@ -271,10 +308,11 @@ def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
     """The scale of all these columns' labels, and each column's codes on it."""
     if any(column.scale is not None and column.scale.values is not None for column in columns):
         columns = _on_common_codes(columns)
-    places: Ints
+    places: Ints | None = None
     if all(column.scale is None and column.labels.dtype != object for column in columns):
-        every = np.concatenate([column.labels for column in columns])
-        labels, places = (every, np.arange(len(every))) if len(columns) == 1 else distinct_values(every)
+        labels = columns[0].labels
+        if any(column.labels is not labels for column in columns):
+            labels, places = distinct_values(np.concatenate([column.labels for column in columns]))
         scale = Scale(labels, ordered=True)
     else:
         every = np.concatenate([column.labels.astype(object) for column in columns])
@@ -289,7 +327,9 @@ def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
         )
     if scale.labels.dtype.kind == "f" and np.isinf(scale.labels).any():
         raise AgreementError("The ratings hold an infinite score. Correct it, or make it missing.")
-    return scale, translate_each(columns, places, scale.size)
+    return scale, [column.codes for column in columns] if places is None else translate_each(
+        columns, places, scale.size
+    )
 
 
 def _on_common_codes(columns: Sequence[Column]) -> list[Column]:

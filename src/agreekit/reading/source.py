@@ -4,7 +4,7 @@ import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from agreekit.reading.table import Table
 from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
 from agreekit.reading.tools.export import Export, export_of
 from agreekit.reading.tools.files import Files, names_for
+from agreekit.records import record
 
 FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
 
@@ -36,7 +37,7 @@ Restore = Callable[[bool], Table]
 Contents = dict[str, tuple[Path | None, Table | Document]]
 
 
-@dataclass(frozen=True)
+@record
 class Sheet:
     """One table of data rows, with the layout in that table's own column names."""
 
@@ -160,7 +161,7 @@ def is_paths(data: Any) -> bool:
     if isinstance(data, list | tuple | set):
         return bool(data) and all(isinstance(item, str | os.PathLike) for item in data)
     # Such as the result of Path.glob.
-    return hasattr(data, "__next__")
+    return hasattr(type(data), "__next__")
 
 
 def _tables_in(files: list[Path], layout: Layout) -> Contents:
@@ -188,7 +189,7 @@ def _refuse_spaces(table: Table) -> None:
 
 
 def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, Restore | None]:
-    raw, empty = table, ~table.filled_rows()
+    raw, empty = table, ~table.filled_rows
     if not table.is_grid:
         if layout.crosstab:
             return table, None
@@ -203,7 +204,7 @@ def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, 
     table = replace(table, is_grid=False)
     if layout.crosstab:
         return table, None
-    first, footer = table.lines[0], table.lines[table.filled_rows() & ~rows]
+    first, footer = table.lines[0], table.lines[table.filled_rows & ~rows]
     table = table.take(rows).noting(*notices)
     # Empty rows above a footer or below a title only set these off.
     empty &= raw.lines > raw.lines[~empty & (raw.lines < first)].max(initial=layout.skip)

@@ -1,7 +1,7 @@
 """Columns of ratings on their common scale."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,13 @@ from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.doubts import doubts_about_labels
 from agreekit.reading.cells.spelling import Spelling, Where
 from agreekit.reading.columns import Column, shared_scale
+from agreekit.records import record
 from agreekit.text import count, listing, quote
 
 _MANY_VALUES = 10_000
 
 
-@dataclass(frozen=True)
+@record
 class Labelled:
     scale: Scale
     codes: list[Ints]
@@ -34,7 +35,7 @@ def labelled(
 ) -> Labelled:
     """In a `long` table a cell exists only because somebody rated, so there an empty cell is the empty set."""
     layout, notices = spelling.layout, []
-    columns = [spelling.recoded(column) for column in columns]
+    columns = list(map(spelling.recoded, columns))
     if len(columns) == 1 and len(columns[0].labels) and isinstance(columns[0].labels[0], Marks):
         # A tool's reader made these, so they have no spellings to tidy.
         return Labelled(Scale(columns[0].labels), [columns[0].codes])
@@ -51,7 +52,7 @@ def labelled(
     if unasked := [word for word in gap_words if loose_key(word) not in map(loose_key, layout.missing)]:
         remedy = Remedy("If that is a label, list the whole scale in", categories=...)
         notices.append(note("gap-word", f"Read {listing(map(quote, unasked))} as a gap.", remedy))
-    columns, spelled = spelling.ratings([spelling.blanked(column) for column in columns], where)
+    columns, spelled = spelling.ratings(list(map(spelling.blanked, columns)), where)
     scale, codes = shared_scale(columns)
     if not spelling.categories:
         spelled += doubts_about_labels(scale, spelling)
@@ -88,11 +89,10 @@ def _refuse_ticks(label: Any) -> None:
 
 def unsorted_measurements(array: Array) -> Labelled | None:
     """Subjects x raters of very many distinct numbers, which quadratic weights can use without sorting them."""
-    if (
-        type(array) is not np.ndarray
-        or array.dtype != np.float64
-        or len(np.unique(array.flat[: 2 * _MANY_VALUES])) < _MANY_VALUES
-    ):
+    if type(array) is not np.ndarray or array.dtype != np.float64 or array.size < _MANY_VALUES:
+        return None
+    # A glance spares a table of labels the longer look.
+    if any(len(np.unique(array.flat[: 2 * wanted])) < wanted for wanted in (_MANY_VALUES // 100, _MANY_VALUES)):
         return None
     cells = array.T.flatten()
     present = np.isfinite(cells)

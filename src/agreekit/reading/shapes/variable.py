@@ -1,7 +1,8 @@
 """One variable's ratings, from its columns and rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from agreekit.data.ratings import Ratings, Rival
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
-from agreekit.reading.columns import Column, encode
+from agreekit.reading.columns import Column, object_column
 from agreekit.reading.layout import OPTIONS
 from agreekit.reading.shapes.count_cells import counts_in
 from agreekit.reading.shapes.keys import Keys
@@ -20,6 +21,7 @@ from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.shapes.records import Records
 from agreekit.reading.shapes.wide import from_grid, with_every_row_named
 from agreekit.reading.source import Sheet
+from agreekit.records import record
 from agreekit.text import quote
 
 BLANK = "blank"
@@ -29,7 +31,7 @@ _FEW_LABELS = 30
 _MANY_UNRATED = 0.05
 
 
-@dataclass(frozen=True)
+@record
 class Variable:
     """`sheet` has this variable's rows and settings. `name` is None where a study has no other variable."""
 
@@ -44,8 +46,8 @@ class Variable:
         except AgreementError as error:
             error.notice = self._about_this(error.notice)
             raise
-        notices = tuple(map(self._about_this, ratings.notices))
-        return replace(ratings, notices=notices, rivals=tuple(self._rivals(ratings, found)))
+        notices, rivals = tuple(map(self._about_this, ratings.notices)), tuple(self._rivals(ratings, found))
+        return replace(ratings, notices=notices, rivals=rivals) if notices or rivals else ratings
 
     def _about_this(self, notice: Notice) -> Notice:
         return replace(notice, remedies=tuple(map(self._scoped, notice.remedies)))
@@ -74,14 +76,15 @@ class Variable:
     def _read(self) -> tuple[Ratings, Labelled]:
         if self.sheet.layout.blank_as is not None and (whole := self._with_empty_rows()) is not self:
             ratings, found = whole._read()
-            empty = ~whole.sheet.table.filled_rows()
+            empty = ~whole.sheet.table.filled_rows
             finding = f"Counted empty rows as subjects ({whole.sheet.table.where(empty)})."
             return ratings.noting([note("empty-rows", finding)] * bool(empty.any())), found
         table, layout, keys = self.sheet.table, self.sheet.layout, self.keys
         placed = picked_raters(self.placed, layout)
         raters = layout.raters if placed[0].rater is None else None
-        columns, names = [one.column for one in placed], tuple(str(one.rater) for one in placed)
+        columns = [one.column for one in placed]
         is_wide = placed[0].rater is not None and placed[0].subject is None
+        names = tuple(str(one.rater) for one in placed) if is_wide else ()
         is_grid = is_wide and placed[0].session is None and not (keys.session or keys.feature)
         is_grid = (
             is_grid and len(set(names)) == len(names) and (keys.subject is None or keys.subject.uses.max(initial=0) < 2)
@@ -103,7 +106,9 @@ class Variable:
             unfilled = [column.name for column in map(table.find, layout.key_columns()) if not column.filled.all()]
             ratings = self._records(placed, keys, found).ratings(layout.duplicates, raters, unfilled)
         gaps = frozenset(map(loose_key, found.gap_words))
-        return replace(ratings, notices=(*found.notices, *notices, *ratings.notices), taken_for_gaps=gaps), found
+        if gaps or found.notices or notices:
+            ratings = replace(ratings, notices=(*found.notices, *notices, *ratings.notices), taken_for_gaps=gaps)
+        return ratings, found
 
     def _records(self, placed: Sequence[Placed], keys: Keys, found: Labelled) -> Records:
         table, layout = self.sheet.table, self.sheet.layout
@@ -118,8 +123,8 @@ class Variable:
         keys = keys if len(placed) == 1 else keys.tiled(len(placed))
         for part in ("rater", "session", "subject"):
             if getattr(placed[0], part) is not None:
-                own, labels = encode(label_array(getattr(one, part) for one in placed))
-                keys = replace(keys, **{part: Column(part, np.repeat(own, table.rows), labels)})  # type: ignore[arg-type]
+                own = object_column(part, list(map(attrgetter(part), placed)))
+                keys = replace(keys, **{part: replace(own, codes=own.codes.repeat(table.rows))})  # type: ignore[arg-type]
         if layout.frequency is not None:
             if keys.rater is not None:
                 raise AgreementError(
