@@ -145,7 +145,9 @@ ANALYSES = {
     "conflicts": (labels, printed(ak.conflicts)),
     "plan, from a pilot": (labels, printed(ak.plan, width=0.1, weight="nominal")),
     "plan, from assumptions": sized(
-        lambda _, raters, categories: ak.plan(width=0.1, kappa=0.6, raters=raters, prevalences=[1 / categories] * categories)
+        lambda _, raters, categories: ak.plan(
+            width=0.1, kappa=0.6, raters=raters, prevalences=[1 / categories] * categories
+        )
     ),
     "plan, icc": sized(lambda _, raters, categories: ak.plan(width=0.1, icc=0.8, raters=raters)),
     "table": (frame, printed(ak.table)),
@@ -161,7 +163,10 @@ ANALYSES = {
 
 OUTPUTS = {
     **{f"save, {extension}": (labels, saving(ak.conflicts, extension)) for extension in FORMATS},
-    **{name: (labels, lambda x, name=name: getattr(ak.consensus(x), name)()) for name in ("summary", "to_dict", "to_frame", "to_csv")},
+    **{
+        name: (labels, lambda x, name=name: getattr(ak.consensus(x), name)())
+        for name in ("summary", "to_dict", "to_frame", "to_csv")
+    },
     "influence": (labels, lambda x: nominal(x).influence),
     "report": (labels, partial(ak.report, path=FOLDER / "report.html", weight="nominal")),
     "report, Word, measurements": (scores, partial(ak.report, path=FOLDER / "report.docx")),

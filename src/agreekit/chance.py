@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit.arrays import Floats, ratio
+from agreekit.arrays import Floats
 from agreekit.errors import AgreementError
-from agreekit.kernels.base import Kernel, Loss
+from agreekit.kernels.base import Kernel
 from agreekit.text import unknown
 
 Expected = tuple[float, Floats | None]
@@ -37,23 +37,15 @@ def gwet(kernel: Kernel, margins: Floats) -> Expected:
     return _of_pool(kernel, margins, lambda pooled: (1 - factor * float(1 - pooled @ pooled), 2 * factor * pooled))
 
 
-def for_each_pool(loss: Loss, pools: Floats) -> dict[str, Floats]:
+def for_each_pool(kernel: Kernel, pools: Floats) -> dict[str, Floats]:
     """The chance disagreements that need only pooled margins, for many such margins at once."""
-    shares, size = pools / (pools @ loss.mass())[:, None], loss.categories
-    uniform = brennan_prediger(loss, pools)[0]
+    shares, size = pools / (pools @ kernel.mass())[:, None], kernel.categories
+    uniform = brennan_prediger(kernel, pools)[0]
     return {
-        "Fleiss": np.einsum("rc,rc->r", shares, loss.apply(shares)),
+        "Fleiss": kernel.for_each_pool(shares),
         "Brennan-Prediger": np.full(len(pools), uniform),
         "Gwet": 1 - (1 - uniform) * size / max(size - 1, 1) * (1 - np.square(shares).sum(axis=1)),
     }
-
-
-def for_each_panel(loss: Loss, margins: Floats) -> Floats:
-    """Conger's chance disagreement for many panels at once, laid out panels x raters x categories."""
-    others = margins.sum(axis=1, keepdims=True) - margins
-    applied = loss.apply(others.reshape(-1, others.shape[2])).reshape(others.shape)
-    pairs = ((margins @ loss.mass()) * (others @ loss.mass())).sum(axis=1)
-    return ratio(np.einsum("prc,prc->p", margins, applied), pairs, np.nan)
 
 
 def _of_pool(kernel: Kernel, margins: Floats, function: Callable[[Floats], tuple[float, Floats]]) -> Expected:

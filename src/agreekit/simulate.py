@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Floats
+from agreekit.arrays import Floats, distinct_values
 from agreekit.errors import AgreementError
 
 Seed = int | np.random.Generator
@@ -106,7 +106,7 @@ def missing_at_random(ratings: Floats, low: float = 0.1, high: float = 0.6, *, s
         >>> np.isnan(ratings).any(axis=0).tolist()
         [False, True, True]
     """
-    levels, rank = np.unique(ratings[:, 0], return_inverse=True)
+    levels, rank = distinct_values(ratings[:, 0])
     ends = _chances([low, high], 2, "low and high")
     by_subject = np.linspace(ends[0], ends[1], len(levels))[rank]
     return _with_gaps(ratings, np.outer(by_subject, np.sign(np.arange(ratings.shape[1]))).astype(float), seed)

@@ -44,6 +44,28 @@ def counts(seed: int) -> Any:
     return ak.Ratings.from_counts(np.random.default_rng(seed).poisson(1.5, (20, 3)))
 
 
+def vectors(seed: int) -> Any:
+    table = np.stack([grades(seed + feature, 14, 3, 0) for feature in range(3)], axis=2)
+    table[np.random.default_rng(seed).random(table.shape) < 0.2] = np.nan
+    table[3, :, 1] = np.nan
+    return table
+
+
+def two_sessions(seed: int) -> Any:
+    table = np.stack([scores(seed), scores(seed) + np.random.default_rng(9).normal(size=(30, 3))])
+    given = np.random.default_rng(seed).random(table.shape) < 0.8
+    columns = dict(zip(("session", "subject", "rater"), np.nonzero(given), strict=True)) | {"rating": table[given]}
+    return ak.read(columns, **{name: name for name in columns})
+
+
+def spans(seed: int, subjects: int = 15) -> Any:
+    drawn = np.random.default_rng(seed).integers(3, size=(subjects, 3, 2, 2)).tolist()
+    return [
+        [[(20 * at + a, 20 * at + 5, "abc"[b]) for at, (a, b) in enumerate(cell) if a + b] for cell in row]
+        for row in drawn
+    ]
+
+
 alpha = ak.krippendorff_alpha
 CASES: dict[str, tuple[Callable[..., Result], Callable[[int], Any]]] = {
     "complete": (ak.kappa, partial(grades, missing=0)),
@@ -64,6 +86,40 @@ CASES: dict[str, tuple[Callable[..., Result], Callable[[int], Any]]] = {
     "icc": (ak.icc, scores),
     "icc outlier": (ak.icc, with_outlier),
     "icc nearly constant": (ak.icc, nearly_constant),
+    "gwet": (partial(ak.kappa, estimator="gwet", weight="linear"), grades),
+    "gwet, counts": (partial(ak.kappa, estimator="gwet"), counts),
+    "gwet, measurements": (partial(ak.kappa, estimator="gwet", weight="quadratic"), partial(scores, missing=0.2)),
+    **{
+        f"{weight}, g = {g}, {estimator}": (partial(ak.kappa, estimator=estimator, weight=weight, g=g), grades)
+        for weight, g, estimator in [
+            ("nominal", 3, "ipw"),
+            ("nominal", 4, "gwet"),
+            ("nominal", 3, "fleiss_cuzick"),
+            ("linear", 3, "ipw"),
+            ("hubert", 4, "ipw"),
+            ("radical", 3, "gwet"),
+        ]
+    },
+    "pairwise, g = 3": (partial(ak.kappa, estimator="pairwise", weight="linear", g=3), partial(grades, missing=0)),
+    "likelihood without gaps": (partial(ak.kappa, estimator="nt_fiml"), partial(grades, missing=0)),
+    "vectors": (partial(ak.kappa, weight="linear", estimator="ipw", feature_weights=[1, 2, 0]), vectors),
+    "vectors, rms": (partial(ak.kappa, weight="rms", estimator="fleiss_cuzick"), vectors),
+    "ordinal alpha, measurements": (partial(alpha, level="ordinal"), partial(scores, missing=0.3)),
+    "ordinal alpha, counts": (partial(alpha, level="ordinal"), counts),
+    "cronbach": (ak.cronbach_alpha, partial(grades, subjects=8, missing=0.3)),
+    "cronbach, likelihood without gaps": (partial(ak.cronbach_alpha, estimator="cat_fiml"), partial(grades, missing=0)),
+    "cronbach outlier": (ak.cronbach_alpha, with_outlier),
+    "kendall": (ak.kendall_w, scores),
+    "kendall, ties": (ak.kendall_w, partial(grades, missing=0)),
+    "kendall nearly constant": (ak.kendall_w, nearly_constant),
+    "bland_altman": (ak.bland_altman, partial(scores, missing=0.6)),
+    "bland_altman, ratios": (partial(ak.bland_altman, log=True), scores),
+    "bland_altman outlier": (ak.bland_altman, with_outlier),
+    "bland_altman nearly constant": (ak.bland_altman, nearly_constant),
+    "bland_altman, varying": (partial(ak.bland_altman, true_value="varying"), two_sessions),
+    "bland_altman, constant": (partial(ak.bland_altman, true_value="constant"), two_sessions),
+    "spans": (partial(ak.object_agreement, iou=0.5), spans),
+    "few spans": (ak.object_agreement, partial(spans, subjects=3)),
 }
 
 
@@ -88,14 +144,26 @@ def test_subjects(case: str, seed: int, monkeypatch: pytest.MonkeyPatch) -> None
     assert_same_as_refits(function(build(seed)), monkeypatch)
 
 
-@pytest.mark.parametrize("case", ["ipw", "ordinal alpha", "icc"])
+@pytest.mark.parametrize("case", ["ipw", "ordinal alpha", "icc", "kendall", "vectors", "spans"])
 def test_clusters(case: str, monkeypatch: pytest.MonkeyPatch) -> None:
     function, build = CASES[case]
     table = build(3)
     assert_same_as_refits(function(table, cluster=np.arange(len(table)) % 4), monkeypatch)
 
 
-@pytest.mark.parametrize("case", ["complete", "ipw", "interval alpha", "masi", "icc"])
+@pytest.mark.parametrize(
+    "case",
+    [
+        *("complete", "ipw", "interval alpha", "masi", "icc", "gwet", "linear, g = 3, ipw", "vectors, rms"),
+        *(
+            "kendall",
+            "bland_altman, ratios",
+            "spans",
+            "cronbach, likelihood without gaps",
+            "ordinal alpha, measurements",
+        ),
+    ],
+)
 def test_an_ordinary_study_takes_no_refit(case: str, monkeypatch: pytest.MonkeyPatch) -> None:
     function, build = CASES[case]
     fit = function(build(0))

@@ -11,7 +11,7 @@ import numpy as np
 
 from agreekit.analyses.judge_criteria import ByCriterion, each_criterion
 from agreekit.analyses.judge_panel import LEAST_ANSWERED, roles
-from agreekit.arrays import Bools, Floats, Ints
+from agreekit.arrays import Bools, Floats, Ints, renumber
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.errors import AgreementError, warn_of_doubts
@@ -234,12 +234,11 @@ def _lead(row: Ints, code: Ints, answer: Ints, scores: Floats | None) -> Floats:
         others = (np.bincount(row, scores[code])[row] - scores[code]) / (np.bincount(row)[row] - 1)
         lead = np.abs(scores[answer] - others) - np.abs(scores[code] - others)
         return np.asarray(np.sign(lead) * (np.abs(lead) > _TIED), dtype=float)
-    start = row.astype(np.int64) * (int(max(code.max(initial=0), answer.max(initial=0))) + 1)
-    given = np.sort(start + code)
-    own, candidates = (
-        np.searchsorted(given, start + one, "right") - np.searchsorted(given, start + one) - (one == code)
-        for one in (code, answer)
-    )
+    size = int(max(code.max(initial=0), answer.max(initial=0))) + 1
+    keys = row.astype(np.int64) * size
+    _, cell = renumber(np.append(keys + code, keys + answer), int(keys.max(initial=0)) + size)
+    times = np.bincount(cell[: len(row)], minlength=cell.max(initial=0) + 1)[cell]
+    own, candidates = times[: len(row)] - 1, times[len(row) :] - (answer == code)
     return np.asarray(np.sign(own - candidates), dtype=float)
 
 

@@ -30,14 +30,14 @@ class JudgeModel(Model):
         everyone, loss = stores[0], self.setting.kernel.loss
         # A majority vote would average the members' errors away and flatter the candidate, so each is compared singly.
         own_loss = _WithUnanswered(loss) if self.counts_unanswered else loss
-        found = against_others(everyone, own_loss)
-        own = found.rater == self.candidate
+        is_candidate = np.arange(len(everyone.names)) == self.candidate
+        found = against_others(everyone, own_loss, is_candidate)
 
         def statistic(values: Floats, influence: Floats) -> Statistic:
-            return Statistic.measured(values[self.candidate], lambda: influence[own][np.argsort(found.row[own])])
+            return Statistic.measured(values[0], lambda: influence[np.argsort(found.row, kind="stable")])
 
         observed, by_chance = map(statistic, (found.observed, found.expected), found.influences())
-        members = everyone.with_raters(np.arange(len(everyone.names)) != self.candidate)
+        members = everyone.with_raters(~is_candidate)
         members = members.recoded(np.arange(members.categories), loss.categories)
         among = pooled(
             members,
@@ -50,9 +50,7 @@ class JudgeModel(Model):
         coefficients = {
             "judge": Coefficient(
                 chance_corrected(observed, by_chance),
-                lambda most: pseudo_weight(
-                    most, by_chance.value, float(found.expected_under(own_loss.squared())[self.candidate])
-                ),
+                lambda most: pseudo_weight(most, by_chance.value, float(found.expected_under(own_loss.squared())[0])),
             ),
             "panel": Coefficient(
                 chance_corrected(among.disagreement, expected(conger, among)),

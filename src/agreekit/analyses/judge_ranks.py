@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats, Ints
+from agreekit.arrays import Bools, Floats, Ints, distinct_values
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Scale
 from agreekit.inference.intervals import Point, interval_by_rule
@@ -39,8 +39,7 @@ def rank_correlation(ratings: Ratings, candidate: int, members: Bools, level: fl
     shared = (answers > 0) & (size > 0)
     found, frequency = RankCorrelation(round(store.total(shared))), store.frequency[shared]
     first, second = (
-        np.unique(values, return_inverse=True)[1]
-        for values in (own[shared], np.round(total[shared] / size[shared], _TIED_DECIMALS))
+        distinct_values(values)[1] for values in (own[shared], np.round(total[shared] / size[shared], _TIED_DECIMALS))
     )
     if not (first.any() and second.any()):
         return found

@@ -1,18 +1,19 @@
 """Each rater against the other raters of the same subjects, for all raters at once."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Floats, Ints, ratio, spans
+from agreekit.arrays import Bools, Floats, Ints, ratio, spans
 from agreekit.data.store import Store
-from agreekit.data.sums import count_matrix, tally
+from agreekit.data.sums import category_counts
 from agreekit.kernels.base import Loss
+from agreekit.progress import progress
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+_SMALLER_JOB = "Round the scores, or pick `raters`."
 
 
 @dataclass(frozen=True)
@@ -41,44 +42,67 @@ class AgainstOthers:
         return expected
 
 
-def against_others(store: Store, loss: Loss) -> AgainstOthers:
-    from scipy.sparse import csr_array
-
-    raters, others = len(store.names), np.maximum(store.sizes - 1, 1)
-    weights = store.frequency * (store.sizes > 1)
-    own = tally(store, weights, by_rater=True)
-    counts = count_matrix(store)
-    steps = 10 * int(store.sizes @ np.diff(counts.indptr))
-    limits.require(
-        steps,
-        limits.STEPS,
-        "steps to compare each rater with the others",
-        "Round the scores, or pick `raters`.",
-    )
-    row, rater, code = store.entries()
-    paired = store.sizes[row] > 1
-    row, rater, code = row[paired], rater[paired], code[paired]
-    spread = csr_array(((weights / others)[row], (rater, row)), shape=(raters, store.rows))
-    subjects = own.sum(axis=1)
-    other_shares = ratio((spread @ counts).toarray() - tally(store, weights / others, by_rater=True), subjects[:, None])
-    own_shares = ratio(own, subjects[:, None])
-    against_own, against_other = loss.apply(own_shares), loss.apply(other_shares)
-    losses, beside = _sums_over_row(counts, row, rater, code, loss, against_own)
-    losses /= others[row]
-    chance_terms = against_other[rater, code] + (beside - against_own[rater, code]) / others[row]
-    observed = ratio(np.bincount(rater, weights[row] * losses, raters), subjects)
+def against_others(store: Store, loss: Loss, wanted: Bools | None = None) -> AgainstOthers:
+    """If only some raters are `wanted`, they are numbered anew."""
+    wanted = np.ones(len(store.names), dtype=bool) if wanted is None else wanted
+    place, shape = np.cumsum(wanted) - 1, (np.count_nonzero(wanted), store.categories)
+    limits.require(math.prod(shape), limits.MARGIN_CELLS, "combinations of a rater and a distinct rating", _SMALLER_JOB)
+    others = np.maximum(store.sizes - 1, 1)
+    weights, (own, other) = store.frequency * (store.sizes > 1), np.zeros((2, math.prod(shape)))
+    for part in in_company(store, wanted):
+        start, weight = place[part.rater] * store.categories, weights[part.row]
+        np.add.at(own, start + part.code, weight)
+        np.add.at(other, (start + part.others).ravel(), (part.times * (weight / others[part.row])).ravel())
+    subjects = own.reshape(shape).sum(axis=1)
+    own_shares, other_shares = (ratio(totals.reshape(shape), subjects[:, None]) for totals in (own, other))
+    against_own, against_other, found = loss.apply(own_shares), loss.apply(other_shares), []
+    for part in in_company(store, wanted):
+        rater, size = place[part.rater], others[part.row]
+        beside = part.total(against_own[rater, part.others]) / size
+        terms = part.row, rater, part.losses(loss) / size, against_other[rater, part.code] + beside
+        found.append([values[store.sizes[part.row] > 1] for values in terms])
+    row, rater, losses, chance_terms = map(np.concatenate, zip(*found, strict=True))
+    observed = ratio(np.bincount(rater, weights[row] * losses, len(subjects)), subjects)
     expected = np.einsum("rc,rc->r", own_shares, against_other)
     return AgainstOthers(row, rater, losses, chance_terms, subjects, own_shares, other_shares, observed, expected)
 
 
-def _sums_over_row(
-    counts: "csr_array", row: Ints, rater: Ints, code: Ints, loss: Loss, table: Floats
-) -> tuple[Floats, Floats]:
-    """For each rating, sum over its subject's ratings the loss against it, and its rater's row in `table`."""
-    losses, looked_up = np.empty((2, len(row)))
-    for span in spans(len(row), int(np.diff(counts.indptr).max()), 1 << 20):
-        part = counts[row[span]].tocoo()
-        pairs = np.stack([code[span][part.row], part.col])
-        losses[span] = np.bincount(part.row, part.data * loss.of(pairs))
-        looked_up[span] = np.bincount(part.row, part.data * table[rater[span][part.row], part.col])
-    return losses, looked_up
+@dataclass(frozen=True)
+class Company:
+    """Some ratings. Each has a column that says which codes the other raters of its row gave, and how many times."""
+
+    row: Ints
+    rater: Ints
+    code: Ints
+    others: Ints
+    times: Ints
+
+    def total(self, values: Floats) -> Floats:
+        return np.asarray((self.times * values).sum(axis=0))
+
+    def losses(self, loss: Loss) -> Floats:
+        return self.total(loss.of(np.stack(np.broadcast_arrays(self.code, self.others))))
+
+
+def in_company(store: Store, wanted: Bools | None = None) -> Iterator[Company]:
+    """Each rating of the `wanted` raters. The work for one is the lesser of the row's ratings and the categories."""
+    size = store.categories
+    chosen = [(block.codes < size) & (True if wanted is None else wanted[block.raters]) for block in store.blocks]
+    steps = sum(np.count_nonzero(own) * min(len(own), size) for own in chosen)
+    limits.require(5 * steps, limits.STEPS, "steps to compare each rater with the others", _SMALLER_JOB)
+    numbers = np.arange(store.rows)
+    with progress("Comparing raters", steps) as advance:
+        for block, own in zip(store.blocks, chosen, strict=True):
+            counts = category_counts(block, size) if size < block.slots else None
+            rows, raters, cells = numbers[block.rows], np.broadcast_to(block.raters, own.shape), np.flatnonzero(own.T)
+            for span in spans(len(cells), min(block.slots, size)):
+                column, slot = np.divmod(cells[span], block.slots)
+                code = block.codes[slot, column]
+                if counts is None:
+                    others = block.codes.take(column, axis=1)
+                    others, times, itself = np.minimum(others, size - 1), (others < size).view(np.uint8), slot
+                else:
+                    others, times, itself = np.arange(size)[:, None], counts.take(column, axis=1), code
+                times[itself, np.arange(len(column))] -= 1
+                yield Company(rows[column], raters[slot, column], code, others, times)
+                advance(times.size)

@@ -11,7 +11,7 @@ from agreekit.chance import Expected
 from agreekit.data import sums
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError
-from agreekit.estimators.deletions import ManyObserved
+from agreekit.estimators.many import ManyObserved
 from agreekit.inference.delta import Statistic
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
@@ -74,7 +74,7 @@ class Estimator(ABC):
         """None if that takes a fit for each."""
         return None
 
-    def from_sums(self, store: Store, loss: Loss) -> FromSums[ManyObserved] | None:
+    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
         """What it observes in resamples, or None if that takes a fit for each."""
         return None
 

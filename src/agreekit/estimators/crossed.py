@@ -13,6 +13,7 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, code_type, distinct_columns, renumber
+from agreekit.estimators.links import linked_groups
 from agreekit.inference.mean_squares import INTERACTION, RATER, SUBJECT
 from agreekit.notices import Remedy
 
@@ -80,17 +81,8 @@ class Cells:
 
     def linked_raters(self) -> tuple[int, float]:
         """How many groups the raters fall into that no subject links, and the largest one's share of the cells."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
         limits.require(self.raters, limits.CROSSED_RATERS, "raters in a model of their levels", "", _FEWER)
-        someone = np.empty(len(self.frequency), dtype=self.rater.dtype)
-        someone[self.row] = self.rater
-        linked = np.zeros(self.raters**2, dtype=bool)
-        linked[someone[self.row].astype(np.intp) * self.raters + self.rater] = True
-        links = np.flatnonzero(linked)
-        graph = coo_array((np.ones(len(links)), np.divmod(links, self.raters)), shape=(self.raters,) * 2)
-        sizes = np.bincount(connected_components(graph, directed=False)[1][self.rater])
+        sizes = np.bincount(linked_groups(self.row, self.rater, self.raters)[self.rater])
         return int(np.count_nonzero(sizes)), float(sizes.max() / sizes.sum())
 
 

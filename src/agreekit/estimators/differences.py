@@ -7,7 +7,8 @@ import numpy as np
 
 from agreekit.arrays import Floats, ratio
 from agreekit.errors import NotIdentifiedError
-from agreekit.inference.delta import Statistic, chance_corrected
+from agreekit.inference.delta import Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
 from agreekit.inference.intervals import Interval, student
 
 MULTIPLIER = 1.96
@@ -86,19 +87,15 @@ def differences(first: Floats, second: Floats, frequency: Floats, paired: bool) 
     If they are `paired`, those of one session are compared, and the true value may change between sessions. Otherwise
     it is taken to be constant, and each rater's mean is compared.
     """
-    if paired:
-        both = np.isfinite(first + second)
-        first, second = np.where(both, first, np.nan), np.where(both, second, np.nan)
-    met = (np.isfinite(first).any(axis=0) & np.isfinite(second).any(axis=0)).astype(float)
+    met, x, y, repeated = _compared(first, second, paired)
     sums, subjects = _Sums(frequency), float(frequency @ met)
     if subjects < 3:
         raise NotIdentifiedError("Limits of agreement need three or more subjects that both raters measured.")
-    x, y = (_Repeats.of(scores, met) for scores in (first, second))
     apart = x.means - y.means
     bias = sums.mean(apart, met)
     between = sums.mean(met * (apart - bias.value) ** 2, met, lost=1)
     # Averaging over sessions hides part of the scatter of a single measurement, which is added back.
-    hidden = [one.hidden(sums, met) for one in ([_Repeats.of(first - second, met)] if paired else [x, y])]
+    hidden = [one.hidden(sums, met) for one in repeated]
     terms = [(between, subjects - 1), *filter(None, hidden)]
     variance = sum((term for term, _ in terms), Statistic(0.0))
     concordance, its_variance = _concordance(x, y, sums, met, bias, variance - between * (1 / subjects))
@@ -112,6 +109,43 @@ def differences(first: Floats, second: Floats, frequency: Floats, paired: bool) 
         *_slope(apart, (x.means + y.means) / 2, frequency * met),
     )
     return Differences(bias, variance.sqrt(), concordance, spread)
+
+
+def differences_from_sums(
+    first: Floats, second: Floats, frequency: Floats, paired: bool
+) -> FromSums[tuple[Floats, Floats, Floats]]:
+    """The bias, the standard deviation and the concordance in resamples."""
+    met, x, y, repeated = _compared(first, second, paired)
+    size = max(float(frequency @ met), 1.0)
+    # Sums about the whole sample's means lose few digits.
+    centres = [frequency @ one.means / size for one in (x, y)]
+    own, other = (met * (one.means - centre) for one, centre in zip((x, y), centres, strict=True))
+    apart = own - other
+    least_between, least_total = (TRUSTED * (frequency @ squares) / size for squares in (apart**2, own**2 + other**2))
+
+    def figures(sums: list[Floats]) -> tuple[Floats, Floats, Floats]:
+        subjects = np.where(sums[0][0] < 3, np.nan, sums[0][0])
+        own_mean, other_mean, product, shift, square = sums[0][1:] / subjects
+        scatter = np.where(square - shift**2 > least_between, square - shift**2, np.nan)
+        hidden = sum(ratio(squares, df) * (1 - inverses / subjects) for squares, df, inverses in sums[1:])
+        bias = centres[0] - centres[1] + shift
+        disagreement = scatter + hidden + bias**2
+        by_chance = disagreement + 2 * (product - own_mean * other_mean)
+        sd = np.sqrt(scatter * subjects / (subjects - 1) + hidden)
+        return bias, sd, chance_corrected_each(disagreement, by_chance, least_total)[0]
+
+    within = (sums_of(one.squares, one.counts - met, ratio(met, one.counts)) for one in repeated)
+    return together(sums_of(met, own, other, own * other, apart, apart**2), *within).then(figures)
+
+
+def _compared(first: Floats, second: Floats, paired: bool) -> tuple[Floats, "_Repeats", "_Repeats", list["_Repeats"]]:
+    """The rows that both raters measured, each rater's scores there, and the scores whose repeats add scatter."""
+    if paired:
+        both = np.isfinite(first + second)
+        first, second = np.where(both, first, np.nan), np.where(both, second, np.nan)
+    met = (np.isfinite(first).any(axis=0) & np.isfinite(second).any(axis=0)).astype(float)
+    x, y = (_Repeats.of(scores, met) for scores in (first, second))
+    return met, x, y, [_Repeats.of(first - second, met)] if paired else [x, y]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import numpy as np
 
 from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator, Observed, pooled
-from agreekit.estimators.deletions import ManyObserved, pooled_deletions
+from agreekit.estimators.deletions import pooled_deletions
+from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.resamples import pooled_resamples
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
@@ -25,8 +26,8 @@ class FleissCuzick(Estimator):
     def fit(self, store: Store, kernel: Kernel) -> Observed:
         return pooled(store, kernel, np.maximum(store.sizes - (kernel.g - 1.0), 0), None, by_rater=False)
 
-    def from_sums(self, store: Store, loss: Loss) -> FromSums[ManyObserved]:
-        return pooled_resamples(store, loss, np.maximum(store.sizes - 1.0, 0))
+    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved]:
+        return pooled_resamples(store, kernel, np.maximum(store.sizes - (kernel.g - 1.0), 0))
 
     def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved:
         return pooled_deletions(

@@ -18,9 +18,9 @@ from agreekit.estimators.base import (
     subjects_with,
     weighted_mean,
 )
-from agreekit.estimators.deletions import ManyObserved
+from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
-from agreekit.estimators.resamples import pair_resamples
+from agreekit.estimators.resamples import mean_over_sets, observed_by_rater, raters_margins
 from agreekit.inference.delta import Statistic
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
@@ -49,8 +49,9 @@ class IPW(Estimator):
             notices = _thin_set_warning(overlap)
         return Observed(kernel, disagreement, *own_margins(store, kernel), informative, notices)
 
-    def from_sums(self, store: Store, loss: Loss) -> FromSums[ManyObserved] | None:
-        return pair_resamples(store, loss)
+    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
+        disagreement = mean_over_sets(store, kernel)
+        return None if disagreement is None else observed_by_rater(kernel, disagreement, raters_margins(store, kernel))
 
     def check_design(self, store: Store, g: int) -> None:
         overlap_of(store, g)

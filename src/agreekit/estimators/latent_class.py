@@ -7,9 +7,10 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Floats, spans
 from agreekit.data.store import Store
-from agreekit.errors import LimitError, NotIdentifiedError, require_whole
+from agreekit.errors import LimitError, require_whole
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, worth
+from agreekit.estimators.links import require_connected
 from agreekit.estimators.mixture import Fitted, Mixture
 from agreekit.estimators.overlap import NoOverlapError, overlap_of
 from agreekit.inference.delta import Statistic
@@ -17,7 +18,6 @@ from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.lattice import Lattice
 from agreekit.notices import Notice, Remedy, warning
 from agreekit.progress import progress
-from agreekit.text import listing
 
 _BATCH_CELLS = 1 << 21
 
@@ -142,25 +142,6 @@ def _require_room(rows: Store, g: int) -> None:
             "",
             Remedy("Use a smaller", g=...),
             Remedy("Or use", estimator="auto"),
-        )
-
-
-def require_connected(store: Store) -> None:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    (row, rater, _), names = store.entries(), store.names
-    nodes = store.rows + len(names)
-    links = csr_array((np.ones(len(row)), (rater, len(names) + row)), shape=(nodes, nodes))
-    groups, group = connected_components(links, directed=False)
-    if groups > 1:
-        smallest = np.bincount(group[: len(names)]).argmin()
-        apart = listing(name for name, own in zip(names, group, strict=False) if own == smallest)
-        raise NotIdentifiedError(
-            f"No chain of shared subjects links {apart} to the other raters, so no model can tell how they would "
-            "agree.",
-            Remedy("Leave them out with", raters=...),
-            Remedy("Or use", estimator="fleiss_cuzick"),
         )
 
 

@@ -14,6 +14,8 @@ from agreekit.errors import AgreementError, ConvergenceError, require_whole
 from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
+from agreekit.estimators.many import ManyObserved
+from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel
 from agreekit.notices import Remedy
 
@@ -35,8 +37,10 @@ class LikelihoodEstimator(Estimator):
         if self.has_gaps(store):
             return self.fit_with_gaps(store, kernel)
         # With nothing to fill in, the likelihood's maximum is the sample itself, even where its covariance is singular.
-        textbook = FleissCuzick() if store.raters is None else IPW()
-        return replace(textbook.fit(store, kernel), convergence=converged(0, 0.0))
+        return replace(_textbook(store).fit(store, kernel), convergence=converged(0, 0.0))
+
+    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
+        return None if self.has_gaps(store) else _textbook(store).from_sums(store, kernel)
 
     def has_gaps(self, store: Store) -> bool:
         return not store.complete
@@ -50,6 +54,10 @@ class LikelihoodEstimator(Estimator):
             f"agreekit.{type(self).__name__}(max_iter=...) allows more.",
             Remedy("Use", estimator=other),
         )
+
+
+def _textbook(store: Store) -> Estimator:
+    return FleissCuzick() if store.raters is None else IPW()
 
 
 def worth(store: Store, informative: float, saturated: bool = False) -> float:

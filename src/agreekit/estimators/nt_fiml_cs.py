@@ -11,8 +11,8 @@ from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.components import fit_components
 from agreekit.estimators.crossed import Cells
-from agreekit.estimators.latent_class import require_connected
 from agreekit.estimators.likelihood import LikelihoodEstimator, converged
+from agreekit.estimators.links import require_connected
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.delta import Statistic
 from agreekit.inference.mean_squares import ERROR, SUBJECT

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator, Observed, pooled
-from agreekit.estimators.deletions import ManyObserved
 from agreekit.estimators.ipw import IPW
-from agreekit.estimators.resamples import pooled_resamples
+from agreekit.estimators.many import ManyObserved
+from agreekit.estimators.resamples import mean_disagreement, observed_by_rater, raters_totals
 from agreekit.inference.from_sums import FromSums
-from agreekit.kernels.base import Kernel, Loss
+from agreekit.kernels.base import Kernel
 
 
 @dataclass(frozen=True)
@@ -27,5 +27,8 @@ class Pairwise(Estimator):
             return IPW().fit(store, kernel)
         return pooled(store, kernel, store.sizes * (store.sizes - 1.0), None, by_rater=True)
 
-    def from_sums(self, store: Store, loss: Loss) -> FromSums[ManyObserved]:
-        return pooled_resamples(store, loss, store.sizes * (store.sizes - 1.0), by_rater=True)
+    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
+        if kernel.g > 2:
+            return IPW().from_sums(store, kernel)
+        disagreement = mean_disagreement(store, kernel, store.sizes * (store.sizes - 1.0))
+        return observed_by_rater(kernel, disagreement, raters_totals(store, kernel))

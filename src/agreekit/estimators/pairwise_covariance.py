@@ -3,10 +3,11 @@
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Floats, spans
+from agreekit.arrays import Floats, Ints, spans
 from agreekit.data.store import Store
 from agreekit.errors import NotIdentifiedError
 from agreekit.inference.delta import Statistic
+from agreekit.inference.from_sums import MOST_TERMS, FromSums, side_by_side
 from agreekit.notices import Remedy
 from agreekit.text import quote
 
@@ -17,28 +18,23 @@ def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]
     limits.require(items * store.rows, limits.CELLS, "cells in memory", "", remedy)
     codes, parts = store.grid(), list(spans(store.rows, min(items, 64)))
 
-    def cells(rows: slice) -> tuple[Floats, Floats]:
-        answered = (codes[:, rows] < store.categories).astype(float)
-        return answered, answered * scores.take(codes[:, rows], mode="clip")
-
     shared, sums, products = np.zeros((3, items, items))
     for rows in parts:
-        answered, values = cells(rows)
+        answered, values = _answers(codes[:, rows], scores)
         shared += (answered * store.frequency[rows]) @ answered.T
         sums += (values * store.frequency[rows]) @ answered.T
         products += (values * store.frequency[rows]) @ values.T
     for first, second in np.argwhere(shared < 2)[-1:]:
         pair = " and ".join(dict.fromkeys(quote(store.names[item]) for item in (second, first)))
         raise NotIdentifiedError(f"Fewer than two subjects answered {pair}, so a covariance is unknown. {remedy}")
-    means = sums / shared
-    covariance = products / shared - means * means.T
+    means, covariance = _moments(shared, sums, products)
 
     def weighted_sum(weights: Floats) -> Statistic:
         def influence() -> Floats:
             rates, found = weights * store.subjects / shared, np.empty(store.rows)
             linear, constant = -2 * rates * means.T, rates * (means * means.T - covariance)
             for rows in parts:
-                answered, values = cells(rows)
+                answered, values = _answers(codes[:, rows], scores)
                 found[rows] = (values * (rates @ values + linear @ answered) + answered * (constant @ answered)).sum(
                     axis=0
                 )
@@ -47,3 +43,33 @@ def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]
         return Statistic.measured(float(np.vdot(weights, covariance)), influence)
 
     return weighted_sum(np.eye(items)), weighted_sum(np.ones((items, items)))
+
+
+def covariance_from_sums(store: Store, scores: Floats) -> FromSums[Floats] | None:
+    """Laid out resamples x items x items."""
+    items = len(store.names)
+    if 3 * items**2 * store.rows > MOST_TERMS:
+        return None
+    answered, values = (cells.T for cells in _answers(store.grid(), scores))
+    terms = (
+        np.stack([answered, values, values], axis=1)[..., None]
+        * np.stack([answered, answered, values], axis=1)[:, :, None]
+    )
+
+    def covariances(found: Floats) -> Floats:
+        shared, sums, products = found.reshape(-1, 3, items, items).swapaxes(0, 1)
+        return _moments(np.where(shared < 2, np.nan, shared), sums, products)[1]
+
+    return FromSums(side_by_side(terms.reshape(store.rows, -1)), covariances)
+
+
+def _answers(codes: Ints, scores: Floats) -> tuple[Floats, Floats]:
+    """Whether each cell has an answer, and its score or 0."""
+    answered = (codes < len(scores)).astype(float)
+    return answered, answered * scores.take(codes, mode="clip")
+
+
+def _moments(shared: Floats, sums: Floats, products: Floats) -> tuple[Floats, Floats]:
+    """Each item's mean among those who answered another, and the covariances."""
+    means = sums / shared
+    return means, products / shared - means * means.swapaxes(-1, -2)

@@ -1,76 +1,89 @@
 """What an estimator would observe in each of many resamples, from sums over the rows."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit.arrays import Floats, ratio
-from agreekit.chance import for_each_panel
-from agreekit.data.combinatorics import rank
+from agreekit.data.combinatorics import rank, subsets
+from agreekit.data.sets import set_visits
 from agreekit.data.store import Store
-from agreekit.data.sums import count_matrix, from_counts_of_rows
-from agreekit.estimators.deletions import ManyObserved, read_from_codes
-from agreekit.inference.from_sums import MOST_TERMS, FromSums, side_by_side
-from agreekit.kernels.base import Loss
+from agreekit.data.sums import count_matrix
+from agreekit.estimators.base import subject_disagreement
+from agreekit.estimators.many import ManyObserved
+from agreekit.inference.from_sums import MOST_TERMS, FromSums, side_by_side, sums_of, together
+from agreekit.kernels.base import Kernel
+from agreekit.kernels.losses import Quadratic
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
 def pooled_resamples(
-    store: Store, loss: Loss, subject_weights: Floats, rating_weights: Floats | None = None, by_rater: bool = False
+    store: Store, kernel: Kernel, subject_weights: Floats, rating_weights: Floats | None = None
 ) -> FromSums[ManyObserved]:
     """As `pooled` does for one sample."""
-    own = from_counts_of_rows(store, 2, loss.within, loss.needs_counts)
-    margins = _by_rater(store, loss) if by_rater else count_matrix(store) @ read_from_codes(loss)
+    margins = count_matrix(store) @ read_from_codes(kernel)
     if rating_weights is not None:
         margins = margins.multiply(rating_weights[:, None])
-
-    def observed(sums: Floats) -> ManyObserved:
-        disagreement = ratio(sums[:, 0], sums[:, 1], np.nan)
-        if not by_rater:
-            return ManyObserved(disagreement, sums[:, 2:])
-        return _of_raters(loss, disagreement, sums[:, 2:].reshape(len(sums), len(store.names), -1))
-
-    return FromSums(side_by_side(np.stack([own * subject_weights, subject_weights], axis=1), margins), observed)
+    pools = FromSums(side_by_side(margins), np.asarray)
+    return together(mean_disagreement(store, kernel, subject_weights), pools).then(lambda both: ManyObserved(*both))
 
 
-def pair_resamples(store: Store, loss: Loss) -> FromSums[ManyObserved] | None:
-    """Every pair of raters counts alike, and so does every rater's margin."""
+def mean_disagreement(store: Store, kernel: Kernel, subject_weights: Floats) -> FromSums[Floats]:
+    sums = sums_of(subject_disagreement(store, kernel) * subject_weights, subject_weights)
+    return sums.then(lambda found: ratio(found[0], found[1], np.nan))
+
+
+def mean_over_sets(store: Store, kernel: Kernel) -> FromSums[Floats] | None:
+    """The disagreement when every set of g raters counts alike."""
     from scipy.sparse import csr_array
 
     if store.complete:
-        return pooled_resamples(store, loss, np.ones(store.rows), by_rater=True)
-    if sum(block.length * block.slots**2 for block in store.blocks) > MOST_TERMS:
+        return mean_disagreement(store, kernel, np.ones(store.rows))
+    if kernel.g * set_visits(store, kernel.g) > MOST_TERMS:
         return None
     raters, numbers, found = len(store.names), np.arange(store.rows), []
     for block in store.blocks:
-        slots, rated = np.array(np.triu_indices(block.slots, 1)), block.codes < store.categories
-        pair, row = np.nonzero(rated[slots].all(axis=0))
-        members = slots[:, pair], row
+        slots, rated = subsets(block.slots, kernel.g), block.codes < store.categories
+        chosen, row = np.nonzero(rated[slots].all(axis=0))
+        members = slots[:, chosen], row
         who = np.broadcast_to(block.raters, rated.shape)[members]
-        found.append((loss.of(block.codes[members]), numbers[block.rows][row], rank(who, raters)))
-    losses, row, pair = (np.concatenate(part) for part in zip(*found, strict=True))
-    pairs = raters * (raters - 1) // 2
-
-    def observed(sums: Floats) -> ManyObserved:
-        summed, shared, totals = np.split(sums, [pairs, 2 * pairs], axis=1)
-        totals = totals.reshape(len(sums), raters, -1)
-        return _of_raters(loss, ratio(summed, shared, np.nan).mean(axis=1), totals / (totals @ loss.mass())[:, :, None])
-
-    by_pair = (csr_array((values, (row, pair)), shape=(store.rows, pairs)) for values in (losses, np.ones(len(row))))
-    return FromSums(side_by_side(*by_pair, _by_rater(store, loss)), observed)
+        found.append((kernel.of(block.codes[members]), numbers[block.rows][row], rank(who, raters)))
+    values, row, number = (np.concatenate(part) for part in zip(*found, strict=True))
+    sets = math.comb(raters, kernel.g)
+    by_set = (csr_array((terms, (row, number)), shape=(store.rows, sets)) for terms in (values, np.ones(len(row))))
+    return FromSums(side_by_side(*by_set), lambda sums: ratio(sums[:, :sets], sums[:, sets:], np.nan).mean(axis=1))
 
 
-def _by_rater(store: Store, loss: Loss) -> "csr_array":
-    """Each row's part in the raters' margins, which stand side by side."""
+def observed_by_rater(
+    kernel: Kernel, disagreement: FromSums[Floats], margins: FromSums[Floats]
+) -> FromSums[ManyObserved]:
+    both = together(disagreement, margins)
+    return both.then(lambda found: ManyObserved(found[0], found[1].sum(axis=1), kernel.for_each_panel(found[1])))
+
+
+def raters_margins(store: Store, kernel: Kernel) -> FromSums[Floats]:
+    """Each rater's shares of their own ratings."""
+    return raters_totals(store, kernel).then(lambda totals: totals / (totals @ kernel.mass())[:, :, None])
+
+
+def raters_totals(store: Store, kernel: Kernel) -> FromSums[Floats]:
+    """Laid out resamples x raters x what the kernel reads."""
     from scipy.sparse import csr_array
 
-    row, rater, code = store.entries()
-    read = read_from_codes(loss)[code].tocoo()
+    (row, rater, code), raters = store.entries(), len(store.names)
+    read = read_from_codes(kernel)[code].tocoo()
     column = rater[read.row].astype(np.int64) * read.shape[1] + read.col
-    return csr_array((read.data, (row[read.row], column)), shape=(store.rows, len(store.names) * read.shape[1]))
+    terms = csr_array((read.data, (row[read.row], column)), shape=(store.rows, raters * read.shape[1]))
+    return FromSums(terms, lambda sums: sums.reshape(len(sums), raters, -1))
 
 
-def _of_raters(loss: Loss, disagreement: Floats, margins: Floats) -> ManyObserved:
-    return ManyObserved(disagreement, margins.sum(axis=1), for_each_panel(loss, margins))
+def read_from_codes(kernel: Kernel) -> "csr_array":
+    """What the kernel reads from each code: its category, or the powers of its score."""
+    from scipy.sparse import csr_array
+
+    if isinstance(kernel, Quadratic) and kernel.on_moments:
+        return csr_array(np.vander(kernel.scores, 3, increasing=True))
+    return csr_array((np.ones(kernel.categories), (np.arange(kernel.categories),) * 2))

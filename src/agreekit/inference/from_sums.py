@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from agreekit.arrays import Floats
+import numpy as np
+
+from agreekit.arrays import Bools, Floats
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -28,8 +30,30 @@ class FromSums(Generic[Figures]):
     def then(self, further: Callable[[Figures], Further]) -> "FromSums[Further]":
         return FromSums(self.terms, lambda sums: further(self.figures(sums)))
 
+    def among(self, rows: Bools) -> "FromSums[Figures]":
+        """Sums over some rows as sums over all."""
+        from scipy.sparse import csr_array
+
+        starts = self.terms.indptr[np.append(0, np.cumsum(rows))]
+        spread = csr_array((self.terms.data, self.terms.indices, starts), shape=(len(rows), self.terms.shape[1]))
+        return FromSums(spread, self.figures)
+
 
 def side_by_side(*terms: "Floats | csr_array") -> "csr_array":
     from scipy.sparse import csr_array, hstack
 
     return csr_array(hstack([csr_array(part) for part in terms], format="csr"))
+
+
+def together(*parts: FromSums[Any]) -> FromSums[list[Any]]:
+    """The figures of each part, from the same rows."""
+    ends = np.cumsum([part.terms.shape[1] for part in parts])[:-1]
+    return FromSums(
+        side_by_side(*(part.terms for part in parts)),
+        lambda sums: [part.figures(own) for part, own in zip(parts, np.split(sums, ends, axis=1), strict=True)],
+    )
+
+
+def sums_of(*columns: Floats) -> FromSums[Floats]:
+    """The sums of some values for each row, laid out sums x resamples."""
+    return FromSums(side_by_side(np.stack(columns, axis=1)), np.transpose)

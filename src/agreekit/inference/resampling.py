@@ -13,7 +13,7 @@ from agreekit.arrays import Floats, Ints, spans
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, LimitError, require_whole
 from agreekit.inference.delta import Coefficient
-from agreekit.inference.from_sums import FromSums
+from agreekit.inference.from_sums import MOST_TERMS, FromSums
 from agreekit.inference.intervals import Interval, student
 from agreekit.inference.sample import Sample
 from agreekit.notices import Remedy
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 METHODS = ("jackknife", "bootstrap")
 _BATCH_CELLS = 1 << 19
+# With up to this many cells for each term, a product with the whole matrix is the faster one.
+_DENSE_CELLS_PER_TERM = 5
 
 
 class Refit(Protocol):
@@ -149,25 +151,34 @@ class _Units:
 
     def with_copies(self, copies: Floats) -> Floats:
         """`copies` is resamples x units."""
-        return self._values(len(copies), lambda terms: copies @ terms, lambda place: copies[place])
+        return self._values(len(copies), lambda: copies @ self._terms_to_multiply, lambda place: copies[place])
 
     def without_each(self, batch: slice) -> Floats:
         return self._values(
             batch.stop - batch.start,
-            lambda terms: self._whole - terms[batch].toarray(),
+            lambda: self._whole - self._terms[batch].toarray(),
             lambda place: self.copies - (np.arange(len(self.copies)) == batch.start + place),
         )
 
+    @property
+    def _terms(self) -> "csr_array":
+        assert self._sums is not None
+        return self._sums.terms
+
+    @cached_property
+    def _terms_to_multiply(self) -> "Floats | csr_array":
+        is_dense = math.prod(self._terms.shape) <= min(_DENSE_CELLS_PER_TERM * self._terms.nnz, 2 * MOST_TERMS)
+        return self._terms.toarray() if is_dense else self._terms
+
     @cached_property
     def _whole(self) -> Floats:
-        assert self._sums is not None
-        return np.asarray(self.copies @ self._sums.terms)
+        return np.asarray(self.copies @ self._terms)
 
-    def _values(self, total: int, add_up: Callable[["csr_array"], Floats], copies: Callable[[int], Floats]) -> Floats:
+    def _values(self, total: int, add_up: Callable[[], Floats], copies: Callable[[int], Floats]) -> Floats:
         values = np.full((len(self.names), total), np.nan)
         if self._sums is not None:
             with np.errstate(invalid="ignore", divide="ignore"):
-                figures = self._sums.figures(add_up(self._sums.terms))
+                figures = self._sums.figures(add_up())
             values[:] = [figures[name] for name in self.names]
         unsettled = np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist()
         resamples = (self._reweighted(copies(place)) for place in unsettled)

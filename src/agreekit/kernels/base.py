@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints
+from agreekit.arrays import Floats, Ints, ratio
 
 RESOLUTION = 1e-13
 
@@ -41,6 +41,14 @@ class Kernel(ABC):
     @abstractmethod
     def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
         """The expectation for g draws from one margin, and its gradient."""
+
+    @abstractmethod
+    def for_each_panel(self, margins: Floats) -> Floats:
+        """The expectation of `between_raters` for margins laid out panels x raters x categories."""
+
+    @abstractmethod
+    def for_each_pool(self, pools: Floats) -> Floats:
+        """The expectation of `from_pool` for margins laid out pools x categories."""
 
     def mass(self) -> Floats:
         """The vector whose product with a margin is that margin's total."""
@@ -91,6 +99,16 @@ class Loss(Kernel):
     def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
         applied = self.apply(pooled[None])[0]
         return float(pooled @ applied), 2 * applied
+
+    def for_each_panel(self, margins: Floats) -> Floats:
+        own = self.for_each_pool(margins.reshape(-1, margins.shape[2])).reshape(margins.shape[:2]).sum(axis=1)
+        totals = margins @ self.mass()
+        pairs = (totals * (totals.sum(axis=1, keepdims=True) - totals)).sum(axis=1)
+        return ratio(self.for_each_pool(margins.sum(axis=1)) - own, pairs, np.nan)
+
+    def for_each_pool(self, pools: Floats) -> Floats:
+        expected: Floats = np.einsum("pc,pc->p", pools, self.apply(pools))
+        return expected
 
 
 def ordered_pairs(counts: Ints) -> Floats:

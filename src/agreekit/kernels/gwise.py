@@ -1,5 +1,6 @@
 """Kernels of more than two ratings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,10 +50,22 @@ class _GWise(Kernel):
         lattice = Lattice(self.categories, self.g)
         return lattice, self.of(lattice.members)
 
-    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+    def _between(self, margins: Floats) -> tuple[Floats, Floats]:
+        """`between_raters` for margins laid out raters x categories x panels."""
         lattice, values = self._lattice
-        expected, gradient = lattice.expectation(margins[..., None], values)
+        expected, gradient = lattice.expectation(margins[:, :, None], values)
+        return expected[0], gradient[:, :, 0]
+
+    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+        expected, gradient = self._between(margins[..., None])
         return float(expected[0]), gradient[..., 0]
+
+    def for_each_panel(self, margins: Floats) -> Floats:
+        return self._between(np.ascontiguousarray(margins.transpose(1, 2, 0)))[0]
+
+    def for_each_pool(self, pools: Floats) -> Floats:
+        parts = (pools[span].T for span in spans(len(pools), self.g * self.categories, _BATCH_CELLS))
+        return np.concatenate([self._between(np.tile(part, (self.g, 1, 1)))[0] for part in parts])
 
     def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
         expected, gradient = self.between_raters(np.tile(pooled, (self.g, 1)))
@@ -103,10 +116,10 @@ class Hubert(_GWise):
         agreement: Floats = unanimous.sum(axis=0)
         return 1 - agreement
 
-    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+    def _between(self, margins: Floats) -> tuple[Floats, Floats]:
         # With a single category, the lattice gives the mean product of g raters' shares.
-        unanimous, gradient = Lattice(1, self.g).expectation(margins[:, None, :], np.ones(1))
-        return 1 - float(unanimous.sum()), -gradient[:, 0]
+        unanimous, gradient = Lattice(1, self.g).expectation(margins[:, None], np.ones(1))
+        return 1 - unanimous.sum(axis=0), -gradient[:, 0]
 
 
 class Median(_GWise):
@@ -135,12 +148,12 @@ class Median(_GWise):
         means: Floats = (np.diff(self.pair_loss.scores[codes], axis=0) * minority).sum(axis=0)
         return means
 
-    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+    def _between(self, margins: Floats) -> tuple[Floats, Floats]:
         gaps = np.diff(self.pair_loss.scores)
         expected, slopes = two_category_expectation(np.cumsum(margins, axis=1)[:, :-1], self._minority)
         gradient = np.zeros_like(margins)
-        gradient[:, :-1] = np.cumsum((slopes * gaps)[:, ::-1], axis=1)[:, ::-1]
-        return float(gaps @ expected), gradient
+        gradient[:, :-1] = np.cumsum((slopes * gaps[:, None])[:, ::-1], axis=1)[:, ::-1]
+        return gaps @ expected, gradient
 
 
 class Mode(_GWise):
@@ -161,33 +174,45 @@ class Mode(_GWise):
         example, kind = distinct_columns(ordered)
         partitions = ordered[:, example]
         self._require_steps(partitions.size)
-        means = np.empty(len(example))
-        with progress(_OBSERVED, len(example) * self.g) as advance:
-            for span in spans(len(example), len(partitions) * self.g, _BATCH_CELLS):
-                part = partitions[:, span]
-                chances = binomial_chances(part, self.g / part.sum(axis=0), self.g).swapaxes(0, 1)
-                at_most = np.empty((self.g, part.shape[1]))
-                for most in range(1, self.g + 1):
-                    at_most[most - 1] = _products(chances, most)[-1][self.g]
-                    advance(part.shape[1])
-                means[span] = at_most[:-1].sum(axis=0) / (self.g * at_most[-1])
+        means = self._given_the_total(
+            lambda span: binomial_chances(partitions[:, span], self.g / partitions[:, span].sum(axis=0), self.g),
+            *partitions.shape,
+        )
         return means[kind]
 
-    def between_raters(self, margins: Floats) -> tuple[float, Floats]:
+    def _given_the_total(self, chances_of: Callable[[slice], Floats], categories: int, problems: int) -> Floats:
+        """The mean for independent counts that total g. Their chances are laid out 0..g x categories x problems."""
+        means = np.empty(problems)
+        with progress(_OBSERVED, problems * self.g) as advance:
+            for span in spans(problems, categories * self.g, _BATCH_CELLS):
+                chances = chances_of(span).swapaxes(0, 1)
+                at_most = np.empty((self.g, chances.shape[2]))
+                for most in range(1, self.g + 1):
+                    at_most[most - 1] = _products(chances, most)[-1][self.g]
+                    advance(chances.shape[2])
+                means[span] = at_most[:-1].sum(axis=0) / (self.g * at_most[-1])
+        return means
+
+    def _between(self, margins: Floats) -> tuple[Floats, Floats]:
         if self.g > 3:
-            return super().between_raters(margins)
+            return super()._between(margins)
         # Of three ratings, at most one category has two or more, so the categories' terms add up.
         surplus, gradient = two_category_expectation(margins, np.array([0, 0, 1, 2]) / 3)
-        return 2 / 3 - float(surplus.sum()), -gradient
+        return 2 / 3 - surplus.sum(axis=0), -gradient
 
-    def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
+    def _poisson_chances(self, shares: Floats) -> Floats:
+        """Of 0..g hits, along a new first axis. Independent Poisson counts that total g are multinomial."""
         from scipy.special import gammaln, xlogy
 
-        # Independent Poisson counts, given that they total g, are multinomial.
-        g, hits = self.g, np.arange(self.g + 1)
+        hits, means = np.arange(self.g + 1).reshape((-1,) + (1,) * shares.ndim), self.g * shares
+        return np.asarray(np.exp(xlogy(hits, means) - means - gammaln(hits + 1)))
+
+    def for_each_pool(self, pools: Floats) -> Floats:
+        return self._given_the_total(lambda span: self._poisson_chances(pools[span].T), *pools.T.shape)
+
+    def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
         self._require_steps(3 * len(pooled))
-        means = g * pooled[:, None]
-        chances = np.exp(xlogy(hits, means) - means - gammaln(hits + 1))
+        g, chances = self.g, self._poisson_chances(pooled).T
         slopes = g * np.pad(chances[:, :-1], ((0, 0), (1, 0)))
         expected, gradient = 0.0, np.zeros(len(pooled))
         with progress(BY_CHANCE, g - 1) as advance:
@@ -197,7 +222,7 @@ class Mode(_GWise):
                 with_slope = _times(before[:-1].T, slopes.T, most)
                 gradient += (with_slope * after.T[::-1]).sum(axis=0)
                 advance(1)
-        scale = g * float(np.exp(xlogy(g, g) - g - gammaln(g + 1)))
+        scale = g * float(self._poisson_chances(np.ones(1))[g, 0])
         return expected / scale, gradient / scale
 
     def _require_steps(self, polynomials: int) -> None:

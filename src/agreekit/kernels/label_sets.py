@@ -15,6 +15,7 @@ from agreekit.errors import AgreementError
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import General
 from agreekit.notices import Remedy
+from agreekit.progress import progress
 from agreekit.text import show
 
 if TYPE_CHECKING:
@@ -99,6 +100,7 @@ class _Sets:
         costs = _PAIRS_PER_SUBSET * subsets + (sets - np.cumsum([0, *by_size])) * float(sets)
         is_small = self.sizes < np.where(subsets <= limits.LABEL_SUBSETS, costs, np.inf).argmin()
         self.small, self.large = np.flatnonzero(is_small), np.flatnonzero(~is_small)
+        self.order = np.argsort(self.sizes, kind="stable")
         limits.require(len(self.large) * sets, limits.SET_PAIRS, "comparisons between large sets of labels", _REMEDY)
         limits.require(len(self.large) * members.nnz, 5 * limits.STEPS, "steps to compare the sets of labels", _REMEDY)
         self._bits = np.zeros((words, sets), dtype=np.uint64)
@@ -150,11 +152,13 @@ class _SetLoss(General):
             holders = sets.subsets.holders
             for rows in spans(len(margins), holders.shape[1], 1 << 22):
                 applied[rows] = (holders @ (self._mixing @ (holders.T @ margins[rows].T))).T
-        is_kept = len(sets.large) * self.categories <= _KEPT_PAIRS
-        for large, losses in self._kept_columns if is_kept else self._columns():
-            applied[:, large] = margins @ losses
-            if len(sets.small):
-                applied[:, sets.small] += (margins[:, large] @ losses.T)[:, sets.small]
+        if len(sets.large):
+            is_kept = len(sets.large) * self.categories <= _KEPT_PAIRS
+            ordered, added = margins.take(sets.order, axis=1), np.zeros(margins.shape)
+            for span, losses in self._kept_columns if is_kept else self._columns():
+                added[:, span] += ordered[:, : span.stop] @ losses
+                added[:, : span.start] += ordered[:, span] @ losses[: span.start].T
+            applied[:, sets.order] += added
         return applied
 
     @cached_property
@@ -170,16 +174,24 @@ class _SetLoss(General):
             (terms[subsets.set_size[one], subsets.set_size[other], subsets.subset_size[one]], (one, other))
         )
 
-    def _columns(self) -> Iterator[tuple[Ints, Floats]]:
-        """The losses between every set and a few of the large ones at a time."""
+    def _columns(self) -> Iterator[tuple[slice, Floats]]:
+        """The losses between a few large sets of one size and the sets up to them, all in the order of size."""
         sets = self._sets
-        for span in spans(len(sets.large), max(sets.members.shape), 1 << 18):
-            large = sets.large[span]
-            common = sets.members @ sets.members[large].toarray().T
-            yield large, self._distance(sets.sizes[:, None], sets.sizes[large], common)
+        members, sizes = sets.members[sets.order].astype(np.float32), sets.sizes[sets.order]
+        distinct, kind = np.unique(sizes, return_inverse=True)
+        with progress("Comparing sets of labels", (len(sizes) ** 2 - len(sets.small) ** 2) / 2) as advance:
+            for size in np.unique(sizes[len(sets.small) :]).tolist():
+                start, stop = np.searchsorted(sizes, [size, size + 1]).tolist()
+                table = self._distance(distinct[:, None], np.array(size), np.arange(size + 1.0))
+                for part in spans(stop - start, max(stop, members.shape[1]), 1 << 20):
+                    span = slice(start + part.start, start + part.stop)
+                    common = (members[: span.stop] @ members[span].toarray().T).astype(np.intp)
+                    common += kind[: span.stop, None] * (size + 1)
+                    yield span, table.take(common, mode="clip")
+                    advance(common.size)
 
     @cached_property
-    def _kept_columns(self) -> list[tuple[Ints, Floats]]:
+    def _kept_columns(self) -> list[tuple[slice, Floats]]:
         return list(self._columns())
 
     @cached_property

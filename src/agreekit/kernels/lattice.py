@@ -67,18 +67,21 @@ class Lattice:
     def expectation(self, margins: Floats, values: Floats) -> tuple[Floats, Floats]:
         """The expected value of the multiset that g random raters draw, and its gradient in the margins.
 
-        `margins` is raters x categories x problems, and `values` has one entry per full multiset.
+        `margins` is raters x categories x problems, with one more axis if it holds several fits. `values` has one entry
+        per full multiset.
         """
-        raters, _, problems = margins.shape
+        shape, raters = margins.shape, len(margins)
+        margins = margins.reshape(raters, self.categories, -1)
+        problems = margins.shape[2]
         live = [self._live(raters, passed) for passed in range(raters + 1)]
         stored = sum(span.stop - span.start for span in live)
         require_room(stored, limits.RECURSION_CELLS, "cells for the chance term")
-        require_room(self.steps(raters, problems), limits.STEPS, "steps for the chance term")
+        require_room(self.steps(raters, shape[2]), limits.STEPS, "steps for the chance term")
         expected, gradient = np.empty(problems), np.empty_like(margins)
         with progress(BY_CHANCE, 2 * raters * problems) as advance:
             for span in spans(problems, stored, _BATCH_CELLS):
                 expected[span], gradient[..., span] = self._both_passes(margins[..., span], values, live, advance)
-        return expected, gradient
+        return expected.reshape(shape[2:]), gradient.reshape(shape)
 
     def _both_passes(
         self, margins: Floats, values: Floats, live: list[slice], advance: Callable[[float], None]
@@ -121,12 +124,14 @@ class Lattice:
 
 
 def two_category_expectation(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """The expected values[number of hits] among g random raters, who hit with `shares` (raters x problems)."""
-    lattice = Lattice(2, len(values) - 1)
-    require_room(lattice.steps(*shares.shape), limits.STEPS, "steps for the chance term")
-    expected, gradient = np.empty(shares.shape[1]), np.empty_like(shares)
-    for span in spans(shares.shape[1], len(shares)):
-        both = np.stack([shares[:, span], 1 - shares[:, span]], axis=1)
-        expected[span], slopes = lattice.expectation(both, values[lattice.counts[0]])
-        gradient[:, span] = slopes[:, 0] - slopes[:, 1]
+    """The expected values[number of hits] among g random raters, who hit with `shares` (raters x problems x fits)."""
+    lattice, (raters, problems, fits) = Lattice(2, len(values) - 1), shares.shape
+    require_room(lattice.steps(raters, problems), limits.STEPS, "steps for the chance term")
+    expected, gradient = np.empty((problems, fits)), np.empty_like(shares)
+    with progress(BY_CHANCE, problems) as advance:
+        for span in spans(problems, raters * fits):
+            both = np.stack([shares[:, span], 1 - shares[:, span]], axis=1)
+            expected[span], slopes = lattice.expectation(both, values[lattice.counts[0]])
+            gradient[:, span] = slopes[:, 0] - slopes[:, 1]
+            advance(span.stop - span.start)
     return expected, gradient

@@ -1,6 +1,6 @@
 """Kernels of two ratings. Nominal, linear, quadratic and ratio take time and memory linear in the scale."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb, factorial, log
@@ -54,6 +54,11 @@ class Linear(Loss):
             mass, moment = np.cumsum(margins[rows], axis=1), np.cumsum(margins[rows] * self.scores, axis=1)
             applied[rows] = self.scores * (2 * mass - mass[:, -1:]) - (2 * moment - moment[:, -1:])
         return applied
+
+    def for_each_pool(self, pools: Floats) -> Floats:
+        below = np.cumsum(pools, axis=1)
+        expected: Floats = 2 * ((below[:, :-1] * (below[:, -1:] - below[:, :-1])) @ np.diff(self.scores))
+        return expected
 
     def squared(self) -> Loss:
         return Quadratic(self.scores)
@@ -140,36 +145,78 @@ class Ratio(General):
     """((a - b) / (a + b)) ** power / largest, for ascending scores of zero or more.
 
     1 / s**p is the integral of t**p exp(-t s) / (p - 1)! over log t. With s = a + b each term is a product of a
-    function of a and one of b, and the trapezoid rule is exact to rounding error at this step.
+    function of a and one of b. With log t = u - exp(-u) the integrand dies out fast at both ends, and the trapezoid
+    rule in u is exact to rounding error at this step.
     """
 
     scores: Floats
     largest: float
     power: int = 2
-    _STEP = 0.2
+    _STEP, _FIRST_STEP = 0.2, -15
 
     def apply(self, margins: Floats) -> Floats:
-        applied, pooled = np.zeros_like(margins), np.abs(margins).sum(axis=0)
-        highest, positive = float(self.scores[-1]), self.scores[self.scores > 0]
-        if not highest or positive[0] / highest < 1e-290:
-            # The rates would overflow.
+        if self._would_overflow:
             return super().apply(margins)
-        # Scaling by a power of two keeps the differences of close scores exact.
-        scores = np.ldexp(self.scores, -np.frexp(highest)[1])
-        last = log(60) - log(scores[-len(positive)])
-        logs = self._STEP * np.arange(round(-19 / self._STEP), round(last / self._STEP) + 1)
-        for span in spans(len(logs), self.categories):
-            rates = np.exp(logs[span, None])
-            decay = np.exp(-rates * scores)
-            # Around each term's own mean score, the expansion of (a - b)**p loses nothing to cancellation.
-            centres = ratio(decay @ (pooled * scores), decay @ pooled)[:, None]
-            deviations = np.clip(rates * (scores - centres), -1e4, 1e4)
-            terms = [decay]
-            for _ in range(self.power):
-                terms.append(terms[-1] * deviations)
-            for power, term in enumerate(terms):
-                applied += (-1) ** power * comb(self.power, power) * (margins @ term.T) @ terms[-1 - power]
-        return applied * (self._STEP / (factorial(self.power - 1) * self.largest))
+        centres, applied = self._centres(margins), np.empty_like(margins)
+        partners = self._partners(self._sums(margins, centres))
+        for span, factors in self._factors(centres):
+            applied[:, span] = partners @ factors
+        return applied
+
+    def for_each_pool(self, pools: Floats) -> Floats:
+        if self._would_overflow:
+            return super().for_each_pool(pools)
+        sums = self._sums(pools, self._centres(pools))
+        expected: Floats = np.einsum("pf,pf->p", sums, self._partners(sums))
+        return expected
+
+    @cached_property
+    def _would_overflow(self) -> bool:
+        return not self.scores[-1] or self.scores[self.scores > 0][0] / self.scores[-1] < 1e-290
+
+    @cached_property
+    def _scaled(self) -> Floats:
+        """Scaling by a power of two keeps the differences of close scores exact."""
+        return np.ldexp(self.scores, -np.frexp(self.scores[-1])[1])
+
+    @cached_property
+    def _rule(self) -> tuple[Floats, Floats]:
+        """The rates t, as a column, and their weights."""
+        last = log(60) - log(self._scaled[self._scaled > 0][0])
+        points = self._STEP * np.arange(self._FIRST_STEP, round(last / self._STEP) + 1)
+        weights = (1 + np.exp(-points)) * (self._STEP / (factorial(self.power - 1) * self.largest))
+        return np.exp(points - np.exp(-points))[:, None], weights
+
+    def _decays(self) -> Iterator[tuple[slice, Floats]]:
+        rates = self._rule[0]
+        for span in spans(self.categories, 2 * len(rates)):
+            yield span, np.exp(-rates * self._scaled[span])
+
+    def _centres(self, margins: Floats) -> Floats:
+        """Around each term's own mean score, the expansion of (a - b)**p loses nothing to cancellation."""
+        pooled = np.abs(margins).sum(axis=0)
+        both = np.stack([pooled * self._scaled, pooled], axis=1)
+        sums = np.sum([decay @ both[span] for span, decay in self._decays()], axis=0)
+        return ratio(sums[:, :1], sums[:, 1:])
+
+    def _factors(self, centres: Floats) -> Iterator[tuple[slice, Floats]]:
+        """The functions of some scores, with a row for each power and rate."""
+        for span, decay in self._decays():
+            deviations = np.clip(self._rule[0] * (self._scaled[span] - centres), -1e4, 1e4)
+            factors = np.empty((self.power + 1, *decay.shape))
+            factors[0] = decay
+            for power in range(self.power):
+                np.multiply(factors[power], deviations, out=factors[power + 1])
+            yield span, factors.reshape(-1, decay.shape[1])
+
+    def _sums(self, margins: Floats, centres: Floats) -> Floats:
+        return np.asarray(sum(margins[:, span] @ factors.T for span, factors in self._factors(centres)))
+
+    def _partners(self, sums: Floats) -> Floats:
+        """What multiplies each factor of one score, from the sums of the factors of the other."""
+        signed = [(-1) ** power * comb(self.power, power) for power in range(self.power + 1)]
+        weighted: Floats = sums.reshape(len(sums), len(signed), -1) * np.outer(signed, self._rule[1])
+        return weighted[:, ::-1].reshape(sums.shape)
 
     def squared(self) -> Loss:
         return replace(

@@ -14,11 +14,12 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
-from agreekit.estimators.differences import MULTIPLIER, Spread, differences
+from agreekit.estimators.differences import MULTIPLIER, Spread, differences, differences_from_sums
 from agreekit.estimators.selection import find_selection
 from agreekit.estimators.tested import Tested
 from agreekit.findings import Report, Table
 from agreekit.inference.delta import Coefficient
+from agreekit.inference.from_sums import MOST_TERMS, FromSums, together
 from agreekit.inference.intervals import Interval
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
@@ -33,6 +34,8 @@ FIGURES = ("bias", "lower_limit", "upper_limit", "CCC")
 TRUE_VALUES = ("varying", "constant")
 # If fewer of the ratings than this have a partner in their own session, the sessions are not pairs.
 _PAIRED = 0.9
+_SIGNS = {"bias": 0, "lower_limit": -1, "upper_limit": 1}
+_TERMS_PER_PAIR = 6
 
 
 def bland_altman(
@@ -93,8 +96,8 @@ class PairRules:
     def name(self, figure: str, pair: tuple[str, str]) -> str:
         return figure if self.is_one_pair else f"{figure}: {self.pair_name(pair)}"
 
-    def shown(self, value: float) -> float:
-        return math.exp(min(value * self.unit, 700)) if self.log else value * self.unit
+    def shown(self, value: float | Floats) -> Any:
+        return np.exp(np.minimum(value * self.unit, 700)) if self.log else value * self.unit
 
     def interval(self, name: str, level: float, generalize: bool) -> Interval:
         if generalize:
@@ -106,7 +109,7 @@ class PairRules:
         lower, upper = (
             spread.of_bias(level) if figure == "bias" else spread.of_limit(1 if figure == "upper_limit" else -1, level)
         )
-        return self.shown(lower), self.shown(upper)
+        return float(self.shown(lower)), float(self.shown(upper))
 
 
 _THESE_RATERS = "Limits of agreement are about these two raters. For other raters, use the SEM and MDC of `icc()`."
@@ -244,27 +247,46 @@ class _PairModel(Model):
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         store, coefficients, apart = stores[0], {}, []
-        grid = np.concatenate([self.scores, [np.nan]])[store.grid()].reshape(len(self.raters), -1, store.rows)
         spreads: dict[tuple[str, str], Spread] = {}
         rules = PairRules(spreads, self.unit, self.log, len(self.raters) == 2, self.paired)
-        for a, b in combinations(range(len(self.raters)), 2):
-            pair = self.raters[a], self.raters[b]
+        for pair, scores in self._pairs(store).items():
             try:
-                found = differences(grid[a], grid[b], store.frequency, self.paired)
+                found = differences(*scores, store.frequency, self.paired)
             except NotIdentifiedError:
                 apart.append(rules.pair_name(pair))
                 if len(apart) == math.comb(len(self.raters), 2):
                     raise
                 continue
             spreads[pair] = found.spread
-            for figure, sign in zip(FIGURES, (0, -1, 1), strict=False):
+            for figure, sign in _SIGNS.items():
                 limit = found.bias + found.sd * (sign * MULTIPLIER)
-                value = rules.shown(limit.value)
+                value = float(rules.shown(limit.value))
                 statistic = limit.through(value, self.unit * (value if self.log else 1))
                 least = 0.0 if self.log else -math.inf
                 coefficients[rules.name(figure, pair)] = Coefficient(statistic, least=least, most=math.inf)
             coefficients[rules.name("CCC", pair)] = Coefficient(found.concordance)
         return Measured(coefficients, notices=_notices(rules, apart, store), rules=rules)
+
+    def _pairs(self, store: Store) -> dict[tuple[str, str], tuple[Floats, Floats]]:
+        """The scores of each two raters, laid out sessions x rows."""
+        grid = np.concatenate([self.scores, [np.nan]])[store.grid()].reshape(len(self.raters), -1, store.rows)
+        return dict(zip(combinations(self.raters, 2), combinations(grid, 2), strict=True))
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
+        pairs, rules = self._pairs(stores[0]), PairRules({}, self.unit, self.log, len(self.raters) == 2, self.paired)
+        if _TERMS_PER_PAIR * len(pairs) * stores[0].rows > MOST_TERMS:
+            return None
+
+        def named(figures: list[tuple[Floats, Floats, Floats]]) -> dict[str, Floats]:
+            found = {}
+            for pair, (bias, sd, concordance) in zip(pairs, figures, strict=True):
+                for figure, sign in _SIGNS.items():
+                    found[rules.name(figure, pair)] = rules.shown(bias + sd * (sign * MULTIPLIER))
+                found[rules.name("CCC", pair)] = concordance
+            return found
+
+        each = (differences_from_sums(*scores, stores[0].frequency, self.paired) for scores in pairs.values())
+        return together(*each).then(named)
 
     def without_each_rater(self, stores: tuple[Store, ...]) -> None:
         raise AgreementError(_THESE_RATERS, code="bad-option")

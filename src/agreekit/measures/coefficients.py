@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agreekit.arrays import Floats
-from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss, for_each_pool
+from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.base import Estimator, Observed, on_moments
-from agreekit.estimators.deletions import ManyObserved
+from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each, pseudo_weight
 from agreekit.inference.from_sums import TRUSTED, FromSums
@@ -74,10 +74,9 @@ class KappaModel(Model):
         return _kappas(loss, loss.resolution, left)
 
     def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
-        loss = suited_to(stores[0], self.kernel, self.measurements)
-        if not isinstance(loss, Loss) or (observed := self.estimator.from_sums(stores[0], loss)) is None:
-            return None
-        return observed.then(partial(_kappas, loss, TRUSTED))
+        kernel = suited_to(stores[0], self.kernel, self.measurements)
+        observed = self.estimator.from_sums(stores[0], kernel)
+        return None if observed is None else observed.then(partial(_kappas, kernel, TRUSTED))
 
     def unweighted(self) -> "KappaModel":
         # The normal model says nothing of exact matches, so the pairs that were rated stand in for it.
@@ -85,13 +84,10 @@ class KappaModel(Model):
         return KappaModel(estimator, Nominal(self.kernel.categories), measurements=False, most=0)
 
 
-def _kappas(loss: Loss, resolution: float, observed: ManyObserved) -> dict[str, Floats]:
-    by_chance = for_each_pool(loss, observed.pools)
-    if observed.between_raters is not None:
-        by_chance["Conger"] = observed.between_raters
+def _kappas(kernel: Kernel, resolution: float, observed: ManyObserved) -> dict[str, Floats]:
     return {
         name: chance_corrected_each(observed.disagreement, expected, resolution)[0]
-        for name, expected in by_chance.items()
+        for name, expected in observed.by_chance(kernel).items()
     }
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from agreekit.estimators import named_estimator
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.pairwise import Pairwise
-from agreekit.estimators.pairwise_covariance import trace_and_total
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.estimators.pairwise_covariance import covariance_from_sums, trace_and_total
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.losses import Quadratic
@@ -30,6 +31,8 @@ from agreekit.notices import Notice, note
 from agreekit.reading.api import Expected
 
 CRONBACH_ESTIMATORS = ("pairwise", "cat_fiml", "nt_fiml")
+
+_Number = TypeVar("_Number", Statistic, Floats)
 
 
 def cronbach_alpha(
@@ -116,6 +119,19 @@ class _CronbachModel(Model):
             measured = self._measure(stores[0])
         return replace(measured, notices=tuple(map(task.workable, measured.notices)))
 
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
+        store, estimator = stores[0], self.quadratic.estimator
+        assert isinstance(self.quadratic.kernel, Quadratic)
+        if estimator.likelihood and not store.complete:
+            return None
+
+        def alphas(covariances: Floats) -> dict[str, Floats]:
+            parts = _parts(len(store.names), covariances.trace(axis1=1, axis2=2), covariances.sum(axis=(1, 2)))
+            return {"alpha": chance_corrected_each(*parts, TRUSTED)[0]}
+
+        sums = covariance_from_sums(store, self.quadratic.kernel.scores)
+        return None if sums is None else sums.then(alphas)
+
     def _measure(self, store: Store) -> Measured:
         items = len(store.names)
         if not self.quadratic.estimator.likelihood:
@@ -139,8 +155,12 @@ def _if_negative(alpha: Coefficient) -> tuple[Notice, ...]:
 
 
 def _alpha(items: int, trace: Statistic, total: Statistic) -> Statistic:
-    """R / (R - 1) * (1 - trace / total), written as 1 - D/E."""
-    return chance_corrected(trace * items - total, total * (items - 1))
+    return chance_corrected(*_parts(items, trace, total))
+
+
+def _parts(items: int, trace: _Number, total: _Number) -> tuple[_Number, _Number]:
+    """The D and E that write R / (R - 1) * (1 - trace / total) as 1 - D/E."""
+    return trace * items - total, total * (items - 1)
 
 
 def _trace_and_total_of(observed: Observed) -> tuple[Statistic, Statistic]:

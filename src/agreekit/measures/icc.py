@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit.arrays import Array, Floats
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
@@ -99,7 +99,7 @@ class Icc(Measure):
         subjects_with(store, 2)
         model = _IccModel(scores_of(setting), slots.raters, slots.sessions)
         if store.raters is not None and (slots.sessions > 1 or not store.complete):
-            model, notices = _for_design(model, model.cells(store))
+            model, notices = _for_design(model, store)
         if not setting.ratings.store.complete:
             notices += gap_notices(Sample.of(setting.ratings), setting.kernel.loss, NtFIMLCS())
         estimator = "anova" if model.is_balanced(store) else "reml"
@@ -116,15 +116,23 @@ class _IccModel(Model):
     sessions: int
     groups: int = 1
     is_linked: bool = True
+    # The cells that were laid out to check the design. They are handed out once, so that a result does not hold them.
+    checked: list[tuple[Store, Cells, float]] = field(default_factory=list)
 
     def is_balanced(self, store: Store) -> bool:
         return self.sessions == 1 and (store.complete or (self.raters == 1 and np.ptp(store.sizes) == 0))
 
-    def cells(self, store: Store) -> Cells:
+    def cells(self, store: Store) -> tuple[Cells, float]:
+        """Centred and in units of their range, which comes second."""
+        if self.checked and self.checked[0][0] is store:
+            return self.checked.pop()[1:]
         row, slot, code = listed(store)
         rater = np.zeros_like(slot) if self.raters == 1 else slot // self.sessions if self.sessions > 1 else slot
         cells = Cells.of(row, rater, self.scores[code], store.frequency, self.raters)
-        return cells.with_repeats_merged() if self.sessions > 1 else cells
+        cells = cells.with_repeats_merged() if self.sessions > 1 else cells
+        if span := float(np.ptp(cells.mean)):
+            cells = replace(cells, mean=(cells.mean - cells.mean.mean()) / span, within=cells.within / span**2)
+        return cells, span
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         store = stores[0]
@@ -133,8 +141,7 @@ class _IccModel(Model):
                 "An intraclass correlation compares the variation between subjects with that within them, so it needs "
                 "two or more subjects."
             )
-        two_way, one_way, unit = self._variances(store)
-        raters = self.cells(store).by_row() if self.sessions > 1 else store.sizes
+        two_way, one_way, unit, raters = self._variances(store)
         share = weighted_mean(store, 1 / raters) if np.ptp(raters) else Statistic(1 / float(raters[0]))
         informative, coefficients = subjects_with(store, 2), {}
         for name, form in FORMS.items():
@@ -157,21 +164,20 @@ class _IccModel(Model):
         notices = (*_at_zero(main), which_form(coefficients, rules.each))
         return Measured(coefficients, math.nan, notices, main.convergence, rules, why)
 
-    def _variances(self, store: Store) -> tuple[Variances | None, Variances | None, float]:
-        """The two-way fit, the one-way fit, and the unit of the scores that they were fitted to."""
+    def _variances(self, store: Store) -> tuple[Variances | None, Variances | None, float, Array]:
+        """The two-way fit, the one-way fit, the unit of the scores behind them, and each row's number of raters."""
         one_way: Variances | None
         if self.is_balanced(store):
             grid, unit = self._standardised(store)
             two_way, one_way = by_anova(grid, store.frequency)
-            return two_way if self.raters > 1 else None, one_way, unit
-        cells = self.cells(store)
-        if not (span := float(np.ptp(cells.mean))):
+            return two_way if self.raters > 1 else None, one_way, unit, store.sizes
+        cells, unit = self.cells(store)
+        if not unit:
             raise NotIdentifiedError("The intraclass correlation is undefined, because the ratings do not vary.")
-        cells, unit = replace(cells, mean=(cells.mean - cells.mean.mean()) / span, within=cells.within / span**2), span
         pooled = replace(cells, rater=np.zeros_like(cells.rater), raters=1)
         # The one-way model would take a rater's own repeats for other raters.
         one_way = None if cells.has_repeats else by_reml(pooled, 1)
-        return by_reml(cells, self.groups) if self.raters > 1 else None, one_way, unit
+        return by_reml(cells, self.groups) if self.raters > 1 else None, one_way, unit, cells.raters_by_row
 
     def _standardised(self, store: Store) -> tuple[Floats, float]:
         """Balanced scores laid out raters x rows, and their unit."""
@@ -204,7 +210,8 @@ class _IccModel(Model):
             raise NotIdentifiedError("With sessions, only the normal interval can be made to hold for other raters.")
 
 
-def _for_design(model: _IccModel, cells: Cells) -> tuple[_IccModel, list[Notice]]:
+def _for_design(model: _IccModel, store: Store) -> tuple[_IccModel, list[Notice]]:
+    cells, unit = model.cells(store)
     is_nested = cells.loads.max() == 1
     groups, largest = (len(cells.frequency), 0.0) if is_nested else cells.linked_raters()
     df = degrees_of_freedom(cells, groups)
@@ -218,7 +225,7 @@ def _for_design(model: _IccModel, cells: Cells) -> tuple[_IccModel, list[Notice]
             "The raters rated too few subjects each to tell their levels from error, so only the one-way forms exist."
         )
         return _IccModel(model.scores, 1, 1), [note("one-way-only", sentence)]
-    found = _IccModel(model.scores, model.raters, model.sessions, groups, largest >= _LINKED)
+    found = _IccModel(model.scores, model.raters, model.sessions, groups, largest >= _LINKED, [(store, cells, unit)])
     if found.is_linked:
         return found, []
     sentence = (

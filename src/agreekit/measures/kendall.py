@@ -13,7 +13,8 @@ from agreekit.data.store import Store
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators.likelihood import centred
 from agreekit.findings import Report
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.from_sums import TRUSTED, FromSums, side_by_side
 from agreekit.inference.p_values import p_in_words
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
@@ -124,8 +125,7 @@ class Kendall(Measure):
 class _KendallModel(Model):
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         store = stores[0]
-        # Numbering each rater's own scores keeps the work for one rater from growing with the others' scores.
-        codes = np.stack([renumber(own, store.categories)[1] for own in store.grid()])
+        codes = _levels(store)
         shares = store.frequency / store.subjects
         ranks = np.stack([0.5 - _above(own, shares) for own in codes])
 
@@ -142,6 +142,32 @@ class _KendallModel(Model):
         apart = sum((variance(own, codes[[place]]) for place, own in enumerate(ranks)), Statistic(0.0)) * len(codes)
         concordance = chance_corrected(apart - together, apart)
         return Measured({"W": Coefficient(concordance, least=0.0, ratings_each=_FOR_THE_LOGIT)})
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]]:
+        """Each resample has its own ranks, so the sums are the copies of each row and of each rater's scores."""
+        from scipy.sparse import csr_array
+
+        codes, rows = _levels(stores[0]), stores[0].rows
+        raters, ends = len(codes), np.cumsum(codes.max(axis=1) + 1)
+        places = (codes + np.append(0, ends[:-1])[:, None]).T.ravel()
+        gave = csr_array((np.ones(codes.size), places, raters * np.arange(rows + 1)), shape=(rows, ends[-1]))
+
+        def concordances(sums: Floats) -> dict[str, Floats]:
+            copies, totals = np.split(sums.T / sums[:, :rows].sum(axis=1), [rows])
+            # The shares of each rater add up to one, so one running sum serves them all.
+            ranks = np.cumsum(totals, axis=0) - totals / 2
+            ranks -= np.repeat(np.arange(raters) + 0.5, np.diff(ends, prepend=0))[:, None]
+            apart = raters * np.einsum("ls,ls,ls->s", totals, ranks, ranks)
+            together = np.einsum("is,is->s", copies, np.square(gave @ ranks))
+            return {"W": chance_corrected_each(apart - together, apart, TRUSTED)[0]}
+
+        each_row = csr_array((np.ones(rows), np.arange(rows), np.arange(rows + 1)))
+        return FromSums(side_by_side(each_row, gave), concordances)
+
+
+def _levels(store: Store) -> Ints:
+    """Numbering each rater's own scores keeps the work for one rater from growing with the others' scores."""
+    return np.stack([renumber(own, store.categories)[1] for own in store.grid()])
 
 
 def _above(codes: Ints, amounts: Floats) -> Floats:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Floats, Ints, ratio
-from agreekit.chance import CHANCE_MODELS, for_each_pool
+from agreekit.arrays import Floats, Ints, ratio, renumber, runs
+from agreekit.chance import CHANCE_MODELS
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS, Values
@@ -17,8 +17,9 @@ from agreekit.data.store import Store
 from agreekit.data.sums import add_up, count_matrix, tally
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators.base import Observed, pooled
-from agreekit.estimators.deletions import ManyObserved, pooled_deletions
+from agreekit.estimators.deletions import pooled_deletions
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.resamples import pooled_resamples
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
 from agreekit.inference.from_sums import MOST_TERMS, TRUSTED, FromSums, side_by_side
@@ -47,8 +48,6 @@ Level = str | Callable[[Any, Any], float]
 _WEIGHT_OF = {"nominal": "nominal", "ordinal": "nominal", "interval": "quadratic", "ratio": "ratio"}
 LEVELS = (*_WEIGHT_OF, *SET_LEVELS)
 _LEVEL_OF_STATED: dict[str | None, str] = {"nominal": "nominal", "ordinal": "ordinal", "measurement": "interval"}
-# With more grades than this, a table of all their pairs costs a resample more than a fit does.
-_FEW_GRADES = 100
 _FOR_NUMBERS = (
     Remedy("For measurements, use", metric="interval"),
     Remedy("For grades, use", metric="ordinal"),
@@ -249,8 +248,9 @@ def _mid_ranks(totals: Floats) -> Floats:
 
 def _alphas(loss: Loss, resolution: float, observed: ManyObserved) -> dict[str, Floats]:
     with np.errstate(invalid="ignore", divide="ignore"):
-        by_chance = for_each_pool(loss, observed.pools)["Fleiss"]
-        return _alpha_each(observed.disagreement, by_chance, observed.pools @ loss.mass(), resolution)
+        ratings = observed.pools @ loss.mass()
+        by_chance = loss.for_each_pool(observed.pools / ratings[:, None])
+        return _alpha_each(observed.disagreement, by_chance, ratings, resolution)
 
 
 def _alpha_each(disagreement: Floats, by_chance: Floats, ratings: Floats, resolution: float) -> dict[str, Floats]:
@@ -258,24 +258,32 @@ def _alpha_each(disagreement: Floats, by_chance: Floats, ratings: Floats, resolu
 
 
 def _ordinal_from_sums(store: Store) -> FromSums[dict[str, Floats]] | None:
-    """Each resample has its own ranks, so the sums are Krippendorff's table of coincidences."""
-    size = store.categories
-    if size > _FEW_GRADES or store.rows * size**2 > MOST_TERMS:
+    """Each resample has its own ranks, so the sums are the cells in use of Krippendorff's table of coincidences."""
+    from scipy.sparse import csr_array
+
+    counts = count_matrix(store)
+    held = np.diff(counts.indptr)
+    if held @ (held - 1.0) > MOST_TERMS:
         return None
-    counts = count_matrix(store).toarray()
-    pairs = counts[:, :, None] * (counts[:, None, :] - np.eye(size)) * ratio(1.0, store.sizes - 1)[:, None, None]
+    row, after = np.repeat(np.arange(store.rows), held), np.arange(1, counts.nnz + 1)
+    first, second = runs(after, counts.indptr[row + 1] - after)
+    keys = counts.indices[first].astype(np.int64) * store.categories + counts.indices[second]
+    (keys, cell), row = renumber(keys, store.categories**2), row[first]
+    lower, higher = np.divmod(keys, store.categories)
+    coincidences = 2 * counts.data[first] * counts.data[second] / (store.sizes[row] - 1)
 
     def alphas(sums: Floats) -> dict[str, Floats]:
-        table = sums.reshape(-1, size, size)
-        totals = table.sum(axis=2)
+        table, totals = np.split(sums, [len(keys)], axis=1)
         ranks, ratings = _mid_ranks(totals), totals.sum(axis=1)
-        distances = np.square(ranks[:, :, None] - ranks[:, None, :])
         # Less than one rating is what rounding left of none.
         ratings[ratings < 1] = np.nan
-        by_chance = np.einsum("sa,sab,sb->s", totals, distances, totals) / ratings**2
-        return _alpha_each(np.einsum("sab,sab->s", table, distances) / ratings, by_chance, ratings, TRUSTED)
+        apart = ranks[:, lower] - ranks[:, higher]
+        # The ranks have mean zero, so the mean square of the difference of two is twice that of one.
+        by_chance = 2 * np.einsum("sc,sc,sc->s", totals, ranks, ranks) / ratings
+        return _alpha_each(np.einsum("sp,sp,sp->s", table, apart, apart) / ratings, by_chance, ratings, TRUSTED)
 
-    return FromSums(side_by_side(pairs.reshape(store.rows, -1)), alphas)
+    table = csr_array((coincidences, (row, cell)), shape=(store.rows, len(keys)))
+    return FromSums(side_by_side(table, counts.multiply(_pairable(store.sizes)[:, None])), alphas)
 
 
 def _through_ranks(store: Store, observed: Observed) -> tuple[Statistic, Statistic]:

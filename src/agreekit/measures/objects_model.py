@@ -3,16 +3,22 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, ratio
+from agreekit.arrays import Floats, Ints, ratio, renumber
 from agreekit.data.marks import MarkTable
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.store import Store
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
 from agreekit.kernels.matching import Links, best_matches, links_between, most_matches
 from agreekit.measures.base import Measured, Model
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 F1, UNLABELLED, LABEL_KAPPA, OVERLAP = "F1", "unlabelled F1", "label kappa", "overlap"
 
@@ -32,7 +38,7 @@ class Matches:
     @classmethod
     def of(cls, marks: MarkTable, store: Store, iou: float) -> "Matches":
         cells = len(marks.sizes)
-        keys = np.unique(RaterPairs.of(store).keys(cells))
+        keys = renumber(RaterPairs.of(store).keys(cells), cells**2)[0]
         links = links_between(marks, keys // cells, keys % cells, iou)
         best = best_matches(links, len(marks.labels))
         labelled = most_matches(links.take(links.same_label))
@@ -75,38 +81,59 @@ class ObjectsModel(Model):
         return True
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
-        store, matches, found = stores[0], self.matches, self.matches.unlabelled
-        pairs = RaterPairs.of(store)
-        places = matches.places(pairs)
-
-        def by_row(amounts: Floats) -> Floats:
-            return np.bincount(pairs.row, amounts * pairs.weight, store.rows).astype(float)
-
-        def summed(amounts: Floats | None = None) -> Floats:
-            return by_row(matches.per_pair(found, amounts)[places])
-
-        agreeing, objects = map(by_row, matches.f1_terms(pairs))
-        matched, of = summed(), partial(share, store, clusters=self.clusters)
-        coefficients = {F1: of(agreeing, objects), UNLABELLED: of(2 * matched, objects)}
-        if matches.is_best and len(matches.marks.labels) > 1:
-            differ = of(summed((~found.same_label).astype(float)), matched)
-            uses = np.bincount(places, pairs.weight * store.frequency[pairs.row], len(matches.keys))[found.pair]
-            ends = found.left_label, found.right_label
-            totals = np.sum([np.bincount(end, uses, len(matches.marks.labels)) for end in ends], axis=0)
-            shares = ratio(totals, totals.sum())
-            alike = of(summed((shares[ends[0]] + shares[ends[1]]) / 2), matched).statistic
+        store, (ratios, uses) = stores[0], self._by_row(stores[0])
+        of, (_, objects), (_, matched) = partial(share, store, clusters=self.clusters), ratios[F1], ratios[OVERLAP]
+        coefficients = {name: of(*ratios[name]) for name in (F1, UNLABELLED)}
+        if self.matches.is_best and len(self.matches.marks.labels) > 1:
+            differ, totals = of(*ratios[LABEL_KAPPA]), store.frequency @ uses
+            alike = of(uses @ ratio(totals, totals.sum()) / 2, matched).statistic
             # The shares enter the chance agreement twice, so a subject moves it twice as far as this mean.
             kappa = chance_corrected(differ.statistic, alike.through(1 - alike.value, -2.0))
             coefficients[LABEL_KAPPA] = Coefficient(kappa, partial(_times, 1 - alike.value, differ))
-        if matches.is_best and matches.iou < 1:
-            overlap = of(summed(found.overlap), matched)
-            coefficients[OVERLAP] = Coefficient(overlap.statistic, overlap.pseudo_weight, least=matches.iou)
+        if self.matches.is_best and self.matches.iou < 1:
+            overlap = of(*ratios[OVERLAP])
+            coefficients[OVERLAP] = Coefficient(overlap.statistic, overlap.pseudo_weight, least=self.matches.iou)
         why = None
         if store.total(matched):
             why = "every matched object has the same label"
         elif store.total(objects):
             why = "no object was matched"
         return Measured(coefficients, why_undefined=why)
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]]:
+        ratios, uses = self._by_row(stores[0])
+
+        def figures(sums: list[Floats]) -> dict[str, Floats]:
+            *pairs, totals = sums
+            found = {
+                name: part / np.where(whole > TRUSTED, whole, np.nan)
+                for name, (part, whole) in zip(ratios, pairs, strict=True)
+            }
+            by_chance = 1 - np.square(totals / totals.sum(axis=1, keepdims=True)).sum(axis=1)
+            return found | {LABEL_KAPPA: chance_corrected_each(found[LABEL_KAPPA], by_chance, TRUSTED)[0]}
+
+        return together(*starmap(sums_of, ratios.values()), FromSums(uses, np.asarray)).then(figures)
+
+    def _by_row(self, store: Store) -> tuple[dict[str, tuple[Floats, Floats]], "csr_array"]:
+        """Each row's part in the top and the bottom of each ratio, and its uses of each label in matched objects.
+
+        The ratio behind the label kappa is the share of matches with different labels.
+        """
+        from scipy.sparse import csr_array
+
+        matches, found, pairs = self.matches, self.matches.unlabelled, RaterPairs.of(store)
+        holds = csr_array((pairs.weight, (pairs.row, matches.places(pairs))), shape=(store.rows, len(matches.keys)))
+        objects = holds @ matches.marks.sizes[np.stack(np.divmod(matches.keys, len(matches.marks.sizes)))].sum(axis=0)
+        matched = holds @ matches.per_pair(found)
+        ratios = {
+            F1: (2 * (holds @ matches.per_pair(matches.labelled)), objects),
+            UNLABELLED: (2 * matched, objects),
+            LABEL_KAPPA: (holds @ matches.per_pair(found, (~found.same_label).astype(float)), matched),
+            OVERLAP: (holds @ matches.per_pair(found, found.overlap), matched),
+        }
+        ends = np.tile(found.pair, 2), np.append(found.left_label, found.right_label)
+        labels = csr_array((np.ones(len(ends[0])), ends), shape=(len(matches.keys), len(matches.marks.labels)))
+        return ratios, holds @ labels
 
 
 def _times(factor: float, coefficient: Coefficient, most: float) -> float:

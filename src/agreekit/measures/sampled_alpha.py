@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Array, Floats, Ints, ratio
+from agreekit.arrays import Array, Floats, Ints, ratio, renumber
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
@@ -31,7 +31,7 @@ Distance = Callable[[Any, Any], float]
 def sampled_alpha(ratings: Ratings, distance: Distance) -> Method:
     store, labels = ratings.store, ratings.scale.labels
     lone = store.subjects - subjects_with(store, 2)
-    keys = np.unique(RaterPairs.of(store).keys(len(labels)))
+    keys = renumber(RaterPairs.of(store).keys(len(labels)), len(labels) ** 2)[0]
     row, _, code = store.entries()
     generator = np.random.default_rng(0)
     code = generator.permutation(code[store.sizes[row] > 1].astype(np.int64))

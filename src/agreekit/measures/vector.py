@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -11,9 +12,12 @@ from agreekit.chance import ChanceModel
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError
 from agreekit.estimators.base import Observed, subjects_with
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, pseudo_weight
+from agreekit.estimators.many import ManyObserved
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each, pseudo_weight
+from agreekit.inference.from_sums import TRUSTED, FromSums, together
+from agreekit.kernels.base import Kernel
 from agreekit.measures.base import Measured, Model
-from agreekit.measures.coefficients import KappaModel, expected, pair_moments
+from agreekit.measures.coefficients import KappaModel, expected, pair_moments, suited_to
 from agreekit.text import listing, show
 
 FeatureWeights = Iterable[float] | Mapping[object, float]
@@ -83,8 +87,31 @@ class VectorModel(Model):
         notices = tuple(dict.fromkeys(notice for feature in features for notice in feature.observed.notices))
         return Measured(coefficients, disagreement.value, notices)
 
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
+        parts = []
+        for store in compress(stores, self.shares):
+            own = store.take(store.sizes > 0)
+            kernel = suited_to(own, self.each.kernel, self.each.measurements)
+            if (sums := self.each.estimator.from_sums(own, kernel)) is None:
+                return None
+            parts.append(sums.among(store.sizes > 0).then(partial(_disagreements, kernel)))
+
+        def kappas(features: list[tuple[Floats, dict[str, Floats]]]) -> dict[str, Floats]:
+            shares, power, found = self.shares[self.shares > 0], 0.5 if self.rms else 1, {}
+            observed = (shares @ [own for own, _ in features]) ** power
+            for name in features[0][1]:
+                by_chance = (shares @ [own[name] for _, own in features]) ** power
+                found[name] = chance_corrected_each(observed, by_chance, TRUSTED**power)[0]
+            return found
+
+        return together(*parts).then(kappas)
+
     def unweighted(self) -> "VectorModel":
         return VectorModel(self.each.unweighted(), self.shares, rms=False)
+
+
+def _disagreements(kernel: Kernel, observed: ManyObserved) -> tuple[Floats, dict[str, Floats]]:
+    return observed.disagreement, observed.by_chance(kernel)
 
 
 def _pseudo_weight(model: ChanceModel, features: list[_Feature], most: float) -> float:
