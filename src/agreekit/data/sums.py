@@ -69,8 +69,11 @@ def add_up(store: Store, table: Floats) -> Floats:
 def _tally_bundles(store: Store, weights: Floats, stride: int, by_rater: bool) -> Floats:
     totals = []
     for slots, packed in bundles(store, 1):
-        joint = binned(packed, weights, stride ** len(slots)).reshape((stride,) * len(slots))
-        totals += [joint.sum(axis=tuple(set(range(joint.ndim)) - {axis})) for axis in range(joint.ndim)]
+        joint = binned(packed, weights, stride ** len(slots))
+        for _ in slots:
+            by_first = joint.reshape(stride, -1)
+            totals.append(by_first.sum(axis=1))
+            joint = by_first.sum(axis=0)
     by_slot = np.array(totals)[:, :-1]
     return by_slot if by_rater else by_slot.sum(axis=0, keepdims=True)
 

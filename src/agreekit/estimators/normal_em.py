@@ -1,11 +1,13 @@
 """The multivariate normal likelihood of scores with gaps, summed over the patterns of gaps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats, spans
+from agreekit.arrays import Bools, Floats, Ints, spans
 
 _BATCH_CELLS = 1 << 18
 _upper_triangle = lru_cache(maxsize=1)(np.triu_indices)
@@ -22,21 +24,17 @@ class GapPatterns:
     products: Floats
 
     @classmethod
-    def of(cls, scores: Floats, rated: Bools, runs: list[slice], frequency: Floats | None) -> "GapPatterns":
-        """`rated` is patterns x raters, and each pattern has one run of the rows of `scores`."""
-        weighted = (scores if frequency is None else scores * frequency[:, None]).T
-        products = np.empty((len(runs), scores.shape[1], scores.shape[1]))
-        for run, product in zip(runs, products, strict=True):
-            weighted[:, run].dot(scores[run], product)
+    def of(cls, scores: Floats, rated: Bools, sizes: Ints, frequency: Floats | None) -> "GapPatterns":
+        """`rated` is patterns x raters. The rows of `scores` are in order of pattern, and `sizes` count them."""
+        weighted = scores if frequency is None else scores * frequency[:, None]
+        products = np.empty((len(sizes), scores.shape[1], scores.shape[1]))
+        for patterns, rows, shape in _stacks(sizes, scores.shape[1]):
+            np.matmul(weighted[rows].reshape(shape).mT, scores[rows].reshape(shape), out=products[patterns])
         return cls(rated, products)
 
     @cached_property
     def weight(self) -> Floats:
         return self.products[:, -1, -1].copy()
-
-    @cached_property
-    def both_rated(self) -> Bools:
-        return self.rated[:, :, None] & self.rated[:, None, :]
 
     def pairwise_moments(self) -> tuple[Floats, Floats]:
         shared = (self.rated.T * self.weight) @ self.rated
@@ -47,14 +45,36 @@ class GapPatterns:
         return mean, (self.products.sum(axis=0)[:-1, :-1] - half - half.T) / shared
 
 
-def _inverted(lower: Floats, rated: Bools) -> Floats:
-    """In place, the inverses of many triangular matrices, with zeros at the gaps. NumPy has only the general one."""
-    reciprocals = rated / lower.diagonal(axis1=1, axis2=2)
-    for row in range(lower.shape[1]):
-        before = lower[:, row, None, :row] @ lower[:, :row, :row]
-        np.multiply(before[:, 0], -reciprocals[:, row, None], out=lower[:, row, :row])
-        lower[:, row, row] = reciprocals[:, row]
-    return lower
+def _stacks(sizes: Ints, width: int) -> Iterator[tuple[slice, slice, tuple[int, int, int]]]:
+    """Neighbouring patterns with equally many rows, those rows, and their shape as a stack of matrices."""
+    ends, row = np.flatnonzero(np.diff(sizes, append=0)) + 1, 0
+    for start, end in pairwise([0, *ends.tolist()]):
+        patterns, size = end - start, sizes.item(start)
+        yield slice(start, end), slice(row, row + patterns * size), (patterns, size, width)
+        row += patterns * size
+
+
+def _precisions(covariance: Floats, rated: Bools) -> tuple[Floats, Floats]:
+    """The inverse of each pattern's covariance, with zeros at the gaps, and that covariance's log determinant.
+
+    The inverse of Cholesky's factor grows by one rater at a time in all patterns at once, which LAPACK cannot do.
+    """
+    raters = len(covariance)
+    precisions, log_determinants = np.empty((len(rated), raters, raters)), np.empty(len(rated))
+    for span in spans(len(rated), raters**2, _BATCH_CELLS):
+        present = rated[span].T
+        inverse, variances = np.zeros((raters, *present.shape)), np.ones(present.shape)
+        for rater, (column, variance) in enumerate(zip(covariance, variances, strict=True)):
+            earlier = inverse[:rater, :rater]
+            loadings = column[:rater] @ earlier
+            np.subtract(column[rater], np.einsum("ip,ip->p", loadings, loadings), out=variance, where=present[rater])
+            if not variance.min() > 0:
+                raise np.linalg.LinAlgError("The covariance is not positive definite.")
+            inverse[rater, rater] = present[rater] / np.sqrt(variance)
+            inverse[rater, :rater] = np.einsum("ip,ijp->jp", loadings, earlier) * -inverse[rater, rater]
+        np.matmul(inverse.T.copy(), inverse.transpose(2, 0, 1).copy(), out=precisions[span])
+        log_determinants[span] = np.log(variances).sum(axis=0)
+    return precisions, log_determinants
 
 
 class NormalPoint:
@@ -63,11 +83,7 @@ class NormalPoint:
     def __init__(self, data: GapPatterns, mean: Floats, covariance: Floats) -> None:
         self.data, self.mean, self.covariance = data, mean, covariance
         self.upper = _upper_triangle(len(mean))
-        # With ones on the diagonal at the gaps, one batched inverse serves all patterns.
-        roots = np.linalg.cholesky(np.where(data.both_rated, covariance, np.eye(len(mean))))
-        log_determinants = 2 * np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        inverses = _inverted(roots, data.rated)
-        self.precision = inverses.swapaxes(1, 2).copy() @ inverses
+        self.precision, log_determinants = _precisions(covariance, data.rated)
         # A row of scores times these gives its deviations from the mean, and the precision matrix times those.
         centring = np.vstack([np.eye(len(mean)), -mean])
         self._whitening = centring @ self.precision
@@ -128,10 +144,11 @@ class NormalPoint:
         information[:raters, :raters] = np.tensordot(self.data.weight, self.precision, 1)
         return cho_factor(information, overwrite_a=True)
 
-    def whiten(self, scores: Floats, runs: list[slice]) -> Floats:
+    def whiten(self, scores: Floats, sizes: Ints) -> Floats:
         """In place: each row's precision matrix times its deviations from the mean, and then the one as before."""
         matrices = np.zeros_like(self.data.products)
         matrices[:, :, :-1], matrices[:, -1, -1] = self._whitening, 1
-        for run, matrix in zip(runs, matrices, strict=True):
-            scores[run] = scores[run].dot(matrix)
+        for patterns, rows, shape in _stacks(sizes, scores.shape[1]):
+            stack = scores[rows].reshape(shape)
+            stack[:] = stack @ matrices[patterns]
         return scores

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -62,8 +61,10 @@ class NtFIML(LikelihoodEstimator):
         limits.require(
             len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", "", *_SIMPLER
         )
-        order, ends = np.argsort(pattern.astype(code_type(len(example))), kind="stable"), np.bincount(pattern).cumsum()
-        runs = list(starmap(slice, pairwise([0, *ends.tolist()])))
+        sizes = np.bincount(pattern)
+        by_size = np.argsort(sizes)
+        example, sizes = example[by_size], sizes[by_size]
+        order = np.argsort(np.argsort(by_size).astype(code_type(len(example)))[pattern], kind="stable")
         shares = tally(store, store.frequency, by_rater=False)[0]
         centre = float(shares @ kernel.scores / shares.sum())
         unit = np.sqrt(float(shares @ (kernel.scores - centre) ** 2 / shares.sum())) or 1.0
@@ -74,19 +75,26 @@ class NtFIML(LikelihoodEstimator):
         for span in spans(store.rows, raters):
             values.take(by_row.take(order[span], axis=0), out=scores[span], mode="clip")
         frequency = None if (store.frequency == 1).all() else store.frequency[order]
-        point, iterations, residual = self._maximise(GapPatterns.of(scores, rated[:, example].T, runs, frequency))
-        whitened = Once(lambda: point.whiten(scores, runs))
+        point, iterations, residual = self._maximise(GapPatterns.of(scores, rated[:, example].T, sizes, frequency))
+        whitened = Once(lambda: point.whiten(scores, sizes))
 
         def influence(mean_slope: Floats, covariance_slope: Floats) -> Floats:
             """For a gradient in the unstandardised mean and covariance."""
-            on_mean, on_covariance = point.solve(mean_slope * unit, covariance_slope * unit**2)
+            on_mean, on_covariance = point.solve(
+                mean_slope * (store.subjects * unit), covariance_slope * (store.subjects * unit**2)
+            )
             traces = point.precision.reshape(len(example), -1) @ on_covariance.ravel()
-            pulls, form = np.empty(store.rows), np.zeros((raters + 1, raters + 1))
-            form[:-1, :-1], form[:-1, -1] = on_covariance / 2, on_mean
+            in_order, pull = np.empty(store.rows), np.zeros((raters + 1, raters + 1))
+            pull[:-1, :-1], pull[:-1, -1] = on_covariance / 2, on_mean
             for span in spans(store.rows, raters):
                 part = whitened()[span]
-                pulls[order[span]] = np.einsum("ia,ia->i", part @ form, part)
-            return centred(store.subjects * (pulls - traces[pattern] / 2), store.frequency)
+                terms = part @ pull
+                terms *= part
+                np.matmul(terms, np.ones(raters + 1), out=in_order[span])
+            in_order -= (traces / 2).repeat(sizes)
+            pulls = np.empty(store.rows)
+            pulls[order] = in_order
+            return centred(pulls, store.frequency)
 
         mean, covariance = centre + unit * point.mean, unit**2 * point.covariance
         # The mean squared difference between two raters is this quadratic form in the scores.
