@@ -30,14 +30,14 @@ def _choose(store: Store, g: int) -> tuple[Estimator, tuple[Notice, ...]]:
     if store.complete:
         return IPW(), ()
     informative = subjects_with(store, g)
-    remedies = [Remedy("For Conger's kappa, pick raters who overlap with", raters=...)]
-    if store.stored_ratings <= _MODELLED_RATINGS:
-        lead = "Or fill the gaps from a model, in which every rater counts alike however little they rated, with"
-        remedies += [Remedy(lead, estimator=name) for name in ("latent_class", "nt_fiml_cs")]
     try:
         overlap = overlap_of(store, g)
     except NoOverlapError as error:
         finding = error.finding
+        remedies = [Remedy("For Conger's kappa, pick raters who overlap with", raters=...)]
+        if store.stored_ratings <= _MODELLED_RATINGS:
+            lead = "Or fill the gaps from a model, in which every rater counts alike however little they rated, with"
+            remedies += [Remedy(lead, estimator=name) for name in ("latent_class", "nt_fiml_cs")]
     except LimitError:
         finding = f"There are too many {set_noun(g)} of raters for ipw to visit"
         remedies = [Remedy("For Conger's kappa, pick fewer raters with", raters=...)]

@@ -44,10 +44,10 @@ class NoOverlapError(NotIdentifiedError):
 def overlap_of(store: Store, g: int) -> Overlap:
     """Raises `NoOverlapError` if some set shares nothing, and `LimitError` if there are too many sets to visit."""
     wanted = comb(len(store.names), g)
-    by_size = np.bincount(store.sizes)
-    coverable = sum(rows * comb(size, g) for size, rows in enumerate(by_size.tolist()) if rows)
-    if coverable < wanted:
-        raise _no_overlap(_strangers(store, g), g)
+    if comb(store.size_range[1], g) < wanted:
+        by_size = np.bincount(store.sizes).tolist()
+        if sum(rows * comb(size, g) for size, rows in enumerate(by_size) if rows) < wanted:
+            raise _no_overlap(_strangers(store, g), g)
     remedy = Remedy("For an estimator with no such limit, use", estimator="fleiss_cuzick")
     limits.require(wanted, limits.RATER_SETS, f"sets of {g} raters", "", remedy)
     limits.require(g * sets.set_visits(store, g), limits.STEPS, f"steps over the sets of {g} raters", "", remedy)

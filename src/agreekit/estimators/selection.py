@@ -37,7 +37,7 @@ def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
     if not tested.store.rows:
         return None
     given = _Given.of(tested.store)
-    found = _unchecked(given) if scores is None else None
+    found = _unchecked(given) if scores is None and tested.store.size_range[0] == 1 else None
     if found and tested.store is not whole:
         # A label that nobody else rated in the sample may have been rated outside it.
         found = _unchecked(_Given.of(whole))

@@ -35,7 +35,7 @@ def labelled(
 ) -> Labelled:
     """In a `long` table a cell exists only because somebody rated, so there an empty cell is the empty set."""
     layout, notices = spelling.layout, []
-    columns = list(map(spelling.recoded, columns))
+    columns = list(map(spelling.recoded, columns)) if layout.recode else columns
     if len(columns) == 1 and len(columns[0].labels) and isinstance(columns[0].labels[0], Marks):
         # A tool's reader made these, so they have no spellings to tidy.
         return Labelled(Scale(columns[0].labels), [columns[0].codes])
@@ -52,7 +52,7 @@ def labelled(
     if unasked := [word for word in gap_words if loose_key(word) not in map(loose_key, layout.missing)]:
         remedy = Remedy("If that is a label, list the whole scale in", categories=...)
         notices.append(note("gap-word", f"Read {listing(map(quote, unasked))} as a gap.", remedy))
-    columns, spelled = spelling.ratings(list(map(spelling.blanked, columns)), where)
+    columns, spelled = spelling.ratings(list(map(spelling.blanked, columns)) if spelling.gap_keys else columns, where)
     scale, codes = shared_scale(columns)
     if not spelling.categories:
         spelled += doubts_about_labels(scale, spelling)

@@ -71,9 +71,10 @@ class View:
     @cached_property
     def free(self) -> list[Column]:
         """The columns that the user gave no role, as ratings in them would be read."""
-        spelling = self.sheet.spelling
-        columns = map(spelling.blanked, map(spelling.recoded, free_columns(self.table, self.layout)))
-        return list(map(with_lists, columns) if self.sheet.typed else columns)
+        spelling, columns = self.sheet.spelling, free_columns(self.table, self.layout)
+        if self.layout.recode or spelling.gap_keys:
+            columns = [spelling.blanked(spelling.recoded(column)) for column in columns]
+        return list(map(with_lists, columns)) if self.sheet.typed else columns
 
     @cached_property
     def aside(self) -> dict[str, str]:

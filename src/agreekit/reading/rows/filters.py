@@ -25,7 +25,8 @@ from agreekit.text import count, listing, quote, show, unknown
 def prepared(table: Table, layout: Layout) -> Table:
     named = (*layout.key_columns(), *(layout.rating or ()), *(layout.raters or ()), *(layout.explode or ()))
     conditions = (condition.column for condition in Condition.all_of(layout.where))
-    nested = nested_columns(table.columns, [*named, *(layout.ignore or ()), *conditions])
+    wanted = [*named, *(layout.ignore or ()), *conditions]
+    nested = nested_columns(table.columns, wanted) if wanted else []
     if nested:
         table = replace(table, columns=(*table.columns, *(column for column, _ in nested)))
     if lists := (*(layout.explode or ()), *(column.name for column, is_listed in nested if is_listed)):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agreekit.errors import AgreementError
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.headers import fields_of, name_for_empty, split_headers
 from agreekit.reading.table import Table, chosen
@@ -45,8 +45,9 @@ def placed_columns(table: Table, layout: Layout) -> list[Placed]:
     columns = free_columns(table, layout)
     picked = layout.rating or layout.subjects or (layout.raters if raters_are_columns(layout) else None)
     if picked is not None:
-        free = set(map(id, columns))
-        columns = [column for column in table.select(picked) if id(column) in free]
+        columns = other_columns(
+            table.select(picked), table.without(columns) if len(columns) < len(table.columns) else ()
+        )
     if not columns:
         raise AgreementError(f"There are no ratings: no column is left to hold any ({listing(table.names, most=12)}).")
     if layout.pattern is not None:
