@@ -2,24 +2,29 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 _QUIET_SECONDS = 0.7
-_inside_a_job: ContextVar[bool] = ContextVar("inside_a_job", default=False)
+_outer_job: ContextVar[Callable[[float], None] | None] = ContextVar("outer_job", default=None)
+
+Item = TypeVar("Item")
 
 
 @contextmanager
 def progress(title: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
-    """Yields a function to call with each amount of work done. A job inside another shows nothing."""
-    if _inside_a_job.get() or sys.stderr is None or not sys.stderr.isatty():
+    """Yields a function to call with each amount of work done. A job inside another has no display of its own."""
+    if _outer_job.get() is not None:
+        yield lambda amount: keep_alive()
+        return
+    if sys.stderr is None or not sys.stderr.isatty():
         yield lambda amount: None
         return
     started, done = time.monotonic(), 0.0
     update: Callable[[float], None] | None = None
     with ExitStack() as cleanup:
-        cleanup.callback(_inside_a_job.reset, _inside_a_job.set(True))
 
         def advance(amount: float) -> None:
             nonlocal done, update
@@ -29,7 +34,30 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[[float
             if update is not None:
                 update(done)
 
+        cleanup.callback(_outer_job.reset, _outer_job.set(advance))
         yield advance
+
+
+def keep_alive() -> None:
+    """Let the display of the present job appear, if its time has come."""
+    if (advance := _outer_job.get()) is not None:
+        advance(0)
+
+
+@contextmanager
+def one_by_one(title: str, items: Collection[Item]) -> Iterator[Iterable[Item]]:
+    """Yields the items to loop over. With only one, the display is left to the work on it."""
+    if len(items) < 2:
+        yield items
+        return
+
+    def counted() -> Iterator[Item]:
+        for item in items:
+            yield item
+            advance(1)
+
+    with progress(title, len(items)) as advance:
+        yield counted()
 
 
 def _show(title: str, total: float | None, cleanup: ExitStack) -> Callable[[float], None]:

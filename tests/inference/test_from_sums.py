@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import agreekit as ak
+from agreekit.estimators import resamples
 from agreekit.inference import resampling
 from agreekit.inference.result import Result
 
@@ -142,6 +143,19 @@ def assert_same_as_refits(fit: Result, monkeypatch: pytest.MonkeyPatch) -> None:
 def test_subjects(case: str, seed: int, monkeypatch: pytest.MonkeyPatch) -> None:
     function, build = CASES[case]
     assert_same_as_refits(function(build(seed)), monkeypatch)
+
+
+@pytest.mark.parametrize("case", ["ipw", "thin pairs", "crowd", "measurements", "linear, g = 3, ipw", "vectors"])
+@pytest.mark.parametrize("clusters", [None, 4])
+def test_more_sets_of_raters_than_sums_can_hold(
+    case: str, clusters: int | None, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(resamples, "MOST_TERMS", 0)
+    function, build = CASES[case]
+    table = build(0)
+    fit = function(table, cluster=clusters and np.arange(len(table)) % clusters)
+    assert not fit.evidence.refit.from_sums(fit.evidence.sample.stores).suits_any_resample
+    assert_same_as_refits(fit, monkeypatch)
 
 
 @pytest.mark.parametrize("case", ["ipw", "ordinal alpha", "icc", "kendall", "vectors", "spans"])

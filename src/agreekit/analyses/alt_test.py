@@ -21,6 +21,7 @@ from agreekit.inference.result import Frozen
 from agreekit.inference.sample import covariance_of_totals
 from agreekit.measures.lists import settle_lists
 from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.progress import one_by_one
 from agreekit.reading.api import Expected
 from agreekit.reading.table import ColumnNames, as_list
 from agreekit.text import count, listing, quote, unknown
@@ -171,10 +172,11 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
     against_panel = partial(_against_panel, ratings, members, scores, epsilon)
     row, rater, code = store.entries()
     found = {}
-    for place in np.flatnonzero(candidates):
-        answers = np.full(store.rows, -1)
-        answers[row[rater == place]] = code[rater == place]
-        found[store.names[place]] = against_panel(answers)
+    with one_by_one("Candidates", np.flatnonzero(candidates)) as places:
+        for place in places:
+            answers = np.full(store.rows, -1)
+            answers[row[rater == place]] = code[rater == place]
+            found[store.names[place]] = against_panel(answers)
     names = tuple(store.names[place] for place in np.flatnonzero(members))
     notices = [*ratings.notices, *about_panel]
     notices += [notice for name, one in found.items() for notice in _about_evidence(name, one, names)]

@@ -16,6 +16,7 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
+from agreekit.progress import progress
 from agreekit.text import listing, quote, show
 
 
@@ -103,17 +104,19 @@ def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
         chosen: list[set[Any]] = [set() for _ in range(rows)]
         tied: dict[int, list[str]] = {}
         support, score, converged = np.ones(rows), np.ones(rows), True
-        for label, presence in zip(labels, label_by_label(ratings, labels), strict=True):
-            truth = np.full(rows, np.nan)
-            truth[list(gold)] = [label in one for one in known]
-            shares = _shares(presence.store, np.where(usable, truth, np.nan), modelled)
-            credit = shares.credit()
-            for row in np.flatnonzero(credit[1] == 1).tolist():
-                chosen[row].add(label)
-            for row in np.flatnonzero(credit[1] == 0.5).tolist():
-                tied.setdefault(row, []).append(quote(label))
-            support, score = np.minimum(support, shares.values.max(axis=0)), score * _credit_for(credit, truth)
-            converged &= shares.converged
+        with progress("Labels", len(labels)) as advance:
+            for label, presence in zip(labels, label_by_label(ratings, labels), strict=True):
+                advance(1)
+                truth = np.full(rows, np.nan)
+                truth[list(gold)] = [label in one for one in known]
+                shares = _shares(presence.store, np.where(usable, truth, np.nan), modelled)
+                credit = shares.credit()
+                for row in np.flatnonzero(credit[1] == 1).tolist():
+                    chosen[row].add(label)
+                for row in np.flatnonzero(credit[1] == 0.5).tolist():
+                    tied.setdefault(row, []).append(quote(label))
+                support, score = np.minimum(support, shares.values.max(axis=0)), score * _credit_for(credit, truth)
+                converged &= shares.converged
         return Verdict(
             [None if row in tied else show(frozenset(one)) for row, one in enumerate(chosen)],
             support,

@@ -9,6 +9,7 @@ from agreekit.arrays import Floats, ratio
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
 from agreekit.notices import Remedy
+from agreekit.progress import progress
 
 # Each rater is taken to have given this many more ratings, in the manner of all raters together.
 _PSEUDO_RATINGS = 2.0
@@ -53,23 +54,25 @@ def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
     row, rater, code = store.entries()
     given = csr_array((np.ones(len(row)), (row, rater.astype(np.intp) * size + code)), (store.rows, raters * size))
     shares, last, is_open = _holding(start.values.copy(), held), -np.inf, np.isnan(held)
-    for _ in range(_MOST_ROUNDS):
-        # The axes are the rater, the label given and the true label.
-        counts = np.asarray(given.T @ shares.T).reshape(raters, size, size)
-        pooled = counts.sum(axis=0) + 1 / size**2
-        counts += _PSEUDO_RATINGS * pooled / pooled.sum(axis=0)
-        errors = np.log(counts / counts.sum(axis=1, keepdims=True))
-        shares_of_all = (shares.sum(axis=1, keepdims=True) + 1 / size) / (store.rows + 1)
-        shares = np.add((given @ errors.reshape(-1, size)).T, np.log(shares_of_all), order="C")
-        top = shares.max(axis=0)
-        shares -= top
-        totals = np.exp(shares, out=shares).sum(axis=0)
-        shares /= totals
-        _holding(shares, held)
-        likelihood = float((top + np.log(totals)) @ is_open)
-        if abs(likelihood - last) <= _TOLERANCE * float(store.sizes @ is_open):
-            return Shares(shares)
-        last = likelihood
+    with progress("Fitting the error rates") as advance:
+        for _ in range(_MOST_ROUNDS):
+            advance(1)
+            # The axes are the rater, the label given and the true label.
+            counts = np.asarray(given.T @ shares.T).reshape(raters, size, size)
+            pooled = counts.sum(axis=0) + 1 / size**2
+            counts += _PSEUDO_RATINGS * pooled / pooled.sum(axis=0)
+            errors = np.log(counts / counts.sum(axis=1, keepdims=True))
+            shares_of_all = (shares.sum(axis=1, keepdims=True) + 1 / size) / (store.rows + 1)
+            shares = np.add((given @ errors.reshape(-1, size)).T, np.log(shares_of_all), order="C")
+            top = shares.max(axis=0)
+            shares -= top
+            totals = np.exp(shares, out=shares).sum(axis=0)
+            shares /= totals
+            _holding(shares, held)
+            likelihood = float((top + np.log(totals)) @ is_open)
+            if abs(likelihood - last) <= _TOLERANCE * float(store.sizes @ is_open):
+                return Shares(shares)
+            last = likelihood
     return Shares(shares, converged=False)
 
 

@@ -18,6 +18,7 @@ from agreekit.inference.pairing import pair
 from agreekit.inference.result import Frozen, Result
 from agreekit.measures.default_estimator import with_one_estimator
 from agreekit.notices import Notice, note, warning
+from agreekit.progress import one_by_one
 from agreekit.reading.api import as_study
 from agreekit.text import count, listing
 
@@ -107,11 +108,12 @@ def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], 
         # They come back below, under the name of their group.
         warnings.simplefilter("ignore", AgreementWarning)
         overall, parts = analysis(study.single(), **options), study.groups(names)
-        for name, part in parts.items():
-            try:
-                results[name] = analysis(part.single(), **options)
-            except AgreementError as error:
-                problems.append(no_estimate(error).about(name))
+        with one_by_one("Groups", parts.items()) as each:
+            for name, part in each:
+                try:
+                    results[name] = analysis(part.single(), **options)
+                except AgreementError as error:
+                    problems.append(no_estimate(error).about(name))
         if options.get("estimator") in (None, "auto") and _chooses_estimator(analysis):
             results = with_one_estimator(
                 results, lambda name, estimator: analysis(parts[name].single(), **options | {"estimator": estimator})

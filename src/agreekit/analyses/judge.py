@@ -38,6 +38,7 @@ from agreekit.measures.prepare import gap_notices
 from agreekit.measures.run import fit_setting, prepare
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.progress import one_by_one
 from agreekit.reading.api import Expected
 from agreekit.reading.table import ColumnNames, as_list
 from agreekit.text import count, listing, quote, unknown
@@ -270,17 +271,19 @@ def _judged(
     iou = measure.threshold(ratings) if isinstance(measure, Objects) else None
     if members.sum() == 1 and iou is None:
         return _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
-    for place in np.flatnonzero(candidates):
-        # Counted as wrong, a candidate's gaps select no subjects.
-        with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
-        if finding := iou is None and tie_breaker(ratings.with_raters(with_gaps).store):
-            raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
+    with one_by_one("Checking the gaps", np.flatnonzero(candidates)) as places:
+        for place in places:
+            # Counted as wrong, a candidate's gaps select no subjects.
+            with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
+            if finding := iou is None and tie_breaker(ratings.with_raters(with_gaps).store):
+                raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
     names = tuple(name for name, member in zip(ratings.store.names, members, strict=True) if member)
     notices = [*ratings.notices, *about_panel]
     if iou is None:
         notices += gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())
     assess = partial(_assess, margin=margin, level=level, unanswered=unanswered, iou=iou)
-    found = {ratings.store.names[place]: assess(setting, int(place), members) for place in np.flatnonzero(candidates)}
+    with one_by_one("Candidates", np.flatnonzero(candidates)) as places:
+        found = {ratings.store.names[place]: assess(setting, int(place), members) for place in places}
     for name, one in found.items():
         notices += _about_answers(setting, name, one, members)
     notices += _under_rival_readings(setting, names, found, assess)

@@ -17,6 +17,7 @@ from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
 from agreekit.inference.result import Frozen
 from agreekit.notices import Notice
+from agreekit.progress import one_by_one, progress
 from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.layout import Layout
 from agreekit.text import listing, show, unknown
@@ -98,16 +99,18 @@ def each_criterion(
         cluster = cluster if column is None else None
     study = data if isinstance(data, Study) else Study({"": lambda: data})
     results, errors = {}, {}
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), one_by_one("Criteria", study.variables) as variables:
         warnings.simplefilter("ignore", AgreementWarning)
-        for variable in study:
+        for variable in variables:
             try:
                 ratings = as_ratings(study[variable], cluster)
                 labels = labels_in_sets(ratings) if by_label and _holds_sets(ratings) else []
                 if len(study) == 1 and not labels:
                     return check(ratings)
-                for name, part in _parts(ratings, labels, variable if len(study) > 1 else ""):
-                    results[name] = check(part)
+                with progress("Labels", len(labels)) as advance:
+                    for name, part in _parts(ratings, labels, variable if len(study) > 1 else ""):
+                        results[name] = check(part)
+                        advance(1)
             except AgreementError as error:
                 errors[variable] = error
     if errors and (not results or len(study) == 1):

@@ -33,8 +33,13 @@ def labels_in_sets(ratings: Ratings) -> list[object]:
 def label_by_label(ratings: Ratings, labels: list[object]) -> Iterator[Ratings]:
     """For each label, whether a rater's set holds it."""
     sets = replace(settle_lists(ratings, "sets"), notices=(), rivals=())
+    held, members = membership(sets.scale)
+    places, holders = {label: place for place, label in enumerate(held)}, members.tocsc()
     for label in labels:
-        yield sets.recoded(_ABSENT_OR_PRESENT, np.array([label in one for one in sets.scale.labels], dtype=np.intp))
+        is_held = np.zeros(sets.scale.size, dtype=np.intp)
+        if (place := places.get(label)) is not None:
+            is_held[holders.indices[holders.indptr[place] : holders.indptr[place + 1]]] = 1
+        yield sets.recoded(_ABSENT_OR_PRESENT, is_held)
 
 
 def are_sets(ratings: Ratings) -> bool:

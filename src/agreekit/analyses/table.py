@@ -20,6 +20,7 @@ from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
 from agreekit.kernels.weights import Weight
 from agreekit.notices import Notice, Remedy, note
+from agreekit.progress import one_by_one
 from agreekit.reading.api import as_study
 from agreekit.reading.layout import for_variable
 from agreekit.text import count, listing, quote
@@ -98,10 +99,11 @@ def table(
     study = as_study(study, columns)
     parts, names = study.groups(columns) if columns else {}, list(study.variables)
     draft = Draft(level, generalize, None if benchmark is None else benchmark_called(benchmark))
-    for name in study:
-        own = [for_variable(option, name, names) for option in (coefficient, weight, estimator)]
-        choice = Choice(own[0], own[1], named_estimator(own[2] or "auto"), iou)
-        draft.add_variable(name, study, parts, choice, per_label)
+    with one_by_one("Variables", names) as variables:
+        for name in variables:
+            own = [for_variable(option, name, names) for option in (coefficient, weight, estimator)]
+            choice = Choice(own[0], own[1], named_estimator(own[2] or "auto"), iou)
+            draft.add_variable(name, study, parts, choice, per_label)
     if len(draft.errors) == len(draft.rows):
         raise draft.errors[0]
     shared = (*study.notices, *(group_notices(parts, study) if parts else ()))

@@ -22,6 +22,7 @@ from agreekit.measures.icc import Icc
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.run import run
 from agreekit.notices import Notice, note
+from agreekit.progress import one_by_one
 from agreekit.reading.api import as_ratings
 from agreekit.text import show
 
@@ -91,14 +92,15 @@ class Draft:
         groups = {group: partial(part.__getitem__, name) for group, part in parts.items()}
         self._add_comparisons(name, ratings, groups, plans)
         in_group = cache(lambda group: list(label_by_label(groups[group](), labels)))
-        for place, presence in enumerate(label_by_label(ratings, labels) if labels else ()):
-            own = {group: partial(lambda group, place: in_group(group)[place], group, place) for group in groups}
-            plan = RowPlan(
-                "nominal",
-                Kappa(choice.estimator, "nominal"),
-                choice.coefficient if choice.coefficient in CHANCE_MODELS else None,
-            )
-            self._add_comparisons(f"{name}: {show(labels[place])}", presence, own, [plan])
+        with one_by_one("Labels", range(len(labels))) as places:
+            for place, presence in zip(places, label_by_label(ratings, labels), strict=False):
+                own = {group: partial(lambda group, place: in_group(group)[place], group, place) for group in groups}
+                plan = RowPlan(
+                    "nominal",
+                    Kappa(choice.estimator, "nominal"),
+                    choice.coefficient if choice.coefficient in CHANCE_MODELS else None,
+                )
+                self._add_comparisons(f"{name}: {show(labels[place])}", presence, own, [plan])
 
     def _add_comparisons(self, name: str, ratings: Ratings, groups: Mapping[str, Reader], plans: list[RowPlan]) -> None:
         notices = self.notices.setdefault(name, [])
@@ -125,7 +127,8 @@ class Draft:
     ) -> list[Notice]:
         if isinstance(plan.measure, Kappa) and plan.coefficient is None:
             plan = replace(plan, measure=replace(plan.measure, headline_only=True))
-        found = {group: _fitted(plan, view, read) for group, read in groups.items()}
+        with one_by_one("Groups", groups.items()) as each:
+            found = {group: _fitted(plan, view, read) for group, read in each}
         fits = {group: fit for group, fit in found.items() if isinstance(fit, Result)}
         if isinstance(measure := plan.measure, Kappa) and measure.estimator is None:
             fits = with_one_estimator(

@@ -45,7 +45,7 @@ class AgainstOthers:
 def against_others(store: Store, loss: Loss, wanted: Bools | None = None) -> AgainstOthers:
     """If only some raters are `wanted`, they are numbered anew."""
     wanted = np.ones(len(store.names), dtype=bool) if wanted is None else wanted
-    place, shape = np.cumsum(wanted) - 1, (np.count_nonzero(wanted), store.categories)
+    place, shape = np.cumsum(wanted) - 1, (int(wanted.sum()), store.categories)
     limits.require(math.prod(shape), limits.MARGIN_CELLS, "combinations of a rater and a distinct rating", _SMALLER_JOB)
     others = np.maximum(store.sizes - 1, 1)
     weights, (own, other) = store.frequency * (store.sizes > 1), np.zeros((2, math.prod(shape)))
@@ -88,7 +88,7 @@ def in_company(store: Store, wanted: Bools | None = None) -> Iterator[Company]:
     """Each rating of the `wanted` raters. The work for one is the lesser of the row's ratings and the categories."""
     size = store.categories
     chosen = [(block.codes < size) & (True if wanted is None else wanted[block.raters]) for block in store.blocks]
-    steps = sum(np.count_nonzero(own) * min(len(own), size) for own in chosen)
+    steps = sum(int(np.count_nonzero(own)) * min(len(own), size) for own in chosen)
     limits.require(5 * steps, limits.STEPS, "steps to compare each rater with the others", _SMALLER_JOB)
     numbers = np.arange(store.rows)
     with progress("Comparing raters", steps) as advance:
@@ -98,6 +98,7 @@ def in_company(store: Store, wanted: Bools | None = None) -> Iterator[Company]:
             for span in spans(len(cells), min(block.slots, size)):
                 column, slot = np.divmod(cells[span], block.slots)
                 code = block.codes[slot, column]
+                times: Ints
                 if counts is None:
                     others = block.codes.take(column, axis=1)
                     others, times, itself = np.minimum(others, size - 1), (others < size).view(np.uint8), slot

@@ -14,6 +14,7 @@ from agreekit.estimators.crossed import Cells, Crossed, Residuals, Solution
 from agreekit.estimators.likelihood import centred
 from agreekit.inference.delta import Statistic
 from agreekit.inference.mean_squares import ERROR, INTERACTION, RATER, SUBJECT
+from agreekit.progress import keep_alive, progress
 
 _STEP = 1e-3
 _ITERATIONS = 60
@@ -84,7 +85,8 @@ class Components:
     def _neighbours(self) -> list[tuple[Solution, Solution]]:
         steps = _STEP * np.eye(len(self.point))[self.free]
         at = _evaluator(self.model, self.names, self.floors)
-        return [(at(self.point + step), at(self.point - step)) for step in steps]
+        with progress("Standard errors of the variances"):
+            return [(at(self.point + step), at(self.point - step)) for step in steps]
 
     @cached_property
     def _moves(self) -> Floats:
@@ -101,8 +103,14 @@ class Components:
 
 
 def fit_components(cells: Cells, names: Sequence[str], restricted: bool) -> Components:
-    """Newton's method within bounds. Without REML the subjects' variance may be negative, as a covariance can."""
-    model = Crossed(cells, restricted)
+    """Without REML the subjects' variance may be negative, as a covariance can."""
+    with progress("Fitting the variances"):
+        return _maximise(Crossed(cells, restricted), names)
+
+
+def _maximise(model: Crossed, names: Sequence[str]) -> Components:
+    """Newton's method within bounds."""
+    cells, restricted = model.cells, model.restricted
     largest = {
         SUBJECT: cells.scores_by_row.max(),
         RATER: model.scores_by_rater.max(),
@@ -141,6 +149,7 @@ def fit_components(cells: Cells, names: Sequence[str], restricted: bool) -> Comp
 def _evaluator(model: Crossed, names: Sequence[str], floors: Floats) -> Callable[[Floats], Solution]:
     def at(point: Floats) -> Solution:
         ratios = np.where(point == np.log(floors), 0.0, np.exp(point) - floors)
+        keep_alive()
         return model.at(dict(zip(names, ratios.tolist(), strict=True)))
 
     return at

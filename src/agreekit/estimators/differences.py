@@ -121,7 +121,9 @@ def differences_from_sums(
     centres = [frequency @ one.means / size for one in (x, y)]
     own, other = (met * (one.means - centre) for one, centre in zip((x, y), centres, strict=True))
     apart = own - other
-    least_between, least_total = (TRUSTED * (frequency @ squares) / size for squares in (apart**2, own**2 + other**2))
+    least_between, least_total = (
+        TRUSTED * float(frequency @ squares) / size for squares in (apart**2, own**2 + other**2)
+    )
 
     def figures(sums: list[Floats]) -> tuple[Floats, Floats, Floats]:
         subjects = np.where(sums[0][0] < 3, np.nan, sums[0][0])

@@ -49,9 +49,8 @@ class IPW(Estimator):
             notices = _thin_set_warning(overlap)
         return Observed(kernel, disagreement, *own_margins(store, kernel), informative, notices)
 
-    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
-        disagreement = mean_over_sets(store, kernel)
-        return None if disagreement is None else observed_by_rater(kernel, disagreement, raters_margins(store, kernel))
+    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved]:
+        return observed_by_rater(kernel, mean_over_sets(store, kernel), raters_margins(store, kernel))
 
     def check_design(self, store: Store, g: int) -> None:
         overlap_of(store, g)

@@ -27,7 +27,7 @@ class Pairwise(Estimator):
             return IPW().fit(store, kernel)
         return pooled(store, kernel, store.sizes * (store.sizes - 1.0), None, by_rater=True)
 
-    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
+    def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved]:
         if kernel.g > 2:
             return IPW().from_sums(store, kernel)
         disagreement = mean_disagreement(store, kernel, store.sizes * (store.sizes - 1.0))

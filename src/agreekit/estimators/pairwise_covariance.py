@@ -9,6 +9,7 @@ from agreekit.errors import NotIdentifiedError
 from agreekit.inference.delta import Statistic
 from agreekit.inference.from_sums import MOST_TERMS, FromSums, side_by_side
 from agreekit.notices import Remedy
+from agreekit.progress import one_by_one
 from agreekit.text import quote
 
 
@@ -19,11 +20,12 @@ def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]
     codes, parts = store.grid(), list(spans(store.rows, min(items, 64)))
 
     shared, sums, products = np.zeros((3, items, items))
-    for rows in parts:
-        answered, values = _answers(codes[:, rows], scores)
-        shared += (answered * store.frequency[rows]) @ answered.T
-        sums += (values * store.frequency[rows]) @ answered.T
-        products += (values * store.frequency[rows]) @ values.T
+    with one_by_one("Comparing items", parts) as each:
+        for rows in each:
+            answered, values = _answers(codes[:, rows], scores)
+            shared += (answered * store.frequency[rows]) @ answered.T
+            sums += (values * store.frequency[rows]) @ answered.T
+            products += (values * store.frequency[rows]) @ values.T
     for first, second in np.argwhere(shared < 2)[-1:]:
         pair = " and ".join(dict.fromkeys(quote(store.names[item]) for item in (second, first)))
         raise NotIdentifiedError(f"Fewer than two subjects answered {pair}, so a covariance is unknown. {remedy}")
@@ -33,11 +35,12 @@ def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]
         def influence() -> Floats:
             rates, found = weights * store.subjects / shared, np.empty(store.rows)
             linear, constant = -2 * rates * means.T, rates * (means * means.T - covariance)
-            for rows in parts:
-                answered, values = _answers(codes[:, rows], scores)
-                found[rows] = (values * (rates @ values + linear @ answered) + answered * (constant @ answered)).sum(
-                    axis=0
-                )
+            with one_by_one("Standard errors", parts) as each:
+                for rows in each:
+                    answered, values = _answers(codes[:, rows], scores)
+                    found[rows] = (
+                        values * (rates @ values + linear @ answered) + answered * (constant @ answered)
+                    ).sum(axis=0)
             return found
 
         return Statistic.measured(float(np.vdot(weights, covariance)), influence)

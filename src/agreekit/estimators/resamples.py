@@ -1,13 +1,14 @@
 """What an estimator would observe in each of many resamples, from sums over the rows."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit.arrays import Floats, ratio
 from agreekit.data.combinatorics import rank, subsets
-from agreekit.data.sets import set_visits
+from agreekit.data.sets import set_visits, shared_subjects, sum_by_row, sum_by_set, sum_over_rated_sets
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
 from agreekit.estimators.base import subject_disagreement
@@ -36,14 +37,14 @@ def mean_disagreement(store: Store, kernel: Kernel, subject_weights: Floats) -> 
     return sums.then(lambda found: ratio(found[0], found[1], np.nan))
 
 
-def mean_over_sets(store: Store, kernel: Kernel) -> FromSums[Floats] | None:
+def mean_over_sets(store: Store, kernel: Kernel) -> FromSums[Floats]:
     """The disagreement when every set of g raters counts alike."""
     from scipy.sparse import csr_array
 
     if store.complete:
         return mean_disagreement(store, kernel, np.ones(store.rows))
     if kernel.g * set_visits(store, kernel.g) > MOST_TERMS:
-        return None
+        return _without_one_subject(store, kernel)
     raters, numbers, found = len(store.names), np.arange(store.rows), []
     for block in store.blocks:
         slots, rated = subsets(block.slots, kernel.g), block.codes < store.categories
@@ -55,6 +56,19 @@ def mean_over_sets(store: Store, kernel: Kernel) -> FromSums[Floats] | None:
     sets = math.comb(raters, kernel.g)
     by_set = (csr_array((terms, (row, number)), shape=(store.rows, sets)) for terms in (values, np.ones(len(row))))
     return FromSums(side_by_side(*by_set), lambda sums: ratio(sums[:, :sets], sums[:, sets:], np.nan).mean(axis=1))
+
+
+def _without_one_subject(store: Store, kernel: Kernel) -> FromSums[Floats]:
+    """The mean over sets, from what each subject's absence does to it. That takes no term for each set."""
+    g, shared = kernel.g, shared_subjects(store, kernel.g)
+    means, weights = sum_by_set(store, g, kernel.of) / shared, ratio(1 / len(shared), shared - 1)
+    change = sum_over_rated_sets(store, g, means * weights) - sum_by_row(store, g, kernel.of, weights)
+    is_needed = sum_over_rated_sets(store, g, (shared < 2).astype(float)) > 0.5
+
+    def disagreement(sums: Floats) -> Floats:
+        return np.where(store.total(is_needed) - sums[1] > 0.5, np.nan, means.mean() + store.total(change) - sums[0])
+
+    return replace(sums_of(change, is_needed.astype(float)).then(disagreement), suits_any_resample=False)
 
 
 def observed_by_rater(

@@ -1,7 +1,7 @@
 """Figures that depend on the subjects only through sums, so that many resamples take one matrix product."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -26,9 +26,11 @@ class FromSums(Generic[Figures]):
 
     terms: "csr_array"
     figures: Callable[[Floats], Figures]
+    # False where the figures hold only for the whole sample less one subject.
+    suits_any_resample: bool = True
 
     def then(self, further: Callable[[Figures], Further]) -> "FromSums[Further]":
-        return FromSums(self.terms, lambda sums: further(self.figures(sums)))
+        return FromSums(self.terms, lambda sums: further(self.figures(sums)), self.suits_any_resample)
 
     def among(self, rows: Bools) -> "FromSums[Figures]":
         """Sums over some rows as sums over all."""
@@ -36,7 +38,7 @@ class FromSums(Generic[Figures]):
 
         starts = self.terms.indptr[np.append(0, np.cumsum(rows))]
         spread = csr_array((self.terms.data, self.terms.indices, starts), shape=(len(rows), self.terms.shape[1]))
-        return FromSums(spread, self.figures)
+        return replace(self, terms=spread)
 
 
 def side_by_side(*terms: "Floats | csr_array") -> "csr_array":
@@ -51,6 +53,7 @@ def together(*parts: FromSums[Any]) -> FromSums[list[Any]]:
     return FromSums(
         side_by_side(*(part.terms for part in parts)),
         lambda sums: [part.figures(own) for part, own in zip(parts, np.split(sums, ends, axis=1), strict=True)],
+        all(part.suits_any_resample for part in parts),
     )
 
 

@@ -82,7 +82,7 @@ class Resampled:
 
 def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float]) -> dict[str, Resampled]:
     """Equal subjects are left out once and counted for all."""
-    units = _Units.of(sample, refit, list(estimate))
+    units = _Units.of(sample, refit, list(estimate), leaves_out_one=True)
     copies = units.copies
     remedy = Remedy("Use the default interval, or", method="bootstrap")
     limits.require(len(copies), limits.JACKKNIFE_FITS, "refits for the jackknife", "", remedy)
@@ -118,9 +118,10 @@ class _Units:
     holds: "csr_array | None"
     refit: Refit
     names: list[str]
+    lacks_one_subject: bool = False
 
     @classmethod
-    def of(cls, sample: Sample, refit: Refit, names: list[str]) -> "_Units":
+    def of(cls, sample: Sample, refit: Refit, names: list[str], leaves_out_one: bool = False) -> "_Units":
         stores = sample.ratings.stores
         merged_row: Ints = np.arange(stores[0].rows)
         frequency, clusters = stores[0].frequency, sample.cluster_codes
@@ -128,7 +129,7 @@ class _Units:
             merged, merged_row = stores[0].distinct()
             stores = (merged,)
         if clusters is None:
-            return cls(stores, stores[0].frequency, None, refit, names)
+            return cls(stores, stores[0].frequency, None, refit, names, leaves_out_one)
         from scipy.sparse import csr_array
 
         holds = csr_array((frequency, (clusters, merged_row)), shape=(round(sample.units), stores[0].rows))
@@ -138,7 +139,9 @@ class _Units:
     def _sums(self) -> FromSums[dict[str, Floats]] | None:
         """With a row of terms for each unit."""
         sums = self.refit.from_sums(self.stores)
-        return sums if sums is None or self.holds is None else replace(sums, terms=self.holds @ sums.terms)
+        if sums is None or not (sums.suits_any_resample or self.lacks_one_subject):
+            return None
+        return sums if self.holds is None else replace(sums, terms=self.holds @ sums.terms)
 
     def in_batches(self, total: int, values: Callable[[slice], Floats], cells_each: int) -> dict[str, Floats]:
         cells_each += _BATCH_CELLS if self._sums is None else self._sums.terms.shape[1]

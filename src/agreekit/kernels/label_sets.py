@@ -179,7 +179,7 @@ class _SetLoss(General):
         sets = self._sets
         members, sizes = sets.members[sets.order].astype(np.float32), sets.sizes[sets.order]
         distinct, kind = np.unique(sizes, return_inverse=True)
-        with progress("Comparing sets of labels", (len(sizes) ** 2 - len(sets.small) ** 2) / 2) as advance:
+        with progress("Comparing sets of labels", len(sizes) ** 2 - len(sets.small) ** 2) as advance:
             for size in np.unique(sizes[len(sets.small) :]).tolist():
                 start, stop = np.searchsorted(sizes, [size, size + 1]).tolist()
                 table = self._distance(distinct[:, None], np.array(size), np.arange(size + 1.0))
@@ -188,7 +188,7 @@ class _SetLoss(General):
                     common = (members[: span.stop] @ members[span].toarray().T).astype(np.intp)
                     common += kind[: span.stop, None] * (size + 1)
                     yield span, table.take(common, mode="clip")
-                    advance(common.size)
+                    advance(span.stop**2 - span.start**2)
 
     @cached_property
     def _kept_columns(self) -> list[tuple[slice, Floats]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from agreekit.arrays import Floats, Ints, ratio, spans
 from agreekit.kernels.base import RESOLUTION, Loss, ordered_pairs
+from agreekit.progress import progress
 
 
 @dataclass
@@ -132,8 +133,10 @@ class General(Loss):
     def apply(self, margins: Floats) -> Floats:
         codes = np.arange(self.categories)
         applied = np.empty_like(margins)
-        for span in spans(self.categories, self.categories, 1 << 18):
-            applied[:, span] = margins @ self.function(codes[span, None], codes).T
+        with progress("Working out chance agreement", self.categories) as advance:
+            for span in spans(self.categories, self.categories, 1 << 18):
+                advance(span.stop - span.start)
+                applied[:, span] = margins @ self.function(codes[span, None], codes).T
         return applied
 
     def squared(self) -> Loss:
@@ -177,7 +180,7 @@ class Ratio(General):
     @cached_property
     def _scaled(self) -> Floats:
         """Scaling by a power of two keeps the differences of close scores exact."""
-        return np.ldexp(self.scores, -np.frexp(self.scores[-1])[1])
+        return np.asarray(np.ldexp(self.scores, -np.frexp(self.scores[-1])[1]))
 
     @cached_property
     def _rule(self) -> tuple[Floats, Floats]:

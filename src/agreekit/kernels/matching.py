@@ -8,6 +8,7 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Bools, Floats, Ints, batches, runs
 from agreekit.data.marks import MarkTable
+from agreekit.progress import one_by_one
 
 # An overlap of exactly the threshold must match, whatever rounding did to the coordinates.
 _ROUNDING = 1e-12
@@ -51,18 +52,19 @@ def links_between(marks: MarkTable, first: Ints, second: Ints, iou: float) -> Li
     start, length = starts[axis, nodes] + axis * len(marks.cell), lengths[axis, nodes]
     limits.require(length.sum(), limits.OVERLAP_CHECKS, "checks for overlap", "Raise `iou`.")
     areas, found, total = (marks.high - marks.low).prod(axis=0), [], 0
-    for batch in batches(length, _CHECKS_AT_A_TIME):
-        left, place = runs(start[batch], length[batch])
-        left = left + batch.start
-        one, other = mark[left], orders.ravel()[place]
-        shared = np.ones(len(one))
-        for low, high in zip(marks.low, marks.high, strict=True):
-            shared *= np.maximum(np.minimum(high[one], high[other]) - np.maximum(low[one], low[other]), 0)
-        overlap = np.minimum(shared / (areas[one] + areas[other] - shared), 1)
-        enough = overlap >= iou * (1 - _ROUNDING)
-        found.append((left[enough], other[enough], overlap[enough]))
-        total += int(enough.sum())
-        limits.require(total, limits.MATCHED_OBJECTS, "or more pairs of objects that overlap", "Raise `iou`.")
+    with one_by_one("Matching objects", batches(length, _CHECKS_AT_A_TIME)) as each:
+        for batch in each:
+            left, place = runs(start[batch], length[batch])
+            left = left + batch.start
+            one, other = mark[left], orders.ravel()[place]
+            shared = np.ones(len(one))
+            for low, high in zip(marks.low, marks.high, strict=True):
+                shared *= np.maximum(np.minimum(high[one], high[other]) - np.maximum(low[one], low[other]), 0)
+            overlap = np.minimum(shared / (areas[one] + areas[other] - shared), 1)
+            enough = overlap >= iou * (1 - _ROUNDING)
+            found.append((left[enough], other[enough], overlap[enough]))
+            total += int(enough.sum())
+            limits.require(total, limits.MATCHED_OBJECTS, "or more pairs of objects that overlap", "Raise `iou`.")
     left, other, overlap = map(np.concatenate, zip(*found, strict=True))
     offsets = np.cumsum(marks.sizes[second]) - marks.sizes[second] - marks.starts[second]
     return Links(pair[left], left, other + offsets[pair[left]], marks.label[mark[left]], marks.label[other], overlap)
@@ -115,15 +117,16 @@ def best_matches(links: Links, labels: int) -> Links | None:
     weight = step * (step + own.same_label) + own.overlap + _TIE_BREAK * _by_labels(own, labels)
     order, sizes = np.argsort(tangle, kind="stable"), np.bincount(tangle)
     ends = np.concatenate([[0], np.cumsum(sizes)])
-    for batch in batches(sizes, _LINKS_AT_A_TIME):
-        part = order[ends[batch.start] : ends[batch.stop]]
-        rows, columns = left[part] - left[part].min(), right[part] - right[part].min()
-        gains = np.zeros((rows.max() + 1, columns.max() + 1))
-        gains[rows, columns] = weight[part]
-        partner = np.full(len(gains), -1)
-        chosen_rows, chosen_columns = linear_sum_assignment(gains, maximize=True)
-        partner[chosen_rows] = chosen_columns
-        kept[contested[part]] = partner[rows] == columns
+    with one_by_one("Matching objects", batches(sizes, _LINKS_AT_A_TIME)) as each:
+        for batch in each:
+            part = order[ends[batch.start] : ends[batch.stop]]
+            rows, columns = left[part] - left[part].min(), right[part] - right[part].min()
+            gains = np.zeros((rows.max() + 1, columns.max() + 1))
+            gains[rows, columns] = weight[part]
+            partner = np.full(len(gains), -1)
+            chosen_rows, chosen_columns = linear_sum_assignment(gains, maximize=True)
+            partner[chosen_rows] = chosen_columns
+            kept[contested[part]] = partner[rows] == columns
     return links.take(kept)
 
 

@@ -15,6 +15,7 @@ from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.gwise import Frechet, Hubert, Median, Mode
 from agreekit.kernels.losses import General, Linear, Nominal, Quadratic, Ratio
 from agreekit.notices import Remedy
+from agreekit.progress import one_by_one
 from agreekit.text import quote, unknown
 
 Weight = Any
@@ -153,7 +154,8 @@ def _tabulated(weight: Weight, scale: Scale) -> Floats:
     require_tabulable(scale)
     if callable(weight):
         labels = scale.labels.tolist()
-        entries = [[weight(a, b) for b in labels] for a in labels]
+        with one_by_one("Comparing ratings", labels) as each:
+            entries = [[weight(a, b) for b in labels] for a in each]
     elif isinstance(weight, LabelledMatrix):
         entries = weight.entries[np.ix_(*weight.places(scale))].tolist()
     elif hasattr(weight, "loc") and (places := _labelled_places(weight, scale)) is not None:

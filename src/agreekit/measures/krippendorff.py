@@ -268,12 +268,12 @@ def _ordinal_from_sums(store: Store) -> FromSums[dict[str, Floats]] | None:
     row, after = np.repeat(np.arange(store.rows), held), np.arange(1, counts.nnz + 1)
     first, second = runs(after, counts.indptr[row + 1] - after)
     keys = counts.indices[first].astype(np.int64) * store.categories + counts.indices[second]
-    (keys, cell), row = renumber(keys, store.categories**2), row[first]
-    lower, higher = np.divmod(keys, store.categories)
+    (used, cell), row = renumber(keys, store.categories**2), row[first]
+    lower, higher = np.divmod(used, store.categories)
     coincidences = 2 * counts.data[first] * counts.data[second] / (store.sizes[row] - 1)
 
     def alphas(sums: Floats) -> dict[str, Floats]:
-        table, totals = np.split(sums, [len(keys)], axis=1)
+        table, totals = np.split(sums, [len(used)], axis=1)
         ranks, ratings = _mid_ranks(totals), totals.sum(axis=1)
         # Less than one rating is what rounding left of none.
         ratings[ratings < 1] = np.nan
@@ -282,7 +282,7 @@ def _ordinal_from_sums(store: Store) -> FromSums[dict[str, Floats]] | None:
         by_chance = 2 * np.einsum("sc,sc,sc->s", totals, ranks, ranks) / ratings
         return _alpha_each(np.einsum("sp,sp,sp->s", table, apart, apart) / ratings, by_chance, ratings, TRUSTED)
 
-    table = csr_array((coincidences, (row, cell)), shape=(store.rows, len(keys)))
+    table = csr_array((coincidences, (row, cell)), shape=(store.rows, len(used)))
     return FromSums(side_by_side(table, counts.multiply(_pairable(store.sizes)[:, None])), alphas)
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -125,7 +125,7 @@ class ObjectsModel(Model):
         holds = csr_array((pairs.weight, (pairs.row, matches.places(pairs))), shape=(store.rows, len(matches.keys)))
         objects = holds @ matches.marks.sizes[np.stack(np.divmod(matches.keys, len(matches.marks.sizes)))].sum(axis=0)
         matched = holds @ matches.per_pair(found)
-        ratios = {
+        ratios: dict[str, tuple[Any, Any]] = {
             F1: (2 * (holds @ matches.per_pair(matches.labelled)), objects),
             UNLABELLED: (2 * matched, objects),
             LABEL_KAPPA: (holds @ matches.per_pair(found, (~found.same_label).astype(float)), matched),

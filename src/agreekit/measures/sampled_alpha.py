@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agreekit import limits
-from agreekit.arrays import Array, Floats, Ints, ratio, renumber
+from agreekit.arrays import Array, Floats, Ints, ratio, renumber, spans
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
@@ -19,6 +19,7 @@ from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, p
 from agreekit.inference.sample import Sample
 from agreekit.measures.base import Measured, Method, Model
 from agreekit.notices import note
+from agreekit.progress import one_by_one
 from agreekit.text import count
 
 _CHANCE_PAIRS = 500_000
@@ -58,7 +59,8 @@ def _distances(distance: Distance, labels: Array, pairs: Ints) -> Floats:
     """With the checks that a whole table gets, as far as some of its entries allow."""
 
     def between(first: Ints, second: Ints) -> Floats:
-        found = list(map(distance, labels[first], labels[second]))
+        with one_by_one("Comparing ratings", list(spans(len(first), cells=_CHECKED_PAIRS))) as each:
+            found = [value for span in each for value in map(distance, labels[first[span]], labels[second[span]])]
         try:
             values = np.array(found, dtype=float).reshape(len(found))
         except (TypeError, ValueError):
