@@ -119,6 +119,6 @@ def name_only_raters(names: Sequence[str]) -> bool:
     return all(is_rater) and len(set(map(family, names))) == 1
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def is_made_up(name: str) -> bool:
     return bool(re.fullmatch(r"(column|col|unnamed|var|field|v|x)( \d+)+|", " ".join(tokens(name))))

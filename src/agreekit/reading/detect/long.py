@@ -93,15 +93,13 @@ class _Roles:
                 or self.view.layout.subject is not None
                 or suggests(self.subject.name, "id", "thing", "person")
             )
+        if not (self.keys.is_crossed or self.worded):
+            return False
         apart = [all(unlike(key, column) for column in self.rated.columns[:4]) for key in (self.subject, self.rater)]
         names_subjects = suggests(self.subject.name, "id", "thing", "person")
         if self.keys.is_crossed:
             return any(apart) or self.worded or self.keys.chance * self.tried < 0.05
-        return (
-            self.worded
-            and (any(apart) or suggests(self.subject.name, "id"))
-            and (self.keys.is_unique or names_subjects)
-        )
+        return (any(apart) or suggests(self.subject.name, "id")) and (self.keys.is_unique or names_subjects)
 
 
 def long_readings(view: View) -> list[Reading]:
@@ -113,7 +111,9 @@ def long_readings(view: View) -> list[Reading]:
         and (layout.duplicates != "error" or len(view.table.select(layout.rating)) == len(view.free))
     ):
         return [view.reading("long", "a row per rating", {}, {}, {})]
-    every = [roles for roles in _assignments(view) if roles.rated.columns and not roles.has_a_rater_for_a_key]
+    # Finding the ratings under each assignment is slow among thousands of columns, so the hopeless ones go first.
+    every = [roles for roles in _assignments(view) if roles.worded or len(view.free) <= _FEW_COLUMNS or roles.supported]
+    every = [roles for roles in every if roles.rated.columns and not roles.has_a_rater_for_a_key]
     supported = [roles for roles in every if roles.supported]
     every = (
         supported
