@@ -13,6 +13,7 @@ from agreekit.reading.columns import Column
 from agreekit.records import record
 
 _MOST_PAIRS = 4000
+_NUMBERS = (float, int, np.number)
 
 
 @record
@@ -25,25 +26,24 @@ class Cells:
     @classmethod
     def of(cls, *columns: Column) -> "Cells":
         """The columns one below the other."""
-        keys = [
-            np.array([*(hash(repr(_key(label))) for label in column.labels.tolist()), -1])[column.codes]
-            for column in columns
-        ]
+        keys = [_keys(column.labels).take(column.codes) for column in columns]
         return cls(np.concatenate(keys), np.concatenate([column.values() for column in columns]))
 
     def take(self, rows: Ints | slice) -> "Cells":
         return Cells(self.keys[rows], self.numbers[rows])
 
 
-def _key(label: object) -> object:
-    key = loose_key(label)
-    return (
-        sorted(map(str, key)) if isinstance(key, frozenset | tuple) else key if isinstance(key, str) else _number(key)
-    )
-
-
-def _number(key: object) -> object:
-    return float(key) if isinstance(key, int | float | np.number) and abs(key) < 2**53 else key  # type: ignore[operator]
+def _keys(labels: Array) -> Ints:
+    """A number's key is its bits, and that of any other label a hash. Last comes the key of a gap."""
+    if labels.dtype != object:
+        return np.concatenate(((labels.astype(float) + 0.0).view(np.int64), (-1,)))
+    found = list(map(loose_key, labels.tolist()))
+    numbers = np.array([key if isinstance(key, _NUMBERS) and abs(key) < 2**53 else np.nan for key in found], float)
+    keys = _keys(numbers)
+    for place in np.flatnonzero(np.isnan(numbers)).tolist():
+        key = found[place]
+        keys[place] = hash(repr(sorted(map(str, key)) if isinstance(key, frozenset | tuple) else key))
+    return keys
 
 
 @record

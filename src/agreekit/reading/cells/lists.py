@@ -5,6 +5,7 @@ import json
 import operator
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -13,8 +14,10 @@ import numpy as np
 from agreekit.data.labels import Fields, Listed
 from agreekit.reading.columns import SEVERAL, Column
 from agreekit.reading.formats.frames import column_of
+from agreekit.reading.values import plain
 
 _LONGEST_LITERAL = 100_000
+_LONGEST_REMEMBERED = 200
 
 
 def members(label: Any) -> Iterable[Any]:
@@ -49,12 +52,27 @@ def with_lists(column: Column) -> Column:
 
 
 def _listed(label: Any) -> Any:
-    value = dict(label) if isinstance(label, Fields) else label
-    if isinstance(label, str) and label[:1] + label[-1:] in ("[]", "{}") and len(label) < _LONGEST_LITERAL:
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                value = parse(label)
-                break
+    if isinstance(label, str):
+        if label[:1] + label[-1:] not in ("[]", "{}") or len(label) >= _LONGEST_LITERAL:
+            return label
+        return _remembered(label) if len(label) < _LONGEST_REMEMBERED else _parsed(label)
+    return _choices_in(dict(label), label) if isinstance(label, Fields) else label
+
+
+def _parsed(text: str) -> Any:
+    value: Any = text
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            value = parse(text)
+            break
+    return plain(_choices_in(value, value))
+
+
+# Raters share most of their lists, and detection has seen them before they are read.
+_remembered = lru_cache(maxsize=1 << 16)(_parsed)
+
+
+def _choices_in(value: Any, otherwise: Any) -> Any:
     if isinstance(value, dict) and list(value) == ["choices"] and isinstance(value["choices"], list | Listed):
         return frozenset(map(str, value["choices"]))
-    return label if isinstance(label, Fields) else value
+    return otherwise

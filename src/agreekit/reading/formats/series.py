@@ -67,7 +67,7 @@ def from_series(name: str, series: Any) -> Column:
         if native.dtype.name in ("str", "string"):
             codes, texts = native.array.factorize()
             return coded_column(name, np.where(codes < 0, len(texts), codes), texts.to_numpy(dtype=object).tolist())
-    if kind == nw.String and series.implementation.is_polars():
+    if kind == nw.String and series.implementation.is_polars() and len(series) > _MANY_VALUES:
         return text_column(name, native)
     if kind == nw.String and series.implementation.is_pyarrow():
         whole = native.cast("large_string").combine_chunks().dictionary_encode()
