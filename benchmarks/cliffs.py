@@ -3,7 +3,7 @@
 python benchmarks/cliffs.py [PATTERN]     # only the cases whose name matches this regular expression
 
 Each case grows along its subjects, raters and categories in turn. The cases whose time grows most come first. Time is
-the processor's, and memory the peak that tracemalloc sees, which leaves out what Polars holds.
+the processor's, and memory the peak that tracemalloc sees, which leaves out what Polars holds. It needs Linux or macOS.
 """
 
 import math
@@ -33,6 +33,7 @@ def give_up(*_):
 def seconds(make, job, size, runs=1):
     """The least of some runs. NaN if agreekit refuses the input, and infinite past `MOST_SECONDS`."""
     data, times = make(**size), []
+    signal.signal(signal.SIGALRM, give_up)
     try:
         for _ in range(runs):
             signal.alarm(MOST_SECONDS)
@@ -78,18 +79,23 @@ def measured(make, job):
     return size["subjects"], small, usual, *growth, memory
 
 
-def in_words(figure):
-    return "stops" if math.isnan(figure) else f"over {MOST_SECONDS} s" if math.isinf(figure) else f"{figure:.1f}"
+def in_words(figure, decimals=1):
+    return (
+        "stops" if math.isnan(figure) else f"over {MOST_SECONDS} s" if math.isinf(figure) else f"{figure:.{decimals}f}"
+    )
 
 
 def steepest(found):
     return max((growth for growth in found[3:] if not math.isnan(growth)), default=0)
 
 
+def chosen(cases):
+    return {name: case for name, case in cases.items() if re.search("".join(sys.argv[1:]), name)}
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGALRM, give_up)
-    found = {name: measured(*case) for name, case in CASES.items() if re.search("".join(sys.argv[1:]), name)}
+    found = {name: measured(*case) for name, case in chosen(CASES).items()}
     axes = (f"10 x {axis}" for axis in SMALL)
     print_header("Case", "Usual subjects", "Small, ms", "Usual, ms", *axes, "Memory at 10 x subjects")
     for name in sorted(found, key=lambda name: -steepest(found[name])):

@@ -28,8 +28,10 @@ def rater_table(headline: Headline) -> Table:
     store, scale, loss = setting.ratings.store, setting.ratings.scale, setting.kernel.loss
     if store.raters is None:
         return Table(("rater", "ratings", "compared", "kappa", "lower", "upper", "change_without"), [])
+    clusters = headline.fit.evidence.sample.cluster_codes
+    store = store.compacted()[0] if clusters is None else store
     found, totals = against_others(store, loss), tally(store, store.frequency, by_rater=True)
-    points = _points(found, store, loss, headline.fit.evidence.sample.cluster_codes, setting.measurements)
+    points = _points(found, store, loss, clusters, setting.measurements)
     kappas = np.array([point.estimate for point in points])
     lower, upper = np.array([interval_by_rule(setting.default_interval, point, headline.level) for point in points]).T
     without = (

@@ -170,13 +170,14 @@ class Crossed:
         sums = sums.reshape(self._side, -1)
         counts, totals, squares = weights @ self._powers
         information, scores = sums[:-1, :-1], sums[-1, :-1] + totals
-        information[np.diag_indices_from(information)] += counts
+        diagonal = np.einsum("rr->r", information)
+        diagonal += counts
         residual, free = sums[-1, -1] + squares.sum() + self._within, self.cells.scores - self.restricted
         deviance = float(self._subjects @ log_determinants)
         if self.restricted:
             spread, common = ratios.get(RATER, 0.0), information.sum(axis=1)
             information *= spread
-            information[np.diag_indices_from(information)] += 1
+            diagonal += 1
             factor = cho_factor(information.T, overwrite_a=True, check_finite=False)
             on_common, on_scores = cho_solve(factor, np.stack([common, scores], axis=1), check_finite=False).T
             mean = on_scores.sum() / on_common.sum()
@@ -185,7 +186,7 @@ class Crossed:
             deviance += 2 * np.log(factor[0].diagonal()).sum() + math.log(on_common.sum())
         else:
             # A resample may lack a rater, whose mean is then of no concern.
-            information[np.diag_indices_from(information)] += counts == 0
+            diagonal += counts == 0
             factor = cho_factor(information, check_finite=False)
             means = cho_solve(factor, scores, check_finite=False)
             residual -= scores @ means
