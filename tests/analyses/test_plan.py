@@ -84,3 +84,8 @@ def test_copies_in_a_cluster_add_no_power():
     x = ak.simulate.guess_or_know(400, 2, 2, skill=0.8, seed=0)
     copied = ak.kappa(np.repeat(x, 3, axis=0), cluster=np.arange(1200) // 3)
     assert ak.plan(copied, null=0.45).clusters == pytest.approx(ak.plan(x, null=0.45).subjects, rel=0.05)
+
+
+def test_a_pilot_of_many_numeric_codes_is_planned_for_kappa():
+    pilot = ak.simulate.guess_or_know(200, 2, 25)
+    assert ak.plan(pilot, width=0.2).subjects == ak.plan(pilot, width=0.2, weight="nominal").subjects

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agreekit import limits
+from agreekit.analyses.diagnose_measurements import are_measurements
 from agreekit.analyses.plan_icc import IccPrecision
 from agreekit.analyses.plan_precision import Precision, assumed
 from agreekit.chance import coefficient_called
@@ -260,7 +261,7 @@ def _fit_pilot(data: Any, coefficient: str | None, options: dict[str, Any]) -> R
     if given <= {"categories", "values", "cluster"} and (coefficient is None or coefficient in FORMS):
         data = as_ratings(data, options.get("cluster"))
         options = {name: options[name] for name in given - {"cluster"}}
-        if coefficient or (data.scale.kind == "measurement" and data.features is None and not options):
+        if coefficient or (are_measurements(data) and not options):
             return fit_icc(data, **options)
     return kappas.kappa(data, **options)
 
