@@ -158,3 +158,9 @@ def test_rows_within_raters_are_not_said_to_hold_for_other_raters(run, write):
     text = path.with_suffix(".md").read_text(encoding="utf-8")
     assert "these raters only" in text
     assert text.count("variance between raters added") == 1
+
+
+def test_kendalls_w_is_named_with_its_own_interval():
+    (published,) = ak.table(ak.simulate.latent_normal(30, 3), coefficient="Kendall").to_report().published
+    assert "Kendall's W [a]" in published.rows[0]
+    assert any("logit" in line and "Fisher" not in line for line in published.footnotes)

@@ -24,9 +24,10 @@ _NAMES = {
     "alpha": "Krippendorff's alpha",
 }
 _FOR_TWO = {"Conger": "Cohen's kappa", "Fleiss": "Scott's pi"}
-_ICC_NAMES = {"within": "ICC(within)", "between": "ICC(between)"}
+_UNWEIGHTED_NAMES = {"within": "ICC(within)", "between": "ICC(between)", "W": "Kendall's W"}
 _MEANINGS = {
     "F1": "the share of one rater's objects that another also marked with the same label, not corrected for chance",
+    "Kendall's W": "the coefficient of concordance between the raters' rankings, corrected for ties",
     "ICC(within)": "the intraclass correlation of two ratings by the same rater, from a model of all sessions",
     "ICC(between)": "the intraclass correlation of ratings by different raters, from a model of all sessions",
     "Conger's kappa": "Cohen's kappa extended to more than two raters",
@@ -47,7 +48,7 @@ def coefficient_name(row: Row, fit: Result | None = None) -> str:
     key = row.coefficient or ""
     # Within raters, it is a rater's sessions that are compared.
     compared = row.raters if fit is None else fit.raters
-    name = (_FOR_TWO if compared == 2 else {}).get(key) or _NAMES.get(key) or _ICC_NAMES.get(key, key)
+    name = (_FOR_TWO if compared == 2 else {}).get(key) or _NAMES.get(key) or _UNWEIGHTED_NAMES.get(key, key)
     if key == "F1":
         return f"F1, {row.weight}"
     if row.weight in (None, "nominal") or key not in _NAMES:
@@ -95,6 +96,8 @@ def _method(row: Row, fit: Result | None, generalize: bool) -> str:
             how = f", by {estimator.in_words}, which assumes {estimator.assumption}"
         sentences.append(f"Subjects with missing ratings were kept{how}")
     rule = _INTERVALS.get(fit.default_interval, f"{fit.default_interval} interval")
+    if row.coefficient == "W":
+        rule = rule.replace("Fisher's intraclass transform", "the logit scale")
     rule += ", with the variance between raters added" * (generalize and fit.default_interval != NORMAL)
     sentences.append(f"CI: {rule}{', allowing for clusters of subjects' if fit.clusters else ''}")
     return ". ".join(sentences) + "."

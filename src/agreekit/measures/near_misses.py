@@ -43,7 +43,7 @@ def taken_as_codes(ratings: Ratings, for_measurements: Remedy, *others: Remedy) 
     if not _behave_as_codes(ratings, found):
         raise AgreementError(
             f"The ratings are {numbers}, which look like measurements or grades, and not like codes. Say how to "
-            "compare them.",
+            "compare them. For measurements, `icc()` gives the usual coefficient.",
             for_measurements,
             *others,
             code="may-be-measurements",
