@@ -31,6 +31,15 @@ class Table:
     # Sentences to print under the table. One that a cell points to is a `figures.Marked`, as is that cell.
     footnotes: tuple[str, ...] = ()
 
+    @classmethod
+    def stacked(cls, parts: Sequence[tuple[Mapping[str, Any], "Table"]]) -> "Table":
+        """Tables one below the other. Each comes with the cells that stand in front of each of its rows."""
+        records = [{**front, **record} for front, table in parts for record in table.records()]
+        columns = tuple(dict.fromkeys(column for front, table in parts for column in (*front, *table.columns)))
+        footnotes = tuple(dict.fromkeys(line for _, table in parts for line in table.footnotes))
+        rows = [[record.get(column) for column in columns] for record in records]
+        return cls(columns, rows, parts[0][1].title, footnotes=footnotes)
+
     @property
     def left_out(self) -> int:
         return (self.total or len(self.rows)) - len(self.rows)

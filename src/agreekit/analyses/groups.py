@@ -73,13 +73,12 @@ def _shown_first(report: Report) -> Table:
 def _stacked(parts: Sequence[tuple[str, Exportable | None, Table]]) -> Table:
     # A cross table has a column for each label.
     group = "(group)" if any("group" in table.columns for *_, table in parts) else "group"
-    records = [
-        {group: name, **({"subjects": result.compared_subjects} if isinstance(result, Result) else {}), **record}
-        for name, result, table in parts
-        for record in table.records()
-    ]
-    columns = tuple(dict.fromkeys(column for record in records for column in record))
-    return Table(columns, [[record.get(column) for column in columns] for record in records])
+    return Table.stacked(
+        [
+            ({group: name} | ({"subjects": result.compared_subjects} if isinstance(result, Result) else {}), table)
+            for name, result, table in parts
+        ]
+    )
 
 
 def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], **options: Any) -> Grouped:

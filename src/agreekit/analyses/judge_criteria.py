@@ -73,11 +73,7 @@ def _merged(versions: Mapping[str, list[str]], criteria: int) -> str:
 
 
 def _stacked(parts: list[tuple[str, Table]]) -> Table:
-    records = [{"criterion": name, **record} for name, table in parts for record in table.records()]
-    columns = ("criterion", *dict.fromkeys(column for _, table in parts for column in table.columns))
-    footnotes = tuple(dict.fromkeys(line for _, table in parts for line in table.footnotes))
-    rows = [[record.get(column) for column in columns] for record in records]
-    return Table(columns, rows, parts[0][1].title, footnotes=footnotes)
+    return Table.stacked([({"criterion": name}, table) for name, table in parts])
 
 
 def each_criterion(
