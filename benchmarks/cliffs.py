@@ -40,7 +40,7 @@ def seconds(make, job, size, runs=1):
             start = time.process_time()
             job(data)
             times.append(time.process_time() - start)
-            if sum(times) > 1:
+            if sum(times) > 3:
                 break
     except ak.AgreementError:
         return math.nan
@@ -74,7 +74,7 @@ def measured(make, job):
     small = seconds(make, job, SMALL, runs=2)
     size = usual_size(make, job, small)
     usual, larger = seconds(make, job, size, runs=3), [size | {axis: 10 * size[axis]} for axis in size]
-    growth = [seconds(make, job, one, runs=2 if one is larger[0] else 1) / usual for one in larger]
+    growth = [seconds(make, job, one, runs=3 if one is larger[0] else 1) / usual for one in larger]
     memory = peak(make, job, larger[0]) / peak(make, job, size) if math.isfinite(growth[0]) else math.nan
     return size["subjects"], small, usual, *growth, memory
 

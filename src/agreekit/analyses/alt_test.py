@@ -11,9 +11,10 @@ import numpy as np
 
 from agreekit.analyses.judge_criteria import ByCriterion, each_criterion
 from agreekit.analyses.judge_panel import LEAST_ANSWERED, roles
-from agreekit.arrays import Bools, Floats, Ints, renumber
+from agreekit.arrays import Array, Floats, Ints, renumber
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
+from agreekit.data.store import Store
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
@@ -169,7 +170,9 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
     if score == "accuracy" and scale.kind == "measurement" and scale.stated_kind is not None:
         raise AgreementError("Measurements seldom match exactly.", Remedy("Compare them with", score="rmse"))
     scores = scale.scores("The root mean square difference") if score == "rmse" else None
-    against_panel = partial(_against_panel, ratings, members, scores, epsilon)
+    if (clusters := ratings.identity.clusters) is None:
+        store = store.compacted()[0]
+    against_panel = partial(_against_panel, store.with_raters(members), clusters, scores, epsilon)
     row, rater, code = store.entries()
     found = {}
     with one_by_one("Candidates", np.flatnonzero(candidates)) as places:
@@ -205,12 +208,11 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
 
 
 def _against_panel(
-    ratings: Ratings, members: Bools, scores: Floats | None, epsilon: float, answers: Ints
+    panel: Store, clusters: Array | None, scores: Floats | None, epsilon: float, answers: Ints
 ) -> Alternative:
     """`answers` has the candidate's code for each row, or -1."""
     from scipy.stats import false_discovery_control
 
-    panel, clusters = ratings.store.with_raters(members), ratings.identity.clusters
     asked = panel.sizes > 1
     shared = asked & (answers >= 0)
     row, rater, code = panel.take(shared).entries() if shared.any() else np.zeros((3, 0), int)

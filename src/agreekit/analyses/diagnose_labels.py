@@ -37,7 +37,7 @@ def category_tables(headline: Headline) -> tuple[Table, Table]:
     totals = tally(store, store.frequency, by_rater=False)[0] @ members
     codes = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(totals))])
     labels, held = [show(names[code]) for code in codes], members[:, codes]
-    meetings, disagreements, by_chance = _meetings(store, held)
+    meetings, disagreements, by_chance = _meetings(store.compacted()[0], held)
     # Shrunk towards the overall ratio, so that two rare categories that met once do not lead.
     prior = _PRIOR_MEETINGS * ratio(meetings.sum(), by_chance.sum())
     confusion = (meetings + prior) / (by_chance + _PRIOR_MEETINGS) * (meetings > 0)

@@ -43,6 +43,8 @@ def rater_spread(sample: Sample, refit: Refit, names: list[str]) -> RaterSpread:
             _THESE_RATERS,
             code="too-few-raters",
         )
+    if len(stores) == 1:
+        stores = (stores[0].compacted()[0],)
     found = refit.without_each_rater(stores)
     if found is None:
         limits.require(raters, limits.RATER_FITS, "refits, one without each rater", "", _THESE_RATERS)
