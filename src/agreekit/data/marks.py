@@ -1,6 +1,5 @@
 """Spans and boxes, checked and laid out as arrays."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -19,6 +18,7 @@ from agreekit.text import count, quote, show
 
 MARKS = ("spans", "boxes")
 _SEQUENCE = (list, tuple, np.ndarray)
+_COLLECTION = (*_SEQUENCE, set, frozenset)
 _FORMS = "(start, end, label) for spans or (left, top, right, bottom, label) for boxes"
 
 
@@ -38,7 +38,7 @@ def as_marks(cell: Any) -> Marks:
     """What is no mark is kept as a mark of one field, so that `MarkTable` can name its subject."""
     if isinstance(cell, Marks):
         return cell
-    if not isinstance(cell, (*_SEQUENCE, set, frozenset)) or isinstance(cell, Mapping):
+    if not isinstance(cell, _COLLECTION):
         return Marks([(cell,)])
     return Marks(tuple(mark) if isinstance(mark, _SEQUENCE) else (mark,) for mark in cell)
 

@@ -185,6 +185,7 @@ def as_study(data: Any, by: Sequence[str] = ()) -> Study:
     return data if isinstance(data, Study) else grouped_study(data, NO_OPTIONS, by) if by else read_study(data)
 
 
+@collector_paused()
 def from_table(
     table: Any, expected: Expected = NOTHING_EXPECTED, cluster: Any = None, **options: Any
 ) -> Ratings | LazyRatings:
@@ -201,8 +202,7 @@ def from_table(
         ratings = from_array(*found, from_index=blocks.is_pandas(table))
     else:
         layout = NO_OPTIONS.adding(cluster=column, lazy=True if as_lazy(table) is not None else None, **options)
-        with collector_paused():
-            ratings = study_from(table, layout, expected).single()
+        ratings = study_from(table, layout, expected).single()
     return ratings if cluster is column else with_clusters(ratings, cluster, table)
 
 
@@ -217,6 +217,7 @@ def _array_with_names(table: Any) -> tuple[Array, tuple[str, ...]] | None:
     return (array, names) if (array[:-1] == array[-1]).any(axis=0).all() else None
 
 
+@collector_paused()
 def from_objects(table: Any, convert: Callable[[Any], Any], cluster: Any = None, kind: str | None = None) -> Ratings:
     """Ratings from a table in memory whose cells are objects. Each label is what `convert` makes of a cell."""
     packed, options = held(table, convert)

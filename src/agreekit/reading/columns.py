@@ -185,7 +185,7 @@ def object_column(name: str, cells: Sequence[Any]) -> Column:
         return _numbered(name, cells)
     except TypeError:
         # Lists, sets and dicts cannot be looked up as they are.
-        return _numbered(name, [plain(cell) for cell in cells])
+        return _numbered(name, [frozenset(cell) if type(cell) is set else plain(cell) for cell in cells])
 
 
 def _numbered(name: str, cells: Sequence[Any]) -> Column:

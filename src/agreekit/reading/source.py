@@ -141,7 +141,7 @@ class Source:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """JSON and very wide tables make many objects and no cycles, and searching them for cycles would take long."""
+    """JSON, lists in cells and very wide tables make many objects and no cycles, and a search for any takes long."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

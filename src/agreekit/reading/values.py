@@ -21,6 +21,8 @@ def is_too_long_for_float(value: Any) -> bool:
 
 def plain(value: Any, depth: int = 0) -> Any:
     """A value in Python's own types, and None for every kind of gap."""
+    if type(value) is int and abs(value) <= EXACT_IN_FLOAT:
+        return value
     if type(value) in (set, frozenset) and depth < _DEEPEST:
         return frozenset([plain(member, depth + 1) for member in value])
     if isinstance(value, str):
