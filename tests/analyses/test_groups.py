@@ -183,3 +183,21 @@ def test_limits_of_different_pairs_are_named_and_not_tested():
     found = ak.by_group(ak.bland_altman, table, "site")
     assert found.test is None
     assert "r1 minus r3" in " ".join(found.notes)
+
+
+def sites_with_gaps(groups, dropped):
+    """Gaps at random, but in the first site the third rater also skips some of the first rater's ones."""
+    x = ak.simulate.missing_completely_at_random(ak.simulate.guess_or_know(200 * groups, 3, 2), 0.1)
+    x[:200] = ak.simulate.guess_or_know(200, 3, 2)
+    x[np.flatnonzero(x[:200, 0] == 1)[:dropped], 2] = np.nan
+    x[np.flatnonzero(x[:200, 0] == 2)[:5], 2] = np.nan
+    return {f"rater{place + 1}": x[:, place] for place in range(3)} | {"site": np.repeat(np.arange(groups), 200)}
+
+
+@pytest.mark.parametrize(
+    ("groups", "dropped", "estimator"), [(3, 21, "cat_fiml"), (80, 21, "ipw"), (80, 60, "cat_fiml")]
+)
+def test_among_many_groups_only_a_clear_finding_changes_the_estimator_of_all(groups, dropped, estimator):
+    found = ak.by_group(ak.kappa, sites_with_gaps(groups, dropped), "site")
+    assert {fit.estimator for fit in found.groups.values()} == {estimator}
+    assert ("gaps-follow-ratings" in {notice.code for notice in found.groups["0"].notices}) == (estimator == "ipw")

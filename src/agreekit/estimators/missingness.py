@@ -36,6 +36,8 @@ class Gaps:
     # Says whose ratings the gaps follow, if they do.
     selection: str | None = None
     refusal: NotIdentifiedError | None = None
+    # Of the test behind `selection`.
+    p_value: float = math.nan
 
 
 def check_gaps(
@@ -88,7 +90,7 @@ def check_gaps(
     if selection is not None and (dependence is None or refusal is None or selection.chi_square > dependence.score**2):
         cause = f"How many others rated a subject depends on the rating that {quote(selection.rater)} gave it."
         sentence = f"{cause} So ratings are not missing completely at random, and this result may be biased."
-        return Gaps((warning("gaps-follow-ratings", sentence, *remedies),), cause, refusal)
+        return Gaps((warning("gaps-follow-ratings", sentence, *remedies),), cause, refusal, selection.p_value)
     assert dependence is not None
     sentence = (
         f"Subjects with more ratings disagree {'more' if dependence.score > 0 else 'less'} than the others (p "

@@ -23,6 +23,8 @@ class Selection:
 
     rater: str
     chi_square: float
+    # Allowing for the number of raters tested.
+    p_value: float = 0.0
     # The code of a label whose subjects nobody else rated, and how many those are.
     unchecked: tuple[int, float] | None = None
 
@@ -61,10 +63,10 @@ def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
     from scipy.special import fdtrc
 
     p_values = fdtrc(between[large], within[large], chi_square[large] / between[large])
-    if p_values.min() * testable.sum() * (1 if scores is None else 2) >= _SUSPICIOUS:
+    if (p_value := float(p_values.min() * testable.sum() * (1 if scores is None else 2))) >= _SUSPICIOUS:
         return None
     rater = large[np.lexsort((-chi_square[large], p_values))[0]]
-    return Selection(whole.names[rater], float(chi_square[rater]))
+    return Selection(whole.names[rater], float(chi_square[rater]), p_value)
 
 
 @record
@@ -213,4 +215,4 @@ def _unchecked(given: _Given) -> Selection | None:
     if log_p[worst] >= np.log(min(_CERTAIN, _SUSPICIOUS / np.count_nonzero(times))):
         return None
     label = int(given.cell_code[cells[worst]]), float(drawn[worst])
-    return Selection(given.names[rater[worst]], float(-2 * log_p[worst]), label)
+    return Selection(given.names[rater[worst]], float(-2 * log_p[worst]), unchecked=label)

@@ -100,6 +100,8 @@ class Result(Exportable):
     find_later_notices: Callable[[], tuple[Notice, ...]]
     find_exact_agreement: Callable[[], float]
     convergence: Mapping[str, Any] | None = None
+    # Where the default estimator allowed for gaps that follow the ratings, the p-value of the test that found them.
+    gaps_p_value: float = math.nan
     _resampled: dict[tuple[Any, ...], dict[str, resampling.Resampled]] = field(default_factory=dict)
 
     @cached_property

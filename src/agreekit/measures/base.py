@@ -74,6 +74,7 @@ class Method:
     model: Model
     notices: Sequence[Notice] = ()
     g: int = 2
+    gaps_p_value: float = math.nan
 
 
 class Measure(ABC):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import field, replace
 
 from agreekit.arrays import skewness_and_kurtosis
 from agreekit.data.store import Store
@@ -23,18 +23,29 @@ from agreekit.measures.coefficients import KappaModel
 from agreekit.measures.prepare import gaps_of
 from agreekit.measures.setting import Setting
 from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.progress import one_by_one
+from agreekit.records import record
 from agreekit.text import quote
 
 _ENOUGH_FOR_A_MODEL = 10
 _UNEVEN_WORK = 2
 _VISIBLE = 0.01
 _SKEWED = 0.4
+# The chance that gaps at random call for a likelihood estimator in some group, and so in all.
+_FALSE_ALARMS = 0.01
 
 
-def default_estimator(
-    setting: Setting, sample: Sample, task: Task, may_model: bool
-) -> tuple[Estimator, list[Notice], list[tuple[Store, Observed]]]:
-    """The choice, what there is to say of it, and its fit if the choice took one."""
+@record
+class Choice:
+    estimator: Estimator
+    notices: list[Notice]
+    # Its fit, if choosing took one.
+    fitted: list[tuple[Store, Observed]] = field(default_factory=list)
+    # Of the test that called for a likelihood estimator, if one did.
+    p_value: float = math.nan
+
+
+def default_estimator(setting: Setting, sample: Sample, task: Task, may_model: bool) -> Choice:
     gaps = gaps_of(sample, setting.kernel.loss, None, task)
     chosen, reasons = auto.choose(sample.stores, task.g)
     if gaps.selection and may_model and (isinstance(chosen, IPW) or _all_meet(task)):
@@ -47,10 +58,10 @@ def default_estimator(
                     f"likelihood ({name}). This assumes that they depend only on ratings that were given."
                 )
                 notices = [note("gaps-modelled", sentence), *_if_not_normal(setting, name)]
-                return ESTIMATORS[name](), notices, [(sample.store, observed)]
+                return Choice(ESTIMATORS[name](), notices, [(sample.store, observed)], gaps.p_value)
     if gaps.refusal is not None:
         raise gaps.refusal
-    return chosen, [*gaps.notices, *map(task.workable, reasons), *_both_weightings(setting, sample, chosen)], []
+    return Choice(chosen, [*gaps.notices, *map(task.workable, reasons), *_both_weightings(setting, sample, chosen)])
 
 
 def _if_not_normal(setting: Setting, name: str) -> list[Notice]:
@@ -121,12 +132,18 @@ def with_one_estimator(fits: Mapping[str, Result], refit: Callable[[str, str], R
     if len(used) < 2:
         return dict(fits)
     names = []
+    if not any(fit.gaps_p_value * len(fits) < _FALSE_ALARMS for fit in fits.values()):
+        # Among so many groups chance explains it, so those groups get a warning and the others stay as they are.
+        used = {fit.estimator for fit in fits.values() if math.isnan(fit.gaps_p_value)}
+        names += [IPW.name] if used == {IPW.name} else []
     for narrow, general in (("cat_fiml", "latent_class"), ("nt_fiml", "nt_fiml_cs")):
         names += [narrow] if used == {narrow, IPW.name} else []
         names += [general] if used & {narrow, general} else []
     for name in (*names, FleissCuzick.name):
         with suppress(AgreementError):
-            redone = {group: refit(group, name) for group, fit in fits.items() if fit.estimator != name}
+            others = [group for group, fit in fits.items() if fit.estimator != name]
+            with one_by_one(f"Fitting each group with {name}", others) as groups:
+                redone = {group: refit(group, name) for group in groups}
             if name == FleissCuzick.name or not any(_is_sparse(fit) for fit in redone.values()):
                 return {group: _noting(redone[group], fit) if group in redone else fit for group, fit in fits.items()}
     return dict(fits)

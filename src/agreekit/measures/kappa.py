@@ -17,7 +17,7 @@ from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
 from agreekit.measures.base import Citation, Measure, Method
 from agreekit.measures.coefficients import KappaModel
-from agreekit.measures.default_estimator import default_estimator
+from agreekit.measures.default_estimator import Choice, default_estimator
 from agreekit.measures.lists import ListsAs, partial_overlap
 from agreekit.measures.near_misses import taken_as_codes
 from agreekit.measures.prepare import gap_notices
@@ -196,11 +196,12 @@ class Kappa(Measure):
         choices = None if features is None else [name for name in ("auto", *ESTIMATORS) if name not in _LIKELIHOODS]
         task = Task(sample.stores, setting.weight, setting.kernel.g, setting.measurements, choices)
         if chosen is None:
-            chosen, notices, fitted = default_estimator(setting, sample, task, self.models_gaps)
+            choice = default_estimator(setting, sample, task, self.models_gaps)
         else:
             # The sample may have lost the raters, whom the other estimators need.
             by_rater = replace(task, stores=setting.ratings.stores) if isinstance(chosen, FleissCuzick) else task
-            notices, fitted = gap_notices(sample, setting.kernel.loss, chosen, by_rater), []
+            choice = Choice(chosen, gap_notices(sample, setting.kernel.loss, chosen, by_rater))
+        chosen = choice.estimator
         with task.advising(chosen):
             for store in sample.stores:
                 chosen.check_input(store, setting.weight)
@@ -210,13 +211,13 @@ class Kappa(Measure):
             setting.measurements,
             setting.weight,
             choices,
-            fitted,
+            choice.fitted,
             most=1 if self.headline_only else None,
         )
         model = each if features is None else VectorModel(each, feature_shares(self.feature_weights, features), rms)
         weight = "rms" if rms else setting.weight
         title = f"kappa, {chosen.name} estimator, {weight} weights, g = {self.g}"
-        return Method(title, chosen.name, weight, sample, model, notices, int(self.g))
+        return Method(title, chosen.name, weight, sample, model, choice.notices, int(self.g), choice.p_value)
 
     def _check_vector_options(self, ratings: Ratings) -> None:
         if ratings.features is None:

@@ -90,6 +90,7 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
         find_later_notices=partial(_if_grades, measure, setting, headline) if setting.by_default else tuple,
         find_exact_agreement=partial(_exact_agreement, method, agreement),
         convergence=Frozen(measured.convergence) if measured.convergence else None,
+        gaps_p_value=method.gaps_p_value,
     )
 
 
