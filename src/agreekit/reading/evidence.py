@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -38,12 +39,16 @@ def _keys(labels: Array) -> Ints:
     if labels.dtype != object:
         return np.concatenate(((labels.astype(float) + 0.0).view(np.int64), (-1,)))
     found = list(map(loose_key, labels.tolist()))
-    numbers = np.array([key if isinstance(key, _NUMBERS) and abs(key) < 2**53 else np.nan for key in found], float)
+    numbers = np.fromiter(map(_exact_number, found), float, len(found))
     keys = _keys(numbers)
     for place in np.flatnonzero(np.isnan(numbers)).tolist():
         key = found[place]
         keys[place] = hash(repr(sorted(map(str, key)) if isinstance(key, frozenset | tuple) else key))
     return keys
+
+
+def _exact_number(key: Any) -> Any:
+    return key if issubclass(type(key), _NUMBERS) and abs(key) < 2**53 else np.nan
 
 
 @record
