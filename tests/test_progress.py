@@ -46,6 +46,7 @@ def terminal(monkeypatch):
         ("Labels", lambda: ak.table(SETS, per_label=True)),
         ("Groups", lambda: ak.table(SITES, by="site")),
         ("Groups", lambda: ak.by_group(ak.krippendorff_alpha, SITES, "site")),
+        ("Categories", lambda: ak.diagnose(GRADES, weight="nominal")),
         ("Variables", lambda: ak.table(ak.read_study(ak.EXAMPLE_STUDY))),
         ("Candidates", lambda: ak.judge(GRADES, judge=["rater1", "rater2"], weight="nominal")),
         (

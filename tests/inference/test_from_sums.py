@@ -77,6 +77,8 @@ CASES: dict[str, tuple[Callable[..., Result], Callable[[int], Any]]] = {
     "pairwise": (partial(ak.kappa, estimator="pairwise"), partial(grades, subjects=8, missing=0.5)),
     "counts": (ak.kappa, counts),
     "measurements": (partial(ak.kappa, estimator="ipw", weight="quadratic"), partial(scores, missing=0.1)),
+    "linear, measurements": (partial(ak.kappa, estimator="ipw", weight="linear"), partial(scores, missing=0.1)),
+    "ratio": (partial(ak.kappa, estimator="ipw", weight="ratio"), partial(grades, missing=0.1)),
     "outlier": (partial(ak.kappa, weight="quadratic"), with_outlier),
     "nearly constant": (partial(ak.kappa, weight="quadratic"), nearly_constant),
     "nominal alpha": (alpha, partial(grades, subjects=8, missing=0.6)),

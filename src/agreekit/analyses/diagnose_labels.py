@@ -15,6 +15,7 @@ from agreekit.estimators import ESTIMATORS
 from agreekit.estimators.base import subject_disagreement
 from agreekit.findings import Table
 from agreekit.kernels.losses import Nominal
+from agreekit.progress import one_by_one
 from agreekit.text import listing, quote, show
 
 if TYPE_CHECKING:
@@ -43,14 +44,19 @@ def category_tables(headline: Headline) -> tuple[Table, Table]:
     confusion = (meetings + prior) / (by_chance + _PRIOR_MEETINGS) * (meetings > 0)
 
     rows = []
-    for place, code in enumerate(codes):
-        rest = store.recoded((held[:, [place]].toarray()[:, 0] == 0).astype(int), 2)
-        _, *kappa = headline.of_part(rest, ratings.identity.clusters, Nominal(2), ESTIMATORS[headline.fit.estimator]())
-        other = int(confusion[place].argmax())
-        partner = (
-            (labels[other], meetings[place, other] / disagreements[place]) if meetings[place].any() else (None, None)
-        )
-        rows.append((labels[place], round(totals[code]), *kappa, *partner))
+    with one_by_one("Categories", codes) as each:
+        for place, code in enumerate(each):
+            rest = store.recoded((held[:, [place]].toarray()[:, 0] == 0).astype(int), 2)
+            _, *kappa = headline.of_part(
+                rest, ratings.identity.clusters, Nominal(2), ESTIMATORS[headline.fit.estimator]()
+            )
+            other = int(confusion[place].argmax())
+            partner = (
+                (labels[other], meetings[place, other] / disagreements[place])
+                if meetings[place].any()
+                else (None, None)
+            )
+            rows.append((labels[place], round(totals[code]), *kappa, *partner))
     order = worst_first(np.array([row[2] for row in rows]), totals[codes], headline.value)
     pairs = sorted(zip(*np.nonzero(np.triu(meetings)), strict=True), key=lambda pair: -confusion[pair])
     confusions = [

@@ -48,6 +48,8 @@ Level = str | Callable[[Any, Any], float]
 _WEIGHT_OF = {"nominal": "nominal", "ordinal": "nominal", "interval": "quadratic", "ratio": "ratio"}
 LEVELS = (*_WEIGHT_OF, *SET_LEVELS)
 _LEVEL_OF_STATED: dict[str | None, str] = {"nominal": "nominal", "ordinal": "ordinal", "measurement": "interval"}
+# With more than this, their table costs a resample more than a fit does.
+_COINCIDENCES_PER_RATING = 12
 _FOR_NUMBERS = (
     Remedy("For measurements, use", metric="interval"),
     Remedy("For grades, use", metric="ordinal"),
@@ -263,7 +265,7 @@ def _ordinal_from_sums(store: Store) -> FromSums[dict[str, Floats]] | None:
 
     counts = count_matrix(store)
     held = np.diff(counts.indptr)
-    if held @ (held - 1.0) > MOST_TERMS:
+    if held @ (held - 1.0) > min(MOST_TERMS, _COINCIDENCES_PER_RATING * store.sizes.sum()):
         return None
     row, after = np.repeat(np.arange(store.rows), held), np.arange(1, counts.nnz + 1)
     first, second = runs(after, counts.indptr[row + 1] - after)
