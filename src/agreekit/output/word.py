@@ -82,7 +82,11 @@ def to_bytes(document: Document) -> bytes:
 
 
 def _append(document: Document, xml: str) -> None:
-    document.element.body.sectPr.addprevious(parse_xml(xml))
+    """A child at a time, since the time that lxml takes to move a tree grows with the square of its size."""
+    parsed = parse_xml(xml)
+    element = document.element.body.makeelement(parsed.tag)
+    document.element.body.sectPr.addprevious(element)
+    element.extend(list(parsed))
 
 
 def _table(table: Table, room: float) -> str:
