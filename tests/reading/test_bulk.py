@@ -2,6 +2,7 @@
 
 import csv
 import io
+import tracemalloc
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import agreekit as ak
-from agreekit.reading.columns import Column, encode
+from agreekit.reading.columns import Column, encode, shared_scale
 from agreekit.reading.formats.delimited import text_table
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.layout import Layout
@@ -104,3 +105,14 @@ def test_a_frame_of_numbered_raters_is_read_as_detection_reads_it(frame, seed):
         lambda ratings: (ratings.identity.kept.tolist(), ratings.store.grid().tolist()),
     ):
         assert part(direct) == part(detected)
+
+
+def test_many_columns_reach_their_common_scale_in_little_memory() -> None:
+    cells = np.random.default_rng(0).integers(3, size=(500, 4000)) + np.arange(500)[:, None] % 4
+    columns = [Column("", *encode(own)) for own in cells]
+    tracemalloc.start()
+    scale, codes = shared_scale(columns)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (scale.labels[np.array(codes)] == cells).all()
+    assert peak < 3 * cells.size

@@ -149,8 +149,10 @@ def by_row(columns: Sequence[Column], values: Array, gap: float) -> Array:
     with_gaps, is_label = np.full(starts[-1], gap, dtype=values.dtype), np.ones(starts[-1], dtype=bool)
     is_label[starts[1:] - 1] = False
     with_gaps[is_label] = values
-    codes = np.concatenate([column.codes for column in columns], dtype=np.intp).reshape(len(columns), -1)
-    cells: Array = with_gaps.take(codes + starts[:-1, None])
+    cells = np.empty((len(columns), len(columns[0].codes)), dtype=values.dtype)
+    for part in spans(*cells.shape):
+        codes = np.concatenate([column.codes for column in columns[part]], dtype=np.intp).reshape(cells[part].shape)
+        with_gaps.take(codes + starts[part, None], out=cells[part], mode="clip")
     return cells
 
 

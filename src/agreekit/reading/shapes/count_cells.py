@@ -56,7 +56,7 @@ def counts_in(columns: Sequence[Column], sheet: Sheet) -> Ints:
             f"in {sheet.table.where(column.codes == code)}."
         )
     limits.require(numbers.max(initial=0), limits.COUNT, "ratings in one cell", "Check that these are counts.")
-    return np.array(by_row(columns, numbers.astype(np.int64), 0))
+    return by_row(columns, numbers.astype(np.int64), 0)
 
 
 def _numbers_in(column: Column, sheet: Sheet) -> Floats:
