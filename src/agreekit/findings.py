@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -134,6 +134,8 @@ class Report:
     layout: Callable[[], Sequence[Table]] | None = None
     # The estimates that a pipeline's threshold applies to.
     headlines: tuple[float, ...] = ()
+    # Further names for some of the tables.
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def shown(self) -> Sequence[Table]:
@@ -159,7 +161,7 @@ class Report:
         """By default that of the first table with rows."""
         if name is None:
             return next((name for name, table in self.tables.items() if table.rows), next(iter(self.tables)))
-        if name not in self.tables:
+        if (name := self.aliases.get(name, name)) not in self.tables:
             raise AgreementError(unknown("table", name, self.tables), code="bad-option")
         return name
 

@@ -101,11 +101,11 @@ def test_the_wrong_kind_of_ratings_names_a_command_that_takes_them(run):
 @pytest.mark.parametrize(
     ("command", "tables"),
     [
-        ("bland-altman --only size_mm --raters A,B", [None, "pairs"]),
-        ("crosstab --only enhancing --raters A,B", [None, "counts", "tests"]),
+        ("bland-altman --only size_mm --raters A,B", [None, "coefficients", "pairs"]),
+        ("crosstab --only enhancing --raters A,B", [None, "figures", "counts", "tests"]),
         ("crosstab --only enhancing --reference A", [None, "tests"]),
         ("icc --only size_mm", ["error"]),
-        ("judge --only grade --scale ordinal --judge A", [None, "ranks"]),
+        ("judge --only grade --scale ordinal --judge A", [None, "candidates", "ranks"]),
     ],
 )
 def test_each_group_gets_what_it_would_get_alone(run, command, tables):

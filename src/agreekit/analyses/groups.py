@@ -63,6 +63,7 @@ class Grouped(Exportable):
             values=lambda: {"rows": table.records(), **values},
             sources=overall.sources,
             headlines=headlines,
+            aliases={overall.table_name(): "rows"},
         )
 
 
