@@ -128,3 +128,10 @@ def test_labels_of_a_set_are_not_counted_as_variables(tmp_path):
     found, page = page_of(tags, tmp_path, per_label=True)
     assert len(found.rows) == 4
     assert "Agreement on 1 variable was" in page
+
+
+def test_the_icc_within_raters_borrows_no_published_name():
+    # Sessions have no one-way form between raters, so the row within raters leads.
+    paragraph = study_paragraph(ak.table(ak.read_study(STUDY, only="size_mm"), coefficient="ICC(1,k)"), False)
+    assert "with the intraclass correlation within raters, from a model of all sessions." in paragraph
+    assert "also called" not in paragraph

@@ -26,6 +26,8 @@ def form_in_words(name: str) -> str:
 
 
 def icc_in_words(name: str) -> str:
+    if FORMS[name].needs_repeats:
+        return f"the intraclass correlation {name} raters, from a model of all sessions"
     older = f"{FORMS[name].also_called} (Shrout & Fleiss, 1979)"
     names = older if FORMS[name].one_way else f"{name} (McGraw & Wong, 1996), also called {older}"
     return f"the intraclass correlation {names}: {form_in_words(name)}"
