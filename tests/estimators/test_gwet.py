@@ -1,5 +1,6 @@
 """The gwet estimator against irrCAC."""
 
+import numpy as np
 import pytest
 
 import agreekit as ak
@@ -24,3 +25,14 @@ def test_estimates(data, file, weight, expected):
 def test_standard_errors_are_near(data):
     fit = ak.kappa(ak.read(data / "sim_ordinal.csv"), estimator="gwet")
     assert list(fit.se.values()) == pytest.approx([0.0242, 0.0248, 0.0199, 0.0195], rel=0.1)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_resample_may_lack_a_rater():
+    ratings = ak.simulate.guess_or_know(12, 3, seed=1)
+    ratings[1:, 2] = np.nan
+    left = [ak.kappa(np.delete(ratings, row, axis=0), estimator="gwet").estimate["Gwet"] for row in range(12)]
+    fit = ak.kappa(ratings, estimator="gwet")
+    resampled = fit._resampled_by("jackknife", None, None)
+    assert np.unique(resampled["Gwet"].values.round(10)) == pytest.approx(np.unique(np.round(left, 10)))
+    assert np.isnan(resampled["Conger"].values).sum() == 1

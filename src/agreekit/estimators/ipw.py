@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit.arrays import Floats, ratio
 from agreekit.data import sets
 from agreekit.data.combinatorics import unrank
 from agreekit.data.store import Store
@@ -70,7 +70,8 @@ def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats]
     """Each rater's shares of their own ratings, and the influence of a gradient in them."""
     totals, mass = margin_totals(store, kernel, store.frequency, by_rater=True), kernel.mass()
     given = (totals @ mass)[:, None]
-    margins = totals / given
+    # A resample may lack a rater, and then has no Conger's kappa.
+    margins = ratio(totals, given, np.nan)
 
     def margin_influence(gradient: Floats) -> Floats:
         # For pairs the published standard errors centre all raters at their common mean, which is zero here.
