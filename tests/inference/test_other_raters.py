@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import agreekit as ak
+from agreekit import limits
 
 
 def graded(raters=6, gaps=0.25, categories=4, subjects=150):
@@ -39,6 +40,16 @@ def test_the_raters_variance_is_that_of_leaving_each_out(analysis, options, desi
     ratings = graded(**design)
     expected = by_refitting(lambda some: analysis(some, **options), ratings)
     assert analysis(ratings, **options).evidence.rater_spread.variances == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("weight", ["nominal", "linear"])
+def test_a_large_panel_on_a_long_scale_is_not_compared_pair_by_pair(weight, monkeypatch):
+    ratings = graded(raters=90, gaps=0.1, categories=80, subjects=30)
+    options = {"estimator": "fleiss_cuzick", "weight": weight, "categories": np.unique(ratings[~np.isnan(ratings)])}
+    expected = by_refitting(lambda some: ak.kappa(some, **options), ratings)
+    fit = ak.kappa(ratings, **options)
+    monkeypatch.setattr(limits, "STEPS", 100_000)
+    assert fit.evidence.rater_spread.variances == pytest.approx(expected, rel=1e-8)
 
 
 def test_the_wald_interval_adds_the_two_variances_and_uses_t():

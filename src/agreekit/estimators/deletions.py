@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, ratio
+from agreekit.arrays import Floats, Ints, ratio, spans, stable_order
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up_powers, count_matrix
 from agreekit.estimators.against_others import in_company
@@ -12,10 +12,12 @@ from agreekit.estimators.base import margin_totals
 from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.resamples import read_from_codes
 from agreekit.kernels.base import Loss
-from agreekit.kernels.losses import Quadratic
+from agreekit.kernels.losses import Linear, Nominal, Quadratic
 
 # From each row's number of ratings to its weight.
 BySize = Callable[[Ints], Floats]
+# What a pass along the scale costs, in comparisons of two ratings.
+_STEPS_PER_RATING, _STEPS_PER_CELL = 40, 5
 
 
 def pooled_deletions(store: Store, loss: Loss, subject_weight: BySize, rating_weight: BySize) -> ManyObserved:
@@ -44,8 +46,25 @@ def _losses_in_row(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:
             (add_up_powers(store, power[None], loss.scores) for power in np.eye(3)[1:]),
         )
         return row, rater, (store.sizes[row] * own - 2 * totals[row]) * own + squares[row]
+    if isinstance(loss, Nominal | Linear) and _has_long_rows(store):
+        return _losses_along_scale(store, loss)
     found = [(part.row, part.rater, part.losses(loss)) for part in in_company(store)]
     row, rater, against = map(np.concatenate, zip(*found, strict=True))
+    return row, rater, against
+
+
+def _has_long_rows(store: Store) -> bool:
+    """Whether a pass along the scale for each row is less work than setting each rating against its company."""
+    steps = store.sizes @ np.minimum(store.sizes, store.categories)
+    return bool(steps > _STEPS_PER_RATING * store.stored_ratings + _STEPS_PER_CELL * store.rows * store.categories)
+
+
+def _losses_along_scale(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:
+    (row, rater, code), counts = store.entries(), count_matrix(store)
+    order, starts, against = stable_order(row), np.append(0, np.cumsum(store.sizes)), np.empty(len(row))
+    for rows in spans(store.rows, store.categories):
+        cells = order[starts[rows.start] : starts[rows.stop]]
+        against[cells] = loss.apply(counts[rows].toarray().astype(float))[row[cells] - rows.start, code[cells]]
     return row, rater, against
 
 
