@@ -1,5 +1,6 @@
 """Lazy tables give the in-memory numbers on every engine. Spark runs when AGREEKIT_SPARK is set."""
 
+import gc
 import json
 import os
 
@@ -279,3 +280,16 @@ def test_the_command_reads_a_folder_of_measurements_into_memory(run, tmp_path, r
     ran = run("kappa", tmp_path / "parts", "--weight", "quadratic", "--json", *roles)
     expected = ak.kappa(measured, weight="quadratic").to_dict()["coefficients"]["Conger"]
     assert json.loads(ran.out)["coefficients"]["Conger"] == pytest.approx(expected)
+
+
+def test_garbage_is_collected_while_an_engine_works():
+    collecting = []
+
+    def watched(part):
+        collecting.append(gc.isenabled())
+        return part
+
+    table = pl.LazyFrame({"item": [1, 1, 2, 2], "coder": ["A", "B"] * 2, "label": [1, 1, 2, 1]}).map_batches(watched)
+    ak.Ratings.from_long(table, subject="item", rater="coder", rating="label")
+    assert collecting
+    assert all(collecting)

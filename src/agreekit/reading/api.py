@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -185,7 +186,6 @@ def as_study(data: Any, by: Sequence[str] = ()) -> Study:
     return data if isinstance(data, Study) else grouped_study(data, NO_OPTIONS, by) if by else read_study(data)
 
 
-@collector_paused()
 def from_table(
     table: Any, expected: Expected = NOTHING_EXPECTED, cluster: Any = None, **options: Any
 ) -> Ratings | LazyRatings:
@@ -195,15 +195,18 @@ def from_table(
     column = cluster if _names_a_column(cluster) else None
     given = {name for name, value in (options | {"cluster": column}).items() if value is not None}
     ratings: Ratings | LazyRatings
-    if is_array(table) and given <= {"raters_in_rows"}:
-        array = as_array(table)
-        ratings = from_array(array.swapaxes(0, 1) if options.get("raters_in_rows") else array)
-    elif not given and (found := _array_with_names(table)):
-        ratings = from_array(*found, from_index=blocks.is_pandas(table))
-    else:
-        layout = NO_OPTIONS.adding(cluster=column, lazy=True if as_lazy(table) is not None else None, **options)
-        ratings = study_from(table, layout, expected).single()
-    return ratings if cluster is column else with_clusters(ratings, cluster, table)
+    is_lazy = as_lazy(table) is not None
+    # An engine may work for minutes in this process, and leave whole partitions for the collector.
+    with nullcontext() if is_lazy else collector_paused():
+        if is_array(table) and given <= {"raters_in_rows"}:
+            array = as_array(table)
+            ratings = from_array(array.swapaxes(0, 1) if options.get("raters_in_rows") else array)
+        elif not given and (found := _array_with_names(table)):
+            ratings = from_array(*found, from_index=blocks.is_pandas(table))
+        else:
+            layout = NO_OPTIONS.adding(cluster=column, lazy=is_lazy or None, **options)
+            ratings = study_from(table, layout, expected).single()
+        return ratings if cluster is column else with_clusters(ratings, cluster, table)
 
 
 def _array_with_names(table: Any) -> tuple[Array, tuple[str, ...]] | None:
