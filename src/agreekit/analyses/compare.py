@@ -15,6 +15,7 @@ from agreekit.arrays import Floats
 from agreekit.chance import CHANCE_MODELS, coefficient_called
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.exports import Exportable
+from agreekit.figures import confidence
 from agreekit.findings import Report, Table
 from agreekit.inference.intervals import Point, check_level, holds_for, student, wald
 from agreekit.inference.p_values import one_sided, p_in_words, reach, sided, two_sided_level
@@ -92,7 +93,7 @@ class Comparison(Exportable):
         }
         if self.null_z is not None and self.null_p_value is not None:
             facts["Null z test"] = f"z = {self.null_z:.4f}, {sides}{p_in_words(self.null_p_value)}"
-        facts["Interval"] = f"{100 * self.level:g}% {sides}{self.interval}, {holds_for(self.generalize)}"
+        facts["Interval"] = f"{confidence(self.level)} {sides}{self.interval}, {holds_for(self.generalize)}"
         fits = Table(
             ("fit", "estimate", "se"), [(name, value, self.se[name]) for name, value in self.estimates.items()]
         )

@@ -14,6 +14,7 @@ from agreekit.data.marks import refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.exports import Exportable
+from agreekit.figures import confidence
 from agreekit.findings import Report, Table
 from agreekit.inference.intervals import check_level, holds_for
 from agreekit.inference.p_values import p_in_words
@@ -206,7 +207,7 @@ def tabulated(
         "Read": ratings.describe(),
         "Scale": ratings.scale.describe(),
         "Rows": f"{first}{', the reference' * is_reference}",
-        "Interval": f"{100 * level:g}%, from Clopper-Pearson limits{clustered}; it holds {holds_for()}",
+        "Interval": f"{confidence(level)}, from Clopper-Pearson limits{clustered}; it holds {holds_for()}",
         **margins,
     }
     return Crosstab(

@@ -26,6 +26,7 @@ from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.missingness import tie_breaker
 from agreekit.exports import Exportable
+from agreekit.figures import confidence
 from agreekit.findings import Report, Table
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import Point, check_level, holds_for, interval_of_difference
@@ -303,7 +304,7 @@ def _judged(
         "Scale": setting.describe_scale(),
         "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
         "Method": f"{method}; a candidate within {margin:g} of the panel counts as good as it",
-        "Interval": f"{100 * level:g}%, paired{clustered}, for the difference; it holds {holds_for()}",
+        "Interval": f"{confidence(level)}, paired{clustered}, for the difference; it holds {holds_for()}",
     }
     if any(one.answered < one.asked for one in found.values()):
         shares = (

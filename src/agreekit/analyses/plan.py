@@ -17,6 +17,7 @@ from agreekit.analyses.plan_precision import Precision, assumed
 from agreekit.chance import coefficient_called
 from agreekit.errors import AgreementError, require_whole, warn_of_doubts
 from agreekit.exports import Exportable
+from agreekit.figures import confidence
 from agreekit.findings import Report, Table
 from agreekit.inference.intervals import NORMAL, check_level, holds_for
 from agreekit.inference.mean_squares import RATER
@@ -62,12 +63,12 @@ class Plan(Exportable):
 
     def to_report(self) -> Report:
         clusters = f" in {count(self.clusters, 'cluster')}" if self.clusters else ""
-        aim = f"a {100 * self.level:g}% interval for {self.coefficient} that is {self.width:g} wide"
+        aim = f"a {confidence(self.level)} interval for {self.coefficient} that is {self.width:g} wide"
         if self.power is not None:
             sides = "two-sided" if self.alternative == "two-sided" else "one-sided"
             aim = (
                 f"{100 * self.power:g}% power in a {sides} test of {self.coefficient} against {self.null:g} at "
-                f"{100 * (1 - self.level):g}%, and a {100 * self.level:g}% interval about {self.width:.2g} wide"
+                f"{100 * (1 - self.level):g}%, and a {confidence(self.level)} interval about {self.width:.2g} wide"
             )
         needed = f"{count(self.subjects, 'subject')}{clusters}, for {aim}"
         names = ("subjects", "clusters", "width", "level", "coefficient", "basis", "null", "power", "alternative")

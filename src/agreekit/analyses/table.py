@@ -15,6 +15,7 @@ from agreekit.errors import warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.exports import Exportable
+from agreekit.figures import confidence
 from agreekit.findings import Report, Table
 from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
@@ -48,7 +49,7 @@ class AgreementTable(Exportable):
         table = Table(tuple(field.name for field in fields(Row)), [tuple(vars(row).values()) for row in self.rows])
         facts = {
             "Read": count(self.variables, "variable"),
-            "Interval": f"{100 * self.level:g}%, {intervals_hold_for(self.rows, self.generalize)}",
+            "Interval": f"{confidence(self.level)}, {intervals_hold_for(self.rows, self.generalize)}",
         }
         layout = TableLayout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
         tables = {"rows": table} | ({"tests": self.tests} if self.by else {})

@@ -155,6 +155,6 @@ def plan(
 
 
 def _planned(coefficient: str | None) -> str | None:
-    """The name as `plan` knows it, from any that `table` and `compare` take for it."""
+    """The name as `plan` knows it. ICC alone is the usual form, as in `table` and `compare`."""
     name = coefficient and coefficient_called(coefficient, (*CHANCE_MODELS, "ICC", *FORMS))
     return "ICC(A,1)" if name == "ICC" else name

@@ -16,6 +16,7 @@ from agreekit.chance import OTHER_NAMES, also_called
 from agreekit.data.ratings import Ratings
 from agreekit.errors import AgreementError, LimitError, warn_of_doubts
 from agreekit.exports import Exportable
+from agreekit.figures import confidence
 from agreekit.findings import Report, Table
 from agreekit.inference import resampling
 from agreekit.inference.evidence import Evidence, hull
@@ -79,7 +80,7 @@ class Intervals(Frozen[ConfidenceInterval]):
     def describe(self, clusters: int | None = None) -> str:
         sides = "" if self.alternative == "two-sided" else "one-sided "
         over = f" over {count(clusters, 'cluster')}" if clusters else ""
-        return f"{100 * self.level:g}% {sides}{self.method}{over}, {holds_for(self.generalize)}"
+        return f"{confidence(self.level)} {sides}{self.method}{over}, {holds_for(self.generalize)}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 from agreekit.arrays import Floats, Ints, ratio
 
 RESOLUTION = 1e-13
+BY_CHANCE = "Working out chance agreement"
 
 
 class Kernel(ABC):

@@ -8,8 +8,8 @@ import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import Array, Floats, Ints, distinct_columns, spans
-from agreekit.kernels.base import Kernel, Loss
-from agreekit.kernels.lattice import BY_CHANCE, Lattice, require_room, two_category_expectation
+from agreekit.kernels.base import BY_CHANCE, Kernel, Loss
+from agreekit.kernels.lattice import Lattice, require_room, two_category_expectation
 from agreekit.kernels.losses import Linear
 from agreekit.progress import progress
 

@@ -9,11 +9,11 @@ import numpy as np
 from agreekit import limits
 from agreekit.arrays import Floats, Ints, spans
 from agreekit.data.combinatorics import binomials, subsets
+from agreekit.kernels.base import BY_CHANCE
 from agreekit.notices import Remedy
 from agreekit.progress import progress
 
 _BATCH_CELLS = 1 << 19
-BY_CHANCE = "Working out chance agreement"
 
 _SMALLER_JOBS = (
     Remedy("Use fewer categories, or a smaller", g=...),

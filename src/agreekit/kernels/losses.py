@@ -8,7 +8,7 @@ from math import comb, factorial, log
 import numpy as np
 
 from agreekit.arrays import Floats, Ints, ratio, spans
-from agreekit.kernels.base import RESOLUTION, Loss, ordered_pairs
+from agreekit.kernels.base import BY_CHANCE, RESOLUTION, Loss, ordered_pairs
 from agreekit.progress import progress
 
 
@@ -133,7 +133,7 @@ class General(Loss):
     def apply(self, margins: Floats) -> Floats:
         codes = np.arange(self.categories)
         applied = np.empty_like(margins)
-        with progress("Working out chance agreement", self.categories) as advance:
+        with progress(BY_CHANCE, self.categories) as advance:
             for span in spans(self.categories, self.categories, 1 << 18):
                 advance(span.stop - span.start)
                 applied[:, span] = margins @ self.function(codes[span, None], codes).T

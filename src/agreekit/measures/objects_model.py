@@ -51,9 +51,13 @@ class Matches:
         return np.bincount(links.pair, amounts, len(self.keys)).astype(float)
 
     def f1_terms(self, pairs: RaterPairs) -> tuple[Floats, Floats]:
+        (agreeing, objects), places = self.f1_terms_by_key(), self.places(pairs)
+        return agreeing[places], objects[places]
+
+    def f1_terms_by_key(self) -> tuple[Floats, Floats]:
         """For each pair of ratings, how many of its objects are matched, and how many it has."""
-        objects = self.marks.sizes[pairs.cells].sum(axis=0, dtype=float)
-        return 2 * self.per_pair(self.labelled)[self.places(pairs)], objects
+        cells = np.stack(np.divmod(self.keys, len(self.marks.sizes)))
+        return 2 * self.per_pair(self.labelled), self.marks.sizes[cells].sum(axis=0, dtype=float)
 
 
 def share(store: Store, part: Floats, whole: Floats, clusters: Ints | None) -> Coefficient:
@@ -123,10 +127,10 @@ class ObjectsModel(Model):
 
         matches, found, pairs = self.matches, self.matches.unlabelled, RaterPairs.of(store)
         holds = csr_array((pairs.weight, (pairs.row, matches.places(pairs))), shape=(store.rows, len(matches.keys)))
-        objects = holds @ matches.marks.sizes[np.stack(np.divmod(matches.keys, len(matches.marks.sizes)))].sum(axis=0)
+        agreeing, objects = (holds @ terms for terms in matches.f1_terms_by_key())
         matched = holds @ matches.per_pair(found)
         ratios: dict[str, tuple[Any, Any]] = {
-            F1: (2 * (holds @ matches.per_pair(matches.labelled)), objects),
+            F1: (agreeing, objects),
             UNLABELLED: (2 * matched, objects),
             LABEL_KAPPA: (holds @ matches.per_pair(found, (~found.same_label).astype(float)), matched),
             OVERLAP: (holds @ matches.per_pair(found, found.overlap), matched),

@@ -329,9 +329,9 @@ def shared_scale(columns: Sequence[Column]) -> tuple[Scale, list[Ints]]:
         )
     if scale.labels.dtype.kind == "f" and np.isinf(scale.labels).any():
         raise AgreementError("The ratings hold an infinite score. Correct it, or make it missing.")
-    return scale, [column.codes for column in columns] if places is None else translate_each(
-        columns, places, scale.size
-    )
+    if places is None:
+        return scale, [column.codes for column in columns]
+    return scale, translate_each(columns, places, scale.size)
 
 
 def _on_common_codes(columns: Sequence[Column]) -> list[Column]:
