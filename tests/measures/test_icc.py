@@ -219,3 +219,13 @@ def test_one_gap_hardly_moves_the_interval_for_two_raters():
     complete = ak.icc(scores).confint()["ICC(A,1)"]
     scores[0, 0] = np.nan
     assert ak.icc(scores).confint()["ICC(A,1)"] == pytest.approx(tuple(complete), abs=0.005)
+
+
+def test_two_clusters_may_leave_the_mean_of_the_raters_unbounded():
+    scores = np.full((5, 8), np.nan)
+    for subject, (first, own) in enumerate([(0, [4, 0, 3, 4]), (1, [2, 4, 4]), (2, [0, 0, 0]), (4, [1, 0, 2])]):
+        scores[subject, first : first + len(own)] = own
+    scores[4, [4, 6, 7]] = 4, 1, 4
+    lower, upper = ak.icc(scores, cluster=[0, 0, 0, 1, 1]).confint()["ICC(C,k)"]
+    assert lower < -1e16
+    assert upper == pytest.approx(1)

@@ -102,7 +102,8 @@ def widened(point: Point, level: float) -> Interval:
     spread = point.se * each / (2 * ratio * (1 - k) ** 2) * size / (size - 3)
     df = min(size - 1, 2 * size / max(point.kurtosis - 1, 1e-9), point.rater_df)
     margin = student(level, df) * spread
-    lower, upper = (1 - each / (math.exp(min(2 * end, 700)) + each - 1) for end in (centre - margin, centre + margin))
+    ratios = (math.exp(min(max(2 * end, -700), 700)) for end in (centre - margin, centre + margin))
+    lower, upper = (1 - each / (end + (each - 1)) for end in ratios)
     return min(max(lower, 0.0) if point.least == 0 else lower, k), upper
 
 
