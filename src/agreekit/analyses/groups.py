@@ -50,7 +50,10 @@ class Grouped(Exportable):
             for key in overall.tables
             if key != overall.table_name()
         }
-        facts = {**overall.facts, "Groups": f"{len(reports):,} by {listing(self.by)}"}
+        facts = {
+            **overall.facts,
+            "Groups": f"{len(reports):,} by {listing(self.by)}; the lines above are for the whole study",
+        }
         if self.test is not None:
             facts["Test"] = f"{self.test.outcome()}, against the same {self.test.coefficient} in each group"
         values = {"overall": overall, "groups": reports, "test": self.test and self.test.to_report()}
