@@ -12,6 +12,9 @@ from agreekit.notices import Remedy
 from agreekit.progress import one_by_one
 from agreekit.text import quote
 
+# With more, a fit of each resample is faster than sums for every pair of items.
+_MOST_SUMMED_ITEMS = 60
+
 
 def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]:
     items, remedy = len(store.names), Remedy("Pick fewer items with", raters=...)
@@ -51,7 +54,7 @@ def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]
 def covariance_from_sums(store: Store, scores: Floats) -> FromSums[Floats] | None:
     """Laid out resamples x items x items."""
     items = len(store.names)
-    if 3 * items**2 * store.rows > MOST_TERMS:
+    if items > _MOST_SUMMED_ITEMS or 3 * items**2 * store.rows > MOST_TERMS:
         return None
     answered, values = (cells.T for cells in _answers(store.grid(), scores))
     terms = (
