@@ -15,6 +15,7 @@ Array = NDArray[Any]
 
 # Temporaries of this many cells stay in the processor's cache.
 CACHE_CELLS = 1 << 16
+_MANY_TO_SORT = 1 << 14
 
 
 @lru_cache(maxsize=64)
@@ -71,7 +72,7 @@ def pack(digits: Ints, base: int) -> Ints:
 def stable_order(keys: Ints) -> Ints:
     """`np.argsort(kind="stable")` for numbers from zero up, several times faster on large input."""
     bits = len(keys).bit_length()
-    if len(keys) < CACHE_CELLS or int(keys.max()).bit_length() + bits > 63:
+    if len(keys) < _MANY_TO_SORT or int(keys.max()).bit_length() + bits > 63:
         return np.argsort(keys, kind="stable")
     if not (keys[1:] < keys[:-1]).any():
         return np.arange(len(keys))
@@ -85,7 +86,7 @@ def stable_order(keys: Ints) -> Ints:
 
 def distinct_values(values: Array) -> tuple[Array, Ints]:
     """`np.unique` with the inverse, for numbers without NaN, in a third of the time on large input."""
-    spread = float(values.max()) - float(values.min()) if len(values) > CACHE_CELLS else 0.0
+    spread = float(values.max()) - float(values.min()) if len(values) > _MANY_TO_SORT else 0.0
     if not 1e-280 < spread < np.inf:
         return np.unique(values, return_inverse=True)
     # The order of coarse values leaves a nearly sorted array, which the stable sort finishes in one pass.

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, ratio
+from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, distinct_values, ratio, renumber
 from agreekit.data.store import Store
 from agreekit.data.sums import binned_cells
 from agreekit.estimators.tested import Tested
@@ -78,12 +79,7 @@ class _Given:
     code: Ints
     others: Ints
     weight: Floats
-    # The combinations of a rater and a label that occur: each entry's, and each one's rater and label.
-    cell: Ints
-    cell_rater: Ints
-    cell_code: Ints
-    # How many ratings each combination has.
-    times: Floats
+    categories: int
 
     @classmethod
     def of(cls, store: Store) -> "_Given":
@@ -101,24 +97,30 @@ class _Given:
             table = times.reshape(shape)[:, :-1]
             rater, code, size = table.nonzero()
             weight = table[rater, code, size]
-        cell, cell_rater, cell_code = _cells(rater, code, store.categories)
-        return cls(
-            store.names,
-            rater,
-            code,
-            size - 1,
-            weight,
-            cell,
-            cell_rater,
-            cell_code,
-            _sums(cell, weight, len(cell_rater)),
-        )
+        return cls(store.names, rater, code, size - 1, weight, store.categories)
+
+    @cached_property
+    def _label_cells(self) -> tuple[Ints, Ints, Ints]:
+        return _cells(self.rater, self.code, self.categories)
+
+    @property
+    def cell_rater(self) -> Ints:
+        """A cell is a combination of a rater and a label."""
+        return self._label_cells[1]
+
+    @property
+    def cell_code(self) -> Ints:
+        return self._label_cells[2]
+
+    @cached_property
+    def times(self) -> Floats:
+        return _sums(self._label_cells[0], self.weight, len(self.cell_rater))
 
     def by_rater(self, values: Array) -> Floats:
         return _sums(self.rater, self.weight * values, len(self.names))
 
     def by_cell(self, values: Array) -> Floats:
-        return _sums(self.cell, self.weight * values, len(self.cell_rater))
+        return _sums(self._label_cells[0], self.weight * values, len(self.cell_rater))
 
     def over_cells(self, values: Array) -> Floats:
         return _sums(self.cell_rater, values, len(self.names))
@@ -134,7 +136,7 @@ def _cells(rater: Ints, code: Ints, codes: int) -> tuple[Ints, Ints, Ints]:
     if (largest := int(key.max())) < 4 * len(key):
         keys = np.arange(largest + 1)
     else:
-        keys, key = np.unique(key, return_inverse=True)
+        keys, key = renumber(key, largest + 1)
     return key, *np.divmod(keys, codes)
 
 
@@ -178,13 +180,12 @@ def _by_rank(given: _Given, scores: Floats) -> tuple[Floats, Floats, Floats, Flo
     def centred(values: Floats) -> Floats:
         return values - ratio(given.by_rater(values), subjects)[given.rater]
 
-    def ranks(values: Array) -> Floats:
-        distinct, code = np.unique(values, return_inverse=True)
-        cell, rater, _ = _cells(given.rater, code, len(distinct))
+    def ranks(places: Ints) -> Floats:
+        cell, rater, _ = _cells(given.rater, places, int(places.max()) + 1)
         times = _sums(cell, given.weight, len(rater))
         return centred((np.cumsum(times) - times / 2)[cell])
 
-    others, own = ranks(given.others), ranks(scores[given.code])
+    others, own = ranks(given.others), ranks(distinct_values(scores[given.code])[1])
     # Mid-ranks step by a half, so a smaller sum of squares is rounding error.
     explained = [
         given.by_rater(others * values) ** 2 / np.maximum(given.by_rater(values**2), 0.1)

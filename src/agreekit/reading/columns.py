@@ -294,9 +294,10 @@ def _as_bytes(values: Array, offset: Any) -> tuple[Ints, int] | None:
 def _encode_by_sorting(values: Array) -> tuple[Ints, Array]:
     cells = values.T.ravel()
     present = cells == cells
-    labels, found = distinct_values(cells[present])
+    where = slice(None) if present.all() else present
+    labels, found = distinct_values(cells[where])
     codes = np.full(len(cells), len(labels), dtype=code_type(len(labels)))
-    codes[present] = found
+    codes[where] = found
     if labels.dtype.kind == "f" and labels.itemsize < 8 and len(labels) < _FEW_LABELS:
         # A single-precision 0.1 is meant as 0.1, and must equal that label in other columns.
         labels = labels.astype(str).astype(float)

@@ -43,4 +43,6 @@ def sample_of(table: Table) -> Table:
         rows.append(
             np.flatnonzero(whole.filled & ~np.isin(whole.codes, whole.codes[:TOP_ROWS], kind="table"))[:FURTHER_ROWS]
         )
-    return table.take(np.unique(np.concatenate(rows)))
+    is_sampled = np.zeros(table.rows, dtype=bool)
+    is_sampled[np.concatenate(rows)] = True
+    return table.take(np.flatnonzero(is_sampled))
