@@ -164,3 +164,8 @@ def test_kendalls_w_is_named_with_its_own_interval():
     (published,) = ak.table(ak.simulate.latent_normal(30, 3), coefficient="Kendall").to_report().published
     assert "Kendall's W [a]" in published.rows[0]
     assert any("logit" in line and "Fisher" not in line for line in published.footnotes)
+
+
+def test_an_overlap_is_refused_without_spans_or_boxes():
+    with pytest.raises(ak.AgreementError, match="for spans and boxes"):
+        ak.table(ak.simulate.guess_or_know(30, 3, 2), iou=0.5)

@@ -10,8 +10,9 @@ from agreekit.analyses.table_layout import TableLayout, intervals_hold_for, on_t
 from agreekit.analyses.table_plans import Choice
 from agreekit.analyses.table_rows import Draft, Row
 from agreekit.benchmarks import benchmark_called
+from agreekit.data.marks import MARKS
 from agreekit.data.study import group_columns
-from agreekit.errors import warn_of_doubts
+from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.exports import Exportable
@@ -107,6 +108,8 @@ def table(
             draft.add_variable(name, study, parts, choice, per_label)
     if len(draft.errors) == len(draft.rows):
         raise draft.errors[0]
+    if iou is not None and not draft.errors and not any(row.scale in MARKS for row in draft.rows):
+        raise AgreementError("`iou` is for spans and boxes, and no variable has any. Leave it out.", code="bad-option")
     shared = (*study.notices, *(group_notices(parts, study) if parts else ()))
     own_notices = {name: [one for one in found if one not in shared] for name, found in draft.notices.items()}
     about = gathered(own_notices) if len(own_notices) > 1 else dict.fromkeys(*own_notices.values())
