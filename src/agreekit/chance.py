@@ -82,6 +82,8 @@ def coefficient_called(wanted: str, available: Sequence[str]) -> str:
     for name in available:
         if name.casefold() == key:
             return name
+    if key == "kappa" and (first := next((name for name in available if name in CHANCE_MODELS), None)):
+        return first
     raise AgreementError(unknown("coefficient", wanted, available))
 
 

@@ -89,3 +89,11 @@ def test_copies_in_a_cluster_add_no_power():
 def test_a_pilot_of_many_numeric_codes_is_planned_for_kappa():
     pilot = ak.simulate.guess_or_know(200, 2, 25)
     assert ak.plan(pilot, width=0.2).subjects == ak.plan(pilot, width=0.2, weight="nominal").subjects
+
+
+def test_kappa_names_the_first_kappa_that_applies():
+    pilot = ak.Ratings.from_wide(ak.simulate.guess_or_know(100, 3, 3))
+    for ratings, name in ((pilot, "Conger"), (pilot.to_counts(), "Fleiss")):
+        assert ak.plan(ratings, width=0.2, coefficient="kappa").coefficient == name
+    with pytest.raises(ak.AgreementError, match="no coefficient 'kappa'"):
+        ak.plan(ak.icc(ak.simulate.latent_normal(50, 3)), width=0.2, coefficient="kappa")

@@ -130,8 +130,8 @@ def plan(
     prevalences
         The share of each category that you expect: 0.8,0.2.
     coefficient
-        Conger, Fleiss, Brennan-Prediger, Gwet, ICC, or a form such as ICC(C,1). By default the first kappa that
-        applies, or the ICC for measurements.
+        Conger, Fleiss, Brennan-Prediger, Gwet, kappa, ICC, or a form such as ICC(C,1). By default the first kappa
+        that applies, or the ICC for measurements.
     """
     output.check(files, how)
     if not files and (source != Input(raters=source.raters) or not (source.raters or "2").isdecimal()):
@@ -156,5 +156,5 @@ def plan(
 
 def _planned(coefficient: str | None) -> str | None:
     """The name as `plan` knows it. ICC alone is the usual form, as in `table` and `compare`."""
-    name = coefficient and coefficient_called(coefficient, (*CHANCE_MODELS, "ICC", *FORMS))
+    name = coefficient and coefficient_called(coefficient, (*CHANCE_MODELS, "kappa", "ICC", *FORMS))
     return "ICC(A,1)" if name == "ICC" else name

@@ -132,7 +132,8 @@ def _sums(group: Ints, values: Array, groups: int) -> Floats:
 
 def _cells(rater: Ints, code: Ints, codes: int) -> tuple[Ints, Ints, Ints]:
     """Number the combinations in order. Unused ones are kept where that is cheaper than sorting."""
-    key = rater.astype(np.int64) * codes + code
+    key: Ints = rater.astype(np.int64) * codes + code
+    keys: Ints
     if (largest := int(key.max())) < 4 * len(key):
         keys = np.arange(largest + 1)
     else:
