@@ -84,15 +84,16 @@ class NormalPoint:
         self.data, self.mean, self.covariance = data, mean, covariance
         self.upper = _upper_triangle(len(mean))
         self.precision, log_determinants = _precisions(covariance, data.rated)
-        # A row of scores times these gives its deviations from the mean, and the precision matrix times those.
-        centring = np.vstack([np.eye(len(mean)), -mean])
-        self._whitening = centring @ self.precision
+        # A row of scores times `_whitening` is the precision matrix times the row's deviations from the mean.
+        on_mean = (self.precision.reshape(-1, len(mean)) @ -mean).reshape(-1, 1, len(mean))
+        self._whitening = np.concatenate([self.precision, on_mean], axis=1)
         whitened = data.products @ self._whitening
-        squares = np.vdot(centring, whitened.sum(axis=0))
+        total = whitened.sum(axis=0)
+        squares = total.trace() - total[-1] @ mean
         self.log_likelihood = -float(data.weight @ log_determinants + squares) / 2
         self._pulls = whitened[:, -1].copy()
         self._spreads = self._whitening.swapaxes(1, 2).copy() @ whitened
-        self._mean_slope = self._pulls.sum(axis=0)
+        self._mean_slope = total[-1]
         self._covariance_slope = (self._spreads.sum(axis=0) - np.tensordot(data.weight, self.precision, 1)) / 2
 
     def em_step(self) -> tuple[Floats, Floats]:
@@ -105,13 +106,19 @@ class NormalPoint:
     def newton_step(self) -> tuple[Floats, Floats]:
         return self.solve(self._mean_slope, self._covariance_slope)
 
+    def scoring_step(self) -> tuple[Floats, Floats]:
+        """With the expected information. From a rough start it lands nearer than Newton's step."""
+        root = self._information_root(self.data.weight[:, None, None] * self.precision, np.zeros_like(self._pulls))
+        return self._solved(root, self._mean_slope, self._covariance_slope)
+
     def solve(self, mean_slope: Floats, covariance_slope: Floats) -> tuple[Floats, Floats]:
         """The inverse observed information times a gradient. Raises `LinAlgError` away from a maximum."""
+        return self._solved(self._observed_root, mean_slope, covariance_slope)
+
+    def _solved(self, root: Floats, mean_slope: Floats, covariance_slope: Floats) -> tuple[Floats, Floats]:
         from scipy.linalg import cho_solve
 
-        solution = cho_solve(
-            self._factored_information, np.concatenate([mean_slope, covariance_slope[self.upper] * self._copies])
-        )
+        solution = cho_solve((root.T, False), np.concatenate([mean_slope, covariance_slope[self.upper] * self._copies]))
         matrix = np.zeros_like(self.covariance)
         matrix[self.upper] = matrix.T[self.upper] = solution[len(self.mean) :]
         return solution[: len(self.mean)], matrix
@@ -122,15 +129,15 @@ class NormalPoint:
         return np.where(self.upper[0] == self.upper[1], 1.0, 2.0)
 
     @cached_property
-    def _factored_information(self) -> tuple[Floats, bool]:
-        from scipy.linalg import cho_factor
+    def _observed_root(self) -> Floats:
+        return self._information_root(self._spreads, self._pulls)
 
+    def _information_root(self, spreads: Floats, pulls: Floats) -> Floats:
+        """Cholesky's factor of the information, given each pattern's sums of whitened squares and of whitened rows."""
         (a, b), raters, half = self.upper, len(self.mean), self._copies / 2
         place = np.zeros((raters, raters), dtype=np.intp)
         place[a, b] = place[b, a] = np.arange(len(a))
-        precision, spreads = (
-            one.reshape(len(one), -1).take(a * raters + b, 1) for one in (self.precision, self._spreads)
-        )
+        precision, spreads = (one.reshape(len(one), -1).take(a * raters + b, 1) for one in (self.precision, spreads))
         products = precision.T @ (spreads - self.data.weight[:, None] * precision / 2)
         products += products.T.copy()
         information = np.empty((raters + len(a),) * 2)
@@ -138,11 +145,12 @@ class NormalPoint:
             first, second = a[rows, None], b[rows, None]
             block = products[place[first, a], place[second, b]] + products[place[first, b], place[second, a]]
             information[raters:, raters:][rows] = block * np.outer(half[rows], half)
-        crossed = (precision.T @ self._pulls)[place]
+        crossed = (precision.T @ pulls)[place]
         information[:raters, raters:] = (crossed[:, a, b] + crossed[:, b, a]) * half
         information[raters:, :raters] = information[:raters, raters:].T
         information[:raters, :raters] = np.tensordot(self.data.weight, self.precision, 1)
-        return cho_factor(information, overwrite_a=True)
+        # SciPy's own threads would fight NumPy's, which have just been at work.
+        return np.asarray(np.linalg.cholesky(information), dtype=float)
 
     def whiten(self, scores: Floats, sizes: Ints) -> Floats:
         """In place: each row's precision matrix times its deviations from the mean, and then the one as before."""

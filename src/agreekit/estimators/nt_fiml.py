@@ -132,7 +132,8 @@ class NtFIML(LikelihoodEstimator):
                 better = None
                 if residual < _NEAR and (iteration >= next_try or residual < self.tol):
                     with suppress(np.linalg.LinAlgError):
-                        step = point.newton_step()
+                        is_first = not next_try and residual >= self.tol
+                        step, next_try = point.scoring_step() if is_first else point.newton_step(), 1
                         if residual < self.tol and max(np.abs(part).max() for part in step) < 1000 * self.tol:
                             _require_regular(point.covariance, _SINGULAR)
                             return point, iteration, residual
