@@ -79,7 +79,10 @@ def sum_by_row(store: Store, g: int, function: OfCodes, set_weights: Floats) -> 
 
 def _factors_well(store: Store, g: int) -> bool:
     most = min(_PRODUCT_CATEGORIES, max(1, len(store.names) // _RATERS_PER_CATEGORY))
-    return g == 2 and store.categories <= most and store.is_grid
+    is_tiny = (
+        store.rows * len(store.names) * store.categories <= _FEW_VISITS and store.categories <= _PRODUCT_CATEGORIES
+    )
+    return g == 2 and (store.categories <= most or is_tiny) and store.is_grid
 
 
 @lru_cache(maxsize=4)

@@ -185,6 +185,11 @@ class Store:
         return {}
 
     @cached_property
+    def own_totals(self) -> list[Floats]:
+        """For a long grid, each rater's subjects by code, which `tally` keeps here since a fit asks several times."""
+        return []
+
+    @cached_property
     def shared_by_size(self) -> dict[int, Floats]:
         """The subjects shared by each set of so many raters. The checks, the choice and the estimator all ask."""
         return {}

@@ -67,15 +67,21 @@ def add_up(store: Store, table: Floats) -> Floats:
 
 
 def _tally_bundles(store: Store, weights: Floats, stride: int, by_rater: bool) -> Floats:
-    totals = []
-    for slots, packed in bundles(store, 1):
-        joint = binned(packed, weights, stride ** len(slots))
-        for _ in slots:
-            by_first = joint.reshape(stride, -1)
-            totals.append(by_first.sum(axis=1))
-            joint = by_first.sum(axis=0)
+    totals = store.own_totals if weights is store.frequency else []
+    if not totals:
+        totals[:] = [
+            row for slots, packed in bundles(store, 1) for row in _by_slot(packed, weights, stride, len(slots))
+        ]
     by_slot = np.array(totals)[:, :-1]
     return by_slot if by_rater else by_slot.sum(axis=0, keepdims=True)
+
+
+def _by_slot(packed: Ints, weights: Floats, stride: int, slots: int) -> Iterator[Floats]:
+    joint = binned(packed, weights, stride**slots)
+    for _ in range(slots):
+        by_first = joint.reshape(stride, -1)
+        yield by_first.sum(axis=1)
+        joint = by_first.sum(axis=0)
 
 
 def _add_up_bundles(store: Store, table: Floats) -> Floats:
