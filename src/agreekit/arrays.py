@@ -108,14 +108,12 @@ def renumber(keys: Ints, key_count: int) -> tuple[Ints, Ints]:
     """The distinct keys in order, and each key's place among them. Keys lie in range(key_count)."""
     if key_count > 4 * keys.size + min(12 * keys.size + 1024, 4 * CACHE_CELLS):
         return distinct_values(keys)
-    used = np.zeros(key_count, dtype=bool)
-    parts, places = list(spans(len(keys))), np.empty(len(keys), dtype=np.intp)
-    for span in parts:
-        used[keys[span].astype(np.intp)] = True
-    distinct, numbers = np.flatnonzero(used), np.empty(key_count, dtype=np.intp)
+    used, places = np.zeros(key_count, dtype=bool), keys.astype(np.intp)
+    used[places] = True
+    distinct, numbers = used.nonzero()[0], np.empty(key_count, dtype=np.intp)
     numbers[distinct] = np.arange(len(distinct))
-    for span in parts:
-        numbers.take(keys[span], out=places[span], mode="clip")
+    for span in spans(len(places)):
+        places[span] = numbers.take(places[span], mode="wrap")
     return distinct, places
 
 
@@ -139,14 +137,10 @@ def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
 
 
 def binned(bins: Ints, weights: Floats, size: int) -> Floats:
-    """The weights' sum in each bin. Weights that `are_equal` cost nothing."""
+    """The weights' sum in each bin. Unlike `np.bincount`, this makes no copy of all the bins or weights."""
     totals = np.zeros(size)
-    for span in spans(len(bins), cells=max(CACHE_CELLS, size)):
-        totals += (
-            np.bincount(bins[span], minlength=size) * weights[0]
-            if are_equal(weights)
-            else np.bincount(bins[span], weights[span], size)
-        )
+    for span in spans(len(bins)):
+        np.add.at(totals, bins[span].astype(np.intp, copy=False), weights[span].astype(float, copy=False))
     return totals
 
 

@@ -69,7 +69,7 @@ def sum_by_row(store: Store, g: int, function: OfCodes, set_weights: Floats) -> 
         for packed, numbers, values in _bundled(store, g, function):
             by_code = set_weights[numbers] @ values
             for rows in spans(store.rows):
-                totals[rows] += by_code.take(packed[rows], mode="clip")
+                totals[rows] += by_code.take(packed[rows], mode="wrap")
         return totals
     for visited, numbers, values in _visits(store, g, function):
         weights = set_weights[numbers]
