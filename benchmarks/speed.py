@@ -45,8 +45,19 @@ def their_alpha(level):
     return lambda x: krippendorff.alpha(x.T, level_of_measurement=level)
 
 
+def with_interval(x):
+    fit = ak.kappa(x)
+    fit.confint()
+    return fit
+
+
+def their_cohen(x):
+    return cohen_kappa_score(x[:, 0], x[:, 1])
+
+
 CASES = [
-    Case("Cohen", (100_000, 2, 5, 0), kappa(), "Conger", "scikit-learn", lambda x: cohen_kappa_score(x[:, 0], x[:, 1])),
+    Case("Cohen, with its interval", (50, 2, 5, 0), with_interval, "Conger", "scikit-learn", their_cohen),
+    Case("Cohen", (100_000, 2, 5, 0), kappa(), "Conger", "scikit-learn", their_cohen),
     Case(
         "Fleiss", (100_000, 10, 5, 0), kappa(), "Fleiss", "statsmodels", lambda x: fleiss_kappa(aggregate_raters(x)[0])
     ),
@@ -86,7 +97,7 @@ def ratings(subjects, raters, categories, missing):
 def measure(job, x):
     """The result, seconds and megabytes."""
     times = []
-    while len(times) < 2 or (sum(times) < 2 and len(times) < 9):
+    while len(times) < 2 or (sum(times) < 2 and len(times) < 30):
         started = time.perf_counter()
         result = job(x)
         times.append(time.perf_counter() - started)
@@ -95,6 +106,10 @@ def measure(job, x):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return result, min(times), peak / 1e6
+
+
+def in_words(seconds, megabytes):
+    return f"{1000 * seconds:,.1f} ms, {megabytes:.0f} MB"
 
 
 def describe(subjects, raters, categories, missing):
@@ -107,9 +122,7 @@ def describe(subjects, raters, categories, missing):
 def main(word):
     warnings.simplefilter("ignore", ak.AgreementWarning)
     beside_peers = []
-    print_header(
-        "Analysis", "Usual size", "Seconds", "MB", "Seconds at 10 x", "MB at 10 x", "Growth in time", "In memory"
-    )
+    print_header("Analysis", "Usual size", "ms", "MB", "ms at 10 x", "MB at 10 x", "Growth in time", "In memory")
     for case in (case for case in CASES if word in case.name):
         found = []
         for factor in (1, 10):
@@ -120,11 +133,11 @@ def main(word):
             if case.peer:
                 value, their_seconds, their_megabytes = measure(case.peer, x)
                 np.testing.assert_allclose(fit.estimate[case.coefficient], value, atol=1e-10, rtol=0)
-                cells = f"{seconds:.3f} s, {megabytes:.0f} MB", f"{their_seconds:.3f} s, {their_megabytes:.0f} MB"
+                cells = in_words(seconds, megabytes), in_words(their_seconds, their_megabytes)
                 beside_peers.append(
                     (case.name, describe(*shape), case.peer_name, *cells, f"{their_seconds / seconds:.1f}")
                 )
-        figures = (f"{value:.{digits}f}" for value, digits in zip(found, (3, 0, 3, 0), strict=True))
+        figures = f"{1000 * found[0]:,.1f}", f"{found[1]:.0f}", f"{1000 * found[2]:,.1f}", f"{found[3]:.0f}"
         print_row(
             case.name, describe(*case.shape), *figures, f"{found[2] / found[0]:.1f}", f"{found[3] / found[1]:.1f}"
         )
