@@ -53,7 +53,7 @@ def check_gaps(
         return Gaps()
     likelihood = estimator is not None and estimator.likelihood
     finding, selection = tie_breaker(store), None
-    tested = Tested.of(store, clusters)
+    tested = Tested.of(store, clusters, estimator)
     if finding is None:
         selection = find_selection(tested, np.asarray(labels) if task.measurements else None)
     if selection is not None and selection.unchecked is not None:

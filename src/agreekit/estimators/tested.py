@@ -5,11 +5,15 @@ import numpy as np
 from agreekit.arrays import Ints
 from agreekit.data import sets
 from agreekit.data.store import Store
+from agreekit.estimators.base import Estimator
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.records import record
 
-_RATINGS, _PAIRS = 200_000, 1_000_000
+_RATINGS, _PAIRS = 200_000, 2_000_000
 # Among very many raters, those would be too few subjects.
 _SUBJECTS, _MOST_PAIRS = 2000, 100_000_000
+# A fit from counts is so quick that the tests would take most of its time, unless they see only a small share anyway.
+_FOR_COUNTS, _CHEAP_SHARE = 1 / 3, 1 / 8
 
 
 @record
@@ -21,11 +25,15 @@ class Tested:
     clusters: Ints | None
 
     @classmethod
-    def of(cls, whole: Store, clusters: Ints | None) -> "Tested":
-        pairs = max(sets.set_visits(whole, 2), 1)
-        share = max(
-            _RATINGS / max(whole.stored_ratings, 1), _PAIRS / pairs, min(_SUBJECTS / whole.rows, _MOST_PAIRS / pairs)
-        )
+    def of(cls, whole: Store, clusters: Ints | None, estimator: Estimator | None = None) -> "Tested":
+        """None stands for the default estimator."""
+        share = _RATINGS / max(whole.stored_ratings, 1)
+        # A likelihood needs no test on pairs of ratings.
+        if estimator is None or not estimator.likelihood:
+            pairs = max(sets.set_visits(whole, 2), 1)
+            share = max(share, _PAIRS / pairs, min(_SUBJECTS / whole.rows, _MOST_PAIRS / pairs))
+        if isinstance(estimator, FleissCuzick):
+            share = min(share, max(share * _FOR_COUNTS, _CHEAP_SHARE))
         return cls(whole, whole, clusters).sampled(share)
 
     def sampled(self, share: float) -> "Tested":
