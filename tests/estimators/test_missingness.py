@@ -116,3 +116,14 @@ def test_the_other_analyses_notice_a_tie_breaker():
     ):
         with pytest.raises(ak.NotIdentifiedError, match="'rater3' looks like a tie-breaker"):
             analysis(tie_breaker())
+
+
+@pytest.mark.parametrize("estimator", ["ipw", "fleiss_cuzick"])
+def test_the_sample_of_a_large_table_shows_a_mild_dependence_and_no_other(estimator):
+    x = ak.simulate.guess_or_know(100_000, 10, 5)
+    luck = np.random.default_rng(1).random(x.shape)
+    # The first rater skips every fourth subject, which a sample at fixed steps would misjudge.
+    x[::4, 0] = np.nan
+    assert not is_doubted(np.where(luck < 0.2, np.nan, x), estimator=estimator)
+    luck[:, 3:] += 0.06 * (x[:, 1:2] == x[:, 2:3])
+    assert is_doubted(np.where(luck < 0.2, np.nan, x), estimator=estimator)
