@@ -111,6 +111,9 @@ def long_readings(view: View) -> list[Reading]:
         and (layout.duplicates != "error" or len(view.table.select(layout.rating)) == len(view.free))
     ):
         return [view.reading("long", "a row per rating", {}, {}, {})]
+    if len(view.table.columns) + (view.table.index is not None) < 3:
+        # There is no room for a subject, a rater and a rating.
+        return []
     # Finding the ratings under each assignment is slow among thousands of columns, so the hopeless ones go first.
     every = [roles for roles in _assignments(view) if roles.worded or len(view.free) <= _FEW_COLUMNS or roles.supported]
     every = [roles for roles in every if roles.rated.columns and not roles.has_a_rater_for_a_key]

@@ -30,12 +30,14 @@ def unnamed_readings(view: View) -> list[Reading]:
     subject = max(pool, key=lambda column: (suggests(column.name, "id", "thing"), len(column.labels)), default=None)
     if subject is None:
         return []
-    # Subjects usually have equally many ratings, so a second column that evens the groups out is part of their id.
-    ways = [[subject], *([subject, other] for other in pool if other is not subject and len(other.labels) > 2)]
-    chosen = next((columns for columns in ways if _are_even(combined(columns))), ways[0])
     # A person may be the rater, unless another column is.
     has_raters = any(suggests(column.name, "rater") for column in view.free)
-    return _readings(view, chosen, suggests(subject.name, "id", "thing", *["person"] * has_raters))
+    worded = suggests(subject.name, "id", "thing", *["person"] * has_raters)
+    if not (worded or any(unlike(subject, column) for column in view.free if column is not subject)):
+        return []
+    # Subjects usually have equally many ratings, so a second column that evens the groups out is part of their id.
+    ways = [[subject], *([subject, other] for other in pool if other is not subject and len(other.labels) > 2)]
+    return _readings(view, next((columns for columns in ways if _are_even(combined(columns))), ways[0]), worded)
 
 
 def _are_even(groups: Ints) -> bool:
