@@ -161,3 +161,12 @@ def test_a_column_that_where_makes_constant_is_no_variable(written, subjects, sl
         for subject, rater in product(range(subjects), ("ann", "bo", "cy"))
     ]
     assert list(ak.read_study(written("subject,rater,site,edema", *rows), where="site=A").variables) == ["edema"]
+
+
+def test_options_for_labels_do_not_hide_counts(written):
+    rng = np.random.default_rng(0)
+    rows = [",".join(map(str, [f"s{row}", *rng.multinomial(4, rng.dirichlet([0.3] * 3))])) for row in range(30)]
+    path = written("case,0,1,2", *rows)
+    assert ak.read(path, missing=[1]).raters is None
+    with pytest.raises(ak.AgreementError, match="does not apply to counts"):
+        ak.read(path, recode={0: 1})

@@ -184,7 +184,8 @@ class Ratings:
         """Each row stands for that many subjects, who then have no ids."""
         if self.identity.clusters is not None:
             raise AgreementError(
-                "Rows that stand for several subjects have no cluster. Leave out `cluster` or `frequency`."
+                "Rows that stand for several subjects have no cluster. Leave out `cluster`. If each row is one "
+                "subject, name the column of frequencies in `ignore` instead."
             )
         counted = replace(
             self, stores=(replace(self.store, frequency=frequency),), identity=Subjects(groups=self.identity.groups)

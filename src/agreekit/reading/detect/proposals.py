@@ -1,15 +1,16 @@
 """Every reading that the layout leaves open, with what each has against the others."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from agreekit.errors import AgreementError
 from agreekit.reading.cells.lists import holds_records
-from agreekit.reading.detect import detours, grid, long, tallies, turned, unnamed, wide
+from agreekit.reading.detect import detours, frequencies, grid, long, tallies, turned, unnamed, wide
 from agreekit.reading.detect.aside import NESTED
 from agreekit.reading.detect.reading import Reading, View
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.shapes.placing import placed_columns
-from agreekit.reading.table import chosen
+from agreekit.reading.table import as_list, chosen
 from agreekit.text import quote
 
 # A shape's objection tells against those that claim less structure than it does.
@@ -30,6 +31,8 @@ _PLAIN = 3.0
 def proposed(view: View) -> list[Reading]:
     """The best first."""
     found = _proposals(view)
+    if view.layout.frequency is None and view.layout.subject is None and any(map(_has_rows_of_subjects, found)):
+        found += frequencies.frequency_readings(view)
     is_open = view.layout.raters is None and view.layout.rating is None
     if (
         is_open
@@ -51,6 +54,10 @@ def proposed(view: View) -> list[Reading]:
     return distinct
 
 
+def _has_rows_of_subjects(reading: Reading) -> bool:
+    return reading.shape in ("wide", "grid")
+
+
 def _rank(reading: Reading) -> tuple[bool, float]:
     return bool(reading.doubts), -reading.merit
 
@@ -67,6 +74,15 @@ def _answering(reading: Reading, objections: list[tuple[Reading, str, frozenset[
         and (_STRUCTURE[other.shape] > _STRUCTURE[reading.shape] or _changes_table(other) > _changes_table(reading))
     ]
     against = [other.objection[0] for other in objectors if other.objection]
+    counting = {other.sheet.layout.frequency for other in objectors if other.shape == "frequencies"} - rated
+    if counting and _has_rows_of_subjects(reading):
+        # Any other options would leave the question open.
+        ignore = dict.fromkeys([*as_list(reading.options.get("ignore", [])), *sorted(map(str, counting))])
+        reading = replace(
+            reading,
+            options={**reading.options, "ignore": list(ignore)},
+            description=f"{reading.description}, with each row as one subject",
+        )
     return (
         reading.doubted(*dict.fromkeys(against[:2]), by=1.0 + any(other.shape == "grid" for other in objectors))
         if against
@@ -106,9 +122,10 @@ def _proposals(view: View) -> list[Reading]:
         return [reading for reading in found if _picks_raters(reading)] or wide.declared_wide(view)
     found += wide.wide_readings(view) + grid.grid_readings(view)
     if layout.frequency is None and layout.variable is None and layout.session is None:
-        found += tallies.counts_readings(view)
+        # Counts are no labels, so `recode` and `missing` say nothing about them.
+        found += tallies.counts_readings(view.without("recode", "missing"))
         if layout.subject is None:
-            found += tallies.crosstab_readings(view) + tallies.frequency_readings(view) + turned.turned_readings(view)
+            found += tallies.crosstab_readings(view) + turned.turned_readings(view)
     return found
 
 

@@ -11,7 +11,7 @@ from agreekit.reading.cells.lists import with_lists
 from agreekit.reading.columns import Column
 from agreekit.reading.detect.aside import plain_asides
 from agreekit.reading.detect.sampling import sample_of
-from agreekit.reading.layout import Layout, Names
+from agreekit.reading.layout import NO_OPTIONS, Layout, Names
 from agreekit.reading.shapes.placing import free_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import Table, globbed, matching
@@ -93,6 +93,11 @@ class View:
         return {
             names[place] for name in self.expected.raters for place in globbed(name, names) or matching(name, names)
         }
+
+    def without(self, *options: str) -> "View":
+        """For a structure that these options would hide, although it is still there."""
+        given = {name: getattr(NO_OPTIONS, name) for name in self.layout.given() if name in options}
+        return replace(self, sheet=replace(self.sheet, layout=replace(self.layout, **given))) if given else self
 
     def reading(
         self,

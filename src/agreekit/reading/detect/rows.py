@@ -48,7 +48,7 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
     rated = {column.name for column in ratings}
     others = [column for column in view.free if column.name not in rated]
     ids = best_ids({name: why for name, why in view.aside.items() if name not in rated})
-    plain = Rows({} if ids is None else {"subject": [ids]})
+    plain = Rows({} if ids is None or layout.frequency is not None else {"subject": [ids]})
     repeating = candidates([column for column in others if not _is_tally(column)], view.table.origin)
     if not repeating or (layout.raters is not None and layout.variable is None and layout.session is None):
         return [plain]

@@ -1,6 +1,5 @@
-"""Readings of tables that count: counts per category, cross tables, and rows with frequencies."""
+"""Readings of tables that count: counts per category, and cross tables."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,30 +11,27 @@ from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 from agreekit.reading.columns import Column, by_row, other_columns
 from agreekit.reading.detect.aside import best_ids, plain_asides
-from agreekit.reading.detect.keys import key_set
-from agreekit.reading.detect.likeness import blocks, shared_share, unlike
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.series import series_in
 from agreekit.reading.shapes.count_cells import heads_gaps
 from agreekit.reading.shapes.placing import free_columns
-from agreekit.reading.words import family, is_made_up, suggests
-from agreekit.text import count, quote
+from agreekit.reading.words import is_made_up, suggests
+from agreekit.text import quote
 
 _FEW_ROWS = 5
 # Raters' sums vary more than their columns do together. The sums of counts vary far less.
 _STEADY_SUMS, _STANDARD_ERRORS = 0.6, 2.5
 _USUAL_SHARE = 0.75
-_MOST_LABELS = 30
 
 
 def _as_counts(columns: Sequence[Column]) -> Floats | None:
     """Columns x rows, if every cell could be a count."""
-    if not columns or not _could_be_counts(np.concatenate([column.numbers for column in columns])):
+    if not columns or not could_be_counts(np.concatenate([column.numbers for column in columns])):
         return None
     return _filled_with_zeros(columns)
 
 
-def _could_be_counts(numbers: Floats) -> bool:
+def could_be_counts(numbers: Floats) -> bool:
     return not np.count_nonzero(numbers != np.abs(np.floor(numbers)))
 
 
@@ -53,7 +49,7 @@ def counts_readings(view: View) -> list[Reading]:
         if column.is_numeric
         and (column.name in lettered[:-1] or not suggests(column.name, "summary", "covariate", "id", "frequency"))
     ]
-    columns = [column for column in columns if _could_be_counts(column.numbers)]
+    columns = [column for column in columns if could_be_counts(column.numbers)]
     counts = _as_counts(columns)
     if counts is None or view.table.rows < _FEW_ROWS or any(series.worded for series in series_in(columns)):
         return []
@@ -200,94 +196,3 @@ def crosstab_readings(view: View) -> list[Reading]:
     doubts = (finding,) * (heads.is_numeric and suggests(heads.name, "id", "thing", "person"))
     objection = (finding, frozenset(table.names))
     return [replace(reading.doubted(*doubts), merit=4.5, objection=objection) for reading in view.again(crosstab=True)]
-
-
-def _is_tabulated(raters: Sequence[Column], frequencies: Column) -> bool:
-    """Whether the rows are ordered as programs count them up: grouped by one rater, or the commonest first."""
-    if len(frequencies.codes) <= _FEW_ROWS:
-        return False
-    for rater in (raters[0], raters[-1]):
-        runs = np.count_nonzero(np.diff(rater.codes.astype(np.int64))) + 1
-        if 1 < runs == len(np.unique(rater.codes)) <= 0.7 * len(rater.codes):
-            return True
-    counts = frequencies.values()
-    return bool((np.diff(counts) <= 0).all() and np.ptp(counts) > 1)
-
-
-def _may_count(view: View) -> list[Column]:
-    """Numbers under "patients" or "cases" look like ids when no two are the same."""
-    ids = [
-        column
-        for column in view.free
-        if view.aside.get(column.name) == "ids"
-        and column.is_numeric
-        and not suggests(column.name, "id")
-        and np.ptp(column.numbers) >= len(column.labels)
-    ]
-    columns = (view.rest[:1] + view.rest[-2:] if len(view.rest) > 2 else []) + ids
-    return columns if 2 <= len(view.rest) <= 12 else []
-
-
-def _strata(columns: Sequence[Column]) -> list[Column]:
-    """The columns, such as a site, that split the tallies of two or more raters."""
-    likely = [column for column in columns if not suggests(column.name, "covariate")]
-    if not likely:
-        return []
-    raters = max(blocks(likely), key=lambda block: (len(block), len(series_in(block))))
-    return other_columns(columns, raters) if len(raters) > 1 else []
-
-
-def frequency_readings(view: View) -> list[Reading]:
-    """Leaving such a column out, as one would any other, would count each kind of subject once."""
-    found = []
-    for column in _may_count(view):
-        others = other_columns(view.rest, [column])
-        if view.table.rows > math.prod(len(other.labels) + 1 for other in others):
-            # Some rows must then have the same ratings.
-            continue
-        worded = suggests(column.name, "frequency") or loose_key(column.name) == "weight"
-        if not column.is_numeric or not _could_be_counts(column.numbers) or suggests(column.name, "one rater"):
-            continue
-        strata = _strata(others) if worded or suggests(column.name, "thing", "person") else []
-        raters = other_columns(others, strata)
-        if any(unlike(raters[0], other) for other in raters) or any(len(one.labels) > _MOST_LABELS for one in others):
-            continue
-        if family(column.name) and len({family(column.name) == family(rater.name) for rater in raters}) > 1:
-            # It is named like one rater, and another is not.
-            continue
-        if any(suggests(other.name, "rater", "id", "thing", "person") for other in raters) and not worded:
-            continue
-        # A gap counts as one more value here.
-        keys = key_set([replace(other, labels=np.arange(len(other.labels) + 1)) for other in others])
-        if keys.repeats:
-            continue
-        crossings = np.prod([float(len(other.labels)) for other in others])
-        stands_out = shared_share(column, raters) < 0.7 or (keys.rows >= 7 and keys.rows >= 0.75 * crossings)
-        is_evident = (
-            worded
-            or keys.is_evident()
-            or (np.nanmin(column.numbers) <= max(1, np.nanmax(column.numbers) / 3) and _is_tabulated(raters, column))
-            or (stands_out and keys.rows >= max(4, 0.6 * crossings))
-        )
-        if not (is_evident or np.nanmin(column.numbers) == 1):
-            continue
-        finding = (
-            f"no two rows have the same ratings, so {quote(column.name)} may say how many subjects each stands for"
-        )
-        options = {"frequency": column.name, **view.picking("raters", raters)}
-        found.append(
-            view.reading(
-                "frequencies",
-                f"{named((rater.name for rater in raters), 'rater')} of "
-                f"{count(np.nansum(column.values()), 'subject')}, counted in {quote(column.name)}",
-                options,
-                {"frequency": column.name, "raters": [rater.name for rater in raters]},
-                {name: why for name, why in view.aside.items() if name != column.name}
-                | {other.name: "splits the counts into groups" for other in strata},
-                reasons={column.name: "counts the subjects with these ratings"},
-                doubts=() if worded and keys.rows >= 3 and not view.aside and not strata else (finding,),
-                merit=(3.2 if is_evident else 0.8) + worded + 1.5 * any(series.worded for series in series_in(raters)),
-                objection=(finding, frozenset(other.name for other in view.rest)) if is_evident else None,
-            )
-        )
-    return found

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Ints
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.detect.keys import candidates, combined, key_set
-from agreekit.reading.detect.likeness import blocks, unlike
+from agreekit.reading.detect.likeness import blocks, shared_share, unlike
 from agreekit.reading.detect.rated import rated_columns
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.series import series_in
@@ -35,9 +35,17 @@ def unnamed_readings(view: View) -> list[Reading]:
     worded = suggests(subject.name, "id", "thing", *["person"] * has_raters)
     if not (worded or any(unlike(subject, column) for column in view.free if column is not subject)):
         return []
+    is_tallied = view.layout.frequency is not None or any(suggests(column.name, "frequency") for column in view.free)
+    if is_tallied and not worded and any(_share_labels(subject, other) for other in other_columns(pool, [subject])):
+        # In a tally, raters' labels repeat as evenly as ids do.
+        return []
     # Subjects usually have equally many ratings, so a second column that evens the groups out is part of their id.
     ways = [[subject], *([subject, other] for other in pool if other is not subject and len(other.labels) > 2)]
     return _readings(view, next((columns for columns in ways if _are_even(combined(columns))), ways[0]), worded)
+
+
+def _share_labels(first: Column, second: Column) -> bool:
+    return min(shared_share(first, [second]), shared_share(second, [first])) > 0.75
 
 
 def _are_even(groups: Ints) -> bool:

@@ -39,7 +39,7 @@ def declared_wide(view: View) -> list[Reading]:
     accounts = [Rows()]
     if view.layout.variable is not None or view.layout.session is not None:
         accounts = accounts_of_rows(view, raters, True)
-    elif view.layout.subject is None:
+    elif view.layout.subject is None and view.layout.frequency is None:
         distinct = [column for column in view.free if column.name not in picked and column.is_distinct]
         found = plain_asides([*raters[:10], *distinct]) if distinct else {}
         if (ids := best_ids({name: why for name, why in found.items() if name not in picked})) is not None:

@@ -128,8 +128,9 @@ class Variable:
         if layout.frequency is not None:
             if keys.rater is not None:
                 raise AgreementError(
-                    "`frequency` counts the subjects of a wide table without ids, or the raters of a long table that "
-                    "does not name them. Leave it out, or leave out `subject`, `rater` and `session`."
+                    "Frequencies count the subjects of a wide table without ids, or the raters of a long table that "
+                    "does not name them. Leave out `subject`, `rater` and `session`. If each row counts once, name "
+                    "the column of frequencies in `ignore` instead."
                 )
             times = self._frequencies()
             limits.require(times.sum(), limits.CELLS // 10, "ratings in memory", "Lay them out as counts.")

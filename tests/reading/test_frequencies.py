@@ -1,0 +1,123 @@
+"""A column of frequencies keeps its meaning, whatever the other options do to the table."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import agreekit as ak
+from agreekit.cli import main
+
+
+def tally(labels, raters=("r1", "r2"), sites=None, seed=0):
+    rng = np.random.default_rng(seed)
+    rows = [
+        (*site, *pattern, rng.integers(12, 40) if len(set(pattern)) == 1 else rng.integers(1, 7))
+        for site in ([()] if sites is None else zip(sites))
+        for pattern in product(labels, repeat=len(raters))
+    ]
+    return pd.DataFrame(rows, columns=[*["site"] * (sites is not None), *raters, "n"])
+
+
+def spelled_out(table):
+    return table.loc[table.index.repeat(table["n"])].drop(columns="n").reset_index(drop=True)
+
+
+def offers(table, **options):
+    with pytest.raises(ak.AgreementError) as caught:
+        ak.read(table, **options)
+    return [dict(remedy.options) for remedy in caught.value.notice.remedies]
+
+
+def same_fit(first, second):
+    first, second = ak.kappa(first), ak.kappa(second)
+    return first.subjects == second.subjects and dict(first.estimate) == pytest.approx(dict(second.estimate))
+
+
+@pytest.mark.filterwarnings("ignore::agreekit.AgreementWarning")
+@pytest.mark.parametrize("labels", [[1, 2, 3], ["x", "y", "z"]])
+@pytest.mark.parametrize("raters", [("r1", "r2", "r3"), ("Ann", "Bo", "Cy")])
+@pytest.mark.parametrize("option", ["raters", "ignore", "recode", "missing", "where"])
+def test_other_options_keep_the_frequencies(labels, raters, option):
+    value = {
+        "raters": raters[:2],
+        "ignore": raters[0],
+        "recode": {labels[2]: labels[1]},
+        "missing": [labels[2]],
+        "where": f"{raters[0]}!={labels[2]}",
+    }[option]
+    table = tally(labels, raters)
+    kept = [name for name in raters if name != value]
+    expected = ak.read(spelled_out(table), **{"raters": kept, option: value})
+    assert same_fit(ak.read(table, **{option: value}), expected)
+
+
+@pytest.mark.parametrize("sites", [2, 40])
+@pytest.mark.parametrize("options", [{"ignore": "site"}, {"frequency": "n"}])
+def test_strata_can_be_pooled(sites, options):
+    table = tally("xyz", sites=[f"s{place}" for place in range(sites)])
+    assert same_fit(ak.read(table, **options), spelled_out(table)[["r1", "r2"]])
+
+
+def test_each_stratum_has_its_own_subjects():
+    table = tally("xyz", sites="NS")
+    whole = spelled_out(table)
+    groups, variables = ak.by_group(ak.kappa, table, by="site"), ak.read_study(table, variable="site")
+    for site in "NS":
+        own = whole[whole["site"] == site][["r1", "r2"]]
+        assert same_fit(variables[site], own)
+        assert float(groups.groups[site]) == pytest.approx(float(ak.kappa(own)))
+
+
+@pytest.mark.parametrize("options", [{"cluster": "site"}, {"session": "site"}])
+def test_roles_that_frequencies_rule_out(options):
+    with pytest.raises(ak.AgreementError, match="column of frequencies"):
+        ak.read(tally("xyz", sites="NS"), **options)
+
+
+def test_a_named_panel_keeps_the_frequencies(tmp_path, capsys):
+    table = tally([1, 2, 3], ("r1", "r2", "r3"))
+    table.to_csv(tmp_path / "tally.csv", index=False)
+    main(["judge", str(tmp_path / "tally.csv"), "--judge", "r1", "--panel", "r2,r3"])
+    assert f"{table['n'].sum()} subjects" in capsys.readouterr().out
+
+
+DOUBTFUL = {
+    "strata": tally("xyz", sites="NS"),
+    "stacked": pd.concat([tally("xyz"), tally("xyz", seed=1)], ignore_index=True),
+    "numbered": tally("xyz").assign(id=list("abcdefghi")),
+}
+
+
+@pytest.mark.parametrize("options", [{}, {"raters": ["r1", "r2"]}])
+@pytest.mark.parametrize("name", DOUBTFUL)
+def test_each_offer_gives_what_it_says(name, options):
+    table = DOUBTFUL[name]
+    found = offers(table, **options)
+    counted, once = found[0], next(one for one in found if "n" in one.get("ignore", ()))
+    assert same_fit(ak.read(table, **options, **counted), spelled_out(table)[["r1", "r2"]])
+    assert same_fit(ak.read(table, **options, **once), table[["r1", "r2"]])
+
+
+def test_frequencies_of_many_raters():
+    rng = np.random.default_rng(0)
+    knows = rng.random((400, 14)) < 0.9
+    subjects = pd.DataFrame(np.where(knows, rng.integers(2, size=(400, 1)), rng.integers(2, size=knows.shape)))
+    subjects = subjects.add_prefix("reader")
+    assert same_fit(ak.read(subjects.value_counts().reset_index()), subjects)
+
+
+@pytest.mark.parametrize("options", [{}, {"raters": ["rater1", "rater2"]}])
+def test_numbers_that_count_no_subjects(options):
+    rng = np.random.default_rng(0)
+    pressure = rng.permutation(np.arange(110, 170, 3))
+    measured = pd.DataFrame({"rater1": pressure, "rater2": pressure + rng.integers(-3, 4, 20)})
+    graded = pd.DataFrame(rng.integers(3, size=(30, 2)), columns=["rater1", "rater2"])
+    tables = [
+        measured.assign(weight=rng.integers(55, 100, 20)),
+        graded.assign(n=12),
+        graded.assign(id=np.arange(30), count=rng.integers(1, 30, 30)),
+    ]
+    for table in tables:
+        assert ak.krippendorff_alpha(ak.read(table, **options), level="nominal").subjects == len(table)
