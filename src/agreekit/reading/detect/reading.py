@@ -99,6 +99,10 @@ class View:
         given = {name: getattr(NO_OPTIONS, name) for name in self.layout.given() if name in options}
         return replace(self, sheet=replace(self.sheet, layout=replace(self.layout, **given))) if given else self
 
+    def leaving_out(self, columns: Sequence[Column]) -> "View":
+        layout = self.layout.adding(ignore=[column.name for column in columns])
+        return replace(self, sheet=replace(self.sheet, layout=layout)) if columns else self
+
     def reading(
         self,
         shape: str,

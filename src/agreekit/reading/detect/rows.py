@@ -1,7 +1,7 @@
 """What a row is, in a table whose raters are in the header."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from math import comb
 from typing import Any
 
@@ -50,7 +50,7 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
     ids = best_ids({name: why for name, why in view.aside.items() if name not in rated})
     plain = Rows({} if ids is None or layout.frequency is not None else {"subject": [ids]})
     repeating = candidates([column for column in others if not _is_tally(column)], view.table.origin)
-    if not repeating or (layout.raters is not None and layout.variable is None and layout.session is None):
+    if not repeating:
         return [plain]
     if declared := [view.table.find(name) for name in (layout.variable, layout.session) if name is not None]:
         found = [
@@ -59,6 +59,9 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
             if len(keys.columns) == len(declared) + 1 and (layout.session is not None or not keys.repeats)
         ]
         return [Rows({"subject": found[:1]}) if found else plain]
+    # Naming the raters settles the other columns, unless the rows then mix questions or sessions.
+    is_settled = layout.raters is not None
+    are_raters |= is_settled
     namers = [column.name for column in repeating if suggests(column.name, "rater") and not are_raters]
     doubts = tuple(f"{quote(name)} seems to name raters" for name in namers)
     pairs = [keys for keys in key_sets(repeating) if len(keys.columns) == 2]
@@ -81,14 +84,19 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
                 -len(column.labels),
             ),
         )
+        if is_settled and not (suggests(second.name, "variable", "session") or differs_by(second, ratings[:2])):
+            return [replace(plain, notices=(_pooled_rows(subject, second),))]
         return _with_second_key(view, subject, second, ratings, are_raters and not best.repeats, doubts)
     for column in repeating:
-        if suggests(column.name, "variable") and len(column.labels) <= MOST_QUESTIONS:
+        is_question = suggests(column.name, "variable") and len(column.labels) <= MOST_QUESTIONS
+        if is_question and (not is_settled or differs_by(column, ratings[:2])):
             doubt = f"{quote(column.name)} seems to name different questions"
             by = Rows(
                 {"variable": column.name}, {"variable": column.name}, f", for each {quote(column.name)}", (doubt,), 0.2
             )
             return [by, Rows(plain.roles, {"ignore": column.name}, doubts=(doubt,))]
+    if is_settled:
+        return [plain]
     called = [
         column.name
         for column in repeating
@@ -120,6 +128,15 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
             0.2 if few else -0.1,
         ),
     ]
+
+
+def _pooled_rows(subject: Column, second: Column) -> Notice:
+    return note(
+        "pooled-rows",
+        f"Each {quote(subject.name)} has a row for each {quote(second.name)}, and every row counts as a subject.",
+        Remedy("If these are different questions, add", variable=second.name),
+        Remedy(f"If the rows of one {quote(subject.name)} are not independent, add", cluster=subject.name),
+    )
 
 
 def _is_tally(column: Column) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import field, replace
 
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.detect import misfits
-from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
+from agreekit.reading.detect.aside import CONSTANT, best_ids
 from agreekit.reading.detect.likeness import blocks, fits_in, unlike
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.rows import Rows, accounts_of_rows
@@ -16,6 +16,7 @@ from agreekit.records import record
 from agreekit.text import listing, quote
 
 _OFFERED_BLOCKS = 3
+_COMPARED_RATERS = 10
 # Above that of any plain choice of columns.
 _SESSIONS_MERIT = 4.0
 
@@ -32,20 +33,27 @@ class _Choice:
 
 
 def declared_wide(view: View) -> list[Reading]:
-    """The other columns are of no concern, except that ids let fits be paired and subjects be named."""
+    """The other columns matter only for what a row is. Ids let fits be paired and subjects be named."""
     assert view.layout.raters is not None
     picked = {column.name for column in view.table.select(view.layout.raters)}
     raters = [column for column in view.free if column.name in picked]
+    others = [column for column in view.free if column.name not in picked]
     accounts = [Rows()]
-    if view.layout.variable is not None or view.layout.session is not None:
-        accounts = accounts_of_rows(view, raters, True)
-    elif view.layout.subject is None and view.layout.frequency is None:
-        distinct = [column for column in view.free if column.name not in picked and column.is_distinct]
-        found = plain_asides([*raters[:10], *distinct]) if distinct else {}
-        if (ids := best_ids({name: why for name, why in found.items() if name not in picked})) is not None:
-            accounts = [Rows({"subject": [ids]})]
+    if others:
+        # A few raters tell ids apart as well as thousands do.
+        accounts = accounts_of_rows(view.leaving_out(raters[_COMPARED_RATERS:]), raters[:_COMPARED_RATERS], True)
+    description = named((column.name for column in raters), "rater")
     return [
-        view.reading("wide", named((column.name for column in raters), "rater"), {}, rows.roles, {})
+        view.reading(
+            "wide",
+            description + rows.description,
+            rows.options,
+            rows.roles,
+            {},
+            doubts=rows.doubts,
+            merit=rows.merit,
+            notices=rows.notices,
+        )
         for rows in accounts
     ]
 

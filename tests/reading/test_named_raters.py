@@ -1,0 +1,59 @@
+"""Naming the raters of a wide table does not change what its rows are."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import agreekit as ak
+from agreekit.cli import main
+
+RATERS = ["Ann", "Bo"]
+
+
+def two_blocks(key, values=("edema", "shape"), shift=0):
+    """Each case has a row in both blocks. `shift` moves the second block's labels."""
+    blocks = [
+        pd.DataFrame(ak.simulate.guess_or_know(60, 3, 3, skill=skill, seed=place) + shift * place, dtype=int)
+        .set_axis([*RATERS, "Cy"], axis=1)
+        .assign(**{"case": np.arange(60), key: value})
+        for place, (value, skill) in enumerate(zip(values, (0.9, 0.5), strict=True))
+    ]
+    return pd.concat(blocks, ignore_index=True), [float(ak.kappa(block[RATERS])) for block in blocks]
+
+
+def test_questions_stay_apart():
+    table, truth = two_blocks("question")
+    study = ak.read_study(table, raters=RATERS)
+    assert [float(ak.kappa(study[name])) for name in ("edema", "shape")] == pytest.approx(truth)
+
+
+def test_sessions_stay_apart():
+    table, _ = two_blocks("session", (1, 2))
+    assert "60 subjects in 2 sessions" in ak.read(table, raters=RATERS).describe()
+
+
+def test_blocks_with_other_labels_stop():
+    table, truth = two_blocks("kysymys", shift=3)
+    first = ak.inspect(table, raters=RATERS).readings[0]
+    with pytest.raises(ak.AgreementError, match="may be a question"):
+        ak.read(table, raters=RATERS)
+    assert float(ak.kappa(ak.read_study(table, raters=RATERS, **first.options)["edema"])) == pytest.approx(truth[0])
+
+
+def test_like_blocks_are_pooled_with_a_note():
+    table, _ = two_blocks("side", ("left", "right"))
+    fit = ak.kappa(ak.read(table, raters=RATERS))
+    assert float(fit) == pytest.approx(float(ak.kappa(table[RATERS])))
+    assert "pooled-rows" in [notice.code for notice in fit.notices]
+
+
+def test_questions_are_pooled_on_request():
+    table, _ = two_blocks("question")
+    pooled = ak.read(table, raters=RATERS, ignore="question")
+    assert float(ak.kappa(pooled)) == pytest.approx(float(ak.kappa(table[RATERS])))
+
+
+def test_a_named_panel_is_judged_on_each_question(tmp_path, capsys):
+    two_blocks("question")[0].to_csv(tmp_path / "answers.csv", index=False)
+    main(["judge", str(tmp_path / "answers.csv"), "--judge", "Cy", "--panel", "Ann,Bo"])
+    assert "edema, shape, each apart" in capsys.readouterr().out
