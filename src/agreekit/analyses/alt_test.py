@@ -169,7 +169,10 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
         raise AgreementError(f"This test compares labels or scores, and these ratings are {scale.kind}. Use `judge()`.")
     if score == "accuracy" and scale.kind == "measurement" and scale.stated_kind is not None:
         raise AgreementError("Measurements seldom match exactly.", Remedy("Compare them with", score="rmse"))
-    scores = scale.scores("The root mean square difference") if score == "rmse" else None
+    scores = None
+    if score == "rmse":
+        scale.refuse_if_nominal(purpose := "The root mean square difference")
+        scores = scale.scores(purpose)
     if (clusters := ratings.identity.clusters) is None:
         store = store.compacted()[0]
     against_panel = partial(_against_panel, store.with_raters(members), clusters, scores, epsilon)

@@ -17,7 +17,7 @@ from agreekit.findings import Report, Table
 from agreekit.inference.pairing import pair
 from agreekit.inference.result import Frozen, Result
 from agreekit.measures.default_estimator import with_one_estimator
-from agreekit.notices import Notice, note, warning
+from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.progress import one_by_one
 from agreekit.reading.api import as_study
 from agreekit.text import count, listing
@@ -185,8 +185,13 @@ def equality_test(fits: Mapping[str, Result], coefficient: str | None) -> tuple[
     return replace(test, notices=()), notices
 
 
-def gathered(by_name: Mapping[str, Sequence[Notice]]) -> list[Notice]:
-    """Each notice once, under the names that it is about. Of one kind about many names, only the first few."""
+def gathered(
+    by_name: Mapping[str, Sequence[Notice]], confine: Callable[[Remedy, list[str]], Remedy] | None = None
+) -> list[Notice]:
+    """Each notice once, under the names that it is about. Of one kind about many names, only the first few.
+
+    `confine` keeps a remedy from changing the results under the other names.
+    """
     about: dict[Notice, dict[str, None]] = {}
     for name, notices in by_name.items():
         for notice in notices:
@@ -196,7 +201,10 @@ def gathered(by_name: Mapping[str, Sequence[Notice]]) -> list[Notice]:
         by_code.setdefault(notice.code, []).append(notice)
     found = []
     for alike in by_code.values():
-        found += [notice.about(listing(about[notice], most=12)) for notice in alike[:_MOST_ALIKE]]
+        for notice in alike[:_MOST_ALIKE]:
+            own = list(about[notice])
+            remedies = tuple(confine(remedy, own) for remedy in notice.remedies) if confine else notice.remedies
+            found.append(replace(notice, remedies=remedies).about(listing(own, most=12)))
         if rest := alike[_MOST_ALIKE:]:
             names = listing(dict.fromkeys(name for notice in rest for name in about[notice]), most=12)
             found.append(replace(rest[0], sentence=f"Something similar holds for {names}.", remedies=()))

@@ -1,10 +1,12 @@
 """A check of candidates for each criterion apart: each variable of a study, and each label in sets of labels."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from agreekit.analyses.groups import gathered, no_estimate
@@ -16,10 +18,11 @@ from agreekit.errors import AgreementError, AgreementWarning
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
 from agreekit.inference.result import Frozen
-from agreekit.notices import Notice
+from agreekit.measures.kappa import WEIGHT_OF_KIND
+from agreekit.notices import Notice, Remedy
 from agreekit.progress import one_by_one, progress
 from agreekit.reading.api import Expected, as_ratings
-from agreekit.reading.layout import Layout
+from agreekit.reading.layout import Layout, for_variables
 from agreekit.text import listing, show, unknown
 
 Check = TypeVar("Check", bound=Exportable)
@@ -115,9 +118,22 @@ def each_criterion(
     own = {name: [one for one in result.notices if one not in shared] for name, result in results.items()}
     notices = (
         *(one for one in next(iter(results.values())).notices if one in shared),
-        *gathered(own | {name: [no_estimate(error)] for name, error in errors.items()}),
+        *gathered(own | {name: [no_estimate(error)] for name, error in errors.items()}, partial(_confined, study)),
     )
     return ByCriterion(Frozen(results), tuple(errors), notices)
+
+
+def _confined(study: Study, remedy: Remedy, criteria: list[str]) -> Remedy:
+    """`weight` holds for all criteria, but each can have its own kind of scale, which chooses the weight."""
+    if len(study) == 1:
+        return remedy
+    kinds = {weight: kind for kind, weight in WEIGHT_OF_KIND.items()}
+    if list(remedy.options) == ["weight"] and remedy.options["weight"] in kinds:
+        remedy = Remedy(re.sub("use$", "read the table with", remedy.lead), scale=kinds[remedy.options["weight"]])
+    variables = [name for name in criteria if name in study.variables]
+    if "score" in remedy.options and variables:
+        return Remedy(remedy.lead, **remedy.options, only=variables)
+    return for_variables(remedy, variables)
 
 
 def _holds_sets(ratings: Ratings) -> bool:

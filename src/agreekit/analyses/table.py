@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from agreekit.kernels.weights import Weight
 from agreekit.notices import Notice, Remedy, note
 from agreekit.progress import one_by_one
 from agreekit.reading.api import as_study
-from agreekit.reading.layout import for_variable
+from agreekit.reading.layout import for_variable, for_variables
 from agreekit.text import count, listing, quote
 
 _NO_TESTS = Table(("variable", "comparison", "scale", "coefficient", "statistic", "df", "p_value"), [])
@@ -112,7 +113,8 @@ def table(
         raise AgreementError("`iou` is for spans and boxes, and no variable has any. Leave it out.", code="bad-option")
     shared = (*study.notices, *(group_notices(parts, study) if parts else ()))
     own_notices = {name: [one for one in found if one not in shared] for name, found in draft.notices.items()}
-    about = gathered(own_notices) if len(own_notices) > 1 else dict.fromkeys(*own_notices.values())
+    confine = partial(_confined, names)
+    about = gathered(own_notices, confine) if len(own_notices) > 1 else dict.fromkeys(*own_notices.values())
     notices = (*shared, *about, *_if_two_scales(draft.rows))
     warn_of_doubts(notices)
     tests = replace(_NO_TESTS, rows=draft.tests)
@@ -128,6 +130,11 @@ def table(
         draft.benchmark,
         len(names),
     )
+
+
+def _confined(variables: list[str], remedy: Remedy, about: list[str]) -> Remedy:
+    own = [name for name in about if name in variables and len(variables) > 1]
+    return for_variables(remedy, own, ("coefficient", "weight", "estimator"))
 
 
 def _if_two_scales(rows: list[Row]) -> list[Notice]:

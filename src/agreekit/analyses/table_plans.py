@@ -75,6 +75,12 @@ def plans_for(ratings: Ratings, choice: Choice) -> list[RowPlan]:
     return [_plan(one, choice) for one in kinds]
 
 
+def takes_order_as_grades(ratings: Ratings, choice: Choice) -> bool:
+    """Whether only the order of the declared categories chose the weights. `kappa` does not go by that."""
+    is_open = choice.weight is None and choice.coefficient in (None, "kappa", "Krippendorff", *CHANCE_MODELS)
+    return is_open and ratings.scale.stated_kind is None and ratings.scale.kind == "ordinal"
+
+
 def _plan(kind: str, choice: Choice) -> RowPlan:
     is_open = choice.coefficient is None and choice.weight is None
     if choice.coefficient == "Krippendorff" or (is_open and kind == "sets"):

@@ -9,7 +9,7 @@ from typing import Any
 
 from agreekit.analyses.groups import ABOUT_OTHER_FIGURES, equality_test, gathered, no_estimate, of_a_group
 from agreekit.analyses.per_label import label_by_label, labels_in_sets
-from agreekit.analyses.table_plans import Choice, RowPlan, plans_for
+from agreekit.analyses.table_plans import Choice, RowPlan, plans_for, takes_order_as_grades
 from agreekit.benchmarks import in_words
 from agreekit.chance import CHANCE_MODELS, coefficient_called
 from agreekit.data.ratings import Ratings
@@ -21,7 +21,7 @@ from agreekit.measures.default_estimator import with_one_estimator
 from agreekit.measures.icc import Icc
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.run import run
-from agreekit.notices import Notice, note
+from agreekit.notices import Notice, Remedy, note
 from agreekit.progress import one_by_one
 from agreekit.reading.api import as_ratings
 from agreekit.text import show
@@ -31,6 +31,12 @@ _MOST_RATERS_SINGLY = 20
 _THESE_RATERS = note(
     "within-these-raters",
     "Within raters, the intervals hold for these raters only, except that of the ICC pooled over raters.",
+)
+_ORDER_AS_GRADES = note(
+    "order-as-grades",
+    "The categories were taken for grades in the order given, so a near miss gets credit.",
+    Remedy("If they have no order, add", scale="nominal"),
+    Remedy("For the same weights in other analyses, add", scale="ordinal"),
 )
 
 Reader = Callable[[], Ratings]
@@ -89,6 +95,7 @@ class Draft:
             self.notices[name] += self._add_problem(Row(name), error)
             return
         self.sources = ratings.sources
+        self.notices[name] += [_ORDER_AS_GRADES] * takes_order_as_grades(ratings, choice)
         groups = {group: partial(part.__getitem__, name) for group, part in parts.items()}
         self._add_comparisons(name, ratings, groups, plans)
         in_group = cache(lambda group: list(label_by_label(groups[group](), labels)))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agreekit.arrays import Array, Floats, Ints
-from agreekit.data.labels import Marks, label_array, loose_key, numeric_values
+from agreekit.data.labels import MISSING_WORDS, Marks, label_array, loose_key, numeric_values
 from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 from agreekit.text import count, listing, quote, show
@@ -77,6 +77,14 @@ class Scale:
                 "guide to it.",
                 Remedy("List them from lowest to highest with", categories=...),
                 code="order-needed",
+            )
+
+    def refuse_if_nominal(self, purpose: str) -> None:
+        if self.stated_kind == "nominal" and self.size > 2:
+            raise AgreementError(
+                f"{purpose} needs labels that have an order, but `scale` says that these are nominal. Leave out the "
+                "option that asks for it, or correct `scale`.",
+                code="wrong-kind",
             )
 
     def scores(self, purpose: str) -> Floats:
@@ -154,7 +162,9 @@ def declared_scale(categories: Iterable[Any]) -> Scale:
         raise AgreementError(f"`categories` lists {quote(repeated)} twice. List each label once.")
     if any(label is None or (isinstance(label, float) and not np.isfinite(label)) for label in labels):
         raise AgreementError("`categories` holds a missing or infinite value. List only the labels.")
-    return Scale(label_array(labels), declared=True, ordered=True, ranked=True)
+    # NA is listed to keep it as a label. It has no place among grades.
+    ranked = MISSING_WORDS.isdisjoint(loose_key(label) for label in labels if isinstance(label, str))
+    return Scale(label_array(labels), declared=True, ordered=True, ranked=ranked)
 
 
 def with_values(scale: Scale, values: Values) -> Scale:

@@ -126,6 +126,10 @@ def reads_scores(name: str) -> bool:
     return name in WEIGHTS and WEIGHTS[name].reads == "scores"
 
 
+def needs_order(name: str) -> bool:
+    return name in WEIGHTS and WEIGHTS[name].reads != "labels"
+
+
 def make_kernel(weight: Weight, scale: Scale, g: int) -> Kernel:
     """For a weight that reads scores, the scale's scores must ascend."""
     name = weight_name(weight)

@@ -14,7 +14,7 @@ from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
-from agreekit.kernels.weights import Weight
+from agreekit.kernels.weights import Weight, needs_order, weight_name
 from agreekit.measures.base import Citation, Measure, Method
 from agreekit.measures.coefficients import KappaModel
 from agreekit.measures.default_estimator import Choice, default_estimator
@@ -178,6 +178,8 @@ class Kappa(Measure):
         if weight is None:
             weight = WEIGHT_OF_KIND.get(ratings.scale.stated_kind)
         if weight is not None:
+            if needs_order(name := weight_name(weight)):
+                ratings.scale.refuse_if_nominal(f"Kappa with {name} weights")
             return setting_for(ratings, weight, self.g, has_values)
         if ratings.scale.kind == "sets" and (overlap := partial_overlap(ratings)):
             raise AgreementError(

@@ -160,6 +160,8 @@ class Krippendorff(Measure):
             if scale.size > limits.TABULATED_CATEGORIES:
                 return Setting(replace(ratings, stores=(ratings.store.listed(),)), Nominal(scale.size), "custom", False)
             return setting_for(ratings, level)
+        if level in ("ordinal", "interval", "ratio"):
+            scale.refuse_if_nominal(f"Alpha with the {level} distance")
         setting = replace(setting_for(ratings, _WEIGHT_OF.get(level, "nominal")), weight=level, by_default=by_default)
         if level in SET_LEVELS:
             return replace(setting, kernel=set_loss(level, scale))

@@ -1,6 +1,6 @@
 """How a table is laid out: the one list of input options, for Python and for the command."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import compress
 from numbers import Integral
@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from agreekit.data.scale import KINDS, declared_scale
 from agreekit.errors import AgreementError
+from agreekit.notices import Remedy
 from agreekit.reading.table import ColumnName, as_list, chosen
 from agreekit.text import quote, show, unknown
 
@@ -139,6 +140,16 @@ def for_variable(setting: Any, name: str, variables: list[str]) -> Any:
     """One variable's value of a setting that is the same for all, or is a dict by name or glob, where the last wins."""
     found = _matching(setting, name, variables)
     return found[-1] if found else None
+
+
+def for_variables(remedy: Remedy, variables: Sequence[str], also: Sequence[str] = ()) -> Remedy:
+    """Advice for some variables must leave the others as they are. `also` has options of the analysis."""
+    options = dict(remedy.options)
+    for name, value in remedy.options.items():
+        is_own = name in also or (name in OPTIONS and OPTIONS[name].metadata["per_variable"])
+        if is_own and variables and value is not ... and not isinstance(value, Mapping):
+            options[name] = dict.fromkeys(variables, value)
+    return Remedy(remedy.lead, **options)
 
 
 def _matching(setting: Any, name: str, variables: list[str]) -> list[Any]:

@@ -198,7 +198,7 @@ def _merged_numbers(labels: dict[str, Any]) -> list[Notice]:
         if number is not None:
             spellings[number].add(re.sub(r"[.,]0+$", "", text.strip()))
     twins = [" and ".join(map(quote, sorted(texts))) for texts in spellings.values() if len(texts) > 1]
-    remedy = Remedy("If they are different codes, list both in", categories=...)
+    remedy = Remedy("If they are different codes, list both in", categories=..., scale="nominal")
     return [note("merged-numbers", f"Read {listing(twins)} as one number.", remedy)] if twins else []
 
 

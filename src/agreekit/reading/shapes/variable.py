@@ -11,10 +11,10 @@ from agreekit.arrays import Ints
 from agreekit.data.labels import label_array, loose_key
 from agreekit.data.ratings import Ratings, Rival
 from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note
+from agreekit.notices import Notice, Remedy, Remedy, note
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, object_column
-from agreekit.reading.layout import OPTIONS
+from agreekit.reading.layout import for_variables
 from agreekit.reading.shapes.count_cells import counts_in
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import Placed, picked_raters
@@ -53,13 +53,7 @@ class Variable:
         return replace(notice, remedies=tuple(map(self._scoped, notice.remedies)))
 
     def _scoped(self, remedy: Remedy) -> Remedy:
-        """Advice for one variable must leave the others as they are."""
-        options = dict(remedy.options)
-        for option, value in remedy.options.items():
-            is_own = option in OPTIONS and OPTIONS[option].metadata["per_variable"]
-            if is_own and self.name is not None and value is not ...:
-                options[option] = {self.name: value}
-        return Remedy(remedy.lead, **options)
+        return for_variables(remedy, [] if self.name is None else [self.name])
 
     def _with_empty_rows(self) -> "Variable":
         """Where nothing but its place tells a subject, an empty row is one that nobody ticked."""
