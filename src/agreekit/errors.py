@@ -49,6 +49,15 @@ def warn_of_doubts(notices: Iterable[Notice]) -> None:
             warnings.warn(notice.text(), AgreementWarning, stacklevel=3)
 
 
+def refuse_unused(purpose: str, **options: object) -> None:
+    """For options that nothing in this analysis can use. Those that are None or False were not given."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise AgreementError(
+                f"`{name}` is for {purpose}, so it has no effect here. Leave it out.", code="bad-option"
+            )
+
+
 def require_whole(value: object, least: int, name: str) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise AgreementError(f"{name} takes a whole number from {least} up, not {value!r}.", code="bad-option")

@@ -15,7 +15,7 @@ from agreekit.arrays import Array, Floats, Ints, renumber
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.errors import AgreementError, refuse_unused, warn_of_doubts
 from agreekit.exports import Exportable
 from agreekit.findings import Report, Table
 from agreekit.inference.result import Frozen
@@ -145,6 +145,8 @@ def alt_test(
         raise AgreementError(unknown("score", score, SCORES), code="bad-option")
     if not 0 <= epsilon < 1:
         raise AgreementError(f"`epsilon` is a share of the subjects, from 0 to below 1; got {epsilon}.")
+    if score != "rmse":
+        refuse_unused("the score rmse", values=values)
     categories = None if categories is None else list(categories)
     values = list(values) if isinstance(values, Iterator) else values
 

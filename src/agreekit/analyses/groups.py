@@ -25,6 +25,9 @@ from agreekit.text import count, listing
 OVERALL = "all"
 # These explain figures that only the full output of `icc` or `object_agreement` shows.
 ABOUT_OTHER_FIGURES = ("which-form", "variance-at-zero", "exact-match", "tangled-objects")
+PLAIN_TEST = note(
+    "plain-test", "The test of equality goes by the default intervals for these raters, whichever intervals are shown."
+)
 _SMALL_GROUP = 20
 _MOST_ALIKE = 12
 
@@ -61,13 +64,17 @@ class Grouped(Exportable):
         return Report(
             facts,
             {"rows": table, **tables},
-            self.notices,
+            (*self.notices, *[PLAIN_TEST] * (self.test is not None and _has_other_intervals(*args, **options))),
             [shown],
             values=lambda: {"rows": table.records(), **values},
             sources=overall.sources,
             headlines=headlines,
             aliases={overall.table_name(): "rows"},
         )
+
+
+def _has_other_intervals(level: float = 0.95, method: str | None = None, generalize: bool = False, **_: Any) -> bool:
+    return method is not None or generalize
 
 
 def _shown_first(report: Report) -> Table:

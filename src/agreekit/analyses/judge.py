@@ -22,7 +22,7 @@ from agreekit.arrays import Bools
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.sums import tally
-from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
+from agreekit.errors import AgreementError, NotIdentifiedError, refuse_unused, warn_of_doubts
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.missingness import tie_breaker
 from agreekit.exports import Exportable
@@ -234,10 +234,12 @@ def judge(
     categories, positions = (None if labels is None else list(labels) for labels in (categories, positions))
     values = list(values) if isinstance(values, Iterator) else values
     named = (*as_list(judge), *names_in(swapped))
+    used: set[type] = set()
 
     def check(ratings: Ratings) -> Judgement:
         ratings = ratings.with_sorted_scale()
         measure = Objects(iou) if is_marked(ratings) else Kappa(weight=weight)
+        used.add(type(measure))
         orders: dict[str, BothOrders] = {}
         if swapped is not None:
             ratings, orders = undo_swap(ratings.on_scale(categories), judge, swapped, positions, level)
@@ -254,6 +256,10 @@ def judge(
 
     expected = Expected(raters=(*named, *as_list(() if panel is None else panel)))
     result = each_criterion(check, data, expected, cluster, by_label=weight is None)
+    if Objects not in used:
+        refuse_unused("spans and boxes", iou=iou)
+    if Kappa not in used:
+        refuse_unused("labels and measurements", weight=weight)
     warn_of_doubts(result.notices)
     return result
 

@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agreekit.analyses.groups import gathered, group_notices
+from agreekit.analyses.groups import PLAIN_TEST, gathered, group_notices
 from agreekit.analyses.table_layout import TableLayout, intervals_hold_for, on_two_scales
 from agreekit.analyses.table_plans import Choice
 from agreekit.analyses.table_rows import Draft, Row
 from agreekit.benchmarks import benchmark_called
+from agreekit.chance import CHANCE_MODELS
 from agreekit.data.marks import MARKS
 from agreekit.data.study import group_columns
-from agreekit.errors import AgreementError, warn_of_doubts
+from agreekit.errors import refuse_unused, warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.exports import Exportable
@@ -109,13 +110,13 @@ def table(
             draft.add_variable(name, study, parts, choice, per_label)
     if len(draft.errors) == len(draft.rows):
         raise draft.errors[0]
-    if iou is not None and not draft.errors and not any(row.scale in MARKS for row in draft.rows):
-        raise AgreementError("`iou` is for spans and boxes, and no variable has any. Leave it out.", code="bad-option")
+    if not draft.errors:
+        _refuse_unused(draft, coefficient, weight, estimator, per_label, iou)
     shared = (*study.notices, *(group_notices(parts, study) if parts else ()))
     own_notices = {name: [one for one in found if one not in shared] for name, found in draft.notices.items()}
     confine = partial(_confined, names)
     about = gathered(own_notices, confine) if len(own_notices) > 1 else dict.fromkeys(*own_notices.values())
-    notices = (*shared, *about, *_if_two_scales(draft.rows))
+    notices = (*shared, *about, *_if_two_scales(draft.rows), *[PLAIN_TEST] * bool(generalize and draft.tests))
     warn_of_doubts(notices)
     tests = replace(_NO_TESTS, rows=draft.tests)
     return AgreementTable(
@@ -130,6 +131,18 @@ def table(
         draft.benchmark,
         len(names),
     )
+
+
+def _refuse_unused(draft: Draft, coefficient: Any, weight: Any, estimator: Any, per_label: bool, iou: Any) -> None:
+    """An option for the whole study has to apply to at least one row."""
+    if not any(row.scale in MARKS for row in draft.rows):
+        refuse_unused("spans and boxes", iou=iou)
+    if not any(row.coefficient in CHANCE_MODELS for row in draft.rows):
+        refuse_unused("the kappas", estimator=None if estimator == "auto" else estimator)
+    if not draft.has_labels:
+        refuse_unused("sets of labels, spans and boxes", per_label=per_label)
+        if all(row.scale in MARKS for row in draft.rows):
+            refuse_unused("labels and measurements", coefficient=coefficient, weight=weight)
 
 
 def _confined(variables: list[str], remedy: Remedy, about: list[str]) -> Remedy:

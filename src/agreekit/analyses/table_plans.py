@@ -17,6 +17,7 @@ from agreekit.measures.krippendorff import LEVELS, Krippendorff
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.near_misses import behave_as_codes
 from agreekit.measures.objects import Objects, is_marked
+from agreekit.text import listing
 
 COEFFICIENTS = (*CHANCE_MODELS, "kappa", "Krippendorff", "ICC", *(name for name in FORMS if "(" in name), "Kendall")
 _LEVEL_OF_KIND = {"ordinal": "ordinal", "measurement": "interval", "sets": "masi"}
@@ -39,7 +40,8 @@ class Choice:
         if self.weight is not None:
             weight_name(self.weight)
             if self.coefficient not in (None, "kappa", *CHANCE_MODELS):
-                raise AgreementError(f"{self.coefficient} does not take this `weight`.", code="bad-option")
+                takes = f"{listing(LEVELS, most=12)} as its" if self.coefficient == "Krippendorff" else "no"
+                raise AgreementError(f"{self.coefficient} takes {takes} `weight`.", code="bad-option")
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,8 @@ class Draft:
     notices: dict[str, list[Notice]] = field(default_factory=dict)
     errors: list[AgreementError] = field(default_factory=list)
     sources: tuple[Path, ...] = ()
+    # Whether the labels of some variable have rows of their own.
+    has_labels: bool = False
 
     def add_variable(
         self, name: str, study: Study, parts: Mapping[str, Study], choice: Choice, per_label: bool
@@ -94,7 +96,7 @@ class Draft:
         except AgreementError as error:
             self.notices[name] += self._add_problem(Row(name), error)
             return
-        self.sources = ratings.sources
+        self.sources, self.has_labels = ratings.sources, self.has_labels or bool(labels)
         self.notices[name] += [_ORDER_AS_GRADES] * takes_order_as_grades(ratings, choice)
         groups = {group: partial(part.__getitem__, name) for group, part in parts.items()}
         self._add_comparisons(name, ratings, groups, plans)

@@ -13,7 +13,7 @@ from agreekit.arrays import Floats
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, NotIdentifiedError, warn_of_doubts
+from agreekit.errors import AgreementError, NotIdentifiedError, refuse_unused, warn_of_doubts
 from agreekit.estimators.differences import MULTIPLIER, Spread, differences, differences_from_sums
 from agreekit.estimators.selection import find_selection
 from agreekit.estimators.tested import Tested
@@ -197,6 +197,8 @@ class BlandAltman(Measure):
         return "wald"
 
     def method(self, setting: Setting) -> Method:
+        if setting.ratings.sessions is None:
+            refuse_unused("ratings in sessions", true_value=self.true_value)
         slots, raters, scores = Slots.of(setting.ratings), setting.ratings.store.names, scores_of(setting)
         pairs, remedy = math.comb(len(raters), 2), Remedy("Pick fewer with", raters=...)
         limits.require(pairs, limits.COMPARED_PAIRS, "pairs of raters", "`icc()` takes any number.", remedy)

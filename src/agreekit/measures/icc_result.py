@@ -195,6 +195,10 @@ class IccResult(Result):
             for title, name in (("Two-way", "ICC(A,1)"), ("One-way", "ICC(1,1)"))
             if (test := tested.get(name)) and not math.isnan(test.F)
         }
+        if self.clusters:
+            facts["Variances"] = "no intervals, since those for a bell curve would be too short with clusters"
+        elif method not in (None, NORMAL) or options.get("alternative", "two-sided") != "two-sided":
+            facts["Variances"] = f"two-sided {NORMAL} intervals, also for the SEM and the MDC"
         values = {name: getattr(self, name) for name in ("k", "variances", "sem", "mdc")}
         values |= {"error": errors.records(), "tests": tests.records()}
         return replace(

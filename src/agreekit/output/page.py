@@ -11,7 +11,7 @@ from agreekit.analyses.table import AgreementTable, table
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.study import Study, group_columns
-from agreekit.errors import AgreementError, AgreementWarning, warn_of_doubts
+from agreekit.errors import AgreementError, AgreementWarning, refuse_unused, warn_of_doubts
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
 from agreekit.inference.result import Result
@@ -119,8 +119,10 @@ def write_page(
                 found, blocks = _on_one_variable(ratings, level, syntax, iou, options)
         elif only_kappa:
             raise AgreementError(
-                f"A report with the agreement table does not take `{only_kappa[0]}`. Declare the scales when reading, "
-                "or report on one variable, without the options that only `table()` has.",
+                f"A report with the agreement table does not take `{only_kappa[0]}`. Leave it out, or report on one "
+                "variable, without the options that only `table()` has."
+                + " For the table, give `categories` when reading."
+                * (only_kappa[0] == "categories"),
                 code="bad-option",
             )
         if found is None:
@@ -165,6 +167,8 @@ def _on_one_variable(
     if not _changed(options) and is_marked(ratings):
         matched = object_agreement(ratings, iou=iou)
         return matched, objects_page(matched, level, syntax)
+    if not is_marked(ratings):
+        refuse_unused("spans and boxes", iou=iou)
     if not _changed(options) and are_measurements(ratings):
         measured = icc(ratings)
         return measured, icc_page(measured, level, syntax)

@@ -14,7 +14,7 @@ from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.errors import AgreementError
-from agreekit.notices import Notice, note, warning
+from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.lists import with_lists
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Layout
@@ -184,6 +184,7 @@ def checked_names(
     if layout.recode:
         pairs = (f"{quote(old)} as {'a gap' if new in ('', None) else quote(new)}" for old, new in layout.recode)
         notices.append(note("recoded", f"Recoded {listing(pairs, most=12)}."))
+    notices += _gap_codes_among_labels(columns, sheet)
     if meant := next((code for code in unused.values() if isinstance(code, str) and "=" in code), None):
         raise AgreementError(
             f"`missing` lists {quote(meant)}, which no rater gave. If it is for a variable whose name holds =, write "
@@ -193,6 +194,22 @@ def checked_names(
     if codes := [quote(code) for code in unused.values() if code not in ("", None) and code == code]:
         notices.append(note("unused-missing", f"`missing` lists {listing(codes)}, which no rater gave."))
     return notices
+
+
+def _gap_codes_among_labels(columns: Sequence[Column], sheet: Sheet) -> list[Notice]:
+    """A gap is a whole rating that is missing, so it cannot be one member of a set or one marked object."""
+    codes = {loose_key(code): code for code in sheet.layout.gap_codes}
+    for old, _ in sheet.layout.recode:
+        codes.pop(loose_key(old), None)
+    if not codes:
+        return []
+    texts = (with_lists(column) if sheet.typed else column for column in columns if column.labels.dtype == object)
+    cells = (label for column in texts for label in column.labels if loose_key(label) not in codes)
+    inside = {loose_key(part) for label in cells for part in sheet.spelling.parts(label)} & codes.keys()
+    if not (found := [code for key, code in codes.items() if key in inside]):
+        return []
+    sentence = f"`missing` marks whole ratings as gaps, so {listing(map(quote, found))} still counts inside a rating."
+    return [warning("gap-code-inside", sentence, Remedy("To drop it there, use", recode=dict.fromkeys(found, "")))]
 
 
 def _ids_with_rows(sheet: Sheet, column: Column, what: str, notices: list[Notice]) -> Column:

@@ -11,7 +11,7 @@ from agreekit.arrays import Ints
 from agreekit.data.labels import label_array, loose_key
 from agreekit.data.ratings import Ratings, Rival
 from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, Remedy, note
+from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, object_column
 from agreekit.reading.layout import for_variables
