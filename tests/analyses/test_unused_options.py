@@ -41,6 +41,10 @@ def test_one_row_is_enough_for_an_option_of_the_table():
     assert [row.estimator == "fleiss_cuzick" for row in rows] == [False, True, True]
 
 
+def test_the_default_estimator_may_be_named():
+    assert ak.table(SCORES, estimator={"rating": "auto"}).rows == ak.table(SCORES).rows
+
+
 def test_the_weights_of_alpha_are_listed():
     with pytest.raises(ak.AgreementError, match="nominal, ordinal, interval"):
         ak.table(GRADES, coefficient="Krippendorff", weight="quadratic")

@@ -121,3 +121,34 @@ def test_numbers_that_count_no_subjects(options):
     ]
     for table in tables:
         assert ak.krippendorff_alpha(ak.read(table, **options), level="nominal").subjects == len(table)
+
+
+@pytest.mark.parametrize("name", ["total", "Number", "n_cases", "patients"])
+@pytest.mark.parametrize("options", [{"raters": ["r1", "r2"]}, {"ignore": "site"}])
+def test_counts_under_other_names_stop(name, options):
+    table = tally("xy", sites="NS").rename(columns={"n": name})
+    assert offers(table, **options)[0]["frequency"] == name
+
+
+def test_percentages_beside_the_counts_are_no_rater():
+    table = tally([1, 2, 3, 4])
+    table["percent"] = (100 * table["n"] / table["n"].sum()).round(1)
+    assert offers(table)[0] == {"frequency": "n", "raters": ["r1", "r2"]}
+
+
+def test_a_sparse_tally_stops():
+    subjects = pd.DataFrame(ak.simulate.guess_or_know(30, 4, 5, skill=0.7, seed=3), dtype=int).add_prefix("r")
+    table = subjects.assign(site=list("NS") * 15).value_counts().reset_index().sample(frac=1, random_state=0)
+    assert offers(table.reset_index(drop=True), raters=list(subjects))[0] == {"frequency": "count"}
+
+
+DOGS = pd.DataFrame({"Ann": [1, 2, 3, 1, 2, 3], "Bo": [1, 2, 3, 2, 3, 1], "weight": [4, 12, 30, 9, 22, 41]})
+
+
+def test_weights_beside_named_raters_are_never_taken_on_trust():
+    assert {"ignore": ["weight"]} in offers(DOGS, raters=["Ann", "Bo"])
+
+
+@pytest.mark.parametrize("table", [DOGS.assign(id=list("uvwxyz")), DOGS.set_axis(pd.Index(list("uvwxyz"), name="dog"))])
+def test_ids_settle_that_rows_are_subjects(table):
+    assert same_fit(ak.read(table, raters=["Ann", "Bo"]), DOGS[["Ann", "Bo"]])

@@ -170,3 +170,8 @@ def test_options_for_labels_do_not_hide_counts(written):
     assert ak.read(path, missing=[1]).raters is None
     with pytest.raises(ak.AgreementError, match="does not apply to counts"):
         ak.read(path, recode={0: 1})
+
+
+def test_gap_codes_are_not_added_up_as_counts(written):
+    path = written("Ann,Bo,Cy", *["0,0,99", "1,99,1", "99,0,0", "1,1,99", "0,99,1"] * 4)
+    assert ak.read(path, missing=[99]).raters == ("Ann", "Bo", "Cy")

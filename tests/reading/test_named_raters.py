@@ -57,3 +57,16 @@ def test_a_named_panel_is_judged_on_each_question(tmp_path, capsys):
     two_blocks("question")[0].to_csv(tmp_path / "answers.csv", index=False)
     main(["judge", str(tmp_path / "answers.csv"), "--judge", "Cy", "--panel", "Ann,Bo"])
     assert "edema, shape, each apart" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("key", ["round", "question"])
+def test_ids_outweigh_covariates_that_happen_to_be_crossed(key):
+    scores = pd.DataFrame(ak.simulate.latent_normal(40, 2, correlation=0.9), columns=RATERS)
+    table = scores.assign(id=[f"p{n}" for n in range(40)], site=list("ABCDEFGHIJ") * 4, **{key: np.arange(40) // 10})
+    assert float(ak.icc(ak.read(table, raters=RATERS))) == pytest.approx(float(ak.icc(scores)))
+
+
+def test_a_covariate_does_not_become_the_subject_unasked():
+    scores = pd.DataFrame(ak.simulate.latent_normal(40, 2, correlation=0.9), columns=RATERS)
+    with pytest.raises(ak.AgreementError, match="each 'site' has a row for each 'round'"):
+        ak.read(scores.assign(site=list("ABCDEFGHIJ") * 4, round=np.arange(40) // 10), raters=RATERS)

@@ -65,6 +65,7 @@ _KINDS = {
         r"|elapsed|sure|timestamp|ip ?address|latitude|longitude)( .*)?"
         r"|((lead|work|response|reaction|reading) )?time( spent| taken| ms)?( \d+)?|rt ms",
         "frequency": r"n|freq|frequency|counts?|wt|anzahl|häufigkeit|frecuencia|effectif",
+        "number of": rf"totals?|number|(n|no|nr|num|number|total)( of)? ({_THINGS}|{_PEOPLE})s?",
         "statistic": r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?"
         r"|standard deviation|variance|min(imum)?|max(imum)?|count|n( rated| valid| missing)?|valid( n)?|missing",
         "summary": r"(grand |row )?(totals?|sums?|mode|sd|std|min|max|count|all|overall|match|gesamt|summe)"

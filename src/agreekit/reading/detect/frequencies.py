@@ -8,14 +8,15 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from agreekit.data.labels import loose_key
 from agreekit.errors import AgreementError
-from agreekit.reading.columns import Column, other_columns
-from agreekit.reading.detect.aside import best_ids
-from agreekit.reading.detect.keys import KeySet, combined, determines, key_set
+from agreekit.reading.columns import Column, by_row, other_columns
+from agreekit.reading.detect.aside import best_ids, counts_rows
+from agreekit.reading.detect.keys import KeySet, key_set
 from agreekit.reading.detect.likeness import blocks, shared_share, unlike
 from agreekit.reading.detect.reading import Reading, View, named
 from agreekit.reading.detect.series import series_in
@@ -31,31 +32,80 @@ _MOST_GRADES = 11
 # Among more columns than this, only its name points to the one that counts.
 _MOST_COLUMNS = 12
 # A few tallies may be stacked in one table. With more repeats than that, a row is a subject.
-_MOST_STACKED = 4
+_MOST_STACKED = 8
+# Raters agree, so a tally has at least this many times the subjects in the rows where they do.
+_PEAK = 2
+_WEIGHTS = ("weight", "wt")
 
 
 @record
 class _Tally:
-    """`strata` are the columns, such as a site, that split the counts of the `raters`."""
+    """`strata`, such as a site, split the counts of the `raters`. `extras` are row numbers and percentages."""
 
     column: Column
     raters: Sequence[Column]
     strata: Sequence[Column]
-    finding: str
-    is_evident: bool
-    is_certain: bool
-    merit: float
+    extras: Sequence[Column]
+    keys: KeySet
+
+    @cached_property
+    def is_named(self) -> bool:
+        return _is_named(self.column)
+
+    @cached_property
+    def is_called(self) -> bool:
+        """Whether its name could be that of counts, such as "patients", "total" or "n_cases"."""
+        return self.is_named or suggests(self.column.name, "thing", "person", "number of")
+
+    @cached_property
+    def filled(self) -> float:
+        """The share of all combinations of labels that have a row."""
+        return self.keys.rows / math.prod(len(other.labels) for other in (*self.raters, *self.strata))
+
+    @cached_property
+    def peaks(self) -> bool:
+        return _peaks_on_agreement(self.column, self.raters)
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        """With many raters and few subjects, most rows of a tally stand for one."""
+        counts = self.column.values()
+        return bool(not self.keys.repeats and self.column.span[0] == np.median(counts) == 1 < self.column.span[1])
+
+    @cached_property
+    def looks_counted(self) -> bool:
+        """Whether the rows are those of a tally, whatever the column is called."""
+        rows = self.keys.rows
+        stands_out = shared_share(self.column, self.raters) < 0.7 or (rows >= 7 and self.filled >= 0.75)
+        return not self.keys.repeats and (
+            self.keys.is_evident()
+            or (_spreads_like_counts(self.column) and _is_tabulated(self.raters, self.column))
+            or (stands_out and rows >= 4 and self.filled >= 0.6)
+        )
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the name and the rows both say that it counts."""
+        are_measured = any(rater.is_numeric and len(rater.labels) > _MOST_GRADES for rater in self.raters)
+        is_full = not self.keys.repeats and self.keys.rows >= 3 and self.filled >= 0.6
+        return self.is_named and not are_measured and (is_full or (self.looks_counted and self.peaks))
+
+    @property
+    def finding(self) -> str:
+        claim = f"{quote(self.column.name)} may say how many subjects each row stands for"
+        return "no two rows have the same ratings, so " * (not self.keys.repeats) + claim
 
 
 def frequency_readings(view: View) -> list[Reading]:
-    picked = set(view.expected_raters)
+    picked = []
     # The raters' names may be only parts of headers.
     with suppress(AgreementError):
-        picked |= {column.name for column in view.table.select(view.layout.raters or ())}
+        picked = view.table.select(view.layout.raters or ())
     candidates = {
         column.name
-        for column in view.free
-        if (len(view.free) <= 2 * _MOST_COLUMNS or _is_named(column)) and column.name not in picked
+        for column in other_columns(view.free, picked)
+        if column.name not in view.expected_raters
+        and (_is_named(column) or (len(view.free) <= 2 * _MOST_COLUMNS and column.is_numeric))
     }
     if not candidates:
         return []
@@ -67,34 +117,41 @@ def frequency_readings(view: View) -> list[Reading]:
 def _readings(view: View, saved: View, tally: _Tally) -> list[Reading]:
     column, free = tally.column, {one.name for one in view.free}
     is_open = view.layout.raters is None and view.layout.pattern is None
-    if not is_open and not _is_named(column) and (not tally.is_evident or best_ids(saved.aside)):
-        return []
     raters = [rater for rater in tally.raters if rater.name in free]
-    if is_open and len(raters) < 2:
-        return []
+    has_ids = best_ids(saved.aside) is not None or view.table.index is not None
+    is_evident = tally.is_named or tally.looks_counted or (tally.is_called and tally.peaks and not has_ids)
     # Beside ids, or other columns that nobody explained, a row may well be a subject.
-    is_certain = tally.is_certain and free.isdisjoint([*saved.aside, *(one.name for one in tally.strata)])
+    unexplained = [*saved.aside, *(one.name for one in (*tally.strata, *tally.extras))]
+    is_certain = tally.is_plain and free.isdisjoint(unexplained)
+    if saved is not view or not is_open:
+        # The user has said what the table holds, so it takes more to contradict them.
+        signs = (tally.is_called, tally.looks_counted or tally.is_plain or tally.is_sparse, tally.peaks)
+        is_evident = sum(signs) >= 2 + (has_ids and tally.filled < 0.6) and (tally.peaks or not has_ids)
+        is_certain &= tally.peaks and not has_ids and loose_key(column.name) not in _WEIGHTS
+    if (is_open and len(raters) < 2) or not (is_evident or (is_open and column.span[0] == 1)):
+        return []
     who = f"{named((rater.name for rater in raters), 'rater')} of " * is_open
     description = f"{who}{count(np.nansum(column.values()), 'subject')}, counted in {quote(column.name)}"
     reasons = saved.aside | {one.name: "splits the counts into groups" for one in tally.strata}
+    is_worded = any(series.worded for series in series_in(tally.raters))
     return [
         replace(
             reading.doubted(*[tally.finding] * (not is_certain)),
             shape="frequencies",
             description=description,
             reasons={**reasons, **reading.reasons, column.name: "counts the subjects with these ratings"},
-            merit=tally.merit,
-            objection=(tally.finding, frozenset(view.table.names)) if tally.is_evident else None,
+            merit=(3.2 if is_evident else 0.8) + tally.is_named + 1.5 * is_worded,
+            objection=(tally.finding, frozenset(view.table.names)) if is_evident else None,
         )
         for reading in view.again(frequency=column.name, **(view.picking("raters", raters) if is_open else {}))[:1]
     ]
 
 
 def _is_named(column: Column) -> bool:
-    if not (suggests(column.name, "frequency") or loose_key(column.name) == "weight") or not column.is_numeric:
-        return False
-    # Body weights lie closer together than counts do.
-    return loose_key(column.name) not in ("weight", "wt") or _spreads_like_counts(column)
+    if loose_key(column.name) in _WEIGHTS:
+        # Body weights lie closer together than counts do.
+        return column.is_numeric and _spreads_like_counts(column)
+    return suggests(column.name, "frequency") and column.is_numeric
 
 
 def _spreads_like_counts(column: Column) -> bool:
@@ -121,56 +178,54 @@ def _may_count(view: View) -> list[Column]:
 
 
 def _tally(view: View, column: Column) -> _Tally | None:
-    others, worded = other_columns(view.rest, [column]), _is_named(column)
-    if view.table.rows > math.prod(len(other.labels) + 1 for other in others) * (_MOST_STACKED if worded else 1):
+    others, is_named = other_columns(view.rest, [column]), _is_named(column)
+    if view.table.rows > math.prod(len(other.labels) + 1 for other in others) * (_MOST_STACKED if is_named else 1):
         return None
     if not column.is_numeric or not could_be_counts(column.numbers) or suggests(column.name, "one rater"):
         return None
-    strata = _strata(others) if worded or suggests(column.name, "thing", "person") else []
+    extras = [other for other in others if len(others) > 2 and (_is_share_of(column, other) or _numbers_rows(other))]
+    others = other_columns(others, extras)
+    strata = _strata(others)
     raters = other_columns(others, strata)
-    if any(unlike(raters[0], other) or len(other.labels) > _MOST_LABELS for other in raters):
+    if len(raters) < 2 or any(unlike(raters[0], other) or len(other.labels) > _MOST_LABELS for other in raters):
         return None
     if family(column.name) and len({family(column.name) == family(rater.name) for rater in raters}) > 1:
         # It is named like one rater, and another is not.
         return None
-    if any(suggests(other.name, "rater", "id", "thing", "person") for other in raters) and not worded:
+    if any(suggests(other.name, "rater", "id", "thing", "person") for other in raters) and not is_named:
         return None
     # A gap counts as one more value here.
     keys = key_set([replace(other, labels=np.arange(len(other.labels) + 1)) for other in others])
-    if keys.repeats and not (worded and _are_stacked(view, column, others, keys)):
+    tally = _Tally(column, raters, strata, extras, keys)
+    may_be_stacked = is_named and keys.rows <= _MOST_STACKED * (keys.rows - keys.repeats) and not best_ids(view.aside)
+    if keys.repeats and not (may_be_stacked and tally.peaks):
         return None
     if any(len(one.labels) > _MOST_LABELS for one in strata) and not keys.is_evident():
         return None
-    filled = keys.rows / math.prod(len(other.labels) for other in others)
-    looks_counted = _look_counted(column, raters, keys, filled)
-    is_evident = worded or looks_counted
-    if not (is_evident or column.span[0] == 1):
-        return None
-    finding = "no two rows have the same ratings, so " * (not keys.repeats)
-    finding += f"{quote(column.name)} may say how many subjects each{' row' * bool(keys.repeats)} stands for"
-    are_measured = any(rater.is_numeric and len(rater.labels) > _MOST_GRADES for rater in raters)
-    is_certain = worded and not (keys.repeats or are_measured) and (looks_counted or (keys.rows >= 3 and filled >= 0.6))
-    merit = (3.2 if is_evident else 0.8) + worded + 1.5 * any(series.worded for series in series_in(raters))
-    return _Tally(column, raters, strata, finding, is_evident, is_certain, merit)
+    return tally if tally.is_called or not strata or (tally.looks_counted and tally.peaks) else None
 
 
-def _are_stacked(view: View, column: Column, others: Sequence[Column], keys: KeySet) -> bool:
-    """A number that follows from the ratings, such as how many raters gave one, counts no subjects."""
-    return (
-        keys.rows <= _MOST_STACKED * (keys.rows - keys.repeats)
-        and best_ids(view.aside) is None
-        and not determines(combined(others), column)
-    )
+def _numbers_rows(column: Column) -> bool:
+    return column.is_distinct and column.is_numeric and counts_rows(column)
 
 
-def _look_counted(column: Column, raters: Sequence[Column], keys: KeySet, filled: float) -> bool:
-    """Whatever the column is called. The rows hold the share `filled` of all combinations of labels."""
-    stands_out = shared_share(column, raters) < 0.7 or (keys.rows >= 7 and filled >= 0.75)
-    return (
-        keys.is_evident()
-        or (_spreads_like_counts(column) and _is_tabulated(raters, column))
-        or (stands_out and keys.rows >= 4 and filled >= 0.6)
-    )
+def _is_share_of(counts: Column, other: Column) -> bool:
+    """Whether another column gives the same counts in percent, or as shares of 1."""
+    if not other.is_numeric or not (total := np.nansum(other.values())):
+        return False
+    shares = counts.values() / max(1, np.nansum(counts.values()))
+    is_whole = math.isclose(total, 100, rel_tol=0.05) or math.isclose(total, 1, rel_tol=0.05)
+    return is_whole and np.allclose(other.values() / total, shares, rtol=0.05, atol=0.006, equal_nan=True)
+
+
+def _peaks_on_agreement(frequencies: Column, raters: Sequence[Column]) -> bool:
+    numbers: dict[object, int] = {}
+    labels = [numbers.setdefault(loose_key(label), len(numbers)) for rater in raters for label in rater.labels]
+    cells = by_row(raters, np.array(labels), -1)
+    agree, counts = cells.max(axis=0) == np.where(cells < 0, len(numbers), cells).min(axis=0), frequencies.values()
+    if agree.all() or not agree.any():
+        return False
+    return bool(np.nan_to_num(counts[agree]).mean() >= _PEAK * np.nan_to_num(counts[~agree]).mean())
 
 
 def _is_tabulated(raters: Sequence[Column], frequencies: Column) -> bool:

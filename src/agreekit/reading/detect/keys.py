@@ -117,10 +117,10 @@ def _say_the_same(first: Column, second: Column) -> bool:
     return len(first.labels) == len(second.labels) and determines(first.codes.astype(np.int64), second)
 
 
-def key_sets(columns: Sequence[Column], fixed: Sequence[Column] = ()) -> list[KeySet]:
+def key_sets(columns: Sequence[Column], fixed: Sequence[Column] = (), triples: bool = True) -> list[KeySet]:
     """The smallest sets of two or three columns, each with the `fixed` ones, that are unique or nearly so."""
     found: list[KeySet] = []
-    for size, pool in ((2, columns), (3, columns[:_MOST_IN_TRIPLES])):
+    for size, pool in ((2, columns), (3, columns[: _MOST_IN_TRIPLES * triples])):
         for chosen in combinations(pool, size - len(fixed)) if size >= len(fixed) else ():
             members = (*fixed, *chosen)
             if math.prod(len(column.labels) for column in members) < (1 - MOST_REPEATS) * 0.75 * len(members[0].codes):

@@ -122,8 +122,7 @@ def _proposals(view: View) -> list[Reading]:
         return [reading for reading in found if _picks_raters(reading)] or wide.declared_wide(view)
     found += wide.wide_readings(view) + grid.grid_readings(view)
     if layout.frequency is None and layout.variable is None and layout.session is None:
-        # Counts are no labels, so `recode` and `missing` say nothing about them.
-        found += tallies.counts_readings(view.without("recode", "missing"))
+        found += tallies.counts_readings(view)
         if layout.subject is None:
             found += tallies.crosstab_readings(view) + turned.turned_readings(view)
     return found

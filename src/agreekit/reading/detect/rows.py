@@ -60,11 +60,11 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
         ]
         return [Rows({"subject": found[:1]}) if found else plain]
     # Naming the raters settles the other columns, unless the rows then mix questions or sessions.
-    is_settled = layout.raters is not None
+    is_settled, has_ids = layout.raters is not None, ids is not None or view.table.index is not None
     are_raters |= is_settled
     namers = [column.name for column in repeating if suggests(column.name, "rater") and not are_raters]
     doubts = tuple(f"{quote(name)} seems to name raters" for name in namers)
-    pairs = [keys for keys in key_sets(repeating) if len(keys.columns) == 2]
+    pairs = key_sets(repeating, triples=False)
     pairs = [keys for keys in pairs if keys.is_evident(comb(len(repeating), 2)) or keys.is_crossed]
     if pairs:
         best = max(
@@ -84,12 +84,18 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
                 -len(column.labels),
             ),
         )
-        if is_settled and not (suggests(second.name, "variable", "session") or differs_by(second, ratings[:2])):
-            return [replace(plain, notices=(_pooled_rows(subject, second),))]
+        if is_settled:
+            is_called = suggests(second.name, "variable", "session")
+            may_mix = len(subject.labels) > len(second.labels) and (is_called or differs_by(second, ratings[:2]))
+            if has_ids or not may_mix:
+                return [replace(plain, notices=(_pooled_rows(second, subject),))]
+            if not suggests(subject.name, "id", "thing", "person"):
+                doubts += (_has_a_row_for_each(subject, second),)
         return _with_second_key(view, subject, second, ratings, are_raters and not best.repeats, doubts)
     for column in repeating:
-        is_question = suggests(column.name, "variable") and len(column.labels) <= MOST_QUESTIONS
-        if is_question and (not is_settled or differs_by(column, ratings[:2])):
+        if suggests(column.name, "variable") and len(column.labels) <= MOST_QUESTIONS:
+            if is_settled and (has_ids or not differs_by(column, ratings[:2])):
+                return [replace(plain, notices=(_pooled_rows(column),))]
             doubt = f"{quote(column.name)} seems to name different questions"
             by = Rows(
                 {"variable": column.name}, {"variable": column.name}, f", for each {quote(column.name)}", (doubt,), 0.2
@@ -130,12 +136,19 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
     ]
 
 
-def _pooled_rows(subject: Column, second: Column) -> Notice:
-    return note(
-        "pooled-rows",
-        f"Each {quote(subject.name)} has a row for each {quote(second.name)}, and every row counts as a subject.",
-        Remedy("If these are different questions, add", variable=second.name),
-        Remedy(f"If the rows of one {quote(subject.name)} are not independent, add", cluster=subject.name),
+def _pooled_rows(key: Column, subject: Column | None = None) -> Notice:
+    remedies = [Remedy("If these are different questions, add", variable=key.name)]
+    if subject is not None:
+        remedies.append(
+            Remedy(f"If the rows of one {quote(subject.name)} are not independent, add", cluster=subject.name)
+        )
+    return note("pooled-rows", f"Every row counts as a subject, whichever {quote(key.name)} it has.", *remedies)
+
+
+def _has_a_row_for_each(subject: Column, second: Column) -> str:
+    return (
+        f"each {quote(subject.name)} has a row for each {quote(second.name)}, which may be a question, a session or a "
+        "part of the subject"
     )
 
 
@@ -159,10 +172,7 @@ def _with_second_key(
     if role is None and trusted and subject.uses.mean() < _ASKED_OF_MOST * len(second.labels):
         role = "subject"
     if role is None or second.name == view.table.origin:
-        doubts += (
-            f"each {quote(subject.name)} has a row for each {quote(second.name)}, which may be a question, a session "
-            "or a part of the subject",
-        )
+        doubts += (_has_a_row_for_each(subject, second),)
     found = []
     for name, (options, description, merit) in second_key_options([subject], second, differs).items():
         if name == "variable" and key_set([subject, second]).repeats:

@@ -41,6 +41,9 @@ def _filled_with_zeros(columns: Sequence[Column]) -> Floats:
 
 
 def counts_readings(view: View) -> list[Reading]:
+    # Counts are no labels to be recoded. Among them, a code for a gap is the header of a column.
+    has_gap_column = any(heads_gaps(column.name, view.sheet.spelling) for column in view.free)
+    view = view.without("recode", *["missing"] * has_gap_column)
     # Among other capitals, N is a category.
     lettered = [column.name for column in view.rest if len(column.name) == 1 and column.name.isupper()]
     columns = [
