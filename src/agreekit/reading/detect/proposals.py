@@ -1,16 +1,13 @@
 """Every reading that the layout leaves open, with what each has against the others."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from agreekit.errors import AgreementError
 from agreekit.reading.cells.lists import holds_records
-from agreekit.reading.detect import detours, frequencies, grid, long, tallies, turned, unnamed, wide
+from agreekit.reading.detect import detours, frequencies, grid, long, picking, tallies, turned, unnamed, wide
 from agreekit.reading.detect.aside import NESTED
 from agreekit.reading.detect.reading import Reading, View
-from agreekit.reading.shapes.keys import names_of
-from agreekit.reading.shapes.placing import placed_columns
-from agreekit.reading.table import as_list, chosen
+from agreekit.reading.table import as_list
 from agreekit.text import quote
 
 # A shape's objection tells against those that claim less structure than it does.
@@ -109,8 +106,8 @@ def _proposals(view: View) -> list[Reading]:
         layout.refuse("a table with raters in its rows", "subject", "rating")
         return turned.declared_turned(view)
     is_long = layout.rater is not None or layout.rating is not None
-    if not is_long and _raters_are_columns(view):
-        return wide.declared_wide(view)
+    if not is_long and picking.are_columns(view):
+        return picking.readings_of_columns(view)
     if not is_long and wide.has_only_raters(view):
         return wide.wide_readings(view)
     found = detours.finished_readings(view) or _long_readings(view)
@@ -119,7 +116,7 @@ def _proposals(view: View) -> list[Reading]:
     if layout.raters is not None:
         found += grid.grid_readings(view)
         # Where the names pick nobody in any reading, the nearest column is the best advice.
-        return [reading for reading in found if _picks_raters(reading)] or wide.declared_wide(view)
+        return [reading for reading in found if picking.suits(reading)] or wide.declared_wide(view)
     found += wide.wide_readings(view) + grid.grid_readings(view)
     if layout.frequency is None and layout.variable is None and layout.session is None:
         found += tallies.counts_readings(view)
@@ -143,26 +140,3 @@ def _long_readings(view: View) -> list[Reading]:
             for reading in unnamed.unnamed_readings(view)
         ]
     return found + exploded + detours.filled_readings(view) + detours.file_readings(view, has_keys)
-
-
-def _raters_are_columns(view: View) -> bool:
-    names, table = view.layout.raters, view.table
-    if names is None:
-        return False
-    if table.origin is not None and "*" not in names:
-        with suppress(AgreementError):
-            chosen(names, names_of(table.find(table.origin).labels), "rater")
-            return False
-    with suppress(AgreementError):
-        return bool(table.select(names))
-    return False
-
-
-def _picks_raters(reading: Reading) -> bool:
-    table, layout = reading.sheet.table, reading.sheet.layout
-    assert layout.raters is not None
-    with suppress(AgreementError):
-        if layout.rater is None:
-            return bool(chosen(layout.raters, [str(one.rater) for one in placed_columns(table, layout)], "rater").any())
-        return bool(chosen(layout.raters, names_of(table.find(layout.rater).labels), "rater").any())
-    return layout.rater is not None and not reading.doubts
