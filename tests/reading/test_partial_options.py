@@ -69,3 +69,53 @@ def test_globs_do_not_pool_the_variables_of_a_grid():
     assert by_variable(table, raters=["*r1", "*r2"]) == truth(slice(2))
     assert by_variable(table, **offers(table, raters=["*_r1", "*_r2"])[0]) == truth(slice(2))
     assert by_variable(table, raters="edema*") == {"rating": fleiss(GRIDS["edema"])}
+
+
+@pytest.mark.parametrize("options", [{}, {"rating": "label"}, {"subject": "item", "rating": "label"}])
+def test_unnamed_raters_keep_their_questions(options):
+    assert by_variable(LONG.drop(columns="rater"), **options) == truth()
+
+
+def test_leaving_out_the_raters_keeps_questions_and_sessions():
+    options = {"subject": "item", "rating": "label"}
+    assert by_variable(LONG, **options) == truth()
+    twice = LONG.assign(question=(LONG["question"] == "edema") + 1).rename(columns={"question": "session"})
+    assert "40 subjects in 2 sessions" in ak.read(twice, **options).describe()
+
+
+def test_a_round_that_numbers_the_raters_is_no_session():
+    table = EDEMA.assign(rater=EDEMA["rater"].map(RATERS.index)).rename(columns={"rater": "round"})
+    assert by_variable(table, subject="item", rating="label") == {"label": fleiss(GRIDS["edema"])}
+
+
+def test_unlike_questions_under_another_name_stop():
+    table = LONG.assign(label=LONG["question"] + LONG["label"]).drop(columns="rater").rename(columns={"question": "zq"})
+    options = {"subject": "item", "rating": "label"}
+    assert by_variable(table, **options, **offers(table, **options)[0]) == truth()
+
+
+@pytest.mark.parametrize("options", [{}, {"subject": "item"}, {"subject": "item", "rating": "label"}])
+def test_unnamed_raters_keep_their_frequencies(options):
+    table = EDEMA.groupby(["item", "label"]).size().reset_index(name="count")
+    assert by_variable(table, **options) == {"label": fleiss(GRIDS["edema"])}
+
+
+def test_a_count_that_describes_the_subject_is_no_frequency():
+    is_rated = (EDEMA["rater"] == "Ann") | ((EDEMA["rater"] == "Bo") & (EDEMA["item"] < "s08"))
+    table = EDEMA[is_rated].drop(columns="rater")
+    counted = table.assign(count=table["item"].str[1:].astype(int) + 5)
+    options = {"subject": "item", "rating": "label"}
+    assert by_variable(counted, **options) == by_variable(table, **options)
+
+
+def test_questions_and_sessions_together():
+    table = pd.concat([LONG.assign(session=1), LONG.assign(session=2)], ignore_index=True)
+    study = ak.read_study(table)
+    assert study.variables == ("edema", "shape")
+    assert "40 subjects in 2 sessions, 3 raters" in study["shape"].describe()
+
+
+def test_dropping_repeats_is_not_offered_where_it_would_drop_a_question():
+    with pytest.raises(ak.AgreementError, match="different questions or sessions") as caught:
+        ak.read(LONG, ignore="question")
+    assert all(remedy.options.get("duplicates", ...) is ... for remedy in caught.value.notice.remedies)

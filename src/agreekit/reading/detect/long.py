@@ -212,6 +212,9 @@ def _sets_around(rater: Column, subject: Column | None, pool: list[Column], foun
         for column in other_columns(pool, [first])
         if not suggests(column.name, "rating", "circumstance", "remark")
     ]
+    # Each of these two explains only some of the repeats, so adding one column at a time would miss them.
+    if (both := _question_and_session(pool)) and (keys := key_set([first, rater, *both.values()])).is_unique:
+        sets.append(keys)
     while pool and sets[-1].repeats and len(sets[-1].columns) < 5:
         best = min(
             (key_set([*sets[-1].columns, column]) for column in pool), key=lambda keys: (keys.chance, keys.repeats)
@@ -226,6 +229,12 @@ def _sets_around(rater: Column, subject: Column | None, pool: list[Column], foun
         for keys in {id(keys): keys for keys in (sets[0], sets[-1])}.values()
         if set(map(id, keys.columns)) not in seen
     ]
+
+
+def _question_and_session(columns: Sequence[Column]) -> dict[str, Column]:
+    """The columns that are called so, by role, if there are both."""
+    found = {role: column for column in columns for role in ("variable", "session") if suggests(column.name, role)}
+    return found if len(found) == 2 else {}
 
 
 def _without_dominated(every: list[_Roles]) -> list[_Roles]:
@@ -356,7 +365,10 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
     )
     accounts: dict[str, tuple[dict[str, Any], str, float]] = {"": ({"subject": subject}, "", 0.0)}
     role: str | None = ""
-    if roles.second:
+    if len(roles.second) == 2 and (both := _question_and_session(roles.second)):
+        words = "".join(f", with each {quote(column.name)} as a {name}" for name, column in both.items())
+        accounts = {"": ({"subject": subject, **{name: column.name for name, column in both.items()}}, words, 0.0)}
+    elif roles.second:
         *parts, second = sorted(
             roles.second, key=lambda column: (suggests(column.name, "session", "variable"), -len(column.labels))
         )

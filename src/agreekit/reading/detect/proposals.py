@@ -129,7 +129,7 @@ def _long_readings(view: View) -> list[Reading]:
     layout, origin = view.layout, view.table.origin
     exploded = detours.exploded_readings(view)
     if layout.subject and layout.rating and layout.rater is None and origin is None and layout.explode is None:
-        return exploded or [view.reading("unnamed", "a row per rating, by raters who are not named", {}, {}, {})]
+        return exploded or unnamed.declared_unnamed(view)
     if view.expected.items and layout.rater is None and origin is None:
         return []
     found = long.long_readings(view)

@@ -6,26 +6,91 @@ import numpy as np
 
 from agreekit.arrays import Ints
 from agreekit.reading.columns import Column, other_columns
-from agreekit.reading.detect.keys import candidates, combined, key_set
+from agreekit.reading.detect.keys import candidates, combined, determines, key_set
 from agreekit.reading.detect.likeness import blocks, shared_share, unlike
 from agreekit.reading.detect.rated import rated_columns
 from agreekit.reading.detect.reading import Reading, View, named
+from agreekit.reading.detect.rows import MOST_QUESTIONS, differs_by
 from agreekit.reading.detect.series import series_in
 from agreekit.reading.evidence import Cells, within
 from agreekit.reading.words import suggests
 from agreekit.text import quote
 
+_SHAPE = "a row per rating, by raters who are not named"
+
+
+def declared_unnamed(view: View) -> list[Reading]:
+    """No repeat shows that rows belong to different questions or stand for several raters, so the columns have to."""
+    subject, rated = (view.table.select(names or ()) for names in (view.layout.subject, view.layout.rating))
+    picked = {column.name for column in rated}
+    others = [column for column in view.free if column.name not in picked]
+    roles = _further_roles(view, subject, others, rated[0])
+    keys = [*subject, *map(view.table.find, roles.values())]
+    for column in others:
+        if (
+            column.name not in roles.values()
+            and len(column.labels) <= MOST_QUESTIONS
+            and not suggests(column.name, "rater", "circumstance", "rating", "remark")
+            and _splits_evenly(keys, column)
+            and differs_by(column, rated[:1])
+        ):
+            doubts = (f"{quote(column.name)} may name different questions",)
+            apart, pooled = {**roles, "variable": column.name}, {**roles, "ignore": column.name}
+            return [
+                view.reading("unnamed", _SHAPE + _in_words(apart), apart, apart, {}, doubts=doubts),
+                view.reading("unnamed", f"{_SHAPE}, with all rows together", pooled, roles, {}, doubts=doubts),
+            ]
+    return [view.reading("unnamed", _SHAPE + _in_words(roles), roles, roles, {})]
+
+
+def _further_roles(view: View, subject: list[Column], columns: list[Column], rating: Column | None) -> dict[str, Any]:
+    """The columns that are called the question, the session or the frequency, and behave so."""
+    layout, roles = view.layout, {}
+    keys = [*subject, *(view.table.find(name) for name in (layout.variable, layout.session) if name is not None)]
+    for role in ("variable", "session"):
+        called = (column for column in columns if suggests(column.name, role) and getattr(layout, role) is None)
+        if key := next((column for column in called if _splits_evenly(keys, column)), None):
+            roles[role], keys = key.name, [*keys, key]
+    rest = [column for column in columns if column.name not in roles.values()]
+    tallies = [column for column in rest if suggests(column.name, "frequency") and column.is_numeric]
+    labels = other_columns(rest, tallies) if rating is None else [rating]
+    if layout.frequency is None and len(tallies) == len(labels) == 1:
+        found = key_set([*keys, *labels])
+        # A number that belongs to the subject, such as its count of words, is the same in each of its rows.
+        if found.is_unique and not (found.repeats and determines(combined(keys), tallies[0])):
+            roles["frequency"] = tallies[0].name
+    return roles
+
+
+def _splits_evenly(keys: list[Column], column: Column) -> bool:
+    """Whether it parts most subjects' rows into groups that still have several, which a rater's own number does not."""
+    if len(column.labels) > 4 * MOST_QUESTIONS:
+        return False
+    subjects, groups = (np.count_nonzero(np.bincount(combined(own)) > 1) for own in (keys, [*keys, column]))
+    parted = len(np.unique(combined([*keys, column]))) - len(np.unique(combined(keys)))
+    return bool(2 * parted > subjects > 0 and 2 * groups > subjects)
+
+
+def _in_words(roles: dict[str, Any]) -> str:
+    return "".join(
+        f", counted in {quote(name)}" if role == "frequency" else f", with each {quote(name)} as a {role}"
+        for role, name in roles.items()
+        if role != "subject"
+    )
+
 
 def unnamed_readings(view: View) -> list[Reading]:
+    is_tallied = view.layout.frequency is not None or any(suggests(column.name, "frequency") for column in view.free)
     if view.layout.subject is not None:
         parts = view.table.select(view.layout.subject)
-        repeats = np.mean(np.bincount(combined(parts)) > 1) > 0.5
+        repeats = np.mean(np.bincount(combined(parts)) > 1) > (0 if is_tallied else 0.5)
         return _readings(view, parts, True) if repeats else []
     pool = candidates([column for column in view.free if not suggests(column.name, "rater")], None)
     pool = [
         column
         for column in pool
-        if column.name != view.table.origin and 2 * np.count_nonzero(column.uses > 1) > len(column.uses)
+        # In a tally, a subject has one row unless its raters disagree.
+        if column.name != view.table.origin and (is_tallied or 2 * np.count_nonzero(column.uses > 1) > len(column.uses))
     ]
     subject = max(pool, key=lambda column: (suggests(column.name, "id", "thing"), len(column.labels)), default=None)
     if subject is None:
@@ -35,12 +100,12 @@ def unnamed_readings(view: View) -> list[Reading]:
     worded = suggests(subject.name, "id", "thing", *["person"] * has_raters)
     if not (worded or any(unlike(subject, column) for column in view.free if column is not subject)):
         return []
-    is_tallied = view.layout.frequency is not None or any(suggests(column.name, "frequency") for column in view.free)
     if is_tallied and not worded and any(_share_labels(subject, other) for other in other_columns(pool, [subject])):
         # In a tally, raters' labels repeat as evenly as ids do.
         return []
     # Subjects usually have equally many ratings, so a second column that evens the groups out is part of their id.
-    ways = [[subject], *([subject, other] for other in pool if other is not subject and len(other.labels) > 2)]
+    parts = [other for other in other_columns(pool, [subject]) if not suggests(other.name, "variable", "session")]
+    ways = [[subject], *([subject, other] for other in parts if len(other.labels) > 2)]
     return _readings(view, next((columns for columns in ways if _are_even(combined(columns))), ways[0]), worded)
 
 
@@ -70,10 +135,12 @@ def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
     ):
         return []
     names = [column.name for column in subject]
-    roles: dict[str, Any] = {"subject": names}
-    tallies = [column for column in columns if suggests(column.name, "frequency") and column.is_numeric]
-    if len(columns) == 2 and len(tallies) == 1 and key_set([*subject, columns[columns[0] is tallies[0]]]).is_unique:
-        roles["frequency"], columns = tallies[0].name, [columns[columns[0] is tallies[0]]]
+    others = other_columns(view.free, subject) if view.layout.rating else columns
+    further = _further_roles(view, subject, others, columns[0] if view.layout.rating else None)
+    roles = {"subject": names, **further}
+    columns = [column for column in columns if column.name not in further.values()]
+    if not columns:
+        return []
     doubts = []
     if len(columns) > 1 or not (worded or even):
         doubts.append(f"{quote(names[0])} repeats, and no column is known to name the raters")
@@ -86,11 +153,11 @@ def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
     return [
         view.reading(
             "unnamed",
-            f"a row per rating, by raters who are not named, with subjects in {quote(names[0])} and "
-            f"{named((column.name for column in columns), 'variable', 3)}",
+            f"{_SHAPE}, with subjects in {quote(names[0])} and "
+            f"{named((column.name for column in columns), 'variable', 3)}{_in_words(further)}",
             {**roles, "subject": names if len(names) > 1 else names[0], **view.picking("rating", columns, names)},
             {**roles, "rating": [column.name for column in columns]},
-            rated.aside,
+            {name: why for name, why in rated.aside.items() if name not in further.values()},
             reasons={names[0]: "repeats as an id does"},
             doubts=tuple(doubts),
             merit=1.2

@@ -21,6 +21,8 @@ from agreekit.text import count, listing, quote
 
 # Past this share of ratings without an id, the ids were probably written once for each block.
 _MANY_LOST = 0.25
+# Among fewer ratings than this, a few slips may be most of them.
+_FEW_CELLS = 10
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,8 @@ class Records:
             examples = (
                 self._describe(rows[start:end]) for start, end in zip(starts[conflict], ends[conflict], strict=True)
             )
-            raise conflict_error(examples, int(conflict.sum()))
+            is_usual = bool(2 * np.count_nonzero(ends - starts > 1) > len(starts) > _FEW_CELLS)
+            raise conflict_error(examples, int(conflict.sum()), is_usual=is_usual)
         notices += repeat_notes(int((ends - starts - 1)[~conflict].sum()), int(conflict.sum()), duplicates)
         return rows[ends - 1] if duplicates == "last" else rows[starts[~conflict] if duplicates == "drop" else starts]
 
@@ -172,12 +175,20 @@ def repeat_in_words(rater: object, subject: object, times: int) -> str:
     return f"rater {quote(rater)} rated subject {quote(subject)} {'twice' if times == 2 else f'{times:,} times'}"
 
 
-def conflict_error(examples: Iterable[str], cases: int, ordered: bool = True) -> AgreementError:
-    """Only rows that are `ordered` have a first and a last."""
+def conflict_error(examples: Iterable[str], cases: int, ordered: bool = True, is_usual: bool = False) -> AgreementError:
+    """Only rows that are `ordered` have a first and a last. `is_usual` says that most ratings are repeated."""
     found = "; ".join([*islice(examples, 3), *[f"and {cases - 3:,} more"] * (cases > 3)])
+    finding = f"A rater gave the same subject different ratings ({found})."
+    if is_usual:
+        # Keeping one of each would throw away whole questions or sessions, so it must not look like the way out.
+        return AgreementError(
+            f"{finding} Most ratings are repeated, so the rows probably belong to different questions or sessions. "
+            "Name the column that tells them apart with `variable` or `session`.",
+            Remedy("Only if later rows correct earlier ones, choose which to keep with", duplicates=...),
+            code="conflicting-repeats",
+        )
     return AgreementError(
-        f"A rater gave the same subject different ratings ({found}). Correct them, or name the column that tells "
-        "them apart with `session` or `variable`.",
+        f"{finding} Correct them, or name the column that tells them apart with `session` or `variable`.",
         *[Remedy(f"To keep the {which} of each, add", duplicates=which) for which in ("first", "last") if ordered],
         Remedy("To keep none, add", duplicates="drop"),
         code="conflicting-repeats",
