@@ -119,3 +119,61 @@ def test_dropping_repeats_is_not_offered_where_it_would_drop_a_question():
     with pytest.raises(ak.AgreementError, match="different questions or sessions") as caught:
         ak.read(LONG, ignore="question")
     assert all(remedy.options.get("duplicates", ...) is ... for remedy in caught.value.notice.remedies)
+
+
+COUNTS = pd.crosstab([LONG["item"], LONG["question"]], LONG["label"]).reset_index().rename_axis(None, axis=1)
+
+
+@pytest.mark.parametrize("options", [{}, {"variable": "question"}])
+def test_counts_of_several_questions(options):
+    assert by_variable(COUNTS, **options, **offers(COUNTS, **options)[0]) == truth()
+
+
+def test_counts_with_frequencies():
+    table = COUNTS[COUNTS["question"] == "edema"][list(WORDS)].value_counts().reset_index(name="frequency")
+    expected = {"rating": fleiss(GRIDS["edema"])}
+    assert by_variable(table, **offers(table)[0]) == expected
+    assert by_variable(table, frequency="frequency") == expected
+
+
+def test_counts_without_one_category_are_no_raters():
+    table = COUNTS[COUNTS["question"] == "shape"].drop(columns="question")
+    assert offers(table, ignore="maybe")[0] == {"counts": True}
+
+
+def turned(table, key):
+    return table.pivot(index=["rater", key], columns="item", values="label").reset_index().rename_axis(None, axis=1)
+
+
+@pytest.mark.parametrize("options", [{}, {"subjects": "s*"}, {"rater": "rater"}])
+def test_raters_in_rows_keep_their_questions(options):
+    assert by_variable(turned(LONG, "question"), raters_in_rows=True, **options) == truth()
+
+
+@pytest.mark.parametrize("options", [{}, {"raters_in_rows": True}])
+def test_a_rejected_rater_in_a_row(options):
+    table = turned(EDEMA.assign(status=np.where(EDEMA["rater"] == "Cy", "rejected", "approved")), "status")
+    found = ak.inspect(table, **options)
+    options |= {} if found.settled else found.readings[0].options
+    assert by_variable(table, **options) == {"rating": fleiss(GRIDS["edema"][:, :2])}
+
+
+def test_rejected_subjects_get_a_warning():
+    table = pd.DataFrame(GRIDS["edema"], columns=RATERS).assign(status=["rejected"] * 10 + ["approved"] * 30)
+    leave, keep = next(one.remedies for one in ak.read(table, raters=RATERS).notices if one.code == "unfinished-rows")
+    assert by_variable(table, raters=RATERS, **leave.options) == {"rating": fleiss(GRIDS["edema"][10:])}
+    assert by_variable(table, raters=RATERS, **keep.options) == {"rating": fleiss(GRIDS["edema"])}
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+@pytest.mark.parametrize("question", GRIDS)
+def test_each_question_has_its_own_gold_labels(question, is_wide):
+    gold = {(f"s{item:02}", name): grid[item, 0] for name, grid in GRIDS.items() for item in range(20)}
+    table = LONG
+    if is_wide:
+        table = (
+            LONG.pivot(index=["item", "question"], columns="rater", values="label").add_prefix("rater ").reset_index()
+        )
+    table = table.assign(gold=[gold.get(key) for key in zip(table["item"], table["question"], strict=True)])
+    found = ak.consensus(ak.read_study(table, only=question, ignore="gold"), gold="gold")
+    assert found.labels["label"].to_list()[:20] == GRIDS[question][:20, 0].tolist()

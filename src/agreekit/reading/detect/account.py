@@ -7,11 +7,14 @@ import numpy as np
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.ids import together
+from agreekit.reading.detect.rated import unfinished_states
 from agreekit.reading.detect.reading import Reading
 from agreekit.reading.detect.rows import MOST_QUESTIONS, differs_by
 from agreekit.reading.detect.sampling import sample_of
 from agreekit.reading.layout import Layout
+from agreekit.reading.rows.filters import Condition
 from agreekit.reading.shapes.placing import Placed, free_columns, placed_columns
+from agreekit.reading.table import name_key
 from agreekit.reading.words import is_made_up
 from agreekit.text import count, listing, quote
 
@@ -86,7 +89,24 @@ def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
     if aside:
         groups = (f"{listing(names, most=_NAMED)} ({why})" for why, names in aside.items())
         found.append(note("columns-aside", f"Set aside {', '.join(groups)}."))
-    return [*found, *reading.notices, *_unmatched_ids(reading), *_if_variables_are_pooled(reading, declared)]
+    found += [*reading.notices, *_unmatched_ids(reading), *_if_unfinished_rows_count(reading)]
+    return [*found, *_if_variables_are_pooled(reading, declared)]
+
+
+def _if_unfinished_rows_count(reading: Reading) -> list[Notice]:
+    table, layout = reading.sheet.table, reading.sheet.layout
+    conditioned = {name_key(Condition.of(text).column) for text in layout.where}
+    for column in table.columns:
+        if (states := unfinished_states(column)) and name_key(column.name) not in conditioned:
+            if not layout.counts and any(one.column.name == column.name for one in placed_columns(table, layout)):
+                continue
+            sentence = f"The rows whose {quote(column.name)} is {listing(map(quote, states))} count like the others."
+            remedies = [
+                Remedy("To leave them out, add", where=[f"{column.name}!={','.join(states)}"]),
+                Remedy("If they should count, add", where=[f"{column.name}=*"]),
+            ]
+            return [warning("unfinished-rows", sentence, *remedies)]
+    return []
 
 
 def _unmatched_ids(reading: Reading) -> list[Notice]:

@@ -16,6 +16,8 @@ from agreekit.reading.words import suggests, tokens
 from agreekit.text import listing, quote
 
 _LEADING = 5
+# In other shapes a row is a subject, and it may be the subject that was rejected.
+_A_RATERS_ROWS = ("long", "unnamed", "turned")
 _WORDS_FOR_VOTES = {"votes", "responses", "annotations", "ratings", "judgments", "judgements", "answers"}
 
 
@@ -74,7 +76,7 @@ def filled_readings(view: View) -> list[Reading]:
 
 
 def finished_readings(view: View) -> list[Reading]:
-    """A long table without the work that was rejected or never handed in."""
+    """A table without the raters' work that was rejected or never handed in."""
     conditioned = {name_key(Condition.of(text).column) for text in view.layout.where}
     rated = {column.name for column in view.table.select(view.layout.rating or ())}
     for column in view.free:
@@ -88,7 +90,7 @@ def finished_readings(view: View) -> list[Reading]:
                 "unfinished-work", f"Work that is marked {listing(map(quote, states))} does not count.", remedy
             )
             found = view.again(where=[f"{column.name}!={','.join(states)}"])
-            return [replace(one, notices=(*one.notices, notice)) for one in found if one.shape in ("long", "unnamed")]
+            return [replace(one, notices=(*one.notices, notice)) for one in found if one.shape in _A_RATERS_ROWS]
     return []
 
 

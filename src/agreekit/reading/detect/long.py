@@ -14,7 +14,7 @@ from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.detect.keys import MOST_REPEATS, KeySet, candidates, combined, determines, key_set, key_sets
 from agreekit.reading.detect.likeness import blocks, unlike
 from agreekit.reading.detect.rated import Rated, rated_columns
-from agreekit.reading.detect.reading import Reading, View, named
+from agreekit.reading.detect.reading import Reading, View, further_roles_in_words, named
 from agreekit.reading.detect.rows import differs_by, second_key_options, second_key_role
 from agreekit.reading.detect.series import series_in
 from agreekit.reading.evidence import Agreement, Cells, agreement, among, mean_agreement, within
@@ -366,8 +366,8 @@ def _readings(roles: _Roles, every: Sequence[_Roles]) -> list[Reading]:
     accounts: dict[str, tuple[dict[str, Any], str, float]] = {"": ({"subject": subject}, "", 0.0)}
     role: str | None = ""
     if len(roles.second) == 2 and (both := _question_and_session(roles.second)):
-        words = "".join(f", with each {quote(column.name)} as a {name}" for name, column in both.items())
-        accounts = {"": ({"subject": subject, **{name: column.name for name, column in both.items()}}, words, 0.0)}
+        further = {name: column.name for name, column in both.items()}
+        accounts = {"": ({"subject": subject, **further}, further_roles_in_words(further), 0.0)}
     elif roles.second:
         *parts, second = sorted(
             roles.second, key=lambda column: (suggests(column.name, "session", "variable"), -len(column.labels))

@@ -19,8 +19,8 @@ _STRUCTURE = {
     "turned": 2,
     "long": 2,
     "frequencies": 3,
-    "counts": 3,
-    "crosstab": 4,
+    "counts": 4,
+    "crosstab": 5,
 }
 _PLAIN = 3.0
 
@@ -61,9 +61,8 @@ def _rank(reading: Reading) -> tuple[bool, float]:
 
 def _answering(reading: Reading, objections: list[tuple[Reading, str, frozenset[str]]]) -> Reading:
     layout = reading.sheet.layout
-    rated = set(layout.rating or layout.subjects or (layout.raters if reading.shape == "wide" else None) or ()) or set(
-        reading.reasons
-    ) - set(layout.ignore or ())
+    raters = layout.raters if reading.shape in ("wide", "frequencies") else None
+    rated = set(layout.rating or layout.subjects or raters or ()) or set(reading.reasons) - set(layout.ignore or ())
     objectors = [
         other
         for other, _, columns in objections
@@ -104,7 +103,7 @@ def _proposals(view: View) -> list[Reading]:
         return grid.declared_grid(view)
     if layout.raters_in_rows:
         layout.refuse("a table with raters in its rows", "subject", "rating")
-        return turned.declared_turned(view)
+        return detours.finished_readings(view) or turned.declared_turned(view)
     is_long = layout.rater is not None or layout.rating is not None
     if not is_long and picking.are_columns(view):
         return picking.readings_of_columns(view)
@@ -118,10 +117,10 @@ def _proposals(view: View) -> list[Reading]:
         # Where the names pick nobody in any reading, the nearest column is the best advice.
         return [reading for reading in found if picking.suits(reading)] or wide.declared_wide(view)
     found += wide.wide_readings(view) + grid.grid_readings(view)
-    if layout.frequency is None and layout.variable is None and layout.session is None:
-        found += tallies.counts_readings(view)
-        if layout.subject is None:
-            found += tallies.crosstab_readings(view) + turned.turned_readings(view)
+    found += tallies.counts_readings(view)
+    if all(role is None for role in (layout.frequency, layout.variable, layout.session, layout.subject)):
+        is_turned = any(reading.shape == "turned" for reading in found)
+        found += tallies.crosstab_readings(view) + ([] if is_turned else turned.turned_readings(view))
     return found
 
 

@@ -16,7 +16,7 @@ from agreekit.reading.shapes.placing import free_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import Table, globbed, matching
 from agreekit.records import record
-from agreekit.text import count, listing
+from agreekit.text import count, listing, quote
 
 _LISTED = 6
 
@@ -144,3 +144,11 @@ def _common_start(names: Sequence[str]) -> str:
 def named(names: Iterable[str], noun: str, most: int = 4) -> str:
     names = list(names)
     return f"{count(len(names), noun)} ({listing(names, most=most)})"
+
+
+def further_roles_in_words(roles: Mapping[str, str]) -> str:
+    """For the columns of the variable, the session and the frequency."""
+    return "".join(
+        f", counted in {quote(name)}" if role == "frequency" else f", with each {quote(name)} as a {role}"
+        for role, name in roles.items()
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from agreekit.errors import AgreementError
 from agreekit.notices import Remedy
 from agreekit.reading.columns import Column, by_row, other_columns
 from agreekit.reading.detect.aside import best_ids, plain_asides
-from agreekit.reading.detect.reading import Reading, View, named
+from agreekit.reading.detect.keys import key_set
+from agreekit.reading.detect.reading import Reading, View, further_roles_in_words, named
 from agreekit.reading.detect.series import series_in
 from agreekit.reading.shapes.count_cells import heads_gaps
 from agreekit.reading.shapes.placing import free_columns
@@ -44,6 +46,14 @@ def counts_readings(view: View) -> list[Reading]:
     # Counts are no labels to be recoded. Among them, a code for a gap is the header of a column.
     has_gap_column = any(heads_gaps(column.name, view.sheet.spelling) for column in view.free)
     view = view.without("recode", *["missing"] * has_gap_column)
+    if (found := _counts_readings(view)) or view.layout.ignore is None:
+        return found
+    # Without one of its categories, a row no longer adds up to the same.
+    whole = _counts_readings(view.without("ignore"))
+    return [reading.doubted(reading.objection[0]) for reading in whole if reading.objection]
+
+
+def _counts_readings(view: View) -> list[Reading]:
     # Among other capitals, N is a category.
     lettered = [column.name for column in view.rest if len(column.name) == 1 and column.name.isupper()]
     columns = [
@@ -78,11 +88,28 @@ def counts_readings(view: View) -> list[Reading]:
         for column in other_columns(view.rest, columns)
         if not (suggests(column.name, "summary") and np.array_equal(column.values(), totals))
     ]
-    found = view.again(counts=True, **({"ignore": ignore} if ignore else {}))
+    ways: list[dict[str, Any]] = [{}]
+    for column in others:
+        if suggests(column.name, "variable") and view.layout.variable is None:
+            ways = [{**way, **role} for way in ways for role in ({"variable": column.name}, {})]
+        elif suggests(column.name, "frequency") and column.is_numeric and not key_set(columns).repeats:
+            ways = [{**way, **role} for way in ways for role in ({"frequency": column.name}, {})]
     objection = (finding, frozenset(column.name for column in columns))
     return [
-        replace(one.doubted(*doubts), merit=2.0 if series_in(others) else 3.5, objection=objection) for one in found
+        replace(
+            one.doubted(*doubts),
+            description=one.description + further_roles_in_words(roles),
+            merit=(2.0 if series_in(others) else 3.5) + 0.1 * len(roles),
+            objection=objection,
+        )
+        for roles in ways
+        for one in view.again(counts=True, **roles, **_ignoring(ignore, roles))
     ]
+
+
+def _ignoring(names: list[str], roles: dict[str, Any]) -> dict[str, list[str]]:
+    left = [name for name in names if name not in roles.values()]
+    return {"ignore": left} if left else {}
 
 
 def _look_counted(counts: Floats, tried: int) -> bool:

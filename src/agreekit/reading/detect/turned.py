@@ -10,7 +10,7 @@ from agreekit.reading.columns import Column, other_columns, stacked
 from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
 from agreekit.reading.detect.likeness import blocks, fits_in
 from agreekit.reading.detect.misfits import by_name
-from agreekit.reading.detect.reading import Reading, View, named
+from agreekit.reading.detect.reading import Reading, View, further_roles_in_words, named
 from agreekit.reading.detect.series import Series, series_in
 from agreekit.reading.evidence import Agreement, Cells, within
 from agreekit.reading.words import suggests, tokens
@@ -58,7 +58,7 @@ def turned_readings(view: View) -> list[Reading]:
     is_plain = is_named and len(subjects) == len(pool) and len(subjects) > rows and by_column.value > by_row.value
     options: dict[str, Any] = {
         "raters_in_rows": True,
-        **(view.picking("subjects", subjects) if len(subjects) < len(pool) else {}),
+        **(_picking(view, rater, subjects) if len(subjects) < len(pool) else {}),
     }
     merit = (
         (0.8 if by_structure or rows < 5 * len(subjects) else -1) + 0.7 * len(findings) + by_column.value - by_row.value
@@ -74,6 +74,8 @@ def turned_readings(view: View) -> list[Reading]:
 def declared_turned(view: View) -> list[Reading]:
     layout = view.layout
     rater = _rater_column(view) if layout.rater is None and view.table.origin is None else None
+    if rater is None and view.table.origin is None and (found := _with_several_rows_each(view)):
+        return found
     free = [column for column in other_columns(view.free, [rater]) if column.name != view.table.origin]
     if layout.subjects is not None:
         picked = {column.name for column in view.table.select(layout.subjects)}
@@ -85,16 +87,38 @@ def declared_turned(view: View) -> list[Reading]:
         return [_reading(view, rater, subjects, {})]
     doubts = (f"{quote(odd[0].name)} does not look like a subject",)
     return [
-        _reading(view, rater, chosen, view.picking("subjects", chosen), doubts=doubts, merit=merit)
+        _reading(view, rater, chosen, _picking(view, rater, chosen), doubts=doubts, merit=merit)
         for chosen, merit in ((other_columns(subjects, odd), 1), (subjects, 0))
         if chosen
     ]
+
+
+def _with_several_rows_each(view: View) -> list[Reading]:
+    """A rater whose name repeats has a row for each question or session, and is not one more rater each time."""
+    roles: dict[str, str] = {}
+    picked = {column.name for column in view.table.select(view.layout.subjects or ())}
+    for role in ("rater", "variable", "session"):
+        called = [
+            column.name
+            for column in view.free[:5]
+            if suggests(column.name, role) and not column.name[-1:].isdecimal() and column.filled.all()
+        ]
+        if getattr(view.layout, role) is None and called and called[0] not in picked:
+            roles[role] = called[0]
+    if not roles or (view.layout.rater is None and "rater" not in roles):
+        return []
+    further = further_roles_in_words({role: name for role, name in roles.items() if role != "rater"})
+    return [replace(one, description=one.description + further) for one in view.again(**roles)]
 
 
 def _may_be_subject(view: View, column: Column) -> bool:
     """With a handful of rows, any subject's column may look like ids, and numbers are set aside as nothing else."""
     has_numbers = column.scale is None and column.labels.dtype.kind != "O" and len(column.labels) > 0
     return has_numbers or view.aside.get(column.name) in (None, "ids", "row numbers", CONSTANT)
+
+
+def _picking(view: View, rater: Column | None, subjects: Sequence[Column]) -> dict[str, Any]:
+    return view.picking("subjects", subjects, [] if rater is None else [rater.name])
 
 
 def turned_grid(view: View, columns: Sequence[Column], subjects: list[str]) -> Reading:
@@ -165,7 +189,8 @@ def _reading(
         for column in view.free
         if column.name not in taken
     }
-    raters = count(view.table.rows, "rater") if rater is None else named(map(show, rater.labels), "rater", 3)
+    who = rater or (None if view.layout.rater is None else view.table.find(view.layout.rater))
+    raters = count(view.table.rows, "rater") if who is None else named(map(show, who.labels), "rater", 3)
     return view.reading(
         "turned",
         f"{raters} in the rows, and {named(called or names, 'subject', 3)} in the columns",

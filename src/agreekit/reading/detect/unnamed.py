@@ -9,7 +9,7 @@ from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.detect.keys import candidates, combined, determines, key_set
 from agreekit.reading.detect.likeness import blocks, shared_share, unlike
 from agreekit.reading.detect.rated import rated_columns
-from agreekit.reading.detect.reading import Reading, View, named
+from agreekit.reading.detect.reading import Reading, View, further_roles_in_words, named
 from agreekit.reading.detect.rows import MOST_QUESTIONS, differs_by
 from agreekit.reading.detect.series import series_in
 from agreekit.reading.evidence import Cells, within
@@ -37,10 +37,10 @@ def declared_unnamed(view: View) -> list[Reading]:
             doubts = (f"{quote(column.name)} may name different questions",)
             apart, pooled = {**roles, "variable": column.name}, {**roles, "ignore": column.name}
             return [
-                view.reading("unnamed", _SHAPE + _in_words(apart), apart, apart, {}, doubts=doubts),
+                view.reading("unnamed", _SHAPE + further_roles_in_words(apart), apart, apart, {}, doubts=doubts),
                 view.reading("unnamed", f"{_SHAPE}, with all rows together", pooled, roles, {}, doubts=doubts),
             ]
-    return [view.reading("unnamed", _SHAPE + _in_words(roles), roles, roles, {})]
+    return [view.reading("unnamed", _SHAPE + further_roles_in_words(roles), roles, roles, {})]
 
 
 def _further_roles(view: View, subject: list[Column], columns: list[Column], rating: Column | None) -> dict[str, Any]:
@@ -69,14 +69,6 @@ def _splits_evenly(keys: list[Column], column: Column) -> bool:
     subjects, groups = (np.count_nonzero(np.bincount(combined(own)) > 1) for own in (keys, [*keys, column]))
     parted = len(np.unique(combined([*keys, column]))) - len(np.unique(combined(keys)))
     return bool(2 * parted > subjects > 0 and 2 * groups > subjects)
-
-
-def _in_words(roles: dict[str, Any]) -> str:
-    return "".join(
-        f", counted in {quote(name)}" if role == "frequency" else f", with each {quote(name)} as a {role}"
-        for role, name in roles.items()
-        if role != "subject"
-    )
 
 
 def unnamed_readings(view: View) -> list[Reading]:
@@ -154,7 +146,7 @@ def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
         view.reading(
             "unnamed",
             f"{_SHAPE}, with subjects in {quote(names[0])} and "
-            f"{named((column.name for column in columns), 'variable', 3)}{_in_words(further)}",
+            f"{named((column.name for column in columns), 'variable', 3)}{further_roles_in_words(further)}",
             {**roles, "subject": names if len(names) > 1 else names[0], **view.picking("rating", columns, names)},
             {**roles, "rating": [column.name for column in columns]},
             {name: why for name, why in rated.aside.items() if name not in further.values()},

@@ -13,8 +13,9 @@ from agreekit.reading.lazy.long import LazyLong
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.lazy.source import LazyTable
 from agreekit.reading.lazy.wide import LazyWide
-from agreekit.reading.shapes import by_variable, checked_names, kept_variables
+from agreekit.reading.shapes import by_variable, kept_variables
 from agreekit.reading.shapes.keys import names_of
+from agreekit.reading.shapes.named import checked_names
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet
 

@@ -3,19 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from agreekit import limits
 from agreekit.arrays import stable_order
-from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.reading.cells.lists import with_lists
+from agreekit.notices import Notice, warning
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.counts import from_counts
@@ -23,12 +20,13 @@ from agreekit.reading.shapes.crosstab import from_crosstab
 from agreekit.reading.shapes.describing import answers_in, described
 from agreekit.reading.shapes.groups import NO_GROUP, group_column, in_reading_order
 from agreekit.reading.shapes.keys import Keys, names_of
-from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns, placed_columns, raters_are_columns
+from agreekit.reading.shapes.named import checked_names
+from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns, placed_columns
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen, matching
 from agreekit.records import Once
-from agreekit.text import count, listing, quote, show, unknown
+from agreekit.text import count, quote
 
 Readers = dict[str, Callable[[Layout], Ratings]]
 
@@ -36,9 +34,15 @@ Readers = dict[str, Callable[[Layout], Ratings]]
 def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
     """`notices` are what detection has to say."""
     layout, shared = sheet.layout, [*sheet.table.notices, *notices]
-    if layout.counts or layout.crosstab:
+    if layout.counts and layout.variable is not None:
+        levels = _levels(sheet, shared)
+        limits.require(len(levels.labels), limits.VARIABLES, "variables", "Check the column given as `variable`.")
+        readers: Readers = {
+            name: partial(_counts_of, sheet, levels, at) for at, name in enumerate(names_of(levels.labels))
+        }
+    elif layout.counts or layout.crosstab:
         shape = from_counts if layout.counts else from_crosstab
-        readers: Readers = {ONLY_VARIABLE: lambda own: shape(replace(sheet, layout=own))}
+        readers = {ONLY_VARIABLE: lambda own: shape(replace(sheet, layout=own))}
     else:
         readers = _variables(sheet, shared)
 
@@ -59,8 +63,29 @@ def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
         covariates,
         partial(_groups, sheet, notices),
         partial(described, sheet),
-        partial(answers_in, sheet),
+        lambda name: answers_in(_rows_of_variable(sheet, kept[0]), name),
     )
+
+
+def _at_level(sheet: Sheet, levels: Column, level: int) -> Sheet:
+    """The rows of one value in the column of variables, as a table of their own."""
+    layout = replace(sheet.layout, variable=None).adding(ignore=levels.name)
+    return replace(sheet, table=sheet.table.take(levels.codes == level), layout=layout)
+
+
+def _counts_of(sheet: Sheet, levels: Column, level: int, layout: Layout) -> Ratings:
+    return from_counts(_at_level(replace(sheet, layout=layout), levels, level))
+
+
+def _rows_of_variable(sheet: Sheet, name: str) -> Sheet:
+    if sheet.layout.variable is None:
+        return sheet
+    levels = _levels(sheet, [])
+    # A counts table has one variable for each level, as a table with one column of ratings has.
+    placed = [Placed(levels)] if sheet.layout.counts else placed_columns(sheet.table, sheet.layout)
+    level = by_variable(placed, names_of(levels.labels))[name][0]
+    assert level is not None
+    return _at_level(sheet, levels, level)
 
 
 def _files_of_raters(sheet: Sheet) -> tuple[tuple[str, str], ...]:
@@ -123,9 +148,7 @@ def _variables(sheet: Sheet, notices: list[Notice]) -> Readers:
     placed = placed_columns(table, layout)
     notices += checked_names(placed, sheet)
     keys = Keys.of(sheet, notices)
-    levels = (
-        None if layout.variable is None else _ids_with_rows(sheet, table.find(layout.variable), "variable", notices)
-    )
+    levels = None if layout.variable is None else _levels(sheet, notices)
     variables = by_variable(placed, None if levels is None else names_of(levels.labels))
 
     @Once
@@ -149,74 +172,13 @@ def _variables(sheet: Sheet, notices: list[Notice]) -> Readers:
     return {name: partial(read, name) for name in variables}
 
 
-def checked_names(
-    placed: Sequence[Placed], sheet: Sheet, whole: Callable[[Column], Column] | None = None
-) -> list[Notice]:
-    """A rater or label that the options name and the table lacks is probably misspelled.
-
-    If the columns are samples, `whole` gives one with all its labels.
-    """
-    layout, spelling = sheet.layout, sheet.spelling
-    if layout.raters is not None and placed[0].rater is not None and not raters_are_columns(layout):
-        chosen(layout.raters, list(dict.fromkeys(str(one.rater) for one in placed)), "rater")
-    if not (layout.recode or layout.missing):
-        return []
-    wanted = {spelling.key(old) for old, _ in layout.recode}
-    labels: dict[Any, str] = {}
-    unused = {loose_key(code): code for code in layout.gap_codes}
-    for _, new in layout.recode:
-        unused.pop(loose_key(new), None)
-    columns = [one.column for one in placed]
-    for column in chain(columns, map(whole, columns) if whole else ()):
-        if not unused and wanted <= labels.keys():
-            break
-        found = (with_lists(column) if sheet.typed else column).labels.tolist()
-        found += [part for label in found for part in spelling.parts(label)]
-        labels |= {spelling.key(label): show(label) for label in found}
-        if column.scale is not None and column.scale.values is not None:
-            found += column.scale.values.tolist()
-        for label in found:
-            unused.pop(loose_key(label), None)
-    for old, _ in layout.recode:
-        if spelling.key(old) not in labels:
-            raise AgreementError(unknown("label to recode called", old, labels.values()))
-    notices = []
-    if layout.recode:
-        pairs = (f"{quote(old)} as {'a gap' if new in ('', None) else quote(new)}" for old, new in layout.recode)
-        notices.append(note("recoded", f"Recoded {listing(pairs, most=12)}."))
-    notices += _gap_codes_among_labels(columns, sheet)
-    if meant := next((code for code in unused.values() if isinstance(code, str) and "=" in code), None):
-        raise AgreementError(
-            f"`missing` lists {quote(meant)}, which no rater gave. If it is for a variable whose name holds =, write "
-            "the start of that name and *, as in pain*=99.",
-            code="bad-option",
-        )
-    if codes := [quote(code) for code in unused.values() if code not in ("", None) and code == code]:
-        notices.append(note("unused-missing", f"`missing` lists {listing(codes)}, which no rater gave."))
-    return notices
-
-
-def _gap_codes_among_labels(columns: Sequence[Column], sheet: Sheet) -> list[Notice]:
-    """A gap is a whole rating that is missing, so it cannot be one member of a set or one marked object."""
-    codes = {loose_key(code): code for code in sheet.layout.gap_codes}
-    for old, _ in sheet.layout.recode:
-        codes.pop(loose_key(old), None)
-    if not codes:
-        return []
-    texts = (with_lists(column) if sheet.typed else column for column in columns if column.labels.dtype == object)
-    cells = (label for column in texts for label in column.labels if loose_key(label) not in codes)
-    inside = {loose_key(part) for label in cells for part in sheet.spelling.parts(label)} & codes.keys()
-    if not (found := [code for key, code in codes.items() if key in inside]):
-        return []
-    sentence = f"`missing` marks whole ratings as gaps, so {listing(map(quote, found))} still counts inside a rating."
-    return [warning("gap-code-inside", sentence, Remedy("To drop it there, use", recode=dict.fromkeys(found, "")))]
-
-
-def _ids_with_rows(sheet: Sheet, column: Column, what: str, notices: list[Notice]) -> Column:
-    column = sheet.spelling.ids(column, what, notices)
+def _levels(sheet: Sheet, notices: list[Notice]) -> Column:
+    """The column that names each row's variable."""
+    assert sheet.layout.variable is not None
+    column = sheet.spelling.ids(sheet.table.find(sheet.layout.variable), "variable", notices)
     if not column.filled.all():
         rows = count((~column.filled).sum(), "row")
-        notices.append(warning("ids-missing", f"Left out {rows} without a {what} in {quote(column.name)}."))
+        notices.append(warning("ids-missing", f"Left out {rows} without a variable in {quote(column.name)}."))
     if not len(column.labels):
         raise AgreementError(f"The column {quote(column.name)} is empty.")
     return column
