@@ -152,3 +152,24 @@ def test_weights_beside_named_raters_are_never_taken_on_trust():
 @pytest.mark.parametrize("table", [DOGS.assign(id=list("uvwxyz")), DOGS.set_axis(pd.Index(list("uvwxyz"), name="dog"))])
 def test_ids_settle_that_rows_are_subjects(table):
     assert same_fit(ak.read(table, raters=["Ann", "Bo"]), DOGS[["Ann", "Bo"]])
+
+
+@pytest.mark.parametrize("raters", [["R1", "R2"], "r*", ["2", "3"]])
+def test_raters_may_be_picked_in_any_way(raters):
+    assert offers(tally("xyz", sites="NS"), raters=raters) == [{"frequency": "n"}, {"ignore": ["n"]}]
+
+
+@pytest.mark.parametrize("options", [{}, {"raters": ["r1", "r2"]}])
+@pytest.mark.parametrize("cell", ["#REF!", "about 4", "inf", "2.5", "-1"])
+def test_a_bad_frequency_gets_an_error(cell, options, tmp_path):
+    table = tally("xyz").astype(str)
+    table.loc[1, "n"] = cell
+    table.to_csv(tmp_path / "tally.csv", index=False)
+    with pytest.raises(ak.AgreementError, match="Counts are whole numbers"):
+        ak.read(tmp_path / "tally.csv", **options)
+
+
+def test_a_separator_at_the_end_of_each_row(tmp_path):
+    table = tally("xyz")
+    (tmp_path / "tally.csv").write_text(table.to_csv(index=False, lineterminator=",\n"))
+    assert same_fit(ak.read(tmp_path / "tally.csv"), spelled_out(table))

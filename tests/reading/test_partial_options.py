@@ -147,7 +147,9 @@ def turned(table, key):
 
 @pytest.mark.parametrize("options", [{}, {"subjects": "s*"}, {"rater": "rater"}])
 def test_raters_in_rows_keep_their_questions(options):
-    assert by_variable(turned(LONG, "question"), raters_in_rows=True, **options) == truth()
+    table = turned(LONG, "question")
+    assert by_variable(table, raters_in_rows=True, **options) == truth()
+    assert by_variable(table.iloc[:, ::-1], raters_in_rows=True, **options) == truth()
 
 
 @pytest.mark.parametrize("options", [{}, {"raters_in_rows": True}])

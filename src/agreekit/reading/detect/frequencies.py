@@ -121,7 +121,8 @@ def _readings(view: View, saved: View, tally: _Tally) -> list[Reading]:
     has_ids = best_ids(saved.aside) is not None or view.table.index is not None
     is_evident = tally.is_named or tally.looks_counted or (tally.is_called and tally.peaks and not has_ids)
     # Beside ids, or other columns that nobody explained, a row may well be a subject.
-    unexplained = [*saved.aside, *(one.name for one in (*tally.strata, *tally.extras))]
+    unexplained = [name for name, why in saved.aside.items() if why != "empty"]
+    unexplained += [one.name for one in (*tally.strata, *tally.extras)]
     is_certain = tally.is_plain and free.isdisjoint(unexplained)
     if saved is not view or not is_open:
         # The user has said what the table holds, so it takes more to contradict them.
@@ -181,7 +182,9 @@ def _tally(view: View, column: Column) -> _Tally | None:
     others, is_named = other_columns(view.rest, [column]), _is_named(column)
     if view.table.rows > math.prod(len(other.labels) + 1 for other in others) * (_MOST_STACKED if is_named else 1):
         return None
-    if not column.is_numeric or not could_be_counts(column.numbers) or suggests(column.name, "one rater"):
+    # A cell that is no count must get its error, and not turn the column into one that is left out.
+    is_meant = is_named and loose_key(column.name) not in _WEIGHTS
+    if not (column.is_numeric and (is_meant or could_be_counts(column.numbers))) or suggests(column.name, "one rater"):
         return None
     extras = [other for other in others if len(others) > 2 and (_is_share_of(column, other) or _numbers_rows(other))]
     others = other_columns(others, extras)
@@ -222,10 +225,11 @@ def _peaks_on_agreement(frequencies: Column, raters: Sequence[Column]) -> bool:
     numbers: dict[object, int] = {}
     labels = [numbers.setdefault(loose_key(label), len(numbers)) for rater in raters for label in rater.labels]
     cells = by_row(raters, np.array(labels), -1)
-    agree, counts = cells.max(axis=0) == np.where(cells < 0, len(numbers), cells).min(axis=0), frequencies.values()
+    agree = cells.max(axis=0) == np.where(cells < 0, len(numbers), cells).min(axis=0)
+    counts = np.nan_to_num(frequencies.values(), posinf=0, neginf=0)
     if agree.all() or not agree.any():
         return False
-    return bool(np.nan_to_num(counts[agree]).mean() >= _PEAK * np.nan_to_num(counts[~agree]).mean())
+    return bool(counts[agree].mean() >= _PEAK * counts[~agree].mean())
 
 
 def _is_tabulated(raters: Sequence[Column], frequencies: Column) -> bool:

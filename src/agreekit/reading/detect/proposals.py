@@ -62,7 +62,9 @@ def _rank(reading: Reading) -> tuple[bool, float]:
 def _answering(reading: Reading, objections: list[tuple[Reading, str, frozenset[str]]]) -> Reading:
     layout = reading.sheet.layout
     raters = layout.raters if reading.shape in ("wide", "frequencies") else None
-    rated = set(layout.rating or layout.subjects or raters or ()) or set(reading.reasons) - set(layout.ignore or ())
+    # The user may have picked them by position, by a glob, or in another letter case.
+    picked = reading.sheet.table.select(layout.rating or layout.subjects or raters or ()) if objections else []
+    rated = {column.name for column in picked} or set(reading.reasons) - set(layout.ignore or ())
     objectors = [
         other
         for other, _, columns in objections

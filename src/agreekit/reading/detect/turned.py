@@ -100,7 +100,7 @@ def _with_several_rows_each(view: View) -> list[Reading]:
     for role in ("rater", "variable", "session"):
         called = [
             column.name
-            for column in view.free[:5]
+            for column in (*view.free[:5], *view.free[-5:])
             if suggests(column.name, role) and not column.name[-1:].isdecimal() and column.filled.all()
         ]
         if getattr(view.layout, role) is None and called and called[0] not in picked:
