@@ -42,10 +42,10 @@ def offers(table, **options):
     return [dict(remedy.options) for remedy in caught.value.notice.remedies]
 
 
-@pytest.mark.parametrize("raters", [["2", "3"], [2, 3]])
+@pytest.mark.parametrize("raters", [["1", "2"], [1, 2]])
 def test_numbers_name_the_raters_of_a_long_table(raters):
     table = EDEMA.assign(rater=EDEMA["rater"].map(RATERS.index) + 1, site="A")
-    assert by_variable(table, raters=raters) == {"label": fleiss(GRIDS["edema"][:, 1:])}
+    assert by_variable(table, raters=raters) == {"label": fleiss(GRIDS["edema"][:, :2])}
 
 
 def test_a_number_that_no_rater_has_picks_no_key():
@@ -66,8 +66,8 @@ def test_numbers_still_pick_the_columns_of_a_wide_table():
 
 def test_globs_do_not_pool_the_variables_of_a_grid():
     table = pd.DataFrame({f"{name}_r{at + 1}": grid[:, at] for name, grid in GRIDS.items() for at in range(3)})
-    assert by_variable(table, raters=["*r1", "*r2"]) == truth(slice(2))
-    assert by_variable(table, **offers(table, raters=["*_r1", "*_r2"])[0]) == truth(slice(2))
+    for globs in (["*r1", "*r2"], ["*_r1", "*_r2"]):
+        assert by_variable(table, **offers(table, raters=globs)[0]) == truth(slice(2))
     assert by_variable(table, raters="edema*") == {"rating": fleiss(GRIDS["edema"])}
 
 
@@ -179,3 +179,66 @@ def test_each_question_has_its_own_gold_labels(question, is_wide):
     table = table.assign(gold=[gold.get(key) for key in zip(table["item"], table["question"], strict=True)])
     found = ak.consensus(ak.read_study(table, only=question, ignore="gold"), gold="gold")
     assert found.labels["label"].to_list()[:20] == GRIDS[question][:20, 0].tolist()
+
+
+def test_columns_that_agree_are_picked_as_columns():
+    table = LONG.pivot(index=["item", "rater"], columns="question", values="label").reset_index()
+    table = table.assign(rater=table["rater"].map(RATERS.index) + 2, shape=table["edema"]).rename_axis(None, axis=1)
+    assert ak.read(table, raters=["3", "4"]).raters == ("edema", "shape")
+
+
+def test_numbers_that_fit_columns_and_raters_stop():
+    table = LONG.pivot(index=["item", "rater"], columns="question", values="label").reset_index()
+    table = table.assign(rater=table["rater"].map(RATERS.index) + 2).rename_axis(None, axis=1)
+    by_name, by_column = offers(table, raters=["3", "4"])
+    assert by_variable(table, raters=["3", "4"], **by_name) == truth(slice(1, 3))
+    assert by_column == {"raters": ["edema", "shape"]}
+    assert ak.Ratings.from_wide(table, raters=[2, 3]).raters == ("edema", "shape")
+
+
+def test_a_glob_picks_the_runs_of_one_model():
+    runs = {
+        f"{model}_run{at + 1}": GRIDS[name][:, at]
+        for model, name in (("gpt", "edema"), ("llama", "shape"))
+        for at in range(3)
+    }
+    assert ak.read(pd.DataFrame(runs), raters="gpt*").raters == ("gpt_run1", "gpt_run2", "gpt_run3")
+
+
+FOUR = pd.concat([EDEMA, LONG[(LONG["question"] == "shape") & (LONG["rater"] == "Ann")].assign(rater="Di")])
+FOUR = FOUR.drop(columns="question").assign(session=lambda table: 1 + (table["rater"] > "C"))
+
+
+@pytest.mark.parametrize("columns", [["item", "rater", "session", "label"], ["item", "session", "label"]])
+def test_a_session_that_only_says_when_a_rater_worked(columns):
+    expected = fleiss(np.column_stack([GRIDS["edema"], GRIDS["shape"][:, 0]]))
+    assert by_variable(FOUR[columns], subject="item", rating="label") == {"label": expected}
+
+
+def test_such_a_session_beside_raters_in_rows():
+    found = by_variable(turned(FOUR, "session"), raters_in_rows=True, rater="rater", subjects="s??")
+    assert found == {"rating": fleiss(np.column_stack([GRIDS["edema"], GRIDS["shape"][:, 0]]))}
+
+
+@pytest.mark.parametrize("name", ["finding", "label_name"])
+def test_a_column_that_follows_from_the_label_is_no_question(name):
+    table = EDEMA.drop(columns="rater").assign(**{name: EDEMA["label"].str.upper() + "!"})
+    assert by_variable(table, subject="item", rating="label") == {"label": fleiss(GRIDS["edema"])}
+
+
+def test_questions_under_another_name():
+    table, options = LONG.rename(columns={"question": "task"}), {"subject": "item", "rating": "label"}
+    assert by_variable(table, **options, **offers(table, **options)[0]) == truth()
+    assert "pooled-rows" in [one.code for one in ak.read(table.drop(columns="rater"), **options).notices]
+
+
+def test_raters_in_rows_under_another_header():
+    table = turned(LONG, "question").rename(columns={"rater": "name"})
+    assert by_variable(table, raters_in_rows=True, subjects="s*") == truth()
+
+
+@pytest.mark.parametrize("name", ["count", "freq"])
+def test_frequencies_of_counts_are_offered(name):
+    table = COUNTS[COUNTS["question"] == "edema"][list(WORDS)].value_counts().reset_index(name=name)
+    assert offers(table)[0] == {"counts": True, "frequency": name}
+    assert offers(table, counts=True)[0] == {"frequency": name}

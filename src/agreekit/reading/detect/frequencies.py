@@ -55,7 +55,8 @@ class _Tally:
     @cached_property
     def is_called(self) -> bool:
         """Whether its name could be that of counts, such as "patients", "total" or "n_cases"."""
-        return self.is_named or suggests(self.column.name, "thing", "person", "number of")
+        name = self.column.name
+        return suggests(name, "frequency", "thing", "person", "number of") or loose_key(name) in _WEIGHTS
 
     @cached_property
     def filled(self) -> float:
@@ -118,7 +119,9 @@ def _readings(view: View, saved: View, tally: _Tally) -> list[Reading]:
     column, free = tally.column, {one.name for one in view.free}
     is_open = view.layout.raters is None and view.layout.pattern is None
     raters = [rater for rater in tally.raters if rater.name in free]
-    has_ids = best_ids(saved.aside) is not None or view.table.index is not None
+    has_ids = view.table.index is not None or any(
+        why == "ids" and name != column.name for name, why in saved.aside.items()
+    )
     is_evident = tally.is_named or tally.looks_counted or (tally.is_called and tally.peaks and not has_ids)
     # Beside ids, or other columns that nobody explained, a row may well be a subject.
     unexplained = [name for name, why in saved.aside.items() if why != "empty"]
@@ -128,6 +131,8 @@ def _readings(view: View, saved: View, tally: _Tally) -> list[Reading]:
         # The user has said what the table holds, so it takes more to contradict them.
         signs = (tally.is_called, tally.looks_counted or tally.is_plain or tally.is_sparse, tally.peaks)
         is_evident = sum(signs) >= 2 + (has_ids and tally.filled < 0.6) and (tally.peaks or not has_ids)
+        # Among subjects, nearly all combinations of labels hardly occur just once each.
+        is_evident |= tally.is_called and not tally.keys.repeats and tally.filled >= 0.75
         is_certain &= tally.peaks and not has_ids and loose_key(column.name) not in _WEIGHTS
     if (is_open and len(raters) < 2) or not (is_evident or (is_open and column.span[0] == 1)):
         return []

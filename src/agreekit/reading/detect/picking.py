@@ -1,16 +1,22 @@
 """What `raters` picks: columns, or the names in a long table or in a grid of headers."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 
 from agreekit.errors import AgreementError
+from agreekit.reading.columns import Column
 from agreekit.reading.detect import grid, long, wide
+from agreekit.reading.detect.likeness import blocks
+from agreekit.reading.detect.misfits import separate_blocks
 from agreekit.reading.detect.reading import Expected, Reading, View
-from agreekit.reading.layout import Names
+from agreekit.reading.evidence import among
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.shapes.placing import placed_columns
-from agreekit.reading.table import chosen, globbed
+from agreekit.reading.table import chosen
+
+_COMPARED = 8
+_AGREEING = 0.2
 
 
 def are_columns(view: View) -> bool:
@@ -27,28 +33,40 @@ def are_columns(view: View) -> bool:
 
 
 def readings_of_columns(view: View) -> list[Reading]:
-    """A number or a glob picks columns, but may be meant for the raters of a long table or of a grid."""
+    """A number or a glob picks columns. Where those are no raters, it may be meant for names in the table."""
     names, found = view.layout.raters or (), wide.declared_wide(view)
-    if "*" in names or all(isinstance(name, str) and name in view.table.places for name in names):
+    if view.expected.wide or "*" in names or all(isinstance(name, str) and name in view.table.places for name in names):
         return found
-    picked = {column.name for column in view.table.select(names)}
-    rivals = [
-        reading
-        for reading in _plain(long.long_readings(view))
-        if _names_its_raters(reading) or not picked.isdisjoint(reading.sheet.layout.key_columns())
-    ]
-    grids = _plain(grid.grid_readings(view))
-    if rivals := rivals or list(filter(_names_its_raters, grids)):
-        return rivals
-    if view.expected_raters:
-        # A candidate's columns may be its runs, but not its answers to different questions.
-        whole = _plain(grid.grid_readings(replace(view, expected=Expected())))
-        grids = [reading for reading in whole if "{variable}" in str(reading.sheet.layout.pattern)]
-    for reading in grids:
-        if reading.objection and (raters := _raters_of_whole_lines(reading, names)):
-            offer = replace(reading, options={**reading.options, "raters": raters})
-            return [one.doubted(reading.objection[0]) for one in (offer, *found)]
+    if _agree(picked := view.table.select(names)):
+        return found
+    headers = [column.name for column in picked]
+    literal = [replace(reading, options={**reading.options, "raters": headers}) for reading in found]
+    for reading in _plain(long.long_readings(view)):
+        if not set(headers).isdisjoint(reading.sheet.layout.key_columns()):
+            return [reading]
+        if _names_its_raters(reading):
+            return _either(reading, literal)
+    # A candidate's columns belong to the grid too.
+    for reading in _plain(grid.grid_readings(replace(view, expected=Expected()))):
+        placed = [
+            one for one in placed_columns(reading.sheet.table, reading.sheet.layout) if one.column.name in headers
+        ]
+        raters = list(dict.fromkeys(str(one.rater) for one in placed))
+        if len(placed) < len(headers) and _names_its_raters(reading):
+            return _either(reading, literal)
+        if len(raters) > 1 and len({one.variable for one in placed}) > 1:
+            return _either(replace(reading, options={**reading.options, "raters": raters}), literal)
     return found
+
+
+def _agree(columns: Sequence[Column]) -> bool:
+    first = columns[:_COMPARED]
+    return len(blocks(first)) == 1 < len(first) and among(first).value > _AGREEING and not separate_blocks(first)
+
+
+def _either(other: Reading, literal: list[Reading]) -> list[Reading]:
+    assert other.objection is not None
+    return [reading.doubted(other.objection[0]) for reading in (other, *literal)]
 
 
 def suits(reading: Reading) -> bool:
@@ -68,11 +86,3 @@ def _names_its_raters(reading: Reading) -> bool:
             return bool(chosen(layout.raters, [str(one.rater) for one in placed_columns(table, layout)], "rater").any())
         return bool(chosen(layout.raters, names_of(table.find(layout.rater).labels), "rater").any())
     return False
-
-
-def _raters_of_whole_lines(reading: Reading, globs: Names) -> list[str]:
-    """The raters that the globs pick in a grid, if one of them takes a rater's columns for several raters."""
-    placed = placed_columns(reading.sheet.table, reading.sheet.layout)
-    headers = [one.column.name for one in placed]
-    picks = [[str(placed[place].rater) for place in globbed(glob, headers)] for glob in globs]
-    return list(dict.fromkeys(chain(*picks))) if any(len(set(own)) == 1 < len(own) for own in picks) else []

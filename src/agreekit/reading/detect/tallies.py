@@ -81,13 +81,17 @@ def _counts_readings(view: View) -> list[Reading]:
     totals, columns = counts[start:end].sum(axis=0), columns[start:end]
     finding = f"every row adds up to {totals[0]:g}" if np.ptp(totals) == 0 else "the rows add up to nearly the same"
     finding += ", as counts per category would"
-    others = [column for column in other_columns(view.rest, columns) if not suggests(column.name, "summary")]
-    doubts = [finding] * bool(np.ptp(totals) or view.table.rows == _FEW_ROWS or others)
     ignore = [
         column.name
         for column in other_columns(view.rest, columns)
         if not (suggests(column.name, "summary") and np.array_equal(column.values(), totals))
     ]
+    others = [
+        column
+        for column in view.rest
+        if column.name in ignore and (suggests(column.name, "frequency") or not suggests(column.name, "summary"))
+    ]
+    doubts = [finding] * bool(np.ptp(totals) or view.table.rows == _FEW_ROWS or others)
     ways: list[dict[str, Any]] = [{}]
     for column in others:
         if suggests(column.name, "variable") and view.layout.variable is None:
@@ -99,6 +103,7 @@ def _counts_readings(view: View) -> list[Reading]:
         replace(
             one.doubted(*doubts),
             description=one.description + further_roles_in_words(roles),
+            reasons=dict.fromkeys(ignore, "not among the counts") | dict(one.reasons),
             merit=(2.0 if series_in(others) else 3.5) + 0.1 * len(roles),
             objection=objection,
         )
@@ -205,6 +210,8 @@ def _refuse_other_columns(columns: Sequence[Column], counts: Floats) -> None:
         ):
             raise AgreementError(
                 f"{quote(column.name)} does not look like a category's counts.",
+                *[Remedy("If it says how many subjects a row stands for, add", frequency=column.name)]
+                * suggests(column.name, "frequency"),
                 Remedy("To leave it out, add", ignore=column.name),
                 Remedy("If it is a category, list all of them in", categories=...),
                 code="not-a-category",

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from agreekit.data.labels import loose_key
 from agreekit.reading.columns import Column, other_columns, stacked
 from agreekit.reading.detect.aside import CONSTANT, best_ids, plain_asides
+from agreekit.reading.detect.keys import key_set
 from agreekit.reading.detect.likeness import blocks, fits_in
 from agreekit.reading.detect.misfits import by_name
 from agreekit.reading.detect.reading import Reading, View, further_roles_in_words, named
@@ -74,7 +76,7 @@ def turned_readings(view: View) -> list[Reading]:
 def declared_turned(view: View) -> list[Reading]:
     layout = view.layout
     rater = _rater_column(view) if layout.rater is None and view.table.origin is None else None
-    if rater is None and view.table.origin is None and (found := _with_several_rows_each(view)):
+    if rater is None and view.table.origin is None and (found := _with_names_elsewhere(view)):
         return found
     free = [column for column in other_columns(view.free, [rater]) if column.name != view.table.origin]
     if layout.subjects is not None:
@@ -93,22 +95,30 @@ def declared_turned(view: View) -> list[Reading]:
     ]
 
 
-def _with_several_rows_each(view: View) -> list[Reading]:
-    """A rater whose name repeats has a row for each question or session, and is not one more rater each time."""
-    roles: dict[str, str] = {}
-    picked = {column.name for column in view.table.select(view.layout.subjects or ())}
-    for role in ("rater", "variable", "session"):
-        called = [
-            column.name
-            for column in (*view.free[:5], *view.free[-5:])
-            if suggests(column.name, role) and not column.name[-1:].isdecimal() and column.filled.all()
-        ]
-        if getattr(view.layout, role) is None and called and called[0] not in picked:
-            roles[role] = called[0]
-    if not roles or (view.layout.rater is None and "rater" not in roles):
-        return []
-    further = further_roles_in_words({role: name for role, name in roles.items() if role != "rater"})
-    return [replace(one, description=one.description + further) for one in view.again(**roles)]
+def _with_names_elsewhere(view: View) -> list[Reading]:
+    """The names may stand at the end. One that repeats for each question or session is still one rater."""
+    layout, picked = view.layout, view.table.select(view.layout.subjects or ())
+    ends = other_columns(list({id(one): one for one in (*view.free[:5], *view.free[-5:])}.values()), picked)
+    ends = [column for column in ends if column.filled.all() and not column.name[-1:].isdecimal()]
+    further = {
+        role: column
+        for column in ends
+        for role in ("variable", "session")
+        if getattr(layout, role) is None and suggests(column.name, role)
+    }
+    keys = [
+        *further.values(),
+        *(view.table.find(name) for name in (layout.variable, layout.session) if name is not None),
+    ]
+    called = [
+        column for column in ends if suggests(column.name, "rater", "person", "id") or loose_key(column.name) == "name"
+    ]
+    for rater in called if layout.rater is None else [view.table.find(layout.rater)]:
+        roles = {} if rater.is_distinct else {role: column.name for role, column in further.items()}
+        if (rater.is_distinct or (keys and not key_set([rater, *keys]).repeats)) and (roles or layout.rater is None):
+            found = view.again(**roles, **({"rater": rater.name} if layout.rater is None else {}))
+            return [replace(one, description=one.description + further_roles_in_words(roles)) for one in found]
+    return []
 
 
 def _may_be_subject(view: View, column: Column) -> bool:
@@ -146,7 +156,11 @@ def _on_one_scale(columns: list[Column], places: Sequence[int]) -> list[Column]:
     """A column of a few rows shows little of its scale, so each is held against the cells of many others."""
     halves = [stacked(columns[start : 2 * _COMPARED : 2] or columns) for start in (1, 0)]
     asked = ((columns[place], halves[place % 2]) for place in places)
-    return [column for column, others in asked if not by_name(column) and fits_in(column, [others])]
+    return [column for column, others in asked if not _is_key(column) and fits_in(column, [others])]
+
+
+def _is_key(column: Column) -> bool:
+    return bool(by_name(column)) or (suggests(column.name, "session") and not column.name[-1:].isdecimal())
 
 
 def _rater_column(view: View) -> Column | None:

@@ -1,16 +1,18 @@
 """Readings of a long table whose raters are not named."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from agreekit.arrays import Ints
+from agreekit.notices import Notice, Remedy, note
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.detect.keys import candidates, combined, determines, key_set
 from agreekit.reading.detect.likeness import blocks, shared_share, unlike
 from agreekit.reading.detect.rated import rated_columns
 from agreekit.reading.detect.reading import Reading, View, further_roles_in_words, named
-from agreekit.reading.detect.rows import MOST_QUESTIONS, differs_by
+from agreekit.reading.detect.rows import MOST_QUESTIONS, differs_by, second_key_options
 from agreekit.reading.detect.series import series_in
 from agreekit.reading.evidence import Cells, within
 from agreekit.reading.words import suggests
@@ -25,32 +27,69 @@ def declared_unnamed(view: View) -> list[Reading]:
     picked = {column.name for column in rated}
     others = [column for column in view.free if column.name not in picked]
     roles = _further_roles(view, subject, others, rated[0])
-    keys = [*subject, *map(view.table.find, roles.values())]
+    keys, notices = _keys(view, subject, roles), []
     for column in others:
-        if (
-            column.name not in roles.values()
-            and len(column.labels) <= MOST_QUESTIONS
-            and not suggests(column.name, "rater", "circumstance", "rating", "remark")
-            and _splits_evenly(keys, column)
-            and differs_by(column, rated[:1])
-        ):
-            doubts = (f"{quote(column.name)} may name different questions",)
-            apart, pooled = {**roles, "variable": column.name}, {**roles, "ignore": column.name}
-            return [
-                view.reading("unnamed", _SHAPE + further_roles_in_words(apart), apart, apart, {}, doubts=doubts),
-                view.reading("unnamed", f"{_SHAPE}, with all rows together", pooled, roles, {}, doubts=doubts),
-            ]
-    return [view.reading("unnamed", _SHAPE + further_roles_in_words(roles), roles, roles, {})]
+        is_other = column.name not in roles.values() and not suggests(column.name, "rater", "circumstance", "remark")
+        if not (is_other and len(column.labels) <= MOST_QUESTIONS and _splits_evenly(keys, column)):
+            continue
+        explains = _explains_repeats(view, keys, column)
+        is_tied = determines(combined(rated[:1]), column) and len(column.labels) == len(rated[0].labels)
+        differs = explains is None and not is_tied and differs_by(column, rated[:1])
+        if explains or differs or suggests(column.name, "variable"):
+            return _ways_to_take(view, subject, roles, column)
+        if explains is None and np.ptp(np.bincount(combined([*keys, column]))) == 0:
+            notices.append(_pooled(column))
+    return [view.reading("unnamed", _SHAPE + further_roles_in_words(roles), roles, roles, {}, notices=tuple(notices))]
+
+
+def _ways_to_take(view: View, subject: list[Column], roles: dict[str, Any], column: Column) -> list[Reading]:
+    doubts = (f"{quote(column.name)} may be a question, a session or a part of the subject",)
+    found = []
+    for role, (options, words, merit) in second_key_options(subject, column, differs=True).items():
+        own = {**roles, role: options[role]}
+        reading = view.reading("unnamed", _SHAPE + words, {}, own, {}, doubts=doubts, merit=merit)
+        found += [replace(reading, options=own)] * (role not in roles)
+    pooled = {**roles, "ignore": column.name}
+    return [*found, view.reading("unnamed", f"{_SHAPE}, with all rows together", pooled, roles, {}, doubts=doubts)]
+
+
+def _pooled(column: Column) -> Notice:
+    return note(
+        "pooled-rows",
+        f"All of a subject's ratings are compared, whichever {quote(column.name)} they have.",
+        Remedy("If these are different questions, add", variable=column.name),
+        Remedy("If they are occasions on which the same raters rated again, add", session=column.name),
+    )
+
+
+def _keys(view: View, subject: list[Column], roles: dict[str, Any]) -> list[Column]:
+    names = (roles.get(role, getattr(view.layout, role)) for role in ("variable", "session"))
+    return [*subject, *(view.table.find(name) for name in names if name is not None)]
+
+
+def _explains_repeats(view: View, keys: list[Column], column: Column) -> bool | None:
+    """Whether a rater has several rows for a subject, which differ in this column. None if no column names raters."""
+    raters = [one for one in other_columns(view.table.columns, keys) if suggests(one.name, "rater")]
+    if not raters:
+        return None
+    rater = max(raters, key=lambda one: len(one.labels))
+    before, after = (key_set([*keys, rater, *more]) for more in ([], [column]))
+    return not before.is_unique and after.repeats < 0.75 * before.repeats
 
 
 def _further_roles(view: View, subject: list[Column], columns: list[Column], rating: Column | None) -> dict[str, Any]:
     """The columns that are called the question, the session or the frequency, and behave so."""
-    layout, roles = view.layout, {}
-    keys = [*subject, *(view.table.find(name) for name in (layout.variable, layout.session) if name is not None)]
+    layout = view.layout
+    roles: dict[str, Any] = {}
     for role in ("variable", "session"):
-        called = (column for column in columns if suggests(column.name, role) and getattr(layout, role) is None)
-        if key := next((column for column in called if _splits_evenly(keys, column)), None):
-            roles[role], keys = key.name, [*keys, key]
+        keys = _keys(view, subject, roles)
+        for column in columns if getattr(layout, role) is None else ():
+            if suggests(column.name, role) and _splits_evenly(keys, column):
+                explains = _explains_repeats(view, keys, column)
+                # A session may only say when a rater worked, so it takes a rater who rated twice.
+                if explains or (explains is None and role == "variable" and _is_asked_of_most(keys, column)):
+                    roles.setdefault(role, column.name)
+    keys = _keys(view, subject, roles)
     rest = [column for column in columns if column.name not in roles.values()]
     tallies = [column for column in rest if suggests(column.name, "frequency") and column.is_numeric]
     labels = other_columns(rest, tallies) if rating is None else [rating]
@@ -62,13 +101,23 @@ def _further_roles(view: View, subject: list[Column], columns: list[Column], rat
     return roles
 
 
+def _is_asked_of_most(keys: list[Column], column: Column) -> bool:
+    """Whether most subjects have several rows for each of its values. A sample may hold only some subjects whole."""
+    whole = np.count_nonzero(np.bincount(combined(keys)) >= 2 * len(column.labels))
+    groups = np.bincount(combined([*keys, column]))
+    return bool(whole and np.count_nonzero(groups > 1) >= 0.95 * whole * len(column.labels))
+
+
 def _splits_evenly(keys: list[Column], column: Column) -> bool:
     """Whether it parts most subjects' rows into groups that still have several, which a rater's own number does not."""
     if len(column.labels) > 4 * MOST_QUESTIONS:
         return False
     subjects, groups = (np.count_nonzero(np.bincount(combined(own)) > 1) for own in (keys, [*keys, column]))
     parted = len(np.unique(combined([*keys, column]))) - len(np.unique(combined(keys)))
-    return bool(2 * parted > subjects > 0 and 2 * groups > subjects)
+    # A column on which a subject's rows agree was rated, or follows from the rating.
+    return bool(
+        2 * parted > subjects > 0 and 2 * groups > subjects and within(combined(keys), Cells.of(column)).value < 0.05
+    )
 
 
 def unnamed_readings(view: View) -> list[Reading]:
@@ -133,7 +182,12 @@ def _readings(view: View, subject: list[Column], worded: bool) -> list[Reading]:
     columns = [column for column in columns if column.name not in further.values()]
     if not columns:
         return []
-    doubts = []
+    keys = _keys(view, subject, further)
+    doubts = [
+        f"{quote(column.name)} may name different questions"
+        for column in other_columns(others, [*columns, *keys])
+        if suggests(column.name, "variable") and _splits_evenly(keys, column)
+    ]
     if len(columns) > 1 or not (worded or even):
         doubts.append(f"{quote(names[0])} repeats, and no column is known to name the raters")
     if (
