@@ -81,9 +81,9 @@ def finished_readings(view: View) -> list[Reading]:
     rated = {column.name for column in view.table.select(view.layout.rating or ())}
     for column in view.free:
         if (
-            name_key(column.name) not in conditioned
+            (states := unfinished_states(column))
+            and name_key(column.name) not in conditioned
             and column.name not in rated
-            and (states := unfinished_states(column))
         ):
             remedy = Remedy("To keep it, add", where=[f"{column.name}=*"])
             notice = note(

@@ -123,7 +123,7 @@ def _by_name(column: Column, view: View) -> str | None:
 
 def unfinished_states(column: Column) -> list[str] | None:
     """For a column that says whether work was approved or handed in, the values that say it was not."""
-    if not suggests(column.name, "status") or len(column.labels) > len(_FINISHED):
+    if column.labels.dtype != object or len(column.labels) > len(_FINISHED) or not suggests(column.name, "status"):
         return None
     keys = {loose_key(label): label for label in column.labels}
     if not keys.keys() <= _FINISHED | _UNFINISHED or not keys.keys() & _FINISHED:
