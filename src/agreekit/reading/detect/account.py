@@ -7,14 +7,12 @@ import numpy as np
 from agreekit.errors import AgreementError
 from agreekit.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.ids import together
-from agreekit.reading.detect.rated import unfinished_states
+from agreekit.reading.detect.rated import unfinished_in
 from agreekit.reading.detect.reading import Reading
 from agreekit.reading.detect.rows import MOST_QUESTIONS, differs_by
 from agreekit.reading.detect.sampling import sample_of
 from agreekit.reading.layout import Layout
-from agreekit.reading.rows.filters import Condition
 from agreekit.reading.shapes.placing import Placed, free_columns, placed_columns
-from agreekit.reading.table import name_key
 from agreekit.reading.words import is_made_up
 from agreekit.text import count, listing, quote
 
@@ -95,17 +93,12 @@ def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
 
 def _if_unfinished_rows_count(reading: Reading) -> list[Notice]:
     table, layout = reading.sheet.table, reading.sheet.layout
-    conditioned = {name_key(Condition.of(text).column) for text in layout.where}
-    for column in table.columns:
-        if (states := unfinished_states(column)) and name_key(column.name) not in conditioned:
-            if not layout.counts and any(one.column.name == column.name for one in placed_columns(table, layout)):
-                continue
-            sentence = f"The rows whose {quote(column.name)} is {listing(map(quote, states))} count like the others."
-            remedies = [
-                Remedy("To leave them out, add", where=[f"{column.name}!={','.join(states)}"]),
-                Remedy("If they should count, add", where=[f"{column.name}=*"]),
-            ]
-            return [warning("unfinished-rows", sentence, *remedies)]
+    for status in unfinished_in(table.columns, layout):
+        if layout.counts or all(one.column.name != status.column for one in placed_columns(table, layout)):
+            sentence = f"The rows whose {quote(status.column)} is {status.in_words} count like the others."
+            leave = Remedy("To leave them out, add", where=status.where_left_out)
+            keep = Remedy("If they should count, add", where=status.where_kept)
+            return [warning("unfinished-rows", sentence, leave, keep)]
     return []
 
 

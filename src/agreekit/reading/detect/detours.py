@@ -8,10 +8,8 @@ from agreekit.data.labels import Listed
 from agreekit.notices import Remedy, note
 from agreekit.reading.columns import Column
 from agreekit.reading.detect.likeness import shared_share
-from agreekit.reading.detect.rated import unfinished_states
+from agreekit.reading.detect.rated import unfinished_in
 from agreekit.reading.detect.reading import Reading, View
-from agreekit.reading.rows.filters import Condition
-from agreekit.reading.table import name_key
 from agreekit.reading.words import suggests, tokens
 from agreekit.text import listing, quote
 
@@ -77,19 +75,12 @@ def filled_readings(view: View) -> list[Reading]:
 
 def finished_readings(view: View) -> list[Reading]:
     """A table without the raters' work that was rejected or never handed in."""
-    conditioned = {name_key(Condition.of(text).column) for text in view.layout.where}
     rated = {column.name for column in view.table.select(view.layout.rating or ())}
-    for column in view.free:
-        if (
-            (states := unfinished_states(column))
-            and name_key(column.name) not in conditioned
-            and column.name not in rated
-        ):
-            remedy = Remedy("To keep it, add", where=[f"{column.name}=*"])
-            notice = note(
-                "unfinished-work", f"Work that is marked {listing(map(quote, states))} does not count.", remedy
-            )
-            found = view.again(where=[f"{column.name}!={','.join(states)}"])
+    for status in unfinished_in(view.free, view.layout):
+        if status.column not in rated:
+            remedy = Remedy("To keep it, add", where=status.where_kept)
+            notice = note("unfinished-work", f"Work that is marked {status.in_words} does not count.", remedy)
+            found = view.again(where=status.where_left_out)
             return [replace(one, notices=(*one.notices, notice)) for one in found if one.shape in _A_RATERS_ROWS]
     return []
 

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from agreekit.data.labels import loose_key
+from agreekit.data.scale import MOST_GRADES
 from agreekit.errors import AgreementError
 from agreekit.reading.columns import Column, by_row, other_columns
 from agreekit.reading.detect.aside import best_ids, counts_rows
@@ -27,8 +28,6 @@ from agreekit.text import count, quote
 
 _FEW_ROWS = 5
 _MOST_LABELS = 30
-# With more numbers than this, rows differ from each other because they are measurements.
-_MOST_GRADES = 11
 # Among more columns than this, only its name points to the one that counts.
 _MOST_COLUMNS = 12
 # A few tallies may be stacked in one table. With more repeats than that, a row is a subject.
@@ -87,7 +86,8 @@ class _Tally:
     @cached_property
     def is_plain(self) -> bool:
         """Whether the name and the rows both say that it counts."""
-        are_measured = any(rater.is_numeric and len(rater.labels) > _MOST_GRADES for rater in self.raters)
+        # Rows of measurements differ from each other anyway.
+        are_measured = any(rater.is_numeric and len(rater.labels) > MOST_GRADES for rater in self.raters)
         is_full = not self.keys.repeats and self.keys.rows >= 3 and self.filled >= 0.6
         return self.is_named and not are_measured and (is_full or (self.looks_counted and self.peaks))
 

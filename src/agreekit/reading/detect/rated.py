@@ -1,6 +1,6 @@
 """Which columns of a long table hold ratings, once its keys are known."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +13,11 @@ from agreekit.reading.detect.aside import CONSTANT
 from agreekit.reading.detect.keys import determines
 from agreekit.reading.detect.reading import View
 from agreekit.reading.detect.series import series_in
+from agreekit.reading.layout import Layout
 from agreekit.reading.rows.filters import Condition
 from agreekit.reading.table import name_key
 from agreekit.reading.words import is_made_up, suggests
+from agreekit.text import listing, quote
 
 _UNFINISHED = frozenset({"rejected", "draft", "discarded", "cancelled", "canceled", "skipped"})
 _FINISHED = frozenset({"approved", "submitted", "completed", "complete", "done", "finished", "pending"})
@@ -39,7 +41,7 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
         picked = {column.name for column in view.table.select(view.layout.rating)}
         return Rated([column for column in free if column.name in picked], {})
     aside, steady = {}, []
-    conditioned = {name_key(Condition.of(text).column) for text in view.layout.where}
+    conditioned = _conditioned(view.layout)
     like_raters = {column.name for series in series_in(free) if series.worded for column in series.columns}
     can_tell = np.count_nonzero(np.bincount(subject) > 1) >= _ENOUGH_REPEATED
     for column in free:
@@ -104,7 +106,7 @@ def _spelled(column: Column, view: View) -> Column:
 def _by_name(column: Column, view: View) -> str | None:
     if column.name == view.table.origin:
         return "where each row came from"
-    if unfinished_states(column) is not None:
+    if _unfinished_states(column) is not None:
         return "the state of the work"
     if suggests(column.name, "id", "rater") and not suggests(column.name, "rating"):
         return "ids"
@@ -121,7 +123,39 @@ def _by_name(column: Column, view: View) -> str | None:
     return None
 
 
-def unfinished_states(column: Column) -> list[str] | None:
+def _conditioned(layout: Layout) -> set[str]:
+    return {name_key(Condition.of(text).column) for text in layout.where}
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """A column that marks some rows as rejected or never handed in."""
+
+    column: str
+    states: list[str]
+
+    @property
+    def in_words(self) -> str:
+        return listing(map(quote, self.states))
+
+    @property
+    def where_left_out(self) -> list[str]:
+        return [f"{self.column}!={','.join(self.states)}"]
+
+    @property
+    def where_kept(self) -> list[str]:
+        return [f"{self.column}=*"]
+
+
+def unfinished_in(columns: Iterable[Column], layout: Layout) -> Iterator[Unfinished]:
+    """Those about which `where` does not decide."""
+    conditioned = _conditioned(layout)
+    for column in columns:
+        if (states := _unfinished_states(column)) and name_key(column.name) not in conditioned:
+            yield Unfinished(column.name, states)
+
+
+def _unfinished_states(column: Column) -> list[str] | None:
     """For a column that says whether work was approved or handed in, the values that say it was not."""
     if column.labels.dtype != object or len(column.labels) > len(_FINISHED) or not suggests(column.name, "status"):
         return None

@@ -94,6 +94,11 @@ class View:
             names[place] for name in self.expected.raters for place in globbed(name, names) or matching(name, names)
         }
 
+    @property
+    def further_keys(self) -> list[Column]:
+        """The columns that the user named as the variable and the session."""
+        return [self.table.find(name) for name in (self.layout.variable, self.layout.session) if name is not None]
+
     def without(self, *options: str) -> "View":
         """For a structure that these options would hide, although it is still there."""
         given = {name: getattr(NO_OPTIONS, name) for name in self.layout.given() if name in options}

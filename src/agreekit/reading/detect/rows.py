@@ -52,7 +52,7 @@ def accounts_of_rows(view: View, ratings: Sequence[Column], are_raters: bool) ->
     repeating = candidates([column for column in others if not _is_tally(column)], view.table.origin)
     if not repeating:
         return [plain]
-    if declared := [view.table.find(name) for name in (layout.variable, layout.session) if name is not None]:
+    if declared := view.further_keys:
         found = [
             keys.columns[-1].name
             for keys in key_sets(repeating, declared)

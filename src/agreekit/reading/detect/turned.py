@@ -106,10 +106,7 @@ def _with_names_elsewhere(view: View) -> list[Reading]:
         for role in ("variable", "session")
         if getattr(layout, role) is None and suggests(column.name, role)
     }
-    keys = [
-        *further.values(),
-        *(view.table.find(name) for name in (layout.variable, layout.session) if name is not None),
-    ]
+    keys = [*further.values(), *view.further_keys]
     called = [
         column for column in ends if suggests(column.name, "rater", "person", "id") or loose_key(column.name) == "name"
     ]

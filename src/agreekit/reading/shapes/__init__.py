@@ -36,10 +36,8 @@ def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
     layout, shared = sheet.layout, [*sheet.table.notices, *notices]
     if layout.counts and layout.variable is not None:
         levels = _levels(sheet, shared)
-        limits.require(len(levels.labels), limits.VARIABLES, "variables", "Check the column given as `variable`.")
-        readers: Readers = {
-            name: partial(_counts_of, sheet, levels, at) for at, name in enumerate(names_of(levels.labels))
-        }
+        places = _level_of_each(sheet, levels)
+        readers: Readers = {name: partial(_counts_of, sheet, levels, level) for name, level in places.items()}
     elif layout.counts or layout.crosstab:
         shape = from_counts if layout.counts else from_crosstab
         readers = {ONLY_VARIABLE: lambda own: shape(replace(sheet, layout=own))}
@@ -81,11 +79,14 @@ def _rows_of_variable(sheet: Sheet, name: str) -> Sheet:
     if sheet.layout.variable is None:
         return sheet
     levels = _levels(sheet, [])
-    # A counts table has one variable for each level, as a table with one column of ratings has.
+    return _at_level(sheet, levels, _level_of_each(sheet, levels)[name])
+
+
+def _level_of_each(sheet: Sheet, levels: Column) -> dict[str, int]:
+    """Counts have one variable for each level, as a table with one column of ratings has."""
     placed = [Placed(levels)] if sheet.layout.counts else placed_columns(sheet.table, sheet.layout)
-    level = by_variable(placed, names_of(levels.labels))[name][0]
-    assert level is not None
-    return _at_level(sheet, levels, level)
+    found = by_variable(placed, names_of(levels.labels))
+    return {name: level for name, (level, _) in found.items() if level is not None}
 
 
 def _files_of_raters(sheet: Sheet) -> tuple[tuple[str, str], ...]:
