@@ -40,17 +40,16 @@ def readings_of_columns(view: View) -> list[Reading]:
     if _agree(picked := view.table.select(names)):
         return found
     headers = [column.name for column in picked]
+    wanted = set(headers)
     literal = [replace(reading, options={**reading.options, "raters": headers}) for reading in found]
     for reading in _plain(long.long_readings(view)):
-        if not set(headers).isdisjoint(reading.sheet.layout.key_columns()):
+        if not wanted.isdisjoint(reading.sheet.layout.key_columns()):
             return [reading]
         if _names_its_raters(reading):
             return _either(reading, literal)
     # A candidate's columns belong to the grid too.
     for reading in _plain(grid.grid_readings(replace(view, expected=Expected()))):
-        placed = [
-            one for one in placed_columns(reading.sheet.table, reading.sheet.layout) if one.column.name in headers
-        ]
+        placed = [one for one in placed_columns(reading.sheet.table, reading.sheet.layout) if one.column.name in wanted]
         raters = list(dict.fromkeys(str(one.rater) for one in placed))
         if len(placed) < len(headers) and _names_its_raters(reading):
             return _either(reading, literal)

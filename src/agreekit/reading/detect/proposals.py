@@ -60,10 +60,12 @@ def _rank(reading: Reading) -> tuple[bool, float]:
 
 
 def _answering(reading: Reading, objections: list[tuple[Reading, str, frozenset[str]]]) -> Reading:
+    if not objections:
+        return reading
     layout = reading.sheet.layout
     raters = layout.raters if reading.shape in ("wide", "frequencies") else None
     # The user may have picked them by position, by a glob, or in another letter case.
-    picked = reading.sheet.table.select(layout.rating or layout.subjects or raters or ()) if objections else []
+    picked = reading.sheet.table.select(layout.rating or layout.subjects or raters or ())
     rated = {column.name for column in picked} or set(reading.reasons) - set(layout.ignore or ())
     objectors = [
         other

@@ -44,7 +44,8 @@ def _filled_with_zeros(columns: Sequence[Column]) -> Floats:
 
 def counts_readings(view: View) -> list[Reading]:
     # Counts are no labels to be recoded. Among them, a code for a gap is the header of a column.
-    has_gap_column = any(heads_gaps(column.name, view.sheet.spelling) for column in view.free)
+    spelling = view.sheet.spelling
+    has_gap_column = bool(view.layout.missing) and any(heads_gaps(column.name, spelling) for column in view.free)
     view = view.without("recode", *["missing"] * has_gap_column)
     if (found := _counts_readings(view)) or view.layout.ignore is None:
         return found

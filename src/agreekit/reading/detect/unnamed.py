@@ -112,12 +112,12 @@ def _splits_evenly(keys: list[Column], column: Column) -> bool:
     """Whether it parts most subjects' rows into groups that still have several, which a rater's own number does not."""
     if len(column.labels) > 4 * MOST_QUESTIONS:
         return False
-    subjects, groups = (np.count_nonzero(np.bincount(combined(own)) > 1) for own in (keys, [*keys, column]))
-    parted = len(np.unique(combined([*keys, column]))) - len(np.unique(combined(keys)))
+    subject = combined(keys)
+    whole, parts = np.bincount(subject), np.bincount(combined([*keys, column]))
+    subjects, groups = np.count_nonzero(whole > 1), np.count_nonzero(parts > 1)
+    parted = np.count_nonzero(parts) - np.count_nonzero(whole)
     # A column on which a subject's rows agree was rated, or follows from the rating.
-    return bool(
-        2 * parted > subjects > 0 and 2 * groups > subjects and within(combined(keys), Cells.of(column)).value < 0.05
-    )
+    return bool(2 * parted > subjects > 0 and 2 * groups > subjects and within(subject, Cells.of(column)).value < 0.05)
 
 
 def unnamed_readings(view: View) -> list[Reading]:

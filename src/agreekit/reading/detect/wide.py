@@ -37,9 +37,8 @@ def declared_wide(view: View) -> list[Reading]:
     assert view.layout.raters is not None
     picked = {column.name for column in view.table.select(view.layout.raters)}
     raters = [column for column in view.free if column.name in picked]
-    others = [column for column in view.free if column.name not in picked]
     accounts = [Rows()]
-    if others:
+    if len(raters) < len(view.free):
         # A few raters tell ids apart as well as thousands do.
         accounts = accounts_of_rows(view.leaving_out(raters[_COMPARED_RATERS:]), raters[:_COMPARED_RATERS], True)
     description = named((column.name for column in raters), "rater")
