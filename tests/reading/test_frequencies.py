@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import agreekit as ak
-from agreekit.cli import main
 
 
 def tally(labels, raters=("r1", "r2"), sites=None, seed=0):
@@ -76,11 +75,10 @@ def test_roles_that_frequencies_rule_out(options):
         ak.read(tally("xyz", sites="NS"), **options)
 
 
-def test_a_named_panel_keeps_the_frequencies(tmp_path, capsys):
+def test_a_named_panel_keeps_the_frequencies(run, write):
     table = tally([1, 2, 3], ("r1", "r2", "r3"))
-    table.to_csv(tmp_path / "tally.csv", index=False)
-    main(["judge", str(tmp_path / "tally.csv"), "--judge", "r1", "--panel", "r2,r3"])
-    assert f"{table['n'].sum()} subjects" in capsys.readouterr().out
+    ran = run("judge", write(table.to_csv(index=False)), "--judge", "r1", "--panel", "r2,r3")
+    assert f"{table['n'].sum()} subjects" in ran.out
 
 
 DOUBTFUL = {
@@ -161,15 +159,14 @@ def test_raters_may_be_picked_in_any_way(raters):
 
 @pytest.mark.parametrize("options", [{}, {"raters": ["r1", "r2"]}])
 @pytest.mark.parametrize("cell", ["#REF!", "about 4", "inf", "2.5", "-1"])
-def test_a_bad_frequency_gets_an_error(cell, options, tmp_path):
+def test_a_bad_frequency_gets_an_error(cell, options, write):
     table = tally("xyz").astype(str)
     table.loc[1, "n"] = cell
-    table.to_csv(tmp_path / "tally.csv", index=False)
     with pytest.raises(ak.AgreementError, match="Counts are whole numbers"):
-        ak.read(tmp_path / "tally.csv", **options)
+        ak.read(write(table.to_csv(index=False)), **options)
 
 
-def test_a_separator_at_the_end_of_each_row(tmp_path):
+def test_a_separator_at_the_end_of_each_row(write):
     table = tally("xyz")
-    (tmp_path / "tally.csv").write_text(table.to_csv(index=False, lineterminator=",\n"))
-    assert same_fit(ak.read(tmp_path / "tally.csv"), spelled_out(table))
+    path = write(table.to_csv(index=False, lineterminator=",\n"))
+    assert same_fit(ak.read(path), spelled_out(table))

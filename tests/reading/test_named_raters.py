@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import agreekit as ak
-from agreekit.cli import main
 
 RATERS = ["Ann", "Bo"]
 
@@ -53,10 +52,9 @@ def test_questions_are_pooled_on_request():
     assert float(ak.kappa(pooled)) == pytest.approx(float(ak.kappa(table[RATERS])))
 
 
-def test_a_named_panel_is_judged_on_each_question(tmp_path, capsys):
-    two_blocks("question")[0].to_csv(tmp_path / "answers.csv", index=False)
-    main(["judge", str(tmp_path / "answers.csv"), "--judge", "Cy", "--panel", "Ann,Bo"])
-    assert "edema, shape, each apart" in capsys.readouterr().out
+def test_a_named_panel_is_judged_on_each_question(run, write):
+    path = write(two_blocks("question")[0].to_csv(index=False))
+    assert "edema, shape, each apart" in run("judge", path, "--judge", "Cy", "--panel", "Ann,Bo").out
 
 
 @pytest.mark.parametrize("key", ["round", "question"])
