@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import agreekit as ak
-from agreekit import progress
+from agreekit._util import progress
 
 GRADES = ak.simulate.missing_completely_at_random(ak.simulate.guess_or_know(60, 4), 0.1)
 SCORES = ak.simulate.missing_completely_at_random(ak.simulate.latent_normal(60, 4), 0.1)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, distinct_values
-from agreekit.errors import AgreementError
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, distinct_values
+from agreekit.messages.errors import AgreementError
 
 Seed = int | np.random.Generator
 PerRater = float | Sequence[float] | Floats

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import agreekit as ak
-from agreekit.benchmarks import in_words
+from agreekit.results.benchmark_words import in_words
 
 STUDY = pd.read_csv(ak.EXAMPLE_STUDY)
 ROLES = {"subject": "simulated_patient_id", "rater": "reader", "session": "session"}

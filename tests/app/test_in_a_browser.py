@@ -13,8 +13,8 @@ from driving import User, running_app
 from sklearn.metrics import cohen_kappa_score
 
 import agreekit as ak
-from agreekit import limits
-from agreekit.figures import interval
+from agreekit._util import limits
+from agreekit.results.numbers import interval
 
 FIRST, SECOND = "aabbccabcabcaabbccab", "aabbccabcbcaabbcccaa"
 

@@ -6,7 +6,7 @@ import pytest
 
 from agreekit.app.job import Job
 from agreekit.cli.options import by_variable
-from agreekit.syntax import split
+from agreekit.messages.syntax import split
 
 NAMES = ["grade", "pain, left", 'size: "mm"', "-x", "pain (0=no, 1=yes)", "size >=5", "urgent!", '"a" or b', 'a, "b"']
 LABELS = [["7"], ["-1", "a, b"], ["<=5", ">=6"], ["9=unknown"], ["1=low", "2=high"]]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import agreekit as ak
-from agreekit.syntax import arguments
+from agreekit.messages.syntax import arguments
 
 
 def test_the_example_through_a_pipe(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 import agreekit as ak
 from agreekit.estimators import resamples
 from agreekit.inference import resampling
-from agreekit.inference.result import Result
+from agreekit.measures.result import Result
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

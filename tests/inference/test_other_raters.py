@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import agreekit as ak
-from agreekit import limits
+from agreekit._util import limits
 
 
 def graded(raters=6, gaps=0.25, categories=4, subjects=150):

@@ -12,7 +12,7 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats import inter_rater
 
 import agreekit as ak
-from agreekit.arrays import distinct_values
+from agreekit._util.arrays import distinct_values
 from agreekit.data import sets, store
 from agreekit.data.bundles import can_bundle
 from agreekit.data.scale import Scale

@@ -195,7 +195,7 @@ def test_raters_who_are_not_linked():
 
 
 def test_the_limit_on_raters(monkeypatch):
-    monkeypatch.setattr("agreekit.limits.CROSSED_RATERS", 3)
+    monkeypatch.setattr("agreekit._util.limits.CROSSED_RATERS", 3)
     with pytest.raises(ak.LimitError, match="4 raters"):
         ak.icc(GAPS)
 

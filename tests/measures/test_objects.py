@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import agreekit as ak
-from agreekit import limits
+from agreekit._util import limits
 
 
 def overlap(a, b):

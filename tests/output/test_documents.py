@@ -12,12 +12,12 @@ from docx.enum.section import WD_ORIENT
 from markdown_it import MarkdownIt
 
 import agreekit as ak
-from agreekit import figures
+from agreekit._util.text import printable
 from agreekit.analyses.table import AgreementTable, Row
-from agreekit.findings import Report, Table
-from agreekit.notices import note, warning
+from agreekit.messages.notices import note, warning
 from agreekit.output.formats import FORMATS
-from agreekit.text import printable
+from agreekit.results import numbers
+from agreekit.results.report import Report, Table
 
 LABELS = [
     *("=1+1", "{=A1}", "@SUM(A1)", "007", "1e5", "https://example.org", "www.example.org", "<r>a & b</r>"),
@@ -55,7 +55,7 @@ def saved(tmp_path):
     ],
 )
 def test_digits_suit_the_unit(values, printed):
-    assert figures.interval(*values).replace("\u2212", "-") == printed
+    assert numbers.interval(*values).replace("\u2212", "-") == printed
 
 
 def test_any_report_can_be_published():

@@ -10,8 +10,8 @@ from scipy import stats
 
 import agreekit as ak
 from agreekit import simulate
-from agreekit.output.methods import references_in
-from agreekit.output.methods_study import study_paragraph
+from agreekit.output.report.methods import references_in
+from agreekit.output.report.methods_study import study_paragraph
 
 X = 50 + 5 * simulate.latent_normal(40, 3, bias=[0, 0.5, 0])
 SIZES = dict(zip(("Ann", "$B$", "Cy"), X.T, strict=True))

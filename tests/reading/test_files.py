@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from oracle import random_ratings
 
 import agreekit as ak
-from agreekit import progress
+from agreekit._util import progress
 
 X = random_ratings(0, 24, 3, [1, 2, 3], 0.15)
 ORDER = ["low", "très mid", "None"]

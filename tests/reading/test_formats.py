@@ -21,7 +21,7 @@ import xlsxwriter
 import xlwt
 
 import agreekit as ak
-from agreekit import limits
+from agreekit._util import limits
 from agreekit.data.labels import Fields, Listed
 from agreekit.reading.columns import shared_scale
 from agreekit.reading.formats import tables_in

@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 
 import agreekit as ak
-from agreekit import limits, simulate
+from agreekit import simulate
+from agreekit._util import limits
 from agreekit.reading import formats
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy import long as lazy_long

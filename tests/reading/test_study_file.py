@@ -10,7 +10,7 @@ from layouts import LAYOUTS, RandomStudy
 from test_layouts import is_right, saved
 
 import agreekit as ak
-from agreekit.reading import detect
+from agreekit.reading import design as detect
 
 CASES = Path(__file__).parents[1] / "cases"
 

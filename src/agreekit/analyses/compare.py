@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats
-from agreekit.chance import CHANCE_MODELS, coefficient_called
-from agreekit.errors import AgreementError, warn_of_doubts
-from agreekit.exports import Exportable
-from agreekit.figures import confidence
-from agreekit.findings import Report, Table
+from agreekit._util import limits
+from agreekit._util.arrays import Floats
+from agreekit._util.text import count, listing, quote, show
 from agreekit.inference.contrasts import Contrasts, LowerLimits
 from agreekit.inference.intervals import check_level, holds_for, student
 from agreekit.inference.p_values import one_sided, p_in_words, reach, sided, two_sided_level
 from agreekit.inference.pairing import Pairing, pair
 from agreekit.inference.resampling import bootstrap, undefined_resamples
-from agreekit.inference.result import RESAMPLES, Frozen, Result, check_interval
-from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.text import count, listing, quote, show
+from agreekit.kernels.chance import CHANCE_MODELS, coefficient_called
+from agreekit.measures.result import RESAMPLES, Frozen, Result, check_interval
+from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.results.exports import Exportable
+from agreekit.results.numbers import confidence
+from agreekit.results.report import Report, Table
 
 _NULL_SIDE = {"two-sided": "", "greater": ", or less", "less": ", or greater"}
 

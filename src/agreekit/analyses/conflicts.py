@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
+from agreekit._util import limits
+from agreekit._util.text import count, listing, quote, show
 from agreekit.data.labels import Marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description
 from agreekit.data.sums import count_matrix
-from agreekit.errors import AgreementError, warn_of_doubts
-from agreekit.exports import Exportable
-from agreekit.findings import Report, Table
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.objects import is_marked
 from agreekit.measures.scores import listed
-from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_ratings, as_study
 from agreekit.reading.formats import as_a_table, contents_of
 from agreekit.reading.layout import Layout
-from agreekit.text import count, listing, quote, show
+from agreekit.results.exports import Exportable
+from agreekit.results.report import Report, Table
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 from inspect import signature
 from typing import Any, cast
 
-from agreekit import limits
+from agreekit._util import limits
+from agreekit._util.progress import one_by_one
+from agreekit._util.text import count, listing
 from agreekit.analyses.compare import Comparison, compare
 from agreekit.data.study import Study, group_columns
-from agreekit.errors import AgreementError, AgreementWarning, warn_of_doubts
-from agreekit.exports import Exportable
-from agreekit.findings import Report, Table
 from agreekit.inference.pairing import pair
-from agreekit.inference.result import Frozen, Result
-from agreekit.measures.default_estimator import with_one_estimator
-from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.progress import one_by_one
+from agreekit.measures.kappa.default_estimator import with_one_estimator
+from agreekit.measures.result import Frozen, Result
+from agreekit.messages.errors import AgreementError, AgreementWarning, warn_of_doubts
+from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_study
-from agreekit.text import count, listing
+from agreekit.results.exports import Exportable
+from agreekit.results.report import Report, Table
 
 OVERALL = "all"
 # These explain figures that only the full output of `icc` or `object_agreement` shows.

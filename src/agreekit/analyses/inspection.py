@@ -6,19 +6,19 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from agreekit.errors import AgreementError, LimitError
-from agreekit.exports import Exportable
-from agreekit.findings import Report, Table
-from agreekit.notices import Notice, worded
+from agreekit.messages.errors import AgreementError, LimitError
+from agreekit.messages.notices import Notice, worded
+from agreekit.messages.syntax import IN_PYTHON, Syntax, arguments
 from agreekit.reading.api import Expected, source_of
-from agreekit.reading.detect import OFFERED, Detector, UnclearError, answers, check
-from agreekit.reading.detect.account import ColumnRole, column_roles, notices_of
-from agreekit.reading.detect.reading import Reading
+from agreekit.reading.design import OFFERED, Detector, UnclearError, answers, check
+from agreekit.reading.design.account import ColumnRole, column_roles, notices_of
+from agreekit.reading.design.reading import Reading
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.design import Factor, factors_of
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.study_file import opened
-from agreekit.syntax import IN_PYTHON, Syntax, arguments
+from agreekit.results.exports import Exportable
+from agreekit.results.report import Report, Table
 
 _OF_A_FACTOR = ("name", "source", "levels", "role", "settled")
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit import limits
+from agreekit._util import limits
+from agreekit._util.text import show
 from agreekit.data.labels import label_array
 from agreekit.data.marks import with_marks
 from agreekit.data.ratings import Ratings
@@ -14,7 +15,6 @@ from agreekit.data.scale import Scale
 from agreekit.kernels.label_sets import PER_LABEL, membership, set_loss
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.setting import Setting
-from agreekit.text import show
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

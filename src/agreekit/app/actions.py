@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from agreekit.app.tab import Tab
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.syntax import split
 from agreekit.reading.layout import OPTIONS
-from agreekit.syntax import split
 
 
 def act(tab: Tab, action: Mapping[str, Any]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from htmltools import Tag, TagChild, tags
 
 import agreekit as ak
-from agreekit.analyses.table_plans import Choice, plans_for
+from agreekit._util.text import printable
 from agreekit.app.job import Job
 from agreekit.app.overview import Overview, overview_of
 from agreekit.app.results import DRAWING, Files, drawn, finished, passage, saved, shown, take_away
@@ -16,18 +16,18 @@ from agreekit.app.tab import Tab
 from agreekit.app.variable_details import details_of
 from agreekit.app.widgets import Scopes, awaited, button, control, field, in_words, setting_fields
 from agreekit.data.ratings import Ratings
-from agreekit.errors import AgreementError
+from agreekit.measures.choice import Choice, plans_for
 from agreekit.measures.icc import Icc
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.kendall import Kendall
 from agreekit.measures.krippendorff import Krippendorff
-from agreekit.notices import Notice
-from agreekit.output.methods import references_in
-from agreekit.output.methods_study import study_paragraph
-from agreekit.output.page import TITLE, renderer_for
-from agreekit.output.page_study import study_page
-from agreekit.syntax import ON_COMMAND_LINE
-from agreekit.text import printable
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice
+from agreekit.messages.syntax import ON_COMMAND_LINE
+from agreekit.output.report import TITLE, renderer_for
+from agreekit.output.report.methods import references_in
+from agreekit.output.report.methods_study import study_paragraph
+from agreekit.output.report.study import study_page
 
 _MOST_BUTTONS = 30
 _PER_VARIABLE = ("coefficient", "weight", "estimator")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from agreekit._util.text import show
 from agreekit.reading.layout import OPTIONS, Layout
 from agreekit.reading.table import as_list
-from agreekit.text import show
 
 ROLES = (
     "subject",

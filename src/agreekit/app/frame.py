@@ -8,13 +8,13 @@ from typing import NamedTuple
 from htmltools import HTMLDependency, Tag, TagChild, TagList, tags
 
 import agreekit as ak
-from agreekit import limits
+from agreekit._util import limits
+from agreekit._util.text import listing, printable
 from agreekit.app import analysis_screens as analyses
 from agreekit.app.guard import TOO_LARGE, UPLOAD_LIMIT
 from agreekit.app.reading_screen import reading_screen
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import awaited, button, notices
-from agreekit.text import listing, printable
 
 
 class Screen(NamedTuple):

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agreekit import limits
+from agreekit._util import limits
 
 HOST = "127.0.0.1"
 UPLOAD_LIMIT = f"{limits.UPLOAD_BYTES // 1_000_000} MB"

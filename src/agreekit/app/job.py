@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import agreekit as ak
+from agreekit.messages.syntax import IN_PYTHON, ON_COMMAND_LINE, arguments, keywords, typed
 from agreekit.reading.layout import OPTIONS
-from agreekit.syntax import IN_PYTHON, ON_COMMAND_LINE, arguments, keywords, typed
 
 # The command takes a variable's setting as name=value, and would cut these names and labels in the wrong place.
 _UNCLEAR_NAME, _BARE_SIGN = re.compile(r'=|^"|,\s*"|[,<>!]$'), re.compile("(?<![<>])=")

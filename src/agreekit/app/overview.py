@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from agreekit._util.text import show
 from agreekit.analyses.inspection import Inspection, inspection_of
 from agreekit.app.choices import Choices
 from agreekit.app.tab import Tab
 from agreekit.data.ratings import Ratings
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice
 from agreekit.reading.api import as_ratings
 from agreekit.reading.formats.paths import WORKBOOKS
 from agreekit.reading.layout import Layout
 from agreekit.reading.source import FILE_OPTIONS, Source
 from agreekit.reading.table import Table
-from agreekit.text import show
 
 _TOP_ROWS = 6
 

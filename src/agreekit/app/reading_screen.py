@@ -7,6 +7,7 @@ from typing import Any
 
 from htmltools import Tag, TagChild, tags
 
+from agreekit._util.text import count, listing, printable, show
 from agreekit.app.choices import EVERY_VARIABLE, by_variable
 from agreekit.app.overview import Overview, overview_of
 from agreekit.app.settings import named
@@ -14,11 +15,10 @@ from agreekit.app.tab import PendingError, Tab
 from agreekit.app.widgets import ON_SCREEN, button, control, field, in_words, label_of, notices, progress
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS
-from agreekit.notices import Notice, note
+from agreekit.messages.notices import Notice, note
+from agreekit.messages.syntax import typed
 from agreekit.reading.layout import OPTIONS
 from agreekit.reading.table import as_list
-from agreekit.syntax import typed
-from agreekit.text import count, listing, printable, show
 
 _MOST_COLUMNS, _MOST_VARIABLES, _MOST_LABELS = 150, 150, 12
 _COLUMNS_IN_SIGHT = 6

@@ -8,15 +8,15 @@ from typing import Any
 
 from htmltools import HTML, Tag, TagChild, tags
 
+from agreekit._util.text import printable, quote
 from agreekit.app.job import Job
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import Scopes, awaited, button, notices
-from agreekit.findings import Report
+from agreekit.messages.syntax import ON_COMMAND_LINE
 from agreekit.output.formats import format_of
-from agreekit.output.page_blocks import Block, Grid, Heading
-from agreekit.output.page_html import as_fragment
-from agreekit.syntax import ON_COMMAND_LINE
-from agreekit.text import printable, quote
+from agreekit.output.report.html import as_fragment
+from agreekit.results.blocks import Block, Grid, Heading
+from agreekit.results.report import Report
 
 # Matplotlib's style is global, so only one thread may draw at a time.
 DRAWING = threading.Lock()

@@ -17,7 +17,7 @@ from agreekit.app.actions import act
 from agreekit.app.frame import page, view
 from agreekit.app.guard import HOST, Guard
 from agreekit.app.tab import Tab
-from agreekit.errors import AgreementError, AgreementWarning
+from agreekit.messages.errors import AgreementError, AgreementWarning
 
 _SECONDS_TO_CLOSE = 2
 

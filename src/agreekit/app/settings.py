@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agreekit.analyses.table_plans import COEFFICIENTS
+from agreekit._util.text import quote
 from agreekit.app.choices import Choices
-from agreekit.benchmarks import BENCHMARKS
 from agreekit.data.labels import as_number
-from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS
-from agreekit.inference.result import INTERVALS
 from agreekit.kernels.weights import WEIGHTS
-from agreekit.syntax import split
-from agreekit.text import quote
+from agreekit.measures.choice import COEFFICIENTS
+from agreekit.measures.result import INTERVALS
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.syntax import split
+from agreekit.results.benchmark_words import BENCHMARKS
 
 
 def _number(text: str) -> float:

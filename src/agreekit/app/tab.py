@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import agreekit as ak
+from agreekit._util.text import first_line, quote
 from agreekit.app.choices import Choices
-from agreekit.errors import AgreementError
-from agreekit.text import first_line, quote
+from agreekit.messages.errors import AgreementError
 
 T = TypeVar("T")
 

@@ -2,13 +2,13 @@
 
 from agreekit.analyses.diagnose import diagnose_measurements
 from agreekit.app.job import Job
-from agreekit.inference.result import Result
-from agreekit.measures.icc_result import IccResult
-from agreekit.output.page_blocks import Block, Bullets, Heading, Text
-from agreekit.output.page_kappa import crosstab_blocks, diagnosis_of, table_blocks
-from agreekit.output.page_measurements import rater_blocks
-from agreekit.output.page_parts import diagnostic
-from agreekit.syntax import ON_COMMAND_LINE
+from agreekit.measures.icc.result import IccResult
+from agreekit.measures.result import Result
+from agreekit.messages.syntax import ON_COMMAND_LINE
+from agreekit.output.report.categories import crosstab_blocks, diagnosis_of, table_blocks
+from agreekit.output.report.measurements import rater_blocks
+from agreekit.output.report.parts import diagnostic
+from agreekit.results.blocks import Block, Bullets, Heading, Text
 
 _PLOTTED_PAIRS, _LISTED_SUBJECTS = 3, 25
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from htmltools import Tag, TagChild, tags
 
+from agreekit._util.text import printable
 from agreekit.app.settings import SETTINGS
 from agreekit.app.tab import PendingError, Tab
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy
+from agreekit.messages.syntax import Syntax, names_interval, typed
 from agreekit.reading.layout import OPTIONS
-from agreekit.syntax import Syntax, names_interval, typed
-from agreekit.text import printable
 
 # The settings of a screen that a remedy may change, each with its scope.
 Scopes = Mapping[str, str]

@@ -8,10 +8,10 @@ from functools import partial
 from cyclopts import App, CycloptsError, Parameter
 
 import agreekit as ak
+from agreekit._util.text import printable
 from agreekit.cli import asking, coefficients, comparing, examples, explaining, judging, serving, streams, studies
 from agreekit.cli.printing import BelowThresholdError, tell_error
-from agreekit.notices import Notice
-from agreekit.text import printable
+from agreekit.messages.notices import Notice
 
 app = App(
     name="agreekit",

@@ -10,17 +10,17 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from agreekit._util.text import listing, printable
 from agreekit.cli import streams
 from agreekit.data.study import Study
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice
-from agreekit.reading.detect import UnclearError, answers
-from agreekit.reading.detect.reading import Reading
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice
+from agreekit.messages.syntax import ON_COMMAND_LINE
+from agreekit.reading.design import UnclearError, answers
+from agreekit.reading.design.reading import Reading
 from agreekit.reading.shapes.design import Factor
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.study_file import SUFFIX, is_edited
-from agreekit.syntax import ON_COMMAND_LINE
-from agreekit.text import listing, printable
 
 _MEANINGS = {
     "subject": "what was rated, or a part of its id, as a lesion is within a patient",

@@ -7,23 +7,23 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 import agreekit as ak
-from agreekit.analyses.diagnose_measurements import are_measurements
+from agreekit._util.text import listing, quote
+from agreekit.analyses.diagnose.measurements import are_measurements
 from agreekit.analyses.groups import gathered
 from agreekit.cli.input import Input
 from agreekit.cli.options import COEFFICIENT, Estimation, Files, Iou, Metric, Uncertainty, columns, one_table
 from agreekit.cli.printing import Output
 from agreekit.data.study import Study
 from agreekit.inference.pairing import pair
-from agreekit.measures.default_estimator import with_one_estimator
+from agreekit.measures.kappa.default_estimator import with_one_estimator
 from agreekit.measures.objects import is_marked, marked_variable
-from agreekit.measures.objects_model import F1
-from agreekit.measures.objects_result import QUESTIONS
-from agreekit.notices import Remedy
+from agreekit.measures.objects.model import F1
+from agreekit.measures.objects.result import QUESTIONS
+from agreekit.messages.notices import Remedy
+from agreekit.messages.syntax import split
 from agreekit.reading.api import Expected, as_ratings, study_from
 from agreekit.reading.source import Source
 from agreekit.reading.study_file import is_study_file
-from agreekit.syntax import split
-from agreekit.text import listing, quote
 
 _WHAT = Parameter(group=Group("What to compare", sort_key=0))
 

@@ -3,11 +3,11 @@
 import csv
 
 import agreekit as ak
+from agreekit._util.writing import write_whole
 from agreekit.cli import streams
 from agreekit.cli.printing import Output
-from agreekit.findings import Report, Table
 from agreekit.output.formats import CSV, TEXT
-from agreekit.writing import write_whole
+from agreekit.results.report import Report, Table
 
 
 def example(*, study: bool = False, output: Output = Output()) -> None:

@@ -5,9 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import agreekit as ak
-from agreekit.analyses.consensus_gold import study_beside_gold
+from agreekit.analyses.consensus.gold import study_beside_gold
 from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES
-from agreekit.chance import CHANCE_MODELS, coefficient_called
 from agreekit.cli.input import Input
 from agreekit.cli.options import (
     COEFFICIENT,
@@ -22,8 +21,9 @@ from agreekit.cli.options import (
     one_table,
 )
 from agreekit.cli.printing import Output
-from agreekit.measures.icc_forms import FORMS
-from agreekit.syntax import split
+from agreekit.kernels.chance import CHANCE_MODELS, coefficient_called
+from agreekit.measures.icc.forms import FORMS
+from agreekit.messages.syntax import split
 
 _Top = Annotated[
     int | None, Parameter(group=OUTPUT, help="How many disputed subjects to list: 50, or all with --table subjects.")

@@ -10,11 +10,11 @@ from cyclopts import Parameter
 from agreekit.cli.asking import DIALOGUE
 from agreekit.cli.options import INPUT, Signed, by_variable, columns, named_value
 from agreekit.data.study import Study
+from agreekit.messages.syntax import split
 from agreekit.reading import study_file
 from agreekit.reading.api import NOTHING_EXPECTED, Expected, grouped_study, study_from
 from agreekit.reading.formats.paths import files_of
 from agreekit.reading.layout import OPTIONS, Layout
-from agreekit.syntax import split
 
 _REPEATABLE = ("labels", "conditions", "pairs")
 

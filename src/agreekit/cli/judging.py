@@ -5,19 +5,18 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 import agreekit as ak
-from agreekit.analyses.judge_orders import Swapped, names_in
-from agreekit.analyses.judge_panel import repeated_runs
-from agreekit.analyses.judge_reading import study_to_judge
+from agreekit.analyses.judge.orders import Swapped, names_in
+from agreekit.analyses.judge.panel import repeated_runs, study_to_judge
 from agreekit.cli.input import Input
 from agreekit.cli.options import By, Files, Iou, Level, Scores, Signed, Weighting, columns, numbers, one_table
 from agreekit.cli.printing import Output
 from agreekit.cli.running import analysed
-from agreekit.findings import Report
+from agreekit.messages.syntax import split
 from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.layout import Layout
 from agreekit.reading.source import Source
 from agreekit.reading.table import chosen
-from agreekit.syntax import split
+from agreekit.results.report import Report
 
 
 def judge(

@@ -8,17 +8,17 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter, Token
 
-from agreekit.analyses.table_plans import COEFFICIENTS
-from agreekit.benchmarks import BENCHMARKS
+from agreekit._util.text import quote
 from agreekit.data.labels import as_number
-from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS
-from agreekit.inference.result import INTERVALS
 from agreekit.kernels.weights import WEIGHTS, Weight
+from agreekit.measures.choice import COEFFICIENTS
 from agreekit.measures.krippendorff import LEVELS
+from agreekit.measures.result import INTERVALS
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.syntax import split
 from agreekit.reading.matrices import read_matrix
-from agreekit.syntax import split
-from agreekit.text import quote
+from agreekit.results.benchmark_words import BENCHMARKS
 
 COEFFICIENT, INPUT, OUTPUT = (
     Group(name, sort_key=place) for place, name in enumerate(["Coefficient", "Input", "Output"], 1)

@@ -7,19 +7,19 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from agreekit._util.text import count, printable, quote
+from agreekit._util.writing import refuse_input_as_output, write_whole
 from agreekit.cli import streams
 from agreekit.cli.options import OUTPUT, RowChoices, Signed, Weighting
-from agreekit.errors import AgreementError
-from agreekit.findings import Report
-from agreekit.notices import Notice
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice
+from agreekit.messages.syntax import ON_COMMAND_LINE
 from agreekit.output.formats import CSV, JSON, TEXT, Format, format_of
-from agreekit.output.plain import as_text, notice_line
+from agreekit.output.formats.plain import as_text, notice_line
 from agreekit.reading.formats.paths import files_of
 from agreekit.reading.layout import NO_OPTIONS
 from agreekit.reading.study_file import is_study_file, opened
-from agreekit.syntax import ON_COMMAND_LINE
-from agreekit.text import count, printable, quote
-from agreekit.writing import refuse_input_as_output, write_whole
+from agreekit.results.report import Report
 
 # The remedies of these errors are whole readings, which get a line each so that they can be pasted.
 _REMEDY_PER_LINE = ("unclear-layout", "several-variables", "several-sheets")

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from agreekit.cli import streams
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 
 
 def app(*, port: int = 0, no_browser: bool = False) -> None:

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from typing import TextIO
 
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 
 
 def prepare() -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import agreekit as ak
+from agreekit._util.text import printable
 from agreekit.analyses.inspection import inspection_of
 from agreekit.cli import streams
 from agreekit.cli.asking import finish_dialogue, may_overwrite
@@ -27,10 +28,9 @@ from agreekit.cli.options import (
     one_table,
 )
 from agreekit.cli.printing import Output, guard_inputs, tell_notices
+from agreekit.messages.syntax import ON_COMMAND_LINE
 from agreekit.output.formats import TEXT
 from agreekit.reading.study_file import is_study_file
-from agreekit.syntax import ON_COMMAND_LINE
-from agreekit.text import printable
 
 
 def table(
@@ -89,7 +89,7 @@ def report(
     It goes to -o, by default agreement-report.html; a name that ends in .docx gives Word. A whole study gets its
     agreement table and a section for each variable. --json and --csv also print the coefficients.
     """
-    from agreekit.output.page import write_page
+    from agreekit.output.report import write_page
 
     path, printed = output.output or "agreement-report.html", replace(output, output=None)
     guard_inputs(path, files, how)

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from agreekit.arrays import Ints, code_type, pack
+from agreekit._util.arrays import Ints, code_type, pack
 from agreekit.data.store import Store
 
 # A table with a value for each of so many codes stays in the processor's cache.

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from agreekit.arrays import Ints
+from agreekit._util.arrays import Ints
 
 # Far above any count that passes the limits, and low enough that sums cannot overflow.
 _CAP = 1 << 40

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Array, Floats
-from agreekit.text import show
+from agreekit._util.arrays import Array, Floats
+from agreekit._util.text import show
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "#n/a", "."})
 

@@ -9,12 +9,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints
+from agreekit._util.arrays import Floats, Ints
+from agreekit._util.text import count, quote, show
 from agreekit.data.labels import Listed, Marks, label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
-from agreekit.text import count, quote, show
+from agreekit.messages.errors import AgreementError
 
 MARKS = ("spans", "boxes")
 _SEQUENCE = (list, tuple, np.ndarray)

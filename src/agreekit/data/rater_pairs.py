@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints, runs
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, runs
 from agreekit.data.store import Store
 
 

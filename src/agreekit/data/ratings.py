@@ -7,21 +7,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from agreekit.arrays import Array, Bools, Floats, Ints, distinct_values, ones, rank_within
+from agreekit._util.arrays import Array, Bools, Floats, Ints, distinct_values, ones, rank_within
+from agreekit._util.text import count, listing, printable, quote, show, unknown
 from agreekit.data.labels import loose_key
 from agreekit.data.scale import Scale, Values, declared_scale, with_values
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, sentences
-from agreekit.records import record
-from agreekit.text import count, listing, printable, quote, show, unknown
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, sentences
 
 if TYPE_CHECKING:
     from agreekit.reading.lazy.ratings import LazyRatings
 
 
-@record
+@dataclass(frozen=True)
 class Subjects:
     """What identifies a store's rows. A cross table has nothing that does."""
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Array, Floats, Ints
+from agreekit._util.arrays import Array, Floats, Ints
+from agreekit._util.text import count, listing, quote, show
 from agreekit.data.labels import MISSING_WORDS, Marks, label_array, loose_key, numeric_values
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy
-from agreekit.text import count, listing, quote, show
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 # A scale from 0 to 10 has this many points.
 MOST_GRADES = 11

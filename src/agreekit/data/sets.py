@@ -6,11 +6,11 @@ from math import comb
 
 import numpy as np
 
-from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, binned, pack, spans
+from agreekit._util.arrays import CACHE_CELLS, Array, Floats, Ints, binned, pack, spans
+from agreekit._util.progress import progress
 from agreekit.data.bundles import bundles, can_bundle
 from agreekit.data.combinatorics import rank, subsets, unrank
 from agreekit.data.store import Store
-from agreekit.progress import progress
 
 _TABLE_CELLS = 1 << 20
 _ROWS_AT_ONCE, _VISITS_AT_ONCE = 1 << 14, 1 << 16

@@ -1,12 +1,12 @@
 """Who gave which category code to which row: the one layout that every estimator reads."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import (
+from agreekit._util.arrays import (
     CACHE_CELLS,
     Array,
     Bools,
@@ -22,7 +22,6 @@ from agreekit.arrays import (
     stable_order,
     true_in_columns,
 )
-from agreekit.records import record
 
 # A grid with up to this many cells per rating is smaller and faster than a list of ratings.
 _DENSE_CELLS_PER_RATING = 4
@@ -31,7 +30,7 @@ _MANY_COUNTS = 50
 FEW_ROWS = 100
 
 
-@record
+@dataclass(frozen=True)
 class Block:
     """Rows with the same number of slots. Arrays are slots x rows, or slots x 1 when all rows share them.
 
@@ -73,7 +72,7 @@ class Block:
         return Block(rows, cut(self.codes), cut(self.raters), None if self.counts is None else cut(self.counts))
 
 
-@record
+@dataclass(frozen=True)
 class Store:
     """Rows of category codes, each standing for `frequency` subjects. The code `categories` marks a gap."""
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, sentences
-from agreekit.text import count, listing, printable, quote, unknown
+from agreekit._util.text import count, listing, printable, quote, unknown
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, sentences
 
 _OFFERED = 3
 

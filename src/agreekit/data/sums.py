@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import (
+from agreekit._util import limits
+from agreekit._util.arrays import (
     CACHE_CELLS,
     Array,
     Bools,
@@ -22,7 +22,7 @@ from agreekit.arrays import (
 )
 from agreekit.data.bundles import bundles, can_bundle
 from agreekit.data.store import FEW_ROWS, Block, Store
-from agreekit.notices import Remedy
+from agreekit.messages.notices import Remedy
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

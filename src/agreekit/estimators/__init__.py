@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agreekit.errors import AgreementError
+from agreekit._util.text import unknown
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.cat_fiml import CatFIML
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
@@ -13,7 +13,7 @@ from agreekit.estimators.nt_fiml import NtFIML
 from agreekit.estimators.nt_fiml_cs import NtFIMLCS
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.estimators.two_phase import TwoPhase
-from agreekit.text import unknown
+from agreekit.messages.errors import AgreementError
 
 ESTIMATORS: dict[str, type[Estimator]] = {
     kind.name: kind for kind in (IPW, Pairwise, FleissCuzick, Gwet, CatFIML, NtFIML, NtFIMLCS, LatentClass, TwoPhase)

@@ -2,24 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.errors import AgreementError
 from agreekit.estimators import ESTIMATORS
 from agreekit.estimators.base import Estimator
-from agreekit.notices import Notice, Remedy
-from agreekit.records import record
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy
 
 _SUBJECTS_PER_PATTERN = 10
 # Each of these stands in for the one before it, so a message names only the first that can run.
 _FOR_SCORES = ("nt_fiml", "nt_fiml_cs")
 
 
-@record
+@dataclass(frozen=True)
 class Task:
     """What an estimator would be asked to do. `choices` are the names that the analysis takes, if not all."""
 

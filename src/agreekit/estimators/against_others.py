@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Bools, Floats, Ints, ratio, spans
+from agreekit._util import limits
+from agreekit._util.arrays import Bools, Floats, Ints, ratio, spans
+from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import category_counts
 from agreekit.kernels.base import Loss
-from agreekit.progress import progress
 
 _SMALLER_JOB = "Round the scores, or pick `raters`."
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from agreekit.data.store import Store
 from agreekit.data.sums import workloads
-from agreekit.errors import LimitError
 from agreekit.estimators.base import Estimator, subjects_with
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.overlap import NoOverlapError, overlap_of, set_noun
-from agreekit.notices import Notice, Remedy, note
+from agreekit.messages.errors import LimitError
+from agreekit.messages.notices import Notice, Remedy, note
 
 _ENOUGH_SHARED = 30
 _ENOUGH_EFFICIENCY = 0.75

@@ -2,25 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from agreekit import limits
-from agreekit.arrays import Floats
-from agreekit.chance import Expected
+from agreekit._util import limits
+from agreekit._util.arrays import Floats
 from agreekit.data import sums
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.estimators.many import ManyObserved
 from agreekit.inference.delta import Statistic
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
+from agreekit.kernels.chance import Expected
 from agreekit.kernels.losses import Quadratic
-from agreekit.notices import Notice, Remedy
-from agreekit.records import record
+from agreekit.messages.errors import AgreementError, NotIdentifiedError
+from agreekit.messages.notices import Notice, Remedy
 
 
-@record
+@dataclass(frozen=True)
 class Observed:
     # The kernel as it reads these margins: see `Quadratic.on_moments`.
     kernel: Kernel

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints
+from agreekit._util.arrays import Floats, Ints
+from agreekit._util.progress import progress
+from agreekit._util.text import count
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up, tally
-from agreekit.errors import AgreementError
 from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, converged, worth
 from agreekit.estimators.overlap import require_meetings
@@ -16,9 +17,8 @@ from agreekit.estimators.patterns import complete_rows, require_room
 from agreekit.estimators.simplex_em import Maximum, maximise
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
-from agreekit.notices import Notice, Remedy, warning
-from agreekit.progress import progress
-from agreekit.text import count
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, warning
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, ratio, spans, stable_order
+from agreekit._util.arrays import Floats, Ints, ratio, spans, stable_order
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up_powers, count_matrix
 from agreekit.estimators.against_others import in_company

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit.arrays import Floats, ratio
-from agreekit.errors import NotIdentifiedError
+from agreekit._util.arrays import Floats, ratio
 from agreekit.inference.delta import Statistic, chance_corrected, chance_corrected_each
 from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
 from agreekit.inference.intervals import Interval, student
+from agreekit.messages.errors import NotIdentifiedError
 
 MULTIPLIER = 1.96
 # Beyond this many subjects the exact limits equal the approximate ones, and cost much more.

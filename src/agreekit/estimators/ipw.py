@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit.arrays import Floats, ratio
+from agreekit._util.arrays import Floats, ratio
 from agreekit.data import sets
 from agreekit.data.combinatorics import unrank
 from agreekit.data.store import Store
@@ -24,7 +24,7 @@ from agreekit.estimators.resamples import mean_over_sets, observed_by_rater, rat
 from agreekit.inference.delta import Statistic
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
-from agreekit.notices import Notice, warning
+from agreekit.messages.notices import Notice, warning
 
 _HEAVY = 5
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, spans
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, spans
+from agreekit._util.progress import progress
 from agreekit.data.store import Store
-from agreekit.errors import LimitError, require_whole
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, worth
 from agreekit.estimators.links import require_connected
@@ -16,8 +16,8 @@ from agreekit.estimators.overlap import NoOverlapError, overlap_of
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.lattice import Lattice
-from agreekit.notices import Notice, Remedy, warning
-from agreekit.progress import progress
+from agreekit.messages.errors import LimitError, require_whole
+from agreekit.messages.notices import Notice, Remedy, warning
 
 _BATCH_CELLS = 1 << 21
 

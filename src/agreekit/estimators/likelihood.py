@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit._util.arrays import Floats
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.errors import AgreementError, ConvergenceError, require_whole
 from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.many import ManyObserved
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel
-from agreekit.notices import Remedy
+from agreekit.messages.errors import AgreementError, ConvergenceError, require_whole
+from agreekit.messages.notices import Remedy
 
 
 @dataclass(frozen=True, kw_only=True)

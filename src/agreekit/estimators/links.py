@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from agreekit.arrays import Ints, renumber
+from agreekit._util.arrays import Ints, renumber
+from agreekit._util.text import listing
 from agreekit.data.store import Store
-from agreekit.errors import NotIdentifiedError
-from agreekit.notices import Remedy
-from agreekit.text import listing
+from agreekit.messages.errors import NotIdentifiedError
+from agreekit.messages.notices import Remedy
 
 
 def linked_groups(row: Ints, rater: Ints, raters: int) -> Ints:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from agreekit.arrays import Floats
-from agreekit.chance import for_each_pool
+from agreekit._util.arrays import Floats
 from agreekit.kernels.base import Kernel
+from agreekit.kernels.chance import for_each_pool
 
 
 @dataclass(frozen=True)

@@ -7,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, distinct_columns, ratio, true_in_columns
+from agreekit._util import limits
+from agreekit._util.arrays import CACHE_CELLS, Array, Floats, Ints, distinct_columns, ratio, true_in_columns
+from agreekit._util.text import count, quote
 from agreekit.data import sets
 from agreekit.data.store import Block, Store
 from agreekit.data.sums import as_distinct_counts, binned_cells, tally, workloads
-from agreekit.errors import NotIdentifiedError
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, subject_disagreement
 from agreekit.estimators.selection import find_selection
 from agreekit.estimators.tested import Tested
 from agreekit.estimators.two_phase import TwoPhase
 from agreekit.kernels.base import Loss
-from agreekit.notices import Notice, Remedy, warning
-from agreekit.records import record
-from agreekit.text import count, quote
+from agreekit.messages.errors import NotIdentifiedError
+from agreekit.messages.notices import Notice, Remedy, warning
 
 _ENOUGH_AGREED = 10
 CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
@@ -29,7 +28,7 @@ _MOST_RATERS_MATCHED = 40
 _OWN_MEAN_FROM = 5
 
 
-@record
+@dataclass(frozen=True)
 class Gaps:
     """What the checks found. The notices and the refusal apply unless a likelihood estimator takes over."""
 

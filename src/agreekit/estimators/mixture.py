@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit._util.arrays import Floats
+from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
-from agreekit.errors import ConvergenceError
 from agreekit.estimators.base import other_estimators
-from agreekit.progress import progress
+from agreekit.messages.errors import ConvergenceError
 
 _TINY = 1e-100
 _TRIAL_STEPS = 20

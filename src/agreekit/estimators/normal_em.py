@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats, Ints, spans
+from agreekit._util.arrays import Bools, Floats, Ints, spans
 
 _BATCH_CELLS = 1 << 18
 _upper_triangle = lru_cache(maxsize=1)(np.triu_indices)

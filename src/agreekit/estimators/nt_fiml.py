@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, code_type, distinct_columns, spans
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, code_type, distinct_columns, spans
+from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.errors import AgreementError, ConvergenceError
 from agreekit.estimators.base import Observed, other_estimators, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
 from agreekit.estimators.normal_em import GapPatterns, NormalPoint
@@ -17,9 +18,8 @@ from agreekit.estimators.overlap import require_meetings
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.notices import Remedy
-from agreekit.progress import progress
-from agreekit.records import Once
+from agreekit.messages.errors import AgreementError, ConvergenceError
+from agreekit.messages.notices import Remedy
 
 _SINGULAR = 3e-5
 # Newton's method is tried once EM moves less than this, in standard deviations.
@@ -76,7 +76,7 @@ class NtFIML(LikelihoodEstimator):
             values.take(by_row.take(order[span], axis=0), out=scores[span], mode="clip")
         frequency = None if (store.frequency == 1).all() else store.frequency[order]
         point, iterations, residual = self._maximise(GapPatterns.of(scores, rated[:, example].T, sizes, frequency))
-        whitened = Once(lambda: point.whiten(scores, sizes))
+        whitened = cache(lambda: point.whiten(scores, sizes))
 
         def influence(mean_slope: Floats, covariance_slope: Floats) -> Floats:
             """For a gradient in the unstandardised mean and covariance."""

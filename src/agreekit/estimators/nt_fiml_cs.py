@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats
+from agreekit._util import limits
+from agreekit._util.arrays import Floats
+from agreekit._util.progress import progress
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator
 from agreekit.estimators.links import require_connected
@@ -19,8 +19,8 @@ from agreekit.inference.delta import Statistic
 from agreekit.inference.mean_squares import RATER, SUBJECT
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.notices import Remedy
-from agreekit.progress import progress
+from agreekit.messages.errors import AgreementError, NotIdentifiedError
+from agreekit.messages.notices import Remedy
 
 _INTERCHANGEABLE = Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick")
 

@@ -1,21 +1,21 @@
 """How the sets of g raters share subjects."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from math import comb
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats
+from agreekit._util import limits
+from agreekit._util.arrays import Floats
+from agreekit._util.text import count, listing
 from agreekit.data import sets
 from agreekit.data.store import Store
-from agreekit.errors import NotIdentifiedError
-from agreekit.notices import Remedy
-from agreekit.records import record
-from agreekit.text import count, listing
+from agreekit.messages.errors import NotIdentifiedError
+from agreekit.messages.notices import Remedy
 
 
-@record
+@dataclass(frozen=True)
 class Overlap:
     """Every set of g raters shares a subject; `shared` says how many."""
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints, spans
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, spans
+from agreekit._util.progress import one_by_one
+from agreekit._util.text import quote
 from agreekit.data.store import Store
-from agreekit.errors import NotIdentifiedError
 from agreekit.inference.delta import Statistic
 from agreekit.inference.from_sums import MOST_TERMS, FromSums, side_by_side
-from agreekit.notices import Remedy
-from agreekit.progress import one_by_one
-from agreekit.text import quote
+from agreekit.messages.errors import NotIdentifiedError
+from agreekit.messages.notices import Remedy
 
 # With more, a fit of each resample is faster than sums for every pair of items.
 _MOST_SUMMED_ITEMS = 60

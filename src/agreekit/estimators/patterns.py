@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints, code_type, distinct_columns
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.kernels.lattice import Lattice
-from agreekit.notices import Remedy
+from agreekit.messages.notices import Remedy
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit.arrays import Floats, ratio
+from agreekit._util.arrays import Floats, ratio
 from agreekit.data.combinatorics import rank, subsets
 from agreekit.data.sets import set_visits, shared_subjects, sum_by_row, sum_by_set, sum_over_rated_sets
 from agreekit.data.store import Store

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, distinct_values, ratio, renumber
+from agreekit._util.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, distinct_values, ratio, renumber
 from agreekit.data.store import Store
 from agreekit.data.sums import binned_cells
 from agreekit.estimators.tested import Tested
-from agreekit.records import record
 
 _ENOUGH = 10
 _CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
@@ -70,7 +69,7 @@ def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
     return Selection(whole.names[rater], float(chi_square[rater]), p_value)
 
 
-@record
+@dataclass(frozen=True)
 class _Given:
     """The ratings as weighted entries. Those with the same rater, label and number of others may share one."""
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats
-from agreekit.errors import ConvergenceError
-from agreekit.notices import Remedy
+from agreekit._util.arrays import Bools, Floats
+from agreekit.messages.errors import ConvergenceError
+from agreekit.messages.notices import Remedy
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array

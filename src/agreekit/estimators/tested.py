@@ -1,13 +1,14 @@
 """The subjects on which the gaps are tested. A dependence too weak to show among so many hardly moves an estimate."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from agreekit.arrays import Ints
+from agreekit._util.arrays import Ints
 from agreekit.data import sets
 from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
-from agreekit.records import record
 
 _RATINGS, _PAIRS = 200_000, 2_000_000
 # Among very many raters, those would be too few subjects.
@@ -16,7 +17,7 @@ _SUBJECTS, _MOST_PAIRS = 2000, 100_000_000
 _FOR_COUNTS, _CHEAP_SHARE = 1 / 3, 1 / 8
 
 
-@record
+@dataclass(frozen=True)
 class Tested:
     """`store` has all the subjects of `whole` that have a rating, or a seeded sample of them."""
 

@@ -7,18 +7,18 @@ from itertools import combinations
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Bools, Floats, Ints, distinct_values, ratio
+from agreekit._util import limits
+from agreekit._util.arrays import Bools, Floats, Ints, distinct_values, ratio
+from agreekit._util.text import count, quote
 from agreekit.data.store import Store
 from agreekit.data.sums import workloads
-from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.estimators.base import Estimator, Observed, margin_lookups, margin_totals
 from agreekit.estimators.ipw import IPW
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.notices import Remedy
-from agreekit.text import count, quote
+from agreekit.messages.errors import AgreementError, NotIdentifiedError
+from agreekit.messages.notices import Remedy
 
 _BLOCK, _LEAST_BLOCK = 10, 3
 # A stretch of scores went unchecked if it holds this share of the subjects, and is so many times the third longest.

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from agreekit.arrays import Floats, ratio
+from agreekit._util.arrays import Floats, ratio
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import Point, student
 from agreekit.inference.p_values import AtLevel

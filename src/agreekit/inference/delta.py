@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats, spans
+from agreekit._util.arrays import Bools, Floats, spans
 from agreekit.kernels.base import RESOLUTION
-from agreekit.records import Once, record
 
 Terms = tuple[tuple[float, Callable[[], Floats]], ...]
 
 
-@record
+@dataclass(frozen=True)
 class Statistic:
     """An estimate, with its slope in each measured quantity behind it.
 
@@ -24,7 +25,7 @@ class Statistic:
 
     @classmethod
     def measured(cls, value: float, influence: Callable[[], Floats]) -> "Statistic":
-        return cls(float(value), ((1.0, Once(influence)),))
+        return cls(float(value), ((1.0, cache(influence)),))
 
     def through(self, value: float, slope: float) -> "Statistic":
         """A function of this statistic, given by its value and derivative here."""
@@ -90,7 +91,7 @@ def chance_corrected_each(
     return 1 - share, -inverse, share * inverse
 
 
-@record
+@dataclass(frozen=True)
 class Coefficient:
     """A coefficient with what its intervals need."""
 

@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import Floats
-from agreekit.errors import AgreementError
+from agreekit._util.arrays import Floats
 from agreekit.inference import resampling
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.intervals import NORMAL, PUBLISHED, Interval, OwnRules, Point, hull, interval_by_rule
 from agreekit.inference.other_raters import RaterSpread, rater_spread
 from agreekit.inference.sample import Sample
 from agreekit.inference.worth import Weights, in_clusters, of_share
-from agreekit.records import record
+from agreekit.messages.errors import AgreementError
 
 
-@record
+@dataclass(frozen=True)
 class Evidence:
     """What intervals and tests are made from."""
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats
+from agreekit._util.arrays import Bools, Floats
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from numbers import Real
 from statistics import NormalDist
 from typing import Protocol
 
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy
-from agreekit.records import record
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 Interval = tuple[float, float]
 
@@ -30,7 +30,7 @@ class OwnRules(Protocol):
         """The interval for other raters if the subjects were certain, or None if other raters would add nothing."""
 
 
-@record
+@dataclass(frozen=True)
 class Point:
     """An estimate with the facts that interval rules use. `units` are clusters if `clustered`, else subjects."""
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats
+from agreekit._util.arrays import Bools, Floats
 from agreekit.inference.intervals import Interval
 
 Term = tuple[str, ...]

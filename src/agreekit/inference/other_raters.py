@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats
+from agreekit._util import limits
+from agreekit._util.arrays import Floats
 from agreekit.data.store import Store
 from agreekit.data.sums import workloads
-from agreekit.errors import AgreementError
 from agreekit.inference.resampling import Refit, refitted
 from agreekit.inference.sample import Sample
-from agreekit.notices import Remedy
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 _LEAST_RATERS = 3
 _CROWD = 10

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from agreekit.errors import AgreementError
+from agreekit._util.text import unknown
 from agreekit.inference.intervals import Interval
-from agreekit.notices import Remedy
-from agreekit.text import unknown
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 # A confidence level cannot come closer to 1 than this in floating point.

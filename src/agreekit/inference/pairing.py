@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import Array, Floats, Ints
+from agreekit._util.arrays import Array, Floats, Ints
+from agreekit._util.text import show
 from agreekit.data.labels import label_array
-from agreekit.errors import AgreementError
 from agreekit.inference.sample import Sample, covariance_of_totals
-from agreekit.notices import Remedy
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 from agreekit.reading.cells.ids import spelled_ids
 from agreekit.reading.columns import Column, stacked
-from agreekit.text import show
 
 _IF_INDEPENDENT = Remedy("If the subjects differ, use", paired=False)
 

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints, spans
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, spans
+from agreekit._util.progress import progress
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, LimitError, require_whole
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.from_sums import MOST_TERMS, FromSums
 from agreekit.inference.intervals import Interval, student
 from agreekit.inference.sample import Sample
-from agreekit.notices import Notice, Remedy, warning
-from agreekit.progress import progress
+from agreekit.messages.errors import AgreementError, LimitError, require_whole
+from agreekit.messages.notices import Notice, Remedy, warning
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -1,19 +1,19 @@
 """The subjects behind an estimate, and variances over them."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, ratio, spans
+from agreekit._util.arrays import Floats, Ints, ratio, spans
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.data.sums import as_distinct_counts
-from agreekit.errors import AgreementError
-from agreekit.records import record
+from agreekit.messages.errors import AgreementError
 
 
-@record
+@dataclass(frozen=True)
 class Sample:
     """`stores` are the ratings with equal rows merged where that is cheap; `merged_row` maps onto them."""
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, ratio
+from agreekit._util.arrays import Floats, Ints, ratio
 
 RESOLUTION = 1e-13
 BY_CHANCE = "Working out chance agreement"

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Array, Floats, Ints, distinct_columns, spans
+from agreekit._util import limits
+from agreekit._util.arrays import Array, Floats, Ints, distinct_columns, spans
+from agreekit._util.progress import progress
 from agreekit.kernels.base import BY_CHANCE, Kernel, Loss
 from agreekit.kernels.lattice import Lattice, require_room, two_category_expectation
 from agreekit.kernels.losses import Linear
-from agreekit.progress import progress
 
 _BATCH_CELLS = 1 << 19
 _OBSERVED = "Comparing ratings"

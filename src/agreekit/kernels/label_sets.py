@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Array, Floats, Ints, ratio, spans
+from agreekit._util import limits
+from agreekit._util.arrays import Array, Floats, Ints, ratio, spans
+from agreekit._util.progress import progress
+from agreekit._util.text import show
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import General
-from agreekit.notices import Remedy
-from agreekit.progress import progress
-from agreekit.text import show
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

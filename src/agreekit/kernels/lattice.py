@@ -6,12 +6,12 @@ from math import comb
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints, spans
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, spans
+from agreekit._util.progress import progress
 from agreekit.data.combinatorics import binomials, subsets
 from agreekit.kernels.base import BY_CHANCE
-from agreekit.notices import Remedy
-from agreekit.progress import progress
+from agreekit.messages.notices import Remedy
 
 _BATCH_CELLS = 1 << 19
 

@@ -7,9 +7,9 @@ from math import comb, factorial, log
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, ratio, spans
+from agreekit._util.arrays import Floats, Ints, ratio, spans
+from agreekit._util.progress import progress
 from agreekit.kernels.base import BY_CHANCE, RESOLUTION, Loss, ordered_pairs
-from agreekit.progress import progress
 
 
 @dataclass

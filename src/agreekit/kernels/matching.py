@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Bools, Floats, Ints, batches, runs
+from agreekit._util import limits
+from agreekit._util.arrays import Bools, Floats, Ints, batches, runs
+from agreekit._util.progress import one_by_one
 from agreekit.data.marks import MarkTable
-from agreekit.progress import one_by_one
 
 # An overlap of exactly the threshold must match, whatever rounding did to the coordinates.
 _ROUNDING = 1e-12

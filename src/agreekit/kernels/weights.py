@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints, ratio
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, ratio
+from agreekit._util.progress import one_by_one
+from agreekit._util.text import quote, unknown
 from agreekit.data.scale import LabelledMatrix, Scale
-from agreekit.errors import AgreementError
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.gwise import Frechet, Hubert, Median, Mode
 from agreekit.kernels.losses import General, Linear, Nominal, Quadratic, Ratio
-from agreekit.notices import Remedy
-from agreekit.progress import one_by_one
-from agreekit.text import quote, unknown
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 Weight = Any
 """A name, a square matrix, or a function of two labels."""

@@ -3,22 +3,22 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from agreekit.arrays import Floats
+from agreekit._util.arrays import Floats
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.from_sums import FromSums
 from agreekit.inference.intervals import OwnRules
-from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.measures.lists import ListsAs
+from agreekit.measures.result import Result
 from agreekit.measures.setting import Setting
-from agreekit.notices import Notice, Remedy
+from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.api import Expected
 from agreekit.reading.lazy.ratings import LazyRatings
-from agreekit.records import record
 
 
 class Citation(NamedTuple):
@@ -26,7 +26,7 @@ class Citation(NamedTuple):
     reference: str
 
 
-@record
+@dataclass(frozen=True)
 class Measured:
     """The first coefficient is the headline. `disagreement` is NaN where observed agreement has no meaning."""
 
@@ -63,7 +63,7 @@ class Model(ABC):
         return self.measure(stores).coefficients
 
 
-@record
+@dataclass(frozen=True)
 class Method:
     """What a measure chose to run on these ratings, and what it has to say about that choice."""
 

@@ -8,27 +8,27 @@ from typing import Any, cast
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats
+from agreekit._util import limits
+from agreekit._util.arrays import Floats
+from agreekit._util.text import count, listing, quote, unknown
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, NotIdentifiedError, refuse_unused, warn_of_doubts
 from agreekit.estimators.differences import MULTIPLIER, Spread, differences, differences_from_sums
 from agreekit.estimators.selection import find_selection
 from agreekit.estimators.tested import Tested
-from agreekit.findings import Report, Table
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.from_sums import MOST_TERMS, FromSums, together
 from agreekit.inference.intervals import NORMAL, Interval
-from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.measures.base import Citation, Measure, Measured, Method, Model
+from agreekit.measures.result import Result
 from agreekit.measures.run import run
 from agreekit.measures.scores import NUMERIC_KINDS, Slots, numeric_setting, require_named_raters, scores_of
 from agreekit.measures.setting import Setting
-from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.text import count, listing, quote, unknown
+from agreekit.messages.errors import AgreementError, NotIdentifiedError, refuse_unused, warn_of_doubts
+from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.results.report import Report, Table
 
 FIGURES = ("bias", "lower_limit", "upper_limit", "CCC")
 TRUE_VALUES = ("varying", "constant")

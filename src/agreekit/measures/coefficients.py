@@ -1,11 +1,14 @@
 """From what an estimator observed to the kappa coefficients."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
-from agreekit.arrays import Floats
-from agreekit.chance import CHANCE_MODELS, ChanceModel, fleiss
+import numpy as np
+
+from agreekit._util import limits
+from agreekit._util.arrays import Floats
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.base import Estimator, Observed, on_moments
@@ -15,10 +18,9 @@ from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, c
 from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.inference.worth import pseudo_weight
 from agreekit.kernels.base import Kernel, Loss
+from agreekit.kernels.chance import CHANCE_MODELS, ChanceModel, fleiss
 from agreekit.kernels.losses import Nominal, Quadratic
 from agreekit.measures.base import Measured, Model
-from agreekit.measures.null_variance import null_variance
-from agreekit.records import Once
 
 # Past this many distinct scores, quadratic margins are kept as three moments rather than as shares.
 _FEW_SCORES = 64
@@ -57,7 +59,7 @@ class KappaModel(Model):
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         observed = self.observe(stores[0])
-        rivals = Once(observed.rivals)
+        rivals = cache(observed.rivals)
         coefficients = {
             name: _coefficient(model, stores[0], observed, rivals)
             for name, model in list(self.chance_models(observed).items())[: self.most]
@@ -129,3 +131,19 @@ def expected(model: ChanceModel, observed: Observed) -> Statistic:
     if observed.pool is not None and not model.needs_raters:
         observed = observed.pool
     return observed.of_margins(*observed.by_chance(model.expected))
+
+
+def null_variance(model: ChanceModel, store: Store, observed: Observed) -> float:
+    loss, raters = observed.kernel, store.full_size
+    if not (store.complete and isinstance(loss, Loss)) or model.needs_categories or on_moments(loss):
+        return math.nan
+    if raters * raters * loss.categories > limits.MARGIN_CELLS:
+        return math.nan
+    margins = observed.margins if model.needs_raters else np.tile(observed.margins.sum(axis=0), (2, 1))
+    shares = margins / margins.sum(axis=1, keepdims=True)
+    applied = loss.apply(shares)
+    means, squares_given_one = shares @ applied.T, shares @ np.square(applied).T
+    # Of each pair's loss, only the part that neither rating explains alone moves kappa.
+    variances = shares @ loss.squared().apply(shares).T - squares_given_one - squares_given_one.T + means**2
+    pairs = ~np.eye(len(shares), dtype=bool)
+    return float(variances[pairs].mean() / (means[pairs].mean() ** 2 * store.subjects * math.comb(raters, 2)))

@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit._util.arrays import Floats
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators import named_estimator
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, Observed
@@ -19,15 +18,16 @@ from agreekit.estimators.pairwise import Pairwise
 from agreekit.estimators.pairwise_covariance import covariance_from_sums, trace_and_total
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
 from agreekit.inference.from_sums import TRUSTED, FromSums
-from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.kernels.losses import Quadratic
 from agreekit.measures.base import Citation, Measure, Measured, Method, Model
 from agreekit.measures.coefficients import KappaModel
 from agreekit.measures.prepare import gap_notices
+from agreekit.measures.result import Result
 from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
-from agreekit.notices import Notice, note
+from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.notices import Notice, note
 from agreekit.reading.api import Expected
 
 CRONBACH_ESTIMATORS = ("pairwise", "cat_fiml", "nt_fiml")

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from agreekit.arrays import skewness_and_kurtosis
+from agreekit._util.arrays import skewness_and_kurtosis
+from agreekit._util.text import listing, quote
 from agreekit.data.sums import tally
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.sample import Sample
-from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.text import listing, quote
+from agreekit.messages.notices import Notice, Remedy, note, warning
 
 _HIGH_AGREEMENT = 0.8
 _LOW_KAPPA = 0.45

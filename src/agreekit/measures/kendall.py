@@ -7,23 +7,23 @@ from typing import Any, cast
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, renumber
+from agreekit._util.arrays import Floats, Ints, renumber
+from agreekit._util.text import count
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError, warn_of_doubts
 from agreekit.estimators.likelihood import centred
-from agreekit.findings import Report
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
 from agreekit.inference.from_sums import TRUSTED, FromSums, side_by_side
 from agreekit.inference.p_values import p_in_words
-from agreekit.inference.result import Result
 from agreekit.inference.sample import Sample
 from agreekit.measures.base import Citation, Measure, Measured, Method, Model
+from agreekit.measures.result import Result
 from agreekit.measures.run import run
 from agreekit.measures.scores import NUMERIC_KINDS, numeric_setting, require_named_raters
 from agreekit.measures.setting import Setting
-from agreekit.notices import Remedy
-from agreekit.text import count
+from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.notices import Remedy
+from agreekit.results.report import Report
 
 # With this many ratings the intraclass transform is the logit, which suits a coefficient between 0 and 1.
 _FOR_THE_LOGIT = 1e9

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from agreekit._util.text import quote, show
 from agreekit.data.labels import Fields, Listed, label_array, loose_key, numeric_values
 from agreekit.data.ratings import Ratings
 from agreekit.data.sums import count_matrix
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy
-from agreekit.text import quote, show
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 ListsAs = Literal["whole", "sets"]
 

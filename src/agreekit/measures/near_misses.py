@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints
+from agreekit._util.arrays import Floats, Ints
+from agreekit._util.text import count, listing
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import MOST_GRADES
 from agreekit.data.store import Block, Store
 from agreekit.data.sums import category_counts
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy, note, warning
-from agreekit.text import count, listing
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy, note, warning
 
 # A sample this large settles the question, so the cost does not grow with the input.
 _SUBJECTS = 1000

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from agreekit._util.text import listing, quote
 from agreekit.data.labels import loose_key
 from agreekit.data.marks import MARKS
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.sums import tally
-from agreekit.errors import AgreementError
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.missingness import Gaps, check_gaps
 from agreekit.inference.sample import Sample
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import Nominal, Quadratic
-from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.text import listing, quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note, warning
 
 
 def checked_ratings(

@@ -10,16 +10,16 @@ from typing import Any
 from agreekit.data.marks import MARKS, refuse_marks, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
-from agreekit.errors import AgreementError
 from agreekit.inference.evidence import Evidence
-from agreekit.inference.result import Frozen, Result
 from agreekit.measures.base import Measure, Method
 from agreekit.measures.explain import explanations, skew_warning
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.near_misses import look_like_grades
 from agreekit.measures.prepare import checked_ratings
+from agreekit.measures.result import Frozen, Result
 from agreekit.measures.setting import Setting
-from agreekit.notices import Notice, note, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, note, warning
 from agreekit.reading.api import as_ratings
 
 _NOTABLE_DIFFERENCE = 0.05

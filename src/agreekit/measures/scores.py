@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints
+from agreekit._util.text import listing, quote
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError
 from agreekit.measures.setting import Setting, setting_for
-from agreekit.notices import Remedy
-from agreekit.text import listing, quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 NUMERIC_KINDS = ("ordinal", "measurement")
 _HUGE = 1e140

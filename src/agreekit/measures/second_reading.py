@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agreekit.arrays import skewness_and_kurtosis
+from agreekit._util.arrays import skewness_and_kurtosis
+from agreekit._util.text import quote
 from agreekit.data.sums import workloads
-from agreekit.errors import AgreementError, NotIdentifiedError
 from agreekit.estimators.base import Observed
 from agreekit.estimators.missingness import CERTAIN, Gaps
 from agreekit.estimators.two_phase import TwoPhase
 from agreekit.inference.sample import Sample
 from agreekit.measures.coefficients import KappaModel
 from agreekit.measures.setting import Setting
-from agreekit.notices import Notice, Remedy, note, warning
-from agreekit.text import quote
+from agreekit.messages.errors import AgreementError, NotIdentifiedError
+from agreekit.messages.notices import Notice, Remedy, note, warning
 
 _SKEWED = 0.4
 # A first reader rated this share of the subjects, and no later one rated as many as the second share.

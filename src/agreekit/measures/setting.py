@@ -1,19 +1,20 @@
 """Ratings with the kernel that compares them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from agreekit import limits
+from agreekit._util import limits
+from agreekit._util.text import count
 from agreekit.data.ratings import Ratings, Rival
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError, require_whole
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.weights import Weight, make_kernel, reads_scores, weight_name
-from agreekit.notices import Notice, Remedy, warning
-from agreekit.records import record
-from agreekit.text import count
+from agreekit.messages.errors import AgreementError, require_whole
+from agreekit.messages.notices import Notice, Remedy, warning
 
 
-@record
+@dataclass(frozen=True)
 class Setting:
     ratings: Ratings
     kernel: Kernel

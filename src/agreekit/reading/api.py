@@ -11,19 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Array, Ints
+from agreekit._util.arrays import Array, Ints
+from agreekit._util.text import count, listing, quote, show
 from agreekit.data.labels import label_array
 from agreekit.data.marks import as_marks
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.scale import Scale
 from agreekit.data.study import Study
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 from agreekit.reading import study_file
 from agreekit.reading.columns import Column
-from agreekit.reading.detect import Detector, Sheets
-from agreekit.reading.detect.account import notices_of
-from agreekit.reading.detect.reading import Expected
+from agreekit.reading.design import Detector, Sheets
+from agreekit.reading.design.account import notices_of
+from agreekit.reading.design.reading import Expected
 from agreekit.reading.formats import blocks
 from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
 from agreekit.reading.formats.paths import files_of
@@ -42,7 +43,6 @@ from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, collector_paused, is_paths
 from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import name_only_raters, suggests, tokens
-from agreekit.text import count, listing, quote, show
 
 __all__ = [
     "NOTHING_EXPECTED",

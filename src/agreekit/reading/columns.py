@@ -2,22 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain, count, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
+from agreekit._util.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
+from agreekit._util.text import show
 from agreekit.data.labels import Listed, label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.value_labels import common_scale
 from agreekit.reading.values import EXACT_IN_FLOAT, is_too_long_for_float, plain, plain_each
-from agreekit.records import record
-from agreekit.text import show
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,7 +33,7 @@ _NAN = np.array([np.nan])
 _SHORT_COLUMN = 5000
 
 
-@record
+@dataclass(frozen=True)
 class Column:
     """The code len(labels) marks a missing value. `scale` is set where the column's type declares one."""
 

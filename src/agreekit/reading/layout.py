@@ -7,12 +7,12 @@ from numbers import Integral
 from operator import ne
 from typing import Any, Literal
 
+from agreekit._util.text import quote, show, unknown
 from agreekit.data.scale import KINDS, declared_scale
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 from agreekit.reading.remembered import Remembered
 from agreekit.reading.table import ColumnName, as_list, chosen
-from agreekit.text import quote, show, unknown
 
 DUPLICATES = ("error", "first", "last", "drop")
 # What a factor can be. A factor is anything that tells ratings apart.

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit._util.arrays import Floats
+from agreekit._util.text import show
 from agreekit.data.labels import label_array, loose_key, tidy
 from agreekit.data.scale import LabelledMatrix
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading import formats
 from agreekit.reading.formats.paths import naming
 from agreekit.reading.layout import Layout
-from agreekit.text import show
 
 
 def read_matrix(path: Path) -> Floats | LabelledMatrix:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from agreekit._util.text import show
 from agreekit.data.labels import label_array
 from agreekit.data.marks import looks_like_marks
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.formats.blocks import has_blocks, holds_only_numbers
 from agreekit.reading.values import plain
-from agreekit.text import show
 
 _PEEKED = 200
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from agreekit._util.text import count, listing, quote
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note
-from agreekit.text import count, listing, quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note
 
 MISFIT = "does-not-fit-study"
 CHOICES = ("coefficient", "weight", "estimator", "interval")

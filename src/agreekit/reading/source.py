@@ -4,13 +4,13 @@ import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 from agreekit.reading import formats
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
@@ -29,7 +29,6 @@ from agreekit.reading.table import Table
 from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
 from agreekit.reading.tools.export import Export, export_of
 from agreekit.reading.tools.files import Files, names_for
-from agreekit.records import record
 
 FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
 
@@ -46,7 +45,7 @@ class Origin(NamedTuple):
 Contents = dict[str, tuple[Origin, Table | Document]]
 
 
-@record
+@dataclass(frozen=True)
 class Sheet:
     """One table of data rows, with the layout in that table's own column names."""
 

@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from agreekit._util.text import quote, unknown
+from agreekit._util.writing import refuse_input_as_output, write_whole
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS
 from agreekit.data.study import Study
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.formats.paths import FoundFiles, PathLike, bytes_of, files_of, naming
 from agreekit.reading.layout import NO_OPTIONS, OPTIONS, ROLES, Layout
 from agreekit.reading.remembered import CHOICES, Remembered
 from agreekit.reading.rows.filters import Condition
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import globbed, matching, name_key
-from agreekit.text import quote, unknown
-from agreekit.writing import refuse_input_as_output, write_whole
 
 FORMAT, SUFFIX = 1, ".toml"
 _BY_VARIABLE = tuple(name for name, option in OPTIONS.items() if option.metadata["per_variable"])

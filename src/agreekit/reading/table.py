@@ -8,13 +8,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from agreekit.arrays import Bools, Ints
+from agreekit._util.arrays import Bools, Ints
+from agreekit._util.text import count, listing, quote, unknown
 from agreekit.data.labels import tidy
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice
 from agreekit.reading.columns import Column, other_columns
-from agreekit.records import record
-from agreekit.text import count, listing, quote, unknown
 
 ColumnName = str | int
 ColumnNames = ColumnName | Sequence[ColumnName]
@@ -30,7 +29,7 @@ class TextShape:
     ends_with_newline: bool
 
 
-@record
+@dataclass(frozen=True)
 class Table:
     """`lines` are the row numbers that the user sees. `index` holds a pandas index that carries ids."""
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Bools, Floats
+from agreekit._util.arrays import Bools, Floats
+from agreekit._util.text import quote, show
 from agreekit.data.labels import label_array, loose_key
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
-from agreekit.text import quote, show
+from agreekit.messages.errors import AgreementError
 
 # Leaves room for rounded codes such as 0, 33, 67, 100.
 _LONGEST_STEP = 1.25

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from agreekit._util.text import show
 from agreekit.data.labels import Fields, Listed, Marks
-from agreekit.errors import AgreementError
-from agreekit.text import show
+from agreekit.messages.errors import AgreementError
 
 EXACT_IN_FLOAT = 2**53
 _DEEPEST = 50

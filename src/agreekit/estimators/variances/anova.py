@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Floats
+from agreekit._util.arrays import Floats
 from agreekit.estimators.likelihood import centred
 from agreekit.estimators.variances.design import Variances, subsets
 from agreekit.inference.delta import Statistic

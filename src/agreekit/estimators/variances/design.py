@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Floats, Ints, distinct_columns, renumber
+from agreekit._util.arrays import Floats, Ints, distinct_columns, renumber
 from agreekit.inference.delta import Statistic
 from agreekit.inference.mean_squares import REPEAT, SUBJECT, MeanSquares, Ratio, Term
 

@@ -21,12 +21,12 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats
+from agreekit._util import limits
+from agreekit._util.arrays import Floats
+from agreekit._util.progress import keep_alive
 from agreekit.estimators.variances.design import Design
 from agreekit.estimators.variances.patterns import FEWER, Patterns
 from agreekit.inference.mean_squares import SUBJECT, Term
-from agreekit.progress import keep_alive
 
 # Up to this many effects, a sparse matrix costs more to handle than it saves.
 _FEW_EFFECTS = 100

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints, code_type, distinct_columns, renumber
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, renumber
 from agreekit.estimators.variances.design import Design
 from agreekit.inference.mean_squares import SUBJECT, Term
-from agreekit.notices import Remedy
+from agreekit.messages.notices import Remedy
 
 FEWER = Remedy("Pick fewer with", raters=...)
 # A matrix with up to this many places for each entry is multiplied faster whole than as a list of entries.

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit.arrays import Floats
-from agreekit.errors import ConvergenceError
+from agreekit._util.arrays import Floats
+from agreekit._util.progress import progress
 from agreekit.estimators.likelihood import centred, converged
 from agreekit.estimators.variances.design import Design, Variances
 from agreekit.estimators.variances.likelihood import Evaluation, Likelihood
 from agreekit.inference.delta import Statistic
 from agreekit.inference.mean_squares import MeanSquares, Term
-from agreekit.progress import progress
+from agreekit.messages.errors import ConvergenceError
 
 _ITERATIONS = 100
 # The scores have variance 1. The search keeps each variance above the floor, and the last step then goes past it.

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from agreekit._util.text import count, listing, quote
 from agreekit.data.labels import MISSING_WORDS, loose_key
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, warning
 from agreekit.reading.cells.numerals import QUANTITY
 from agreekit.reading.cells.spelling import Spelling
-from agreekit.text import count, listing, quote
 
 _LIKE_GAPS = frozenset({"null", "?", "??", "-", "--", "n.a.", "n.a", "missing"})
 _GAP_CODES = frozenset({9, 77, 88, 97, 98, 99, 777, 888, 998, 999, 9999, -1, -9, -88, -99, -999, -9999})

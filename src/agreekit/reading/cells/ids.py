@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreekit.arrays import distinct_columns
+from agreekit._util.arrays import distinct_columns
+from agreekit._util.text import listing, quote, show
 from agreekit.data.labels import MISSING_WORDS, label_array, tidy
-from agreekit.notices import Notice, Remedy, note
+from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.columns import Column
-from agreekit.text import listing, quote, show
 
 # A lazy table's engine runs these two patterns as well.
 PADDED_NUMBER = r"^0*(\d+)(\.0+)?$"

@@ -1,26 +1,25 @@
 """Columns of ratings on their common scale."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Array, Ints, code_type
+from agreekit._util.arrays import Array, Ints, code_type
+from agreekit._util.text import count, listing, quote
 from agreekit.data.labels import Marks, label_array, loose_key
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.cells.doubts import doubts_about_labels
 from agreekit.reading.cells.spelling import Spelling, Where
 from agreekit.reading.columns import Column, shared_scale
-from agreekit.records import record
-from agreekit.text import count, listing, quote
 
 _MANY_VALUES = 10_000
 
 
-@record
+@dataclass(frozen=True)
 class Labelled:
     scale: Scale
     codes: list[Ints]

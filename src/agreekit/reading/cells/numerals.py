@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from agreekit._util.text import quote
 from agreekit.data.labels import as_number, tidy
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy
-from agreekit.text import quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
 
 # A number with its unit, such as 12.5 mm or 10%.
 QUANTITY = re.compile(r"\s*[-+$\u20ac\u00a3]*\d[\d.,]*\s*[^\d\s]{0,8}\s*")

@@ -4,9 +4,9 @@ import datetime
 import re
 from collections.abc import Callable
 
-from agreekit.errors import AgreementError
+from agreekit._util.text import quote
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.columns import Column
-from agreekit.text import quote
 
 PERIODS: dict[str, Callable[[datetime.date], str]] = {
     "day": lambda date: f"{date:%Y-%m-%d}",

@@ -4,22 +4,22 @@ import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Ints, distinct_values
+from agreekit._util.arrays import Ints, distinct_values
+from agreekit._util.text import listing, quote, show
 from agreekit.data.labels import MISSING_WORDS, Listed, Marks, as_number, loose_key, tidy
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.cells.ids import KEEP_CASE, merged_notes, spelled_ids
 from agreekit.reading.cells.lists import members, with_lists
 from agreekit.reading.cells.numerals import respelled_numbers
 from agreekit.reading.columns import SEVERAL, Column, translate
 from agreekit.reading.layout import Layout
-from agreekit.records import record
-from agreekit.text import listing, quote, show
 
 # Describes some rows of the column with the given number.
 Where = Callable[[int, Ints], str]
@@ -31,7 +31,7 @@ _TRUTH = ("false", "true")
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 
 
-@record
+@dataclass(frozen=True)
 class Spelling:
     """Cells that were `typed` into a file are tidied. Values in memory change only as the layout asks."""
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import CACHE_CELLS, Array, spans
+from agreekit._util.arrays import CACHE_CELLS, Array, spans
+from agreekit._util.text import show
 from agreekit.reading.columns import Column, numeric_columns
-from agreekit.text import show
 
 _CELLS_AT_ONCE = 1 << 21
 _PLAIN = {"float32", "float64", *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64))}

@@ -2,9 +2,9 @@
 
 import re
 
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, note
-from agreekit.text import quote
+from agreekit._util.text import quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, note
 
 _CHECKED_CHARACTERS = 1 << 14
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")

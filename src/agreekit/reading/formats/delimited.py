@@ -11,12 +11,12 @@ from itertools import chain, count, islice
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Array, Bools, Ints, code_type
+from agreekit._util import limits
+from agreekit._util.arrays import Array, Bools, Ints, code_type
+from agreekit._util.progress import progress
 from agreekit.data.labels import label_array
-from agreekit.errors import AgreementError
-from agreekit.notices import note, warning
-from agreekit.progress import progress
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import note, warning
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.decoding import decoded
 from agreekit.reading.formats.dialect import delimiter_of

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from agreekit.errors import AgreementError
+from agreekit._util.text import quote
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.formats.options import FormatOptions
-from agreekit.text import quote
 
 _DELIMITERS = ",;\t|"
 _SNIFFED_CHARACTERS = 1 << 14

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Ints, code_type
+from agreekit._util.arrays import Ints, code_type
+from agreekit._util.text import count, listing, quote, show
 from agreekit.data.labels import label_array
-from agreekit.errors import AgreementError, LimitError
+from agreekit.messages.errors import AgreementError, LimitError
 from agreekit.reading.columns import Column, numeric_columns, stacked
 from agreekit.reading.formats import blocks
 from agreekit.reading.formats.nested import as_array, is_array
 from agreekit.reading.formats.series import column_of, from_series, labels_by_key
 from agreekit.reading.formats.sizes import is_too_sparse, require_cells
 from agreekit.reading.table import Table
-from agreekit.text import count, listing, quote, show
 
 __all__ = ["as_array", "as_table", "column_of", "is_array", "labels_by_key", "require_cells"]
 

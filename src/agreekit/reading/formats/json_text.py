@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Ints
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, note
+from agreekit._util.arrays import Ints
+from agreekit._util.text import listing, quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, note
 from agreekit.reading.formats.decoding import decoded
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.paths import opening
 from agreekit.reading.table import Table
-from agreekit.text import listing, quote
 
 _START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 

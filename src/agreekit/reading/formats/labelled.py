@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from agreekit._util.text import listing, quote, show
 from agreekit.data.labels import label_array, loose_key
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
-from agreekit.notices import note
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import note
 from agreekit.reading.columns import Column, translate
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.paths import opening
 from agreekit.reading.table import Table
 from agreekit.reading.value_labels import far_off
-from agreekit.text import listing, quote, show
 
 
 def read_labelled(path: Path) -> Table:

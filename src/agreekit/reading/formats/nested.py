@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Array
+from agreekit._util.arrays import Array
 from agreekit.data.labels import label_array
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.formats.sizes import require_cells
 from agreekit.reading.values import EXACT_IN_FLOAT
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.table import ColumnNames
 
 

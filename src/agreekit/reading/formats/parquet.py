@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from agreekit.errors import AgreementError
+from agreekit._util.text import listing
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.formats.frames import as_table, column_of, require_cells
 from agreekit.reading.formats.paths import opening, parquet_parts
 from agreekit.reading.table import Table
-from agreekit.text import listing
 
 if TYPE_CHECKING:
     import polars as pl

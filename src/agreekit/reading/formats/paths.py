@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO
 
-from agreekit import limits
-from agreekit.errors import AgreementError, LimitError
-from agreekit.text import first_line
+from agreekit._util import limits
+from agreekit._util.text import first_line
+from agreekit.messages.errors import AgreementError, LimitError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]

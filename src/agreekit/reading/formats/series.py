@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Ints
+from agreekit._util.arrays import Ints
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.columns import Column, coded_column, encode, object_column, text_column, translate
 from agreekit.reading.values import EXACT_IN_FLOAT
 

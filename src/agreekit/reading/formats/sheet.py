@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit.notices import note
+from agreekit._util.text import listing
+from agreekit.messages.notices import note
 from agreekit.reading.columns import Column, object_column
 from agreekit.reading.formats.survey import Range, Survey, cell_name
 from agreekit.reading.table import Table
 from agreekit.reading.values import EXACT_IN_FLOAT
-from agreekit.text import listing
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

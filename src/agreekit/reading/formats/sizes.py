@@ -1,6 +1,6 @@
 """Whether a table fits in memory, from counts alone."""
 
-from agreekit import limits
+from agreekit._util import limits
 
 # A cell's code, and the masks that are made from it later.
 _CODED_CELL_BYTES = 8

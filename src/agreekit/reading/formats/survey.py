@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from zipfile import ZipFile
 
-from agreekit import limits
-from agreekit.errors import LimitError
+from agreekit._util import limits
+from agreekit._util.text import count, quote
+from agreekit.messages.errors import LimitError
 from agreekit.reading.formats.sizes import is_too_sparse, require_cells
-from agreekit.text import count, quote
 
 UNCALCULATED = "#UNCALCULATED!"
 # calamine sets memory aside for every cell up to the last one, and Python then points to each.

@@ -6,15 +6,15 @@ from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy, note
+from agreekit._util.text import listing, quote, unknown
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy, note
 from agreekit.reading.formats.ods import CONTENT_PART, survey_ods
 from agreekit.reading.formats.paths import opening
 from agreekit.reading.formats.sheet import sheet_grid
 from agreekit.reading.formats.survey import Survey
 from agreekit.reading.formats.xlsx import WORKBOOK_PART, survey_xlsx
 from agreekit.reading.table import ColumnNames, Table, as_list, globbed, matching
-from agreekit.text import listing, quote, unknown
 
 _OFFERED = 4
 

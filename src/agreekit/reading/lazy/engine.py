@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Ints, code_type
-from agreekit.errors import AgreementError, LimitError
-from agreekit.notices import Remedy
+from agreekit._util import limits
+from agreekit._util.arrays import Ints, code_type
+from agreekit._util.text import first_line
+from agreekit.messages.errors import AgreementError, LimitError
+from agreekit.messages.notices import Remedy
 from agreekit.reading.formats.blocks import has_blocks
-from agreekit.text import first_line
 
 _WORD_BITS = 62
 

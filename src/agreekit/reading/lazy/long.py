@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Ints
+from agreekit._util import limits
+from agreekit._util.arrays import Ints
+from agreekit._util.text import count, show
 from agreekit.data.labels import tidy
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, warning
 from agreekit.reading.formats.frames import column_of
 from agreekit.reading.lazy.engine import Words, fetch, looked_up, run
 from agreekit.reading.lazy.ratings import LazyRatings, Survey
 from agreekit.reading.shapes.records import case_error, conflict_error, repeat_in_words, repeat_notes, split_error
 from agreekit.reading.table import chosen
-from agreekit.text import count, show
 
 # Polars groups in memory, so the search for repeats takes the raters in batches of about this many ratings.
 _RATINGS_AT_ONCE = 15_000_000

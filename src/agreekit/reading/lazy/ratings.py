@@ -10,14 +10,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Ints, code_type
+from agreekit._util import limits
+from agreekit._util.arrays import Ints, code_type
+from agreekit._util.progress import progress
+from agreekit._util.text import count
 from agreekit.data.labels import loose_key, tidy
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note
-from agreekit.progress import progress
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.cells.ids import NO_IDS, PADDED_NUMBER, UNTIDY
 from agreekit.reading.cells.labelled import Labelled, labelled
 from agreekit.reading.columns import Column
@@ -29,7 +30,6 @@ from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import Placed
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName
-from agreekit.text import count
 
 _WEIGHED_CELLS = 100_000
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.notices import Notice
+from agreekit._util import limits
+from agreekit.messages.notices import Notice
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
-from agreekit.reading.detect.sampling import FURTHER_ROWS, TOP_ROWS, anchors, uneventful
+from agreekit.reading.design.sampling import FURTHER_ROWS, TOP_ROWS, anchors, uneventful
 from agreekit.reading.formats.frames import as_table, column_of
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.engine import fetch, run

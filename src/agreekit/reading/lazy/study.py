@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from agreekit import limits
+from agreekit._util import limits
 from agreekit.data.study import Study
-from agreekit.notices import Notice
+from agreekit.messages.notices import Notice
 from agreekit.reading.cells.lists import holds_lists, with_lists
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.long import LazyLong

@@ -4,14 +4,14 @@ import operator
 from functools import cached_property, reduce
 from typing import Any
 
-from agreekit.errors import AgreementError
-from agreekit.reading.detect.sampling import TOP_ROWS
+from agreekit._util.text import listing, quote
+from agreekit.messages.errors import AgreementError
+from agreekit.reading.design.sampling import TOP_ROWS
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.lazy.engine import INTO_MEMORY, Words, looked_up, run
 from agreekit.reading.lazy.ratings import LazyRatings, Survey
 from agreekit.reading.rows.junk import subject_rows
 from agreekit.reading.shapes.placing import Placed, picked_raters
-from agreekit.text import listing, quote
 
 
 class LazyWide(LazyRatings):

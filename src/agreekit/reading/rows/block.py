@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from agreekit.arrays import Bools
+from agreekit._util.arrays import Bools
+from agreekit._util.text import listing, quote, show
 from agreekit.data.labels import loose_key
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, warning
+from agreekit.messages.syntax import typed
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.rows.filters import Condition
 from agreekit.reading.table import Table, name_key
-from agreekit.syntax import typed
-from agreekit.text import listing, quote, show
 
 _EDGE = 20
 _STRAY_ROWS = "stray-rows"

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agreekit.arrays import Bools
+from agreekit._util.arrays import Bools
+from agreekit._util.text import count, listing, quote, show, unknown
 from agreekit.data.labels import Listed, as_number, loose_key
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.ids import PADDED_NUMBER
 from agreekit.reading.cells.labelled import labelled
 from agreekit.reading.cells.lists import holds_lists, holds_records, with_lists
@@ -22,7 +23,6 @@ from agreekit.reading.layout import Layout, Names
 from agreekit.reading.rows.dotted import nested_columns
 from agreekit.reading.table import Table, globbed
 from agreekit.reading.words import suggests
-from agreekit.text import count, listing, quote, show, unknown
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

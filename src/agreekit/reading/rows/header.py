@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Bools, Ints
+from agreekit._util.arrays import Bools, Ints
+from agreekit._util.text import listing, quote
 from agreekit.data.labels import MISSING_WORDS, loose_key
-from agreekit.errors import AgreementError
-from agreekit.notices import Remedy, note
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy, note
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.layout import Layout
 from agreekit.reading.rows.header_rows import Row, distinct_names, joined_names, upper_header_row
 from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import family, suggests
-from agreekit.text import listing, quote
 
 _ROWS_SEARCHED = 40
 _ROWS_SAMPLED = 400

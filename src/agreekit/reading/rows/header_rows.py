@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
+from agreekit._util.text import show
 from agreekit.data.labels import loose_key, tidy
-from agreekit.text import show
 
 Row = list[Any]
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreekit.arrays import Bools, Ints
-from agreekit.notices import Notice, note
+from agreekit._util.arrays import Bools, Ints
+from agreekit._util.text import quote
+from agreekit.messages.notices import Notice, note
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.columns import SAMPLED_LABELS, Column
 from agreekit.reading.rows.block import form_of, outside_the_block, question_on
 from agreekit.reading.table import Table
 from agreekit.reading.words import suggests
-from agreekit.text import quote
 
 _LONGEST_FOOTER = 20
 _DIGIT = re.compile(r"\d")

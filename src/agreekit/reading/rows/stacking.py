@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from agreekit._util.text import count, listing, quote
 from agreekit.data.labels import label_array
-from agreekit.errors import AgreementError
-from agreekit.notices import note
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import note
 from agreekit.reading.columns import Column, shared_scale, stacked
 from agreekit.reading.formats.frames import column_of, require_cells
 from agreekit.reading.layout import Layout, Names
 from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import token_spans, tokens
-from agreekit.text import count, listing, quote
 
 POSITION = "position in the file"
 

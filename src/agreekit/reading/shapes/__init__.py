@@ -7,12 +7,13 @@ from typing import cast
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import stable_order
+from agreekit._util import limits
+from agreekit._util.arrays import stable_order
+from agreekit._util.text import count, quote
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, warning
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.absent import with_absent_rows
@@ -28,8 +29,6 @@ from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns,
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen, matching
-from agreekit.records import Once
-from agreekit.text import count, quote
 
 Readers = dict[str, Callable[[Layout], Ratings]]
 
@@ -48,7 +47,7 @@ def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
     else:
         readers, design = _variables(sheet, shared)
 
-    origins = Once(partial(_files_of_raters, sheet))
+    origins = cache(partial(_files_of_raters, sheet))
 
     def read(name: str) -> Ratings:
         own = layout.for_variable(name, list(readers))
@@ -167,7 +166,7 @@ def _variables(sheet: Sheet, notices: list[Notice]) -> tuple[Readers, str]:
     levels = None if layout.variable is None else _levels(sheet, notices)
     variables = by_variable(placed, None if levels is None else names_of(levels.labels))
 
-    @Once
+    @cache
     def rows_by_level() -> list[np.ndarray]:
         assert levels is not None
         return np.split(stable_order(levels.codes), np.cumsum(levels.uses))

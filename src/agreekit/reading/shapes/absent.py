@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreekit.arrays import distinct_columns
-from agreekit.errors import AgreementError
-from agreekit.notices import note
+from agreekit._util.arrays import distinct_columns
+from agreekit._util.text import count, quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import note
 from agreekit.reading.cells.ids import together
 from agreekit.reading.columns import stacked
 from agreekit.reading.formats.frames import column_of, require_cells
@@ -16,7 +17,6 @@ from agreekit.reading.rows.filters import Condition, prepared
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName
-from agreekit.text import count, quote
 
 
 def with_absent_rows(sheet: Sheet) -> Sheet:

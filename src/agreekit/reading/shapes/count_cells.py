@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Floats, Ints
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints
+from agreekit._util.text import listing, quote
 from agreekit.data.labels import label_array, loose_key, numeric_values, tidy
 from agreekit.data.scale import Scale
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.cells.numerals import respelled_numbers
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column, by_row
 from agreekit.reading.layout import Layout
 from agreekit.reading.source import Sheet
-from agreekit.text import listing, quote
 
 NOT_FOR_TALLIES = (
     "raters",

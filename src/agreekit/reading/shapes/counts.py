@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreekit.arrays import code_type
+from agreekit._util.arrays import code_type
+from agreekit._util.text import quote
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice
 from agreekit.reading.shapes.count_cells import NOT_FOR_TALLIES, counts_in, scale_of_headers
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import free_columns
 from agreekit.reading.shapes.wide import with_row_clusters
 from agreekit.reading.source import Sheet
-from agreekit.text import quote
 
 
 def from_counts(sheet: Sheet) -> Ratings:

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from agreekit.arrays import Ints, code_type
+from agreekit._util.arrays import Ints, code_type
+from agreekit._util.text import listing, quote
 from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.scale import Scale
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, note, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, note, warning
 from agreekit.reading.columns import Column
 from agreekit.reading.shapes.count_cells import NOT_FOR_TALLIES, counts_in, heads_gaps, scale_of_headers
 from agreekit.reading.source import Sheet
 from agreekit.reading.words import suggests
-from agreekit.text import listing, quote
 
 
 def from_crosstab(sheet: Sheet) -> Ratings:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from agreekit._util.text import quote, show
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
-from agreekit.text import quote, show
 
 
 def answers_in(sheet: Sheet, name: str) -> Ratings:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agreekit._util.text import count, listing, quote, show
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import ROLES
 from agreekit.reading.shapes.headers import fields_of
 from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen
-from agreekit.text import count, listing, quote, show
 
 COLUMNS, ROWS = "the columns", "the rows"
 _SHOWN = 6

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from agreekit.errors import AgreementError
+from agreekit._util.text import quote
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.table import name_key
 from agreekit.reading.words import suggests, token_spans, tokens
-from agreekit.text import quote
 
 FIELDS = ("variable", "rater", "session", "subject", "condition", "facet")
 UNNAMED = "(no name)"

@@ -1,22 +1,21 @@
 """The columns that say whose rating of what a row holds."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from agreekit.arrays import Ints
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice
+from agreekit._util.arrays import Ints
+from agreekit._util.text import count, quote, show
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice
 from agreekit.reading.cells.ids import spelled_ids, together
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Names
 from agreekit.reading.source import Sheet
-from agreekit.records import record
-from agreekit.text import count, quote, show
 
 
-@record
+@dataclass(frozen=True)
 class Keys:
     """Parallel columns. `lines` says where the user finds each row."""
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
+from agreekit._util.text import listing, quote, show, unknown
 from agreekit.data.labels import loose_key
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.lists import with_lists
 from agreekit.reading.columns import Column
 from agreekit.reading.shapes.placing import Placed, raters_are_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen
-from agreekit.text import listing, quote, show, unknown
 
 
 def checked_names(

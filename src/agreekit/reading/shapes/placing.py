@@ -1,19 +1,19 @@
 """Which columns hold ratings, and what their headers say about them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from agreekit.errors import AgreementError
+from agreekit._util.text import listing, quote
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.layout import ROLES, Layout
 from agreekit.reading.shapes.headers import fields_of, name_for_empty, split_headers
 from agreekit.reading.table import Table, chosen
-from agreekit.records import record
-from agreekit.text import listing, quote
 
 ONLY_VARIABLE = "rating"
 
 
-@record
+@dataclass(frozen=True)
 class Placed:
     """A part that is None comes from another column of the same row."""
 

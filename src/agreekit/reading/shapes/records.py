@@ -6,19 +6,19 @@ from itertools import islice
 
 import numpy as np
 
-from agreekit.arrays import Array, Bools, Ints, ones, renumber, stable_order
+from agreekit._util.arrays import Array, Bools, Ints, ones, renumber, stable_order
+from agreekit._util.text import count, listing, quote
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.scale import Scale
 from agreekit.data.store import Store
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.ids import together
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Names
 from agreekit.reading.shapes.keys import Keys, cluster_labels, names_of
 from agreekit.reading.table import chosen, rows_in_words
-from agreekit.text import count, listing, quote
 
 # Past this share of ratings without an id, the ids were probably written once for each block.
 _MANY_LOST = 0.25

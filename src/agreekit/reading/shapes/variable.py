@@ -1,17 +1,18 @@
 """One variable's ratings, from its columns and rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
 
-from agreekit import limits
-from agreekit.arrays import Ints
+from agreekit._util import limits
+from agreekit._util.arrays import Ints
+from agreekit._util.text import quote
 from agreekit.data.labels import label_array, loose_key
 from agreekit.data.ratings import Ratings, Rival
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, Remedy, note
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.cells.ids import together
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, object_column
@@ -23,8 +24,6 @@ from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.shapes.records import Records
 from agreekit.reading.shapes.wide import from_grid, with_every_row_named
 from agreekit.reading.source import Sheet
-from agreekit.records import record
-from agreekit.text import quote
 
 BLANK = "blank"
 
@@ -33,7 +32,7 @@ _FEW_LABELS = 30
 _MANY_UNRATED = 0.05
 
 
-@record
+@dataclass(frozen=True)
 class Variable:
     """`sheet` has this variable's rows and settings. `name` is None where a study has no other variable."""
 

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from agreekit.arrays import Array, code_type
+from agreekit._util.arrays import Array, code_type
+from agreekit._util.text import count
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
-from agreekit.notices import Notice, Remedy, warning
+from agreekit.messages.notices import Notice, Remedy, warning
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_measurements
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column, encode
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.keys import Keys, cluster_labels
 from agreekit.reading.table import Table, rows_in_words
-from agreekit.text import count
 
 _AS_THEY_ARE = Spelling(Layout())
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from agreekit._util.text import quote
 from agreekit.data.labels import loose_key
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import Drawn, Work, plain_fields, text_length, unpacked
-from agreekit.text import quote
 
 _USERS = ".responses.users"
 _UNFINISHED = ("draft", "discarded", "pending")

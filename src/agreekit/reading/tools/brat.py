@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from agreekit.errors import AgreementError
-from agreekit.notices import note, warning
+from agreekit._util.text import count, listing, quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import note, warning
 from agreekit.reading.formats import paths
 from agreekit.reading.formats.decoding import decoded
 from agreekit.reading.tools.files import names_for
 from agreekit.reading.tools.work import Drawn, Work, text_length
-from agreekit.text import count, listing, quote
 
 _ENTITY = re.compile(r"T\S*\t(\S+) (-?\d+) (?:\d+;\d+ )*(-?\d+)(?:\t|\s*$)")
 _OTHERS = {

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from agreekit.errors import AgreementError
-from agreekit.notices import warning
+from agreekit._util.text import count, listing, quote, show
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import warning
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import Drawn, Work, plain_fields
-from agreekit.text import count, listing, quote, show
 
 _PARTS = ("images", "annotations", "categories")
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from agreekit.errors import AgreementError
+from agreekit.messages.errors import AgreementError
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import Choices, Drawn, Mark, Work, plain_fields, text_length
 

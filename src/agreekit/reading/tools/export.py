@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from agreekit import limits
+from agreekit._util import limits
+from agreekit._util.text import count, listing, quote
 from agreekit.data.labels import Marks, label_array
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, note
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, note
 from agreekit.reading.columns import Column, object_column
 from agreekit.reading.formats.sizes import require_cells
 from agreekit.reading.table import Table
 from agreekit.reading.tools.work import Choices, Drawn, Work
-from agreekit.text import count, listing, quote
 
 _WORDS_OF_PROSE = 3
 

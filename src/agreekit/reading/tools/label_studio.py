@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from agreekit._util.text import quote
 from agreekit.reading.tools.files import Files
 from agreekit.reading.tools.work import Choices, Drawn, Work, plain_fields, text_length
-from agreekit.text import quote
 
 _SPANS = ("labels", "hypertextlabels")
 _BOXES = ("rectanglelabels", "rectangle")

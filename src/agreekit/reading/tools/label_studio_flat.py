@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agreekit.notices import Remedy, note
+from agreekit._util.text import listing, quote
+from agreekit.messages.notices import Remedy, note
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.label_studio import add_value, length_of
 from agreekit.reading.tools.work import Work, unpacked
-from agreekit.text import listing, quote
 
 KEYS = {"id", "annotator", "annotation_id"}
 _BOOKKEEPING = {*KEYS, "created_at", "updated_at", "lead_time", "agreement", "history", "reviews", "was_cancelled"}

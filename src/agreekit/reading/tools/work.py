@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from agreekit.errors import AgreementError
-from agreekit.notices import Notice, note, warning
-from agreekit.text import count, listing, quote, show
+from agreekit._util.text import count, listing, quote, show
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, note, warning
 
 Mark = tuple[Any, ...]
 _NAMED_TASKS = 6

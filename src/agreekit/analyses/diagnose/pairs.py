@@ -1,0 +1,117 @@
+"""The table on pairs of raters: Cohen's kappa for many pairs at once."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit._util.arrays import Array, Floats, Ints, distinct_columns, ratio, spans
+from agreekit.analyses.diagnose.headline import Headline, points_by_group, worst_first
+from agreekit.data.store import Store
+from agreekit.data.sums import busiest_raters
+from agreekit.inference.delta import chance_corrected_each
+from agreekit.inference.intervals import Point, interval_by_rule
+from agreekit.kernels.base import Loss
+from agreekit.kernels.losses import Quadratic
+from agreekit.measures.coefficients import suited_to
+from agreekit.results.report import Table
+
+MOST_PAIRED_RATERS = 45
+_HEADER = ("first", "second", "shared", "exact_agreement", "weighted_agreement", "kappa", "lower", "upper")
+
+
+def pair_table(headline: Headline) -> Table:
+    """Cohen's kappa on the subjects that each pair shares, among the most active raters."""
+    setting, store = headline.setting, headline.setting.ratings.store
+    is_weighted = setting.weight not in ("nominal", "hubert") and not setting.measurements
+    shown = [column for column in _HEADER if is_weighted or column != "weighted_agreement"]
+    if store.raters is None:
+        return Table(tuple(shown), [])
+    active = store.with_raters(busiest_raters(store, MOST_PAIRED_RATERS))
+    rated = active.sizes > 1
+    if not rated.any():
+        return Table(tuple(shown), [])
+    active, clusters = active.take(rated), headline.fit.evidence.sample.cluster_codes
+    loss, rows = suited_to(active, setting.kernel.loss, measurements=False).loss, []
+    for raters, cells in _cross_tables(active, None if clusters is None else clusters[rated]):
+        agreement, points = _points(cells, loss, setting.measurements)
+        exact = cells.mean(cells.codes[0] == cells.codes[1])
+        for (first, second), shared, point, *agreements in zip(
+            raters.T.tolist(), cells.subjects.tolist(), points, exact.tolist(), agreement.tolist(), strict=True
+        ):
+            if shared > 1:
+                interval = interval_by_rule(setting.default_interval, point, headline.level)
+                shares = (math.nan, math.nan) if setting.measurements else agreements
+                rows.append(
+                    (active.names[first], active.names[second], round(shared), *shares, point.estimate, *interval)
+                )
+    order = worst_first(np.array([row[5] for row in rows]), np.array([row[2] for row in rows]), headline.value)
+    return Table(_HEADER, [rows[place] for place in order]).select(shown)
+
+
+def lights_kappa(pairs: Table, raters: tuple[str, ...] | None) -> float:
+    """A mean over only some of the pairs would not be Light's (1971) coefficient."""
+    size = len(raters or ())
+    if size < 3 or "kappa" not in pairs.columns or len(pairs.rows) < math.comb(size, 2):
+        return math.nan
+    return float(np.mean([pair["kappa"] for pair in pairs.records()]))
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The cells in use of several pairs' cross tables, split by cluster where there are clusters."""
+
+    pair: Ints
+    codes: Ints
+    cluster: Ints | None
+    times: Floats
+    # For each pair.
+    subjects: Floats
+
+    def mean(self, values: Array) -> Floats:
+        return ratio(np.bincount(self.pair, self.times * values, len(self.subjects)), self.subjects)
+
+    def against(self, loss: Loss, side: int) -> Floats:
+        """The mean loss between one rater's rating in each cell and all ratings of the pair's other rater."""
+        own, other = self.codes[side], self.codes[1 - side]
+        if isinstance(loss, Quadratic):
+            # Around a score that the pair gave, so that a pair far from the other raters keeps its precision.
+            centres = np.zeros(len(self.subjects))
+            centres[self.pair] = loss.scores[other]
+            mine, theirs = loss.scores[own] - centres[self.pair], loss.scores[other] - centres[self.pair]
+            means = self.mean(theirs)[self.pair]
+            return np.asarray((mine - means) ** 2 + self.mean((theirs - means) ** 2)[self.pair])
+        shape = len(self.subjects), loss.categories
+        totals = np.bincount(self.pair * shape[1] + other, self.times, math.prod(shape)).reshape(shape)
+        return np.asarray(loss.apply(ratio(totals, self.subjects[:, None]))[self.pair, own])
+
+
+def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _Cells]]:
+    grid, pairs = store.grid(), np.array(np.triu_indices(len(store.names), 1))
+    for span in spans(pairs.shape[1], max(store.rows, store.categories), 1 << 18):
+        codes = grid[pairs[:, span]]
+        both = codes.max(axis=0) < store.categories
+        places = np.flatnonzero(both)
+        if not len(places):
+            continue
+        pair = np.repeat(np.arange(len(both), dtype=np.int32), np.count_nonzero(both, axis=1))
+        row, codes = places - pair * np.int64(store.rows), codes.reshape(2, -1).take(places, axis=1)
+        keys = np.vstack([pair, codes, *([] if clusters is None else [clusters[row]])])
+        example, cell = distinct_columns(keys)
+        pair, times = pair[example].astype(np.intp), np.bincount(cell, store.frequency[row]).astype(float)
+        subjects = np.bincount(pair, times, len(both)).astype(float)
+        cluster = None if clusters is None else clusters[row[example]]
+        yield pairs[:, span], _Cells(pair, codes[:, example], cluster, times, subjects)
+
+
+def _points(cells: _Cells, loss: Loss, measurements: bool) -> tuple[Floats, list[Point]]:
+    """Each pair's agreement, and its kappa with what an interval needs."""
+    pairs, pair = len(cells.subjects), cells.pair
+    losses, first, second = loss.of(cells.codes), cells.against(loss, 0), cells.against(loss, 1)
+    observed, expected = cells.mean(losses), cells.mean(first)
+    kappas, on_observed, on_expected = chance_corrected_each(observed, expected, loss.resolution)
+    errors = on_observed[pair] * (losses - observed[pair]) + on_expected[pair] * (first + second - 2 * expected[pair])
+    errors /= cells.subjects[pair]
+    chance_squares = np.full(pairs, np.nan) if measurements else cells.mean(cells.against(loss.squared(), 0))
+    return 1 - observed, points_by_group(kappas, expected, chance_squares, pair, errors, cells.times, cells.cluster)

@@ -1,0 +1,448 @@
+"""Is a candidate, such as a model or a trainee, as good as a member of the panel?"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agreekit._util.arrays import Bools
+from agreekit._util.progress import one_by_one
+from agreekit._util.text import count, listing, quote, unknown
+from agreekit.analyses.crosstab import Crosstab, tabulated
+from agreekit.analyses.judge.criteria import ByCriterion, each_criterion
+from agreekit.analyses.judge.model import JudgeModel, ObjectsJudgeModel, objects_to_judge, with_unanswered
+from agreekit.analyses.judge.orders import BothOrders, Swapped, names_in, undo_swap
+from agreekit.analyses.judge.panel import LEAST_ANSWERED, roles
+from agreekit.analyses.judge.ranks import RankCorrelation, has_ranks, rank_correlation
+from agreekit.analyses.judge.runs import Repeatability, among_runs
+from agreekit.data.ratings import Ratings
+from agreekit.data.scale import Values
+from agreekit.data.sums import tally
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.missingness import tie_breaker
+from agreekit.inference.contrasts import Contrasts
+from agreekit.inference.evidence import Evidence
+from agreekit.inference.intervals import check_level, holds_for
+from agreekit.inference.sample import Sample
+from agreekit.kernels.weights import Weight
+from agreekit.measures.kappa import Kappa
+from agreekit.measures.objects import Objects, is_marked
+from agreekit.measures.prepare import gap_notices
+from agreekit.measures.result import Frozen
+from agreekit.measures.run import fit_setting, prepare
+from agreekit.measures.setting import Setting
+from agreekit.messages.errors import AgreementError, NotIdentifiedError, refuse_unused, warn_of_doubts
+from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.reading.api import Expected
+from agreekit.reading.table import ColumnNames, as_list
+from agreekit.results.exports import Exportable
+from agreekit.results.numbers import confidence
+from agreekit.results.report import Report, Table
+
+UNDECIDED = "not enough data to tell"
+UNANSWERED = "too many unanswered"
+WEAK_PANEL = "the panel agrees too little"
+NO_PANEL = "no panel to compare with"
+BETTER, AS_GOOD, WITHIN_MARGIN = "better than the panel", "as good as the panel", "worse, within the margin"
+_FOR_UNANSWERED = {"ignore": "left out", "wrong": "counted as wrong"}
+_NOTABLE_DIFFERENCE = 0.05
+_PRINTED_DIFFERENCE = 5e-5
+_PARTS = ("judge", "panel", "difference")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    estimate: float = math.nan
+    se: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`judge` is the candidate's kappa with the panel, and `panel` the panel's own on the same `subjects`.
+
+    It `answered` that many of those `asked`: the subjects with two or more panel ratings.
+    """
+
+    subjects: int
+    answered: int
+    asked: int
+    judge: Estimate = Estimate()
+    panel: Estimate = Estimate()
+    difference: Estimate = Estimate()
+    verdict: str = UNDECIDED
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict in (BETTER, AS_GOOD, WITHIN_MARGIN)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Judgement(Exportable):
+    """`result[name]` is one candidate's findings. With a single candidate they are also attributes of the result.
+
+    One member sets no standard, so nobody passes, and `against_reference` has the accuracy against that member.
+    """
+
+    candidates: Mapping[str, Candidate]
+    members: tuple[str, ...]
+    margin: float
+    level: float
+    facts: Mapping[str, str]
+    notices: tuple[Notice, ...]
+    sources: tuple[Path, ...]
+    against_reference: Crosstab | None = None
+    ranks: Mapping[str, RankCorrelation] = field(default_factory=dict)
+    runs: tuple[Repeatability, ...] = ()
+    orders: Mapping[str, BothOrders] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Candidate:
+        return self.candidates[name]
+
+    @property
+    def _only(self) -> Candidate:
+        if len(self.candidates) > 1:
+            raise AgreementError(
+                f"There are several candidates. Pick one, as in result[{next(iter(self.candidates))!r}]."
+            )
+        return next(iter(self.candidates.values()))
+
+    @property
+    def judge(self) -> Estimate:
+        return self._only.judge
+
+    @property
+    def panel(self) -> Estimate:
+        return self._only.panel
+
+    @property
+    def difference(self) -> Estimate:
+        return self._only.difference
+
+    @property
+    def verdict(self) -> str:
+        return self._only.verdict
+
+    @property
+    def passed(self) -> bool:
+        return self._only.passed
+
+    def to_report(self) -> Report:
+        report = self._verdicts()
+        further = {
+            "ranks": Table(
+                ("candidate", *RankCorrelation._fields),
+                [(name, *found) for name, found in self.ranks.items()],
+                "Rank correlation with the panel's mean, taking the labels as ordered",
+            ),
+            "runs": Table(Repeatability._fields, self.runs, "Agreement among repeated runs"),
+            "orders": Table(
+                ("candidate", *BothOrders._fields),
+                [(name, *found) for name, found in self.orders.items()],
+                "Both orders (a bias above 0 favours the first position)",
+            ),
+        }
+        further = {name: table for name, table in further.items() if table.rows}
+        report = replace(report, notices=self.notices, overview=[*report.shown, *further.values()])
+        return report.adding({}, {name: table.records() for name, table in further.items()}, **further)
+
+    def _verdicts(self) -> Report:
+        figures = [f"{part}{suffix}" for part in _PARTS for suffix in ("", "_se", "_lower", "_upper")]
+        rows = [
+            (
+                name,
+                found.subjects,
+                *(value for part in _PARTS for value in vars(getattr(found, part)).values()),
+                found.verdict,
+                found.answered,
+                found.asked,
+                found.passed,
+            )
+            for name, found in self.candidates.items()
+        ]
+        table = Table(("candidate", "subjects", *figures, "verdict", "answered", "asked", "passed"), rows)
+        shown = table.select(("candidate", "subjects", *_PARTS, "difference_lower", "difference_upper", "verdict"))
+        shown = replace(shown, columns=tuple(column.removeprefix("difference_") for column in shown.columns))
+        values = {"members": self.members, "margin": self.margin, "level": self.level, "candidates": table.records()}
+        if self.against_reference is not None:
+            return self.against_reference.to_report().adding({"Verdict": NO_PANEL}, values)
+        kappas = tuple(found.judge.estimate for found in self.candidates.values())
+        return Report(
+            self.facts, {"candidates": table}, self.notices, [shown], lambda: values, self.sources, headlines=kappas
+        )
+
+
+def judge(
+    data: Any,
+    *,
+    judge: ColumnNames,
+    panel: ColumnNames | None = None,
+    margin: float = 0.1,
+    unanswered: str | None = None,
+    swapped: Swapped | None = None,
+    positions: Iterable[Any] | None = None,
+    iou: float | None = None,
+    weight: Weight | None = None,
+    categories: Iterable[Any] | None = None,
+    values: Values | None = None,
+    cluster: Any = None,
+    level: float = 0.95,
+) -> Judgement | ByCriterion:
+    """Compare each candidate's kappa with the panel to the panel's own kappa.
+
+    Args:
+        data: `Ratings`, a `Study`, or anything with a row per subject and a column per rater.
+        judge: The candidates, as rater names or glob patterns.
+        panel: The panel's members; by default every other rater, except a candidate's other runs and the raters
+            from its own file.
+        margin: How far below the panel's kappa a candidate may be and still count as good as it.
+        unanswered: "ignore" to leave out the subjects that a candidate did not answer, or "wrong" to count them as
+            wrong. Without it, a candidate must answer three quarters of them.
+        swapped: For preferences between two answers, the rater that is the candidate's run with the answers in the
+            other order. With several candidates, a dict from each to that run.
+        positions: With `swapped`, the labels from "the first is best" to "the second is best", where that is not plain.
+        iou: For spans and boxes, where F1 takes the place of kappa, the overlap at which two objects match.
+
+    The other options are those of `kappa`.
+
+    Returns:
+        A `Judgement`. `result[name]` has a candidate's kappa, the panel's, their difference and a `verdict`.
+        With a panel of one, `against_reference` has what `crosstab` gives. Where they apply, `ranks`, `runs` and
+        `orders` have the rank correlation, the agreement among repeated runs and the position bias. With several
+        variables, or with sets of labels and no `weight`, `result[criterion]` has a `Judgement` for each.
+
+    Example:
+        >>> import agreekit as ak
+        >>> result = ak.judge(ak.read(ak.EXAMPLE), judge="reader_e")
+        >>> result.judge.estimate < result.panel.estimate
+        True
+    """
+    check_level(level)
+    if not 0 <= margin < 1:
+        raise AgreementError(f"`margin` is a difference in kappa, from 0 to below 1; got {margin}.")
+    if unanswered is not None and unanswered not in _FOR_UNANSWERED:
+        raise AgreementError(unknown("rule for unanswered subjects", unanswered, _FOR_UNANSWERED), code="bad-option")
+    if positions is not None and swapped is None:
+        raise AgreementError("`positions` has no effect without `swapped`.", code="bad-option")
+    # Each criterion needs these, so an iterator would run dry.
+    categories, positions = (None if labels is None else list(labels) for labels in (categories, positions))
+    values = list(values) if isinstance(values, Iterator) else values
+    named = (*as_list(judge), *names_in(swapped))
+    used: set[type] = set()
+
+    def check(ratings: Ratings) -> Judgement:
+        ratings = ratings.with_sorted_scale()
+        measure = Objects(iou) if is_marked(ratings) else Kappa(weight=weight)
+        used.add(type(measure))
+        orders: dict[str, BothOrders] = {}
+        if swapped is not None:
+            ratings, orders = undo_swap(ratings.on_scale(categories), judge, swapped, positions, level)
+        setting = prepare(measure, ratings, categories, values)
+        candidates, members, about_panel = roles(setting.ratings, named, panel)
+        result = _judged(measure, setting, candidates, members, about_panel, margin, level, unanswered)
+        runs, about_runs = among_runs(measure, setting, candidates, level) if isinstance(measure, Kappa) else ([], [])
+        ranks = {
+            setting.ratings.store.names[place]: rank_correlation(setting.ratings, int(place), members, level)
+            for place in np.flatnonzero(candidates & has_ranks(setting.ratings.scale))
+        }
+        notices = (*result.notices, *about_runs)
+        return replace(result, ranks=Frozen(ranks), runs=tuple(runs), orders=Frozen(orders), notices=notices)
+
+    expected = Expected(raters=(*named, *as_list(() if panel is None else panel)))
+    result = each_criterion(check, data, expected, cluster, by_label=weight is None)
+    if Objects not in used:
+        refuse_unused("spans and boxes", iou=iou)
+    if Kappa not in used:
+        refuse_unused("labels and measurements", weight=weight)
+    warn_of_doubts(result.notices)
+    return result
+
+
+def _judged(
+    measure: Kappa | Objects,
+    setting: Setting,
+    candidates: Bools,
+    members: Bools,
+    about_panel: list[Notice],
+    margin: float,
+    level: float,
+    unanswered: str | None,
+) -> Judgement:
+    ratings = setting.ratings
+    iou = measure.threshold(ratings) if isinstance(measure, Objects) else None
+    if members.sum() == 1 and iou is None:
+        return _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
+    with one_by_one("Checking the gaps", np.flatnonzero(candidates)) as places:
+        for place in places:
+            # Counted as wrong, a candidate's gaps select no subjects.
+            with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
+            if finding := iou is None and tie_breaker(ratings.with_raters(with_gaps).store):
+                raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
+    names = tuple(name for name, member in zip(ratings.store.names, members, strict=True) if member)
+    notices = [*ratings.notices, *about_panel]
+    if iou is None:
+        notices += gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())
+    assess = partial(_assess, margin=margin, level=level, unanswered=unanswered, iou=iou)
+    with one_by_one("Candidates", np.flatnonzero(candidates)) as places:
+        found = {ratings.store.names[place]: assess(setting, int(place), members) for place in places}
+    for name, one in found.items():
+        notices += _about_answers(setting, name, one, members)
+    notices += _under_rival_readings(setting, names, found, assess)
+    notices += _beside_kappa(measure, setting, members, found.values()) if isinstance(measure, Kappa) else ()
+    if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower) and len(names) > 1]:
+        notices.append(
+            warning(
+                "no-interval",
+                f"There is no interval for {listing(map(quote, undefined))}: that needs two or more subjects (or "
+                "clusters) shared with two members of the panel, and ratings that vary.",
+            )
+        )
+    clustered = "" if ratings.identity.clusters is None else " and clustered"
+    method = f"kappa with {setting.weight} weights" if iou is None else f"F1 at {setting.weight}"
+    facts = {
+        "Scale": setting.describe_scale(),
+        "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
+        "Method": f"{method}; a candidate within {margin:g} of the panel counts as good as it",
+        "Interval": f"{confidence(level)}, paired{clustered}, for the difference; it holds {holds_for()}",
+    }
+    facts = ratings.facts(**facts)
+    if any(one.answered < one.asked for one in found.values()):
+        shares = (
+            f"{name} {one.answered:,} of {one.asked:,} ({one.answered / one.asked:.0%})" for name, one in found.items()
+        )
+        facts["Answered"] = f"{listing(shares, most=12)}; the rest are {_FOR_UNANSWERED[unanswered or 'ignore']}"
+    return Judgement(Frozen(found), names, margin, level, Frozen(facts), tuple(notices), ratings.sources)
+
+
+def _against_one(
+    ratings: Ratings, candidates: Bools, members: Bools, margin: float, level: float, unanswered: str | None
+) -> Judgement:
+    store = ratings.store
+    reference, names = store.names[members.argmax()], [store.names[place] for place in np.flatnonzero(candidates)]
+    sentence = (
+        f"A panel of one sets no standard, so {quote(reference)} is taken to be right. `margin` and `weight` play no "
+        "part."
+    )
+    ratings = ratings.noting([note("panel-of-one", sentence)])
+    table = tabulated(ratings, reference, names, level, True, unanswered_is_wrong=unanswered == "wrong")
+    asked, found = store.with_raters(members).sizes > 0, {}
+    for name, pair in table.pairs.items():
+        answered = asked & (store.with_raters(np.array(store.names) == name).sizes > 0)
+        found[name] = Candidate(
+            pair.subjects, round(store.total(answered)), round(store.total(asked)), verdict=NO_PANEL
+        )
+    return Judgement(Frozen(found), (reference,), margin, level, table.facts, table.notices, ratings.sources, table)
+
+
+def _assess(
+    setting: Setting,
+    candidate: int,
+    members: Bools,
+    margin: float,
+    level: float,
+    unanswered: str | None,
+    iou: float | None = None,
+) -> Candidate:
+    whole, is_candidate = setting.ratings.store, np.arange(len(members)) == candidate
+    asked = whole.with_raters(members).sizes >= min(2, members.sum())
+    answered = asked & (whole.with_raters(is_candidate).sizes > 0)
+    shared = asked if unanswered == "wrong" else answered
+    found = Candidate(round(whole.total(shared)), round(whole.total(answered)), round(whole.total(asked)))
+    clusters = setting.ratings.identity.clusters
+    if shared.any() and (clusters is None or len(set(clusters[shared])) > 1):
+        place, store = int(members[:candidate].sum()), whole.with_raters(members | is_candidate)
+        ratings = replace(setting.ratings, stores=(store,)).take(shared)
+        model = JudgeModel(setting, place, counts_unanswered=found.subjects > found.answered)
+        if iou is not None:
+            own, panel, difference = _estimates(*objects_to_judge(setting, ratings, place, iou), level)
+        else:
+            if model.counts_unanswered:
+                ratings = replace(ratings, stores=(with_unanswered(ratings.store, place),))
+            own, panel, difference = _estimates(Sample.of(ratings), model, level)
+        verdict = _verdict(panel, difference, margin) if members.sum() > 1 else NO_PANEL
+        found = replace(found, judge=own, panel=panel, difference=difference, verdict=verdict)
+    if unanswered is None and found.answered < LEAST_ANSWERED * found.asked:
+        return replace(found, verdict=UNANSWERED)
+    return found
+
+
+def _estimates(
+    sample: Sample, model: JudgeModel | ObjectsJudgeModel, level: float
+) -> tuple[Estimate, Estimate, Estimate]:
+    method = model.setting.default_interval
+    evidence = Evidence.of(sample, model(sample.stores), model, method)
+    intervals = evidence.intervals(method, level)
+    own, panel = (
+        Estimate(points[0].estimate, points[0].se, *intervals[name]) for name, points in evidence.points.items()
+    )
+    contrasts = Contrasts([(evidence, name) for name in evidence.points], evidence.vcov, paired=True)
+    lower = contrasts.by_default()(level).tolist()
+    return own, panel, Estimate(own.estimate - panel.estimate, float(contrasts.se[0, 1]), lower[0][1], -lower[1][0])
+
+
+def _verdict(panel: Estimate, difference: Estimate, margin: float) -> str:
+    lower, upper = difference.lower, difference.upper
+    undecided = not (lower > -margin or upper < 0)
+    # A constant has a kappa of 0, which is within the margin of such a panel. Where the panel's estimate clears the
+    # margin and the difference is open too, what is lacking is subjects.
+    if panel.estimate <= margin or (not panel.lower > margin and not undecided):
+        return WEAK_PANEL
+    if undecided:
+        return UNDECIDED
+    if lower > -margin:
+        return BETTER if lower > 0 else WITHIN_MARGIN if upper < 0 else AS_GOOD
+    return "worse than the panel" if upper < -margin else "worse, perhaps within the margin"
+
+
+def _about_answers(setting: Setting, name: str, found: Candidate, members: Bools) -> Iterator[Notice]:
+    if found.verdict == UNANSWERED:
+        yield warning(
+            "too-many-unanswered",
+            f"{quote(name)} answered {found.answered:,} of {count(found.asked, 'subject')} with two or more panel "
+            "ratings, and those may be the easy ones.",
+            Remedy("If it declined or failed on the rest, use", unanswered="wrong"),
+            Remedy("If it was never given them, use", unanswered="ignore"),
+        )
+    if setting.measurements or not found.answered or is_marked(setting.ratings):
+        return
+    store = setting.ratings.store
+    own = store.with_raters(np.array(store.names) == name)
+    by_panel, by_candidate = (
+        tally(part, store.frequency, by_rater=False)[0] > 0 for part in (store.with_raters(members), own)
+    )
+    if len(unused := setting.ratings.scale.labels[by_panel & ~by_candidate]):
+        sentence = f"{quote(name)} never gives {listing(map(quote, unused))}, which the panel uses."
+        yield warning("category-never-given", sentence)
+
+
+def _beside_kappa(measure: Kappa, setting: Setting, members: Bools, found: Iterable[Candidate]) -> Iterator[Notice]:
+    with suppress(AgreementError):
+        fit = fit_setting(measure, replace(setting, ratings=setting.ratings.with_raters(members), rivals=()))
+        if any(abs(one.panel.estimate - float(fit)) >= _PRINTED_DIFFERENCE for one in found):
+            yield note(
+                "panel-differs-from-kappa",
+                "The panel's figure is for the subjects that a candidate is assessed on, each counting once. On all of "
+                f"the panel's ratings, `kappa()` gives {float(fit):.4f}.",
+            )
+
+
+def _under_rival_readings(
+    setting: Setting, members: tuple[str, ...], found: Mapping[str, Candidate], assess: Callable[..., Candidate]
+) -> Iterator[Notice]:
+    for rival, its_setting in setting.rivals:
+        # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
+        with suppress(Exception):
+            names = its_setting.ratings.store.names
+            for name, one in found.items():
+                other = assess(its_setting, names.index(name), np.isin(names, members))
+                value = other.difference.estimate
+                moved = not abs(value - one.difference.estimate) < _NOTABLE_DIFFERENCE
+                if math.isfinite(value) and (moved or other.passed != one.passed):
+                    sentence = f"{rival.sentence}, the difference for {quote(name)} is {value:.4f}: {other.verdict}."
+                    yield warning("rival-reading", sentence, rival.remedy)

@@ -1,0 +1,96 @@
+"""Chance models: from margins to the disagreement expected by chance, and its gradient in the margins.
+
+Margins are raters x categories, or one row for exchangeable raters. Multiplying all of them by one number changes
+nothing, and the gradients say so.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreekit._util.arrays import Floats
+from agreekit._util.text import unknown
+from agreekit.kernels.base import Kernel
+from agreekit.messages.errors import AgreementError
+
+Expected = tuple[float, Floats | None]
+
+
+def conger(kernel: Kernel, margins: Floats) -> Expected:
+    return kernel.between_raters(margins)
+
+
+def fleiss(kernel: Kernel, margins: Floats) -> Expected:
+    return _of_pool(kernel, margins, kernel.from_pool)
+
+
+def brennan_prediger(kernel: Kernel, margins: Floats) -> Expected:
+    return kernel.from_uniform, None
+
+
+def gwet(kernel: Kernel, margins: Floats) -> Expected:
+    size = kernel.categories
+    if size == 1:
+        return 0.0, None
+    factor = (1 - brennan_prediger(kernel, margins)[0]) * size / (size - 1)
+    return _of_pool(kernel, margins, lambda pooled: (1 - factor * float(1 - pooled @ pooled), 2 * factor * pooled))
+
+
+def for_each_pool(kernel: Kernel, pools: Floats) -> dict[str, Floats]:
+    """The chance disagreements that need only pooled margins, for many such margins at once."""
+    shares, size = pools / (pools @ kernel.mass())[:, None], kernel.categories
+    uniform = brennan_prediger(kernel, pools)[0]
+    return {
+        "Fleiss": kernel.for_each_pool(shares),
+        "Brennan-Prediger": np.full(len(pools), uniform),
+        "Gwet": 1 - (1 - uniform) * size / max(size - 1, 1) * (1 - np.square(shares).sum(axis=1)),
+    }
+
+
+def _of_pool(kernel: Kernel, margins: Floats, function: Callable[[Floats], tuple[float, Floats]]) -> Expected:
+    mass, pooled = kernel.mass(), margins.sum(axis=0)
+    total = float(pooled @ mass)
+    pooled /= total
+    expected, gradient = function(pooled)
+    return expected, ((gradient - (gradient @ pooled) * mass) / total)[None]
+
+
+@dataclass(frozen=True)
+class ChanceModel:
+    expected: Callable[[Kernel, Floats], Expected]
+    needs_raters: bool = False
+    # These count the scale's categories, so they mean nothing for measurements, and they can fall below -1.
+    needs_categories: bool = False
+    needs_pair_shares: bool = False
+    # The model that sizes the adjusted interval's pseudo-subject, where it is not this one.
+    baseline: Callable[[Kernel, Floats], Expected] | None = None
+
+
+OTHER_NAMES = {"cohen": "Conger", "scott": "Fleiss", "pabak": "Brennan-Prediger", "ac1": "Gwet", "ac2": "Gwet"}
+
+CHANCE_MODELS = {
+    "Conger": ChanceModel(conger, needs_raters=True),
+    "Fleiss": ChanceModel(fleiss),
+    "Brennan-Prediger": ChanceModel(brennan_prediger, needs_categories=True),
+    "Gwet": ChanceModel(gwet, needs_categories=True, needs_pair_shares=True, baseline=brennan_prediger),
+}
+
+
+def coefficient_called(wanted: str, available: Sequence[str]) -> str:
+    key = OTHER_NAMES.get(wanted.casefold(), wanted).casefold()
+    for name in available:
+        if name.casefold() == key:
+            return name
+    if key == "kappa" and (first := next((name for name in available if name in CHANCE_MODELS), None)):
+        return first
+    raise AgreementError(unknown("coefficient", wanted, available))
+
+
+def also_called(name: str, raters: int | None, categories: int, weight: str, g: int) -> str | None:
+    """The name that a coefficient is better known by in this special case."""
+    if g > 2:
+        return None
+    names = {"Conger": "Cohen", "Fleiss": "Scott"} if raters == 2 else {}
+    names |= {"Brennan-Prediger": "PABAK"} if categories == 2 else {}
+    return (names | {"Gwet": "AC1" if weight == "nominal" or categories == 2 else "AC2"}).get(name)

@@ -1,0 +1,180 @@
+"""Intraclass correlations."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from agreekit._util import limits
+from agreekit._util.arrays import renumber
+from agreekit._util.text import unknown
+from agreekit.data.ratings import Ratings
+from agreekit.data.scale import Values
+from agreekit.data.store import Store
+from agreekit.estimators.base import subjects_with
+from agreekit.estimators.links import linked_groups
+from agreekit.estimators.missingness import Gaps
+from agreekit.estimators.nt_fiml_cs import NtFIMLCS
+from agreekit.estimators.variances.patterns import FEWER
+from agreekit.inference.mean_squares import RATER, SESSION
+from agreekit.inference.sample import Sample
+from agreekit.measures.base import Citation, Measure, Method
+from agreekit.measures.icc.model import Compared, IccModel
+from agreekit.measures.icc.result import IccResult
+from agreekit.measures.prepare import gaps_of
+from agreekit.measures.run import run
+from agreekit.measures.scores import NUMERIC_KINDS, Slots, numeric_setting, scores_of
+from agreekit.measures.second_reading import if_not_normal, weighted
+from agreekit.measures.setting import Setting
+from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.notices import Notice, Remedy, note, warning
+
+# A crowd may have a few raters apart from the rest, as long as this share of the ratings hangs together.
+_LINKED = 0.9
+ICC_ESTIMATORS = ("auto", "reml", "two_phase")
+
+
+def icc(
+    data: Any,
+    *,
+    estimator: str = "auto",
+    categories: Iterable[Any] | None = None,
+    values: Values | None = None,
+    cluster: Any = None,
+) -> IccResult:
+    """The intraclass correlations of measurements, with the variances behind them and the measurement error.
+
+    Complete data get the analysis of variance. With gaps, REML uses every rating.
+
+    Args:
+        data: `Ratings`, or anything with a row per subject and a column per rater.
+        estimator: With gaps, "reml", or "two_phase" to weight for a second reader. By default a test chooses.
+        categories: For grades that are written as text, all of them from lowest to highest.
+        values: One score per category.
+        cluster: A column, or one label per row, that groups subjects which are not independent.
+
+    Returns:
+        An `IccResult` with ICC(A,1), which is the headline, ICC(C,1), ICC(1,1) and their three forms for the mean of k
+        raters. With sessions it has `between` and `within` in place of the one-way forms. It also has `variances`,
+        `sem`, `mdc` and `f_tests`, and with sessions `sem_within` and `mdc_within`.
+
+    References:
+        Shrout and Fleiss (1979), Psychological Bulletin 86, 420-428. McGraw and Wong (1996), Psychological Methods 1,
+        30-46.
+
+    Example:
+        >>> import agreekit as ak
+        >>> fit = ak.icc({"Ann": [10.2, 14.1, 8.3, 20.5, 12.0], "Bo": [11.0, 14.9, 9.6, 21.0, 13.4]})
+        >>> round(fit.estimate["ICC(A,1)"], 3), round(fit.estimate["ICC(C,1)"], 3)
+        (0.976, 0.997)
+    """
+    fit = run(Icc(estimator), data, categories, values, cluster)
+    warn_of_doubts(fit.first_notices)
+    return cast(IccResult, fit)
+
+
+@dataclass(frozen=True)
+class Icc(Measure):
+    name = "icc"
+    kinds = NUMERIC_KINDS
+    result = IccResult
+    citations = (
+        Citation(
+            "McGraw & Wong, 1996",
+            "McGraw, K. O., & Wong, S. P. (1996). Forming inferences about some intraclass correlation coefficients. "
+            "Psychological Methods, 1, 30-46.",
+        ),
+        Citation(
+            "Shrout & Fleiss, 1979",
+            "Shrout, P. E., & Fleiss, J. L. (1979). Intraclass correlations: Uses in assessing rater reliability. "
+            "Psychological Bulletin, 86, 420-428.",
+        ),
+    )
+
+    estimator: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.estimator not in ICC_ESTIMATORS:
+            raise AgreementError(unknown("estimator", self.estimator, ICC_ESTIMATORS), code="bad-option")
+
+    @property
+    def takes_unsorted(self) -> bool:
+        return True
+
+    def setting(self, ratings: Ratings, has_values: bool) -> Setting:
+        return numeric_setting(ratings, "An intraclass correlation")
+
+    def method(self, setting: Setting) -> Method:
+        ratings, slots = setting.ratings, Slots.of(setting.ratings)
+        sample = Sample.of(slots.ratings)
+        store, notices = sample.store, list[Notice]()
+        subjects_with(store, 2)
+        of_one_rater = ratings.identity.subjects is not None and ratings.sessions is None
+        model = IccModel(
+            scores_of(setting),
+            slots.raters,
+            slots.sessions,
+            ratings.replicates,
+            of_one_rater=of_one_rater,
+            nested=(SESSION,) if slots.has_own_sessions else (),
+        )
+        if store.raters is not None and (slots.sessions > 1 or not store.complete):
+            model, notices = _for_design(model, store, ratings)
+        # With sessions, a score may decide both who else measures and whether the subject comes back.
+        gaps = Gaps() if store.complete else gaps_of(sample, setting.kernel.loss, NtFIMLCS())
+        may_weight = model.sessions == 1 < model.raters
+        if self.estimator == "two_phase" and not store.complete:
+            if not may_weight:
+                raise AgreementError("The two_phase estimator takes named raters and no sessions.", code="bad-option")
+            model = replace(model, is_weighted=True)
+        elif self.estimator == "auto" and gaps.rater and may_weight and (found := weighted(setting, sample, gaps)):
+            model, notices = replace(model, is_weighted=True), [*notices, found[1]]
+        elif self.estimator == "auto" and gaps.rater:
+            accept = Remedy("To accept that model, use `icc()` with", estimator="reml")
+            notices += if_not_normal(replace(setting, ratings=slots.ratings), gaps, ratings.raters or (), accept)
+        estimator = model.estimator(store)
+        way = "weighted ANOVA (two_phase)" if model.is_weighted else estimator.upper()
+        title = f"{'two' if model.raters > 1 else 'one'}-way intraclass correlations, by {way}"
+        if model.sessions > 1:
+            title += f", with the sessions as {'unlinked repeats' if model.replicates else 'occasions'}"
+        return Method(title, estimator, "quadratic", sample, model, notices, gaps_p_value=gaps.p_value)
+
+
+def _for_design(model: IccModel, store: Store, ratings: Ratings) -> tuple[IccModel, list[Notice]]:
+    row, rater, _ = store.entries()
+    if model.sessions > 1:
+        cells, cell = renumber(row.astype(np.int64) * model.raters + rater // model.sessions, store.rows * model.raters)
+        (row, rater), repeats = np.divmod(cells, model.raters), np.bincount(cell)
+        together = len(cells) / store.subjects if model.replicates else Sample.of(ratings).ratings_each
+        within = Compared(len(np.unique(row[repeats > 1])), max(float(repeats.mean()), 2))
+        between = Compared(ratings.compared_count, max(together, 2))
+        model = replace(model, between=between, within=within if within.subjects else None)
+        if not between.subjects and len(cells) > store.rows:
+            sentence = (
+                "No two raters share a session, so their disagreement cannot be told from a change in the subject."
+            )
+            remedy = Remedy("If the sessions are only repeats of an unchanged subject, add", replicates=True)
+            return model, [warning("sessions-apart", sentence, remedy)]
+    loads = np.bincount(rater, store.frequency[row])
+    if loads.max() == 1:
+        groups, largest = store.rows, 0.0
+    else:
+        limits.require(model.raters, limits.CROSSED_RATERS, "raters in a model of their levels", "", FEWER)
+        sizes = np.bincount(linked_groups(row, rater, model.raters)[rater])
+        groups, largest = int(np.count_nonzero(sizes)), float(sizes.max() / sizes.sum())
+    # The degrees of freedom that the subjects' and the raters' levels leave over.
+    if loads.sum() - store.subjects - model.raters + groups < 1:
+        sentence = "The raters rated too few subjects each to tell their levels from error, so "
+        if model.sessions > 1:
+            nested = replace(model, nested=(*model.nested, RATER))
+            return nested, [note("one-way-only", f"{sentence}agreement and consistency are the same.")]
+        return IccModel(model.scores, 1), [note("one-way-only", f"{sentence}only the one-way forms exist.")]
+    if largest >= _LINKED:
+        return model, []
+    sentence = (
+        f"The raters fall into {groups:,} groups that share no subject, so a group's level cannot be told from that of "
+        f"its subjects. {'Analyse' if model.sessions > 1 else 'Use the one-way forms, or analyse'} each group apart "
+        "with `by`."
+    )
+    return replace(model, is_linked=False), [warning("raters-not-linked", sentence)]

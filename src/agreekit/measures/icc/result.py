@@ -1,0 +1,164 @@
+"""The result that shows the intraclass correlations, with the variances and the measurement error."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from agreekit._util.arrays import Floats
+from agreekit.inference.intervals import NORMAL, PUBLISHED, check_level
+from agreekit.inference.mean_squares import RATER, SUBJECT, FTest, central
+from agreekit.inference.p_values import p_in_words
+from agreekit.measures.icc.forms import FORMS, IccRules
+from agreekit.measures.icc.notices import term_names
+from agreekit.measures.result import Frozen, Intervals, Result
+from agreekit.results.report import Report, Table
+
+# The change that error alone exceeds one time in twenty, in standard errors of measurement.
+_MDC = 1.96 * math.sqrt(2)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class IccResult(Result):
+    """A `Result` with the variances, the measurement error and the F tests."""
+
+    @property
+    def rules(self) -> IccRules:
+        assert isinstance(self.evidence.rules, IccRules)
+        return self.evidence.rules
+
+    @property
+    def k(self) -> float:
+        """The number of raters behind the k forms: the harmonic mean over the subjects."""
+        return self.rules.each
+
+    @property
+    def _terms(self) -> dict[str, Floats]:
+        """Each variance's weights, the subjects' first."""
+        terms = self.rules.main.squares.terms
+        named = dict(zip(term_names(terms), np.eye(len(terms)), strict=True))
+        return {name: named[name] for name in (SUBJECT, RATER, "interaction", *named) if name in named}
+
+    def _noise(self, name: str) -> Floats:
+        ratio = self.rules.ratios.get(name)
+        return np.full(len(self._terms), math.nan) if ratio is None else ratio.noise
+
+    def _variance(self, weights: Floats) -> float:
+        return float(np.maximum(weights @ self.rules.main.squares.variances, 0)) * self.rules.unit**2
+
+    @property
+    def variances(self) -> Mapping[str, float]:
+        """Of subjects, raters and error, and with sessions the terms that those add; in the square of the unit."""
+        return Frozen({name: self._variance(weights) for name, weights in self._terms.items()})
+
+    @property
+    def sem(self) -> float:
+        """The standard error of measurement: the root of the variance between raters who measure the same thing."""
+        return math.sqrt(self._variance(self._noise(self.headline)))
+
+    @property
+    def mdc(self) -> float:
+        """The minimal detectable change: the difference between two measurements that error exceeds one time in 20."""
+        return _MDC * self.sem
+
+    @property
+    def sem_within(self) -> float:
+        """The same as `sem` for one rater's sessions. NaN if no rater measured a subject twice."""
+        return math.sqrt(self._variance(self._noise("within")))
+
+    @property
+    def mdc_within(self) -> float:
+        """The same as `mdc` for one rater's sessions."""
+        return _MDC * self.sem_within
+
+    @property
+    def f_tests(self) -> Mapping[str, FTest]:
+        """For each form, the test that it is 0. With gaps it is approximate, and it ignores clusters.
+
+        Under weighting there is none.
+        """
+        names = [name for name, ratio in self.rules.ratios.items() if ratio and name != "within"]
+        tested = {name: self.rules.of(name) for name in names if self.rules.has_normal_theory}
+        return Frozen({name: squares.f_test(ratio) for name, (squares, ratio) in tested.items()})
+
+    def error_table(self, level: float = 0.95, generalize: bool = False) -> Table:
+        """The variances, SEM and MDC, with normal-theory intervals where the subjects are independent."""
+        check_level(level)
+
+        def with_limits(weights: Floats) -> Floats:
+            ends = math.nan, math.nan
+            if self.evidence.has_normal_theory:
+                ends = central(weights @ self.rules.main.squares.drawn((SUBJECT, *[RATER] * generalize)), level)
+            return np.array([self._variance(weights), *np.maximum(ends, 0) * self.rules.unit**2])
+
+        rows = {f"{name} variance": with_limits(weights) for name, weights in self._terms.items()}
+        for suffix, name in (("", self.headline), (" within a rater", "within")):
+            if name in self.coefficients:
+                sem = np.sqrt(with_limits(self._noise(name)))
+                rows |= {f"SEM{suffix}": sem, f"MDC{suffix}": _MDC * sem}
+        return Table(("figure", "estimate", "lower", "upper"), [(name, *row.tolist()) for name, row in rows.items()])
+
+    def for_other_raters(self, level: float = 0.95, alternative: str = "two-sided") -> Intervals | None:
+        """Two raters say so little of others that this interval would reach down to 0 in any study."""
+        if not self.rules.is_two_way or (self.raters or 0) < 3:
+            return None
+        return self._generalized(level, alternative)
+
+    @property
+    def _shows_other_raters(self) -> bool:
+        return True
+
+    def _beside(self, intervals: Intervals) -> dict[str, Intervals]:
+        found = super()._beside(intervals)
+        if intervals.method in (NORMAL, PUBLISHED) or not self.evidence.has_normal_theory:
+            return found
+        return {"Published": self.confint(intervals.level, PUBLISHED, alternative=intervals.alternative), **found}
+
+    def _rule_in_words(self, name: str, rule: str, generalize: bool) -> str:
+        if rule != NORMAL:
+            return super()._rule_in_words(name, rule, generalize)
+        implied = ", on the mean squares that the REML variances imply" * (self.estimator == "reml")
+        if generalize and self.rules.by_pivot(name):
+            return f"generalized pivotal quantities for normal scores{implied}"
+        sessions = ", extended to sessions" * bool(self.given.sessions)
+        return f"the F distribution for normal scores (McGraw & Wong, 1996){sessions}{implied}"
+
+    @property
+    def published_in_words(self) -> str:
+        is_theirs = self.estimator == "anova" and not self.given.sessions
+        ending = "which other programs print" if is_theirs else "as agreekit extends it to gaps and sessions"
+        return f"McGraw and Wong's interval for normal scores, {ending}"
+
+    def _naming(self) -> Table:
+        return Table(("coefficient", "shrout_fleiss"), [(name, FORMS[name].also_called) for name in self.coefficients])
+
+    def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
+        report = super().to_report(level, method, **options)
+        errors = self.error_table(level, bool(options.get("generalize")))
+        tested = self.f_tests if self.evidence.has_normal_theory else {}
+        tests = Table(("coefficient", *FTest._fields), [(name, *_whole(test)) for name, test in tested.items()])
+        facts = {
+            title: f"F({test.df1:.0f}, {test.df2:.0f}) = {test.F:.4f}, {p_in_words(test.p_value)}, against an ICC of 0"
+            for title, name in (("Two-way", "ICC(A,1)"), ("One-way", "ICC(1,1)"))
+            if (test := tested.get(name)) and not math.isnan(test.F)
+        }
+        if "Published" in report.facts:
+            facts["Published"] = self.published_in_words
+        facts["Variances"] = (
+            f"two-sided {NORMAL} intervals, also for the SEM and the MDC"
+            if self.evidence.has_normal_theory
+            else "no intervals, since they would be too short with clusters or weighting"
+        )
+        names = ("k", "variances", "sem", "mdc", *["sem_within", "mdc_within"] * ("within" in self.coefficients))
+        values = {name: getattr(self, name) for name in names} | {"error": errors.records(), "tests": tests.records()}
+        shown = report.table()
+        if {"published_lower", "general_lower"} <= set(shown.columns):
+            # Three intervals fill the screen.
+            shown = shown.select([column for column in shown.columns if column != "se"])
+        return replace(report.adding(facts, values, error=errors, tests=tests), overview=[shown, errors])
+
+
+def _whole(test: FTest) -> FTest:
+    return test._replace(df1=round(test.df1), df2=round(test.df2))

@@ -1,0 +1,137 @@
+"""F1 on spans and boxes, and its three parts, as ratios of sums over the subjects."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from itertools import starmap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agreekit._util.arrays import Floats, Ints, ratio, renumber
+from agreekit.data.marks import MarkTable
+from agreekit.data.rater_pairs import RaterPairs
+from agreekit.data.store import Store
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
+from agreekit.kernels.matching import Links, best_matches, links_between, most_matches
+from agreekit.measures.base import Measured, Model
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+F1, UNLABELLED, LABEL_KAPPA, OVERLAP = "F1", "unlabelled F1", "label kappa", "overlap"
+
+
+@dataclass(frozen=True)
+class Matches:
+    """What was matched in each distinct pair of cells. Resamples hold the same pairs, so they match nothing anew."""
+
+    marks: MarkTable
+    iou: float
+    keys: Ints
+    labelled: Links
+    unlabelled: Links
+    # Whether `unlabelled` is the best of the largest matchings, so that its labels and overlaps mean something.
+    is_best: bool
+
+    @classmethod
+    def of(cls, marks: MarkTable, store: Store, iou: float) -> "Matches":
+        cells = len(marks.sizes)
+        keys = renumber(RaterPairs.of(store).keys(cells), cells**2)[0]
+        links = links_between(marks, keys // cells, keys % cells, iou)
+        best = best_matches(links, len(marks.labels))
+        labelled = most_matches(links.take(links.same_label))
+        return cls(marks, iou, keys, labelled, best or most_matches(links), best is not None)
+
+    def places(self, pairs: RaterPairs) -> Ints:
+        return np.searchsorted(self.keys, pairs.keys(len(self.marks.sizes)))
+
+    def per_pair(self, links: Links, amounts: Floats | None = None) -> Floats:
+        return np.bincount(links.pair, amounts, len(self.keys)).astype(float)
+
+    def f1_terms(self, pairs: RaterPairs) -> tuple[Floats, Floats]:
+        (agreeing, objects), places = self.f1_terms_by_key(), self.places(pairs)
+        return agreeing[places], objects[places]
+
+    def f1_terms_by_key(self) -> tuple[Floats, Floats]:
+        """For each pair of ratings, how many of its objects are matched, and how many it has."""
+        cells = np.stack(np.divmod(self.keys, len(self.marks.sizes)))
+        return 2 * self.per_pair(self.labelled), self.marks.sizes[cells].sum(axis=0, dtype=float)
+
+
+def share(store: Store, part: Floats, whole: Floats) -> Coefficient:
+    """A ratio of sums between 0 and 1."""
+    mean = store.total(whole) / store.subjects
+    value = store.total(part) / store.total(whole) if mean > 0 else math.nan
+    statistic = Statistic.measured(value, lambda: ratio(part - value * whole, mean, math.nan))
+    return Coefficient(statistic, least=0.0, sizes=whole)
+
+
+def _worth(store: Store, sizes: Floats, factor: float, most: float) -> float:
+    """Kish's effective number of subjects: a few long documents are worth less than their number."""
+    return factor * min(most, float(ratio(store.total(sizes) ** 2, store.total(sizes**2), math.nan)))
+
+
+@dataclass(frozen=True)
+class ObjectsModel(Model):
+    matches: Matches
+
+    @property
+    def counts_work(self) -> bool:
+        return True
+
+    def measure(self, stores: tuple[Store, ...]) -> Measured:
+        store, (ratios, uses) = stores[0], self._by_row(stores[0])
+        of, (_, objects), (_, matched) = partial(share, store), ratios[F1], ratios[OVERLAP]
+        coefficients = {name: of(*ratios[name]) for name in (F1, UNLABELLED)}
+        if self.matches.is_best and len(self.matches.marks.labels) > 1:
+            differ, totals = of(*ratios[LABEL_KAPPA]), store.frequency @ uses
+            alike = of(uses @ ratio(totals, totals.sum()) / 2, matched).statistic
+            # The shares enter the chance agreement twice, so a subject moves it twice as far as this mean.
+            kappa = chance_corrected(differ.statistic, alike.through(1 - alike.value, -2.0))
+            coefficients[LABEL_KAPPA] = Coefficient(kappa, partial(_worth, store, matched, 1 - alike.value))
+        if self.matches.is_best and self.matches.iou < 1:
+            worth = partial(_worth, store, matched, 1.0)
+            coefficients[OVERLAP] = Coefficient(of(*ratios[OVERLAP]).statistic, worth, least=self.matches.iou)
+        why = None
+        if store.total(matched):
+            why = "every matched object has the same label"
+        elif store.total(objects):
+            why = "no object was matched"
+        return Measured(coefficients, why_undefined=why)
+
+    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]]:
+        ratios, uses = self._by_row(stores[0])
+
+        def figures(sums: list[Floats]) -> dict[str, Floats]:
+            *pairs, totals = sums
+            found = {
+                name: part / np.where(whole > TRUSTED, whole, np.nan)
+                for name, (part, whole) in zip(ratios, pairs, strict=True)
+            }
+            by_chance = 1 - np.square(totals / totals.sum(axis=1, keepdims=True)).sum(axis=1)
+            return found | {LABEL_KAPPA: chance_corrected_each(found[LABEL_KAPPA], by_chance, TRUSTED)[0]}
+
+        return together(*starmap(sums_of, ratios.values()), FromSums(uses, np.asarray)).then(figures)
+
+    def _by_row(self, store: Store) -> tuple[dict[str, tuple[Floats, Floats]], "csr_array"]:
+        """Each row's part in the top and the bottom of each ratio, and its uses of each label in matched objects.
+
+        The ratio behind the label kappa is the share of matches with different labels.
+        """
+        from scipy.sparse import csr_array
+
+        matches, found, pairs = self.matches, self.matches.unlabelled, RaterPairs.of(store)
+        holds = csr_array((pairs.weight, (pairs.row, matches.places(pairs))), shape=(store.rows, len(matches.keys)))
+        agreeing, objects = (holds @ terms for terms in matches.f1_terms_by_key())
+        matched = holds @ matches.per_pair(found)
+        ratios: dict[str, tuple[Any, Any]] = {
+            F1: (agreeing, objects),
+            UNLABELLED: (2 * matched, objects),
+            LABEL_KAPPA: (holds @ matches.per_pair(found, (~found.same_label).astype(float)), matched),
+            OVERLAP: (holds @ matches.per_pair(found, found.overlap), matched),
+        }
+        ends = np.tile(found.pair, 2), np.append(found.left_label, found.right_label)
+        labels = csr_array((np.ones(len(ends[0])), ends), shape=(len(matches.keys), len(matches.marks.labels)))
+        return ratios, holds @ labels

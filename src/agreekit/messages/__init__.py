@@ -1,0 +1,1 @@
+"""What there is to tell the user: errors, notices, and options as they are typed."""

@@ -1,0 +1,229 @@
+"""From a table to its readings. One goes ahead if it is the only one that fits; else the best few are offered."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from agreekit._util.text import listing
+from agreekit.messages.errors import AgreementError, LimitError
+from agreekit.messages.notices import Notice, Remedy
+from agreekit.reading.design.account import ColumnRole, remembered_reading
+from agreekit.reading.design.detours import finished_readings
+from agreekit.reading.design.exported import export_reading
+from agreekit.reading.design.proposals import proposed
+from agreekit.reading.design.reading import Expected, Reading, View
+from agreekit.reading.design.sampling import sample_of
+from agreekit.reading.layout import OPTIONS, Layout
+from agreekit.reading.shapes import study_of
+from agreekit.reading.source import Sheet
+
+UNCLEAR, NO_READING = "unclear-layout", "no-reading"
+OFFERED = 4
+_TRIED = 16
+# A reading with less merit than this would be poor advice.
+_FAR_FETCHED = -1.5
+_TRIED_VARIABLES = 3
+_FURTHER_QUESTIONS = 3
+_MOST_OFFERS = 8
+_OF_THE_LAYOUT = ("conflicting-repeats", "split-subject", "ids-missing")
+
+
+class Sheets(Protocol):
+    @property
+    def files(self) -> tuple[Path, ...] | None: ...
+
+    def sheet(self, layout: Layout) -> Sheet: ...
+
+
+@dataclass(frozen=True)
+class Detector:
+    source: Sheets
+    expected: Expected
+
+    def readings(self, layout: Layout) -> list[Reading]:
+        """The best first."""
+
+        def again(**options: Any) -> list[Reading]:
+            try:
+                found = self.readings(layout.adding(**options))
+            except LimitError:
+                raise
+            except AgreementError:
+                return []
+            return [replace(reading, options={**options, **reading.options}) for reading in found]
+
+        sheet = self.source.sheet(layout)
+        if sheet.export is not None:
+            return [export_reading(sheet, sheet.export, self.expected)]
+        view = View(sheet, self.expected, again)
+        if layout.remembered is not None:
+            return finished_readings(view.without("ignore")) or [remembered_reading(sheet, layout.remembered)]
+        return proposed(view)
+
+    def settled(self, layout: Layout, tried: bool = False) -> Reading:
+        """The reading that goes ahead, if `tried` only once it has been built on a sample."""
+        found = self.readings(layout)
+        reading = only_fit(found)
+        if reading is not None and self.expected.wide and reading.options and reading.shape != "wide":
+            found = [reading.doubted("it does not have a column for each rater"), *found[1:]]
+            reading = None
+        if reading is None:
+            raise UnclearError(self.choice(layout, found))
+        if tried:
+            check(reading)
+        return reading
+
+    def choice(self, layout: Layout, found: list[Reading]) -> "Question":
+        offers = tuple(islice(self.offers(layout, found), _MOST_OFFERS))
+        if offers:
+            why = "; ".join(list(dict.fromkeys(offers[0].doubts))[:4]) or "more than one reading fits"
+            shown = offers[:OFFERED]
+            is_one = len(shown) > 1 and shown[0].open_roles and len({offer.outline for offer in shown}) == 1
+            remedies = [
+                Remedy(f"For {one.open_roles if is_one else one.description}, add", **one.options) for one in shown
+            ]
+        else:
+            if found and found[0].merit >= _FAR_FETCHED:
+                # What stands in the way of the best reading says more than that none works.
+                check(found[0])
+            names = listing((column.name for column in self.plain_columns(layout)), most=12)
+            why = "; ".join([*(found[0].doubts[-1:] if found else ()), f"no reading fits its columns ({names})"])
+            remedies = [
+                Remedy("If each rater has a column, name them with", raters=...),
+                Remedy("If each row is one rating, name its columns with", subject=..., rater=..., rating=...),
+            ]
+        sentence = f"It is not clear how to read this table: {why}."
+        return Question(Notice(UNCLEAR if offers else NO_READING, "error", sentence, tuple(remedies)), offers)
+
+    def plain_columns(self, layout: Layout) -> list[ColumnRole]:
+        """What can be said of each column without a reading."""
+        view = View(self.source.sheet(layout), self.expected, lambda **_: [])
+        return [
+            ColumnRole(name, "set aside", view.aside[name])
+            if name in view.aside
+            else ColumnRole(name, "unclear", "fits no reading")
+            for name in view.table.names
+        ]
+
+    def offers(self, layout: Layout, found: list[Reading]) -> Iterator[Reading]:
+        """Each has been read again from its own options alone. Its cells are no matter, until it is chosen."""
+        seen: list[Layout] = []
+        for reading in _varied(found)[:_TRIED]:
+            offer = self.confirmed(layout, reading) if reading.options and reading.merit >= _FAR_FETCHED else None
+            if offer is not None and offer.sheet.layout not in seen:
+                seen.append(offer.sheet.layout)
+                yield offer
+
+    def confirmed(self, layout: Layout, reading: Reading, depth: int = 1) -> Reading | None:
+        try:
+            found = self.readings(layout.adding(**reading.options))
+            if (again := only_fit(found)) is None:
+                # Its options may bring a further factor to light, which then takes its likeliest role.
+                more = found and depth and replace(found[0], options={**reading.options, **found[0].options})
+                return self.confirmed(layout, replace(more, doubts=reading.doubts), depth - 1) if more else None
+            check(again, cells=False)
+        except LimitError:
+            raise
+        except AgreementError:
+            return None
+        return replace(reading, sheet=again.sheet, reasons={**again.reasons, **reading.reasons})
+
+    def completions(
+        self, layout: Layout, options: Mapping[str, Any], depth: int = _FURTHER_QUESTIONS
+    ) -> Iterator[Reading]:
+        """The readings that work with these options, or with the answers to what their cells or sheets leave open."""
+        try:
+            yield replace(self.settled(layout.adding(**options), tried=True), options=options)
+        except UnclearError as error:
+            yield from (replace(offer, options={**options, **offer.options}) for offer in error.question.offers)
+        except LimitError:
+            raise
+        except AgreementError as error:
+            added = (
+                {name: _joined(options.get(name), value) for name, value in remedy.options.items()}
+                for remedy in (answers(error.notice) if depth else ())
+            )
+            # Each answer gets its turn, so that the readings of the first cannot crowd out the others.
+            for turn in zip_longest(*(self.completions(layout, {**options, **one}, depth - 1) for one in added)):
+                yield from (one.doubted(_first_sentence(error.notice)) for one in turn if one is not None)
+
+
+class Question(NamedTuple):
+    notice: Notice
+    offers: tuple[Reading, ...]
+
+
+class UnclearError(AgreementError):
+    """A front end that can ask its user finds the readings to choose from in `question`."""
+
+    def __init__(self, question: Question) -> None:
+        notice = question.notice
+        super().__init__(
+            f"{notice.sentence} `inspect()` shows how each column was taken.", *notice.remedies, code=notice.code
+        )
+        self.question = question
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The offers hold the whole table, which another process has no use for.
+        return type(self), (self.question._replace(offers=()),)
+
+
+def _varied(found: list[Reading]) -> list[Reading]:
+    """The last offer that is printed goes to a good reading of another shape, and the next ones to other factors."""
+    shapes = {reading.shape for reading in found[:OFFERED]}
+    other = next((one for one in found if one.shape not in shapes and one.merit > max(found[0].merit - 3, 0)), None)
+    first = found[:OFFERED] if other is None or len(shapes) > 1 else [*found[: OFFERED - 1], other]
+    best = {reading.outline: reading for reading in reversed(found)}
+    rest = [reading for reading in found if all(reading is not one for one in first)]
+    return first + sorted(rest, key=lambda reading: best[reading.outline] is not reading)
+
+
+def only_fit(found: list[Reading]) -> Reading | None:
+    fits = [reading for reading in found if not reading.doubts]
+    return fits[0] if len(fits) == 1 else None
+
+
+def answers(notice: Notice) -> list[Remedy]:
+    """The remedies that are input options, and need nothing more from the user."""
+    return [
+        remedy
+        for remedy in notice.remedies
+        if all(name in OPTIONS and value is not ... for name, value in remedy.options.items())
+    ]
+
+
+def _first_sentence(notice: Notice) -> str:
+    text = notice.sentence.partition(". ")[0].rstrip(".")
+    return text[:1].lower() + text[1:]
+
+
+def _joined(earlier: Any, value: Any) -> Any:
+    return [*earlier, *value] if isinstance(earlier, list) and isinstance(value, list) else value
+
+
+def check(reading: Reading, cells: bool = True) -> None:
+    """Raises unless some variable can be built, and has a subject that was rated twice. Faults in `cells` may pass."""
+    table = reading.sheet.table
+    sample = table if reading.shape == "crosstab" else sample_of(table)
+    study, errors = study_of(replace(reading.sheet, table=sample)), []
+    for name in study.variables[:_TRIED_VARIABLES]:
+        try:
+            ratings = study[name]
+        except AgreementError as error:
+            if not cells and error.notice.code not in _OF_THE_LAYOUT:
+                return
+            errors.append(error)
+            continue
+        if (
+            sample is not table
+            or ratings.identity.sessions is not None
+            or any(store.sizes.max() > 1 for store in ratings.stores)
+        ):
+            return
+    raise (
+        errors[0]
+        if errors
+        else AgreementError("No subject has two ratings. Check that the subject ids match between raters.")
+    )

@@ -1,0 +1,110 @@
+"""Readings of a table that first has to be changed: its lists spread over rows, or its keys filled down."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from agreekit._util.text import listing, quote
+from agreekit.data.labels import Listed
+from agreekit.messages.notices import Remedy, note
+from agreekit.reading.columns import Column
+from agreekit.reading.design.likeness import shared_share
+from agreekit.reading.design.rated import unfinished_in
+from agreekit.reading.design.reading import Reading, View
+from agreekit.reading.words import suggests, tokens
+
+_LEADING = 5
+# In other shapes a row is a subject, and it may be the subject that was rejected.
+_A_RATERS_ROWS = ("long", "unnamed", "turned")
+_WORDS_FOR_VOTES = {"votes", "responses", "annotations", "ratings", "judgments", "judgements", "answers"}
+
+
+def exploded_readings(view: View) -> list[Reading]:
+    """One column with a list of everybody's labels in each row, perhaps beside lists of who gave them."""
+    if view.layout.explode or view.table.origin is not None:
+        return []
+    lists = [column for column in view.free if column.name not in view.aside and _sizes(column) is not None]
+    if view.layout.rating is not None:
+        picked = {column.name for column in view.table.select(view.layout.rating)}
+        lists.sort(key=lambda column: column.name not in picked)
+    voted = next((column for column in lists if any(len(set(label)) < len(label) for label in column.labels)), None)
+    if voted is None or view.layout.rater is not None:
+        return []
+    if any(suggests(column.name, "rater") and _sizes(column) is None for column in view.free):
+        return []
+    parallel = [column for column in lists if np.array_equal(np.asarray(_sizes(column)), np.asarray(_sizes(voted)))]
+    if any(shared_share(column, [voted]) > 0.5 for column in parallel if column is not voted):
+        return []
+    names = [column.name for column in parallel]
+    is_called = any(suggests(name, "rater", "one rater") or _WORDS_FOR_VOTES & set(tokens(name)) for name in names)
+    doubts = () if is_called else (f"the lists in {quote(voted.name)} may hold one label for each rater",)
+    found = [reading for reading in view.again(explode=names) if reading.shape in ("long", "unnamed")]
+    objection = (f"{quote(voted.name)} holds lists that repeat labels", frozenset(view.table.names))
+    return [replace(reading.doubted(*doubts), merit=reading.merit + 2, objection=objection) for reading in found]
+
+
+def _sizes(column: Column) -> list[int] | None:
+    if not len(column.labels) or not all(isinstance(label, Listed) for label in column.labels):
+        return None
+    sizes = [*map(len, column.labels), 0]
+    return [sizes[code] for code in column.codes.tolist()]
+
+
+def filled_readings(view: View) -> list[Reading]:
+    if view.layout.fill_down:
+        return []
+    sparse = [
+        column.name
+        for column in view.free[:_LEADING]
+        if column.filled[0]
+        and len(column.labels) > 1
+        and column.filled_count <= 0.6 * len(column.codes)
+        and np.diff(np.flatnonzero(column.filled)).min() > 1
+    ]
+    if not sparse:
+        return []
+    finding = f"{listing(map(quote, sparse))} may be written only once for each block of rows"
+    return [
+        replace(reading.doubted(finding), merit=reading.merit + 1, objection=(finding, frozenset(view.table.names)))
+        for reading in view.again(fill_down=sparse)
+        if reading.shape in ("long", "unnamed")
+        and reading.objection
+        and set(sparse) <= set(reading.sheet.layout.key_columns())
+    ]
+
+
+def finished_readings(view: View) -> list[Reading]:
+    """A table without the raters' work that was rejected or never handed in."""
+    rated = {column.name for column in view.table.select(view.layout.rating or ())}
+    for status in unfinished_in(view.free, view.layout):
+        if status.column not in rated:
+            remedy = Remedy("To keep it, add", where=status.where_kept)
+            notice = note("unfinished-work", f"Work that is marked {status.in_words} does not count.", remedy)
+            found = view.again(where=status.where_left_out)
+            return [replace(one, notices=(*one.notices, notice)) for one in found if one.shape in _A_RATERS_ROWS]
+    return []
+
+
+def file_readings(view: View, has_ids: bool) -> list[Reading]:
+    """Files per rater whose columns of ratings have different names, or that have no ids."""
+    table, layout = view.table, view.layout
+    if (
+        table.origin is None
+        or layout.rater not in (None, table.origin)
+        or view.stated_roles.get(table.origin, "rater") != "rater"
+    ):
+        return []
+    files, found = table.find(table.origin), []
+    seen = {column.name: np.bincount(files.codes, column.filled, len(files.labels)) > 0 for column in view.rest}
+    own = [
+        [name for name, present in seen.items() if present[place] and not present.all()]
+        for place in range(len(files.labels))
+    ]
+    if layout.rating is None and all(own):
+        doubts = ("the files' columns have different names",) * any(len(names) > 1 for names in own)
+        for names in list(zip(*own, strict=False))[:_LEADING]:
+            found += [reading.doubted(*doubts, by=-0.5) for reading in view.again(rating=list(names))]
+    if layout.join is None and layout.subject is None and not has_ids and not found:
+        doubt = "no column is clearly the subject id, which is needed to match the raters' files"
+        found += [reading.doubted(doubt) for reading in view.again(join="position")]
+    return found

@@ -1,0 +1,149 @@
+"""Columns that tell the rows apart together, as a subject and a rater do."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from agreekit._util.arrays import Ints, distinct_columns
+from agreekit.reading.cells.lists import holds_lists
+from agreekit.reading.columns import Column
+from agreekit.reading.words import suggests
+
+_MOST_CANDIDATES = 14
+_MOST_IN_TRIPLES = 9
+# A few rows may be entered twice, and keys still be keys.
+MOST_REPEATS = 0.2
+_BY_CHANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class KeySet:
+    """`repeats` rows have the keys of an earlier one; `chance` is how likely so few are among unrelated columns."""
+
+    columns: tuple[Column, ...]
+    rows: int
+    repeats: int
+    chance: float
+    is_crossed: bool
+
+    @property
+    def is_unique(self) -> bool:
+        return self.repeats <= MOST_REPEATS * self.rows
+
+    def is_evident(self, tried: int = 1) -> bool:
+        return self.is_unique and self.chance * tried < _BY_CHANCE
+
+
+def combined(columns: Sequence[Column]) -> Ints:
+    """A number for each combination of the columns' values."""
+    if len(columns) == 1:
+        return columns[0].codes.astype(np.int64)
+    return distinct_columns(np.array([column.codes for column in columns], dtype=np.int64))[1]
+
+
+def _meetings(groups: Ints) -> float:
+    sizes = np.bincount(groups).astype(float)
+    return float(sizes @ (sizes - 1) / 2)
+
+
+def key_set(columns: Sequence[Column]) -> KeySet:
+    """Two raters meet in the same pair of labels again and again; a subject and a rater meet once."""
+    filled = np.all([column.filled for column in columns], axis=0)
+    rows = int(filled.sum())
+    groups = combined(columns)[filled]
+    kinds = int(np.count_nonzero(np.bincount(groups)))
+    pairs = max(1.0, rows * (rows - 1) / 2)
+    expected = (
+        min(
+            _meetings(column.codes[filled])
+            / pairs
+            * _meetings(combined([*columns[:place], *columns[place + 1 :]])[filled])
+            for place, column in enumerate(columns)
+        )
+        if len(columns) > 1
+        else 0.0
+    )
+    seen = _meetings(groups)
+    # Chernoff's bound on a Poisson count this far below its mean.
+    chance = (
+        math.exp(seen - expected + (seen * math.log(expected / seen) if seen else 0)) if 2 * seen < expected else 1.0
+    )
+    crossings = math.prod(np.count_nonzero(column.uses) for column in columns)
+    return KeySet(tuple(columns), rows, rows - kinds, chance, bool(6 <= rows == kinds == crossings))
+
+
+def may_be_key(column: Column) -> bool:
+    # Ids may be left out in the rows that someone did not rate.
+    if holds_lists(column) or (column.filled_count < 0.75 * len(column.codes) and not suggests(column.name, "id")):
+        return False
+    has_fractions = (
+        column.labels.dtype.kind not in "iu"
+        and column.is_numeric
+        and bool((column.numbers > np.floor(column.numbers)).any())
+    )
+    return bool(
+        np.count_nonzero(column.uses) > 1
+        and not column.is_distinct
+        and (not has_fractions or suggests(column.name, "id", "thing", "person"))
+    )
+
+
+def determines(first: Ints, second: Column, tolerance: float = 0.0) -> bool:
+    """Whether rows with the same `first` have the same `second`, gaps aside."""
+    first, codes = first[second.filled], second.codes[second.filled].astype(np.int64)
+    if not len(first):
+        return True
+    kinds, pairs = np.count_nonzero(np.bincount(first)), np.sort(first * (len(second.labels) + 1) + codes)
+    return bool(np.count_nonzero(pairs[1:] != pairs[:-1]) + 1 - kinds <= tolerance * kinds)
+
+
+def candidates(columns: Sequence[Column], origins: Sequence[str]) -> list[Column]:
+    """One of each group of columns that say the same, such as a rater's number and name."""
+
+    def claim(column: Column) -> tuple[bool, ...]:
+        return (
+            column.name in origins,
+            suggests(column.name, "rater"),
+            suggests(column.name, "id", "thing", "person", "variable", "session", "occasion", "system"),
+            not suggests(column.name, "rating", "remark", "circumstance"),
+        )
+
+    found: list[Column] = []
+    for column in sorted(filter(may_be_key, columns), key=claim, reverse=True):
+        if len(found) == _MOST_CANDIDATES:
+            break
+        if not any(_say_the_same(column, other) for other in found):
+            found.append(column)
+    return found
+
+
+def _say_the_same(first: Column, second: Column) -> bool:
+    return len(first.labels) == len(second.labels) and determines(first.codes.astype(np.int64), second)
+
+
+def key_sets(columns: Sequence[Column], fixed: Sequence[Column], added: int, least: int | None = None) -> list[KeySet]:
+    """The smallest sets that are unique or nearly so, with the `fixed` columns and from `least` to `added` more."""
+    found: list[KeySet] = []
+    for size in range(added if least is None else least, added + 1):
+        for chosen in combinations(columns[:_MOST_IN_TRIPLES] if size > 2 else columns, size):
+            members = (*fixed, *chosen)
+            if math.prod(len(column.labels) for column in members) < (1 - MOST_REPEATS) * 0.75 * len(members[0].codes):
+                continue
+            if any(not keys.repeats and set(map(id, keys.columns)) <= set(map(id, members)) for keys in found):
+                continue
+            if (keys := key_set(members)).is_unique:
+                found.append(keys)
+    return found
+
+
+def completed(start: Sequence[Column], pool: Sequence[Column]) -> list[KeySet]:
+    """The sets in which up to three more columns explain why these repeat."""
+    pool = [column for column in pool if not suggests(column.name, "rating", "circumstance", "remark")]
+    for added in (1, 2, 3):
+        found = key_sets(pool, start, added, least=1)
+        if any(not keys.repeats and keys.is_evident() for keys in found):
+            break
+    return found

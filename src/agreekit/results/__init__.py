@@ -1,0 +1,1 @@
+"""What every result is made of, whichever format it is written in."""

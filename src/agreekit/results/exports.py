@@ -1,0 +1,77 @@
+"""What every result can be turned into."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agreekit._util.writing import refuse_input_as_output, write_whole
+from agreekit.messages.notices import Notice, sentences
+from agreekit.output import formats
+from agreekit.output.formats import plain, web
+from agreekit.output.formats.structured import as_csv, as_dict, as_frame
+from agreekit.results.report import Report, Table
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+
+class Exportable(ABC):
+    """A subclass has `notices` and `to_report`. The other methods pass their further options on to `to_report`."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def notices(self) -> tuple[Notice, ...]: ...
+
+    @abstractmethod
+    def to_report(self) -> Report:
+        """The facts, tables and notices as plain values."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The notices as sentences."""
+        return sentences(self.notices)
+
+    @property
+    def tables(self) -> Mapping[str, "DataFrame"]:
+        return {name: as_frame(table) for name, table in self.to_report().tables.items()}
+
+    def table(self, name: str | None = None) -> "DataFrame":
+        """One of `tables`; by default the first that has rows."""
+        frame: DataFrame = self.to_frame(table=name)
+        return frame
+
+    def summary(self, *args: Any, **options: Any) -> str:
+        """The printed text, without the notes."""
+        return plain.as_text(self.to_report(*args, **options), on_screen=True)
+
+    def to_dict(self, *args: Any, **options: Any) -> dict[str, Any]:
+        """Plain values that are strict JSON, with None for what is undefined."""
+        return as_dict(self.to_report(*args, **options))
+
+    def to_frame(self, *args: Any, table: str | None = None, backend: str = "polars", **options: Any) -> Any:
+        """One table, by default the first that has rows, for "polars", "pandas" or "pyarrow"."""
+        return as_frame(self.to_report(*args, **options).table(table), backend)
+
+    def to_csv(self, table: str | None = None, **options: Any) -> str:
+        """One table, by default the first that has rows, as CSV that is safe to open in a spreadsheet."""
+        return as_csv(self.to_report(**options).table(table))
+
+    def save(self, path: str | os.PathLike[str], table: str | None = None, **options: Any) -> None:
+        """Write a txt, json, csv, md, html, xlsx, docx or tex file, whole or not at all. Other extensions give text."""
+        chosen, report = formats.format_of(path), self.to_report(**options)
+        refuse_input_as_output(path, report.sources)
+        report.protect(Path(path))
+        write_whole(path, chosen.for_file(report if table is None else report.only(table)))
+
+    def __repr__(self) -> str:
+        return "\n\n".join([self.summary(), *map(plain.notice_line, self.notices)])
+
+    def _repr_html_(self) -> str:
+        report = self.to_report()
+        # A paper has no use for the advice in notices, but someone at work on the data does.
+        advice = Table((), [], footnotes=tuple(map(plain.notice_line, report.notices)))
+        return web.as_html([*replace(report, notices=()).published, advice])
