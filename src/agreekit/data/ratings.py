@@ -85,6 +85,8 @@ class Ratings:
     replicates: bool = False
     # The factors of the table that these were read from, in words.
     design: str | None = None
+    # The input options that these were read with, as they were given or found.
+    read_with: Mapping[str, Any] = field(default_factory=dict)
     # The options of an analysis that a study file sets for this variable.
     choices: Mapping[str, Any] = field(default_factory=dict)
 

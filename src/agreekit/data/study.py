@@ -41,6 +41,8 @@ class Study:
         self._answers, self.design, self.conditions = answers, design, conditions
         # Those that `only` leaves out as well.
         self.every_variable = every_variable or list(readers)
+        # The input options that it was read with, as they were given or found.
+        self.read_with: Mapping[str, Any] = {}
         # The columns of groups that a study file names.
         self.by: tuple[str, ...] = ()
         self.writer: Callable[[Study, Any, bool], None] | None = None

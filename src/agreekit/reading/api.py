@@ -160,6 +160,7 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
             return study_from(data, replace(layout, lazy=False), expected)
         study = lazy_study(source.table(reading.sheet.layout)[0], reading.sheet, notices)
     study.writer = partial(study_file.save, data, reading.sheet, layout)
+    study.read_with = reading.sheet.layout.as_options()
     study.by = layout.remembered.by if layout.remembered else ()
     return study
 

@@ -112,6 +112,9 @@ class Layout:
     def given(self) -> list[str]:
         return list(compress(OPTIONS, map(ne, vars(self).values(), _DEFAULTS)))
 
+    def as_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.given()}
+
     def refuse(self, shape: str, *options: str, advice: str = "Leave it out.") -> None:
         for name in options:
             if getattr(self, name) != OPTIONS[name].default:

@@ -139,7 +139,7 @@ def finished(ratings: Ratings, layout: Layout, shared: Sequence[Notice]) -> Rati
         ratings = replace(ratings, scale=replace(ratings.scale, stated_kind=layout.scale))
     if layout.remembered is not None:
         ratings = layout.remembered.applied(ratings, layout.categories is not None or layout.scale == "measurement")
-    return replace(ratings, notices=(*shared, *ratings.notices)) if shared else ratings
+    return replace(ratings, notices=(*shared, *ratings.notices), read_with=layout.as_options())
 
 
 def by_variable(placed: Sequence[Placed], levels: Sequence[str] | None) -> dict[str, tuple[int | None, list[Placed]]]:
