@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import agreekit as ak
-from agreekit.cli.app import COMMANDS
+from agreekit.cli.app import commands
 
 
 @pytest.fixture(scope="module")
@@ -39,5 +39,4 @@ def test_every_public_function_has_a_case(cases):
 
 
 def test_every_command_has_a_case(cases):
-    commands = {command.__name__.replace("_", "-") for command in COMMANDS}
-    assert commands - {name.split()[1] for name in cases if name.startswith("agreekit ")} == {"app"}
+    assert commands().keys() - {name.split()[1] for name in cases if name.startswith("agreekit ")} == {"app"}

@@ -12,7 +12,7 @@ from agreekit import simulate
 def test_every_conflict_is_listed():
     x = simulate.missing_completely_at_random(simulate.guess_or_know(300, 3, 3), 0.3)
     expected = [
-        (f"#{place + 1}", *(None if np.isnan(code) else f"{code:g}" for code in row))
+        (f"#{place + 1}", *(None if np.isnan(code) else int(code) for code in row))
         for place, row in enumerate(x)
         if len(set(row[np.isfinite(row)])) > 1
     ]

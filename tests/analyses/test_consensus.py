@@ -98,7 +98,7 @@ def test_a_series_is_matched_only_by_an_index_that_holds_ids():
     with pytest.raises(ak.AgreementError, match="only number the rows"):
         ak.consensus(ratings, pd.Series(["x", "y"]))
     found = ak.consensus(ratings, pd.Series(["x", "y"]).rename_axis("id"))
-    assert dict(found.labels.select("subject", "label").rows()) == {"0": "x", "1": "y"}
+    assert dict(found.labels.select("subject", "label").rows()) == {0: "x", 1: "y"}
 
 
 def test_gold_that_contradicts_itself(run, write):
@@ -121,7 +121,7 @@ def test_sets_go_label_by_label():
     present = {name: crowd(np.array([0.9, 0.8, 0.7]), 200, 2, seed)[1] for seed, name in enumerate("xyz")}
     sets = [[{name for name in present if present[name][row, rater]} for rater in range(3)] for row in range(200)]
     alone = {name: ak.consensus(ratings).labels["label"] for name, ratings in present.items()}
-    expected = ["{" + ", ".join(name for name in alone if alone[name][row]) + "}" for row in range(200)]
+    expected = [[name for name in alone if alone[name][row]] for row in range(200)]
     assert ak.consensus(sets).labels["label"].to_list() == expected
 
 

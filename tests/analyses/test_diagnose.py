@@ -43,7 +43,7 @@ def test_the_careless_rater_and_the_confused_pair_come_first(seed):
         set(found.categories["category"][:2])
         == set(found.categories["confused_with"][:2])
         == set(found.confusions.row(0)[:2])
-        == {"2", "5"}
+        == {2, 5}
     )
 
 

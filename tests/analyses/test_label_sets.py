@@ -42,7 +42,7 @@ def test_diagnose_goes_label_by_label():
     assert found.raters.sort("rater")["share x"].to_list() == pytest.approx(PRESENT[:, :, 1].mean(axis=0))
     swaps = sum(a & {"w", "x"} == {"w"} and b & {"w", "x"} == {"x"} for row in SETS for a in row for b in row)
     assert found.confusions.filter(first="w", second="x")["meetings"].item() == pytest.approx(swaps / 2)
-    assert "{" in ak.diagnose(SETS, weight="nominal").categories["category"][0]
+    assert set(ak.diagnose(SETS, weight="nominal").categories["category"][0]) in [one for row in SETS for one in row]
 
 
 def test_a_kappa_in_the_table_is_given_for_each_label():

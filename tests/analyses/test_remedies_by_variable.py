@@ -40,12 +40,18 @@ def test_a_gap_code_of_one_variable_is_a_size_of_another():
 
 
 def test_weights_for_one_criterion_leave_the_other_unweighted():
-    table = study(size=sizes(), topic=topics())
-    before = ak.judge(ak.read_study(table), judge="llm")
-    after = ak.judge(ak.read_study(table, **first_remedy(before, "size")), judge="llm")
-    alone = ak.judge(ak.read(table, only="size"), judge="llm", weight="quadratic")
-    assert after["size"].difference == alone.difference
+    table = study(grade=ak.simulate.latent_normal(len(topics()), topics().shape[1], 5), topic=topics())
+    before = ak.judge(ak.read_study(table, scale={"topic": "nominal"}), judge="llm")
+    after = ak.judge(ak.read_study(table, **first_remedy(before, "grade")), judge="llm")
+    alone = ak.judge(ak.read(table, only="grade"), judge="llm", weight="linear")
+    assert after["grade"].difference == alone.difference != before["grade"].difference
     assert after["topic"].difference == before["topic"].difference
+
+
+def test_measurements_are_judged_as_the_table_takes_them():
+    table = study(size=sizes(), topic=topics())
+    alone = ak.judge(ak.read(table, only="size"), judge="llm", weight="quadratic")
+    assert ak.judge(ak.read_study(table), judge="llm")["size"].difference == alone.difference
 
 
 def test_the_score_of_the_alternative_test_is_advised_for_its_criterion_only():
@@ -78,8 +84,10 @@ def test_a_nominal_scale_takes_a_weight_matrix():
 def test_the_table_says_when_an_order_chose_the_weights():
     order = ["none", "mild", "moderate", "severe"]
     found = ak.table(ak.read(ak.EXAMPLE, categories=order))
-    nominal, ordinal = next(one.remedies for one in found.notices if one.code == "order-as-grades")
-    assert float(ak.kappa(ak.read(ak.EXAMPLE, categories=order, **ordinal.options))) == found.rows[0].estimate
+    (nominal,) = next(one.remedies for one in found.notices if one.code == "order-as-grades")
+    plain = ak.kappa(ak.read(ak.EXAMPLE, categories=order))
+    (ordinal,) = next(one.remedies for one in plain.notices if one.code == "near-misses")
+    assert float(ak.kappa(ak.read(ak.EXAMPLE, categories=order), **ordinal.options)) == found.rows[0].estimate
     unordered = ak.table(ak.read(ak.EXAMPLE, categories=order, **nominal.options))
     assert unordered.rows[0].estimate == pytest.approx(float(ak.kappa(ak.read(ak.EXAMPLE))))
     assert "order-as-grades" not in [one.code for one in unordered.notices]

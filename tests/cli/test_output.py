@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -21,7 +22,8 @@ def test_every_command_has_every_format(run, tmp_path, command):
     for name in ("json", "csv"):
         printed = run(*arguments, f"--{name}")
         assert (printed.status, run(*arguments, "-o", tmp_path / f"a.{name}").out) == (0, "")
-        assert (tmp_path / f"a.{name}").read_text(encoding="utf-8-sig") == printed.out
+        saved = (tmp_path / f"a.{name}").read_text(encoding="utf-8-sig")
+        assert re.sub(r',\n  "made_with": .*', "", saved) == printed.out
     assert run(*arguments, "-o", tmp_path / "a.docx").status == 0
     assert docx.Document(tmp_path / "a.docx").tables
 
@@ -33,7 +35,7 @@ def test_report_and_example(run, tmp_path):
     assert (tmp_path / "a.csv").read_text() == run("example", "--csv").out == ak.EXAMPLE.read_text()
     run("example", "-o", tmp_path / "a.xlsx")
     assert float(ak.kappa(ak.read(tmp_path / "a.xlsx"))) == float(ak.kappa(ak.read(ak.EXAMPLE)))
-    assert "no estimate" in run("example", "--fail-under", "0.5").err
+    assert "no effect" in run("example", "--fail-under", "0.5").err
 
 
 def test_a_name_and_a_flag_must_ask_for_the_same_format(run, tmp_path):

@@ -13,7 +13,7 @@ import pytest
 
 import agreekit as ak
 from agreekit.data.ratings import Rival
-from agreekit.measures.registry import MEASURES
+from agreekit.measures.base import MEASURES
 from agreekit.measures.run import run
 
 COMPLETE = ak.simulate.latent_normal(60, 4, 4)
@@ -63,7 +63,9 @@ def test_exports(measure, tmp_path):
     assert float(next(csv.DictReader(fit.to_csv().splitlines()))["lower"]) == fit.confint()[fit.headline].lower
     assert pickle.loads(pickle.dumps(run(measure, data))).to_dict() == described
     fit.save(tmp_path / "fit.json")
-    assert json.loads((tmp_path / "fit.json").read_text()) == described
+    assert json.loads((tmp_path / "fit.json").read_text()) == described | {
+        "made_with": f"Made with agreekit {ak.__version__}."
+    }
     assert f"{float(fit):.4f}" in fit.summary()
     assert f"{float(fit):.2f}".replace("-", "\u2212") in fit._repr_html_()
 

@@ -163,7 +163,7 @@ def test_judge_compare_and_report(tmp_path):
     assert ak.compare(own).difference == pytest.approx(float(own[0]) - float(own[1]))
     with pytest.raises(ak.AgreementError, match="same threshold"):
         ak.compare([own[0], fit("A", "B", iou=1)])
-    assert f"F1 was {float(ak.report(wide, tmp_path / 'r.html')):.2f}" in (tmp_path / "r.html").read_text()
+    assert f"The estimate was {float(ak.report(wide, tmp_path / 'r.html')):.2f}" in (tmp_path / "r.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -64,16 +64,16 @@ def test_any_report_can_be_published():
     (found,) = Report({"Interval": "90% wald"}, {"t": table}, notices).published
     assert found.columns == ("Rater", "Kappa (90% CI)", "p")
     assert found.rows == [("2024", "0.75 (0.51 to 0.89)", "<0.001")]
-    assert found.footnotes == ("Not shown: 2 more rows.", "Interval: 90% wald.", "Warning: Doubt.")
+    assert found.footnotes == ("Not shown: 2 more rows.", "CI, confidence interval: 90% wald.", "Warning: Doubt.")
 
 
 def test_the_agreement_table_in_word(saved):
     fit = ak.kappa({"a": [1, 2, 3, 1, 2, None], "b": [1, 2, 2, 1, 3, 3]}, weight="linear")
     row = Row("edema", None, "between raters", "ordinal", 40, 2, 0.875, "Conger", "linear", "ipw", 0.75, 0.1, 0.5, 0.9)
     rows = row, replace(row, group="north"), Row("edema", "south", problem="Nobody was rated twice.")
-    table = AgreementTable(rows, 0.95, (), (), (fit, fit, None), ("site",))
-    tests = replace(table.tests, rows=[("edema", None, "between raters", "ordinal", "Conger", 12.0, 1, 0.0005)])
-    document = docx.Document(saved(replace(table, tests=tests).to_report(), "docx"))
+    test = replace(ak.compare([fit, fit], paired=False), p_value=0.0005)
+    table = AgreementTable(rows, (fit, fit, None), 0.95, by=("site",), _tests=[(row, test)])
+    document = docx.Document(saved(table.to_report(), "docx"))
     cells = [[cell.text for cell in row.cells] for row in document.tables[0].rows]
     assert cells[1] == [
         "edema",
@@ -87,7 +87,7 @@ def test_the_agreement_table_in_word(saved):
     ]
     assert (cells[2][-1], cells[3][-2]) == ("", "Not estimableb")
     method, problem = (paragraph.text for paragraph in document.paragraphs[-2:])
-    assert re.match("a Cohen's kappa, with linear weights. Subjects with missing ratings were kept.*CI: ", method)
+    assert re.match("a Cohen's kappa with linear weights. Subjects with missing ratings were kept.*CI: ", method)
     assert problem == "b Nobody was rated twice."
 
 
@@ -105,7 +105,8 @@ def test_limits_join_only_their_own_estimate():
 def test_a_crowded_table_fits_the_screen():
     row = Row("lesion_category", "north", "within raters", "ordinal", 104, 4, 0.5, "Conger", "linear", "ipw", 0.5, 0.1)
     row = replace(row, lower=0.3, upper=0.7, benchmark="fair to almost perfect")
-    lines = AgreementTable((row, replace(row, weight="nominal")), 0.95, (), ()).summary().splitlines()
+    fits = tuple(ak.kappa(ak.simulate.guess_or_know(20, 4), weight=weight) for weight in ("linear", "nominal"))
+    lines = AgreementTable((row, replace(row, weight="nominal")), fits, 0.95).summary().splitlines()
     assert max(map(len, lines)) <= 120
     assert lines[-1] == "Raters in every row: 4"
 

@@ -25,9 +25,11 @@ def test_every_result_in_every_format(analysis, write, tmp_path):
     result = analysis(ak.read(source))
     for name in ("a.json", "a.csv", "a.txt", "a.unknown"):
         result.save(tmp_path / name)
-    assert json.loads((tmp_path / "a.json").read_text()) == result.to_dict()
+    saved = json.loads((tmp_path / "a.json").read_text())
+    made_with = saved.pop("made_with")
+    assert (saved, made_with.startswith(f"Made with agreekit {ak.__version__}: ak.")) == (result.to_dict(), True)
     assert (tmp_path / "a.csv").read_text(encoding="utf-8-sig") == result.to_csv()
-    assert (tmp_path / "a.txt").read_text() == (tmp_path / "a.unknown").read_text() == f"{result}\n"
+    assert (tmp_path / "a.txt").read_text() == (tmp_path / "a.unknown").read_text() == f"{result}\n\n{made_with}\n"
     assert len(result.to_frame()) == len(result.to_frame(backend="pandas")) == result.to_csv().count("\n") - 1
     assert len(result.to_dict()["notices"]) == len(result.notes)
     for extension in ("md", "html", "XLSX", "docx", "tex"):

@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -66,14 +67,15 @@ def test_names_are_not_mathematics(draw):
         (ak.Ratings.from_wide(X).to_counts(), {}, ["Fleiss &amp; Cuzick, 1979"]),
         (ak.Ratings.from_crosstab([[18, 1], [1, 0]]), {}, ["Observed agreement is high (90%)"]),
         (X.reshape(30, 3, 2), {}, ["2 features"]),
-        ([["x", "x"]] * 4, {}, ["Kappa is undefined"]),
+        ([["x", "x"]] * 4, {}, ["kappa is undefined"]),
     ],
 )
 def test_every_kind_of_analysis_has_a_report(tmp_path, data, options, phrases):
     fit = ak.report(data, tmp_path / "report.html", **options)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert [phrase for phrase in phrases if phrase not in page] == []
-    assert fit.to_dict() == ak.kappa(data, **options).to_dict()
+    said = tuple(notice for notice in fit.first_notices if notice.code != "scale-open")
+    assert replace(fit, first_notices=said).to_dict() == ak.kappa(data, **options).to_dict()
 
 
 def test_the_report_does_not_overwrite_what_was_read(write):
@@ -116,10 +118,11 @@ def test_the_page_names_its_figures(tmp_path):
     x, path = simulate.guess_or_know(300, 2, 2), tmp_path / "page.html"
     x[30:, 1] = np.nan
     assert "300 subjects (30 rated twice)" in ak.report(x, path).summary()
-    assert path.read_text(encoding="utf-8").count("30 rated twice, of 300") == 2
+    assert "rests on 30 subjects rated twice or more, of 300" in path.read_text(encoding="utf-8")
+    assert "300 subjects by 2 raters. Of these, 30 subjects had two or more" in path.read_text(encoding="utf-8")
     fit = ak.report(simulate.guess_or_know(80, 4, 4), path, weight="linear")
     page, wider = path.read_text(encoding="utf-8"), fit.confint(generalize=True)["Conger"]
-    assert f"other raters like these is {wider.lower:.2f} to {wider.upper:.2f}" in page
+    assert f"other raters like these was {wider.lower:.2f} to {wider.upper:.2f}" in page
     assert f"Exact agreement is {fit.exact_agreement:.1%}" in page
     assert f"Weighted agreement is {fit.observed_agreement:.1%}" in page
     assert "Alpha differs from the kappas in its weights" in page

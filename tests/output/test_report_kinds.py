@@ -10,8 +10,7 @@ from scipy import stats
 
 import agreekit as ak
 from agreekit import simulate
-from agreekit.output.report.methods import references_in
-from agreekit.output.report.methods_study import study_paragraph
+from agreekit.output.report.methods import methods_paragraph, references_in
 
 X = 50 + 5 * simulate.latent_normal(40, 3, bias=[0, 0.5, 0])
 SIZES = dict(zip(("Ann", "$B$", "Cy"), X.T, strict=True))
@@ -60,7 +59,7 @@ def test_scatter_and_offsets():
     [
         (X[:, :2], {}, ["two-way model, absolute agreement, single rater", "(ANOVA)", "McGraw, K. O."]),
         (simulate.missing_completely_at_random(X[:, :2], 0.1), {}, ["(REML)", "Bland, J. M."]),
-        (X[:, :2], {"cluster": np.arange(40) // 2}, ["summed within 20 clusters"]),
+        (X[:, :2], {"cluster": np.arange(40) // 2}, ["fell into 20 clusters", "allowing for clusters"]),
         (ak.Ratings.from_wide(X).to_counts(), {}, ["one-way model"]),
     ],
 )
@@ -101,7 +100,7 @@ def test_a_variable_without_an_estimate_does_not_stop_the_report(tmp_path):
 
 def test_sessions_are_not_called_raters(tmp_path):
     ratings = ak.read(STUDY, only="size_mm", raters="A")
-    assert "60 subjects by one rater in 2 sessions" in page_of(ratings, tmp_path)[1]
+    assert "60 subjects by 1 rater in 2 sessions" in page_of(ratings, tmp_path)[1]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +121,7 @@ def test_sessions_are_not_called_raters(tmp_path):
     ],
 )
 def test_the_methods_paragraph_names_what_the_table_holds(options, said, not_said):
-    paragraph = study_paragraph(ak.table(SIZES, **options), has_limits=False)
+    paragraph = methods_paragraph(ak.table(SIZES, **options))
     text = " ".join([paragraph, *references_in(paragraph)])
     assert [phrase for phrase in said if phrase not in text] == []
     assert not_said not in text
@@ -137,6 +136,6 @@ def test_labels_of_a_set_are_not_counted_as_variables(tmp_path):
 
 def test_the_icc_within_raters_borrows_no_published_name():
     # Sessions have no one-way form between raters, so the row within raters leads.
-    paragraph = study_paragraph(ak.table(ak.read_study(STUDY, only="size_mm"), coefficient="ICC(1,k)"), False)
+    paragraph = methods_paragraph(ak.table(ak.read_study(STUDY, only="size_mm"), coefficient="ICC(1,k)"))
     assert "with the intraclass correlation within raters, from a model of all sessions." in paragraph
     assert "also called" not in paragraph

@@ -44,6 +44,8 @@ DISTANCE_CALLS = 20_000_000
 JACKKNIFE_FITS = 20_000
 RATER_FITS = 1_000
 BOOTSTRAP_FITS = 1_000_000
+PRINTED_CELLS = 300_000
+PLOT_INCHES = 130
 
 
 def require(amount: float, limit: int, what: str, advice: str = "", *remedies: Remedy) -> None:

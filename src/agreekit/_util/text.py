@@ -36,6 +36,21 @@ def holds_address(name: str) -> bool:
     return _ADDRESS.search(name) is not None
 
 
+def without_addresses(text: str) -> str:
+    return re.sub(r"[\w.+-]+@[\w-]+(\.[\w-]+)+", "(e-mail address)", text)
+
+
+def joined(items: Iterable[str]) -> str:
+    """Every item, since a paper cannot say "and 3 more"."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def quote(label: object) -> str:
     shown = show(label)
     return f"'{shown if len(shown) <= 60 else shown[:57] + '...'}'"

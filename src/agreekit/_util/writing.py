@@ -3,9 +3,11 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import current_thread, main_thread
 
 from agreekit.messages.errors import AgreementError
 
@@ -56,7 +58,7 @@ def _replace(target: Path, content: bytes) -> None:
         os.close(os.open(target, os.O_WRONLY))
     # The tempfile module would make a new file private, whatever the user's umask says.
     draft = target.with_name(f".agreekit-{secrets.token_hex(8)}.part")
-    try:
+    with _removed_in_the_end(draft):
         with draft.open("xb") as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
@@ -64,5 +66,21 @@ def _replace(target: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-    finally:
+
+
+@contextmanager
+def _removed_in_the_end(draft: Path) -> Iterator[None]:
+    """Even if the process is told to end, which by default runs no `finally`."""
+
+    def end(number: int, frame: object) -> None:
         draft.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    with ExitStack() as cleanup:
+        for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+            number = getattr(signal, name)
+            if current_thread() is main_thread() and signal.getsignal(number) == signal.SIG_DFL:
+                cleanup.callback(signal.signal, number, signal.signal(number, end))
+        cleanup.callback(draft.unlink, missing_ok=True)
+        yield

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
+from functools import partial
 from itertools import combinations
 from numbers import Real
 from pathlib import Path
@@ -14,19 +15,28 @@ from agreekit._util import limits
 from agreekit._util.arrays import Floats
 from agreekit._util.text import count, listing, quote, show
 from agreekit.inference.contrasts import Contrasts, LowerLimits
-from agreekit.inference.intervals import check_level, holds_for, student
+from agreekit.inference.intervals import IN_WORDS, check_level, holds_for, student
 from agreekit.inference.p_values import one_sided, p_in_words, reach, sided, two_sided_level
 from agreekit.inference.pairing import Pairing, pair
 from agreekit.inference.resampling import bootstrap, undefined_resamples
 from agreekit.kernels.chance import CHANCE_MODELS, coefficient_called
 from agreekit.measures.result import RESAMPLES, Frozen, Result, check_interval
-from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
-from agreekit.results.numbers import confidence
+from agreekit.results.numbers import confidence, p_in_print
+from agreekit.results.pictures import Picture
 from agreekit.results.report import Report, Table
 
 _NULL_SIDE = {"two-sided": "", "greater": ", or less", "less": ", or greater"}
+_FOR_DIFFERENCES = {
+    "adjusted": "one pseudo-subject at chance and one in full agreement in each fit, after Agresti and Caffo (2000)",
+    "recovered": "the limits of each coefficient's own interval (Zou and Donner, 2008)",
+    "t": "Student's t",
+    "wald": IN_WORDS["wald"],
+    "bootstrap": IN_WORDS["bootstrap"],
+}
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,8 @@ class Comparison(Exportable):
     null_p_value: float | None
     notices: tuple[Notice, ...]
     sources: tuple[Path, ...]
+    # By fit, the name of its coefficient in a journal.
+    _called: Mapping[str, str]
 
     @property
     def difference(self) -> float | None:
@@ -81,18 +93,26 @@ class Comparison(Exportable):
     def _sides(self) -> str:
         return "" if self.alternative == "two-sided" else "one-sided "
 
-    def outcome(self) -> str:
+    @property
+    def _in_words(self) -> str:
+        """It completes "tested by ..."."""
+        if self.interval == "wald" and not self.generalize:
+            return "a Wald test"
+        if len(self.differences) > 1:
+            return "the intervals of the differences between pairs, with Bonferroni's correction"
+        return "the interval of the difference"
+
+    def _outcome(self, in_print: bool = False) -> str:
         test = f"chi-square({self.df})" if self.denominator_df is None else f"F({self.df}, {self.denominator_df})"
-        found = f"{test} = {self.statistic:.4f}, {self._sides}{p_in_words(self.p_value)}"
-        return found if math.isfinite(self.p_value) else "undefined"
+        if not math.isfinite(self.p_value):
+            return "undefined"
+        if in_print:
+            return f"{self._sides}{p_in_print(self.p_value)}, by {self._in_words}"
+        return f"{test} = {self.statistic:.4f}, {self._sides}{p_in_words(self.p_value)}"
 
     def to_report(self) -> Report:
-        sides = self._sides
-        facts = {
-            "Hypothesis": self.hypothesis,
-            "Design": self.design,
-            "Wald test" if self.interval == "wald" else "Test": self.outcome(),
-        }
+        sides, test = self._sides, "Wald test" if self.interval == "wald" else "Test"
+        facts = {"Hypothesis": self.hypothesis, "Design": self.design, test: self._outcome()}
         if self.null_z is not None and self.null_p_value is not None:
             facts["Null z test"] = f"z = {self.null_z:.4f}, {sides}{p_in_words(self.null_p_value)}"
         facts["Interval"] = f"{confidence(self.level)} {sides}{self.interval}, {holds_for(self.generalize)}"
@@ -100,15 +120,43 @@ class Comparison(Exportable):
             ("fit", "estimate", "se"), [(name, value, self.se[name]) for name, value in self.estimates.items()]
         )
         differences = Table(("difference", "estimate", "se", "lower", "upper"), list(map(astuple, self.differences)))
-        tables = {"differences": differences, "fits": fits}
-        return Report(facts, tables, self.notices, [fits, differences], self._values, self.sources)
+        called = " and ".join(dict.fromkeys(self._called.values()))
+        rule = (
+            IN_WORDS.get(self.interval) if len(self.estimates) == 1 else _FOR_DIFFERENCES.get(self.interval.split()[0])
+        )
+        in_print = {
+            "Hypothesis": (
+                f"The null hypothesis is that {self.hypothesis.replace(self.coefficient, 'the coefficient', 1)}."
+            ),
+            "Design": f"The design is {self.design}.",
+            test: f"The test gives {self._outcome(in_print=True)}.",
+            "Interval": (
+                f"CI, {sides}confidence interval, which holds {holds_for(self.generalize)}. It uses "
+                f"{rule or 'the textbook rule'}."
+            ),
+        }
+        lines = [(one.name, one.estimate, one.lower, one.upper) for one in self.differences]
+        axis = f"Difference in {called},\nwith its {confidence(self.level)} interval"
+        return Report(
+            facts,
+            {"differences": differences, "fits": fits},
+            self.notices,
+            [replace(fits, caption=called), replace(differences, caption=f"Differences in {called}")],
+            self._values,
+            self.sources,
+            in_print=in_print,
+            picture=partial(Picture.of_intervals, lines, axis, up_to_one=False),
+        )
 
     def _values(self) -> dict[str, Any]:
-        values = {name: value for name, value in vars(self).items() if name not in ("notices", "sources")}
+        values = {
+            name: one for name, one in vars(self).items() if name not in ("notices", "sources") and name[0] != "_"
+        }
         only = {"difference": self.difference, "lower": self.lower, "upper": self.upper}
         return values | only | {"differences": list(map(asdict, self.differences))}
 
 
+@public
 def compare(
     fits: Result | Mapping[Any, Result] | Sequence[Result],
     *,
@@ -163,11 +211,10 @@ def compare(
     else:
         test, null_z = _between_fits(named, name, design, alternative, both_sides, **interval), None
     notices = [*design.notices, *test.notices, *_cautions(named, name, test)]
-    warn_of_doubts(notices)
     return Comparison(
         hypothesis=test.hypothesis
         + _NULL_SIDE[alternative]
-        + " for the first" * (value is None and alternative != "two-sided"),
+        + (" for the first" if value is None and alternative != "two-sided" else ""),
         design=design.in_words,
         coefficient=name,
         estimates=Frozen({key: fit.estimate[name] for key, fit in named.items()}),
@@ -185,6 +232,7 @@ def compare(
         null_p_value=None if null_z is None else sided(math.erfc(abs(null_z) / math.sqrt(2)), null_z, alternative),
         notices=tuple(notices),
         sources=tuple(source for fit in named.values() for source in fit.evidence.sample.ratings.sources),
+        _called={key: fit.family.called(fit, name) for key, fit in named.items()},
     )
 
 
@@ -224,7 +272,7 @@ class _Design:
             return cls(covariance, clusters, in_words, None, (warning("nothing-shared", sentence),))
         clustered = any(sample.clusters for sample in samples)
         clusters = round(sum(sample.units - 1 for sample in samples)) + 1 if clustered else None
-        in_words = ("one sample" if len(fits) == 1 else "independent samples") + ", clustered" * clustered
+        in_words = ("one sample" if len(fits) == 1 else "independent samples") + (", clustered" if clustered else "")
         return cls(np.diag([fit.se[name] ** 2 for fit in fits]), clusters, in_words)
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agreekit._util import limits
 from agreekit._util.text import count, listing, quote, show
+from agreekit.analyses.subjects import subject_ids
 from agreekit.data.labels import Marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description
@@ -18,13 +19,17 @@ from agreekit.measures.kappa import Kappa
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.objects import is_marked
 from agreekit.measures.scores import listed
-from agreekit.messages.errors import AgreementError, warn_of_doubts
-from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, note, warning
 from agreekit.reading.api import as_ratings, as_study
 from agreekit.reading.formats import as_a_table, contents_of
 from agreekit.reading.layout import Layout
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
-from agreekit.results.report import Report, Table
+from agreekit.results.report import Report, Table, own_labels
+
+_MOST_SPARSE_COLUMNS = 20
+_TYPED_INTO = (".csv", ".xlsx", ".docx", ".md")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,22 +46,25 @@ class Conflicts(Exportable):
     def to_report(self) -> Report:
         facts, sheet = {"Conflicts": f"{len(self):,}"}, self.sheet
         tables = {"conflicts": sheet}
-        return Report(
-            facts, tables, self.notices, [sheet], None, self.sources, lambda: [sheet], protect=_keep_decisions
-        )
+        return Report(facts, tables, self.notices, [sheet], None, self.sources, self._in_print, protect=_keep_decisions)
+
+    def _in_print(self) -> list[Table]:
+        rows = [["" if cell is None else show(cell) for cell in row] for row in self.sheet.rows]
+        return [Table(self.sheet.columns, rows, "Conflicts to settle")]
 
 
 def _keep_decisions(path: Path) -> None:
     """An earlier sheet is replaced only if it can be seen to hold no decision."""
-    if not path.is_file() or not path.stat().st_size or path.suffix.lower() not in (".csv", ".xlsx", ".docx"):
+    if not path.is_file() or not path.stat().st_size or path.suffix.lower() not in _TYPED_INTO:
         return
     with suppress(AgreementError):
         grids = [
             as_a_table(one)
             for one in contents_of(path, Layout(sheet=("*",) if path.suffix.lower() == ".xlsx" else None)).values()
         ]
-        decisions = [column for grid in grids for column in grid.columns if "decision" in column.labels.tolist()]
-        if decisions and all(column.filled_count == 1 for column in decisions):
+        # Whatever stands in the last column, or has been added beside it, is somebody's work.
+        last = grids[0].columns[-1]
+        if last.filled_count == 1 and "decision" in last.labels.tolist() and len(grids) <= 2:
             return
     raise AgreementError(
         f"{path} may hold decisions, and saving would erase them. Choose another name, or delete it first.",
@@ -67,11 +75,12 @@ def _keep_decisions(path: Path) -> None:
 @dataclass(frozen=True)
 class _Conflict:
     variable: str
-    subject: str
+    subject: Any
     session: str | None
-    given: dict[str, str]
+    given: dict[str, Any]
 
 
+@public
 def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
     """A row for each variable and subject whose ratings are not all the same, with an empty `decision` to fill in.
 
@@ -121,19 +130,21 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
         notices += [notice.about(name) if len(study) > 1 else notice for notice in its_own]
     if len(errors) == len(study):
         raise errors[0]
-    limits.require(
-        len(found) * len(raters), limits.CELLS, "cells in the sheet", "", Remedy("Pick fewer with", raters=...)
+    # In a crowd, a column for each rater would be nearly empty, and would grow with raters times subjects.
+    is_crowd = len(raters) > _MOST_SPARSE_COLUMNS and len(found) * len(raters) > 4 * sum(
+        len(one.given) for one in found
     )
-    if wanted and (lost := [quote(one.subject) for one in found if one.subject not in described]):
+    if wanted and (lost := [quote(one.subject) for one in found if show(one.subject) not in described]):
         notices.append(warning("not-described", f"Found no row with the chosen columns for {listing(lost)}."))
-    keys = ("variable", "subject", *["session"] * any(one.session is not None for one in found))
-    blank = (None,) * len(headers)
-    rows = [
-        (*(getattr(one, key) for key in keys), *map(one.given.get, raters), *described.get(one.subject, blank), None)
-        for one in found
-    ]
-    warn_of_doubts(notices)
-    header = (*keys, *_distinct([*raters, *headers], [*keys, "decision"]), "decision")
+    keys = ("variable", "subject", "session") if any(one.session for one in found) else ("variable", "subject")
+
+    def row(one: _Conflict) -> tuple[Any, ...]:
+        listed = ["; ".join(f"{rater}: {show(label)}" for rater, label in one.given.items())] if is_crowd else None
+        about = described.get(show(one.subject), (None,) * len(headers))
+        return *attrgetter(*keys)(one), *(listed or map(one.given.get, raters)), *about, None
+
+    rows = list(map(row, found))
+    header = (*keys, *_distinct([*(["given"] if is_crowd else raters), *headers], [*keys, "decision"]), "decision")
     return Conflicts(Table(header, rows), tuple(notices), sources)
 
 
@@ -155,10 +166,11 @@ def _conflicts_in(variable: str, ratings: Ratings) -> Iterator[_Conflict]:
         return
     rows = np.flatnonzero(differ)
     given: list[dict[str, Any]] = [{} for _ in rows]
+    labels = own_labels(ratings.scale.labels.tolist())
     for row, rater, code in zip(*(values.tolist() for values in listed(store.take(differ))), strict=True):
         name = f"rating {len(given[row]) + 1}" if store.raters is None else store.raters[rater]
-        given[row][name] = ratings.scale.labels[code]
-    subjects = identity.names(rows) if identity.subjects is None else identity.subjects[rows].tolist()
+        given[row][name] = labels[code]
+    subjects = subject_ids(identity, rows) if identity.subjects is None else identity.subjects[rows].tolist()
     sessions = [None] * len(rows) if identity.sessions is None else identity.sessions[rows].tolist()
     for subject, session, own in zip(subjects, sessions, given, strict=True):
         if all(isinstance(label, Marks) for label in own.values()):
@@ -167,7 +179,7 @@ def _conflicts_in(variable: str, ratings: Ratings) -> Iterator[_Conflict]:
             own = {name: Marks(sorted(set(marks) - shared)) for name, marks in own.items()}
             if not any(own.values()):
                 continue
-        yield _Conflict(variable, subject, session, {name: show(label) for name, label in own.items()})
+        yield _Conflict(variable, subject, session, own)
 
 
 def _distinct(names: list[str], reserved: list[str]) -> list[str]:

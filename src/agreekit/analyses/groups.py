@@ -1,10 +1,10 @@
 """Any analysis for each group of a study, with a test of whether the groups agree equally well."""
 
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from inspect import signature
 from typing import Any, cast
 
@@ -15,11 +15,13 @@ from agreekit.analyses.compare import Comparison, compare
 from agreekit.data.study import Study, group_columns
 from agreekit.inference.pairing import pair
 from agreekit.measures.kappa.default_estimator import with_one_estimator
-from agreekit.measures.result import Frozen, Result
-from agreekit.messages.errors import AgreementError, AgreementWarning, warn_of_doubts
+from agreekit.measures.result import Frozen, Result, axis_title
+from agreekit.messages.errors import AgreementError, collected
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_study
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
+from agreekit.results.pictures import Picture
 from agreekit.results.report import Report, Table
 
 OVERALL = "all"
@@ -41,6 +43,12 @@ class Grouped(Exportable):
     by: tuple[str, ...]
     test: Comparison | None
     notices: tuple[Notice, ...]
+    # The groups that have no result.
+    failed: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        """For a check of candidates, whether they passed overall and in every group."""
+        return not self.failed and all(one for one in (self.overall, *self.groups.values()) if one is not None)
 
     def _test_for(self, level: float = 0.95, method: str | None = None, **options: Any) -> Comparison | None:
         """The test that goes with the intervals shown."""
@@ -63,20 +71,35 @@ class Grouped(Exportable):
         }
         about = "the whole study" if results else about
         facts = {**first.facts, "Groups": f"{len(reports):,} by {listing(self.by)}; the lines above are for {about}"}
+        in_print = {**first.in_print, "Groups": f"The groups are by {listing(self.by)}. These notes are on {about}."}
         if test := self._test_for(*args, **options):
-            facts["Test"] = f"{test.outcome()}, against the same {test.coefficient} in each group"
+            facts["Test"] = f"{test._outcome()}, against the same {test.coefficient} in each group"
+            called = next(iter(test._called.values()))
+            in_print["Test"] = f"The test that {called} is equal in all groups gives {test._outcome(in_print=True)}."
         values = {"overall": first if results else None, "groups": reports, "test": test and test.to_report()}
         headlines = tuple(value for _, _, report in parts for value in report.headlines)
         return Report(
             facts,
             {"rows": table, **tables},
             self.notices,
-            [shown],
+            [replace(shown, caption=f"{shown.caption or 'Agreement'}, by {listing(self.by)}")],
             values=lambda: {"rows": table.records(), **values},
             sources=first.sources,
             headlines=headlines,
             aliases={first.table_name(): "rows"},
+            in_print=in_print,
+            picture=partial(_forest, parts, *args, **options) if isinstance(parts[0][1], Result) else None,
         )
+
+
+def _forest(parts: Sequence[tuple[str, Any, Report]], level: float = 0.95, *_: Any, **options: Any) -> Picture:
+    """The first coefficient in each group."""
+    lines: list[Any] = []
+    for group, fit, report in parts:
+        name, *figures = (report.table().records()[0][key] for key in ("coefficient", "estimate", "lower", "upper"))
+        lines.append((f"{group} ({fit.family.called(fit, name)})", *figures))
+    axis = axis_title(level, options.get("generalize", False))
+    return Picture.of_intervals(lines, axis, up_to_one=fit.bounds(name)[1] == 1)
 
 
 def _shown_first(report: Report) -> Table:
@@ -95,6 +118,7 @@ def _stacked(parts: Sequence[tuple[str, Exportable | None, Table]]) -> Table:
     )
 
 
+@public
 def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], **options: Any) -> Grouped:
     """Run an analysis of one variable on the whole study and on each group.
 
@@ -116,28 +140,25 @@ def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], 
     study = as_study(study, group_columns(by))
     names = study.grouping(by)
     results, problems = {}, []
-    with warnings.catch_warnings():
-        # They come back below, under the name of their group.
-        warnings.simplefilter("ignore", AgreementWarning)
-        whole = study.single()
-        overall = None if study.conditions else analysis(whole, **options)
-        parts = study.groups(names)
-        if names and study.conditions:
-            parts = {f"{one} / {name}": own for name, part in parts.items() for one, own in part.by_condition().items()}
-        with one_by_one("Groups", parts.items()) as each:
-            for name, part in each:
-                try:
-                    results[name] = analysis(part.single(), **options)
-                except AgreementError as error:
-                    problems.append(no_estimate(error).about(name))
-                    if overall is None and len(problems) == len(parts):
-                        raise
-        if options.get("estimator") in (None, "auto") and _chooses_estimator(analysis):
-            results = with_one_estimator(
-                results,
-                lambda name, estimator: analysis(parts[name].single(), **options | {"estimator": estimator}),
-                overall,
-            )
+    whole = study.single()
+    overall = None if study.conditions else analysis(whole, **options)
+    parts = study.groups(names)
+    if names and study.conditions:
+        parts = {f"{one} / {name}": own for name, part in parts.items() for one, own in part.by_condition().items()}
+    with one_by_one("Groups", parts.items()) as each:
+        for name, part in each:
+            try:
+                results[name] = analysis(part.single(), **options)
+            except AgreementError as error:
+                problems.append(no_estimate(error).about(name))
+                if overall is None and len(problems) == len(parts):
+                    raise
+    if options.get("estimator", _default_estimator(analysis)) == "auto":
+        results = with_one_estimator(
+            results,
+            lambda name, estimator: analysis(parts[name].single(), **options | {"estimator": estimator}),
+            overall,
+        )
     fits = {name: result for name, result in results.items() if isinstance(result, Result)}
     first = next(iter(results.values())) if overall is None else overall
     if unlike := [name for name, fit in fits.items() if not set(fit.coefficients) & set(first.coefficients)]:
@@ -148,19 +169,20 @@ def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], 
         problems.append(warning("unlike-groups", sentence))
     test, cautions = equality_test({name: fit for name, fit in fits.items() if name not in unlike}, None)
     shared = whole.notices if overall is None else overall.notices
-    own = {name: [one for one in _first_notices(result) if one not in shared] for name, result in results.items()}
+    own = {name: [one for one in of_a_group(result._doubts) if one not in shared] for name, result in results.items()}
     notices = (*shared, *group_notices(parts, study), *problems, *gathered(own), *cautions)
-    warn_of_doubts(notices)
-    return Grouped(overall, Frozen(results), (*study.conditions, *names), test, notices)
+    return Grouped(
+        overall,
+        Frozen(results),
+        (*study.conditions, *names),
+        test,
+        notices,
+        tuple(name for name in parts if name not in results),
+    )
 
 
-def _chooses_estimator(analysis: Callable[..., Any]) -> bool:
-    parameter = signature(analysis).parameters.get("estimator")
-    return parameter is not None and parameter.default == "auto"
-
-
-def _first_notices(result: Any) -> Sequence[Notice]:
-    return of_a_group(result.first_notices if isinstance(result, Result) else result.notices)
+def _default_estimator(analysis: Callable[..., Any]) -> Any:
+    return getattr(signature(analysis).parameters.get("estimator"), "default", None)
 
 
 def of_a_group(notices: Sequence[Notice]) -> list[Notice]:
@@ -194,8 +216,7 @@ def equality_test(
     paired = False
     with suppress(AgreementError):
         paired = pair([fit.evidence.sample for fit in usable.values()]).shared > 0
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", AgreementWarning)
+    with collected():
         test = compare(usable, paired=paired, coefficient=coefficient, **interval)
     notices = list(test.notices)
     if small := [name for name, fit in usable.items() if fit.compared_subjects < _SMALL_GROUP]:

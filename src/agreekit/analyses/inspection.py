@@ -68,7 +68,7 @@ class Inspection(Exportable):
             facts,
             {"columns": columns, "readings": readings, "design": design},
             self.notices,
-            [columns] * bool(self.columns),
+            [columns] if self.columns else [],
             values,
             self.sources,
         )

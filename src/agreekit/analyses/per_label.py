@@ -42,10 +42,6 @@ def label_by_label(ratings: Ratings, labels: list[object]) -> Iterator[Ratings]:
         yield sets.recoded(_ABSENT_OR_PRESENT, is_held)
 
 
-def are_sets(ratings: Ratings) -> bool:
-    return ratings.features is None and settle_lists(with_marks(ratings), None).scale.kind == "sets"
-
-
 def pooled_over_labels(setting: Setting) -> Setting:
     """Kappa then sums the labels' observed disagreements, and their chance disagreements, before it divides."""
     return replace(setting, kernel=set_loss(PER_LABEL, setting.ratings.scale), weight=PER_LABEL, rivals=())

@@ -10,27 +10,29 @@ import agreekit as ak
 from agreekit._util.text import printable
 from agreekit.app.job import Job
 from agreekit.app.overview import Overview, overview_of
-from agreekit.app.results import DRAWING, Files, drawn, finished, passage, saved, shown, take_away
+from agreekit.app.results import Files, drawn, finished, passage, saved, shown, take_away
 from agreekit.app.settings import named, values_of
 from agreekit.app.tab import Tab
-from agreekit.app.variable_details import details_of
-from agreekit.app.widgets import Scopes, awaited, button, control, field, in_words, setting_fields
+from agreekit.app.widgets import ON_SCREEN, Scopes, awaited, button, control, field, in_words, notices, setting_fields
 from agreekit.data.ratings import Ratings
-from agreekit.measures.choice import Choice, plans_for
-from agreekit.measures.icc import Icc
-from agreekit.measures.kappa import Kappa
-from agreekit.measures.kendall import Kendall
-from agreekit.measures.krippendorff import Krippendorff
+from agreekit.measures.choice import Analysis, analyses_for, chosen, refuse_unfollowed, scale_open
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 from agreekit.messages.syntax import ON_COMMAND_LINE
 from agreekit.output.report import TITLE, renderer_for
-from agreekit.output.report.methods import references_in
-from agreekit.output.report.methods_study import study_paragraph
-from agreekit.output.report.study import study_page
+from agreekit.output.report.diagnostics import diagnostics
+from agreekit.output.report.methods import methods_paragraph, references_in
+from agreekit.output.report.pages import study_page
+from agreekit.results.blocks import Text
+from agreekit.results.calls import made_with
 
 _MOST_BUTTONS = 30
 _PER_VARIABLE = ("coefficient", "weight", "estimator")
+_IF_SCALE = {
+    "nominal": "If the ratings are codes",
+    "ordinal": "If they are grades",
+    "measurement": "If they are measurements",
+}
 
 
 def _screen(tab: Tab, fields: Sequence[TagChild], scopes: Scopes, result: Callable[[], TagChild]) -> TagChild:
@@ -69,15 +71,14 @@ def table_screen(tab: Tab) -> TagChild:
     def result() -> TagChild:
         own: dict[str, dict[str, Any]] = {}
         for variable in found.variables:
-            for name, value in values_of(choices, _own(variable), *_PER_VARIABLE).items():
+            for name, value in values_of(choices, _own(variable), *_PER_VARIABLE, "method").items():
                 own.setdefault(name, {})[variable] = value
         done = finished(tab, Job("table", choices.files, choices.reading, values_of(choices, "study", *scopes) | own))
 
         def report(name: str) -> tuple[str, Callable[[], bytes]]:
             def render() -> bytes:
-                blocks = study_page(done.result, own.get("weight"), ON_COMMAND_LINE)
-                with DRAWING:
-                    return renderer_for(name)(TITLE, blocks)
+                last = Text(made_with(done.job.command), is_hint=True)
+                return renderer_for(name)(TITLE, [*study_page(done.result, ON_COMMAND_LINE), last])
 
             return name, render
 
@@ -87,11 +88,13 @@ def table_screen(tab: Tab) -> TagChild:
         files: Files = {
             "Report as a web page": report("agreement-report.html"),
             "Report for Word": report("agreement-report.docx"),
-            "Conflict list for Excel": saved("conflicts.xlsx", conflicts),
+            "Conflict list for Excel": saved(
+                "conflicts.xlsx", conflicts, Job("conflicts", choices.files, choices.reading, {})
+            ),
         }
 
         def methods() -> Tag:
-            text = tab.result((done.job, "methods"), partial(study_paragraph, done.result, has_limits=False))
+            text = tab.result((done.job, "methods"), partial(methods_paragraph, done.result))
             return passage("Methods paragraph", "methods", "\n\n".join([text, *references_in(text)]))
 
         names = list(found.variables)[:_MOST_BUTTONS]
@@ -118,7 +121,7 @@ class _Opened:
         self._found = variables[self.name]
         self._reading = tab.choices.reading_of(self.name) if len(variables) > 1 else tab.choices.reading
         menu = control(["variable"], self.name, named(variables))
-        self.fields = [field("Variable", "This page is about one variable.", menu)] * (len(variables) > 1)
+        self.fields = [field("Variable", "This page is about one variable.", menu)] if len(variables) > 1 else []
         self.raters = named(self._found.raters or ()) if isinstance(self._found, Ratings) else {}
         self.has_objects = _has_objects(self._found)
 
@@ -138,33 +141,45 @@ def variable_screen(tab: Tab) -> TagChild:
     first = {"iou": "study"} if opened.has_objects else dict.fromkeys((*_PER_VARIABLE, "g"), own)
     scopes = first | {"method": own} | dict.fromkeys(("level", "generalize"), "study")
 
-    def job() -> Job:
-        interval = values_of(choices, own, "method") | values_of(choices, "study", "level", "generalize")
-        if opened.has_objects:
-            return opened.job("object_agreement", values_of(choices, "study", "iou"), interval)
-        options = values_of(choices, own, "estimator", "g")
-        # The table's own plan, so that the two screens cannot differ on what suits the scale.
-        measure = plans_for(opened.ratings, Choice(**values_of(choices, own, "coefficient", "weight")))[0].measure
-        if isinstance(measure, Kappa):
-            weight = {} if measure.weight is None else {"weight": measure.weight}
-            return opened.job("kappa", weight | options, interval)
-        if options:
-            raise AgreementError(f"Only a kappa takes `{next(iter(options))}`. Clear it, or choose a kappa.")
-        if isinstance(measure, Krippendorff):
-            return opened.job("krippendorff_alpha", {"metric": measure.level}, interval)
-        return opened.job({Icc: "icc", Kendall: "kendall_w"}[type(measure)], {}, interval)
+    def jobs() -> list[tuple[Analysis, Job]]:
+        asked = (
+            values_of(choices, "study", "iou") if opened.has_objects else values_of(choices, own, *_PER_VARIABLE, "g")
+        )
+        asked = chosen(asked | {"interval": values_of(choices, own, "method").get("method")})
+        analyses, found = analyses_for(opened.ratings, **asked), []
+        refuse_unfollowed(asked, analyses)
+        for analysis in analyses:
+            measure, interval = analysis.measure, values_of(choices, "study", "level", "generalize")
+            options = {
+                name: vars(measure)[name]
+                for name, one in measure.options().items()
+                if vars(measure)[name] != one.default
+            }
+            interval |= {"method": analysis.interval} if analysis.interval else {}
+            found.append((analysis, opened.job(measure.function, options, interval)))
+        return found
 
-    def result() -> TagChild:
-        done = finished(tab, tab.result(("job", choices), job))
+    def one_result(analysis: Analysis, job: Job, is_one_of_two: bool) -> TagChild:
+        done = finished(tab, job)
 
         def details() -> TagChild:
-            return tab.result((done.job, "details"), lambda: drawn(details_of(done.result, done.job)))
+            level = job.interval.get("level", 0.95)
+            return tab.result((job, "details"), lambda: drawn(diagnostics(done.result, level, ON_SCREEN, True).blocks))
 
+        suffix = f"-{analysis.scale}" if is_one_of_two else ""
         return [
+            tags.h3(_IF_SCALE[analysis.scale]) if is_one_of_two else None,
+            notices(tab, analysis.notices, scopes),
             shown(tab, done, scopes),
-            tags.div(awaited(tab, "Looking at raters and subjects", details), class_="tables", id="details"),
-            take_away(tab, done, "coefficients"),
+            tags.div(awaited(tab, "Looking at raters and subjects", details), class_="tables", id=f"details{suffix}"),
+            take_away(tab, done, f"coefficients{suffix}", suffix=suffix),
         ]
+
+    def result() -> TagChild:
+        found = tab.result(("jobs", choices), jobs)
+        is_open = len(found) > 1
+        said = [scale_open([opened.name], found[1][0].scale)] if is_open else []
+        return [notices(tab, said, scopes), *(one_result(*one, is_open) for one in found)]
 
     return _screen(tab, [*opened.fields, *setting_fields(tab, scopes)], scopes, result)
 
@@ -189,7 +204,7 @@ def consensus_screen(tab: Tab) -> TagChild:
 
     def result() -> TagChild:
         done = finished(tab, opened.job("consensus", values_of(tab.choices, "consensus", "gold")))
-        labels = {"Every subject's label as CSV": saved("labels.csv", lambda: done.report.only("labels"))}
+        labels = {"Every subject's label as CSV": saved("labels.csv", lambda: done.report.only("labels"), done.job)}
         return [shown(tab, done, scopes), take_away(tab, done, "consensus", labels)]
 
     return _screen(tab, [*opened.fields, *setting_fields(tab, scopes, gold=opened.raters)], scopes, result)
@@ -207,7 +222,7 @@ def plan_screen(tab: Tab) -> TagChild:
     def result() -> TagChild:
         options = values_of(choices, "plan", *names)
         if not (options.keys() >= set(needed) and options.keys() & {"width", "null"}):
-            asked = "what you expect, and " * bool(needed)
+            asked = "what you expect, and " if needed else ""
             return tags.p(f"Fill in {asked}a width or a value to rule out.", class_="prompt")
         done = finished(tab, opened.job("plan", options) if opened else Job("plan", (), {}, options))
         answer = tags.p(f"You need {done.result.subjects:,} subjects.", class_="needed")

@@ -42,7 +42,7 @@ class Guard:
     def _admits(self, scope: Scope) -> bool:
         headers, own = Headers(scope=scope), [f"http://{self._host}"]
         # A browser names the origin of every websocket, but not of a plain request for a page.
-        origins = headers.getlist("origin") or own * (scope["type"] == "http")
+        origins = headers.getlist("origin") or (own if scope["type"] == "http" else [])
         token = scope["path"][: len(self._prefix)].encode(errors="replace")
         has_token = secrets.compare_digest(token, self._prefix.encode())
         return has_token and headers.getlist("host") == [self._host] and origins == own

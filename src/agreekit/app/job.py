@@ -60,5 +60,5 @@ class Job:
         lines, names = ["import agreekit as ak", ""], [path.name for path in self.files]
         if names:
             lines.append(f"study = {call('ak.read_study', repr(names if names[1:] else names[0]), self.reading)}")
-        lines.append(f"result = {call(f'ak.{self.analysis}', 'study' * bool(names), self.options)}")
+        lines.append(f"result = {call(f'ak.{self.analysis}', 'study' if names else '', self.options)}")
         return "\n".join([*lines, f"print({call('result.summary', '', self.interval)})"])

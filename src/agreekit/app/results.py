@@ -1,6 +1,5 @@
 """A finished job on screen, with the ways to take it away."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,11 +14,10 @@ from agreekit.app.widgets import Scopes, awaited, button, notices
 from agreekit.messages.syntax import ON_COMMAND_LINE
 from agreekit.output.formats import format_of
 from agreekit.output.report.html import as_fragment
-from agreekit.results.blocks import Block, Grid, Heading
+from agreekit.results.blocks import Block, Grid
+from agreekit.results.calls import made_with
 from agreekit.results.report import Report
 
-# Matplotlib's style is global, so only one thread may draw at a time.
-DRAWING = threading.Lock()
 _ROWS_UNFOLDED = 200
 
 # By the label of its button, the name of a file and what makes its content.
@@ -38,18 +36,15 @@ def finished(tab: Tab, job: Job) -> Finished:
     def work() -> Finished:
         result = job.run(tab.study)
         report = result.to_report(**job.interval)
-        blocks: list[Block] = []
         # The notices are shown apart, where their remedies can be buttons.
-        for table in replace(report, notices=()).published:
-            blocks += [*[Heading(table.title, 3)] * bool(table.title), Grid(table, shown=_ROWS_UNFOLDED)]
+        blocks = [Grid(table, _ROWS_UNFOLDED) for table in replace(report, notices=()).published]
         return Finished(job, result, report, HTML(as_fragment(blocks)))
 
     return tab.result(job, work)
 
 
 def drawn(blocks: Sequence[Block]) -> HTML:
-    with DRAWING:
-        return HTML(as_fragment(blocks))
+    return HTML(as_fragment(blocks))
 
 
 def shown(tab: Tab, done: Finished, scopes: Scopes) -> TagChild:
@@ -59,40 +54,45 @@ def shown(tab: Tab, done: Finished, scopes: Scopes) -> TagChild:
     return [notices(tab, doubts, scopes), tags.div(done.html, class_="tables"), notices(tab, notes, scopes)]
 
 
-def saved(name: str, report: Callable[[], Report]) -> tuple[str, Callable[[], bytes]]:
-    return name, lambda: format_of(name).for_file(report(), ON_COMMAND_LINE)
+def saved(name: str, report: Callable[[], Report], job: Job) -> tuple[str, Callable[[], bytes]]:
+    return name, lambda: format_of(name).for_file(replace(report(), made_with=made_with(job.command)), ON_COMMAND_LINE)
 
 
-def take_away(tab: Tab, done: Finished, stem: str, more: Files | None = None, *passages: TagChild) -> Tag:
+def take_away(
+    tab: Tab, done: Finished, stem: str, more: Files | None = None, *passages: TagChild, suffix: str = ""
+) -> Tag:
+    """`suffix` tells apart two results on one screen."""
     files = {
-        "Table for Word": saved(f"{stem}.docx", lambda: done.report),
-        "Table for Excel": saved(f"{stem}.xlsx", lambda: done.report),
+        "Table for Word": saved(f"{stem}.docx", lambda: done.report, done.job),
+        "Table for Excel": saved(f"{stem}.xlsx", lambda: done.report, done.job),
         **(more or {}),
     }
 
-    def want(label: str) -> None:
-        tab.wanted_file = label
+    def want(name: str) -> None:
+        tab.wanted_file = name
 
     def deliver() -> None:
-        if tab.wanted_file in files:
-            name, make = files[tab.wanted_file]
-            tab.download, tab.wanted_file = (name, tab.result((done.job, name), make)), None
+        for name, make in files.values():
+            if name == tab.wanted_file:
+                tab.download, tab.wanted_file = (name, tab.result((done.job, name), make)), None
 
     where = "Run it in the folder that holds your files." if done.job.files else ""
     return tags.section(
         tags.h3("Take it away"),
-        tags.div(*(button(tab, label, partial(want, label)) for label in files), class_="buttons"),
+        tags.div(
+            *(button(tab, label, partial(want, name), name) for label, (name, _) in files.items()), class_="buttons"
+        ),
         tags.div(awaited(tab, "Making the file", deliver)),
         *passages,
-        _command(done.job, where),
-        passage("Python code", "code", done.job.code, where),
+        _command(done.job, f"command{suffix}", where),
+        passage("Python code", f"code{suffix}", done.job.code, where),
         class_="take",
     )
 
 
-def _command(job: Job, where: str) -> Tag:
+def _command(job: Job, id: str, where: str) -> Tag:
     if (unclear := job.beyond_the_command) is None:
-        return passage("Command", "command", job.command, where)
+        return passage("Command", id, job.command, where)
     why = f"No command is shown, since it would misread the signs in {quote(unclear)}. Use the Python code."
     return tags.p(printable(why), class_="hint")
 

@@ -9,7 +9,7 @@ from agreekit.app.choices import Choices
 from agreekit.data.labels import as_number
 from agreekit.estimators import ESTIMATORS
 from agreekit.kernels.weights import WEIGHTS
-from agreekit.measures.choice import COEFFICIENTS
+from agreekit.measures.choice import coefficient_names
 from agreekit.measures.result import INTERVALS
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.syntax import split
@@ -52,12 +52,12 @@ SETTINGS = {
     ),
     "benchmark": Setting("In words", "Describes each interval on a published scale.", "No words", named(BENCHMARKS)),
     "coefficient": Setting(
-        "Coefficient", "Conger is Cohen's kappa for any number of raters.", _BY_SCALE, named(COEFFICIENTS)
+        "Coefficient", "Conger is Cohen's kappa for any number of raters.", _BY_SCALE, named(coefficient_names())
     ),
     "weight": Setting("Weights", "Linear and quadratic give credit for a near miss.", _BY_SCALE, named(WEIGHTS)),
     "estimator": Setting("Estimator", "How a kappa handles missing ratings.", "Automatic", named(ESTIMATORS)),
     "g": Setting("Raters at a time (g)", "How many a kappa compares at once. The Table page keeps 2.", "2", parse=int),
-    "method": Setting("Interval", "How it is worked out. The Table page keeps its own.", _BY_SCALE, named(INTERVALS)),
+    "method": Setting("Interval", "How it is worked out.", _BY_SCALE, named(INTERVALS)),
     "iou": Setting("Overlap needed", "How far two spans or boxes must overlap, from 0 to 1.", parse=_number),
     "judge": Setting("Candidate", "The model or trainee to check.", "Choose one", {}, lambda name: [name]),
     "panel": Setting("Panel", "Raters' names, with commas between them.", "The other raters", parse=split),

@@ -1,56 +1,78 @@
 """The commands, and how each way of failing ends."""
 
 import sys
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 import agreekit as ak
 from agreekit._util.text import printable
-from agreekit.cli import asking, coefficients, comparing, examples, explaining, judging, serving, streams, studies
-from agreekit.cli.printing import BelowThresholdError, tell_error
+from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS
+from agreekit.cli import asking, coefficients, comparing, explaining, judging, serving, streams, studies
+from agreekit.cli.commands import Command
+from agreekit.cli.options import choices
+from agreekit.cli.printing import TYPED, BelowThresholdError, tell_error
+from agreekit.measures.base import MEASURES
+from agreekit.messages.errors import collected
 from agreekit.messages.notices import Notice
 
-app = App(
-    name="agreekit",
-    help="Inter-rater agreement from the file you have. Try: agreekit example | agreekit kappa -",
-    version=ak.__version__,
-    default_parameter=Parameter(negative=()),
-    help_format="plaintext",
-    result_action="return_value",
-)
-COMMANDS: list[Callable[..., None]] = [
-    studies.table,
-    studies.inspect,
-    coefficients.kappa,
-    coefficients.krippendorff,
-    coefficients.icc,
-    coefficients.bland_altman,
-    coefficients.kendall,
-    coefficients.cronbach,
-    coefficients.objects,
-    coefficients.crosstab,
-    comparing.compare,
-    explaining.diagnose,
-    explaining.conflicts,
-    explaining.consensus,
-    judging.judge,
-    judging.alt_test,
-    explaining.plan,
-    studies.report,
-    serving.app,
-    examples.example,
-]
-for place, command in enumerate(COMMANDS):
-    app.command(command, sort_key=place)
+_UNNAMED = ("counts", "feature")
+_BY_SUBJECT = ("fail_under", "feature", "crosstab", "frequency", "cluster", "lazy")
+_OF_KAPPA = ("weight", "values", "estimator", "g", "feature_weights")
+_OF_TABLE = ("coefficient", "weight", "estimator", "interval", "per_label", "iou")
+
+
+def commands() -> dict[str, Command]:
+    """In the order of the help."""
+    # The measures that the table picks come first.
+    measures = sorted(MEASURES.values(), key=lambda family: (not family.default_for, -len(family.coefficients)))
+    gaps = f"How gaps are handled: {', '.join(DIAGNOSE_ESTIMATORS)}."
+    return {
+        "table": Command(studies.table, partial(choices, *_OF_TABLE, by_variable=True)),
+        "inspect": Command(studies.inspect, lacks=["fail_under"]),
+        **{family.name: coefficients.command_for(family) for family in measures},
+        "crosstab": Command(coefficients.crosstab, lacks=[*_UNNAMED, "separator", "fail_under"]),
+        "compare": Command(
+            comparing.compare, partial(choices, "coefficient", *_OF_KAPPA, "metric", "iou"), ["fail_under"]
+        ),
+        "diagnose": Command(
+            explaining.diagnose, partial(choices, "weight", "values", estimator=gaps), ["fail_under", "feature"]
+        ),
+        "conflicts": Command(explaining.conflicts, lacks=_BY_SUBJECT),
+        "consensus": Command(explaining.consensus, lacks=_BY_SUBJECT),
+        "judge": Command(judging.judge, partial(choices, "weight", "values", "iou"), _UNNAMED),
+        "alt-test": Command(judging.alt_test, partial(choices, "values"), _UNNAMED),
+        "plan": Command(explaining.plan, partial(choices, "coefficient", *_OF_KAPPA), ["fail_under"]),
+        "report": Command(
+            studies.report, partial(choices, *_OF_TABLE, "values", "g", "feature_weights", by_variable=True)
+        ),
+        "app": Command(serving.app),
+        "example": Command(studies.example, lacks=["fail_under"]),
+    }
+
+
+def _app(arguments: Sequence[str]) -> App:
+    app = App(
+        name="agreekit",
+        help="Inter-rater agreement from the file you have. Try: agreekit example | agreekit table -",
+        version=ak.__version__,
+        default_parameter=Parameter(negative=()),
+        group_parameters=Group("Options of this command", sort_key=0),
+        help_format="plaintext",
+        result_action="return_value",
+    )
+    known = commands()
+    for place, (name, command) in enumerate(known.items()):
+        if not arguments or arguments[0] == name or arguments[0] not in known:
+            app.command(command.built(), name=name, sort_key=place)
+    return app
 
 
 def run(arguments: Sequence[str] | None) -> int:
     streams.prepare()
     try:
-        _run(arguments)
+        _run(sys.argv[1:] if arguments is None else arguments)
     except ak.AgreementError as error:
         tell_error(error.notice)
     except BelowThresholdError as error:
@@ -71,11 +93,11 @@ def run(arguments: Sequence[str] | None) -> int:
     return 1
 
 
-def _run(arguments: Sequence[str] | None) -> None:
-    with warnings.catch_warnings():
-        # The commands print these themselves, among the notes.
-        warnings.simplefilter("ignore", ak.AgreementWarning)
-        command = partial(app, arguments, exit_on_error=False, print_error=False)
+def _run(arguments: Sequence[str]) -> None:
+    TYPED.set(arguments)
+    # The commands print the warnings themselves, among the notes.
+    with collected():
+        command = partial(_app(arguments), arguments, exit_on_error=False, print_error=False)
         if asking.can_ask():
             asking.with_questions(command)
         else:

@@ -1,138 +1,48 @@
-"""The commands that print the coefficients of one variable."""
+"""The commands that print the figures of one variable."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
 
 import agreekit as ak
+from agreekit.cli.commands import Command
 from agreekit.cli.input import Input
-from agreekit.cli.options import (
-    COEFFICIENT,
-    Benchmark,
-    By,
-    Estimation,
-    Files,
-    Iou,
-    Level,
-    Metric,
-    Scores,
-    Uncertainty,
-    numbers,
-    one_estimator,
-    one_table,
-)
+from agreekit.cli.options import Benchmark, By, Choices, Files, Level, Uncertainty, choices, columns, one_table
 from agreekit.cli.printing import Output
-from agreekit.cli.running import Run
-from agreekit.measures.cronbach import CRONBACH_ESTIMATORS, Cronbach
-from agreekit.measures.icc import ICC_ESTIMATORS
+from agreekit.data.study import Study
+from agreekit.measures.base import Measure
+from agreekit.measures.run import run
 from agreekit.reading.api import Expected
 
 
-def kappa(
-    *files: Files,
-    by: By = None,
-    how: Estimation = Estimation(),
-    source: Input = Input(),
-    uncertainty: Uncertainty = Uncertainty(),
-    benchmark: Benchmark = None,
-    output: Output = Output(),
-) -> None:
-    """Conger (Cohen), Fleiss (Scott), Brennan-Prediger and Gwet coefficients."""
-    Run(files, by, source, output, uncertainty, benchmark).print(ak.kappa, how)
+def analysed(analysis: Callable[..., Any], study: Study, by: list[str] | None, **options: Any) -> Any:
+    """The result for the study, or for each of its conditions and groups."""
+    is_split = by or study.by or study.conditions
+    return ak.by_group(analysis, study, columns(by), **options) if is_split else analysis(study, **options)
 
 
-def krippendorff(
-    *files: Files,
-    by: By = None,
-    metric: Metric = None,
-    values: Scores = None,
-    source: Input = Input(),
-    uncertainty: Uncertainty = Uncertainty(),
-    benchmark: Benchmark = None,
-    output: Output = Output(),
-) -> None:
-    """Krippendorff's alpha."""
-    run = Run(files, by, source, output, uncertainty, benchmark)
-    run.print(ak.krippendorff_alpha, level=metric, values=numbers(values, "values"))
+def command_for(family: type[Measure]) -> Command:
+    def analysis(data: Any, values: Any = None, **options: Any) -> ak.Result:
+        return run(family(**options), data, values=values)
 
+    def command(
+        *files: Files,
+        by: By = None,
+        how: Choices = Choices(),
+        source: Input = Input(),
+        uncertainty: Uncertainty = Uncertainty(),
+        benchmark: Benchmark = None,
+        table: Annotated[str | None, one_table("coefficients", *family.tables)] = None,
+        output: Output = Output(),
+    ) -> None:
+        output.check(files, how)
+        options = {name: one.default for name, one in family.options().items()} | how.keywords()
+        result = analysed(analysis, source.study(files, by, family.expected), by, **options)
+        output.emit(result.to_report(**uncertainty.keywords(), benchmark=benchmark), table)
 
-def cronbach(
-    *files: Files,
-    by: By = None,
-    estimator: Annotated[str | None, one_estimator(*CRONBACH_ESTIMATORS)] = None,
-    values: Scores = None,
-    source: Input = Input(),
-    uncertainty: Uncertainty = Uncertainty(),
-    benchmark: Benchmark = None,
-    output: Output = Output(),
-) -> None:
-    """Cronbach's alpha. The items take the place of raters."""
-    run = Run(files, by, source, output, uncertainty, benchmark, expected=Cronbach.expected)
-    run.print(ak.cronbach_alpha, estimator=estimator or "pairwise", values=numbers(values, "values"))
-
-
-def icc(
-    *files: Files,
-    by: By = None,
-    estimator: Annotated[str | None, one_estimator(*ICC_ESTIMATORS)] = None,
-    values: Scores = None,
-    source: Input = Input(),
-    uncertainty: Uncertainty = Uncertainty(),
-    benchmark: Benchmark = None,
-    table: Annotated[str | None, one_table("coefficients", "error", "tests")] = None,
-    output: Output = Output(),
-) -> None:
-    """Intraclass correlations of measurements, with the measurement error (SEM and MDC)."""
-    run = Run(files, by, source, output, uncertainty, benchmark, table)
-    run.print(ak.icc, estimator=estimator or "auto", values=numbers(values, "values"))
-
-
-def bland_altman(
-    *files: Files,
-    by: By = None,
-    log: Annotated[bool, Parameter(group=COEFFICIENT)] = False,
-    true_value: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
-    values: Scores = None,
-    source: Input = Input(),
-    uncertainty: Uncertainty = Uncertainty(),
-    table: Annotated[str | None, one_table("coefficients", "pairs")] = None,
-    output: Output = Output(),
-) -> None:
-    """The bias and the limits of agreement between two raters or methods, with Lin's concordance.
-
-    Parameters
-    ----------
-    log
-        Work on logarithms, so that the bias and the limits are ratios.
-    true_value
-        With sessions: varying compares the raters within each session, and constant compares their means.
-    """
-    run = Run(files, by, source, output, uncertainty, table=table)
-    run.print(ak.bland_altman, log=log, true_value=true_value, values=numbers(values, "values"))
-
-
-def kendall(
-    *files: Files,
-    by: By = None,
-    source: Input = Input(),
-    uncertainty: Uncertainty = Uncertainty(),
-    output: Output = Output(),
-) -> None:
-    """Kendall's W: how far raters put the subjects in the same order."""
-    Run(files, by, source, output, uncertainty).print(ak.kendall_w)
-
-
-def objects(
-    *files: Files,
-    by: By = None,
-    iou: Iou = None,
-    source: Input = Input(),
-    uncertainty: Uncertainty = Uncertainty(),
-    table: Annotated[str | None, one_table("coefficients", "labels", "raters", "pairs", "subjects")] = None,
-    output: Output = Output(),
-) -> None:
-    """Agreement on spans of text or on boxes (F1), with where it is lost."""
-    Run(files, by, source, output, uncertainty, table=table).print(ak.object_agreement, iou=iou)
+    command.__doc__ = family.__doc__
+    lacks = family.lacks if family.tables else (*family.lacks, "table")
+    return Command(command, partial(choices, *family.options(), "values", family=family), lacks)
 
 
 def crosstab(
@@ -151,5 +61,6 @@ def crosstab(
     reference
         The rater who is taken to be right. Each of the others is set against this one.
     """
-    expected = Expected(raters=() if reference is None else (reference,))
-    Run(files, by, source, output, table=table, expected=expected).print(ak.crosstab, reference=reference, level=level)
+    output.check(files)
+    study = source.study(files, by, Expected(raters=() if reference is None else (reference,)))
+    output.emit(analysed(ak.crosstab, study, by, reference=reference, level=level).to_report(), table)

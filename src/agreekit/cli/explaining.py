@@ -6,23 +6,10 @@ from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.analyses.consensus.gold import study_beside_gold
-from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS, TITLES
+from agreekit.analyses.diagnose import TITLES
 from agreekit.cli.input import Input
-from agreekit.cli.options import (
-    COEFFICIENT,
-    OUTPUT,
-    Estimation,
-    Files,
-    Level,
-    Signed,
-    Weighting,
-    numbers,
-    one_estimator,
-    one_table,
-)
+from agreekit.cli.options import OUTPUT, Choices, Files, Level, Signed, numbers, one_table
 from agreekit.cli.printing import Output
-from agreekit.kernels.chance import CHANCE_MODELS, coefficient_called
-from agreekit.measures.icc.forms import FORMS
 from agreekit.messages.syntax import split
 
 _Top = Annotated[
@@ -32,8 +19,7 @@ _Top = Annotated[
 
 def diagnose(
     *files: Files,
-    how: Weighting = Weighting(),
-    estimator: Annotated[str | None, one_estimator(*DIAGNOSE_ESTIMATORS)] = None,
+    how: Choices = Choices(),
     source: Input = Input(),
     level: Level = 0.95,
     table: Annotated[str | None, one_table(*TITLES)] = None,
@@ -44,9 +30,7 @@ def diagnose(
     output.check(files, how)
     if top is None and table != "subjects":
         top = 50
-    result = ak.diagnose(
-        source.whole(files).single(), estimator=estimator or "auto", level=level, top=top, **how.keywords()
-    )
+    result = ak.diagnose(source.whole(files).single(), level=level, top=top, **how.keywords())
     output.emit(result.to_report(), table)
 
 
@@ -100,8 +84,7 @@ def plan(
     rater_share: float | None = None,
     kappa: float | None = None,
     prevalences: str | None = None,
-    coefficient: Annotated[str | None, Parameter(group=COEFFICIENT)] = None,
-    how: Estimation = Estimation(),
+    how: Choices = Choices(),
     source: Input = Input(),
     level: Level = 0.95,
     output: Output = Output(),
@@ -128,12 +111,9 @@ def plan(
         The kappa that you expect.
     prevalences
         The share of each category that you expect: 0.8,0.2.
-    coefficient
-        Conger, Fleiss, Brennan-Prediger, Gwet, kappa, ICC, or a form such as ICC(C,1). By default the first kappa
-        that applies, or the ICC for measurements.
     """
     output.check(files, how)
-    if not files and (source != Input(raters=source.raters) or not (source.raters or "2").isdecimal()):
+    if not files and (vars(source) != vars(Input(raters=source.raters)) or not (source.raters or "2").isdecimal()):
         raise ak.AgreementError("Without a pilot file, the only input option is `raters`, and it takes their number.")
     result = ak.plan(
         source.whole(files).single() if files else None,
@@ -146,14 +126,7 @@ def plan(
         kappa=kappa,
         prevalences=numbers(prevalences, "prevalences"),
         raters=None if files else int(source.raters or 2),
-        coefficient=_planned(coefficient),
         level=level,
         **how.keywords(),
     )
     output.emit(result.to_report())
-
-
-def _planned(coefficient: str | None) -> str | None:
-    """The name as `plan` knows it. ICC alone is the usual form, as in `table` and `compare`."""
-    name = coefficient and coefficient_called(coefficient, (*CHANCE_MODELS, "kappa", "ICC", *FORMS))
-    return "ICC(A,1)" if name == "ICC" else name

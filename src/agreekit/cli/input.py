@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from agreekit.cli.asking import DIALOGUE
-from agreekit.cli.options import INPUT, Signed, by_variable, columns, named_value
+from agreekit.cli.options import CELLS, COMMON, FILE, ROLES, by_variable, columns, named_value
 from agreekit.data.study import Study
 from agreekit.messages.syntax import split
 from agreekit.reading import study_file
@@ -17,6 +17,17 @@ from agreekit.reading.formats.paths import files_of
 from agreekit.reading.layout import OPTIONS, Layout
 
 _REPEATABLE = ("labels", "conditions", "pairs")
+_GROUPS = (
+    (COMMON, ("raters", "only", "where", "scale", "categories", "missing")),
+    (
+        CELLS,
+        ("fill_down", "explode", "duplicates", "recode", "blank_as", "absent_as", "separator", "keep_case", "decimal"),
+    ),
+    (
+        FILE,
+        ("join", "predictions", "emails", "sheet", "header", "header_rows", "skip", "delimiter", "encoding", "lazy"),
+    ),
+)
 
 
 def _declaration(option: Field[Any]) -> tuple[str, Any, Any]:
@@ -27,11 +38,10 @@ def _declaration(option: Field[Any]) -> tuple[str, Any, Any]:
     if form in _REPEATABLE or option.metadata["per_variable"]:
         kind = list[str] | None
     negative = [f"--no-{option.name}"] if form == "switch" else []
-    settings = [
-        Parameter(help=help, negative=negative),
-        *[Signed] * (form in ("labels", "pairs") or option.name.endswith("_as")),
-    ]
-    return option.name, Annotated[kind, *settings], field(default=False if form == "flag" else None)
+    group = next((group for group, names in _GROUPS if option.name in names), ROLES)
+    is_signed = form in ("labels", "pairs") or option.name.endswith("_as")
+    settings = Parameter(help=help, negative=negative, group=group, allow_leading_hyphen=is_signed)
+    return option.name, Annotated[kind, settings], field(default=False if form == "flag" else None)
 
 
 def _value(option: Field[Any], typed: Any) -> Any:
@@ -58,11 +68,10 @@ else:
     _Typed = make_dataclass("_Typed", map(_declaration, OPTIONS.values()), kw_only=True, frozen=True)
 
 
-@Parameter(name="*", group=INPUT)
+@Parameter(name="*")
 @dataclass(kw_only=True, frozen=True)
 class Input(_Typed):
-    no_input: bool = False
-    """Never ask, even on a terminal."""
+    no_input: Annotated[bool, Parameter(group=ROLES, help="Never ask, even on a terminal.")] = False
 
     def opened(self, files: tuple[str, ...], expected: Expected = NOTHING_EXPECTED) -> tuple[list[Path], Layout]:
         """The data files and their layout, from the options, any study file, and any answers on the terminal."""

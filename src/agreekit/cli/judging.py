@@ -4,19 +4,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any
 
+from cyclopts import Parameter
+
 import agreekit as ak
 from agreekit.analyses.judge.orders import Swapped, names_in
 from agreekit.analyses.judge.panel import repeated_runs, study_to_judge
+from agreekit.cli.coefficients import analysed
 from agreekit.cli.input import Input
-from agreekit.cli.options import By, Files, Iou, Level, Scores, Signed, Weighting, columns, numbers, one_table
-from agreekit.cli.printing import Output
-from agreekit.cli.running import analysed
+from agreekit.cli.options import OUTPUT, By, Choices, Files, Level, Signed, columns, one_table
+from agreekit.cli.printing import BelowThresholdError, Output
 from agreekit.messages.syntax import split
 from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.layout import Layout
 from agreekit.reading.source import Source
 from agreekit.reading.table import chosen
-from agreekit.results.report import Report
+from agreekit.results.exports import Exportable
+
+RequirePass = Annotated[bool, Parameter(group=OUTPUT, help="Exit with status 3 unless every candidate passed.")]
 
 
 def judge(
@@ -27,9 +31,9 @@ def judge(
     unanswered: str | None = None,
     swapped: str | None = None,
     positions: Annotated[str | None, Signed] = None,
+    require_pass: RequirePass = False,
     by: By = None,
-    how: Weighting = Weighting(),
-    iou: Iou = None,
+    how: Choices = Choices(),
     source: Input = Input(),
     level: Level = 0.95,
     table: Annotated[str | None, one_table("candidates", "ranks", "runs", "orders")] = None,
@@ -57,8 +61,8 @@ def judge(
     """
     output.check(files, how)
     options = {"margin": margin, "level": level, "unanswered": unanswered, **how.keywords()}
-    options |= {"swapped": _swapped_runs(swapped), "positions": split(positions), "iou": iou}
-    output.emit(_checked(ak.judge, files, source, by, judge, panel, options), table)
+    options |= {"swapped": _swapped_runs(swapped), "positions": split(positions)}
+    _emit(_checked(ak.judge, files, source, by, judge, panel, options), output, table, require_pass)
 
 
 def alt_test(
@@ -67,8 +71,9 @@ def alt_test(
     panel: str | None = None,
     epsilon: float = 0.2,
     score: str = "accuracy",
+    require_pass: RequirePass = False,
     by: By = None,
-    values: Scores = None,
+    how: Choices = Choices(),
     source: Input = Input(),
     table: Annotated[str | None, one_table("candidates", "contests")] = None,
     output: Output = Output(),
@@ -88,8 +93,14 @@ def alt_test(
         accuracy for labels, or rmse for scores.
     """
     output.check(files)
-    options = {"epsilon": epsilon, "score": score, "values": numbers(values, "values")}
-    output.emit(_checked(ak.alt_test, files, source, by, judge, panel, options), table)
+    options = {"epsilon": epsilon, "score": score, **how.keywords()}
+    _emit(_checked(ak.alt_test, files, source, by, judge, panel, options), output, table, require_pass)
+
+
+def _emit(result: Exportable, output: Output, table: str | None, require_pass: bool) -> None:
+    output.emit(result.to_report(), table)
+    if require_pass and not result:
+        raise BelowThresholdError("Not every candidate passed.")
 
 
 def _swapped_runs(text: str | None) -> Swapped | None:
@@ -110,7 +121,7 @@ def _checked(
     judge: str,
     panel: str | None,
     options: dict[str, Any],
-) -> Report:
+) -> Any:
     expected = Expected(raters=(*(split(judge) or ()), *names_in(options.get("swapped"))))
     data, layout = source.opened(files, expected)
     # Standard input can be read only once.
@@ -120,8 +131,7 @@ def _checked(
         runs = _runs_of_candidates(opened, layout, columns(by), expected) if panel and analysis is ak.judge else []
         layout = layout.adding(raters=list(dict.fromkeys([*expected.raters, *runs, *others])))
     study = study_to_judge(opened, layout, columns(by), expected)
-    report: Report = analysed(analysis, study, by, judge=split(judge), panel=split(panel), **options).to_report()
-    return report
+    return analysed(analysis, study, by, judge=split(judge), panel=split(panel), **options)
 
 
 def _runs_of_candidates(data: Any, layout: Layout, by: list[str], expected: Expected) -> list[str]:

@@ -2,31 +2,42 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast, get_args
 
 from cyclopts import Group, Parameter, Token
 
 from agreekit._util.text import quote
 from agreekit.data.labels import as_number
-from agreekit.estimators import ESTIMATORS
 from agreekit.kernels.weights import WEIGHTS, Weight
-from agreekit.measures.choice import COEFFICIENTS
-from agreekit.measures.krippendorff import LEVELS
+from agreekit.measures.base import MEASURES, Measure
+from agreekit.measures.choice import coefficient_names
+from agreekit.measures.kappa import Kappa
 from agreekit.measures.result import INTERVALS
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.syntax import split
 from agreekit.reading.matrices import read_matrix
 from agreekit.results.benchmark_words import BENCHMARKS
 
-COEFFICIENT, INPUT, OUTPUT = (
-    Group(name, sort_key=place) for place, name in enumerate(["Coefficient", "Input", "Output"], 1)
+# The sections of a command's help, in order.
+COMMON, COEFFICIENT, INTERVAL, OUTPUT, ROLES, CELLS, FILE = (
+    Group(name, sort_key=place)
+    for place, name in enumerate(
+        [
+            "Common options",
+            "Coefficient",
+            "Interval",
+            "Output",
+            "Input: the design",
+            "Input: the cells",
+            "Input: the file",
+        ],
+        1,
+    )
 )
-
 # Labels such as <=5 and 1=low,2=high hold the same sign. A name may hold commas, but no item in double quotes.
 _NAMED = re.compile(r"((?!\")(?:(?!,\s*\")[^=])*[^,=<>!])=((?:[^=]|[<>]=)*)")
-_WEIGHTS = f"{', '.join(WEIGHTS)}; rms for vector ratings; or a file with a square matrix of losses or weights."
 _INTERVALS = f"{', '.join(INTERVALS)}. The default suits the scale."
 
 Files = Annotated[
@@ -47,39 +58,22 @@ def _confidence(kind: type, tokens: Sequence[Token]) -> float:
 
 
 Signed = Parameter(allow_leading_hyphen=True)
-Level = Annotated[float, Parameter(group=OUTPUT, converter=_confidence, help="Confidence level.")]
-Alternative = Annotated[
-    str, Parameter(group=OUTPUT, help="two-sided; greater for a lower limit alone; or less for an upper one.")
-]
+Level = Annotated[float, Parameter(group=INTERVAL, converter=_confidence, help="Confidence level.")]
+Alternative = Annotated[str, Parameter(help="two-sided; greater for a lower limit alone; or less for an upper one.")]
 By = Annotated[
     list[str] | None,
-    Parameter(group=INPUT, help="Also give each group in these columns. For dates, add the period: read_on:month."),
+    Parameter(group=COMMON, help="Also give each group in these columns. For dates, add the period: read_on:month."),
 ]
 Benchmark = Annotated[
-    str | None, Parameter(group=OUTPUT, help=f"Put each interval into words: {', '.join(BENCHMARKS)}.")
+    str | None, Parameter(group=INTERVAL, help=f"Put each interval into words: {', '.join(BENCHMARKS)}.")
 ]
-Scores = Annotated[str | None, Signed, Parameter(group=COEFFICIENT, help="One score per category: 0,1,5.")]
-GroupSize = Annotated[int, Parameter(group=COEFFICIENT, help="How many raters are compared at a time.")]
-FeatureWeights = Annotated[
-    str | None, Parameter(group=COEFFICIENT, help="For vector ratings, each feature's weight: left=2,right=1.")
+Generalize = Annotated[
+    bool, Parameter(group=INTERVAL, help="Give intervals that also hold for other raters like these.")
 ]
-Iou = Annotated[
-    float | None,
-    Parameter(group=COEFFICIENT, help="The overlap at which two objects match. By default 1 for spans, 0.5 for boxes."),
-]
-Metric = Annotated[
-    str | None,
-    Parameter(group=COEFFICIENT, help=f"Krippendorff's distance: {', '.join(LEVELS)}. The default suits the scale."),
-]
-Generalize = Annotated[bool, Parameter(group=OUTPUT, help="Give intervals that also hold for other raters like these.")]
 
 
 def one_table(*names: str) -> Parameter:
     return Parameter(group=OUTPUT, help=f"Show all of one table: {', '.join(names)}.")
-
-
-def one_estimator(*names: str) -> Parameter:
-    return Parameter(group=COEFFICIENT, help=f"How gaps are handled: {names[0]} (the default), {', '.join(names[1:])}.")
 
 
 def columns(texts: list[str] | None) -> list[str]:
@@ -110,89 +104,90 @@ def by_variable(texts: list[str] | None, parse: Callable[[str], Any]) -> Any:
     return named.get("*") if set(named) <= {"*"} else named
 
 
-def feature_weights_from(text: str | None) -> dict[str, float] | list[float] | None:
+def _feature_weights(text: str | None) -> dict[str, float] | list[float] | None:
     named = [item.rpartition("=") for item in split(text) or []]
     weights = numbers(",".join(weight for _, _, weight in named) or None, "feature_weights")
     return {name: weight for (name, _, _), weight in zip(named, weights or [], strict=False) if name} or weights
 
 
-def weight_from(text: str | None) -> Weight:
+def _weight(text: str | None) -> Weight:
     return text if text is None or text in WEIGHTS or not Path(text).suffix else read_matrix(Path(text))
+
+
+# How the options of measures are read, where that is not as their type says.
+_FROM_TEXT: dict[str, Callable[[Any], Any]] = {
+    "weight": _weight,
+    "feature_weights": _feature_weights,
+    "values": lambda text: numbers(text, "values"),
+}
+_BY_VARIABLE = ("coefficient", "weight", "estimator", "interval")
 
 
 @Parameter(name="*", group=COEFFICIENT)
 @dataclass(kw_only=True, frozen=True)
-class Weighting:
-    weight: Annotated[str | None, Parameter(help=_WEIGHTS)] = None
-    values: Scores = None
+class Choices:
+    """The options that say how to analyse. `choices` makes each command's own."""
 
     def keywords(self) -> dict[str, Any]:
-        return {"weight": weight_from(self.weight), "values": numbers(self.values, "values")}
+        """Those that were given. One that may be typed for each variable is a list here."""
+        found = {}
+        for name, typed in vars(self).items():
+            parse = _FROM_TEXT.get(name, lambda value: value)
+            if typed is not None:
+                found["method" if name == "interval" else name] = (
+                    by_variable(typed, parse) if isinstance(typed, list) else parse(typed)
+                )
+        return found
 
     @property
     def matrices(self) -> list[Path]:
         """The files that the options may name, so that no output overwrites one."""
-        return [Path(self.weight)] if self.weight else []
+        typed = getattr(self, "weight", None) or []
+        return [Path(typed)] if isinstance(typed, str) else [Path(named_value(text)[1]) for text in typed]
 
 
-@Parameter(name="*", group=COEFFICIENT)
-@dataclass(kw_only=True, frozen=True)
-class Estimation(Weighting):
-    estimator: Annotated[str | None, one_estimator("auto", *ESTIMATORS)] = None
-    g: GroupSize = 2
-    feature_weights: FeatureWeights = None
-
-    def keywords(self) -> dict[str, Any]:
-        return super().keywords() | {
-            "estimator": self.estimator or "auto",
-            "g": self.g,
-            "feature_weights": feature_weights_from(self.feature_weights),
-        }
-
-
-@Parameter(name="*", group=COEFFICIENT)
-@dataclass(kw_only=True, frozen=True)
-class RowChoices:
-    """What the rows of an agreement table hold. The lists have a value for all variables, or one for each."""
-
-    coefficient: Annotated[
-        list[str] | None, Parameter(help=f"{', '.join(COEFFICIENTS)}. For one variable: grade=Gwet.")
-    ] = None
-    weight: Annotated[list[str] | None, Parameter(help=f"{_WEIGHTS} For one variable: grade=linear.")] = None
-    estimator: Annotated[list[str] | None, one_estimator("auto", *ESTIMATORS)] = None
-    interval: Annotated[
-        list[str] | None, Parameter(group=OUTPUT, help=f"{_INTERVALS} For one variable: size=published.")
-    ] = None
-    per_label: bool = False
-    """For sets of labels, also give a kappa for each label."""
-    iou: Iou = None
-
-    def keywords(self) -> dict[str, Any]:
-        return {
-            "per_label": self.per_label,
-            "iou": self.iou,
-            "method": by_variable(self.interval, str),
-            "coefficient": by_variable(self.coefficient, str),
-            "weight": by_variable(self.weight, weight_from),
-            "estimator": by_variable(self.estimator, str) or "auto",
-        }
-
-    @property
-    def matrices(self) -> list[Path]:
-        return [Path(named_value(text)[1]) for text in self.weight or ()]
+def choices(*names: str, family: type[Measure] | None = None, by_variable: bool = False, **helps: str) -> type[Choices]:
+    """These options of a `family`, or of whichever measure has them, as a command takes them."""
+    families: list[type[Measure]] = [family] if family else [Kappa, *MEASURES.values()]
+    declared: list[tuple[str, Any, Any]] = []
+    for name in (*names, *helps):
+        own = next((one.options()[name] for one in families if name in one.options()), None)
+        help = helps.get(name) or (own.metadata["help"] if own else _OTHER_HELP[name]())
+        kinds = [one for one in (bool, int, float) if own and one in (own.type, *get_args(own.type))]
+        kind: Any = kinds[0] if kinds else bool if name == "per_label" else str
+        if by_variable and name in _BY_VARIABLE:
+            kind, help = list[str], f"{help} For one variable, put its name and = first."
+        settings = Parameter(
+            help=help, allow_leading_hyphen=name == "values", group=INTERVAL if name == "interval" else COEFFICIENT
+        )
+        declared.append((name, Annotated[kind | None, settings], field(default=None)))
+    return cast(type[Choices], extended(Choices, declared))
 
 
-@Parameter(name="*", group=OUTPUT)
+def extended(options: type, declared: Sequence[tuple[str, Any, Any]]) -> Any:
+    """A group of options with further fields. Cyclopts would not look into one from a module of Python's own."""
+    return make_dataclass(
+        options.__name__, declared, bases=(options,), namespace={"__module__": __name__}, kw_only=True, frozen=True
+    )
+
+
+_OTHER_HELP: dict[str, Callable[[], str]] = {
+    "coefficient": lambda: f"{', '.join(coefficient_names())}. The default suits the scale.",
+    "interval": lambda: _INTERVALS,
+    "values": lambda: "One score per category: 0,1,5.",
+    "per_label": lambda: "For sets of labels, also give a kappa for each label.",
+}
+
+
+@Parameter(name="*", group=INTERVAL)
 @dataclass(kw_only=True, frozen=True)
 class Uncertainty:
     interval: Annotated[str | None, Parameter(help=_INTERVALS)] = None
     level: Level = 0.95
     generalize: Generalize = False
     alternative: Alternative = "two-sided"
-    resamples: int | None = None
-    """Bootstrap resamples (2,000)."""
-    seed: int | None = None
-    """Seed of the bootstrap (0)."""
+    resamples: Annotated[int | None, Parameter(help="Bootstrap resamples (2,000).")] = None
+    seed: Annotated[int | None, Parameter(help="Seed of the bootstrap (0).")] = None
 
     def keywords(self) -> dict[str, Any]:
         return {"method" if name == "interval" else name: value for name, value in vars(self).items()}

@@ -1,45 +1,56 @@
 """Results to standard output or a file, notices to standard error."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from agreekit._util.text import count, printable, quote
-from agreekit._util.writing import refuse_input_as_output, write_whole
+from agreekit._util.writing import refuse_input_as_output
 from agreekit.cli import streams
-from agreekit.cli.options import OUTPUT, RowChoices, Signed, Weighting
-from agreekit.messages.errors import AgreementError
+from agreekit.cli.asking import DIALOGUE
+from agreekit.cli.options import COMMON, OUTPUT, Choices, Signed
+from agreekit.messages.errors import AgreementError, collected, refuse_unused
 from agreekit.messages.notices import Notice
-from agreekit.messages.syntax import ON_COMMAND_LINE
-from agreekit.output.formats import CSV, JSON, TEXT, Format, format_of
+from agreekit.messages.syntax import ON_COMMAND_LINE, arguments
+from agreekit.output.formats import CSV, FORMATS, JSON, TEXT, Format, format_of
 from agreekit.output.formats.plain import as_text, notice_line
 from agreekit.reading.formats.paths import files_of
 from agreekit.reading.layout import NO_OPTIONS
 from agreekit.reading.study_file import is_study_file, opened
+from agreekit.results.calls import made_with
 from agreekit.results.report import Report
 
 # The remedies of these errors are whole readings, which get a line each so that they can be pasted.
 _REMEDY_PER_LINE = ("unclear-layout", "several-variables", "several-sheets")
+TYPED: ContextVar[Sequence[str]] = ContextVar("typed", default=())
 
 
 class BelowThresholdError(Exception):
-    """The result has been printed, and falls short of `fail_under`."""
+    """The result has been printed, and falls short of `fail_under` or `require_pass`."""
 
 
 @Parameter(name="*", group=OUTPUT)
 @dataclass(kw_only=True, frozen=True)
 class Output:
-    json: bool = False
-    """Print strict JSON."""
-    csv: bool = False
-    """Print a table as CSV."""
-    output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None
-    """Write to this file instead. Its extension chooses the format."""
-    fail_under: Annotated[float | None, Signed] = None
-    """Exit with status 3 if a headline estimate is below this or undefined."""
+    output: Annotated[
+        str | None,
+        Parameter(
+            name=["--output", "-o"],
+            group=COMMON,
+            help=f"Write to this file. Its extension gives the format: {', '.join(FORMATS)}.",
+        ),
+    ] = None
+    json: Annotated[bool, Parameter(help="Print strict JSON.")] = False
+    csv: Annotated[bool, Parameter(help="Print a table as CSV.")] = False
+    fail_under: Annotated[
+        float | None, Signed, Parameter(help="Exit with status 3 if a headline estimate is below this or undefined.")
+    ] = None
 
     @property
     def format(self) -> Format:
@@ -55,7 +66,7 @@ class Output:
             )
         return chosen
 
-    def check(self, files: tuple[str, ...], how: Weighting | RowChoices | None = None) -> Format:
+    def check(self, files: tuple[str, ...], how: Choices | None = None) -> Format:
         """Call this before any work is done."""
         if self.output is not None:
             guard_inputs(self.output, files, how)
@@ -64,22 +75,19 @@ class Output:
     def emit(self, report: Report, table: str | None = None) -> None:
         chosen, headlines = self.format, report.headlines
         if not headlines:
-            self.refuse_threshold()
+            refuse_unused("results with an estimate", fail_under=self.fail_under)
         if table is not None or chosen is CSV:
             report = report.only(table)
+        on_saving: list[Notice] = []
         if self.output is not None:
-            report.protect(Path(self.output))
-            write_whole(self.output, chosen.for_file(report, ON_COMMAND_LINE))
+            with collected() as on_saving:
+                chosen.save(replace(report, made_with=made_with(as_typed())), self.output, ON_COMMAND_LINE)
         elif chosen is TEXT:
             streams.show(as_text(report, on_screen=True) + "\n")
         else:
             streams.show(str(chosen.render(report, ON_COMMAND_LINE)))
-        tell_notices(report.notices)
+        tell_notices([*report.notices, *on_saving])
         self.require(headlines)
-
-    def refuse_threshold(self) -> None:
-        if self.fail_under is not None:
-            raise AgreementError("This command gives no estimate for `fail_under` to apply to.", code="bad-option")
 
     def require(self, headlines: tuple[float, ...]) -> None:
         if self.fail_under is not None and (short := sum(not value >= self.fail_under for value in headlines)):
@@ -88,7 +96,25 @@ class Output:
             )
 
 
-def guard_inputs(path: str, files: tuple[str, ...], how: Weighting | RowChoices | None) -> None:
+def as_typed() -> str:
+    """The running command, with any answers given on the terminal, and with no folder in its paths."""
+    dialogue = DIALOGUE.get()
+    answers = [word for answer in (dialogue.answers if dialogue else ()) for word in arguments(answer)]
+    return shlex.join(["agreekit", *map(_without_folders, TYPED.get()), *answers])
+
+
+def _without_folders(word: str) -> str:
+    """A path may follow an = sign. A label such as n/a names no folder that exists."""
+    for start in (0, *(place + 1 for place, sign in enumerate(word) if sign == "=")):
+        path = Path(os.path.expanduser(word[start:]))
+        if any(os.path.isdir(folder) for folder in path.parents if folder.name) or word[start:].startswith(
+            ("./", "../")
+        ):
+            return word[:start] + path.name
+    return word
+
+
+def guard_inputs(path: str, files: tuple[str, ...], how: Choices | None) -> None:
     given = files_of(files) if files else []
     named = [file for one in given if is_study_file(one) and len(given) == 1 for file in opened(one, NO_OPTIONS)[0]]
     refuse_input_as_output(path, [*given, *named, *(how.matrices if how else [])])

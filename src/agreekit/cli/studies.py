@@ -1,42 +1,32 @@
 """The commands that take a whole study."""
 
+import csv
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit._util.text import printable
+from agreekit._util.writing import write_whole
 from agreekit.analyses.inspection import inspection_of
 from agreekit.cli import streams
 from agreekit.cli.asking import finish_dialogue, may_overwrite
 from agreekit.cli.input import Input
-from agreekit.cli.options import (
-    OUTPUT,
-    Benchmark,
-    By,
-    FeatureWeights,
-    Files,
-    Generalize,
-    GroupSize,
-    Level,
-    RowChoices,
-    Scores,
-    columns,
-    feature_weights_from,
-    numbers,
-    one_table,
-)
-from agreekit.cli.printing import Output, guard_inputs, tell_notices
+from agreekit.cli.options import OUTPUT, Benchmark, By, Choices, Files, Generalize, Level, columns, one_table
+from agreekit.cli.printing import Output, as_typed, guard_inputs, tell_notices
+from agreekit.messages.errors import collected
 from agreekit.messages.syntax import ON_COMMAND_LINE
-from agreekit.output.formats import TEXT
+from agreekit.output.formats import CSV, TEXT
 from agreekit.reading.study_file import is_study_file
+from agreekit.results.pictures import NO_GLYPHS
+from agreekit.results.report import Report, Table
 
 
 def table(
     *files: Files,
     by: By = None,
-    how: RowChoices = RowChoices(),
+    how: Choices = Choices(),
     source: Input = Input(),
     level: Level = 0.95,
     generalize: Generalize = False,
@@ -73,10 +63,7 @@ def inspect(
 def report(
     *files: Files,
     by: By = None,
-    how: RowChoices = RowChoices(),
-    values: Scores = None,
-    g: GroupSize = 2,
-    feature_weights: FeatureWeights = None,
+    how: Choices = Choices(),
     source: Input = Input(),
     level: Level = 0.95,
     generalize: Generalize = False,
@@ -94,11 +81,11 @@ def report(
     path, printed = output.output or "agreement-report.html", replace(output, output=None)
     guard_inputs(path, files, how)
     only_page = printed.format is TEXT
-    options: dict[str, Any] = how.keywords()
-    options |= {"by": columns(by), "generalize": generalize, "benchmark": benchmark}
-    options |= {"g": g, "values": numbers(values, "values"), "feature_weights": feature_weights_from(feature_weights)}
+    options = how.keywords() | {"by": columns(by), "generalize": generalize, "benchmark": benchmark}
     study = source.study(files, by) if by else source.whole(files)
-    found = write_page(study, path, title, level, ON_COMMAND_LINE, **options)
+    with collected() as said:
+        found = write_page(study, path, title, level, ON_COMMAND_LINE, lambda _: as_typed(), **options)
+    tell_notices({NO_GLYPHS} & set(said))
     result = found.to_report(level) if isinstance(found, ak.Result) else found.to_report()
     if only_page:
         streams.show(f"Wrote {printable(path)}\n")
@@ -106,3 +93,22 @@ def report(
         printed.require(result.headlines)
     else:
         printed.emit(result)
+
+
+def example(*, study: bool = False, output: Output = Output()) -> None:
+    """Print a small file of simulated ratings to try the commands on.
+
+    Parameters
+    ----------
+    study
+        Print a whole reader study, with several variables, two sessions and two sites.
+    """
+    path = ak.EXAMPLE_STUDY if study else ak.EXAMPLE
+    text = path.read_text(encoding="utf-8")
+    if output.check((str(path),)) not in (TEXT, CSV):
+        header, *rows = csv.reader(text.splitlines())
+        output.emit(Report({}, {"ratings": Table(tuple(header), [[cell or None for cell in row] for row in rows])}))
+    elif output.output is None:
+        streams.show(text)
+    else:
+        write_whole(output.output, text.encode())

@@ -1,1 +1,5 @@
-"""The coefficient families, each in one file."""
+"""The families of coefficients. Importing one registers it in `base.MEASURES`."""
+
+from agreekit.measures import bland_altman, cronbach, icc, kappa, kendall, krippendorff, objects
+
+__all__ = ["bland_altman", "cronbach", "icc", "kappa", "kendall", "krippendorff", "objects"]

@@ -1,12 +1,14 @@
 """What a family of coefficients declares, so that one function can run any of them."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 from agreekit._util.arrays import Floats
+from agreekit._util.text import capital
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
@@ -17,8 +19,11 @@ from agreekit.measures.lists import ListsAs
 from agreekit.measures.result import Result
 from agreekit.measures.setting import Setting
 from agreekit.messages.notices import Notice, Remedy
-from agreekit.reading.api import Expected
+from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.results.blocks import Block, Grid
+
+_SHOWN_ROWS = 12
 
 
 class Citation(NamedTuple):
@@ -77,21 +82,102 @@ class Method:
     gaps_p_value: float = math.nan
 
 
-class Measure(ABC):
-    """A subclass is a frozen dataclass whose fields are the user's options, each with a default."""
+class Section(NamedTuple):
+    """`findings` are sentences with further figures, and `methods` say how the blocks came about."""
 
+    blocks: Sequence[Block]
+    findings: Sequence[str] = ()
+    methods: Sequence[str] = ()
+
+
+def without_citations(text: str) -> str:
+    return re.sub(r" \([^()]+, \d{4}\)", "", text)
+
+
+def option(default: Any, help: str) -> Any:
+    """A field of a measure that users may set. The command takes it under the field's name."""
+    return field(default=default, metadata={"help": help})
+
+
+class Measure(ABC):
+    """A family of coefficients: a frozen dataclass whose `option` fields are the user's, passed to `register`.
+
+    Its docstring is the help of its command. docs/development.md says what is made from each part.
+    """
+
+    # Of its command, of its function in the package, and as it stands in a sentence.
     name: ClassVar[str]
-    # The values of `Scale.kind` that it takes.
+    function: ClassVar[str]
+    in_a_sentence: ClassVar[str]
+    # The names that `coefficient` takes, each with the coefficient that it picks. None is the headline.
+    coefficients: ClassVar[Mapping[str, str | None]]
+    # The values of `Scale.kind` that it takes, and those on which it is used unless the user names another.
     kinds: ClassVar[tuple[str, ...]]
-    citations: ClassVar[tuple[Citation, ...]]
+    default_for: ClassVar[tuple[str, ...]] = ()
+    citations: ClassVar[tuple[Citation, ...]] = ()
+    # The title of its table in a journal, and a sentence on what its values mean.
+    caption: ClassVar[str] = "Agreement between raters"
+    meaning: ClassVar[str] = ""
     expected: ClassVar[Expected] = Expected()
     result: ClassVar[type[Result]] = Result
+    # Its result's tables beside that of the coefficients.
+    tables: ClassVar[tuple[str, ...]] = ()
+    # The options of every command that have no meaning for it.
+    lacks: ClassVar[tuple[str, ...]] = ()
+    # Its own coefficient for a rater's sessions. Without one, the sessions take the place of the raters.
+    within: ClassVar[str | None] = None
     takes_gaps: ClassVar[bool] = True
     # Whether the order of the raters is of no account.
     is_symmetric: ClassVar[bool] = True
     why_undefined: ClassVar[str] = (
         "the ratings do not vary, so chance alone gives full agreement and there is none left to explain"
     )
+
+    @classmethod
+    def options(cls) -> dict[str, Field[Any]]:
+        return {one.name: one for one in fields(cast(Any, cls)) if one.metadata}
+
+    @classmethod
+    def takes(cls, name: str, value: Any) -> bool:
+        """Whether an option that was given for a whole analysis has an effect on this measure."""
+        return name in cls.options()
+
+    @classmethod
+    def suited(cls, kind: str, **options: Any) -> Self:
+        """With options that it `takes`, and for the others what suits this kind of scale."""
+        return cls(**options)
+
+    def completed(self, saved: Mapping[str, Any]) -> Self:
+        """With a study file's choices in the place of its own defaults."""
+        return self
+
+    def read(self, data: Any, cluster: Any) -> Ratings:
+        return as_ratings(data, cluster, self.reduce, self.expected)
+
+    @classmethod
+    def called(cls, fit: Result, name: str) -> str:
+        """One of the fit's coefficients, as a table names it."""
+        return name
+
+    @classmethod
+    @abstractmethod
+    def in_words(cls, fit: Result, name: str) -> str:
+        """It completes "Agreement was measured with ...". A citation's key stands in brackets."""
+
+    @classmethod
+    def footnote(cls, fit: Result, name: str) -> str:
+        return capital(without_citations(cls.in_words(fit, name)))
+
+    @classmethod
+    def method_sentences(cls, fits: Sequence[Result]) -> list[str]:
+        """What else a methods section must say about these fits."""
+        return []
+
+    @classmethod
+    def section(cls, fit: Result, level: float, is_alone: bool) -> Section:
+        """Its part of a report. Unless it `is_alone`, the agreement table has its headline already."""
+        tables = fit.to_report(level).shown if is_alone or len(fit.coefficients) > 1 else ()
+        return Section([Grid.of(table, level, _SHOWN_ROWS) for table in tables])
 
     @abstractmethod
     def setting(self, ratings: Ratings, has_values: bool) -> Setting:
@@ -129,3 +215,13 @@ class Measure(ABC):
     def for_grades(self) -> "tuple[Measure, Remedy] | None":
         """The same measure with credit for near misses, and the option that asks for it."""
         return None
+
+
+MEASURES: dict[str, type[Measure]] = {}
+Family = TypeVar("Family", bound=type[Measure])
+
+
+def register(family: Family) -> Family:
+    """The commands, `table`, `compare`, the report and the app all go by this list."""
+    MEASURES[family.name] = family
+    return family

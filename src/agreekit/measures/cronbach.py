@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,27 +15,29 @@ from agreekit.data.store import Store
 from agreekit.estimators import named_estimator
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, Observed
-from agreekit.estimators.pairwise import Pairwise
 from agreekit.estimators.pairwise_covariance import covariance_from_sums, trace_and_total
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
 from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.inference.sample import Sample
 from agreekit.kernels.losses import Quadratic
-from agreekit.measures.base import Citation, Measure, Measured, Method, Model
+from agreekit.measures.base import Citation, Measure, Measured, Method, Model, option, register
 from agreekit.measures.coefficients import KappaModel
 from agreekit.measures.prepare import gap_notices
 from agreekit.measures.result import Result
 from agreekit.measures.run import run
+from agreekit.measures.scores import FOR_LABELS
 from agreekit.measures.setting import Setting, setting_for
-from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note
 from agreekit.reading.api import Expected
+from agreekit.results.calls import public
 
 CRONBACH_ESTIMATORS = ("pairwise", "cat_fiml", "nt_fiml")
 
 _Number = TypeVar("_Number", Statistic, Floats)
 
 
+@public
 def cronbach_alpha(
     data: Any,
     *,
@@ -60,16 +63,18 @@ def cronbach_alpha(
         >>> round(float(ak.cronbach_alpha({"q1": [1, 2, 3, 4], "q2": [2, 1, 4, 3]})), 3)
         0.75
     """
-    chosen = named_estimator(estimator, CRONBACH_ESTIMATORS)
-    assert chosen is not None
-    fit = run(Cronbach(chosen), data, categories, values, cluster)
-    warn_of_doubts(fit.first_notices)
-    return fit
+    return run(Cronbach(estimator), data, categories, values, cluster)
 
 
+@register
 @dataclass(frozen=True)
 class Cronbach(Measure):
-    name = "cronbach"
+    """Cronbach's alpha. The items take the place of raters."""
+
+    name, function, in_a_sentence = "cronbach", "cronbach_alpha", "Cronbach's alpha"
+    coefficients = MappingProxyType({"Cronbach": None})
+    caption = "Internal consistency"
+    lacks = (*FOR_LABELS, "counts")
     kinds = ("nominal", "ordinal", "measurement")
     citations = (
         Citation(
@@ -81,7 +86,15 @@ class Cronbach(Measure):
     expected = Expected(items=True)
     why_undefined = "the total score does not vary"
 
-    estimator: Estimator = field(default_factory=Pairwise)
+    estimator: str | Estimator = option("pairwise", f"How gaps are handled: {', '.join(CRONBACH_ESTIMATORS)}.")
+
+    @classmethod
+    def called(cls, fit: Result, name: str) -> str:
+        return cls.in_a_sentence
+
+    @classmethod
+    def in_words(cls, fit: Result, name: str) -> str:
+        return "Cronbach's alpha (Cronbach, 1951)"
 
     @property
     def takes_unsorted(self) -> bool:
@@ -100,12 +113,14 @@ class Cronbach(Measure):
         return "log"
 
     def method(self, setting: Setting) -> Method:
-        sample, name = Sample.of(setting.ratings), self.estimator.name
+        estimator = named_estimator(self.estimator, CRONBACH_ESTIMATORS)
+        assert estimator is not None
+        sample, name = Sample.of(setting.ratings), estimator.name
         task = Task(sample.stores, "quadratic", 2, setting.measurements, CRONBACH_ESTIMATORS)
-        with task.advising(self.estimator):
-            self.estimator.check_input(sample.store, "quadratic")
-        model = _CronbachModel(KappaModel(self.estimator, setting.kernel, setting.measurements))
-        cautions = gap_notices(sample, setting.kernel.loss, self.estimator, task)
+        with task.advising(estimator):
+            estimator.check_input(sample.store, "quadratic")
+        model = _CronbachModel(KappaModel(estimator, setting.kernel, setting.measurements))
+        cautions = gap_notices(sample, setting.kernel.loss, estimator, task)
         return Method(f"Cronbach's alpha, {name} estimator", name, "quadratic", sample, model, cautions)
 
 

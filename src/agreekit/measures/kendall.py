@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any, cast
 
 import numpy as np
@@ -16,19 +17,22 @@ from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, c
 from agreekit.inference.from_sums import TRUSTED, FromSums, side_by_side
 from agreekit.inference.p_values import p_in_words
 from agreekit.inference.sample import Sample
-from agreekit.measures.base import Citation, Measure, Measured, Method, Model
+from agreekit.measures.base import Citation, Measure, Measured, Method, Model, register
 from agreekit.measures.result import Result
 from agreekit.measures.run import run
-from agreekit.measures.scores import NUMERIC_KINDS, numeric_setting, require_named_raters
+from agreekit.measures.scores import FOR_LABELS, NUMERIC_KINDS, numeric_setting, require_named_raters
 from agreekit.measures.setting import Setting
-from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
+from agreekit.results.calls import public
+from agreekit.results.numbers import alone, p_in_print
 from agreekit.results.report import Report
 
 # With this many ratings the intraclass transform is the logit, which suits a coefficient between 0 and 1.
 _FOR_THE_LOGIT = 1e9
 
 
+@public
 def kendall_w(data: Any, *, categories: Iterable[Any] | None = None, cluster: Any = None) -> "KendallResult":
     """Kendall's W: how far raters put the subjects in the same order, corrected for ties.
 
@@ -45,9 +49,7 @@ def kendall_w(data: Any, *, categories: Iterable[Any] | None = None, cluster: An
         >>> round(float(ak.kendall_w({"Ann": [1, 2, 3, 4], "Bo": [2, 1, 3, 4], "Cy": [1, 2, 4, 3]})), 3)
         0.822
     """
-    fit = run(Kendall(), data, categories, None, cluster)
-    warn_of_doubts(fit.first_notices)
-    return cast(KendallResult, fit)
+    return cast(KendallResult, run(Kendall(), data, categories, None, cluster))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,12 +89,24 @@ class KendallResult(Result):
         report = super().to_report(level, method, **options)
         test = f"chi-square({self.df}) = {self.chi_square:.4f}, {p_in_words(self.p_value)}, against no concordance"
         facts = {"Test": test} if math.isfinite(self.chi_square) else {}
-        return report.adding(facts, {name: getattr(self, name) for name in ("chi_square", "df", "p_value")})
+        sentence = (
+            f"Friedman's test against no concordance: chi-square({self.df}) = {alone(self.chi_square)}, "
+            f"{p_in_print(self.p_value)}."
+        )
+        return replace(report, in_print={**report.in_print, "Test": sentence}).adding(
+            facts, {name: getattr(self, name) for name in ("chi_square", "df", "p_value")}
+        )
 
 
+@register
 @dataclass(frozen=True)
 class Kendall(Measure):
-    name = "kendall"
+    """Kendall's W: how far raters put the subjects in the same order."""
+
+    name, function, in_a_sentence = "kendall", "kendall_w", "Kendall's W"
+    coefficients = MappingProxyType({"Kendall": None})
+    caption = "Concordance between the raters' rankings"
+    lacks = (*FOR_LABELS, "counts", "values", "benchmark")
     kinds = NUMERIC_KINDS
     result = KendallResult
     citations = (
@@ -104,6 +118,14 @@ class Kendall(Measure):
     )
     why_undefined = "no rater puts any subject above another"
     takes_gaps = False
+
+    @classmethod
+    def called(cls, fit: Result, name: str) -> str:
+        return cls.in_a_sentence
+
+    @classmethod
+    def in_words(cls, fit: Result, name: str) -> str:
+        return "Kendall's W (Kendall & Babington Smith, 1939), the concordance between rankings, corrected for ties"
 
     @property
     def minds_skew(self) -> bool:

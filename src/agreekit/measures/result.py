@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, SupportsFloat, TypeVar
 
 import numpy as np
 
@@ -13,21 +13,29 @@ from agreekit._util import limits
 from agreekit._util.arrays import Floats
 from agreekit._util.text import count, unknown
 from agreekit.data.ratings import Ratings
+from agreekit.estimators import ESTIMATORS
 from agreekit.inference import resampling
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import IN_WORDS, NORMAL, PUBLISHED, RULES, Interval, check_level, holds_for, hull
 from agreekit.inference.other_raters import is_crowd
 from agreekit.inference.p_values import AtLevel, one_sided, two_sided_level
 from agreekit.kernels.chance import CHANCE_MODELS, OTHER_NAMES, also_called
+from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError, LimitError, warn_of_doubts
 from agreekit.messages.notices import Notice, Remedy, note, sentences, warning
 from agreekit.results.benchmark_words import benchmark_called, in_words
 from agreekit.results.exports import Exportable
-from agreekit.results.numbers import confidence
+from agreekit.results.numbers import Named, confidence
+from agreekit.results.pictures import Picture
+from agreekit.results.preparation import filters_in_words
 from agreekit.results.report import Report, Table
+
+if TYPE_CHECKING:
+    from agreekit.measures.base import Measure
 
 INTERVALS = (*RULES, NORMAL, PUBLISHED, *resampling.METHODS)
 RESAMPLES = 2000
+_KEPT = "Subjects with missing ratings were kept"
 _FACTS = (
     *("estimator", "weight", "g", "subjects", "compared_subjects", "raters", "ratings", "clusters", "scale"),
     *("observed_agreement", "exact_agreement", "headline"),
@@ -91,11 +99,10 @@ class Result(Exportable):
     estimator: str
     weight: str
     g: int
-    describe_scale: Callable[[], str]
+    family: "type[Measure]"
+    setting: Setting
     observed_agreement: float
     evidence: Evidence
-    # The ratings as they were given, which a model may have laid out anew.
-    given: Ratings
     # Every warning is among these. The later notices and the exact agreement may take a fit, so they wait until asked.
     first_notices: tuple[Notice, ...]
     find_later_notices: Callable[[], tuple[Notice, ...]]
@@ -109,7 +116,16 @@ class Result(Exportable):
 
     @cached_property
     def scale(self) -> str:
-        return self.describe_scale()
+        return self.setting.describe_scale()
+
+    @property
+    def given(self) -> Ratings:
+        """The ratings as they were given, which a model may have laid out anew."""
+        return self.setting.ratings
+
+    def _compared_for(self, name: str) -> int:
+        """The subjects that one coefficient rests on."""
+        return self.compared_subjects
 
     @property
     def coefficients(self) -> tuple[str, ...]:
@@ -122,6 +138,38 @@ class Result(Exportable):
 
     def __float__(self) -> float:
         return float(self.estimate[self.headline])
+
+    @property
+    def lower(self) -> float:
+        """The lower limit of the headline's 95% interval."""
+        return self.confint()[self.headline].lower
+
+    @property
+    def upper(self) -> float:
+        """The upper limit of the headline's 95% interval."""
+        return self.confint()[self.headline].upper
+
+    def __lt__(self, other: SupportsFloat) -> bool:
+        return float(self) < float(other)
+
+    def __le__(self, other: SupportsFloat) -> bool:
+        return float(self) <= float(other)
+
+    def __gt__(self, other: SupportsFloat) -> bool:
+        return float(self) > float(other)
+
+    def __ge__(self, other: SupportsFloat) -> bool:
+        return float(self) >= float(other)
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(float(self), digits)
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else str(self)
+
+    @property
+    def _doubts(self) -> tuple[Notice, ...]:
+        return self.first_notices
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
@@ -138,18 +186,31 @@ class Result(Exportable):
 
     def with_interval(self, method: str | None) -> Self:
         """The same fit, whose tables, plots and tests use this interval unless they are given another."""
-        return replace(self, chosen_interval=method) if method else self
+        if not method:
+            return self
+        fit = replace(self, chosen_interval=method)
+        vars(fit)["_call"] = self._call
+        return fit
 
     def interval_in_words(self, name: str, generalize: bool = False) -> str:
         """It completes "Confidence intervals use ..."."""
         rule = self.evidence.rule_called(self.default_interval)
-        words = self._rule_in_words(name, rule, generalize) + ", allowing for clusters of subjects" * bool(
-            self.clusters
-        )
+        words = self._rule_in_words(name, rule, generalize)
+        if self.clusters:
+            words += ", allowing for clusters of subjects"
         if not generalize or rule == NORMAL:
             return words
         way = "the delete-one-rater jackknife" if self.evidence.rules is None else "a generalized pivot"
         return f"{words}, with the variation between raters added by {way}"
+
+    def gaps_in_words(self) -> str | None:
+        """A sentence with no full stop, or None if no rating is missing."""
+        if all(store.complete for store in self.given.stores):
+            return None
+        if estimator := ESTIMATORS.get(self.estimator):
+            cited = " (Fleiss & Cuzick, 1979)" if self.estimator == "fleiss_cuzick" else ""
+            return f"{_KEPT}, by {estimator.in_words}{cited}, which assumes {estimator.assumption}"
+        return f"{_KEPT}, by restricted maximum likelihood" if self.estimator == "reml" else _KEPT
 
     def _rule_in_words(self, name: str, rule: str, generalize: bool) -> str:
         if rule == "wald" and name in CHANCE_MODELS and self.g == 2 and self.given.stores[0].complete:
@@ -354,15 +415,37 @@ class Result(Exportable):
             )
         if math.isfinite(self.observed_agreement):
             facts["Observed"] = self._observed()
+        named = [
+            (Named(self._with_other_name(name), self.family.called(self, name)), *rest) for name, *rest in table.rows
+        ]
         return Report(
             facts,
             {"coefficients": table},
             (*self.notices, *intervals.notices),
-            [replace(table, rows=[(self._with_other_name(name), *rest) for name, *rest in table.rows])],
+            [replace(table, rows=named, caption=self.family.caption)],
             lambda: self._values(table, intervals),
             ratings.sources,
             headlines=(float(self),),
+            in_print=self._in_print(intervals),
+            picture=partial(self._picture, intervals),
         )
+
+    def _in_print(self, intervals: Intervals) -> dict[str, str]:
+        defined = dict.fromkeys(self.family.footnote(self, name) for name in self.coefficients)
+        rule = self.with_interval(intervals.method).interval_in_words(self.headline, intervals.generalize)
+        sides = "" if intervals.alternative == "two-sided" else "one-sided "
+        return {
+            "Scale": " ".join([f"The scale has {self.scale}.", *filters_in_words([self.given])]),
+            "Method": ". ".join(filter(None, [*defined, self.gaps_in_words()])) + ".",
+            "Interval": (
+                f"CI, {sides}confidence interval, which holds {holds_for(intervals.generalize)}. It uses {rule}."
+            ),
+            "General": f"The interval for other raters holds {holds_for(True)}.",
+        }
+
+    def _picture(self, intervals: Intervals) -> Picture:
+        lines = [(self.family.called(self, name), self.estimate[name], *ends) for name, ends in intervals.items()]
+        return Picture.of_intervals(lines, axis_title(intervals.level, intervals.generalize))
 
     def _with_other_name(self, name: str) -> str:
         other = also_called(name, self.raters, self.given.scale.size, self.weight, self.g)
@@ -378,7 +461,7 @@ class Result(Exportable):
             return exact
         among = f" among {self.g} raters at a time" if self.g > 2 else ""
         weighted = f"{self.observed_agreement:.1%} weighted agreement{among}"
-        return f"{exact}{' of pairs' * bool(among)}, {weighted}" if math.isfinite(self.exact_agreement) else weighted
+        return f"{exact}{' of pairs' if among else ''}, {weighted}" if math.isfinite(self.exact_agreement) else weighted
 
     def _values(self, table: Table, intervals: Intervals) -> dict[str, Any]:
         coefficients = {row.pop("coefficient"): row for row in table.records()}
@@ -394,6 +477,10 @@ class Result(Exportable):
             "coefficients": coefficients,
             "convergence": self.convergence,
         }
+
+
+def axis_title(level: float, generalize: bool = False) -> str:
+    return f"Estimate and {confidence(level)} interval,\n{holds_for(generalize)}"
 
 
 def check_interval(method: str | None, generalize: bool, resamples: int | None = None, seed: int | None = None) -> None:

@@ -1,7 +1,7 @@
 """The one way from ratings to a result, for any measure."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,6 @@ from agreekit.measures.result import Frozen, Result
 from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note, warning
-from agreekit.reading.api import as_ratings
 
 _NOTABLE_DIFFERENCE = 0.05
 _KIND_IN_WORDS = {
@@ -39,24 +38,20 @@ def run(
     values: Values | None = None,
     cluster: Any = None,
 ) -> Result:
-    """It issues no warnings: that is left to the public functions, so that they point at the user's line."""
-    return fit_setting(
-        measure, prepare(measure, as_ratings(data, cluster, measure.reduce, measure.expected), categories, values)
-    )
+    ratings = measure.read(data, cluster)
+    measure = measure.completed(ratings.choices) if ratings.choices else measure
+    return fit_setting(measure, prepare(measure, ratings, categories, values))
 
 
 def prepare(
     measure: Measure, ratings: Ratings, categories: Iterable[Any] | None = None, values: Values | None = None
 ) -> Setting:
     """The first half of `run`, for the analyses that need the ratings on their scale and their kernel."""
-    # The scale is declared anew for each rival reading, so an iterator would run dry.
-    categories = list(categories) if isinstance(categories, Iterator) else categories
-    values = list(values) if isinstance(values, Iterator) else values
     setting = _setting(measure, ratings, categories, values)
     rivals = []
     for rival in ratings.rivals:
-        # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
-        with suppress(Exception):
+        # The user did not ask for this reading, so its refusal must not stop theirs.
+        with suppress(AgreementError):
             rivals.append((rival, _setting(measure, rival.ratings, categories, values)))
     return replace(setting, rivals=tuple(rivals)) if rivals else setting
 
@@ -73,7 +68,7 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
     notices += skew_warning(method.sample) if setting.measurements and measure.minds_skew else []
     headline, (point, *_) = next(iter(evidence.points.items()))
     for rival, its_setting in setting.rivals:
-        with suppress(Exception):
+        with suppress(AgreementError):
             name, value = _headline(measure, its_setting, headline)
             if math.isfinite(value) and not abs(value - point.estimate) < _NOTABLE_DIFFERENCE:
                 notices.append(warning("rival-reading", f"{rival.sentence}, {name} is {value:.4f}.", rival.remedy))
@@ -82,10 +77,10 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
         estimator=method.estimator,
         weight=method.weight,
         g=method.g,
-        describe_scale=setting.describe_scale,
+        family=type(measure),
+        setting=replace(setting, rivals=()),
         observed_agreement=agreement,
         evidence=evidence,
-        given=setting.ratings,
         first_notices=tuple(notices),
         find_later_notices=partial(_if_grades, measure, setting, headline) if setting.by_default else tuple,
         find_exact_agreement=partial(_exact_agreement, method, agreement),
@@ -126,10 +121,15 @@ def _headline(measure: Measure, setting: Setting, preferred: str) -> tuple[str, 
 
 def _if_grades(measure: Measure, setting: Setting, headline: str) -> tuple[Notice, ...]:
     graded = measure.for_grades()
-    if graded is None or not look_like_grades(setting.ratings):
+    if graded is None:
         return ()
     weighted, remedy = graded
-    sentence = "Ratings that disagree are mostly close on the scale, but this result gives a near miss no credit."
+    if setting.ratings.scale.kind == "ordinal":
+        sentence = "The categories were given in order, so `table()` gives a near miss credit. This result does not."
+    elif look_like_grades(setting.ratings):
+        sentence = "Ratings that disagree are mostly close on the scale, but this result gives a near miss no credit."
+    else:
+        return ()
     with suppress(AgreementError):
         other = weighted.setting(setting.ratings, has_values=False)
         name, value = _headline(weighted, other, headline)

@@ -14,6 +14,8 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
 
 NUMERIC_KINDS = ("ordinal", "measurement")
+# Input options that have no meaning for scores.
+FOR_LABELS = ("separator", "feature")
 _HUGE = 1e140
 
 

@@ -1,7 +1,9 @@
 """Errors and warnings."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral
 
 from agreekit.messages.notices import Notice, Remedy
@@ -42,8 +44,30 @@ class AgreementWarning(UserWarning):
     """A note that casts doubt on a result."""
 
 
+class CallError(AgreementError, TypeError):
+    """A function was called with arguments that it does not have."""
+
+    default_code = "bad-call"
+
+
+_collector: ContextVar[list[Notice] | None] = ContextVar("collector", default=None)
+
+
+@contextmanager
+def collected() -> Iterator[list[Notice]]:
+    """Gathers what would be issued as warnings. Unlike a filter of warnings, it leaves other threads alone."""
+    token = _collector.set(found := list[Notice]())
+    try:
+        yield found
+    finally:
+        _collector.reset(token)
+
+
 def warn_of_doubts(notices: Iterable[Notice]) -> None:
     """Call this from a public function, so that the warning points at the user's line."""
+    if (found := _collector.get()) is not None:
+        found.extend(notices)
+        return
     for notice in notices:
         if notice.severity == "warning":
             warnings.warn(notice.text(), AgreementWarning, stacklevel=3)

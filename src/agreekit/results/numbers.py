@@ -2,10 +2,12 @@
 
 import math
 
+from agreekit._util.text import capital
+
 UNDEFINED = "undefined"
 _WORDS = {"se": "SE", "sd": "SD", "p_value": "p", "df": "df", "df1": "df1", "df2": "df2"}
 _WORDS |= {"shrout_fleiss": "Shrout and Fleiss", "sd_of_logs": "SD of logs", "slope_p_value": "p for slope"}
-_WORDS |= {"general": "For other raters"}
+_WORDS |= {"general": "For other raters", "published": "Published interval", "chi_square": "Chi-square"}
 _MOST_DECIMALS = 6
 
 
@@ -21,6 +23,17 @@ class Marked(str):
     def __new__(cls, before: str, mark: str = "", after: str = "") -> "Marked":
         made = super().__new__(cls, f"{before} [{mark}] {after}".strip())
         made.parts = before, mark, after
+        return made
+
+
+class Named(str):
+    """A coefficient's key, as the screen shows it, with the name that a journal prints."""
+
+    in_print: str
+
+    def __new__(cls, key: str, in_print: str = "") -> "Named":
+        made = super().__new__(cls, key)
+        made.in_print = in_print
         return made
 
 
@@ -40,7 +53,7 @@ def heading(column: str) -> str:
     if key in _WORDS or not (key.isidentifier() and key.islower()):
         return _WORDS.get(column, column)
     words = " ".join(_WORDS.get(word, word) for word in key.replace("p_value", "p").split("_"))
-    return words[0].upper() + words[1:] + space + label
+    return capital(words) + space + label
 
 
 def decimals_for(*values: float, width: float = 0.0) -> int:
@@ -66,11 +79,15 @@ def number(value: float, decimals: int) -> Figure:
     return Figure(text.replace("-", "\u2212"))
 
 
+def alone(value: float) -> Figure:
+    """A number that has no others to line up with."""
+    return number(value, decimals_for(value))
+
+
 def interval(estimate: float | None, lower: float, upper: float) -> Figure:
     """Like "0.75 (0.51 to 0.89)", or the limits alone if the estimate is None."""
     if math.isnan(lower) or math.isnan(upper):
-        alone = math.nan if estimate is None else estimate
-        return number(alone, decimals_for(alone))
+        return alone(math.nan if estimate is None else estimate)
     decimals = decimals_for(estimate or 0.0, lower, upper, width=upper - lower)
     limits = f"{number(lower, decimals)} to {number(upper, decimals)}"
     return Figure(limits if estimate is None else f"{number(estimate, decimals)} ({limits})")
@@ -80,6 +97,11 @@ def p_value(value: float) -> Figure:
     if value < 0.001 or value > 0.99:
         return Figure("<0.001" if value < 0.001 else ">0.99")
     return number(value, 3 if value < 0.1 else 2)
+
+
+def p_in_print(value: float) -> str:
+    shown = p_value(value)
+    return f"p {shown[0]} {shown[1:]}" if shown[0] in "<>" else f"p = {shown}"
 
 
 def percent(share: float) -> Figure:

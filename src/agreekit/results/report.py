@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,15 @@ from agreekit._util.text import count, show, unknown
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 from agreekit.results import numbers
+from agreekit.results.pictures import Picture
 
 _CUT_SHORT = "-cut-short"
 # The columns that a bare `lower` and `upper` may belong to, the likeliest first.
 _ESTIMATES = ("estimate", "kappa", "difference")
 # Numbers in these columns are names, and are never rounded.
-_NAMES = ("subject", "rater", "category", "label", "group", "variable")
+_NAMES = ("subject", "rater", "category", "label", "group", "variable", "first", "second", "confused_with")
+# How these facts begin under a journal's table.
+_LEADS = {"Read": "The data are", "Interval": "CI, confidence interval:"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Table:
     total: int | None = None
     # Sentences to print under the table. One that a cell points to is a `numbers.Marked`, as is that cell.
     footnotes: tuple[str, ...] = ()
+    # Its title in a journal, where the facts do not stand above it.
+    caption: str = ""
 
     @classmethod
     def stacked(cls, parts: Sequence[tuple[Mapping[str, Any], "Table"]]) -> "Table":
@@ -38,7 +43,7 @@ class Table:
         columns = tuple(dict.fromkeys(column for front, table in parts for column in (*front, *table.columns)))
         footnotes = tuple(dict.fromkeys(line for _, table in parts for line in table.footnotes))
         rows = [[record.get(column) for column in columns] for record in records]
-        return cls(columns, rows, parts[0][1].title, footnotes=footnotes)
+        return cls(columns, rows, parts[0][1].title, None, footnotes, parts[0][1].caption)
 
     @property
     def left_out(self) -> int:
@@ -47,7 +52,7 @@ class Table:
     @property
     def all_footnotes(self) -> tuple[str, ...]:
         """With one on the rows that are left out."""
-        return (*self.footnotes, *[f"Not shown: {count(self.left_out, 'more row')}."] * bool(self.left_out))
+        return (*self.footnotes, f"Not shown: {count(self.left_out, 'more row')}.") if self.left_out else self.footnotes
 
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
@@ -90,8 +95,9 @@ class Table:
         return Table(
             tuple(header for header, _ in printed.values()),
             list(zip(*(column for _, column in printed.values()), strict=True)),
-            self.title,
+            self.caption or self.title,
             footnotes=self.all_footnotes,
+            caption=self.caption,
         )
 
 
@@ -99,6 +105,8 @@ def _in_print(name: str, column: list[Any]) -> list[str]:
     def printed(value: Any) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
+        if isinstance(value, numbers.Named):
+            return value.in_print
         if isinstance(value, str) and name in ("coefficient", "figure"):
             return numbers.heading(value)
         if isinstance(value, int):
@@ -138,6 +146,12 @@ class Report:
     aliases: Mapping[str, str] = field(default_factory=dict)
     # Raises if saving to this path would destroy what someone has added to an earlier copy.
     protect: Callable[[Path], None] = lambda _: None
+    # By the name of a fact, the sentence that takes its place under a journal's table. An empty one leaves it out.
+    in_print: Mapping[str, str] = field(default_factory=dict)
+    # Makes the main plot.
+    picture: Callable[[], Picture] | None = None
+    # The version and the options, for a file that is being saved.
+    made_with: str | None = None
 
     @property
     def shown(self) -> Sequence[Table]:
@@ -152,9 +166,13 @@ class Report:
         else:
             stated = re.match(r"([\d.]+)%", self.facts.get("Interval", ""))
             tables = [table.for_print(float(stated[1]) / 100 if stated else None) for table in self.shown]
-            facts = [f"{name}: {fact.removesuffix('.')}." for name, fact in self.facts.items()]
+            facts = [
+                self.in_print.get(name, f"{_LEADS.get(name, f'{name}:')} {fact.removesuffix('.')}.")
+                for name, fact in self.facts.items()
+            ]
         *others, last = tables or [Table((), [])]
-        return (*others, replace(last, footnotes=(*last.footnotes, *facts, *warnings)))
+        footnotes = filter(None, [*last.footnotes, *facts, *warnings, self.made_with])
+        return (*others, replace(last, footnotes=tuple(footnotes)))
 
     def records(self) -> dict[str, list[dict[str, Any]]]:
         return {name: table.records() for name, table in self.tables.items()}
@@ -184,9 +202,18 @@ class Report:
         name = self.table_name(name)
         notices = (one for one in self.notices if one.code == cut_short(name) or not one.code.endswith(_CUT_SHORT))
         table = replace(self.tables[name], title="")
-        return Report({}, {name: table}, tuple(notices), [table], sources=self.sources, protect=self.protect)
+        return Report(
+            {}, {name: table}, tuple(notices), [table], sources=self.sources, protect=self.protect, picture=self.picture
+        )
 
 
 def cut_short(table: str) -> str:
     """The code for the notice that this table lacks some rows."""
     return f"{table}{_CUT_SHORT}"
+
+
+def own_labels(labels: Iterable[Any]) -> list[Any]:
+    """Ids or labels as the user has them. A file's whole numbers are read as floats, and become whole again."""
+    found = list(labels)
+    is_whole = all(isinstance(one, float) and one.is_integer() and abs(one) < 2**53 for one in found)
+    return list(map(int, found)) if is_whole else found

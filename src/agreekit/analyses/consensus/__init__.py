@@ -12,18 +12,20 @@ from agreekit._util.arrays import Bools, ratio
 from agreekit._util.text import count, unknown
 from agreekit.analyses.consensus.gold import study_beside_gold, with_gold
 from agreekit.analyses.consensus.kinds import Decider, Verdict, on_labels, on_measurements, on_sets
-from agreekit.analyses.diagnose.labels import ratings_in_words
-from agreekit.analyses.diagnose.measurements import are_measurements
+from agreekit.analyses.subjects import ratings_in_words, subject_ids
+from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.data.sums import count_matrix
+from agreekit.measures.choice import analyses_for
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.prepare import checked_ratings
-from agreekit.messages.errors import AgreementError, require_whole, warn_of_doubts
+from agreekit.messages.errors import AgreementError, require_whole
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_ratings, as_study
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.report import Report, Table, cut_short
 
@@ -85,6 +87,7 @@ class Consensus(Exportable):
         return [*others, replace(last, footnotes=(*last.footnotes, *facts))]
 
 
+@public
 def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | None = 50) -> Consensus:
     """Settle on a label for each subject, giving more say to the raters who make fewer errors.
 
@@ -118,7 +121,7 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
     if gold is not None:
         ratings, known = with_gold(as_study(data if isinstance(data, Study) else ratings), ratings, gold)
     ratings = checked_ratings(ratings, None, None)
-    is_measured, is_sets = are_measurements(ratings), ratings.scale.kind == "sets"
+    is_measured, is_sets = analyses_for(ratings)[0].scale == "measurement", ratings.scale.kind == "sets"
     decide = (on_measurements if is_measured else on_sets if is_sets else on_labels)(ratings, known)
     has_gold = np.zeros(ratings.store.rows, dtype=bool)
     has_gold[list(known)] = True
@@ -128,7 +131,8 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
     by_vote = decide(has_gold, False) if modelled and not is_measured else verdict
     plain = "mean" if is_measured else "majority vote"
     name = plain if not modelled else "weighted mean" if is_measured else "Dawid-Skene"
-    name += ", label by label" * is_sets
+    if is_sets:
+        name += ", label by label"
     facts = ratings.facts(Method=name)
     notices = [*ratings.notices, *_findings(ratings, verdict, by_vote, is_measured)]
     if obstacle:
@@ -142,7 +146,7 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
         if (held_out.consensus - held_out.vote) * (1 if is_measured else -1) > 1e-9:
             sentence = f"On the gold labels, the {plain} does better."
             notices.append(note("vote-is-better", sentence, Remedy("To take it instead, use", method="vote")))
-    subjects = ratings.identity.names()
+    subjects = subject_ids(ratings.identity)
     queue = _queue(ratings, subjects, verdict, by_vote, has_gold, top)
     if (queue.total or 0) > len(queue.rows):
         sentence = f"The queue holds the first {len(queue.rows):,} of {queue.total:,} subjects in doubt."
@@ -153,7 +157,6 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
         "raters": _raters(ratings, verdict, has_gold, is_measured),
         "queue": queue,
     }
-    warn_of_doubts(notices)
     return Consensus(parts, name, held_out, facts, tuple(notices), ratings.sources)
 
 
@@ -244,11 +247,11 @@ def _raters(ratings: Ratings, verdict: Verdict, has_gold: Bools, is_measured: bo
 
 
 def _queue(
-    ratings: Ratings, subjects: list[str], verdict: Verdict, by_vote: Verdict, has_gold: Bools, top: int | None
+    ratings: Ratings, subjects: list[Any], verdict: Verdict, by_vote: Verdict, has_gold: Bools, top: int | None
 ) -> Table:
     store = ratings.store
     raters_differ = np.diff(count_matrix(store).indptr) > 1
-    overruled = np.array(verdict.labels, dtype=object) != np.array(by_vote.labels, dtype=object)
+    overruled = label_array(verdict.labels) != label_array(by_vote.labels)
     is_tied = np.zeros(store.rows, dtype=bool)
     is_tied[list(verdict.ties)] = True
     doubted = np.flatnonzero((raters_differ | is_tied | overruled | (store.sizes == 1)) & ~has_gold)

@@ -13,11 +13,12 @@ from agreekit._util.progress import progress
 from agreekit._util.text import listing, quote, show
 from agreekit.analyses.consensus.models import Shares, dawid_skene, mean, vote
 from agreekit.analyses.per_label import label_by_label, labels_in_sets
-from agreekit.data.labels import as_number
+from agreekit.data.labels import as_number, label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
+from agreekit.results.report import own_labels
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
     unknown = [label for label, place in zip(gold.values(), places, strict=True) if place < 0]
     _refuse_unknown(unknown, Remedy("If it is right, list all the labels when reading, with", categories=...))
     truth[list(gold)] = places
-    names = np.array([*_plain(scale.labels.tolist()), None], dtype=object)
+    names = label_array([*own_labels(scale.labels.tolist()), None])
     in_words = cache(lambda is_best: listing(map(quote, scale.labels[list(is_best)])))
 
     def decide(usable: Bools, modelled: bool) -> Verdict:
@@ -80,17 +81,6 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
         )
 
     return decide
-
-
-def _plain(labels: list[Any]) -> list[Any]:
-    """Numbers stay numbers, unless they would share a column with text."""
-    if all(isinstance(label, int | float) for label in labels):
-        return [int(label) for label in labels] if all(map(_is_whole_float, labels)) else labels
-    return list(map(show, labels))
-
-
-def _is_whole_float(label: float) -> bool:
-    return isinstance(label, float) and label.is_integer() and abs(label) < 2**53
 
 
 def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
@@ -118,7 +108,7 @@ def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
                 support, score = np.minimum(support, shares.values.max(axis=0)), score * _credit_for(credit, truth)
                 converged &= shares.converged
         return Verdict(
-            [None if row in tied else show(frozenset(one)) for row, one in enumerate(chosen)],
+            [None if row in tied else frozenset(one) for row, one in enumerate(chosen)],
             support,
             {row: f"with or without {listing(names)}" for row, names in tied.items()},
             score,

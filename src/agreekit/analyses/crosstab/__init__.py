@@ -19,10 +19,11 @@ from agreekit.measures.objects import is_marked
 from agreekit.measures.prepare import checked_ratings
 from agreekit.measures.result import Frozen
 from agreekit.measures.scores import require_named_raters
-from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.table import chosen
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.numbers import confidence
 from agreekit.results.report import Report, Table
@@ -52,7 +53,8 @@ class Pair:
         corner, total = f"{self.first} / {self.second}", "total"
         while total in self.labels:
             total = f"({total})"
-        return Table((corner, *self.labels, total), [*rows, (total, *totals, sum(totals))])
+        caption = f"The ratings of {self.first} (rows) and {self.second} (columns)"
+        return Table((corner, *self.labels, total), [*rows, (total, *totals, sum(totals))], caption=caption)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,7 +99,7 @@ class Crosstab(Exportable):
         )
         tests = Table(("rater", *MarginTest._fields), [(one.second, *one.test) for one in pairs if one.test])
         rows = [(rater, name, label or "", *rest) for rater, _, name, label, *rest in figures.rows]
-        shown = Table(("rater", *figures.columns[2:]), rows)
+        shown = Table(("rater", *figures.columns[2:]), rows, caption="Accuracy" if self.reference else "Agreement")
         names = ("first", "second", "labels", "counts", "subjects")
         values = {
             "reference": self.reference,
@@ -108,9 +110,10 @@ class Crosstab(Exportable):
         }
         overview = [*counts.values(), shown.select(shown.columns[alone:])]
         tables = {"figures": figures, **counts, "tests": tests}
-        return Report(self.facts, tables, self.notices, overview, lambda: values, self.sources)
+        return Report(self.facts, tables, self.notices, overview, lambda: values, self.sources, in_print={"Rows": ""})
 
 
+@public
 def crosstab(
     data: Any,
     reference: str | int | None = None,
@@ -141,7 +144,6 @@ def crosstab(
     """
     check_level(level)
     expected = Expected(raters=(reference,)) if isinstance(reference, str) else Expected()
-    categories = None if categories is None else list(categories)
     ratings = checked_ratings(as_ratings(data, cluster, expected=expected), categories, None)
     if is_marked(ratings):
         raise AgreementError(
@@ -161,9 +163,7 @@ def crosstab(
     if len(places) > 1:
         raise AgreementError(f"`reference` is one rater, and {quote(reference)} fits several.", code="bad-option")
     first = names[places[0]]
-    found = tabulated(ratings, first, [name for name in names if name != first], level, reference is not None)
-    warn_of_doubts(found.notices)
-    return found
+    return tabulated(ratings, first, [name for name in names if name != first], level, reference is not None)
 
 
 def tabulated(
@@ -174,7 +174,7 @@ def tabulated(
     is_reference: bool,
     unanswered_is_wrong: bool = False,
 ) -> Crosstab:
-    """Of checked ratings. It issues no warnings."""
+    """Of checked ratings."""
     refuse_marks(ratings)
     if ratings.scale.kind not in ("nominal", "ordinal"):
         raise AgreementError(
@@ -205,7 +205,7 @@ def tabulated(
     clustered = "" if ratings.identity.clusters is None else ", clustered"
     facts = {
         "Scale": ratings.scale.describe(),
-        "Rows": f"{first}{', the reference' * is_reference}",
+        "Rows": f"{first}{', the reference' if is_reference else ''}",
         "Interval": f"{confidence(level)}, from Clopper-Pearson limits{clustered}; it holds {holds_for()}",
         **margins,
     }
@@ -258,7 +258,7 @@ def _pair(ratings: Ratings, first: str, second: str, cells: Cells, subjects: int
         figures["prevalence index", labels[1]] = cells.difference(one + two == 2, one + two == 0, level)
         figures["bias index", labels[1]] = cells.difference(one > two, one < two, level)
     test = cells.margin_test(scale.size) if answered.all() and scale.size > 1 else None
-    labels += (_NO_ANSWER,) * (not answered.all())
+    labels = labels if answered.all() else (*labels, _NO_ANSWER)
     counts = cells.counts(len(labels))[: scale.size].round().astype(int).tolist()
     return Pair(first, second, labels, tuple(map(tuple, counts)), subjects, figures, test)
 
@@ -266,9 +266,11 @@ def _pair(ratings: Ratings, first: str, second: str, cells: Cells, subjects: int
 def _under_rival_readings(ratings: Ratings, pair: Pair, unanswered_is_wrong: bool) -> Iterator[Notice]:
     (name, _), found = next(iter(pair.figures.items()))
     for rival in ratings.rivals:
-        # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
-        with suppress(Exception):
+        # The user did not ask for this reading, so its refusal must not stop theirs.
+        with suppress(AgreementError):
             other = rival.ratings.with_sorted_scale()
+            if not {pair.first, pair.second} <= {*(other.raters or ())}:
+                continue
             limits.require(other.scale.size, limits.CROSS_TABLE_CATEGORIES, "categories")
             cells = _cells(other, pair.first, pair.second, unanswered_is_wrong)[0]
             value = np.average(cells.first == cells.second, weights=cells.count)

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, cast
 
 from agreekit.analyses.diagnose.headline import Headline
 from agreekit.analyses.diagnose.labels import (
@@ -15,7 +15,6 @@ from agreekit.analyses.diagnose.labels import (
     subject_table,
 )
 from agreekit.analyses.diagnose.measurements import (
-    are_measurements,
     limits_table,
     offset_table,
     pair_limits,
@@ -23,26 +22,31 @@ from agreekit.analyses.diagnose.measurements import (
 )
 from agreekit.analyses.diagnose.pairs import MOST_PAIRED_RATERS, lights_kappa, pair_table
 from agreekit.analyses.diagnose.raters import MOST_SHARES, rater_table
-from agreekit.analyses.per_label import are_sets, labels_held, pooled_over_labels
+from agreekit.analyses.per_label import labels_held, pooled_over_labels
+from agreekit.data.marks import refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
-from agreekit.kernels.label_sets import PER_LABEL, membership
+from agreekit.kernels.label_sets import PER_LABEL, SET_LEVELS, membership
 from agreekit.kernels.weights import Weight
 from agreekit.measures.bland_altman import BlandAltmanResult
+from agreekit.measures.choice import analysis_of
 from agreekit.measures.icc import Icc
 from agreekit.measures.icc.result import IccResult
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.result import Result
-from agreekit.measures.run import fit_setting, prepare, run
+from agreekit.measures.run import fit_setting, prepare
 from agreekit.measures.setting import Setting
-from agreekit.messages.errors import require_whole, warn_of_doubts
+from agreekit.messages.errors import require_whole
 from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.api import as_ratings
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
+from agreekit.results.numbers import confidence, interval
+from agreekit.results.pictures import Line, Picture
 from agreekit.results.report import Report, Table, cut_short
 
 if TYPE_CHECKING:
@@ -57,6 +61,7 @@ TITLES = {
     "subjects": "Most disputed subjects",
 }
 _PRINTED_ROWS = 10
+_PLOTTED_RATERS = 40
 _PRINTED_COLUMNS = 14
 
 
@@ -96,7 +101,7 @@ class Diagnosis(Exportable):
         """The mean of the pairs' kappas. NaN unless there are three or more raters, and every pair has one."""
         return lights_kappa(self.parts["pairs"], self.overall.given.raters)
 
-    def narrow(self, name: str) -> Table:
+    def _narrow(self, name: str) -> Table:
         """A table with no more label shares than fit on a page."""
         table = self.parts[name]
         if len(table.columns) <= _PRINTED_COLUMNS:
@@ -112,6 +117,7 @@ class Diagnosis(Exportable):
         overall = self.overall.to_report(self.level)
         first = overall.table().records()[0]
         name, estimate, lower, upper = (first[key] for key in ("coefficient", "estimate", "lower", "upper"))
+        called = self.overall.family.called(self.overall, name)
         general = [first[key] for key in ("general_lower", "general_upper") if key in first]
         facts = {**overall.facts, "Overall": f"{name} {estimate:.4f} ({lower:.4f} to {upper:.4f})"}
         if general:
@@ -122,15 +128,33 @@ class Diagnosis(Exportable):
             facts,
             self.parts,
             self.notices,
-            [self.narrow(key).head(rows) for key, table in self.parts.items() if table.rows],
+            [
+                replace(self._narrow(key).head(rows), caption=table.title)
+                for key, table in self.parts.items()
+                if table.rows
+            ],
             lambda: (
                 {"overall": overall, "lights_kappa": self.lights_kappa}
                 | {key: table.records() for key, table in self.parts.items()}
             ),
             overall.sources,
+            in_print={**overall.in_print, "Overall": f"Overall, {called} is {interval(estimate, lower, upper)}."},
+            picture=self._picture if self.parts["raters"].rows else None,
         )
 
+    def _picture(self) -> Picture:
+        raters = self.parts["raters"].head(_PLOTTED_RATERS)
+        is_kappa = "kappa" in raters.columns
+        lines = raters.select(("rater", "kappa" if is_kappa else "offset", "lower", "upper")).rows
+        axis = (
+            f"{'Kappa with' if is_kappa else 'Offset from'} the other raters, and its {confidence(self.level)} interval"
+        )
+        if raters.left_out:
+            axis += f"\n(the {len(lines)} who differ most, of {raters.total:,})"
+        return Picture.of_intervals(cast(list[Line], lines), axis, "Each rater against the others.", is_kappa)
 
+
+@public
 def diagnose(
     data: Any,
     *,
@@ -168,16 +192,41 @@ def diagnose(
     check_level(level)
     if top is not None:
         require_whole(top, 1, "`top`")
-    measure = Kappa(named_estimator(estimator, DIAGNOSE_ESTIMATORS), weight, models_gaps=False)
-    ratings = as_ratings(data, cluster).with_sorted_scale()
-    if estimator == "auto" and weight is None and categories is None and values is None and are_measurements(ratings):
-        diagnosis = diagnose_measurements(run(Icc(), ratings), level, top)
-    elif weight is None and values is None and are_sets(ratings):
-        diagnosis = diagnose_sets(ratings.on_scale(categories), level, top, measure.estimator)
+    named_estimator(estimator, DIAGNOSE_ESTIMATORS)
+    refuse_marks(ratings := as_ratings(data, cluster).with_sorted_scale())
+    analyse = partial(analysis_of, ratings, categories, values, weight=weight, estimator=estimator)
+    if isinstance((analysis := analyse()).measure, Icc):
+        return _of_measurements(analysis.fit(ratings, categories, values), level, top)
+    analysis = analyse(coefficient="kappa")
+    measure = replace(cast(Kappa, analysis.measure), estimator=estimator, models_gaps=False)
+    if analysis.by_label:
+        return _of_sets(ratings.on_scale(categories), level, top, estimator)
+    return diagnose_setting(measure, prepare(measure, ratings.noting(analysis.notices), categories, values), level, top)
+
+
+def diagnosis_beside(fit: Result, level: float, top: int) -> Diagnosis | None:
+    """Under the fit's own weights, with only the notices that it adds. None where nothing can be broken down."""
+    ratings, added = replace(fit.given, notices=(), rivals=()).with_sorted_scale(), []
+    if isinstance(fit, IccResult):
+        found = _of_measurements(fit, level, top)
+    elif fit.weight in SET_LEVELS:
+        found = _of_sets(ratings, level, top, "auto")
+    elif fit.family is Kappa and ratings.features is None:
+        measure = Kappa(fit.estimator if fit.estimator in DIAGNOSE_ESTIMATORS else "auto", models_gaps=False)
+        # The pair of raters is the unit here, whatever g was.
+        weight = "nominal" if fit.weight == "hubert" else fit.weight
+        setting = replace(fit.setting, kernel=fit.setting.kernel.loss, weight=weight, by_default=False)
+        found = diagnose_setting(measure, setting, level, top)
+        if found.overall.estimator != fit.estimator and not ratings.store.complete:
+            sentence = (
+                f"The diagnostics and alpha use the ratings as given, without {fit.estimator}'s rule for the gaps."
+            )
+            added = [note("uncorrected-diagnostics", sentence)]
     else:
-        diagnosis = diagnose_setting(measure, prepare(measure, ratings, categories, values), level, top)
-    warn_of_doubts(diagnosis.notices)
-    return diagnosis
+        return None
+    # Those on rows that were left out have remedies, and a page says that itself.
+    own = [notice for notice in found.notices[len(found.overall.notices) :] if not notice.remedies]
+    return replace(found, notices=(*own, *added))
 
 
 def diagnose_setting(measure: Kappa, setting: Setting, level: float, top: int | None) -> Diagnosis:
@@ -206,7 +255,7 @@ def diagnose_setting(measure: Kappa, setting: Setting, level: float, top: int | 
     return Diagnosis(headline.fit, parts, level, tuple(notices))
 
 
-def diagnose_sets(ratings: Ratings, level: float, top: int | None, estimator: Estimator | None = None) -> Diagnosis:
+def _of_sets(ratings: Ratings, level: float, top: int | None, estimator: str | Estimator) -> Diagnosis:
     measure = Kappa(estimator, "nominal", models_gaps=False)
     diagnosis = diagnose_setting(
         measure, pooled_over_labels(prepare(measure, settle_lists(ratings, "sets"))), level, top
@@ -218,7 +267,7 @@ def diagnose_sets(ratings: Ratings, level: float, top: int | None, estimator: Es
     return replace(diagnosis, notices=(*diagnosis.notices, note("label-by-label", sentence)))
 
 
-def diagnose_measurements(fit: Result, level: float, top: int | None) -> Diagnosis:
+def _of_measurements(fit: Result, level: float, top: int | None) -> Diagnosis:
     """`fit` is that of `icc`."""
     ratings = fit.given
     limits, notices = pair_limits(ratings)

@@ -1,22 +1,21 @@
 """The tables on categories, their confusions, and disputed subjects."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit._util.arrays import Floats, ratio
 from agreekit._util.progress import one_by_one
-from agreekit._util.text import listing, quote, show
 from agreekit.analyses.diagnose.headline import Headline, worst_first
 from agreekit.analyses.per_label import labels_held
+from agreekit.analyses.subjects import ratings_in_words, subject_ids
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.estimators import ESTIMATORS
 from agreekit.estimators.base import subject_disagreement
 from agreekit.kernels.losses import Nominal
-from agreekit.results.report import Table
+from agreekit.results.report import Table, own_labels
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -25,7 +24,6 @@ CATEGORY_COLUMNS = ("category", "ratings", "kappa", "lower", "upper", "confused_
 CONFUSION_COLUMNS = ("first", "second", "meetings", "by_chance", "ratio")
 MOST_CATEGORIES = 100
 _PRIOR_MEETINGS = 5
-_MOST_NAMED_RATERS = 12
 
 
 def category_tables(headline: Headline) -> tuple[Table, Table]:
@@ -37,7 +35,7 @@ def category_tables(headline: Headline) -> tuple[Table, Table]:
     names, members = labels_held(headline.setting)
     totals = tally(store, store.frequency, by_rater=False)[0] @ members
     codes = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(totals))])
-    labels, held = [show(names[code]) for code in codes], members[:, codes]
+    labels, held = own_labels(names[code] for code in codes), members[:, codes]
     meetings, disagreements, by_chance = _meetings(store.compacted()[0], held)
     # Shrunk towards the overall ratio, so that two rare categories that met once do not lead.
     prior = _PRIOR_MEETINGS * ratio(meetings.sum(), by_chance.sum())
@@ -95,7 +93,7 @@ def disputed_subjects(ratings: Ratings, disagreement: Floats, column: str, top: 
         return Table(header, [])
     disputed = int(np.count_nonzero(disagreement))
     order = np.lexsort((-store.sizes, -disagreement))[:disputed][:top]
-    names = ratings.identity.names(order)
+    names = subject_ids(ratings.identity, order)
     chosen = np.zeros(store.rows, dtype=bool)
     chosen[order] = True
     given = (
@@ -108,20 +106,3 @@ def disputed_subjects(ratings: Ratings, disagreement: Floats, column: str, top: 
         [(name, int(store.sizes[row]), disagreement[row], given[row]) for name, row in zip(names, order, strict=True)],
         total=disputed,
     )
-
-
-def ratings_in_words(store: Store, labels: np.ndarray) -> list[str]:
-    if store.raters is not None and len(store.raters) <= _MOST_NAMED_RATERS:
-        return [
-            "; ".join(
-                f"{name}: {show(labels[code])}"
-                for name, code in zip(store.raters, codes, strict=True)
-                if code < store.categories
-            )
-            for codes in store.grid().T
-        ]
-    counts = count_matrix(store).tolil()
-    tallies = (
-        Counter(dict(zip(codes, times, strict=True))) for codes, times in zip(counts.rows, counts.data, strict=True)
-    )
-    return [listing(f"{times:.0f} x {quote(labels[code])}" for code, times in found.most_common()) for found in tallies]

@@ -11,7 +11,6 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.sums import busiest_raters
 from agreekit.inference.intervals import student
 from agreekit.measures.bland_altman import FIGURES, BlandAltman, BlandAltmanResult
-from agreekit.measures.near_misses import behave_as_codes
 from agreekit.measures.run import run
 from agreekit.measures.scores import listed
 from agreekit.messages.errors import LimitError, NotIdentifiedError
@@ -19,14 +18,6 @@ from agreekit.messages.notices import Notice, note
 from agreekit.results.report import Table, cut_short
 
 MOST_COMPARED_RATERS = 10
-
-
-def are_measurements(ratings: Ratings) -> bool:
-    """Whether the ICC should lead. Many numbers whose disagreements are no near misses may be codes."""
-    scale = ratings.scale
-    if ratings.features is not None or scale.kind != "measurement":
-        return False
-    return scale.stated_kind is not None or not behave_as_codes(ratings)
 
 
 def offset_table(ratings: Ratings, level: float) -> Table:
@@ -77,7 +68,7 @@ def pair_limits(ratings: Ratings) -> tuple[BlandAltmanResult | None, list[Notice
     for notice in fit.first_notices:
         if notice.code == "proportional-bias":
             # Its remedy is an option that only the analysis itself has.
-            advice = " `bland_altman()` with `log` gives ratios." * bool(ratings.scale.scores("A ratio").min() > 0)
+            advice = " `bland_altman()` with `log` gives ratios." if ratings.scale.scores("A ratio").min() > 0 else ""
             notices.append(replace(notice, sentence=notice.sentence + advice, remedies=()))
         elif notice.code == "pairs-apart":
             notices.append(notice)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -30,18 +30,21 @@ from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import check_level, holds_for
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
+from agreekit.measures.choice import analysis_of, chosen, refuse_unfollowed
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.objects import Objects, is_marked
 from agreekit.measures.prepare import gap_notices
-from agreekit.measures.result import Frozen
+from agreekit.measures.result import Frozen, axis_title
 from agreekit.measures.run import fit_setting, prepare
 from agreekit.measures.setting import Setting
-from agreekit.messages.errors import AgreementError, NotIdentifiedError, refuse_unused, warn_of_doubts
+from agreekit.messages.errors import AgreementError, NotIdentifiedError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import Expected
 from agreekit.reading.table import ColumnNames, as_list
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.numbers import confidence
+from agreekit.results.pictures import Picture
 from agreekit.results.report import Report, Table
 
 UNDECIDED = "not enough data to tell"
@@ -133,6 +136,10 @@ class Judgement(Exportable):
     def passed(self) -> bool:
         return self._only.passed
 
+    def __bool__(self) -> bool:
+        """Whether every candidate passed."""
+        return all(one.passed for one in self.candidates.values())
+
     def to_report(self) -> Report:
         report = self._verdicts()
         further = {
@@ -168,16 +175,33 @@ class Judgement(Exportable):
         ]
         table = Table(("candidate", "subjects", *figures, "verdict", "answered", "asked", "passed"), rows)
         shown = table.select(("candidate", "subjects", *_PARTS, "difference_lower", "difference_upper", "verdict"))
-        shown = replace(shown, columns=tuple(column.removeprefix("difference_") for column in shown.columns))
+        columns = tuple(column.removeprefix("difference_") for column in shown.columns)
+        shown = replace(
+            shown, columns=columns, caption="Each candidate's agreement with the panel, and the panel's own"
+        )
         values = {"members": self.members, "margin": self.margin, "level": self.level, "candidates": table.records()}
         if self.against_reference is not None:
             return self.against_reference.to_report().adding({"Verdict": NO_PANEL}, values)
         kappas = tuple(found.judge.estimate for found in self.candidates.values())
+        lines = [
+            (f"{name}: {words}", one.estimate, one.lower, one.upper)
+            for name, found in self.candidates.items()
+            for words, one in (("with the panel", found.judge), ("the panel's own", found.panel))
+        ]
+        picture = partial(Picture.of_intervals, lines, axis_title(self.level))
         return Report(
-            self.facts, {"candidates": table}, self.notices, [shown], lambda: values, self.sources, headlines=kappas
+            self.facts,
+            {"candidates": table},
+            self.notices,
+            [shown],
+            lambda: values,
+            self.sources,
+            headlines=kappas,
+            picture=picture,
         )
 
 
+@public
 def judge(
     data: Any,
     *,
@@ -230,16 +254,14 @@ def judge(
         raise AgreementError(unknown("rule for unanswered subjects", unanswered, _FOR_UNANSWERED), code="bad-option")
     if positions is not None and swapped is None:
         raise AgreementError("`positions` has no effect without `swapped`.", code="bad-option")
-    # Each criterion needs these, so an iterator would run dry.
-    categories, positions = (None if labels is None else list(labels) for labels in (categories, positions))
-    values = list(values) if isinstance(values, Iterator) else values
     named = (*as_list(judge), *names_in(swapped))
-    used: set[type] = set()
+    choices, analyses = chosen({"weight": weight, "iou": iou}), []
 
     def check(ratings: Ratings) -> Judgement:
         ratings = ratings.with_sorted_scale()
-        measure = Objects(iou) if is_marked(ratings) else Kappa(weight=weight)
-        used.add(type(measure))
+        # The panel's members are compared two at a time, for which the kappa that suits the scale is used.
+        analyses.append(analysis_of(ratings, categories, values, coefficient="kappa", **choices))
+        measure, ratings = cast(Kappa | Objects, analyses[-1].measure), ratings.noting(analyses[-1].notices)
         orders: dict[str, BothOrders] = {}
         if swapped is not None:
             ratings, orders = undo_swap(ratings.on_scale(categories), judge, swapped, positions, level)
@@ -256,11 +278,7 @@ def judge(
 
     expected = Expected(raters=(*named, *as_list(() if panel is None else panel)))
     result = each_criterion(check, data, expected, cluster, by_label=weight is None)
-    if Objects not in used:
-        refuse_unused("spans and boxes", iou=iou)
-    if Kappa not in used:
-        refuse_unused("labels and measurements", weight=weight)
-    warn_of_doubts(result.notices)
+    refuse_unfollowed(choices, analyses)
     return result
 
 
@@ -436,10 +454,10 @@ def _under_rival_readings(
     setting: Setting, members: tuple[str, ...], found: Mapping[str, Candidate], assess: Callable[..., Candidate]
 ) -> Iterator[Notice]:
     for rival, its_setting in setting.rivals:
-        # The user did not ask for this reading, so nothing that goes wrong with it may stop theirs.
-        with suppress(Exception):
+        # The user did not ask for this reading, so its refusal must not stop theirs.
+        with suppress(AgreementError):
             names = its_setting.ratings.store.names
-            for name, one in found.items():
+            for name, one in ((name, one) for name, one in found.items() if name in names):
                 other = assess(its_setting, names.index(name), np.isin(names, members))
                 value = other.difference.estimate
                 moved = not abs(value - one.difference.estimate) < _NOTABLE_DIFFERENCE

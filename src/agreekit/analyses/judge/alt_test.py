@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,10 +20,11 @@ from agreekit.data.store import Store
 from agreekit.inference.sample import covariance_of_totals
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.result import Frozen
-from agreekit.messages.errors import AgreementError, refuse_unused, warn_of_doubts
+from agreekit.messages.errors import AgreementError, refuse_unused
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import Expected
 from agreekit.reading.table import ColumnNames, as_list
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.report import Report, Table
 
@@ -87,6 +88,14 @@ class AltTest(Exportable):
     def __getitem__(self, name: str) -> Alternative:
         return self.candidates[name]
 
+    @property
+    def passed(self) -> bool:
+        """Whether every candidate passed. So does `bool(result)`."""
+        return all(one.passed for one in self.candidates.values())
+
+    def __bool__(self) -> bool:
+        return self.passed
+
     def to_report(self) -> Report:
         found = self.candidates.items()
         overview = Table(
@@ -102,13 +111,14 @@ class AltTest(Exportable):
             self.facts,
             {"candidates": overview, "contests": contests},
             self.notices,
-            [overview],
+            [replace(overview, caption="Alternative annotator test")],
             lambda: values | {"candidates": overview.records(), "contests": contests.records()},
             self.sources,
             headlines=tuple(one.winning_rate for _, one in found),
         )
 
 
+@public
 def alt_test(
     data: Any,
     *,
@@ -147,17 +157,13 @@ def alt_test(
         raise AgreementError(f"`epsilon` is a share of the subjects, from 0 to below 1; got {epsilon}.")
     if score != "rmse":
         refuse_unused("the score rmse", values=values)
-    categories = None if categories is None else list(categories)
-    values = list(values) if isinstance(values, Iterator) else values
 
     def check(ratings: Ratings) -> AltTest:
         ratings = settle_lists(ratings.with_sorted_scale(), None).on_scale(categories, values)
         return _tested(ratings, judge, panel, epsilon, score)
 
     expected = Expected(raters=(*as_list(judge), *as_list(() if panel is None else panel)))
-    result = each_criterion(check, data, expected, cluster, by_label=True)
-    warn_of_doubts(result.notices)
-    return result
+    return each_criterion(check, data, expected, cluster, by_label=True)
 
 
 def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, epsilon: float, score: str) -> AltTest:

@@ -1,8 +1,6 @@
 """A check of candidates for each criterion apart: each variable of a study, and each label in sets of labels."""
 
 import math
-import re
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,9 +14,8 @@ from agreekit.analyses.judge.panel import study_to_judge
 from agreekit.analyses.per_label import label_by_label, labels_in_sets
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
-from agreekit.measures.kappa import WEIGHT_OF_KIND
 from agreekit.measures.result import Frozen
-from agreekit.messages.errors import AgreementError, AgreementWarning
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.layout import Layout, for_variables
@@ -40,6 +37,10 @@ class ByCriterion(Exportable):
         if criterion not in self.criteria:
             raise AgreementError(unknown("criterion", criterion, self.criteria))
         return self.criteria[criterion]
+
+    def __bool__(self) -> bool:
+        """Whether every candidate passed on every criterion."""
+        return all(self.criteria.values()) and not self.failed
 
     def to_report(self) -> Report:
         reports = {name: result.to_report() for name, result in self.criteria.items()}
@@ -83,7 +84,7 @@ def _stacked(parts: list[tuple[str, Table]]) -> Table:
 def each_criterion(
     check: Callable[[Ratings], Check], data: Any, expected: Expected, cluster: Any, by_label: bool
 ) -> Check | ByCriterion:
-    """The check's own result where there is one criterion. It issues no warnings."""
+    """The check's own result where there is one criterion."""
     try:
         data, cluster = (
             (data, cluster) if isinstance(data, Study) else (as_ratings(data, cluster, None, expected), None)
@@ -98,8 +99,7 @@ def each_criterion(
         cluster = cluster if column is None else None
     study = data if isinstance(data, Study) else Study({"": lambda: data})
     results, errors = {}, {}
-    with warnings.catch_warnings(), one_by_one("Criteria", study.variables) as variables:
-        warnings.simplefilter("ignore", AgreementWarning)
+    with one_by_one("Criteria", study.variables) as variables:
         for variable in variables:
             try:
                 ratings = as_ratings(study[variable], cluster)
@@ -124,12 +124,9 @@ def each_criterion(
 
 
 def _confined(study: Study, remedy: Remedy, criteria: list[str]) -> Remedy:
-    """`weight` holds for all criteria, but each can have its own kind of scale, which chooses the weight."""
+    """Advice for some criteria must leave the others as they are."""
     if len(study) == 1:
         return remedy
-    kinds = {weight: kind for kind, weight in WEIGHT_OF_KIND.items()}
-    if list(remedy.options) == ["weight"] and remedy.options["weight"] in kinds:
-        remedy = Remedy(re.sub("use$", "read the table with", remedy.lead), scale=kinds[remedy.options["weight"]])
     variables = [name for name in criteria if name in study.variables]
     if "score" in remedy.options and variables:
         return Remedy(remedy.lead, **remedy.options, only=variables)

@@ -2,8 +2,8 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,17 +12,21 @@ import numpy as np
 
 from agreekit._util import limits
 from agreekit._util.text import count, listing
-from agreekit.analyses.diagnose.measurements import are_measurements
 from agreekit.analyses.plan.precision import Precision, assumed, assumed_icc
+from agreekit.data.marks import refuse_marks
+from agreekit.data.scale import Values
+from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level, holds_for
 from agreekit.inference.p_values import two_sided_level
-from agreekit.measures import kappa as kappas
-from agreekit.measures.icc import icc as fit_icc
+from agreekit.kernels.weights import Weight
+from agreekit.measures.choice import analysis_of, chosen, refuse_unfollowed
 from agreekit.measures.icc.forms import FORMS
+from agreekit.measures.kappa import Kappa
 from agreekit.measures.result import Result
-from agreekit.messages.errors import AgreementError, require_whole, warn_of_doubts
+from agreekit.messages.errors import AgreementError, require_whole
 from agreekit.messages.notices import Notice, Remedy, warning
 from agreekit.reading.api import as_ratings
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.numbers import confidence
 from agreekit.results.report import Report, Table
@@ -31,7 +35,6 @@ if TYPE_CHECKING:
     from polars import DataFrame
 
 _SMALL_PILOT = 30
-_KAPPA_DEFAULTS = {"estimator": "auto", "g": 2}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,6 +56,8 @@ class Plan(Exportable):
     null: float | None = None
     power: float | None = None
     alternative: str = "two-sided"
+    # With a pilot, the coefficient's full name with its weights.
+    method: str | None = None
 
     @property
     def options(self) -> "DataFrame":
@@ -68,16 +73,31 @@ class Plan(Exportable):
                 f"{100 * (1 - self.level):g}%, and a {confidence(self.level)} interval about {self.width:.2g} wide"
             )
         needed = f"{count(self.subjects, 'subject')}{clusters}, for {aim}"
-        names = ("subjects", "clusters", "width", "level", "coefficient", "basis", "null", "power", "alternative")
+        names = (
+            "subjects",
+            "clusters",
+            "width",
+            "level",
+            "coefficient",
+            "basis",
+            "null",
+            "power",
+            "alternative",
+            "method",
+        )
         return Report(
-            {"Basis": self.basis, "Needed": needed, "Interval": f"it holds {holds_for()}"},
+            {"Basis": self.basis}
+            | ({"Method": self.method} if self.method else {})
+            | {"Needed": needed, "Interval": f"it holds {holds_for()}"},
             {"options": self.sizes},
             self.notices,
+            [replace(self.sizes, caption="The interval to expect with each number of subjects")],
             values=lambda: {name: getattr(self, name) for name in names} | {"options": self.sizes.records()},
             sources=self.sources,
         )
 
 
+@public
 def plan(
     data: Any = None,
     *,
@@ -92,7 +112,13 @@ def plan(
     raters: int | None = None,
     coefficient: str | None = None,
     level: float = 0.95,
-    **options: Any,
+    estimator: str | Estimator = "auto",
+    weight: Weight | None = None,
+    g: int = 2,
+    categories: Iterable[Any] | None = None,
+    values: Values | None = None,
+    cluster: Any = None,
+    feature_weights: Any = None,
 ) -> Plan:
     """The subjects needed for the default interval to be `width` wide, or for a test against `null` to have `power`.
 
@@ -110,7 +136,8 @@ def plan(
         raters: The number of raters (2).
         coefficient: The coefficient to plan for; by default the first that applies.
         level: The confidence level.
-        **options: Further options of `kappa`.
+
+    The other options are those of `kappa`. A pilot is analysed as `table` would analyse it.
 
     Returns:
         A `Plan` with the number of `subjects`, and in `options` the intervals for half and twice as many.
@@ -125,9 +152,14 @@ def plan(
     check_level(level)
     test_level = two_sided_level(level, alternative)
     power = _checked_aims(width, null, power, alternative)
+    choices = chosen({"estimator": estimator, "weight": weight, "g": g, "feature_weights": feature_weights})
+    options = choices | chosen({"categories": categories, "values": values, "cluster": cluster})
+    # The usual form stands for the ICC, as in `table`.
+    if coefficient is not None and (data is None or isinstance(data, Result)):
+        coefficient = next((name for name in FORMS if name.startswith(coefficient.upper())), coefficient)
     notices: list[Notice] = []
     sources: tuple[Path, ...] = ()
-    subjects_each, clustered = 1.0, False
+    subjects_each, clustered, called = 1.0, False, None
     if data is not None:
         assumptions = (kappa, prevalences, raters, icc, rater_share)
         if any(given is not None for given in assumptions) or (options and isinstance(data, Result)):
@@ -135,16 +167,23 @@ def plan(
                 "A pilot already settles the agreement, the prevalences and the raters. Give a pilot or assumptions, "
                 "not both."
             )
-        fit = data if isinstance(data, Result) else _fit_pilot(data, coefficient, options)
+        fit = data
+        if not isinstance(data, Result):
+            refuse_marks(ratings := as_ratings(data, cluster, Kappa(estimator, weight, g).reduce))
+            choices |= chosen({"coefficient": "ICC" if coefficient in ("between", "within") else coefficient})
+            analysis = analysis_of(ratings, categories, values, **choices)
+            refuse_unfollowed(choices, [analysis])
+            fit = analysis.fit(ratings.noting(analysis.notices), categories, values)
+            coefficient = coefficient if coefficient in ("between", "within") else analysis.coefficient
         precision, ratings = Precision.of_fit(fit, coefficient), fit.evidence.sample.ratings
         basis, notices, sources = f"a pilot of {ratings.describe()}", list(fit.notices), ratings.sources
+        called = fit.family.called(fit, precision.name)
         subjects_each, clustered = fit.subjects / precision.units, bool(fit.clusters)
         if precision.units < _SMALL_PILOT:
             sentence = "A pilot this small gives only a rough number. Check it with an assumed, lower `kappa` or `icc`."
             notices.append(warning("small-pilot", sentence))
-            warn_of_doubts(notices[-1:])
     elif icc is not None:
-        if kappa is not None or prevalences is not None or _set_options(options):
+        if kappa is not None or prevalences is not None or options:
             raise AgreementError("An assumed `icc` goes with `raters` and `rater_share`, not with kappa's options.")
         raters, share = 2 if raters is None else raters, rater_share or 0.0
         precision = assumed_icc(icc, share, raters, coefficient)
@@ -195,6 +234,7 @@ def plan(
         null,
         power,
         alternative,
+        called,
     )
 
 
@@ -235,25 +275,6 @@ def _least(is_enough: Callable[[int], bool], advice: str) -> int:
         enough *= 2
     limits.require(enough, limits.PLANNED_SUBJECTS, "or more subjects", advice)
     return bisect_left(range(enough), True, lo=enough // 2 + 1, key=is_enough)
-
-
-def _set_options(options: dict[str, Any]) -> set[str]:
-    return {
-        name
-        for name, value in options.items()
-        if value is not None and not (name in _KAPPA_DEFAULTS and value == _KAPPA_DEFAULTS[name])
-    }
-
-
-def _fit_pilot(data: Any, coefficient: str | None, options: dict[str, Any]) -> Result:
-    """Measurements get the ICC, unless a coefficient or an option of kappa is asked for."""
-    given = _set_options(options)
-    if given <= {"categories", "values", "cluster"} and (coefficient is None or coefficient in FORMS):
-        data = as_ratings(data, options.get("cluster"))
-        options = {name: options[name] for name in given - {"cluster"}}
-        if coefficient or (are_measurements(data) and not options):
-            return fit_icc(data, **options)
-    return kappas.kappa(data, **options)
 
 
 def _assumed(

@@ -1,71 +1,85 @@
 """The agreement table: a row for each variable of a study."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from agreekit._util.progress import one_by_one
-from agreekit._util.text import count, listing, quote
+from agreekit._util.text import count
+from agreekit.analyses.compare import Comparison
 from agreekit.analyses.groups import gathered, group_notices
-from agreekit.analyses.table.layout import TableLayout, intervals_hold_for, on_two_scales
+from agreekit.analyses.table import layout
 from agreekit.analyses.table.rows import Draft, Row
-from agreekit.data.marks import MARKS
 from agreekit.data.study import group_columns
-from agreekit.estimators import named_estimator
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
-from agreekit.kernels.chance import CHANCE_MODELS
 from agreekit.kernels.weights import Weight
-from agreekit.measures.choice import Choice
+from agreekit.measures.choice import chosen, refuse_unfollowed, scale_open
 from agreekit.measures.result import Result, check_interval
-from agreekit.messages.errors import refuse_unused, warn_of_doubts
-from agreekit.messages.notices import Notice, Remedy, note
+from agreekit.messages.errors import refuse_unused
+from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.api import as_study
 from agreekit.reading.layout import for_variable, for_variables
 from agreekit.results.benchmark_words import benchmark_called
+from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.numbers import confidence
 from agreekit.results.report import Report, Table
 
-_NO_TESTS = Table(("variable", "condition", "comparison", "scale", "coefficient", "statistic", "df", "p_value"), [])
+_TESTED = ("variable", "condition", "comparison", "scale")
+_OUTCOME = ("coefficient", "statistic", "df", "p_value")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AgreementTable(Exportable):
+    """`fits` has the result behind each of the `rows`, or None where it has a problem."""
+
     rows: tuple[Row, ...]
+    fits: tuple[Result | None, ...]
     level: float
-    notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
-    # The fit behind each row, or None where it has a problem.
-    fits: tuple[Result | None, ...] = ()
-    # The columns that the groups come from, and for each variable the test that its groups agree equally well.
+    notices: tuple[Notice, ...] = ()
+    sources: tuple[Path, ...] = ()
+    # The columns that the groups come from.
     by: tuple[str, ...] = ()
-    tests: Table = _NO_TESTS
+    _tests: Sequence[tuple[Row, Comparison]] = ()
     generalize: bool = False
     benchmark: str | None = None
     # How many the study has. The labels of a set have rows of their own, and do not count.
     variables: int = 1
     design: str | None = None
 
-    def to_report(self) -> Report:
-        def listed(columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> Table:
-            has_conditions = any(row.condition is not None for row in self.rows)
-            names = ("variable", *["condition"] * has_conditions, *(one for one in columns[1:] if one != "condition"))
-            return Table(names, [tuple(record[name] for name in names) for record in records])
+    @property
+    def tests(self) -> Table:
+        """With `by`, the tests that the groups agree equally well."""
+        rows = [(*attrgetter(*_TESTED)(row), *attrgetter(*_OUTCOME)(test)) for row, test in self._tests]
+        return Table((*_TESTED, *_OUTCOME), rows)
 
-        table = listed([field.name for field in fields(Row)], map(vars, self.rows))
+    def to_report(self) -> Report:
+        def listed(table: Table) -> Table:
+            first = ("variable", "condition") if any(row.condition for row in self.rows) else ("variable",)
+            return table.select((*first, *(one for one in table.columns[1:] if one != "condition")))
+
+        rows = Table(tuple(field.name for field in fields(Row)), [tuple(vars(row).values()) for row in self.rows])
         facts = {
             "Read": count(self.variables, "variable"),
-            "Interval": f"{confidence(self.level)}, {intervals_hold_for(self.rows, self.generalize)}",
+            "Interval": f"{confidence(self.level)}, {layout.intervals_hold_for(self)}",
         } | ({"Design": self.design} if self.design else {})
-        layout = TableLayout(self.rows, self.fits, self.level, self.by, self.tests, self.generalize, self.benchmark)
-        tables = {"rows": table} | ({"tests": listed(self.tests.columns, self.tests.records())} if self.by else {})
-        estimates = tuple(row.estimate for row in self.rows)
-        return Report(facts, tables, self.notices, layout.on_screen(), None, self.sources, layout.published, estimates)
+        return Report(
+            facts,
+            {"rows": listed(rows)} | ({"tests": listed(self.tests)} if self.by else {}),
+            self.notices,
+            layout.on_screen(self),
+            sources=self.sources,
+            layout=partial(layout.published, self),
+            headlines=tuple(row.estimate for row in self.rows),
+            picture=partial(layout.forest, self),
+        )
 
 
+@public
 def table(
     study: Any,
     *,
@@ -112,31 +126,33 @@ def table(
     columns = study.grouping(by)
     parts, names = study.groups(columns) if columns else {}, list(study.variables)
     draft = Draft(level, generalize, None if benchmark is None else benchmark_called(benchmark))
+    by_variable = {"coefficient": coefficient, "weight": weight, "estimator": estimator, "interval": method}
+    asked: dict[str, Any] = {}
     with one_by_one("Variables", names) as variables:
         for name in variables:
-            own = [for_variable(option, name, names) for option in (coefficient, weight, estimator, method)]
-            check_interval(own[3], generalize)
-            choice = Choice(own[0], own[1], named_estimator(own[2] or "auto"), iou, own[3])
-            draft.add_variable(name, study, parts, choice, per_label)
+            own = {option: for_variable(value, name, names) for option, value in by_variable.items()}
+            check_interval(own["interval"], generalize)
+            asked |= (choices := chosen(own | {"iou": iou}))
+            draft.add_variable(name, study, parts, choices, per_label)
     if len(draft.errors) == len(draft.rows):
         raise draft.errors[0]
     if not draft.errors:
-        _refuse_unused(draft, coefficient, weight, estimator, per_label, iou)
+        refuse_unfollowed(asked, draft.analyses)
+        refuse_unused("sets of labels, spans and boxes", per_label=per_label and not draft.has_labels)
     shared = (*study.notices, *(group_notices(parts, study) if parts else ()))
     own_notices = {name: [one for one in found if one not in shared] for name, found in draft.notices.items()}
     confine = partial(_confined, names)
     about = gathered(own_notices, confine) if len(own_notices) > 1 else dict.fromkeys(*own_notices.values())
-    notices = (*shared, *about, *_if_two_scales(draft.rows))
-    warn_of_doubts(notices)
-    tests = replace(_NO_TESTS, rows=draft.tests)
+    left_open = layout.on_two_scales(draft.rows)
+    notices = (*shared, *about, *([scale_open(left_open)] if left_open else []))
     return AgreementTable(
         tuple(draft.rows),
+        tuple(draft.fits),
         level,
         notices,
         draft.sources,
-        tuple(draft.fits),
         columns,
-        tests,
+        tuple(draft.tests),
         generalize,
         draft.benchmark,
         len(names),
@@ -144,29 +160,6 @@ def table(
     )
 
 
-def _refuse_unused(draft: Draft, coefficient: Any, weight: Any, estimator: Any, per_label: bool, iou: Any) -> None:
-    """An option for the whole study has to apply to at least one row."""
-    if not any(row.scale in MARKS for row in draft.rows):
-        refuse_unused("spans and boxes", iou=iou)
-    if not any(row.coefficient in CHANCE_MODELS for row in draft.rows):
-        named = estimator.values() if isinstance(estimator, Mapping) else [estimator]
-        refuse_unused("the kappas", estimator=any(one not in (None, "auto", "two_phase") for one in named))
-    if not draft.has_labels:
-        refuse_unused("sets of labels, spans and boxes", per_label=per_label)
-        if all(row.scale in MARKS for row in draft.rows):
-            refuse_unused("labels and measurements", coefficient=coefficient, weight=weight)
-
-
 def _confined(variables: list[str], remedy: Remedy, about: list[str]) -> Remedy:
     own = [name for name in about if name in variables and len(variables) > 1]
     return for_variables(remedy, own, ("coefficient", "weight", "estimator"))
-
-
-def _if_two_scales(rows: list[Row]) -> list[Notice]:
-    if not (names := on_two_scales(rows)):
-        return []
-    sentence = (
-        f"The ratings of {listing(map(quote, names), most=12)} may be codes or may have an order, so there is a row "
-        "for each case. Report the one that is true of the scale."
-    )
-    return [note("scale-open", sentence, Remedy("To get only that row, name the kind with", scale=...))]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -9,20 +10,17 @@ from typing import Any
 
 from agreekit._util.progress import one_by_one
 from agreekit._util.text import show
+from agreekit.analyses.compare import Comparison
 from agreekit.analyses.groups import ABOUT_OTHER_FIGURES, equality_test, gathered, no_estimate, of_a_group
 from agreekit.analyses.per_label import label_by_label, labels_in_sets
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
-from agreekit.estimators import named_estimator
-from agreekit.kernels.chance import CHANCE_MODELS, coefficient_called
-from agreekit.measures.choice import Choice, RowPlan, plans_for, takes_order_as_grades
-from agreekit.measures.icc import Icc
+from agreekit.kernels.chance import coefficient_called
+from agreekit.measures.choice import Analysis, analyses_for
 from agreekit.measures.kappa import Kappa
-from agreekit.measures.kappa.default_estimator import with_one_estimator
 from agreekit.measures.result import Result
-from agreekit.measures.run import run
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Notice, Remedy, note
+from agreekit.messages.notices import Notice, note
 from agreekit.reading.api import as_ratings
 from agreekit.reading.remembered import MISFIT
 from agreekit.results.benchmark_words import in_words
@@ -32,12 +30,6 @@ _MOST_RATERS_SINGLY = 20
 _THESE_RATERS = note(
     "within-these-raters",
     "Within raters, the intervals hold for these raters only, except that of the ICC pooled over raters.",
-)
-_ORDER_AS_GRADES = note(
-    "order-as-grades",
-    "The categories were taken for grades in the order given, so a near miss gets credit.",
-    Remedy("If they have no order, add", scale="nominal"),
-    Remedy("For the same weights in other analyses, add", scale="ordinal"),
 )
 
 Reader = Callable[[], Ratings]
@@ -74,11 +66,13 @@ class Row:
 @dataclass
 class Draft:
     level: float
-    generalize: bool
-    benchmark: str | None
+    generalize: bool = False
+    benchmark: str | None = None
     rows: list[Row] = field(default_factory=list)
     fits: list[Result | None] = field(default_factory=list)
-    tests: list[tuple[Any, ...]] = field(default_factory=list)
+    # Each test that groups agree equally well, with the row of the whole.
+    tests: list[tuple[Row, Comparison]] = field(default_factory=list)
+    analyses: list[Analysis] = field(default_factory=list)
     notices: dict[str, list[Notice]] = field(default_factory=dict)
     errors: list[AgreementError] = field(default_factory=list)
     sources: tuple[Path, ...] = ()
@@ -86,57 +80,65 @@ class Draft:
     has_labels: bool = False
 
     def add_variable(
-        self, name: str, study: Study, parts: Mapping[str, Study], choice: Choice, per_label: bool
+        self, name: str, study: Study, parts: Mapping[str, Study], choices: Mapping[str, Any], per_label: bool
     ) -> None:
         self.notices[name] = []
         try:
             ratings = study[name]
             ratings = ratings if isinstance(ratings, Ratings) else as_ratings(ratings, reduce=Kappa().reduce)
-            choice = choice.completed(ratings.choices)
-            plans = [replace(plan, interval=choice.interval) for plan in plans_for(ratings, choice)]
-            labels = labels_in_sets(ratings) if per_label or not plans else []
-            if not (plans or labels):
+            analyses = analyses_for(ratings, **choices)
+            labels = labels_in_sets(ratings) if per_label or analyses[0].by_label else []
+            if analyses[0].by_label and not labels:
                 raise AgreementError("Every set of labels is empty.", code="undefined")
         except AgreementError as error:
-            if error.notice.code == MISFIT:
+            if error.notice.code in (MISFIT, "bad-option"):
                 raise
             self.notices[name] += self._add_problem(Row(name), error)
             return
         self.sources, self.has_labels = ratings.sources, self.has_labels or bool(labels)
-        self.notices[name] += [_ORDER_AS_GRADES] * takes_order_as_grades(ratings, choice)
-        coefficient = choice.coefficient if choice.coefficient in CHANCE_MODELS else None
-        of_label = RowPlan("nominal", Kappa(choice.estimator, "nominal"), coefficient, choice.interval)
+        self.notices[name] += analyses[0].notices
+        self.analyses += analyses
         for condition, own in ratings.by_condition().items() or [(None, ratings)]:
             groups = {group: partial(_part, part, name, condition) for group, part in parts.items()}
-            self._add_comparisons(Row(name, condition=condition), own, groups, plans)
-            self._add_labels(Row(name, condition=condition), own, groups, labels, of_label)
+            blank = Row(name, condition=condition)
+            self._add_comparisons(blank, own, groups, [one for one in analyses if not one.by_label])
+            if labels:
+                self._add_labels(blank, own, groups, labels, analyses[0], choices)
 
     def _add_labels(
-        self, blank: Row, ratings: Ratings, groups: Mapping[str, Reader], labels: list[Any], plan: RowPlan
+        self,
+        blank: Row,
+        ratings: Ratings,
+        groups: Mapping[str, Reader],
+        labels: list[Any],
+        of_sets: Analysis,
+        choices: Mapping[str, Any],
     ) -> None:
         in_group = cache(lambda group: list(label_by_label(groups[group](), labels)))
+        choices = {**choices, "weight": "nominal", "coefficient": of_sets.coefficient or "kappa"}
         with one_by_one("Labels", range(len(labels))) as places:
             for place, presence in zip(places, label_by_label(ratings, labels), strict=False):
                 own = {group: partial(lambda group, place: in_group(group)[place], group, place) for group in groups}
-                name = f"{blank.variable}: {show(labels[place])}"
-                self._add_comparisons(replace(blank, variable=name), presence, own, [plan])
+                name, analyses = f"{blank.variable}: {show(labels[place])}", analyses_for(presence, **choices)
+                self.analyses += analyses
+                self._add_comparisons(replace(blank, variable=name), presence, own, analyses)
 
     def _add_comparisons(
-        self, first: Row, ratings: Ratings, groups: Mapping[str, Reader], plans: list[RowPlan]
+        self, first: Row, ratings: Ratings, groups: Mapping[str, Reader], analyses: list[Analysis]
     ) -> None:
         notices: list[Notice] = []
         for comparison, rater in _comparisons(ratings):
-            for plan in plans:
-                blank, own_plan, view = replace(first, comparison=comparison, scale=plan.scale), plan, _as_given
-                if comparison == WITHIN and isinstance(plan.measure, Icc) and len(ratings.raters or ()) > 1:
-                    own_plan = replace(plan, coefficient="within")
+            for analysis in analyses:
+                blank, view = replace(first, comparison=comparison, scale=analysis.scale), _as_given
+                if comparison == WITHIN and analysis.measure.within and len(ratings.raters or ()) > 1:
+                    analysis = replace(analysis, coefficient=analysis.measure.within)
                 elif comparison != BETWEEN:
                     view = partial(Ratings.within_raters, rater=rater)
-                raters = None if comparison == BETWEEN else 1 if rater else _repeating(ratings)
-                overall = self._add(replace(blank, raters=raters), own_plan, _fitted(own_plan, view, lambda: ratings))
-                notices += overall
-                if groups:
-                    notices += self._add_groups(replace(blank, raters=raters), own_plan, view, groups, overall)
+                overall = self.add(
+                    _with_raters(blank, lambda: ratings), analysis, _fitted(analysis, view, lambda: ratings)
+                )
+                own = {name: read for name, read in groups.items() if _has_comparison(read, comparison, rater)}
+                notices += [*overall, *self._add_groups(blank, analysis, view, own, overall)] if own else overall
         self.notices.setdefault(first.variable, []).extend(
             one if first.condition is None or one in ratings.notices else one.about(first.condition) for one in notices
         )
@@ -144,49 +146,44 @@ class Draft:
     def _add_groups(
         self,
         blank: Row,
-        plan: RowPlan,
+        analysis: Analysis,
         view: Callable[[Ratings], Ratings],
         groups: Mapping[str, Reader],
         said: list[Notice],
     ) -> list[Notice]:
-        if isinstance(plan.measure, Kappa) and plan.coefficient is None:
-            plan = replace(plan, measure=replace(plan.measure, headline_only=True))
+        if isinstance(analysis.measure, Kappa) and analysis.coefficient is None:
+            analysis = replace(analysis, measure=replace(analysis.measure, headline_only=True))
         with one_by_one("Groups", groups.items()) as each:
-            found = {group: _fitted(plan, view, read) for group, read in each}
+            found = {group: _fitted(analysis, view, read) for group, read in each}
         fits = {group: fit for group, fit in found.items() if isinstance(fit, Result)}
-        if isinstance(measure := plan.measure, Kappa | Icc) and measure.estimator in (None, "auto"):
-
-            def refit(group: str, name: str) -> Result:
-                own = Icc(name) if isinstance(measure, Icc) else replace(measure, estimator=named_estimator(name))
-                return run(own, view(groups[group]()))
-
-            fits = with_one_estimator(fits, refit, self.fits[-1])
+        fits = analysis.with_one_estimator(fits, lambda group: view(groups[group]()), self.fits[-1])
         start = len(self.rows)
         by_group = {
-            group: self._add(replace(blank, group=group), plan, fits.get(group, one)) for group, one in found.items()
+            group: self.add(_with_raters(replace(blank, group=group), groups[group]), analysis, fits.get(group, one))
+            for group, one in found.items()
         }
         named = [row for row in self.rows[start:] if row.problem is None]
         test, cautions = equality_test(
             {str(row.group): fits[str(row.group)] for row in named},
             named[0].coefficient if named else None,
-            method=plan.interval,
+            method=analysis.interval,
             generalize=self.generalize and all(row.can_generalize for row in named),
         )
         if test is not None:
-            outcome = test.coefficient, test.statistic, test.df, test.p_value
-            self.tests.append((blank.variable, blank.condition, blank.comparison, blank.scale, *outcome))
+            self.tests.append((blank, test))
         own = {group: [one for one in of_a_group(found) if one not in said] for group, found in by_group.items()}
         return [*gathered(own), *cautions]
 
-    def _add(self, blank: Row, plan: RowPlan, fit: Result | AgreementError) -> list[Notice]:
+    def add(self, blank: Row, analysis: Analysis, fit: Result | AgreementError) -> list[Notice]:
+        """One row. Returns what there is to say about it."""
         if isinstance(fit, AgreementError):
             return self._add_problem(blank, fit)
+        wanted, is_within = analysis.coefficient, analysis.coefficient == "within"
         try:
-            if plan.coefficient == "within" and "within" not in fit.coefficients:
+            if is_within and wanted not in fit.coefficients:
                 raise AgreementError("No rater measured a subject twice, so there is no agreement within raters.")
-            name = coefficient_called(plan.coefficient, fit.coefficients) if plan.coefficient else _first_defined(fit)
+            name = coefficient_called(wanted, fit.coefficients) if wanted else _first_defined(fit)
             generalize = self.generalize and replace(blank, coefficient=name).can_generalize
-            fit = fit.with_interval(plan.interval)
             _, rules, on_interval = fit.interval_rules(None, generalize)
             lower, upper = rules[name](self.level)
         except AgreementError as error:
@@ -194,7 +191,7 @@ class Draft:
         undefined = (one.sentence for one in fit.first_notices if one.code == "undefined")
         row = replace(
             blank,
-            subjects=fit.compared_subjects,
+            subjects=fit._compared_for(name),
             raters=blank.raters or fit.raters,
             exact_agreement=None if math.isnan(fit.exact_agreement) else fit.exact_agreement,
             coefficient=name,
@@ -209,8 +206,11 @@ class Draft:
         )
         self.rows.append(row)
         self.fits.append(fit)
-        unsaid = (*ABOUT_OTHER_FIGURES, *["raters-differ"] * (generalize or row.comparison != BETWEEN))
-        unsaid += ("undefined", "sessions-apart", "raters-not-linked") if name == "within" and not row.problem else ()
+        unsaid = set(ABOUT_OTHER_FIGURES)
+        if generalize or row.comparison != BETWEEN:
+            unsaid.add("raters-differ")
+        if is_within and not row.problem:
+            unsaid |= {"undefined", "sessions-apart", "raters-not-linked"}
         notices = [notice for notice in (*fit.first_notices, *on_interval) if notice.code not in unsaid]
         return notices if generalize == self.generalize else [*notices, _THESE_RATERS]
 
@@ -239,17 +239,29 @@ def _part(group: Study, variable: str, condition: str | None) -> Ratings:
     return ratings
 
 
-def _repeating(ratings: Ratings) -> int:
-    return len(ratings.repeating_raters())
+def _has_comparison(read: Reader, comparison: str, rater: str | None) -> bool:
+    """A group has no row within raters who never repeated a rating there."""
+    if comparison == BETWEEN:
+        return True
+    with suppress(AgreementError):
+        return any(rater in (None, name) for name in read().repeating_raters())
+    return False
+
+
+def _with_raters(row: Row, read: Reader) -> Row:
+    """Within raters, a fit counts the sessions as its raters."""
+    if row.comparison == BETWEEN:
+        return row
+    return replace(row, raters=len(read().repeating_raters()) if row.comparison == WITHIN else 1)
 
 
 def _as_given(ratings: Ratings) -> Ratings:
     return ratings
 
 
-def _fitted(plan: RowPlan, view: Callable[[Ratings], Ratings], read: Reader) -> Result | AgreementError:
+def _fitted(analysis: Analysis, view: Callable[[Ratings], Ratings], read: Reader) -> Result | AgreementError:
     try:
-        return run(plan.measure, view(read()))
+        return analysis.fit(view(read()))
     except AgreementError as error:
         return error
 

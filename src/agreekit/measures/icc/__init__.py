@@ -1,7 +1,8 @@
 """Intraclass correlations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any, cast
 
 import numpy as np
@@ -19,22 +20,27 @@ from agreekit.estimators.nt_fiml_cs import NtFIMLCS
 from agreekit.estimators.variances.patterns import FEWER
 from agreekit.inference.mean_squares import RATER, SESSION
 from agreekit.inference.sample import Sample
-from agreekit.measures.base import Citation, Measure, Method
+from agreekit.measures.base import Measure, Method, Section, option, register
+from agreekit.measures.icc import words
+from agreekit.measures.icc.forms import FORMS
 from agreekit.measures.icc.model import Compared, IccModel
 from agreekit.measures.icc.result import IccResult
 from agreekit.measures.prepare import gaps_of
+from agreekit.measures.result import Result
 from agreekit.measures.run import run
-from agreekit.measures.scores import NUMERIC_KINDS, Slots, numeric_setting, scores_of
+from agreekit.measures.scores import FOR_LABELS, NUMERIC_KINDS, Slots, numeric_setting, scores_of
 from agreekit.measures.second_reading import if_not_normal, weighted
 from agreekit.measures.setting import Setting
-from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.results.calls import public
 
 # A crowd may have a few raters apart from the rest, as long as this share of the ratings hangs together.
 _LINKED = 0.9
 ICC_ESTIMATORS = ("auto", "reml", "two_phase")
 
 
+@public
 def icc(
     data: Any,
     *,
@@ -69,34 +75,57 @@ def icc(
         >>> round(fit.estimate["ICC(A,1)"], 3), round(fit.estimate["ICC(C,1)"], 3)
         (0.976, 0.997)
     """
-    fit = run(Icc(estimator), data, categories, values, cluster)
-    warn_of_doubts(fit.first_notices)
-    return cast(IccResult, fit)
+    return cast(IccResult, run(Icc(estimator), data, categories, values, cluster))
 
 
+@register
 @dataclass(frozen=True)
 class Icc(Measure):
-    name = "icc"
+    """Intraclass correlations of measurements, with the measurement error (SEM and MDC)."""
+
+    name, function, in_a_sentence = "icc", "icc", "the ICC"
+    coefficients = MappingProxyType({"ICC": None} | {name: name for name, form in FORMS.items() if form.also_called})
+    default_for = ("measurement",)
+    caption = "Intraclass correlations"
+    meaning = (
+        "An ICC of 1 is perfect agreement. It also grows with the spread of the subjects, which the error does not."
+    )
+    tables = ("error", "tests")
+    lacks = FOR_LABELS
+    within = "within"
     kinds = NUMERIC_KINDS
     result = IccResult
-    citations = (
-        Citation(
-            "McGraw & Wong, 1996",
-            "McGraw, K. O., & Wong, S. P. (1996). Forming inferences about some intraclass correlation coefficients. "
-            "Psychological Methods, 1, 30-46.",
-        ),
-        Citation(
-            "Shrout & Fleiss, 1979",
-            "Shrout, P. E., & Fleiss, J. L. (1979). Intraclass correlations: Uses in assessing rater reliability. "
-            "Psychological Bulletin, 86, 420-428.",
-        ),
-    )
+    citations = words.CITATIONS
 
-    estimator: str = "auto"
+    estimator: str = option("auto", f"How gaps are handled: {', '.join(ICC_ESTIMATORS)}.")
 
     def __post_init__(self) -> None:
         if self.estimator not in ICC_ESTIMATORS:
             raise AgreementError(unknown("estimator", self.estimator, ICC_ESTIMATORS), code="bad-option")
+
+    @classmethod
+    def takes(cls, name: str, value: Any) -> bool:
+        return name == "estimator" and value in ICC_ESTIMATORS
+
+    @classmethod
+    def called(cls, fit: Result, name: str) -> str:
+        return name if FORMS[name].also_called else f"ICC({name})"
+
+    @classmethod
+    def in_words(cls, fit: Result, name: str) -> str:
+        return words.form_in_words(name)
+
+    @classmethod
+    def footnote(cls, fit: Result, name: str) -> str:
+        return f"{cls.called(fit, name)}, the intraclass correlation {words.model_of(name)}"
+
+    @classmethod
+    def method_sentences(cls, fits: Sequence[Result]) -> list[str]:
+        return words.method_sentences(fits)
+
+    @classmethod
+    def section(cls, fit: Result, level: float, is_alone: bool) -> Section:
+        return words.section(cast(IccResult, fit), level, is_alone)
 
     @property
     def takes_unsorted(self) -> bool:
@@ -174,7 +203,12 @@ def _for_design(model: IccModel, store: Store, ratings: Ratings) -> tuple[IccMod
         return model, []
     sentence = (
         f"The raters fall into {groups:,} groups that share no subject, so a group's level cannot be told from that of "
-        f"its subjects. {'Analyse' if model.sessions > 1 else 'Use the one-way forms, or analyse'} each group apart "
-        "with `by`."
+        "its subjects. "
     )
+    if model.sessions > 1:
+        sentence += (
+            "Each subject's raters were taken as its own, as in a one-way model. For each group apart, use `by`."
+        )
+        return replace(model, nested=(*model.nested, RATER)), [warning("raters-not-linked", sentence)]
+    sentence += "Use the one-way forms, or analyse each group apart with `by`."
     return replace(model, is_linked=False), [warning("raters-not-linked", sentence)]

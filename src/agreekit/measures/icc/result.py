@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from agreekit._util.arrays import Floats
+from agreekit._util.text import capital
 from agreekit.inference.intervals import NORMAL, PUBLISHED, check_level
 from agreekit.inference.mean_squares import RATER, SUBJECT, FTest, central
 from agreekit.inference.p_values import p_in_words
 from agreekit.measures.icc.forms import FORMS, IccRules
 from agreekit.measures.icc.notices import term_names
 from agreekit.measures.result import Frozen, Intervals, Result
+from agreekit.results.numbers import Named, alone, p_in_print
 from agreekit.results.report import Report, Table
 
 # The change that error alone exceeds one time in twenty, in standard errors of measurement.
 _MDC = 1.96 * math.sqrt(2)
+_TESTED = {"Two-way": "ICC(A,1)", "One-way": "ICC(1,1)"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -90,7 +93,9 @@ class IccResult(Result):
         def with_limits(weights: Floats) -> Floats:
             ends = math.nan, math.nan
             if self.evidence.has_normal_theory:
-                ends = central(weights @ self.rules.main.squares.drawn((SUBJECT, *[RATER] * generalize)), level)
+                ends = central(
+                    weights @ self.rules.main.squares.drawn((SUBJECT, RATER) if generalize else (SUBJECT,)), level
+                )
             return np.array([self._variance(weights), *np.maximum(ends, 0) * self.rules.unit**2])
 
         rows = {f"{name} variance": with_limits(weights) for name, weights in self._terms.items()}
@@ -98,7 +103,8 @@ class IccResult(Result):
             if name in self.coefficients:
                 sem = np.sqrt(with_limits(self._noise(name)))
                 rows |= {f"SEM{suffix}": sem, f"MDC{suffix}": _MDC * sem}
-        return Table(("figure", "estimate", "lower", "upper"), [(name, *row.tolist()) for name, row in rows.items()])
+        cells = [(Named(name, capital(name.replace(":", " \u00d7 "))), *row.tolist()) for name, row in rows.items()]
+        return Table(("figure", "estimate", "lower", "upper"), cells, caption="Variances and measurement error")
 
     def for_other_raters(self, level: float = 0.95, alternative: str = "two-sided") -> Intervals | None:
         """Two raters say so little of others that this interval would reach down to 0 in any study."""
@@ -119,10 +125,10 @@ class IccResult(Result):
     def _rule_in_words(self, name: str, rule: str, generalize: bool) -> str:
         if rule != NORMAL:
             return super()._rule_in_words(name, rule, generalize)
-        implied = ", on the mean squares that the REML variances imply" * (self.estimator == "reml")
+        implied = ", on the mean squares that the REML variances imply" if self.estimator == "reml" else ""
         if generalize and self.rules.by_pivot(name):
             return f"generalized pivotal quantities for normal scores{implied}"
-        sessions = ", extended to sessions" * bool(self.given.sessions)
+        sessions = ", extended to sessions" if self.given.sessions else ""
         return f"the F distribution for normal scores (McGraw & Wong, 1996){sessions}{implied}"
 
     @property
@@ -130,6 +136,9 @@ class IccResult(Result):
         is_theirs = self.estimator == "anova" and not self.given.sessions
         ending = "which other programs print" if is_theirs else "as agreekit extends it to gaps and sessions"
         return f"McGraw and Wong's interval for normal scores, {ending}"
+
+    def _compared_for(self, name: str) -> int:
+        return round(self.evidence.points[name][0].informative) if name == "within" else self.compared_subjects
 
     def _naming(self) -> Table:
         return Table(("coefficient", "shrout_fleiss"), [(name, FORMS[name].also_called) for name in self.coefficients])
@@ -141,7 +150,7 @@ class IccResult(Result):
         tests = Table(("coefficient", *FTest._fields), [(name, *_whole(test)) for name, test in tested.items()])
         facts = {
             title: f"F({test.df1:.0f}, {test.df2:.0f}) = {test.F:.4f}, {p_in_words(test.p_value)}, against an ICC of 0"
-            for title, name in (("Two-way", "ICC(A,1)"), ("One-way", "ICC(1,1)"))
+            for title, name in _TESTED.items()
             if (test := tested.get(name)) and not math.isnan(test.F)
         }
         if "Published" in report.facts:
@@ -151,13 +160,37 @@ class IccResult(Result):
             if self.evidence.has_normal_theory
             else "no intervals, since they would be too short with clusters or weighting"
         )
-        names = ("k", "variances", "sem", "mdc", *["sem_within", "mdc_within"] * ("within" in self.coefficients))
+        names = (
+            "k",
+            "variances",
+            "sem",
+            "mdc",
+            *(("sem_within", "mdc_within") if "within" in self.coefficients else ()),
+        )
         values = {name: getattr(self, name) for name in names} | {"error": errors.records(), "tests": tests.records()}
-        shown = report.table()
+        (shown,) = report.shown
         if {"published_lower", "general_lower"} <= set(shown.columns):
             # Three intervals fill the screen.
             shown = shown.select([column for column in shown.columns if column != "se"])
-        return replace(report.adding(facts, values, error=errors, tests=tests), overview=[shown, errors])
+        report = report.adding(facts, values, error=errors, tests=tests)
+        return replace(report, overview=[shown, errors], in_print={**report.in_print, **self._more_in_print(tested)})
+
+    def _more_in_print(self, tests: Mapping[str, FTest]) -> dict[str, str]:
+        limits = (
+            "These intervals assume normal scores." if tests else "With clusters or weighting these have no intervals."
+        )
+        found = {
+            "Published": f"The published interval is {self.published_in_words}.",
+            "Variances": (
+                "SEM, standard error of measurement; MDC, minimal detectable change, which the difference between two "
+                f"measurements of one subject exceeds one time in 20. {limits}"
+            ),
+        }
+        for title, name in _TESTED.items():
+            if test := tests.get(name):
+                outcome = f"F({test.df1:.0f}, {test.df2:.0f}) = {alone(test.F)}, {p_in_print(test.p_value)}"
+                found[title] = f"{title} test against an ICC of 0: {outcome}."
+        return found
 
 
 def _whole(test: FTest) -> FTest:

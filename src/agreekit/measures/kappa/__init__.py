@@ -1,8 +1,9 @@
 """Chance-corrected agreement: Conger, Fleiss, Brennan-Prediger and Gwet."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Self
 
 from agreekit._util.text import quote
 from agreekit.data.ratings import Ratings
@@ -13,9 +14,11 @@ from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, Observed
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.inference.sample import Sample
-from agreekit.kernels.weights import Weight, needs_order, weight_name
-from agreekit.measures.base import Citation, Measure, Method
+from agreekit.kernels.chance import CHANCE_MODELS
+from agreekit.kernels.weights import WEIGHTS, Weight, needs_order, weight_name
+from agreekit.measures.base import Measure, Method, Section, option, register
 from agreekit.measures.coefficients import KappaModel
+from agreekit.measures.kappa import words
 from agreekit.measures.kappa.default_estimator import Choice, default_estimator
 from agreekit.measures.kappa.vector import FeatureWeights, VectorModel, feature_shares
 from agreekit.measures.lists import ListsAs, partial_overlap
@@ -24,58 +27,11 @@ from agreekit.measures.prepare import gap_notices
 from agreekit.measures.result import Result
 from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
-from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
 from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.results.calls import public
 
-_CITATIONS = (
-    Citation(
-        "Brennan & Prediger, 1981",
-        "Brennan, R. L., & Prediger, D. J. (1981). Coefficient kappa: Some uses, misuses, and alternatives. "
-        "Educational and Psychological Measurement, 41, 687-699.",
-    ),
-    Citation(
-        "Cohen, 1960",
-        "Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and Psychological "
-        "Measurement, 20, 37-46.",
-    ),
-    Citation(
-        "Cohen, 1968",
-        "Cohen, J. (1968). Weighted kappa: Nominal scale agreement with provision for scaled disagreement or "
-        "partial credit. Psychological Bulletin, 70, 213-220.",
-    ),
-    Citation(
-        "Conger, 1980",
-        "Conger, A. J. (1980). Integration and generalization of kappas for multiple raters. Psychological "
-        "Bulletin, 88, 322-328.",
-    ),
-    Citation(
-        "Fleiss, 1971",
-        "Fleiss, J. L. (1971). Measuring nominal scale agreement among many raters. Psychological Bulletin, "
-        "76, 378-382.",
-    ),
-    Citation(
-        "Fleiss, Cohen & Everitt, 1969",
-        "Fleiss, J. L., Cohen, J., & Everitt, B. S. (1969). Large sample standard errors of kappa and weighted kappa. "
-        "Psychological Bulletin, 72, 323-327.",
-    ),
-    Citation(
-        "Fleiss & Cuzick, 1979",
-        "Fleiss, J. L., & Cuzick, J. (1979). The reliability of dichotomous judgments: Unequal numbers of "
-        "judges per subject. Applied Psychological Measurement, 3, 537-542.",
-    ),
-    Citation(
-        "Gwet, 2008",
-        "Gwet, K. L. (2008). Computing inter-rater reliability and its variance in the presence of high "
-        "agreement. British Journal of Mathematical and Statistical Psychology, 61, 29-48.",
-    ),
-    Citation("Hubert, 1977", "Hubert, L. (1977). Kappa revisited. Psychological Bulletin, 84, 289-297."),
-    Citation(
-        "Moss, 2024",
-        "Moss, J. (2024). Measures of agreement with multiple raters: Fr\u00e9chet variances and inference. "
-        "Psychometrika, 89(2), 517-541. doi:10.1007/s11336-023-09945-2",
-    ),
-)
 _LIKELIHOODS = [name for name, kind in ESTIMATORS.items() if kind.likelihood]
 WEIGHT_OF_KIND: dict[str | None, str] = {"nominal": "nominal", "ordinal": "linear", "measurement": "quadratic"}
 _FOR_NUMBERS = (
@@ -85,6 +41,7 @@ _FOR_NUMBERS = (
 )
 
 
+@public
 def kappa(
     data: Any,
     *,
@@ -118,12 +75,7 @@ def kappa(
         >>> fit.headline, float(fit), fit.exact_agreement
         ('Conger', 0.5, 0.75)
     """
-    chosen = named_estimator(estimator)
-    if weight is None and chosen is not None:
-        weight = chosen.only_weight
-    fit = run(Kappa(chosen, weight, g, feature_weights), data, categories, values, cluster)
-    warn_of_doubts(fit.first_notices)
-    return fit
+    return run(Kappa(estimator, weight, g, feature_weights), data, categories, values, cluster)
 
 
 @dataclass(frozen=True)
@@ -143,20 +95,64 @@ class _Advising(KappaModel):
         return replace(observed, notices=tuple(map(task.workable, observed.notices))) if observed.notices else observed
 
 
+@register
 @dataclass(frozen=True)
 class Kappa(Measure):
-    name = "kappa"
-    kinds = (*KINDS, "objects")
-    citations = _CITATIONS
+    """Conger (Cohen), Fleiss (Scott), Brennan-Prediger and Gwet coefficients."""
 
-    # None stands for "auto".
-    estimator: Estimator | None = None
-    weight: Weight | None = None
-    g: int = 2
-    feature_weights: FeatureWeights | None = None
+    name = function = "kappa"
+    in_a_sentence = "the kappas"
+    coefficients = MappingProxyType({name: name for name in CHANCE_MODELS} | {"kappa": None})
+    kinds = (*KINDS, "objects")
+    default_for = ("nominal", "ordinal", "objects")
+    citations = words.CITATIONS
+    meaning = "A kappa of 0 is what chance gives, and 1 is perfect agreement."
+
+    estimator: str | Estimator = option("auto", f"How gaps are handled: auto, {', '.join(ESTIMATORS)}.")
+    weight: Weight | None = option(
+        None, f"{', '.join(WEIGHTS)}; rms for vector ratings; or a file with a square matrix of losses or weights."
+    )
+    g: int = option(2, "How many raters are compared at a time.")
+    feature_weights: FeatureWeights | None = option(None, "For vector ratings, each feature's weight: left=2,right=1.")
     # False for analyses of the ratings as given: "auto" then warns of gaps that follow the ratings.
     models_gaps: bool = True
     headline_only: bool = False
+
+    def __post_init__(self) -> None:
+        if self.weight is None and (named := self._named) is not None:
+            object.__setattr__(self, "weight", named.only_weight)
+
+    @property
+    def _named(self) -> Estimator | None:
+        """None stands for "auto"."""
+        return None if self.estimator == "auto" else named_estimator(self.estimator)
+
+    @classmethod
+    def suited(cls, kind: str, **options: Any) -> Self:
+        own = cls(**options)
+        return replace(own, weight=WEIGHT_OF_KIND.get(kind)) if own.weight is None else own
+
+    def completed(self, saved: Mapping[str, Any]) -> Self:
+        weight = saved.get("weight") if self.weight is None and saved.get("weight") in WEIGHTS else self.weight
+        estimator = saved.get("estimator", "auto") if self.estimator == "auto" else self.estimator
+        return replace(self, weight=weight, estimator=estimator)
+
+    @classmethod
+    def called(cls, fit: Result, name: str) -> str:
+        return words.called(fit, name)
+
+    @classmethod
+    def in_words(cls, fit: Result, name: str) -> str:
+        return words.in_words(fit, name)
+
+    @classmethod
+    def footnote(cls, fit: Result, name: str) -> str:
+        extended = "Conger's kappa (Cohen's kappa extended to more than two raters)"
+        return super().footnote(fit, name).replace("Conger's kappa", extended)
+
+    @classmethod
+    def section(cls, fit: Result, level: float, is_alone: bool) -> Section:
+        return words.section(fit, level) if is_alone else Section([])
 
     def _weight_is(self, *names: str) -> bool:
         return isinstance(self.weight, str) and self.weight.lower() in names
@@ -170,9 +166,9 @@ class Kappa(Measure):
         return "whole" if self._weight_is("nominal", "identity") or callable(self.weight) else None
 
     def reduce(self, lazy: LazyRatings) -> Ratings:
-        if self.estimator is None:
+        if self._named is None:
             return lazy.reduced_for_default(2 if self._weight_is("quadratic", "rms") else self.g)
-        return lazy.reduced(by_rater=not isinstance(self.estimator, FleissCuzick))
+        return lazy.reduced(by_rater=not isinstance(self._named, FleissCuzick))
 
     def for_grades(self) -> tuple[Measure, Remedy]:
         return replace(self, weight="linear"), Remedy("If they are grades, use", weight="linear")
@@ -181,7 +177,7 @@ class Kappa(Measure):
         self._check_vector_options(ratings)
         weight = "quadratic" if self._weight_is("rms") else self.weight
         if weight is None:
-            weight = ratings.choices.get("weight") or WEIGHT_OF_KIND.get(ratings.scale.stated_kind)
+            weight = WEIGHT_OF_KIND.get(ratings.scale.stated_kind)
         if weight is not None:
             if needs_order(name := weight_name(weight)):
                 ratings.scale.refuse_if_nominal(f"Kappa with {name} weights")
@@ -198,8 +194,7 @@ class Kappa(Measure):
         return replace(setting, by_default=True)
 
     def method(self, setting: Setting) -> Method:
-        chosen, features, rms = self.estimator, setting.ratings.features, self._weight_is("rms")
-        chosen = chosen or named_estimator(setting.ratings.choices.get("estimator", "auto"))
+        chosen, features, rms = self._named, setting.ratings.features, self._weight_is("rms")
         sample = Sample.of(setting.ratings, exchangeable=isinstance(chosen, FleissCuzick))
         choices = None if features is None else [name for name in ("auto", *ESTIMATORS) if name not in _LIKELIHOODS]
         task = Task(sample.stores, setting.weight, setting.kernel.g, setting.measurements, choices)
@@ -235,7 +230,7 @@ class Kappa(Measure):
                     "long table with `feature`.",
                     code="bad-option",
                 )
-        elif self.g != 2 or (self.estimator is not None and self.estimator.likelihood):
+        elif self.g != 2 or (self._named is not None and self._named.likelihood):
             raise AgreementError(
                 "Vector ratings are compared in pairs (g = 2), with the auto, ipw, pairwise, gwet or fleiss_cuzick "
                 "estimator.",

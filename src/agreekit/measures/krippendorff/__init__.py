@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,7 +28,7 @@ from agreekit.kernels.base import Loss
 from agreekit.kernels.chance import CHANCE_MODELS
 from agreekit.kernels.label_sets import SET_LEVELS, set_loss
 from agreekit.kernels.losses import Nominal, Quadratic
-from agreekit.measures.base import Citation, Measure, Measured, Method, Model
+from agreekit.measures.base import Citation, Measure, Measured, Method, Model, option, register
 from agreekit.measures.coefficients import expected, observed_pseudo_weight, suited_to
 from agreekit.measures.krippendorff.sampled import sampled_alpha
 from agreekit.measures.lists import ListsAs
@@ -36,18 +37,24 @@ from agreekit.measures.prepare import gap_notices
 from agreekit.measures.result import Result
 from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
-from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note
 from agreekit.reading.api import from_objects
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.objects import first_cells, interning, is_object
+from agreekit.results.calls import public
 
 Level = str | Callable[[Any, Any], float]
 
 # The weight that each level starts from. The ordinal scores come from the data, in `_AlphaModel`.
 _WEIGHT_OF = {"nominal": "nominal", "ordinal": "nominal", "interval": "quadratic", "ratio": "ratio"}
 LEVELS = (*_WEIGHT_OF, *SET_LEVELS)
-_LEVEL_OF_STATED: dict[str | None, str] = {"nominal": "nominal", "ordinal": "ordinal", "measurement": "interval"}
+_LEVEL_OF_KIND: dict[str | None, str] = {
+    "nominal": "nominal",
+    "ordinal": "ordinal",
+    "measurement": "interval",
+    "sets": "masi",
+}
 # With more than this, their table costs a resample more than a fit does.
 _COINCIDENCES_PER_RATING = 12
 _FOR_NUMBERS = (
@@ -57,6 +64,7 @@ _FOR_NUMBERS = (
 )
 
 
+@public
 def krippendorff_alpha(
     data: Any,
     *,
@@ -84,20 +92,13 @@ def krippendorff_alpha(
         >>> round(float(ak.krippendorff_alpha([[1, 1], [2, 2], [3, 3], [3, 4]], level="interval")), 3)
         0.889
     """
-    if isinstance(level, str) and level not in LEVELS:
-        raise AgreementError(unknown("distance", level, LEVELS), code="bad-option")
-    if not (level is None or isinstance(level, str) or callable(level)):
-        raise AgreementError(
-            f"`metric` takes a name ({', '.join(LEVELS)}) or a function of two labels.", code="bad-option"
-        )
+    measure = Krippendorff(level)
     if callable(level) and categories is None and any(map(is_object, first_cells(data))):
         data, cluster = from_objects(data, interning(), cluster, "objects"), None
     elif (level in SET_LEVELS or callable(level)) and _is_nested_table(data):
         # Otherwise lists of equally many labels would pass for vector ratings.
         data = np.stack([label_array(row) for row in data])
-    fit = run(Krippendorff(level), data, categories, values, cluster)
-    warn_of_doubts(fit.first_notices)
-    return fit
+    return run(measure, data, categories, values, cluster)
 
 
 def _is_nested_table(data: Any) -> bool:
@@ -108,9 +109,15 @@ def _is_nested_table(data: Any) -> bool:
     )
 
 
+@register
 @dataclass(frozen=True)
 class Krippendorff(Measure):
-    name = "krippendorff"
+    """Krippendorff's alpha."""
+
+    name, function, in_a_sentence = "krippendorff", "krippendorff_alpha", "Krippendorff's alpha"
+    coefficients = MappingProxyType({"Krippendorff": None})
+    default_for = ("sets",)
+    lacks = ("feature",)
     kinds = (*KINDS, "objects")
     citations = (
         Citation(
@@ -119,25 +126,50 @@ class Krippendorff(Measure):
         ),
     )
 
-    level: Level | None = None
+    metric: Level | None = option(None, f"Krippendorff's distance: {', '.join(LEVELS)}. The default suits the scale.")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.metric, str) and self.metric not in LEVELS:
+            raise AgreementError(unknown("distance", self.metric, LEVELS), code="bad-option")
+        if not (self.metric is None or isinstance(self.metric, str) or callable(self.metric)):
+            raise AgreementError(
+                f"`metric` takes a name ({', '.join(LEVELS)}) or a function of two labels.", code="bad-option"
+            )
+
+    @classmethod
+    def takes(cls, name: str, value: Any) -> bool:
+        """The agreement table has one option for kappa's weight and for this distance."""
+        return name in ("metric", "weight")
+
+    @classmethod
+    def suited(cls, kind: str, **options: Any) -> Self:
+        return cls(options.get("metric", options.get("weight", _LEVEL_OF_KIND.get(kind, "nominal"))))
+
+    @classmethod
+    def called(cls, fit: Result, name: str) -> str:
+        return cls.in_a_sentence + ("" if fit.weight == "nominal" else f", {fit.weight.replace('masi', 'MASI')}")
+
+    @classmethod
+    def in_words(cls, fit: Result, name: str) -> str:
+        return f"Krippendorff's alpha with the {fit.weight.replace('masi', 'MASI')} distance (Krippendorff, 2011)"
 
     @property
     def takes_unsorted(self) -> bool:
-        return self.level == "interval"
+        return self.metric == "interval"
 
     @property
     def minds_skew(self) -> bool:
-        return self.level not in ("ordinal", "ratio")
+        return self.metric not in ("ordinal", "ratio")
 
     @property
     def compares_lists(self) -> ListsAs | None:
-        if self.level in SET_LEVELS:
+        if self.metric in SET_LEVELS:
             return "sets"
-        return "whole" if self.level == "nominal" or callable(self.level) else None
+        return "whole" if self.metric == "nominal" or callable(self.metric) else None
 
     @property
     def takes_marks(self) -> bool:
-        return callable(self.level)
+        return callable(self.metric)
 
     def reduce(self, lazy: LazyRatings) -> Ratings:
         return lazy.reduced(by_rater=False)
@@ -146,9 +178,9 @@ class Krippendorff(Measure):
         return Krippendorff("ordinal"), Remedy("If they are grades, use", metric="ordinal")
 
     def setting(self, ratings: Ratings, has_values: bool) -> Setting:
-        scale, level = ratings.scale, self.level
+        scale, level = ratings.scale, self.metric
         if level is None:
-            level = "masi" if scale.kind == "sets" else _LEVEL_OF_STATED.get(scale.stated_kind)
+            level = "masi" if scale.kind == "sets" else _LEVEL_OF_KIND.get(scale.stated_kind)
         by_default = level is None
         if level is None:
             level, ratings = "nominal", taken_as_codes(ratings, *_FOR_NUMBERS)
@@ -170,8 +202,8 @@ class Krippendorff(Measure):
         return replace(setting, measurements=level != "nominal" and scale.kind == "measurement")
 
     def method(self, setting: Setting) -> Method:
-        if callable(self.level) and setting.ratings.scale.size > limits.TABULATED_CATEGORIES:
-            return sampled_alpha(setting.ratings, self.level)
+        if callable(self.metric) and setting.ratings.scale.size > limits.TABULATED_CATEGORIES:
+            return sampled_alpha(setting.ratings, self.metric)
         sample = Sample.of(setting.ratings, exchangeable=True)
         model = _AlphaModel(setting.kernel.loss, setting.weight == "ordinal", setting.measurements)
         cautions = [] if sample.store.complete else gap_notices(sample, model.loss_on(sample.store), FleissCuzick())

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
+from types import MappingProxyType
 from typing import Any, cast
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.text import count, listing, quote
+from agreekit._util.text import capital, count, listing, quote
 from agreekit.data.marks import MARKS, MarkTable, as_marks, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
@@ -16,19 +17,29 @@ from agreekit.data.study import Study
 from agreekit.estimators.base import subjects_with
 from agreekit.inference.sample import Sample
 from agreekit.kernels.losses import Nominal
-from agreekit.measures.base import Citation, Measure, Method
-from agreekit.measures.objects.model import Matches, ObjectsModel
-from agreekit.measures.objects.result import ObjectsResult
+from agreekit.measures.base import Citation, Measure, Method, Section, option, register
+from agreekit.measures.objects.model import F1, LABEL_KAPPA, OVERLAP, UNLABELLED, Matches, ObjectsModel
+from agreekit.measures.objects.result import QUESTIONS, ObjectsResult
+from agreekit.measures.result import Result
 from agreekit.measures.run import run
+from agreekit.measures.scores import FOR_LABELS
 from agreekit.measures.setting import Setting
-from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import from_objects
 from agreekit.reading.objects import first_cells, is_object
+from agreekit.results.blocks import Text
+from agreekit.results.calls import public
 
 _DEFAULT_IOU = {"spans": 1.0, "boxes": 0.5}
+_PARTS = {
+    UNLABELLED: "unlabelled F1, which matches objects whatever their labels",
+    LABEL_KAPPA: "the label kappa, which is that of the objects matched in this way",
+    OVERLAP: "the overlap, which is the mean IoU of the objects matched in this way",
+}
 
 
+@public
 def object_agreement(data: Any, *, iou: float | None = None, cluster: Any = None) -> ObjectsResult:
     """Agreement on spans of text or on boxes: the share of one rater's objects that another rater also marked (F1).
 
@@ -50,13 +61,7 @@ def object_agreement(data: Any, *, iou: float | None = None, cluster: Any = None
         >>> float(ak.object_agreement({"Ann": ann, "Bo": bo}))
         0.8
     """
-    if isinstance(data, Study):
-        data = marked_variable(data)
-    elif any(map(is_object, first_cells(data))):
-        data, cluster = from_objects(data, as_marks, cluster), None
-    fit = run(Objects(iou), data, cluster=cluster)
-    warn_of_doubts(fit.first_notices)
-    return cast(ObjectsResult, fit)
+    return cast(ObjectsResult, run(Objects(iou), data, cluster=cluster))
 
 
 def is_marked(ratings: Any) -> bool:
@@ -98,10 +103,17 @@ def marked_variable(study: Study) -> Any:
     )
 
 
+@register
 @dataclass(frozen=True)
 class Objects(Measure):
-    name = "objects"
-    kinds = MARKS
+    """Agreement on spans of text or on boxes (F1), with where it is lost."""
+
+    name, function, in_a_sentence = "objects", "object_agreement", "spans and boxes"
+    coefficients = MappingProxyType({name: name for name in (F1, *QUESTIONS)})
+    kinds = default_for = MARKS
+    meaning = "F1 is the share of one rater's objects that another also marked. It is not corrected for chance."
+    tables = ("labels", "raters", "pairs", "subjects")
+    lacks = (*FOR_LABELS, "counts", "crosstab", "values", "benchmark", "scale", "categories", "decimal", "lazy")
     result = ObjectsResult
     citations = (
         Citation(
@@ -112,7 +124,7 @@ class Objects(Measure):
     )
     why_undefined = "nothing was marked on the subjects that two or more raters saw"
 
-    iou: float | None = None
+    iou: float | None = option(None, "The overlap at which two objects match. By default 1 for spans, 0.5 for boxes.")
 
     def __post_init__(self) -> None:
         if self.iou is not None and (
@@ -123,6 +135,37 @@ class Objects(Measure):
                 Remedy("To accept an overlap of one half, use", iou=0.5),
                 code="bad-option",
             )
+
+    def read(self, data: Any, cluster: Any) -> Ratings:
+        if isinstance(data, Study):
+            return super().read(marked_variable(data), cluster)
+        return (
+            from_objects(data, as_marks, cluster)
+            if any(map(is_object, first_cells(data)))
+            else super().read(data, cluster)
+        )
+
+    @classmethod
+    def called(cls, fit: Result, name: str) -> str:
+        return f"{capital(name)}, {fit.weight}"
+
+    @classmethod
+    def in_words(cls, fit: Result, name: str) -> str:
+        if name != F1:
+            return _PARTS[name]
+        iou = cast(ObjectsResult, fit).iou
+        rule = "the same edges" if iou == 1 else f"an intersection over union (IoU) of at least {iou:g}"
+        return (
+            "F1 over pairs of raters (Hripcsak & Rothschild, 2005), which is not corrected for chance; objects with "
+            "the "
+            f"same label and {rule} were matched one to one"
+        )
+
+    @classmethod
+    def section(cls, fit: Result, level: float, is_alone: bool) -> Section:
+        parts, *others = super().section(fit, level, is_alone=True).blocks
+        hint = " ".join(f"{cls.footnote(fit, name)}." for name in fit.coefficients[1:])
+        return Section([parts, Text(hint, is_hint=True), *others])
 
     def threshold(self, ratings: Ratings) -> float:
         return _DEFAULT_IOU[ratings.scale.kind] if self.iou is None else float(self.iou)

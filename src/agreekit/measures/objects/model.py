@@ -20,7 +20,10 @@ from agreekit.measures.base import Measured, Model
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-F1, UNLABELLED, LABEL_KAPPA, OVERLAP = "F1", "unlabelled F1", "label kappa", "overlap"
+F1 = "F1"
+UNLABELLED = "unlabelled F1"
+LABEL_KAPPA = "label kappa"
+OVERLAP = "overlap"
 
 
 @dataclass(frozen=True)

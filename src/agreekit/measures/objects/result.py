@@ -95,7 +95,7 @@ class ObjectsResult(Result):
         earlier = report.values or report.records
         return replace(
             report.adding({"Objects": f"{self.objects:,} compared"}, {}, **tables),
-            overview=[report.table(), *shown],
+            overview=[*report.shown, *shown],
             values=lambda: {
                 **earlier(),
                 **values,

@@ -1,45 +1,101 @@
-"""A workbook with a sheet for each table, in which numbers are unrounded numbers and text is only text."""
+"""A workbook: the tables for a journal, then a sheet of unrounded numbers for each. Text is only ever text."""
 
 import io
 import math
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from xlsxwriter import Workbook
 
 from agreekit._util.text import count, printable, show
-from agreekit.messages.errors import AgreementError
+from agreekit.messages.errors import AgreementError, warn_of_doubts
+from agreekit.messages.notices import warning
 from agreekit.messages.syntax import Syntax
-from agreekit.results import numbers
+from agreekit.results.numbers import parts_of
 from agreekit.results.report import Report, Table
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_NAME, _WIDEST = 1_048_575, 16_384, 31, 100
 # Excel keeps 15 digits, so a longer id would be changed.
 _LARGEST_WHOLE = 10**15
+_LONGEST_TEXT = 32_767
 
 
 def as_xlsx(report: Report, syntax: Syntax) -> bytes:
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
-        for name, table in [*report.tables.items(), ("notes", _notes(report, syntax))]:
-            _add_sheet(book, name, table)
+        book.set_properties({"comments": printable(report.made_with or "")})
+        if any(table.caption for table in report.shown):
+            _add_published(book, report.published)
+        cut = sum(_add_sheet(book, name, table) for name, table in report.tables.items())
+        sentence = (
+            f"Cut short {count(cut, 'cell')}, since Excel holds {_LONGEST_TEXT:,} characters in each. CSV has no limit."
+        )
+        added = [warning("cells-cut", sentence)] if cut else []
+        _add_sheet(book, "notes", _notes(replace(report, notices=(*report.notices, *added)), syntax))
+    warn_of_doubts(added)
     return content.getvalue()
 
 
 def _notes(report: Report, syntax: Syntax) -> Table:
     rows = list(report.facts.items())
-    # With no letters in the cells to point to them, footnotes stand without theirs.
-    for table in report.tables.values() if report.layout is None else report.layout():
-        rows += [("Footnote", before + after) for before, _, after in map(numbers.parts_of, table.footnotes)]
+    rows += [("Footnote", footnote) for table in report.tables.values() for footnote in table.footnotes]
     rows += [(notice.severity.capitalize(), notice.text(syntax)) for notice in report.notices]
-    return Table(("about", "note"), rows)
+    # Beside plain data, a row here would make a second table for whoever reads the file.
+    return Table(("about", "note"), [*rows, ("Version", report.made_with)] if report.made_with and rows else rows)
 
 
-def _add_sheet(book: Any, name: str, table: Table) -> None:
+def _add_published(book: Any, tables: Sequence[Table]) -> None:
+    """The tables as Word has them, one below the other."""
+    sheet, line, widest = _new_sheet(book, "table"), 0, dict[int, int]()
+    style = cache(lambda **settings: book.add_format({"valign": "top", **settings}))
+    for table in tables:
+        for row in (table.columns, *table.rows):
+            for column, cell in enumerate(row):
+                widest[column] = min(max(widest.get(column, 0), len(cell) + 2), _WIDEST // 2)
+    for column, width in widest.items():
+        sheet.set_column(column, column, width)
+
+    def put(column: int, cell: str, **settings: Any) -> None:
+        before, mark, after = map(printable, parts_of(cell))
+        if mark:
+            pieces = filter(None, [before or " ", style(font_script=1), mark, after and f" {after}"])
+            sheet.write_rich_string(line, column, *pieces, style(**settings))
+        else:
+            _write_text(sheet, line, column, before, style(**settings))
+
+    for table in tables:
+        put(0, table.title, bold=True)
+        sides, last = ["right" if right else "left" for right in table.numeric()], len(table.rows)
+        for place, row in enumerate((table.columns, *table.rows)):
+            line, rules = line + 1, {"top": int(place == 0), "bottom": int(place in (0, last))}
+            for column, (cell, side) in enumerate(zip(row, sides, strict=True)):
+                put(column, cell, bold=place == 0, align=side, text_wrap=True, **rules)
+        for footnote in table.footnotes:
+            line += 1
+            # Excel does not fit the height of merged cells to their text.
+            sheet.set_row(line, 2 + 12.5 * math.ceil(len(footnote) / sum(widest.values())))
+            sheet.merge_range(line, 0, line, max(len(widest) - 1, 1), "")
+            put(0, footnote, text_wrap=True, font_size=9)
+        line += 2
+    sheet.hide_gridlines(2)
+
+
+def _new_sheet(book: Any, name: str) -> Any:
+    sheet = book.add_worksheet(_free_name(name, {one.name.lower() for one in book.worksheets()}))
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    return sheet
+
+
+def _add_sheet(book: Any, name: str, table: Table) -> int:
+    """Returns the number of cells that were too long."""
     if len(table.rows) > _MOST_ROWS or len(table.columns) > _MOST_COLUMNS:
         size = f"{count(len(table.rows), 'row')} and {count(len(table.columns), 'column')}"
         raise AgreementError(f"A sheet cannot hold {size}. Choose a name that ends in .csv.", code="unknown-format")
-    sheet = book.add_worksheet(_free_name(name, {one.name.lower() for one in book.worksheets()}))
+    sheet, cut = _new_sheet(book, name), 0
     header = book.add_format({"bold": True, "top": 1, "bottom": 1})
     # The text format keeps a cell from turning into a formula or a number when it is edited.
     text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
@@ -61,12 +117,11 @@ def _add_sheet(book: Any, name: str, table: Table) -> None:
             elif cell is not None:
                 shown = printable(show(cell))
                 _write_text(sheet, row, column, shown, text if len(shown) < 256 else long_text)
-                widest = max(widest, len(shown))
+                widest, cut = max(widest, len(shown)), cut + (len(shown) > _LONGEST_TEXT)
         sheet.set_column(column, column, min(widest + 2, _WIDEST))
     sheet.freeze_panes(1, 0)
     sheet.repeat_rows(0)
-    sheet.set_landscape()
-    sheet.fit_to_pages(1, 0)
+    return cut
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:

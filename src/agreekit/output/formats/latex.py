@@ -30,7 +30,7 @@ _LONG_WORD = re.compile(r"(\S{20,})")
 
 
 def as_latex(report: Report) -> str:
-    tables = report.published
+    tables = widths.on_paper(report)
     turned = any(widths.is_wide(table, _AS_TIMES * widths.PORTRAIT) for table in tables)
     room = _AS_TIMES * (widths.LANDSCAPE if turned else widths.PORTRAIT)
     body = "\n\n".join(_table(table, room) for table in tables)

@@ -3,7 +3,7 @@
 import math
 import re
 
-from agreekit._util.text import printable
+from agreekit._util.text import printable, show
 from agreekit.messages.notices import Notice
 from agreekit.messages.syntax import IN_PYTHON, Syntax
 from agreekit.results.report import Report, Table
@@ -45,7 +45,7 @@ def _aligned(table: Table, on_screen: bool) -> str:
 def _cell(value: object, on_screen: bool) -> str:
     if isinstance(value, float):
         return f"{round(value, 4) + 0.0:.4f}" if math.isfinite(value) else "undefined"
-    text = "" if value is None else printable(str(value))
+    text = "" if value is None else printable(show(value))
     if not on_screen:
         return text
     return _without_middle(_LONG_NAME.sub(lambda name: _without_middle(name[0], _LONGEST_NAME), text), _LONGEST_CELL)

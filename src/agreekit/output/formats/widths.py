@@ -1,11 +1,14 @@
 """How wide the columns of a printed table are, for the formats that have pages. Lengths are in points."""
 
+from agreekit._util import limits
 from agreekit.results.numbers import Figure, parts_of
-from agreekit.results.report import Table
+from agreekit.results.report import Report, Table
 
 # The width of A4 paper within margins of 2 cm.
 PORTRAIT, LANDSCAPE = 480.0, 725.0
 TYPE_SIZE, PADDING = 9, 4
+# The lengths below are generous, so a table that seems this much too wide still fits.
+_SQUEEZED = 1.15
 _LONGEST_WORD, _LONGEST_LINE = 24, 60
 
 
@@ -47,3 +50,31 @@ def column_widths(table: Table, room: float) -> list[float]:
         return [low + share * (high - low) for low, high in zip(least, most, strict=True)]
     widths = most if sum(most) <= room else least
     return [width * room / sum(widths) for width in widths]
+
+
+def on_paper(report: Report) -> list[Table]:
+    """The published tables. One that is wider than a turned page goes on in further parts."""
+    cells = sum(len(table.rows) * len(table.columns) for table in report.shown)
+    limits.require(cells, limits.PRINTED_CELLS, "cells in a document", "Choose a name that ends in .xlsx or .csv.")
+    return [part for table in report.published for part in in_parts(table)]
+
+
+def in_parts(table: Table) -> list[Table]:
+    """Each part starts with the first column."""
+    least = _bounds(table)[0]
+    if sum(least) <= _SQUEEZED * LANDSCAPE:
+        return [table]
+    parts = [[0]]
+    for place in range(1, len(least)):
+        if len(parts[-1]) > 1 and sum(least[one] for one in (*parts[-1], place)) > LANDSCAPE:
+            parts.append([0])
+        parts[-1].append(place)
+    return [
+        Table(
+            tuple(table.columns[place] for place in part),
+            [[row[place] for place in part] for row in table.rows],
+            table.title if part is parts[0] else f"{table.title or 'Table'}, continued",
+            footnotes=table.footnotes if part is parts[-1] else (),
+        )
+        for part in parts
+    ]

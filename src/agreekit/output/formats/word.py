@@ -23,8 +23,8 @@ _RULE = '<w:{} w:val="single" w:sz="{}" w:space="0" w:color="000000"/>'
 
 
 def as_docx(report: Report) -> bytes:
-    document = new_document()
-    for table in report.published:
+    tables, document = widths.on_paper(report), new_document()
+    for table in tables:
         add_table(document, table)
     return to_bytes(document)
 

@@ -8,18 +8,16 @@ import numpy as np
 from agreekit._util.arrays import Floats
 from agreekit._util.text import show
 from agreekit.analyses.diagnose import Diagnosis, diagnose
-from agreekit.analyses.table import AgreementTable, table
-from agreekit.analyses.table.layout import coefficient_name
-from agreekit.analyses.table.rows import BETWEEN
+from agreekit.analyses.table import AgreementTable, layout, table
 from agreekit.data.sums import busiest_raters
 from agreekit.inference.intervals import holds_for
 from agreekit.measures.kappa import kappa
-from agreekit.measures.result import Result
+from agreekit.measures.result import Result, axis_title
 from agreekit.messages.errors import AgreementError, LimitError, NotIdentifiedError
 from agreekit.output.plot.measurements import bland_altman, rater_offsets, scatter
 from agreekit.reading.api import as_ratings
-from agreekit.results.axes import INK, axes_or_new, draw_intervals, label_ticks, shortened
 from agreekit.results.numbers import confidence
+from agreekit.results.pictures import INK, axes_or_new, draw_intervals, label_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,13 +51,12 @@ def coefficients(fits: Result | Mapping[str, Result], *, level: float = 0.95, ax
         >>> import agreekit as ak
         >>> ak.plot.coefficients(ak.kappa(ak.read(ak.EXAMPLE))).figure.savefig("plot.png")
     """
-    ax = axes_or_new(ax)
     rows = [
         (" ".join(filter(None, [show(title), name])), fit.estimate[name], *fit.confint(level)[name])
         for title, fit in ({"": fits} if isinstance(fits, Result) else fits).items()
         for name in fit.coefficients
     ]
-    _draw_coefficients(ax, rows, level)
+    draw_intervals(rows, axis_title(level), True, ax := axes_or_new(ax))
     return ax
 
 
@@ -75,19 +72,7 @@ def forest(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
     """
     if isinstance(data, AgreementTable) and options:
         raise AgreementError("A table is already computed. Give options to table, or give a study here.")
-    return draw_forest(
-        data if isinstance(data, AgreementTable) else table(data, **options), slice(None), axes_or_new(ax)
-    )
-
-
-def draw_forest(found: AgreementTable, part: slice, ax: "Axes") -> "Axes":
-    has_sessions, rows = any(row.comparison != BETWEEN for row in found.rows), []
-    for row, fit in zip(found.rows[part], found.fits[part], strict=True):
-        words = [row.variable, row.condition, row.comparison * has_sessions, row.group or "all" * bool(found.by)]
-        name = ", ".join(shortened(word, 24) for word in words if word)
-        coefficient = "not estimable" if row.problem else coefficient_name(row, fit).removesuffix("-weighted")
-        rows.append((f"{name} ({coefficient})", row.estimate, row.lower, row.upper))
-    _draw_coefficients(ax, rows, found.level, 110, found.generalize)
+    layout.forest(data if isinstance(data, AgreementTable) else table(data, **options)).draw(ax := axes_or_new(ax))
     return ax
 
 
@@ -170,7 +155,7 @@ def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         >>> ak.plot.confusion(ak.read(ak.EXAMPLE)).figure.savefig("plot.png")
     """
     diagnosis = _diagnosis(data, options, "confusions")
-    commonest = set(diagnosis.categories.sort("ratings", descending=True)["category"].head(_MOST_IN_HEAT_MAP))
+    commonest = set(map(show, diagnosis.categories.sort("ratings", descending=True)["category"][:_MOST_IN_HEAT_MAP]))
     names = [name for name in map(show, diagnosis.overall.evidence.sample.ratings.scale.labels) if name in commonest]
     matrix = np.nan_to_num(_symmetric(diagnosis.confusions.select("first", "second", "ratio").rows(), names))
     np.fill_diagonal(matrix, np.nan)
@@ -222,14 +207,6 @@ def who_rated_what(data: Any, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def _draw_coefficients(
-    ax: "Axes", rows: Sequence[Sequence[Any]], level: float, longest: int = 30, generalize: bool = False
-) -> None:
-    draw_intervals(ax, rows, longest)
-    least = min([0, *(value for row in rows for value in row[1:] if np.isfinite(value))])
-    ax.set(xlim=(least - 0.03, 1.02), xlabel=f"Estimate and {confidence(level)} interval,\n{holds_for(generalize)}")
-
-
 def _diagnosis(data: Any, options: dict[str, Any], table: str) -> Diagnosis:
     if isinstance(data, Diagnosis) and options:
         raise AgreementError("A diagnosis is already computed. Give options to diagnose, or give ratings here.")
@@ -242,7 +219,7 @@ def _diagnosis(data: Any, options: dict[str, Any], table: str) -> Diagnosis:
 def _symmetric(entries: Sequence[tuple[Any, ...]], names: list[str]) -> Floats:
     places, matrix = {name: place for place, name in enumerate(names)}, np.full((len(names),) * 2, np.nan)
     for first, second, value in entries:
-        if first in places and second in places:
+        if (first := show(first)) in places and (second := show(second)) in places:
             matrix[places[first], places[second]] = matrix[places[second], places[first]] = value
     return matrix
 

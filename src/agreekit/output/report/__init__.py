@@ -1,13 +1,11 @@
 """The report: which kind suits the data, and which format the file's name asks for."""
 
 import os
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from agreekit._util.writing import refuse_input_as_output, write_whole
-from agreekit.analyses.diagnose.measurements import are_measurements
-from agreekit.analyses.per_label import are_sets
 from agreekit.analyses.table import AgreementTable, table
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
@@ -15,25 +13,23 @@ from agreekit.data.study import Study, group_columns
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
 from agreekit.kernels.weights import Weight
-from agreekit.measures.icc import icc
-from agreekit.measures.kappa import kappa
-from agreekit.measures.objects import is_marked, object_agreement
+from agreekit.measures.choice import analyses_for, analysis_of, chosen, refuse_unfollowed
 from agreekit.measures.result import Result
-from agreekit.messages.errors import AgreementError, AgreementWarning, refuse_unused, warn_of_doubts
+from agreekit.messages.errors import AgreementError, collected, warn_of_doubts
 from agreekit.messages.syntax import IN_PYTHON, Syntax
 from agreekit.output.formats import FORMATS, extension_of
-from agreekit.output.report.categories import kappa_page
 from agreekit.output.report.html import as_page
-from agreekit.output.report.measurements import icc_page
-from agreekit.output.report.objects import objects_page
-from agreekit.output.report.study import study_page
+from agreekit.output.report.pages import fit_page, study_page
 from agreekit.reading.api import as_ratings, as_study
 from agreekit.reading.layout import for_variable
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
-from agreekit.results.blocks import Block
+from agreekit.results.blocks import Block, Text
+from agreekit.results.calls import Call, made_with
+from agreekit.results.pictures import NO_GLYPHS
 
 TITLE = "Agreement report"
-_ONLY_TABLE = ("by", "coefficient", "per_label", "benchmark", "generalize")
+_ONLY_TABLE = {"by", "coefficient", "per_label", "benchmark", "generalize"}
+_ONLY_KAPPA = ("g", "feature_weights", "categories", "values")
 
 
 def report(
@@ -59,7 +55,7 @@ def report(
 ) -> Result | AgreementTable:
     """Write the coefficients, plots, diagnostics and a methods paragraph as one web page or Word document.
 
-    Measurements lead with the ICC, unless an option of `kappa` is given. Several variables, categories rated in
+    Each variable is analysed as in `table`. Several variables, categories rated in
     sessions, sets of labels, and the options `by`, `coefficient`, `per_label`, `benchmark` and `generalize` give the
     agreement table, a forest plot and a section for each variable.
 
@@ -79,13 +75,21 @@ def report(
         >>> round(float(ak.report(ak.read(ak.EXAMPLE), "report.html")), 2)
         0.46
     """
-    options: dict[str, Any] = {"estimator": estimator, "weight": weight, "g": g, "feature_weights": feature_weights}
-    columns = group_columns(by)
-    study = _study_of(data, columns, cluster)
-    options |= {"categories": categories, "values": values, "by": columns, "coefficient": coefficient, "iou": iou}
-    options |= {"per_label": per_label, "benchmark": benchmark, "generalize": generalize}
-    found = write_page(study, path, title, level, IN_PYTHON, method=method, **options)
-    warn_of_doubts(found.notices)
+    options: dict[str, Any] = {"by": by, "coefficient": coefficient, "per_label": per_label, "iou": iou}
+    options |= {"benchmark": benchmark, "method": method, "generalize": generalize, "estimator": estimator}
+    options |= {
+        "weight": weight,
+        "g": g,
+        "categories": categories,
+        "values": values,
+        "feature_weights": feature_weights,
+    }
+    options = {name: list(one) if isinstance(one, Iterator) else one for name, one in options.items()}
+    study, given = _study_of(data, group_columns(by), cluster), _given(options | {"cluster": cluster})
+    call = Call.of("report", data, given | ({} if level == 0.95 else {"level": level}))
+    with collected() as said:
+        found = write_page(study, path, title, level, IN_PYTHON, call.text, **options)
+    warn_of_doubts([*found.notices, *({NO_GLYPHS} & set(said))])
     return found
 
 
@@ -95,50 +99,55 @@ def write_page(
     title: str | None,
     level: float,
     syntax: Syntax,
-    iou: float | None,
-    method: str | Mapping[str, str] | None,
+    command: Callable[[tuple[Path, ...]], str],
     **options: Any,
 ) -> Result | AgreementTable:
-    """`options` are those of `table` and of `kappa`."""
+    """`options` are those of `table` and of `kappa`. `command` gives what was typed, from the files that were read."""
     check_level(level)
-    of_table = {name: options.pop(name) for name in _ONLY_TABLE}
-    ratings = (
-        as_ratings(study) if len(study) == 1 and not any((*of_table.values(), study.by, study.conditions)) else None
-    )
-    if len(study) == 1:
-        variables = list(study.variables)
-        options["weight"] = for_variable(options["weight"], variables[0], variables)
-        options["estimator"] = for_variable(options["estimator"], variables[0], variables) or "auto"
-        method = for_variable(method, variables[0], variables)
-    refuse_input_as_output(path, ratings.sources if ratings else ())
-    render = renderer_for(path)
+    options, name = _given(options), study.variables[0]
+    if not os.path.exists(path):
+        # A name that cannot be used should not cost the wait. One that exists may be an input, which matters more.
+        renderer_for(path)
+    of_kappa = [one for one in _ONLY_KAPPA if one in options]
     found: Result | AgreementTable | None = None
-    only_kappa = [name for name in _changed(options) if name not in ("weight", "estimator")]
-    name = study.variables[0] if len(study) == 1 else ONLY_VARIABLE
-    with warnings.catch_warnings():
-        # The page shows the main fit's doubts; those of the fits around it would only repeat them.
-        warnings.simplefilter("ignore", AgreementWarning)
-        if ratings is not None:
-            by_label = options["weight"] is None and not only_kappa and are_sets(ratings)
-            if not by_label and (only_kappa or ratings.sessions is None or are_measurements(ratings)):
-                found, blocks = _on_one_variable(ratings, level, syntax, iou, cast(str | None, method), options)
-        elif only_kappa:
+    if len(study) == 1 and not (options.keys() & _ONLY_TABLE or study.by or study.conditions):
+        own = {key: one if key in _ONLY_KAPPA else for_variable(one, name, [name]) for key, one in options.items()}
+        scale = own.pop("categories", None), own.pop("values", None)
+        ratings, choices = as_ratings(study), chosen({"interval": own.pop("method", None), **own})
+        if of_kappa or _has_one_row(ratings, choices):
+            analysis = analysis_of(ratings, *scale, **choices)
+            refuse_unfollowed(choices, [analysis])
+            found = analysis.fit(ratings.noting(analysis.notices), *scale)
+            sources, blocks = ratings.sources, fit_page(found, name, analysis, level, syntax)
+    if found is None:
+        if of_kappa:
             raise AgreementError(
-                f"A report with the agreement table does not take `{only_kappa[0]}`. Leave it out, or report on one "
+                f"A report with the agreement table does not take `{of_kappa[0]}`. Leave it out, or report on one "
                 "variable, without the options that only `table()` has."
-                + " For the table, give `categories` when reading."
-                * (only_kappa[0] == "categories"),
+                + (" For the table, give `categories` when reading." if of_kappa[0] == "categories" else ""),
                 code="bad-option",
             )
-        if found is None:
-            weight, estimator = options["weight"], options["estimator"]
-            found = table(study, weight=weight, estimator=estimator, iou=iou, method=method, level=level, **of_table)
-            refuse_input_as_output(path, found.sources)
-            blocks = study_page(found, weight, syntax)
-        if title is None:
-            title = TITLE + f": {name}" * (name != ONLY_VARIABLE)
-        write_whole(path, render(title, blocks))
+        found = table(study, level=level, **options)
+        sources, blocks = found.sources, study_page(found, syntax)
+    if title is None:
+        title = f"{TITLE}: {name}" if len(study) == 1 and name != ONLY_VARIABLE else TITLE
+    refuse_input_as_output(path, sources)
+    write_whole(path, renderer_for(path)(title, [*blocks, Text(made_with(command(sources)), is_hint=True)]))
     return found
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    unset = {"estimator": "auto", "g": 2, "per_label": False, "generalize": False, "by": []}
+    return {
+        name: one for name, one in options.items() if one is not None and not (name in unset and unset[name] == one)
+    }
+
+
+def _has_one_row(ratings: Ratings, choices: Mapping[str, Any]) -> bool:
+    """Whether one fit, under its headline, says all that the agreement table would."""
+    first = analyses_for(ratings, **choices)[0]
+    is_by_label = first.scale == "sets" and "weight" not in choices
+    return not (is_by_label or first.coefficient) and (ratings.sessions is None or first.scale == "measurement")
 
 
 def _study_of(data: Any, by: Sequence[str], cluster: Any) -> Study:
@@ -164,26 +173,3 @@ def renderer_for(path: str | os.PathLike[str]) -> Callable[[str, Sequence[Block]
             code="unknown-format",
         )
     return as_page
-
-
-def _on_one_variable(
-    ratings: Ratings, level: float, syntax: Syntax, iou: float | None, method: str | None, options: dict[str, Any]
-) -> tuple[Result, list[Block]]:
-    if not _changed(options) and is_marked(ratings):
-        matched = object_agreement(ratings, iou=iou).with_interval(method)
-        return matched, objects_page(matched, level, syntax)
-    if not is_marked(ratings):
-        refuse_unused("spans and boxes", iou=iou)
-    if not _changed(options) and are_measurements(ratings):
-        measured = icc(ratings).with_interval(method)
-        return measured, icc_page(measured, level, syntax)
-    fit = kappa(ratings, **options).with_interval(method)
-    return fit, kappa_page(fit, options["weight"], level, syntax)
-
-
-def _changed(options: dict[str, Any]) -> list[str]:
-    """The options of `kappa` that the user set."""
-    defaults = {"estimator": "auto", "g": 2}
-    return [
-        name for name, value in options.items() if (value != defaults[name] if name in defaults else value is not None)
-    ]

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from agreekit.results.blocks import Block, Picture, cell
+from agreekit._util.text import printable
+from agreekit.results.blocks import Block
 from agreekit.results.numbers import Figure, Marked, parts_of
+from agreekit.results.pictures import Picture
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -34,12 +36,12 @@ def _template() -> "Template":
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "cell": cell,
+        "cell": printable,
         "address": _address,
         "parts": parts_of,
         "kind": lambda block: type(block).__name__,
     }
-    environment.tests["numeral"] = lambda value: isinstance(value, int | float | Figure)
+    environment.tests["numeral"] = lambda value: isinstance(value, Figure)
     environment.tests["marked"] = lambda value: isinstance(value, Marked)
     return environment.get_template("report.html")
 

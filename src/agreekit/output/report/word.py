@@ -8,9 +8,11 @@ from docx.document import Document
 from docx.shared import Cm, Pt
 
 from agreekit._util.text import printable
+from agreekit.messages.errors import collected, warn_of_doubts
+from agreekit.messages.syntax import IN_PYTHON
 from agreekit.output.formats import widths, word
-from agreekit.results.blocks import Beside, Block, Bullets, Facts, Grid, Heading, Lead, Picture, Text, cell
-from agreekit.results.numbers import Figure
+from agreekit.results.blocks import Beside, Block, Bullets, Facts, Grid, Heading, Lead, Text
+from agreekit.results.pictures import Picture
 from agreekit.results.report import Table
 
 _CM_PER_INCH, _WIDEST, _TALLEST = 2.54, 17.0, 22.0
@@ -19,12 +21,15 @@ _CM_PER_INCH, _WIDEST, _TALLEST = 2.54, 17.0, 22.0
 def as_document(title: str, blocks: Sequence[Block]) -> bytes:
     document = word.new_document()
     document.add_heading(printable(title), 0)
-    for place, block in enumerate(blocks):
-        if isinstance(block, Heading):
-            # A wide table turns the page, and its heading belongs on the same one.
-            first = next((one for one in blocks[place + 1 :] if not isinstance(one, Text)), None)
-            word.turn_page(document, landscape=isinstance(first, Grid) and widths.is_wide(_in_print(first)))
-        _add(document, block)
+    with collected() as said:
+        for place, block in enumerate(blocks):
+            if isinstance(block, Heading):
+                # A wide table turns the page, and its heading belongs on the same one.
+                first = next((one for one in blocks[place + 1 :] if not isinstance(one, Text)), None)
+                word.turn_page(document, landscape=isinstance(first, Grid) and widths.is_wide(_in_print(first)))
+            _add(document, block)
+    _add(document, Bullets.of(said, IN_PYTHON))
+    warn_of_doubts(dict.fromkeys(said))
     return word.to_bytes(document)
 
 
@@ -37,8 +42,7 @@ def _add(document: Document, block: Block) -> None:
             paragraph.add_run(printable(strong)).bold = True
             paragraph.add_run(printable(f"{rest} {hint}"))
         case Text(text, is_hint):
-            paragraph = document.add_paragraph(printable(text), "Table Note" if is_hint else None)
-            paragraph.paragraph_format.keep_with_next = is_hint
+            document.add_paragraph(printable(text), "Table Note" if is_hint else None)
         case Facts(facts):
             for name, fact in facts.items():
                 paragraph = document.add_paragraph()
@@ -47,27 +51,20 @@ def _add(document: Document, block: Block) -> None:
                 paragraph.add_run(printable(fact))
         case Bullets(items):
             for sentence, is_warning in items:
-                document.add_paragraph("Warning: " * is_warning + printable(sentence), "List Bullet")
+                document.add_paragraph(printable(f"Warning: {sentence}" if is_warning else sentence), "List Bullet")
         case Grid():
-            word.add_table(document, _in_print(block))
+            for part in widths.in_parts(_in_print(block)):
+                word.add_table(document, part)
         case Picture():
             _add_picture(document, block)
-        case Beside(columns):
-            for part in (part for column in columns for part in column):
-                _add(document, part)
+        case Beside(pictures):
+            for picture in pictures:
+                _add_picture(document, picture)
 
 
 def _in_print(grid: Grid) -> Table:
     table = grid.table if grid.shown is None else grid.table.head(grid.shown)
-    rows = [
-        [
-            Figure(cell(value, grid.digits)) if isinstance(value, int | float) else "" if value is None else value
-            for value in row
-        ]
-        for row in table.rows
-    ]
-    # A heading stands above it already.
-    return replace(table, columns=tuple(grid.header), rows=rows, title="", footnotes=table.all_footnotes)
+    return replace(table, footnotes=table.all_footnotes)
 
 
 def _add_picture(document: Document, picture: Picture) -> None:

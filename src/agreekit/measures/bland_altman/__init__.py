@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
+from types import MappingProxyType
 from typing import Any, cast
 
 import numpy as np
@@ -21,13 +23,16 @@ from agreekit.inference.delta import Coefficient
 from agreekit.inference.from_sums import MOST_TERMS, FromSums, together
 from agreekit.inference.intervals import NORMAL, Interval
 from agreekit.inference.sample import Sample
-from agreekit.measures.base import Citation, Measure, Measured, Method, Model
-from agreekit.measures.result import Result
+from agreekit.measures.base import Citation, Measure, Measured, Method, Model, option, register
+from agreekit.measures.bland_altman.plot import draw_differences
+from agreekit.measures.result import Intervals, Result
 from agreekit.measures.run import run
-from agreekit.measures.scores import NUMERIC_KINDS, Slots, numeric_setting, require_named_raters, scores_of
+from agreekit.measures.scores import FOR_LABELS, NUMERIC_KINDS, Slots, numeric_setting, require_named_raters, scores_of
 from agreekit.measures.setting import Setting
-from agreekit.messages.errors import AgreementError, NotIdentifiedError, refuse_unused, warn_of_doubts
+from agreekit.messages.errors import AgreementError, NotIdentifiedError, refuse_unused
 from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.results.calls import public
+from agreekit.results.pictures import Picture
 from agreekit.results.report import Report, Table
 
 FIGURES = ("bias", "lower_limit", "upper_limit", "CCC")
@@ -36,8 +41,15 @@ TRUE_VALUES = ("varying", "constant")
 _PAIRED = 0.9
 _SIGNS = {"bias": 0, "lower_limit": -1, "upper_limit": 1}
 _TERMS_PER_PAIR = 6
+_CALLED = {
+    "bias": "Bias",
+    "lower_limit": "Lower limit of agreement",
+    "upper_limit": "Upper limit of agreement",
+    "CCC": "Concordance correlation",
+}
 
 
+@public
 def bland_altman(
     data: Any,
     *,
@@ -72,11 +84,7 @@ def bland_altman(
         >>> [round(fit.estimate[name], 2) for name in ("bias", "lower_limit", "upper_limit")]
         [-0.96, -1.7, -0.22]
     """
-    if true_value not in (None, *TRUE_VALUES):
-        raise AgreementError(unknown("kind of true value", true_value, TRUE_VALUES), code="bad-option")
-    fit = run(BlandAltman(log, true_value), data, categories, values, cluster)
-    warn_of_doubts(fit.first_notices)
-    return cast(BlandAltmanResult, fit)
+    return cast(BlandAltmanResult, run(BlandAltman(log, true_value), data, categories, values, cluster))
 
 
 @dataclass(frozen=True)
@@ -149,6 +157,13 @@ class BlandAltmanResult(Result):
                 code="bad-option",
             )
 
+    def _picture(self, intervals: Intervals) -> Picture:
+        if not self.rules.is_one_pair:
+            raise AgreementError(
+                "The plot compares two raters.", Remedy("Pick two, as in", raters=list(next(iter(self.rules.spreads))))
+            )
+        return Picture(partial(draw_differences, self, next(iter(self.rules.spreads)), intervals), 3.6)
+
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
         rules = self.rules
         rows = [
@@ -156,15 +171,25 @@ class BlandAltmanResult(Result):
             for pair, one in rules.spreads.items()
         ]
         table = Table(("pair", "subjects", "sd_of_logs" if rules.log else "sd", "slope", "slope_p_value"), rows)
-        table = table.select(table.columns[: 4 if self.clusters else 5])
+        table = replace(table, caption="Differences between the raters").select(
+            table.columns[: 4 if self.clusters else 5]
+        )
         report = super().to_report(level, method, **options).adding({}, {"pairs": table.records()}, pairs=table)
         concordances = tuple(self.estimate[rules.name("CCC", pair)] for pair in rules.spreads)
         return replace(report, overview=[*report.shown[:1], table], headlines=concordances)
 
 
+@register
 @dataclass(frozen=True)
 class BlandAltman(Measure):
-    name = "bland_altman"
+    """The bias and the limits of agreement between two raters or methods, with Lin's concordance."""
+
+    name, function, in_a_sentence = "bland-altman", "bland_altman", "limits of agreement"
+    # Its figures are in the unit of the ratings, and would not go into a table of coefficients.
+    coefficients = MappingProxyType({})
+    caption = "Bias and limits of agreement"
+    tables = ("pairs",)
+    lacks = (*FOR_LABELS, "counts", "generalize", "benchmark")
     kinds = NUMERIC_KINDS
     result = BlandAltmanResult
     citations = (
@@ -182,8 +207,25 @@ class BlandAltman(Measure):
     why_undefined = "the ratings do not vary"
     is_symmetric = False
 
-    log: bool = False
-    true_value: str | None = None
+    log: bool = option(False, "Work on logarithms, so that the bias and the limits are ratios.")
+    true_value: str | None = option(
+        None, "With sessions: varying compares the raters within each session, and constant compares their means."
+    )
+
+    def __post_init__(self) -> None:
+        if self.true_value not in (None, *TRUE_VALUES):
+            raise AgreementError(unknown("kind of true value", self.true_value, TRUE_VALUES), code="bad-option")
+
+    @classmethod
+    def called(cls, fit: Result, name: str) -> str:
+        figure, colon, pair = name.partition(":")
+        return _CALLED[figure] + colon + pair
+
+    @classmethod
+    def in_words(cls, fit: Result, name: str) -> str:
+        if name.startswith("CCC"):
+            return "the concordance correlation coefficient (Lin, 1989)"
+        return f"the bias and the limits of agreement (Bland & Altman, 1986): {fit.title.removeprefix('Bland-Altman ')}"
 
     @property
     def takes_unsorted(self) -> bool:
@@ -311,5 +353,7 @@ def _notices(rules: PairRules, apart: list[str], store: Store) -> tuple[Notice, 
             f"The difference changes with the size of the measurement for {listing(sloped)}, so one bias and one pair "
             "of limits may not suit the whole range."
         )
-        notices.append(warning("proportional-bias", sentence, *[Remedy("For ratios, use", log=True)] * (not rules.log)))
+        notices.append(
+            warning("proportional-bias", sentence, *(() if rules.log else [Remedy("For ratios, use", log=True)]))
+        )
     return tuple(notices)

@@ -1,0 +1,55 @@
+"""What each command takes beside its own parameters: its options of analysis, and none that cannot act in it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import wraps
+from inspect import signature
+from typing import Annotated, Any, cast
+
+from cyclopts import Parameter
+
+from agreekit.cli.options import Choices, extended
+from agreekit.messages.errors import AgreementError
+from agreekit.reading.layout import OPTIONS
+
+_HIDDEN = Parameter(show=False)
+
+
+@dataclass(frozen=True)
+class Command:
+    """`how` makes the type of the function's parameter of that name. It waits, since most runs use one command."""
+
+    function: Callable[..., None]
+    how: Callable[[], type[Choices]] = lambda: Choices
+    lacks: Collection[str] = ()
+
+    def built(self) -> Callable[..., None]:
+        """What it `lacks` is left out of its help, and refused.
+
+        An input option is still passed on, since a stop may have offered it, and the analysis then says why not.
+        """
+
+        @wraps(self.function)
+        def command(*files: str, **options: Any) -> None:
+            for name, value in options.items():
+                for own, one in vars(value).items() if is_dataclass(value) else [(name, value)]:
+                    if own in self.lacks and own not in OPTIONS and one is not None and one is not False:
+                        raise AgreementError(f"`{own}` has no effect in this command. Leave it out.", code="bad-option")
+            self.function(*files, **options)
+
+        parameters = []
+        for one in signature(self.function).parameters.values():
+            kind = self.how() if one.name == "how" else one.annotation
+            if is_dataclass(kind):
+                hidden = [
+                    (own.name, Annotated[own.type, _HIDDEN], field(default=own.default))
+                    for own in fields(kind)
+                    if own.name in self.lacks
+                ]
+                kind = extended(cast(type, kind), hidden) if hidden else kind
+                one = one.replace(default=cast(Any, kind)())
+            parameters.append(one.replace(annotation=Annotated[kind, _HIDDEN] if one.name in self.lacks else kind))
+        vars(command)["__signature__"] = signature(self.function).replace(parameters=parameters)
+        command.__annotations__ = {one.name: one.annotation for one in parameters}
+        del vars(command)["__wrapped__"]
+        return command
