@@ -100,5 +100,5 @@ def test_its_comparison(run, path):
 def test_its_sentence_and_its_section(path, tmp_path):
     ak.report(ak.read_study(path), tmp_path / "page.html", coefficient="Near")
     page = html.unescape((tmp_path / "page.html").read_text(encoding="utf-8"))
-    phrases = ["with the share of near misses (Toy, 2000).", "Toy, A. (2000)", "A toy section on 80 subjects."]
+    phrases = ["using the share of near misses (Toy, 2000).", "Toy, A. (2000)", "A toy section on 80 subjects."]
     assert [phrase for phrase in phrases if phrase not in page] == []

@@ -137,5 +137,5 @@ def test_labels_of_a_set_are_not_counted_as_variables(tmp_path):
 def test_the_icc_within_raters_borrows_no_published_name():
     # Sessions have no one-way form between raters, so the row within raters leads.
     paragraph = methods_paragraph(ak.table(ak.read_study(STUDY, only="size_mm"), coefficient="ICC(1,k)"))
-    assert "with the intraclass correlation within raters, from a model of all sessions." in paragraph
+    assert "using the intraclass correlation within raters, from a model of all sessions." in paragraph
     assert "also called" not in paragraph

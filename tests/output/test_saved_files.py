@@ -208,3 +208,8 @@ def test_every_returned_class_is_exported():
     hints = [inspect.signature(one).return_annotation for one in functions]
     returned = {getattr(kind, "__name__", kind) for hint in hints for kind in typing.get_args(hint) or [hint]}
     assert returned - set(ak.__all__) == set()
+
+
+def test_labels_in_a_header_stay_as_they_were_typed():
+    ratings = {"reader_a": ["not_sure", "se", "se"], "reader_b": ["not_sure", "se", "not_sure"]}
+    assert ak.crosstab(ratings).to_report().published[0].columns == ("reader_a / reader_b", "not_sure", "se", "Total")

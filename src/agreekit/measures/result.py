@@ -192,11 +192,11 @@ class Result(Exportable):
         vars(fit)["_call"] = self._call
         return fit
 
-    def interval_in_words(self, name: str, generalize: bool = False) -> str:
+    def interval_in_words(self, name: str, generalize: bool = False, of_clusters: bool = True) -> str:
         """It completes "Confidence intervals use ..."."""
         rule = self.evidence.rule_called(self.default_interval)
         words = self._rule_in_words(name, rule, generalize)
-        if self.clusters:
+        if self.clusters and of_clusters:
             words += ", allowing for clusters of subjects"
         if not generalize or rule == NORMAL:
             return words

@@ -27,7 +27,7 @@ class Marked(str):
 
 
 class Named(str):
-    """A coefficient's key, as the screen shows it, with the name that a journal prints."""
+    """A key or a header as the screen shows it, with what a journal prints for it."""
 
     in_print: str
 
@@ -49,6 +49,8 @@ def letter(place: int) -> str:
 
 def heading(column: str) -> str:
     """Only keys are reworded, and not a name that has capitals of its own, or a label after a key."""
+    if isinstance(column, Named):
+        return column.in_print
     key, space, label = column.partition(" ")
     if key in _WORDS or not (key.isidentifier() and key.islower()):
         return _WORDS.get(column, column)

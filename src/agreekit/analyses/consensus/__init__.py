@@ -1,7 +1,7 @@
 """One label for each subject, the raters' error rates, and a queue for another look."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -82,9 +82,7 @@ class Consensus(Exportable):
 
     def _whole(self) -> list[Table]:
         """A saved sheet is for further work, so it has every label."""
-        *others, last = [table.for_print() for table in self.parts.values() if table.rows]
-        facts = tuple(f"{name}: {fact}." for name, fact in self.facts.items())
-        return [*others, replace(last, footnotes=(*last.footnotes, *facts))]
+        return list(Report(self.facts, self.parts).published)
 
 
 @public

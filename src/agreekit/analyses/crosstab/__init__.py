@@ -25,7 +25,7 @@ from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.table import chosen
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
-from agreekit.results.numbers import confidence
+from agreekit.results.numbers import Named, confidence
 from agreekit.results.report import Report, Table
 
 _NOTABLE_DIFFERENCE = 0.05
@@ -54,7 +54,11 @@ class Pair:
         while total in self.labels:
             total = f"({total})"
         caption = f"The ratings of {self.first} (rows) and {self.second} (columns)"
-        return Table((corner, *self.labels, total), [*rows, (total, *totals, sum(totals))], caption=caption)
+        return Table(
+            (*(Named(one, one) for one in (corner, *self.labels)), total),
+            [*rows, (total, *totals, sum(totals))],
+            caption=caption,
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)

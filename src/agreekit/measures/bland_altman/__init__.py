@@ -224,7 +224,7 @@ class BlandAltman(Measure):
     @classmethod
     def in_words(cls, fit: Result, name: str) -> str:
         if name.startswith("CCC"):
-            return "the concordance correlation coefficient (Lin, 1989)"
+            return "Lin's concordance correlation coefficient (Lin, 1989)"
         return f"the bias and the limits of agreement (Bland & Altman, 1986): {fit.title.removeprefix('Bland-Altman ')}"
 
     @property

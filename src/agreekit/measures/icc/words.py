@@ -43,10 +43,11 @@ def model_of(name: str) -> str:
 
 
 def form_in_words(name: str) -> str:
-    names, older = "", f"{FORMS[name].also_called} (Shrout & Fleiss, 1979)"
-    if FORMS[name].also_called:
-        names = f"{older} " if FORMS[name].one_way else f"{name} (McGraw & Wong, 1996), also called {older} "
-    return f"the intraclass correlation {names}{model_of(name)}"
+    if not FORMS[name].also_called:
+        return f"the intraclass correlation {model_of(name)}"
+    older = f"{FORMS[name].also_called} (Shrout & Fleiss, 1979)"
+    names = older if FORMS[name].one_way else f"{name} (McGraw & Wong, 1996), also called {older}"
+    return f"the intraclass correlation {names}: {model_of(name).strip('()')}"
 
 
 def method_sentences(fits: Sequence[Result]) -> list[str]:

@@ -54,14 +54,16 @@ def _add_published(book: Any, tables: Sequence[Table]) -> None:
     for table in tables:
         for row in (table.columns, *table.rows):
             for column, cell in enumerate(row):
-                widest[column] = min(max(widest.get(column, 0), len(cell) + 2), _WIDEST // 2)
+                widest[column] = min(max(widest.get(column, 0), len(cell) + 3), _WIDEST // 2)
     for column, width in widest.items():
         sheet.set_column(column, column, width)
 
     def put(column: int, cell: str, **settings: Any) -> None:
         before, mark, after = map(printable, parts_of(cell))
         if mark:
-            pieces = filter(None, [before or " ", style(font_script=1), mark, after and f" {after}"])
+            pieces = filter(
+                None, [before or " ", style(font_script=1), mark, *([style(**settings), f" {after}"] if after else [])]
+            )
             sheet.write_rich_string(line, column, *pieces, style(**settings))
         else:
             _write_text(sheet, line, column, before, style(**settings))
@@ -72,7 +74,15 @@ def _add_published(book: Any, tables: Sequence[Table]) -> None:
         for place, row in enumerate((table.columns, *table.rows)):
             line, rules = line + 1, {"top": int(place == 0), "bottom": int(place in (0, last))}
             for column, (cell, side) in enumerate(zip(row, sides, strict=True)):
-                put(column, cell, bold=place == 0, align=side, text_wrap=True, **rules)
+                put(
+                    column,
+                    cell,
+                    bold=place == 0,
+                    align=side,
+                    indent=int(column > 0 and side == "left"),
+                    text_wrap=True,
+                    **rules,
+                )
         for footnote in table.footnotes:
             line += 1
             # Excel does not fit the height of merged cells to their text.

@@ -3,15 +3,16 @@
 Every sentence is made from the rows of an agreement table and their fits, so it cannot describe another analysis.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from agreekit import __version__
-from agreekit._util.text import count, joined
+from agreekit._util.text import count, joined, listing
 from agreekit.analyses.table import AgreementTable
 from agreekit.analyses.table.layout import intervals_hold_for, tests_in_words
 from agreekit.analyses.table.rows import BETWEEN, WITHIN, Row
 from agreekit.measures.base import MEASURES
 from agreekit.measures.result import Result
+from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.results.numbers import confidence, percent
 from agreekit.results.preparation import filters_in_words
 
@@ -19,7 +20,21 @@ Fitted = list[tuple[Row, Result]]
 
 _SCALES = {"nominal": "nominal ratings", "ordinal": "ordinal ratings", "sets": "sets of labels"}
 _SCALES |= {"spans": "spans of text", "boxes": "boxes", "measurement": "measurements"}
-_MOST_GROUPS_NAMED = 6
+_MOST_NAMED = 6
+
+
+def _name(row: Row) -> str:
+    return "the ratings" if row.variable == ONLY_VARIABLE else row.variable
+
+
+_NAMING: tuple[Callable[[Row], str], ...] = (
+    _name,
+    lambda row: BETWEEN if row.comparison == BETWEEN else WITHIN,
+    lambda row: {BETWEEN: "", WITHIN: "taken together"}.get(row.comparison, "taken singly"),
+    lambda row: f"under {row.condition}" if row.condition else "",
+    lambda row: "overall" if row.group is None else f"in {row.group}",
+    lambda row: "" if row.comparison in (BETWEEN, WITHIN) else f"for {row.comparison.removeprefix('within ')}",
+)
 
 
 def methods_paragraph(table: AgreementTable, more: Sequence[str] = ()) -> str:
@@ -92,59 +107,76 @@ def _design(main: Fitted, overall: Fitted, in_study: int) -> Iterator[str]:
         yield f"The subjects fell into {_span(clusters, 'cluster')}."
 
 
+def _by_phrase(fitted: Fitted, phrase: Callable[[Row, Result], str | None]) -> dict[str, str]:
+    """Each phrase that some rows have, with words for just those rows."""
+    rows: dict[str, list[Row]] = {}
+    for row, fit in fitted:
+        if own := phrase(row, fit):
+            rows.setdefault(own, []).append(row)
+    return {own: joined(_names_for(its, [row for row, _ in fitted])) for own, its in rows.items()}
+
+
+def _names_for(some: list[Row], every: list[Row], depth: int = 0) -> Iterator[str]:
+    """As few words as tell `some` rows from the rest: their variables, and if need be their comparisons and so on."""
+    groups = _grouped(every, depth)
+    for name, own in _grouped(some, depth).items():
+        rest = groups[name]
+        if len(own) == len(rest) or depth + 1 == len(_NAMING):
+            yield name
+            continue
+        further = list(filter(None, _names_for(own, rest, depth + 1)))
+        yield " ".join(filter(None, [name, joined(further) if 0 < len(further) <= _MOST_NAMED else listing(further)]))
+
+
+def _grouped(rows: list[Row], depth: int) -> dict[str, list[Row]]:
+    found: dict[str, list[Row]] = {}
+    for row in rows:
+        found.setdefault(_NAMING[depth](row), []).append(row)
+    return found
+
+
 def _coefficients(fitted: Fitted) -> Iterator[str]:
     """Each variable's first row, and then the rows that have another coefficient."""
     first: dict[tuple[str, str | None], str] = {}
-    leading: dict[tuple[str, str], dict[str, None]] = {}
-    others: dict[tuple[str, str, str], dict[str | None, None]] = {}
+    leading: dict[tuple[str, str], list[str]] = {}
     for row, fit in fitted:
-        words, key = fit.family.in_words(fit, str(row.coefficient)), (row.variable, row.scale)
-        if key not in first:
-            first[key], size = words, count(fit.given.scale.size, "category", "categories")
-            name = f"{row.variable} ({size})" if row.scale in ("nominal", "ordinal") else row.variable
-            leading.setdefault((_SCALES.get(str(row.scale), "lists"), words), {})[name] = None
-        elif words != first[key]:
-            which = {BETWEEN: BETWEEN, WITHIN: WITHIN}.get(row.comparison, "within single raters")
-            which += f" under {row.condition}" if row.condition else ""
-            others.setdefault((row.variable, which, words), {})[row.group] = None
+        if (row.variable, row.scale) not in first:
+            first[row.variable, row.scale] = words = fit.family.in_words(fit, str(row.coefficient))
+            size = count(fit.given.scale.size, "category", "categories")
+            name = f"{_name(row)} ({size})" if row.scale in ("nominal", "ordinal") else _name(row)
+            leading.setdefault((_SCALES.get(str(row.scale), "lists"), words), []).append(name)
     for (scale, words), names in leading.items():
-        yield f"We analysed {joined(names)} as {scale}, with {words}."
-    merged: dict[tuple[str, str], list[str]] = {}
-    for (variable, which, words), groups in others.items():
-        named = list(filter(None, groups))
-        if None not in groups:
-            which += f" in {joined(named) if len(named) <= _MOST_GROUPS_NAMED else count(len(named), 'group')}"
-        merged.setdefault((which, words), []).append(variable)
-    for (which, words), variables in merged.items():
-        yield f"For {joined(variables)} {which}, we used {words}."
+        yield f"We analysed {joined(names)} as {scale}, using {words}."
+
+    def other(row: Row, fit: Result) -> str | None:
+        words = fit.family.in_words(fit, str(row.coefficient))
+        return None if words == first[row.variable, row.scale] else words
+
+    for words, rows in _by_phrase(fitted, other).items():
+        yield f"For {rows}, we used {words}."
 
 
 def _gaps(fitted: Fitted) -> Iterator[str]:
-    ways: dict[str, dict[str, None]] = {}
-    for row, fit in fitted:
-        if way := fit.gaps_in_words():
-            ways.setdefault(way, {})[_row_in_words(row)] = None
-    for way, names in ways.items():
-        yield f"For {joined(names)}, {way[0].lower()}{way[1:]}." if len(fitted) > 1 else f"{way}."
+    ways = _by_phrase(fitted, lambda _, fit: fit.gaps_in_words())
+    for way, rows in ways.items():
+        yield f"For {rows}, {way[0].lower()}{way[1:]}." if len(fitted) > 1 else f"{way}."
     if not ways:
         yield "No subject that was analysed lacked a rating."
     for family in dict.fromkeys(fit.family for _, fit in fitted):
         yield from family.method_sentences([fit for _, fit in fitted if fit.family is family])
 
 
-def _row_in_words(row: Row) -> str:
-    return row.variable if row.comparison == BETWEEN else f"{row.variable} ({row.comparison})"
-
-
 def _intervals(fitted: Fitted, table: AgreementTable) -> Iterator[str]:
+    def rule(row: Row, fit: Result) -> str:
+        return fit.interval_in_words(str(row.coefficient), table.generalize and row.can_generalize, of_clusters=False)
+
     yield f"The {confidence(table.level)} confidence intervals hold {intervals_hold_for(table)}."
-    by_rule: dict[str, dict[str, None]] = {}
-    for row, fit in fitted:
-        rule = fit.interval_in_words(str(row.coefficient), table.generalize and row.can_generalize)
-        by_rule.setdefault(rule, {})[_row_in_words(row)] = None
-    for rule, names in by_rule.items():
-        yield f"For {joined(names)}, they use {rule}." if len(by_rule) > 1 else f"They use {rule}."
-    yield "Standard errors come from influence functions."
+    by_rule = _by_phrase(fitted, rule)
+    for words, rows in by_rule.items():
+        yield f"For {rows}, they use {words}." if len(by_rule) > 1 else f"They use {words}."
+    clustered = _by_phrase(fitted, lambda _, fit: "clusters" if fit.clusters else None)
+    allowing = f", allowing for clusters of ratings in {clustered['clusters']}" if clustered else ""
+    yield f"Standard errors come from influence functions{allowing}."
 
 
 def _raw_agreement(main: Fitted) -> Iterator[str]:
