@@ -25,7 +25,8 @@ from agreekit.reading.api import as_ratings
 from agreekit.reading.remembered import MISFIT
 from agreekit.results.benchmark_words import in_words
 
-BETWEEN, WITHIN = "between raters", "within raters"
+BETWEEN = "between raters"
+WITHIN = "within raters"
 _MOST_RATERS_SINGLY = 20
 _THESE_RATERS = note(
     "within-these-raters",

@@ -4,11 +4,12 @@ Every sentence is made from the rows of an agreement table and their fits, so it
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from agreekit import __version__
 from agreekit._util.text import count, joined, listing
 from agreekit.analyses.table import AgreementTable
-from agreekit.analyses.table.layout import intervals_hold_for, tests_in_words
+from agreekit.analyses.table.layout import intervals_hold_for, on_two_scales, tests_in_words
 from agreekit.analyses.table.rows import BETWEEN, WITHIN, Row
 from agreekit.measures.base import MEASURES
 from agreekit.measures.result import Result
@@ -110,10 +111,12 @@ def _design(main: Fitted, overall: Fitted, in_study: int) -> Iterator[str]:
 def _by_phrase(fitted: Fitted, phrase: Callable[[Row, Result], str | None]) -> dict[str, str]:
     """Each phrase that some rows have, with words for just those rows."""
     rows: dict[str, list[Row]] = {}
+    left_open, every = on_two_scales([row for row, _ in fitted]), []
     for row, fit in fitted:
+        every.append(replace(row, variable=f"{_name(row)} as {row.scale}") if row.variable in left_open else row)
         if own := phrase(row, fit):
-            rows.setdefault(own, []).append(row)
-    return {own: joined(_names_for(its, [row for row, _ in fitted])) for own, its in rows.items()}
+            rows.setdefault(own, []).append(every[-1])
+    return {own: joined(_names_for(its, every)) for own, its in rows.items()}
 
 
 def _names_for(some: list[Row], every: list[Row], depth: int = 0) -> Iterator[str]:
@@ -174,8 +177,10 @@ def _intervals(fitted: Fitted, table: AgreementTable) -> Iterator[str]:
     by_rule = _by_phrase(fitted, rule)
     for words, rows in by_rule.items():
         yield f"For {rows}, they use {words}." if len(by_rule) > 1 else f"They use {words}."
-    clustered = _by_phrase(fitted, lambda _, fit: "clusters" if fit.clusters else None)
-    allowing = f", allowing for clusters of ratings in {clustered['clusters']}" if clustered else ""
+    clustered = {bool(fit.clusters) for _, fit in fitted}
+    allowing = ", allowing for clusters" if True in clustered else ""
+    if len(clustered) > 1:
+        allowing += " where a coefficient pools several sessions, raters or related subjects"
     yield f"Standard errors come from influence functions{allowing}."
 
 
