@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
+Sparse: TypeAlias = "csr_array"
 
 # Temporaries of this many cells stay in the processor's cache.
 CACHE_CELLS = 1 << 16
@@ -142,6 +146,13 @@ def binned(bins: Ints, weights: Floats, size: int) -> Floats:
     for span in spans(len(bins)):
         np.add.at(totals, bins[span].astype(np.intp, copy=False), weights[span].astype(float, copy=False))
     return totals
+
+
+def sparse(rows: Ints, columns: Ints, shape: tuple[int, int], values: Array | None = None) -> Sparse:
+    """The matrix with `values`, or else ones, at these places. Values at the same place add up."""
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape=shape)
 
 
 def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, ratio, spans, stable_order
+from agreekit._util.arrays import Floats, Ints, ratio, spans, sparse, stable_order
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up_powers, count_matrix
 from agreekit.estimators.against_others import in_company
@@ -70,12 +70,10 @@ def _losses_along_scale(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:
 
 def _pools(store: Store, loss: Loss, each: Floats, fewer_each: Floats) -> Floats:
     """A rater takes their own ratings along, and the other ratings of their subjects go to the `fewer_each` weights."""
-    from scipy.sparse import csr_array
-
     pools = margin_totals(store, loss, each, by_rater=False) - margin_totals(store, loss, fewer_each, by_rater=True)
     if (is_changed := fewer_each != each).any():
         changed = store.take(is_changed)
         row, rater, _ = changed.entries()
-        change = csr_array(((fewer_each - each)[is_changed][row], (rater, row)), shape=(len(pools), changed.rows))
+        change = sparse(rater, row, (len(pools), changed.rows), (fewer_each - each)[is_changed][row])
         pools += (change @ count_matrix(changed) @ read_from_codes(loss)).toarray()
     return pools

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit._util.arrays import Floats
+from agreekit._util.arrays import Floats, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
@@ -27,17 +27,12 @@ class Mixture:
     """
 
     def __init__(self, rows: Store) -> None:
-        from scipy.sparse import csr_array
-
         self.frequency, self.raters, self.categories = rows.frequency, len(rows.names), rows.categories
         row, rater, code = rows.entries()
         cells = self.raters * self.categories
-        places = (
-            np.append(row, np.arange(rows.rows)),
-            np.append(rater.astype(np.int64) * self.categories + code, np.full(rows.rows, cells)),
-        )
-        self.given: csr_array = csr_array((np.ones(len(places[0])), places), shape=(rows.rows, cells + 1))
-        self.rated: csr_array = csr_array((np.ones(len(row)), (row, rater)), shape=(rows.rows, self.raters))
+        cell = np.append(rater.astype(np.int64) * self.categories + code, np.full(rows.rows, cells))
+        self.given = sparse(np.append(row, np.arange(rows.rows)), cell, (rows.rows, cells + 1))
+        self.rated = sparse(row, rater, (rows.rows, self.raters))
         self.counts = count_matrix(rows).toarray()
         self._by_cell = self.given.T.multiply(self.frequency).tocsc()
 

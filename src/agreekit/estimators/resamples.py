@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, ratio
+from agreekit._util.arrays import Floats, Sparse, ratio, sparse
 from agreekit.data.combinatorics import rank, subsets
 from agreekit.data.sets import set_visits, shared_subjects, sum_by_row, sum_by_set, sum_over_rated_sets
 from agreekit.data.store import Store
@@ -16,9 +15,6 @@ from agreekit.estimators.many import ManyObserved
 from agreekit.inference.from_sums import MOST_TERMS, FromSums, side_by_side, sums_of, together
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 def pooled_resamples(
@@ -39,8 +35,6 @@ def mean_disagreement(store: Store, kernel: Kernel, subject_weights: Floats) -> 
 
 def mean_over_sets(store: Store, kernel: Kernel) -> FromSums[Floats]:
     """The disagreement when every set of g raters counts alike."""
-    from scipy.sparse import csr_array
-
     if store.complete:
         return mean_disagreement(store, kernel, np.ones(store.rows))
     if kernel.g * set_visits(store, kernel.g) > MOST_TERMS:
@@ -54,7 +48,7 @@ def mean_over_sets(store: Store, kernel: Kernel) -> FromSums[Floats]:
         found.append((kernel.of(block.codes[members]), numbers[block.rows][row], rank(who, raters)))
     values, row, number = (np.concatenate(part) for part in zip(*found, strict=True))
     sets = math.comb(raters, kernel.g)
-    by_set = (csr_array((terms, (row, number)), shape=(store.rows, sets)) for terms in (values, np.ones(len(row))))
+    by_set = (sparse(row, number, (store.rows, sets), terms) for terms in (values, None))
     return FromSums(side_by_side(*by_set), lambda sums: ratio(sums[:, :sets], sums[:, sets:], np.nan).mean(axis=1))
 
 
@@ -85,19 +79,16 @@ def raters_margins(store: Store, kernel: Kernel) -> FromSums[Floats]:
 
 def raters_totals(store: Store, kernel: Kernel) -> FromSums[Floats]:
     """Laid out resamples x raters x what the kernel reads."""
-    from scipy.sparse import csr_array
-
     (row, rater, code), raters = store.entries(), len(store.names)
     read = read_from_codes(kernel)[code].tocoo()
     column = rater[read.row].astype(np.int64) * read.shape[1] + read.col
-    terms = csr_array((read.data, (row[read.row], column)), shape=(store.rows, raters * read.shape[1]))
+    terms = sparse(row[read.row], column, (store.rows, raters * read.shape[1]), read.data)
     return FromSums(terms, lambda sums: sums.reshape(len(sums), raters, -1))
 
 
-def read_from_codes(kernel: Kernel) -> "csr_array":
+def read_from_codes(kernel: Kernel) -> Sparse:
     """What the kernel reads from each code: its category, or the powers of its score."""
-    from scipy.sparse import csr_array
-
     if isinstance(kernel, Quadratic) and kernel.on_moments:
-        return csr_array(np.vander(kernel.scores, 3, increasing=True))
-    return csr_array((np.ones(kernel.categories), (np.arange(kernel.categories),) * 2))
+        return side_by_side(np.vander(kernel.scores, 3, increasing=True))
+    codes = np.arange(kernel.categories)
+    return sparse(codes, codes, (len(codes), len(codes)))

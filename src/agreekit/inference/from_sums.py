@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from agreekit._util.arrays import Bools, Floats
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from agreekit._util.arrays import Bools, Floats, Sparse, sparse
 
 Figures = TypeVar("Figures")
 Further = TypeVar("Further")
@@ -24,7 +21,7 @@ MOST_TERMS = 10_000_000
 class FromSums(Generic[Figures]):
     """`terms` is rows x sums, and `figures` takes resamples x sums. NaN marks a resample that needs its own fit."""
 
-    terms: "csr_array"
+    terms: Sparse
     figures: Callable[[Floats], Figures]
     # False where the figures hold only for the whole sample less one subject.
     suits_any_resample: bool = True
@@ -34,14 +31,11 @@ class FromSums(Generic[Figures]):
 
     def among(self, rows: Bools) -> "FromSums[Figures]":
         """Sums over some rows as sums over all."""
-        from scipy.sparse import csr_array
-
-        starts = self.terms.indptr[np.append(0, np.cumsum(rows))]
-        spread = csr_array((self.terms.data, self.terms.indices, starts), shape=(len(rows), self.terms.shape[1]))
-        return replace(self, terms=spread)
+        places = np.flatnonzero(rows)
+        return replace(self, terms=sparse(places, np.arange(len(places)), (len(rows), len(places))) @ self.terms)
 
 
-def side_by_side(*terms: "Floats | csr_array") -> "csr_array":
+def side_by_side(*terms: "Floats | Sparse") -> Sparse:
     from scipy.sparse import csr_array, hstack
 
     return csr_array(hstack([csr_array(part) for part in terms], format="csr"))

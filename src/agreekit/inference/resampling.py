@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, Ints, spans
+from agreekit._util.arrays import Floats, Ints, Sparse, spans, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
@@ -18,9 +18,6 @@ from agreekit.inference.intervals import Interval, student
 from agreekit.inference.sample import Sample
 from agreekit.messages.errors import AgreementError, LimitError, require_whole
 from agreekit.messages.notices import Notice, Remedy, warning
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 METHODS = ("jackknife", "bootstrap")
 _BATCH_CELLS = 1 << 19
@@ -126,7 +123,7 @@ class _Units:
     stores: tuple[Store, ...]
     copies: Floats
     # Units x rows: how many subjects of each row one copy holds. None where the units are the rows.
-    holds: "csr_array | None"
+    holds: "Sparse | None"
     refit: Refit
     names: list[str]
     lacks_one_subject: bool = False
@@ -151,10 +148,8 @@ class _Units:
             if sample.cluster_codes is None:
                 return cls(stores, stores[0].frequency, None, refit, names, leaves_out_one)
             joint = sample.cluster_codes, np.ones(round(sample.units))
-        from scipy.sparse import csr_array
-
         unit, copies = joint
-        holds = csr_array((frequency / copies[unit], (unit, merged_row)), shape=(len(copies), stores[0].rows))
+        holds = sparse(unit, merged_row, (len(copies), stores[0].rows), frequency / copies[unit])
         return cls(stores, copies, holds, refit, names)
 
     @cached_property
@@ -186,12 +181,12 @@ class _Units:
         )
 
     @property
-    def _terms(self) -> "csr_array":
+    def _terms(self) -> Sparse:
         assert self._sums is not None
         return self._sums.terms
 
     @cached_property
-    def _terms_to_multiply(self) -> "Floats | csr_array":
+    def _terms_to_multiply(self) -> "Floats | Sparse":
         is_dense = math.prod(self._terms.shape) <= min(_DENSE_CELLS_PER_TERM * self._terms.nnz, 2 * MOST_TERMS)
         return self._terms.toarray() if is_dense else self._terms
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import comb
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Array, Floats, Ints, ratio, spans
+from agreekit._util.arrays import Array, Floats, Ints, Sparse, ratio, runs, spans, sparse
 from agreekit._util.progress import progress
 from agreekit._util.text import show
 from agreekit.data.scale import Scale
@@ -17,9 +17,6 @@ from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import General
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 SET_LEVELS = ("jaccard", "masi")
 # The share of all labels that one set holds and the other lacks. Under it, kappa pools the labels' own kappas.
@@ -35,17 +32,14 @@ _REMEDY = "Merge or drop rare labels."
 Distance = Callable[[Array, Array, Array], Floats]
 
 
-def membership(scale: Scale) -> tuple[list[Any], "csr_array"]:
+def membership(scale: Scale) -> tuple[list[Any], Sparse]:
     """The labels in a scale of sets, and which set (rows) holds which label (columns)."""
-    from scipy.sparse import csr_array
-
     sets = scale.labels.tolist()
     labels = sorted(frozenset().union(*sets), key=show)
     places = {label: place for place, label in enumerate(labels)}
     held = np.array([places[label] for one in sets for label in one], dtype=np.intp)
-    matrix = csr_array((np.ones(len(held)), held, np.cumsum([0, *map(len, sets)])), shape=(len(sets), len(labels)))
-    matrix.sort_indices()
-    return labels, matrix
+    holder = np.repeat(np.arange(len(sets)), [len(one) for one in sets])
+    return labels, sparse(holder, held, (len(sets), len(labels)))
 
 
 def set_loss(level: str, scale: Scale) -> Loss:
@@ -82,7 +76,7 @@ def _differing(labels: int, first: Array, second: Array, common: Array) -> Float
 class _Subsets:
     """A key is a subset together with the size of a set that holds it. Keys with the same subset are `linked`."""
 
-    holders: "csr_array"
+    holders: Sparse
     linked: tuple[Ints, Ints]
     set_size: Ints
     subset_size: Ints
@@ -91,7 +85,7 @@ class _Subsets:
 class _Sets:
     """Small sets are compared through their subsets, in linear time. Large ones are compared with every set."""
 
-    def __init__(self, members: "csr_array") -> None:
+    def __init__(self, members: Sparse) -> None:
         self.members, self.sizes = members, np.diff(members.indptr).astype(np.intp)
         sets, words = len(self.sizes), members.shape[1] // 64 + 1
         limits.require(sets * words, limits.MARGIN_CELLS, "words of memory for the sets of labels", _REMEDY)
@@ -115,24 +109,22 @@ class _Sets:
 
     @cached_property
     def subsets(self) -> _Subsets:
-        from scipy.sparse import csr_array
-
         starts, labels = self.members.indptr, self.members.indices
         # Each subset grows by every label that comes after its last one, starting from the empty subset.
         owner, following, subset = self.small, starts[self.small], np.zeros(len(self.small), dtype=np.int64)
         owners, numbers, sizes = [owner], [subset], [np.zeros(1, dtype=np.intp)]
         while (choices := starts[owner + 1] - following).any():
-            added = np.repeat(following - np.cumsum(choices) + choices, choices) + np.arange(choices.sum())
-            grown = np.repeat(subset, choices) * self.members.shape[1] + labels[added]
+            parent, added = runs(following, choices)
+            grown = subset[parent] * self.members.shape[1] + labels[added]
             distinct, subset = np.unique(grown, return_inverse=True)
-            owner, following = np.repeat(owner, choices), added + 1
+            owner, following = owner[parent], added + 1
             owners.append(owner)
             numbers.append(subset + sum(map(len, sizes)))
             sizes.append(np.full(len(distinct), len(sizes)))
         owner, base = np.concatenate(owners), _LARGEST_SMALL_SET + 1
         keys, key = np.unique(np.concatenate(numbers) * base + self.sizes[owner], return_inverse=True)
-        holders = csr_array((np.ones(len(key)), (owner, key)), shape=(len(self.sizes), len(keys)))
-        of_key = csr_array((np.ones(len(keys)), (np.arange(len(keys)), keys // base)))
+        holders = sparse(owner, key, (len(self.sizes), len(keys)))
+        of_key = sparse(np.arange(len(keys)), keys // base, (len(keys), sum(map(len, sizes))))
         return _Subsets(holders, (of_key @ of_key.T).nonzero(), keys % base, np.concatenate(sizes)[keys // base])
 
 
@@ -162,17 +154,14 @@ class _SetLoss(General):
         return applied
 
     @cached_property
-    def _mixing(self) -> "csr_array":
+    def _mixing(self) -> Sparse:
         """By Newton's series, f(c) is the sum of f's kth difference at 0 over the k-subsets of c common labels."""
-        from scipy.sparse import csr_array
-
         subsets, size = self._sets.subsets, _LARGEST_SMALL_SET + 1
         differences = np.array([[(-1) ** (k + c) * comb(k, c) for k in range(size)] for c in range(size)])
         terms = self._distance(*np.indices((size, size, size), dtype=float)) @ differences
         one, other = subsets.linked
-        return csr_array(
-            (terms[subsets.set_size[one], subsets.set_size[other], subsets.subset_size[one]], (one, other))
-        )
+        values = terms[subsets.set_size[one], subsets.set_size[other], subsets.subset_size[one]]
+        return sparse(one, other, (len(subsets.set_size),) * 2, values)
 
     def _columns(self) -> Iterator[tuple[slice, Floats]]:
         """The losses between a few large sets of one size and the sets up to them, all in the order of size."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, ratio
+from agreekit._util.arrays import Floats, ratio, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
@@ -46,13 +46,11 @@ def _holding(shares: Floats, held: Floats) -> Floats:
 
 def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
     """EM from the vote shares, with each rater's confusion matrix shrunk towards the pooled one."""
-    from scipy.sparse import csr_array
-
     size, raters = store.categories, len(store.names)
     remedy = Remedy("To count votes instead, use", method="vote")
     limits.require(raters * size**2, limits.CONSENSUS_CELLS, "raters x pairs of labels", "", remedy)
     row, rater, code = store.entries()
-    given = csr_array((np.ones(len(row)), (row, rater.astype(np.intp) * size + code)), (store.rows, raters * size))
+    given = sparse(row, rater.astype(np.intp) * size + code, (store.rows, raters * size))
     shares, last, is_open = _holding(start.values.copy(), held), -np.inf, np.isnan(held)
     with progress("Fitting the error rates") as advance:
         for _ in range(_MOST_ROUNDS):

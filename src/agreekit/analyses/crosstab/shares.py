@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreekit._util.arrays import Bools, Floats, Ints
+from agreekit._util.arrays import Bools, Floats, Ints, sparse
 from agreekit.inference.intervals import student
 
 
@@ -89,11 +89,9 @@ class Cells:
             both_ways = counts + counts.T
             covariance = np.diag(both_ways.sum(axis=1)) - both_ways
         else:
-            from scipy.sparse import coo_array
-
             places = np.tile(self.cluster, 2), np.concatenate([self.first, self.second])
             signed = np.concatenate([self.count, -self.count])
-            sums = coo_array((signed, places), shape=(self.cluster.max() + 1, size)).tocsr()
+            sums = sparse(*places, (int(self.cluster.max()) + 1, size), signed)
             covariance = (sums.T @ sums).toarray()
         # Categories that are never confused with the others add no degree of freedom.
         spreads, directions = np.linalg.eigh(covariance)

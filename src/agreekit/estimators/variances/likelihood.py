@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats
+from agreekit._util.arrays import Floats, sparse
 from agreekit._util.progress import keep_alive
 from agreekit.estimators.variances.design import Design
 from agreekit.estimators.variances.patterns import FEWER, Patterns
@@ -54,8 +54,6 @@ class Evaluation:
 class Likelihood:
     def __init__(self, design: Design, terms: Sequence[Term], restricted: bool = True) -> None:
         """If not `restricted`, it is the plain likelihood, with a fixed mean for each cell and only subjects' terms."""
-        from scipy.sparse import csr_array
-
         self.terms, self.restricted = tuple(terms), restricted
         common = [term for term in terms if SUBJECT not in term]
         self.first, (cell, cells) = len(common), design.of_columns(tuple(design.facets))
@@ -67,8 +65,7 @@ class Likelihood:
         effect = np.empty((cells, len(levels)), dtype=np.intp)
         used = design.used_columns
         effect[cell[used]] = np.array([level[used] for level, _ in levels]).T + np.cumsum([0, *counts[:-1]])
-        starts = np.arange(cells + 1) * len(levels)
-        loadings = csr_array((np.ones(effect.size), effect.ravel(), starts), shape=(cells, sum(counts)))
+        loadings = sparse(np.arange(cells).repeat(len(levels)), effect.ravel(), (cells, sum(counts)))
         # Cells x q.
         self.loadings: Any = loadings.toarray() if sum(counts) <= _FEW_EFFECTS else loadings
         # Terms without the subject x q: which effects are whose.

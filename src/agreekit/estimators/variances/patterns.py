@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, renumber
+from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, renumber, sparse
 from agreekit.estimators.variances.design import Design
 from agreekit.inference.mean_squares import SUBJECT, Term
 from agreekit.messages.notices import Remedy
@@ -93,8 +93,6 @@ class Patterns:
 
     def _products(self) -> tuple[Floats, Ints, Ints]:
         """Sums of products of two slots' rows of X: their values, the entry (pattern, u, v) and the place in X'X."""
-        from scipy.sparse import csr_array
-
         design, side, rows = self.design, self.side, len(self.design.frequency)
         scale = np.sqrt(design.frequency[self.slot_row] / self.sizes)
         totals = np.bincount(self.slot, design.scores, len(scale))
@@ -117,7 +115,7 @@ class Patterns:
             done += patterns * d
         keys, column = renumber(np.append(place[self.slot] * side + self.cell, place * side + side - 1), done * side)
         values, row = np.append(scale[self.slot], totals * scale), np.append(design.row, self.slot_row)
-        listed = csr_array((values, (row, column)), shape=(rows, len(keys)))
+        listed = sparse(row, column, (rows, len(keys)), values)
         gram = listed.T.tocsr() @ listed
         (places, cells), lengths = np.divmod(keys, side), np.diff(gram.indptr)
         entry = np.repeat(np.concatenate(bases)[places], lengths) + places[gram.indices]

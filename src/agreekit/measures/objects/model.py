@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, ratio, renumber
+from agreekit._util.arrays import Floats, Ints, Sparse, ratio, renumber, sparse
 from agreekit.data.marks import MarkTable
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.store import Store
@@ -16,9 +16,6 @@ from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, c
 from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
 from agreekit.kernels.matching import Links, best_matches, links_between, most_matches
 from agreekit.measures.base import Measured, Model
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 F1, UNLABELLED, LABEL_KAPPA, OVERLAP = "F1", "unlabelled F1", "label kappa", "overlap"
 
@@ -115,15 +112,13 @@ class ObjectsModel(Model):
 
         return together(*starmap(sums_of, ratios.values()), FromSums(uses, np.asarray)).then(figures)
 
-    def _by_row(self, store: Store) -> tuple[dict[str, tuple[Floats, Floats]], "csr_array"]:
+    def _by_row(self, store: Store) -> tuple[dict[str, tuple[Floats, Floats]], Sparse]:
         """Each row's part in the top and the bottom of each ratio, and its uses of each label in matched objects.
 
         The ratio behind the label kappa is the share of matches with different labels.
         """
-        from scipy.sparse import csr_array
-
         matches, found, pairs = self.matches, self.matches.unlabelled, RaterPairs.of(store)
-        holds = csr_array((pairs.weight, (pairs.row, matches.places(pairs))), shape=(store.rows, len(matches.keys)))
+        holds = sparse(pairs.row, matches.places(pairs), (store.rows, len(matches.keys)), pairs.weight)
         agreeing, objects = (holds @ terms for terms in matches.f1_terms_by_key())
         matched = holds @ matches.per_pair(found)
         ratios: dict[str, tuple[Any, Any]] = {
@@ -133,5 +128,5 @@ class ObjectsModel(Model):
             OVERLAP: (holds @ matches.per_pair(found, found.overlap), matched),
         }
         ends = np.tile(found.pair, 2), np.append(found.left_label, found.right_label)
-        labels = csr_array((np.ones(len(ends[0])), ends), shape=(len(matches.keys), len(matches.marks.labels)))
+        labels = sparse(*ends, (len(matches.keys), len(matches.marks.labels)))
         return ratios, holds @ labels
