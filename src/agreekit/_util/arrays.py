@@ -155,6 +155,15 @@ def sparse(rows: Ints, columns: Ints, shape: tuple[int, int], values: Array | No
     return csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape=shape)
 
 
+def components(first: Ints, second: Ints, nodes: int) -> Ints:
+    """The connected component of each node, in the undirected graph with an edge from each `first` to its `second`."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    graph = csr_matrix((np.ones(len(first), dtype=bool), (first, second)), shape=(nodes, nodes))
+    return connected_components(graph, directed=False)[1]
+
+
 def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:
     """Elementwise top / bottom, and `otherwise` where bottom is not positive."""
     out = np.empty(np.broadcast(top, bottom).shape)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agreekit._util.arrays import Ints, renumber
+from agreekit._util.arrays import Ints, components, renumber
 from agreekit._util.text import listing
 from agreekit.data.store import Store
 from agreekit.messages.errors import NotIdentifiedError
@@ -11,15 +11,11 @@ from agreekit.messages.notices import Remedy
 
 def linked_groups(row: Ints, rater: Ints, raters: int) -> Ints:
     """Each rater's group, from the row and the rater of every rating. A rater with no rating is alone in one."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     # To link each rater of a row to one of them is to link them all.
     someone = np.empty(row.max() + 1, dtype=np.int64)
     someone[row] = rater
     links = renumber(someone[row] * raters + rater, raters**2)[0]
-    graph = coo_array((np.ones(len(links)), np.divmod(links, raters)), shape=(raters, raters))
-    return connected_components(graph, directed=False)[1]
+    return components(links // raters, links % raters, raters)
 
 
 def require_connected(store: Store) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Bools, Floats, Ints, batches, runs
+from agreekit._util.arrays import Bools, Floats, Ints, batches, components, runs
 from agreekit._util.progress import one_by_one
 from agreekit.data.marks import MarkTable
 
@@ -132,14 +132,10 @@ def best_matches(links: Links, labels: int) -> Links | None:
 
 def _tangles(left: Ints, right: Ints) -> tuple[Ints, Ints, Ints]:
     """Each link's connected component, and its nodes numbered anew so that a component's are consecutive."""
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import connected_components
-
     left, right = (np.unique(side, return_inverse=True)[1] for side in (left, right))
     shift = left.max() + 1
     size = shift + right.max() + 1
-    graph = csr_matrix((np.ones(len(left), dtype=bool), (left, right + shift)), shape=(size, size))
-    tangle = connected_components(graph, directed=False)[1][left].astype(np.int64)
+    tangle = components(left, right + shift, size)[left].astype(np.int64)
     left, right = (np.unique(tangle * size + side, return_inverse=True)[1] for side in (left, right))
     return tangle, left, right
 
