@@ -172,6 +172,15 @@ def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> 
     return out
 
 
+def log_choose(total: Array | float, chosen: Array | float) -> Floats:
+    """The logarithm of the binomial coefficient, elementwise. It is minus infinity unless 0 <= chosen <= total."""
+    from scipy.special import gammaln
+
+    left = np.subtract(total, chosen, dtype=float)
+    logs = gammaln(total + 1.0) - gammaln(np.maximum(chosen, 0) + 1.0) - gammaln(np.maximum(left, 0) + 1)
+    return np.where(np.minimum(chosen, left) >= 0, logs, -np.inf)
+
+
 def skewness_and_kurtosis(values: Floats, weights: Floats) -> tuple[float, float]:
     """The kurtosis is the excess over the normal's. Both are 0 where the values do not vary."""
     if not weights.any() or not np.ptp(values):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import CACHE_CELLS, Array, Floats, Ints, distinct_columns, ratio, true_in_columns
+from agreekit._util.arrays import CACHE_CELLS, Array, Floats, Ints, distinct_columns, log_choose, ratio, true_in_columns
 from agreekit._util.text import count, quote
 from agreekit.data import sets
 from agreekit.data.store import Block, Store
@@ -158,8 +158,6 @@ def tie_breaker(store: Store) -> Notice | None:
 
 def _chance_of_so_few(store: Store, rater: int) -> float:
     """An exact test among subjects with the same other raters (in a crowd, equally many), so that no plan trips it."""
-    from scipy.special import gammaln
-
     others = store.with_raters(np.arange(len(store.names)) != rater)
     agree = np.zeros(store.rows, dtype=bool)
     for part in others.parts():
@@ -176,15 +174,9 @@ def _chance_of_so_few(store: Store, rater: int) -> float:
     )
     subjects, agreed, drawn = (np.bincount(stratum, weights * among) for among in (1, agree, rated))
     hits = np.arange(round(weights[agree & rated].sum()) + 1)
-
-    def log_choose(total: float, chosen: Array) -> Array:
-        possible = (chosen >= 0) & (chosen <= total)
-        chosen = np.clip(chosen, 0, total)
-        return np.where(possible, gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1), -np.inf)
-
     chances = np.ones(1)
     for size, good, taken in zip(subjects[drawn > 0], agreed[drawn > 0], drawn[drawn > 0], strict=True):
-        logs = log_choose(good, hits) + log_choose(size - good, taken - hits) - log_choose(size, np.array(taken))
+        logs = log_choose(good, hits) + log_choose(size - good, taken - hits) - log_choose(size, taken)
         chances = np.convolve(chances, np.exp(logs))[: len(hits)]
     return float(chances.sum())
 

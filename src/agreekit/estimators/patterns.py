@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns
+from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, log_choose
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.kernels.lattice import Lattice
@@ -65,8 +65,6 @@ def _of_raters(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]
 
 
 def _of_counts(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
-    from scipy.special import gammaln
-
     seen = count_matrix(rows).toarray().T.astype(np.int64)
     full_size = int(gaps[0] + rows.sizes[0])
     numbers, tables, chances = [], [], []
@@ -75,8 +73,7 @@ def _of_counts(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]
         row, added = np.repeat(which, additions.shape[1]), np.tile(additions, len(which))
         table = seen[:, row]
         table[used] += added
-        ways = (gammaln(table[used] + 1) - gammaln(added + 1) - gammaln(table[used] - added + 1)).sum(axis=0)
         numbers.append(row)
         tables.append(table.astype(code_type(full_size)))
-        chances.append(np.exp(ways - gammaln(full_size + 1) + gammaln(size + 1) + gammaln(full_size - size + 1)))
+        chances.append(np.exp(log_choose(table[used], added).sum(axis=0) - log_choose(full_size, size)))
     return np.concatenate(numbers), np.concatenate(tables, axis=1), np.concatenate(chances)

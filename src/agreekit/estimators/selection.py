@@ -6,7 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit._util.arrays import CACHE_CELLS, Array, Floats, Ints, code_type, distinct_values, ratio, renumber
+from agreekit._util.arrays import (
+    CACHE_CELLS,
+    Array,
+    Floats,
+    Ints,
+    code_type,
+    distinct_values,
+    log_choose,
+    ratio,
+    renumber,
+)
 from agreekit.data.store import Store
 from agreekit.data.sums import binned_cells
 from agreekit.estimators.tested import Tested
@@ -207,11 +217,9 @@ def _unchecked(given: _Given) -> Selection | None:
     cells = ((alone == times) & (times > 1)).nonzero()[0]
     if not len(cells):
         return None
-    from scipy.special import gammaln
-
     rater, drawn = given.cell_rater[cells], times[cells]
     subjects, lone = given.over_cells(times)[rater], given.over_cells(alone)[rater]
-    log_p = gammaln(lone + 1) - gammaln(lone - drawn + 1) - gammaln(subjects + 1) + gammaln(subjects - drawn + 1)
+    log_p = log_choose(lone, drawn) - log_choose(subjects, drawn)
     worst = int(log_p.argmin())
     if log_p[worst] >= np.log(min(_CERTAIN, _SUSPICIOUS / np.count_nonzero(times))):
         return None

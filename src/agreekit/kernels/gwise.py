@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Array, Floats, Ints, distinct_columns, spans
+from agreekit._util.arrays import Array, Floats, Ints, distinct_columns, log_choose, spans
 from agreekit._util.progress import progress
 from agreekit.kernels.base import BY_CHANCE, Kernel, Loss
 from agreekit.kernels.lattice import Lattice, require_room, two_category_expectation
@@ -23,14 +23,11 @@ def binomial_chances(trials: Array, chance: Array, most: int) -> Floats:
     Independent binomials with one chance, given their total, are hypergeometric. That lets the kernels work in
     probabilities where binomial coefficients would overflow.
     """
-    from scipy.special import gammaln, xlog1py, xlogy
+    from scipy.special import xlog1py, xlogy
 
     hits = np.arange(most + 1).reshape((-1,) + (1,) * np.ndim(trials))
     misses = np.maximum(trials - hits, 0)
-    logs = (
-        gammaln(trials + 1) - gammaln(hits + 1) - gammaln(misses + 1) + xlogy(hits, chance) + xlog1py(misses, -chance)
-    )
-    return np.exp(np.where(hits <= trials, logs, -np.inf))
+    return np.asarray(np.exp(log_choose(trials, hits) + xlogy(hits, chance) + xlog1py(misses, -chance)))
 
 
 @dataclass
