@@ -181,6 +181,11 @@ def log_choose(total: Array | float, chosen: Array | float) -> Floats:
     return np.where(np.minimum(chosen, left) >= 0, logs, -np.inf)
 
 
+def effective_count(sizes: Floats, copies: Floats | float = 1.0) -> float:
+    """Kish's effective number of units, (sum w)² / sum w², for so many `copies` of each size w."""
+    return float(ratio(np.sum(copies * sizes) ** 2, np.sum(copies * sizes**2), np.nan))
+
+
 def skewness_and_kurtosis(values: Floats, weights: Floats) -> tuple[float, float]:
     """The kurtosis is the excess over the normal's. Both are 0 where the values do not vary."""
     if not weights.any() or not np.ptp(values):

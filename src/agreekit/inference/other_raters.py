@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats
+from agreekit._util.arrays import Floats, effective_count
 from agreekit.data.store import Store
 from agreekit.data.sums import workloads
 from agreekit.inference.resampling import Refit, refitted
@@ -54,8 +54,8 @@ def rater_spread(sample: Sample, refit: Refit, names: list[str]) -> RaterSpread:
     if found is None:
         limits.require(raters, limits.RATER_FITS, "refits, one without each rater", "", _THESE_RATERS)
         found = refitted((_without(stores, rater) for rater in range(raters)), refit, names, raters)
-    work = sum(workloads(store) for store in stores) if refit.counts_work else np.ones(raters)
-    return RaterSpread({name: _moves(found[name]) for name in names}, _degrees_of_freedom(work))
+    work = np.sum([workloads(store) for store in stores], axis=0) if refit.counts_work else np.ones(raters)
+    return RaterSpread({name: _moves(found[name]) for name in names}, max(effective_count(work), _LEAST_RATERS) - 1)
 
 
 def _without(stores: tuple[Store, ...], rater: int) -> tuple[Store, ...]:
@@ -68,8 +68,3 @@ def _moves(values: Floats) -> Floats:
     """NaN where the coefficient hangs on one rater so much that it has no value without them."""
     values = np.where(np.isfinite(values), values, np.nan)
     return np.asarray((values - values.mean()) * math.sqrt(1 - 1 / len(values)))
-
-
-def _degrees_of_freedom(work: Floats | int) -> float:
-    """One less than the number of raters that the work is worth, had they shared it evenly."""
-    return max(float(np.sum(work) ** 2 / np.sum(np.square(work))) - 1, _LEAST_RATERS - 1)

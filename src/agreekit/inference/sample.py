@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, ratio, spans
+from agreekit._util.arrays import Floats, Ints, effective_count, spans
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.data.sums import as_distinct_counts
@@ -79,9 +79,8 @@ class Sample:
     def sized_units(self, sizes: Floats) -> float:
         """Kish's effective number of units, from each merged row's size: a few large ones count as few."""
         if self.cluster_codes is None:
-            return float(ratio((self.frequency @ sizes) ** 2, self.frequency @ sizes**2, math.nan))
-        (totals,) = self._cluster_totals(sizes[None])
-        return float(ratio(totals.sum() ** 2, totals @ totals, math.nan))
+            return effective_count(sizes, self.frequency)
+        return effective_count(self._cluster_totals(sizes[None])[0])
 
     def kurtosis(self, influence: Floats) -> list[float]:
         """Of each statistic's influence over the independent units; 3 where it has no spread."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, Sparse, ratio, renumber, sparse
+from agreekit._util.arrays import Floats, Ints, Sparse, effective_count, ratio, renumber, sparse
 from agreekit.data.marks import MarkTable
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.store import Store
@@ -65,11 +65,6 @@ def share(store: Store, part: Floats, whole: Floats) -> Coefficient:
     return Coefficient(statistic, least=0.0, sizes=whole)
 
 
-def _worth(store: Store, sizes: Floats, factor: float, most: float) -> float:
-    """Kish's effective number of subjects: a few long documents are worth less than their number."""
-    return factor * min(most, float(ratio(store.total(sizes) ** 2, store.total(sizes**2), math.nan)))
-
-
 @dataclass(frozen=True)
 class ObjectsModel(Model):
     matches: Matches
@@ -82,15 +77,18 @@ class ObjectsModel(Model):
         store, (ratios, uses) = stores[0], self._by_row(stores[0])
         of, (_, objects), (_, matched) = partial(share, store), ratios[F1], ratios[OVERLAP]
         coefficients = {name: of(*ratios[name]) for name in (F1, UNLABELLED)}
+        # A few long documents are worth less than their number.
+        worth = effective_count(matched, store.frequency)
         if self.matches.is_best and len(self.matches.marks.labels) > 1:
             differ, totals = of(*ratios[LABEL_KAPPA]), store.frequency @ uses
             alike = of(uses @ ratio(totals, totals.sum()) / 2, matched).statistic
             # The shares enter the chance agreement twice, so a subject moves it twice as far as this mean.
             kappa = chance_corrected(differ.statistic, alike.through(1 - alike.value, -2.0))
-            coefficients[LABEL_KAPPA] = Coefficient(kappa, partial(_worth, store, matched, 1 - alike.value))
+            coefficients[LABEL_KAPPA] = Coefficient(kappa, lambda most: (1 - alike.value) * min(most, worth))
         if self.matches.is_best and self.matches.iou < 1:
-            worth = partial(_worth, store, matched, 1.0)
-            coefficients[OVERLAP] = Coefficient(of(*ratios[OVERLAP]).statistic, worth, least=self.matches.iou)
+            coefficients[OVERLAP] = Coefficient(
+                of(*ratios[OVERLAP]).statistic, partial(min, worth), least=self.matches.iou
+            )
         why = None
         if store.total(matched):
             why = "every matched object has the same label"
