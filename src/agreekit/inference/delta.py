@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
 from agreekit._util.arrays import Bools, Floats, spans
 from agreekit.kernels.base import RESOLUTION
 
+_Number = TypeVar("_Number", float, Floats)
 Terms = tuple[tuple[float, Callable[[], Floats]], ...]
 
 
@@ -29,10 +31,7 @@ class Statistic:
 
     def through(self, value: float, slope: float) -> "Statistic":
         """A function of this statistic, given by its value and derivative here."""
-        return Statistic(value, self.scaled_terms(slope))
-
-    def scaled_terms(self, slope: float) -> Terms:
-        return tuple([(slope * inner, source) for inner, source in self.terms])
+        return Statistic(value, tuple([(slope * inner, source) for inner, source in self.terms]))
 
     def __add__(self, other: "Statistic") -> "Statistic":
         return Statistic(self.value + other.value, self.terms + other.terms)
@@ -77,18 +76,19 @@ def chance_corrected(observed: Statistic, expected: Statistic, resolution: float
     """1 - D/E, the shape of every coefficient. NaN where chance gives no disagreement."""
     if not expected.value > resolution:
         return Statistic(math.nan)
-    share = observed.value / expected.value
-    slope = -1 / expected.value
-    return Statistic(1 - share, observed.scaled_terms(slope) + expected.scaled_terms(-slope * share))
+    value, on_observed, on_expected = _with_slopes(observed.value, expected.value)
+    return Statistic(value, (observed * on_observed + expected * on_expected).terms)
 
 
 def chance_corrected_each(
     observed: Floats | float, expected: Floats | float, resolution: float = RESOLUTION
 ) -> tuple[Floats, Floats, Floats]:
     """1 - D/E for many coefficients at once, and its slopes in D and in E."""
-    inverse = 1 / np.where(np.greater(expected, resolution), expected, np.nan)
-    share = np.divide(observed, np.where(np.isnan(inverse), np.nan, expected))
-    return 1 - share, -inverse, share * inverse
+    return _with_slopes(np.asarray(observed), np.where(np.greater(expected, resolution), expected, np.nan))
+
+
+def _with_slopes(observed: _Number, expected: _Number) -> tuple[_Number, _Number, _Number]:
+    return 1 - observed / expected, -1 / expected, observed / expected / expected
 
 
 @dataclass(frozen=True)
