@@ -10,7 +10,7 @@ from agreekit._util.arrays import Floats
 from agreekit.data import sums
 from agreekit.data.store import Store
 from agreekit.estimators.many import ManyObserved
-from agreekit.inference.delta import Statistic
+from agreekit.inference.delta import Statistic, ratio_of_sums
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.chance import Expected
@@ -146,13 +146,11 @@ def subjects_with(store: Store, ratings: int) -> float:
 
 
 def weighted_mean(store: Store, values: Floats, weights: Floats | None = None) -> Statistic:
-    """A ratio of sums over the subjects."""
-    if weights is None:
-        mean = store.total(values) / store.subjects
-        return Statistic.measured(mean, lambda: values - mean)
-    shares = weights * (store.subjects / store.total(weights))
-    mean = store.total(shares * values) / store.subjects
-    return Statistic.measured(mean, lambda: shares * (values - mean))
+    """The mean over the subjects of one value for each row."""
+    if weights is not None:
+        return ratio_of_sums(store.frequency, weights * values, weights)
+    mean = store.total(values) / store.subjects
+    return Statistic.measured(mean, lambda: values - mean)
 
 
 def pooled(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agreekit._util.arrays import Floats, ratio
-from agreekit.inference.delta import Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.delta import Statistic, chance_corrected, chance_corrected_each, ratio_of_sums
 from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
 from agreekit.inference.intervals import Interval, student
 from agreekit.messages.errors import NotIdentifiedError
@@ -68,19 +68,6 @@ class Differences:
     spread: Spread
 
 
-@dataclass(frozen=True)
-class _Sums:
-    """Ratios of sums over the subjects."""
-
-    frequency: Floats
-
-    def mean(self, totals: Floats, counts: Floats, lost: float = 0.0) -> Statistic:
-        """`lost` degrees of freedom come off the divisor."""
-        weight, total = float(self.frequency @ counts), float(self.frequency @ totals)
-        scale = self.frequency.sum() / (weight - lost)
-        return Statistic.measured(total / (weight - lost), lambda: scale * (totals - counts * (total / weight)))
-
-
 def differences(first: Floats, second: Floats, frequency: Floats, paired: bool) -> Differences:
     """The scores are laid out sessions x rows, with NaN for gaps.
 
@@ -88,17 +75,16 @@ def differences(first: Floats, second: Floats, frequency: Floats, paired: bool) 
     it is taken to be constant, and each rater's mean is compared.
     """
     met, x, y, repeated = _compared(first, second, paired)
-    sums, subjects = _Sums(frequency), float(frequency @ met)
-    if subjects < 3:
+    if (subjects := float(frequency @ met)) < 3:
         raise NotIdentifiedError("Limits of agreement need three or more subjects that both raters measured.")
     apart = x.means - y.means
-    bias = sums.mean(apart, met)
-    between = sums.mean(met * (apart - bias.value) ** 2, met, lost=1)
+    bias = ratio_of_sums(frequency, apart, met)
+    between = ratio_of_sums(frequency, met * (apart - bias.value) ** 2, met) * (subjects / (subjects - 1))
     # Averaging over sessions hides part of the scatter of a single measurement, which is added back.
-    hidden = [one.hidden(sums, met) for one in repeated]
+    hidden = [one.hidden(frequency, met) for one in repeated]
     terms = [(between, subjects - 1), *filter(None, hidden)]
     variance = sum((term for term, _ in terms), Statistic(0.0))
-    concordance, its_variance = _concordance(x, y, sums, met, bias, variance - between * (1 / subjects))
+    concordance, its_variance = _concordance(x, y, frequency, met, bias, variance - between * (1 / subjects))
     spread = Spread(
         subjects,
         bias.value,
@@ -163,23 +149,23 @@ class _Repeats:
         means = ratio(scores.sum(axis=0), counts)
         return cls(means, counts, (given * (scores - means) ** 2).sum(axis=0))
 
-    def hidden(self, sums: _Sums, met: Floats) -> tuple[Statistic, float] | None:
+    def hidden(self, frequency: Floats, met: Floats) -> tuple[Statistic, float] | None:
         """The variance within subjects that their means lack, with its df."""
-        if not (df := float(sums.frequency @ (self.counts - met))):
+        if not (df := float(frequency @ (self.counts - met))):
             return None
-        share = 1 - sums.mean(ratio(met, self.counts), met).value
-        return sums.mean(self.squares, self.counts - met) * share, df
+        share = 1 - ratio_of_sums(frequency, ratio(met, self.counts), met).value
+        return ratio_of_sums(frequency, self.squares, self.counts - met) * share, df
 
 
 def _concordance(
-    x: _Repeats, y: _Repeats, sums: _Sums, met: Floats, bias: Statistic, scatter: Statistic
+    x: _Repeats, y: _Repeats, frequency: Floats, met: Floats, bias: Statistic, scatter: Statistic
 ) -> tuple[Statistic, float]:
     """Lin's coefficient for single measurements, and the variance of its transform, as corrected in Lin (2000)."""
-    own, other = (met * (one.means - sums.mean(one.means, met).value) for one in (x, y))
-    covariance, subjects = sums.mean(own * other, met), float(sums.frequency @ met)
+    own, other = (met * (one.means - ratio_of_sums(frequency, one.means, met).value) for one in (x, y))
+    covariance, subjects = ratio_of_sums(frequency, own * other, met), float(frequency @ met)
     disagreement = scatter + bias.through(bias.value**2, 2 * bias.value)
     found = chance_corrected(disagreement, disagreement + covariance * 2, resolution=0.0)
-    product = math.sqrt(sums.mean(own**2, met).value * sums.mean(other**2, met).value)
+    product = math.sqrt(ratio_of_sums(frequency, own**2, met).value * ratio_of_sums(frequency, other**2, met).value)
     if not (product and abs(found.value) < 1):
         return found, math.nan
     c, r, shift = found.value, covariance.value / product, bias.value**2 / product

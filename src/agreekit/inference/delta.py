@@ -1,7 +1,7 @@
 """The delta method: numbers that carry their influence through arithmetic."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -70,6 +70,23 @@ class Statistic:
             for slope, values in others:
                 part += slope * values[span]
         return total
+
+
+def ratio_of_sums(frequency: Floats, top: Floats, bottom: Floats) -> Statistic:
+    """r = sum(top) / sum(bottom) over the subjects, with the influence (top - r bottom) / mean(bottom).
+
+    Each array has one entry for a row. The ratio is NaN if the bottom adds up to 0.
+    """
+    if not (total := float(frequency @ bottom)) > 0:
+        return Statistic(math.nan)
+    value = float(frequency @ top) / total
+    return Statistic.measured(value, lambda: (top - value * bottom) * (frequency.sum() / total))
+
+
+def weighted_sum(statistics: Iterable[Statistic], weights: Iterable[float]) -> Statistic:
+    """A statistic with the weight 0 is left out, so that its influence is never computed."""
+    pairs = zip(statistics, weights, strict=True)
+    return sum((one * float(weight) for one, weight in pairs if weight), Statistic(0.0))
 
 
 def chance_corrected(observed: Statistic, expected: Statistic, resolution: float = RESOLUTION) -> Statistic:

@@ -15,8 +15,8 @@ from agreekit._util.text import count
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
-from agreekit.estimators.base import subjects_with, weighted_mean
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.estimators.base import subjects_with
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, ratio_of_sums
 from agreekit.inference.sample import Sample
 from agreekit.inference.worth import pseudo_weight
 from agreekit.measures.base import Measured, Method, Model
@@ -101,7 +101,7 @@ class _SampledAlpha(Model):
         informative, sizes = subjects_with(store, 2), store.sizes * (store.sizes > 1.0)
         distances = self.within[np.searchsorted(self.keys, pairs.keys(store.categories))]
         totals = np.bincount(pairs.row, 2 * distances * pairs.weight, store.rows)
-        observed = weighted_mean(store, ratio(totals, sizes), sizes.astype(float))
+        observed = ratio_of_sums(store.frequency, totals, sizes.astype(float))
         row, _, code = store.entries()
         row, code = row[sizes[row] > 0], code[sizes[row] > 0]
         weights = ratio(np.bincount(code, store.frequency[row], len(self.uses)), self.uses)[self.chance].prod(axis=0)

@@ -1,6 +1,5 @@
 """F1 on spans and boxes, and its three parts, as ratios of sums over the subjects."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
@@ -12,7 +11,7 @@ from agreekit._util.arrays import Floats, Ints, Sparse, effective_count, ratio, 
 from agreekit.data.marks import MarkTable
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.store import Store
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.delta import Coefficient, chance_corrected, chance_corrected_each, ratio_of_sums
 from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
 from agreekit.kernels.matching import Links, best_matches, links_between, most_matches
 from agreekit.measures.base import Measured, Model
@@ -59,10 +58,7 @@ class Matches:
 
 def share(store: Store, part: Floats, whole: Floats) -> Coefficient:
     """A ratio of sums between 0 and 1."""
-    mean = store.total(whole) / store.subjects
-    value = store.total(part) / store.total(whole) if mean > 0 else math.nan
-    statistic = Statistic.measured(value, lambda: ratio(part - value * whole, mean, math.nan))
-    return Coefficient(statistic, least=0.0, sizes=whole)
+    return Coefficient(ratio_of_sums(store.frequency, part, whole), least=0.0, sizes=whole)
 
 
 @dataclass(frozen=True)
