@@ -13,7 +13,7 @@ import numpy as np
 from agreekit._util.arrays import Floats
 from agreekit.estimators.likelihood import centred
 from agreekit.estimators.variances.design import Variances, subsets
-from agreekit.inference.delta import Statistic
+from agreekit.inference.delta import Statistic, weighted_sum
 from agreekit.inference.from_sums import FromSums, side_by_side
 from agreekit.inference.mean_squares import SUBJECT, MeanSquares, Term
 
@@ -63,11 +63,7 @@ def by_anova(
     means = [one * (subjects / own * (one.value > _ROUNDING)) for one, own in zip(pooled, df, strict=True)]
     expected = np.array([[_count(other, sizes) * (set(term) <= set(other)) for other in terms] for term in terms])
     table = MeanSquares(tuple(terms), np.array([one.value for one in means]), np.array(df, dtype=float), expected)
-    parts = [
-        sum((one * weight for one, weight in zip(means, row, strict=True) if weight), Statistic(0.0))
-        for row in table.to_variances.tolist()
-    ]
-    return Variances(parts, table)
+    return Variances([weighted_sum(means, row) for row in table.to_variances], table)
 
 
 def anova_from_sums(

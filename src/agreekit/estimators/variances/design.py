@@ -32,10 +32,6 @@ class Variances:
                 return None
         return Ratio(*weights[:, :kept])
 
-    def weighted(self, weights: Floats) -> Statistic:
-        pairs = zip(self.parts, weights.tolist(), strict=True)
-        return sum((part * weight for part, weight in pairs if weight), Statistic(0.0))
-
 
 def subsets(factors: Term) -> list[Term]:
     """Smallest first, from the empty one."""

@@ -13,7 +13,7 @@ from agreekit.estimators.two_phase import TwoPhase
 from agreekit.estimators.variances.anova import anova_from_sums, by_anova, sums_of_squares
 from agreekit.estimators.variances.design import Design, Variances, crossed_terms
 from agreekit.estimators.variances.reml import by_reml
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each, weighted_sum
 from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.inference.mean_squares import RATER, REPEAT, SESSION, SUBJECT, Ratio, Term
 from agreekit.kernels.losses import Quadratic
@@ -193,7 +193,7 @@ def _correlation(fit: Variances, ratio: Ratio | None, share: Statistic | None) -
     """For the mean of several raters, `share` is one over their number."""
     if ratio is None:
         return Statistic(math.nan)
-    signal, noise = map(fit.weighted, ratio)
+    signal, noise = (weighted_sum(fit.parts, weights) for weights in ratio)
     noise = noise if share is None else noise.times(share)
     found = chance_corrected(noise, signal + noise, resolution=1e-12 * abs(noise.value))
     return Statistic(-1.0, found.terms) if share is None and found.value < -1 else found
