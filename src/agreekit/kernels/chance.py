@@ -6,6 +6,7 @@ nothing, and the gradients say so.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -30,30 +31,30 @@ def brennan_prediger(kernel: Kernel, margins: Floats) -> Expected:
 
 
 def gwet(kernel: Kernel, margins: Floats) -> Expected:
-    size = kernel.categories
-    if size == 1:
-        return 0.0, None
-    factor = (1 - brennan_prediger(kernel, margins)[0]) * size / (size - 1)
-    return _of_pool(kernel, margins, lambda pooled: (1 - factor * float(1 - pooled @ pooled), 2 * factor * pooled))
+    return _of_pool(kernel, margins, partial(_gwet, kernel)) if kernel.categories > 1 else (0.0, None)
+
+
+def _gwet(kernel: Kernel, shares: Floats) -> tuple[Floats, Floats]:
+    factor = (1 - kernel.from_uniform) * kernel.categories / max(kernel.categories - 1, 1)
+    return 1 - factor * (1 - np.vecdot(shares, shares)), 2 * factor * shares
 
 
 def for_each_pool(kernel: Kernel, pools: Floats) -> dict[str, Floats]:
     """The chance disagreements that need only pooled margins, for many such margins at once."""
-    shares, size = pools / (pools @ kernel.mass())[:, None], kernel.categories
-    uniform = brennan_prediger(kernel, pools)[0]
+    shares = pools / (pools @ kernel.mass())[:, None]
     return {
         "Fleiss": kernel.for_each_pool(shares),
-        "Brennan-Prediger": np.full(len(pools), uniform),
-        "Gwet": 1 - (1 - uniform) * size / max(size - 1, 1) * (1 - np.square(shares).sum(axis=1)),
+        "Brennan-Prediger": np.full(len(pools), kernel.from_uniform),
+        "Gwet": _gwet(kernel, shares)[0],
     }
 
 
-def _of_pool(kernel: Kernel, margins: Floats, function: Callable[[Floats], tuple[float, Floats]]) -> Expected:
+def _of_pool(kernel: Kernel, margins: Floats, function: Callable[[Floats], tuple[float | Floats, Floats]]) -> Expected:
     mass, pooled = kernel.mass(), margins.sum(axis=0)
     total = float(pooled @ mass)
     pooled /= total
     expected, gradient = function(pooled)
-    return expected, ((gradient - (gradient @ pooled) * mass) / total)[None]
+    return float(expected), ((gradient - (gradient @ pooled) * mass) / total)[None]
 
 
 @dataclass(frozen=True)
