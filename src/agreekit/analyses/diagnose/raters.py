@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, ratio
+from agreekit._util.arrays import Floats, Ints
 from agreekit._util.text import show
 from agreekit.analyses.diagnose.headline import Headline, points_by_group, worst_first
 from agreekit.analyses.per_label import labels_held
-from agreekit.data import sets
-from agreekit.data.combinatorics import subsets
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.against_others import AgainstOthers, against_others
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.ipw import IPW
 from agreekit.inference.delta import chance_corrected_each
 from agreekit.inference.intervals import Point, interval_by_rule
 from agreekit.kernels.base import Loss
 from agreekit.kernels.weights import reads_scores
+from agreekit.measures.coefficients import KappaModel
 from agreekit.results.report import Table
 
 MOST_SHARES = 30
@@ -33,11 +34,6 @@ def rater_table(headline: Headline) -> Table:
     points = _points(found, store, loss, clusters, setting.measurements)
     kappas = np.array([point.estimate for point in points])
     lower, upper = np.array([interval_by_rule(setting.default_interval, point, headline.level) for point in points]).T
-    without = (
-        _conger_without(store, loss, found, totals)
-        if headline.name == "Conger"
-        else _fleiss_without(store, loss, found, totals)
-    )
     columns: dict[str, Any] = {
         "rater": np.array(store.raters, dtype=object),
         "ratings": totals.sum(axis=1).round().astype(int),
@@ -45,7 +41,7 @@ def rater_table(headline: Headline) -> Table:
         "kappa": kappas,
         "lower": lower,
         "upper": upper,
-        "change_without": without - headline.value,
+        "change_without": _without_each_rater(headline, store) - headline.value,
     }
     if reads_scores(setting.weight):
         columns["offset"] = np.where(
@@ -61,40 +57,21 @@ def rater_table(headline: Headline) -> Table:
 
 
 def _points(found: AgainstOthers, store: Store, loss: Loss, clusters: Ints | None, measurements: bool) -> list[Point]:
-    raters = len(found.subjects)
     kappas, on_observed, on_expected = chance_corrected_each(found.observed, found.expected)
-    of_observed, of_expected = found.influences()
-    errors = (on_observed[found.rater] * of_observed + on_expected[found.rater] * of_expected) / found.subjects[
-        found.rater
-    ]
-    squares = np.full(raters, np.nan) if measurements else found.expected_under(loss.squared())
+    (of_observed, of_expected), rater = found.influences(), found.rater
+    errors = (on_observed[rater] * of_observed + on_expected[rater] * of_expected) / found.subjects[rater]
+    squares = np.full(len(kappas), np.nan) if measurements else found.expected_under(loss.squared())
     cluster = None if clusters is None else clusters[found.row]
-    return points_by_group(kappas, found.expected, squares, found.rater, errors, store.frequency[found.row], cluster)
+    return points_by_group(kappas, found.expected, squares, rater, errors, store.frequency[found.row], cluster)
 
 
-def _conger_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floats) -> Floats:
-    """The ipw estimate without each rater: its sums over pairs, less that rater's pairs."""
-    raters = len(totals)
-    if raters == 2:
+def _without_each_rater(headline: Headline, store: Store) -> Floats:
+    """The overall kappa with each rater left out in turn. Of two raters, neither can be left out."""
+    if len(store.names) == 2:
         return np.full(2, np.nan)
-    observed = found.observed * (raters - 1)
-    if not store.complete:
-        shared = sets.shared_subjects(store, 2)
-        pair_means = sets.sum_by_set(store, 2, loss.of) / shared
-        observed = np.bincount(subsets(raters, 2).ravel(), np.tile(pair_means, 2)).astype(float)
-    margins = totals / totals.sum(axis=1, keepdims=True)
-    expected = np.einsum("rc,rc->r", margins, loss.apply(margins.sum(axis=0) - margins))
-    return chance_corrected_each(observed.mean() / 2 - observed / raters, expected.mean() / 2 - expected / raters)[0]
-
-
-def _fleiss_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floats) -> Floats:
-    """The fleiss_cuzick estimate without each rater: each of their subjects loses a rating, and one unit of weight."""
-    sizes, frequency = store.sizes[found.row], store.frequency[found.row]
-    pair_sums = np.bincount(found.row, found.losses * (sizes - 1), store.rows)
-    before = pair_sums / store.sizes
-    change = (pair_sums[found.row] / (sizes - 1) - 2 * found.losses) - before[found.row]
-    observed = store.frequency @ before + np.bincount(found.rater, frequency * change, len(totals))
-    weight = store.frequency @ (store.sizes - 1) - found.subjects
-    pooled = totals.sum(axis=0) - totals
-    pooled /= pooled.sum(axis=1, keepdims=True)
-    return chance_corrected_each(ratio(observed, weight, np.nan), np.einsum("rc,rc->r", pooled, loss.apply(pooled)))[0]
+    estimator = IPW() if headline.name == "Conger" else FleissCuzick()
+    found = KappaModel(estimator, headline.setting.kernel.loss, headline.setting.measurements).without_each_rater(
+        (store,)
+    )
+    assert found is not None
+    return found[headline.name]
