@@ -109,13 +109,13 @@ class _Sets:
 
     @cached_property
     def subsets(self) -> _Subsets:
-        starts, labels = self.members.indptr, self.members.indices
+        starts: Ints = self.members.indptr
         # Each subset grows by every label that comes after its last one, starting from the empty subset.
         owner, following, subset = self.small, starts[self.small], np.zeros(len(self.small), dtype=np.int64)
         owners, numbers, sizes = [owner], [subset], [np.zeros(1, dtype=np.intp)]
         while (choices := starts[owner + 1] - following).any():
             parent, added = runs(following, choices)
-            grown = subset[parent] * self.members.shape[1] + labels[added]
+            grown = subset[parent] * self.members.shape[1] + self.members.indices[added]
             distinct, subset = np.unique(grown, return_inverse=True)
             owner, following = owner[parent], added + 1
             owners.append(owner)

@@ -100,7 +100,7 @@ class _SampledAlpha(Model):
         store, pairs = stores[0], RaterPairs.of(stores[0])
         informative, sizes = subjects_with(store, 2), store.sizes * (store.sizes > 1.0)
         distances = self.within[np.searchsorted(self.keys, pairs.keys(store.categories))]
-        totals = np.bincount(pairs.row, 2 * distances * pairs.weight, store.rows)
+        totals = np.bincount(pairs.row, 2 * distances * pairs.weight, store.rows).astype(float)
         observed = ratio_of_sums(store.frequency, totals, sizes.astype(float))
         row, _, code = store.entries()
         row, code = row[sizes[row] > 0], code[sizes[row] > 0]
