@@ -7,7 +7,7 @@ import numpy as np
 
 from agreekit._util.arrays import Floats, ratio
 from agreekit.data import sets
-from agreekit.data.combinatorics import unrank
+from agreekit.data.combinatorics import subsets
 from agreekit.data.store import Store
 from agreekit.estimators.base import (
     Estimator,
@@ -18,6 +18,7 @@ from agreekit.estimators.base import (
     subjects_with,
     weighted_mean,
 )
+from agreekit.estimators.deletions import pooled_deletions
 from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
 from agreekit.estimators.resamples import mean_over_sets, observed_by_rater, raters_margins
@@ -27,6 +28,7 @@ from agreekit.kernels.base import Kernel, Loss
 from agreekit.messages.notices import Notice, warning
 
 _HEAVY = 5
+_MANY_RATERS = 300
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,20 @@ class IPW(Estimator):
         overlap_of(store, g)
 
     def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved:
-        raters, shared = len(store.names), overlap_of(store, 2).shared
-        by_pair = sets.sum_by_set(store, 2, loss.of) / shared
-        own = sum(np.bincount(members, by_pair, raters) for members in unrank(np.arange(len(shared)), raters, 2))
+        raters = len(store.names)
+        pairs = (raters - 1) * (raters - 2)
+        if store.complete and raters > _MANY_RATERS:
+            # Every pair shares every subject, so these many pairs need not be visited.
+            disagreement = pooled_deletions(store, loss, np.ones_like, np.ones_like).disagreement
+        else:
+            by_pair = sets.sum_by_set(store, 2, loss.of) / overlap_of(store, 2).shared
+            own = np.bincount(subsets(raters, 2).ravel(), np.tile(by_pair, 2))
+            disagreement = 2 * (by_pair.sum() - own) / pairs
         totals = margin_totals(store, loss, store.frequency, by_rater=True)
         margins = totals / (totals @ loss.mass())[:, None]
         pools = margins.sum(axis=0) - margins
-        against_rest, pairs = np.einsum("rc,rc->r", margins, loss.apply(pools)), (raters - 1) * (raters - 2)
-        return ManyObserved(2 * (by_pair.sum() - own) / pairs, pools, (against_rest.sum() - 2 * against_rest) / pairs)
+        against_rest = np.einsum("rc,rc->r", margins, loss.apply(pools))
+        return ManyObserved(disagreement, pools, (against_rest.sum() - 2 * against_rest) / pairs)
 
 
 def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats], Floats]]:
