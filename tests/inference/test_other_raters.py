@@ -8,6 +8,7 @@ from scipy import stats
 
 import agreekit as ak
 from agreekit._util import limits
+from agreekit.estimators import ipw
 
 
 def graded(raters=6, gaps=0.25, categories=4, subjects=150):
@@ -87,3 +88,26 @@ def test_it_needs_three_named_raters(ratings):
 def test_the_command(run):
     assert "other raters like these" in run("kappa", ak.EXAMPLE, "--generalize").out
     assert "holds only for these raters" in run("kappa", ak.EXAMPLE, "--generalize", "--interval", "jackknife").err
+
+
+@pytest.mark.parametrize("estimator", ["ipw", "fleiss_cuzick"])
+@pytest.mark.parametrize("seed", range(6))
+def test_rounding_error_is_no_kappa_without_the_only_rater_who_varies(estimator, seed):
+    generator = np.random.default_rng(seed)
+    ratings = np.full((40 + seed, 4), 4.1)
+    ratings[:, -1] = generator.integers(1, 8, len(ratings)) + generator.random(len(ratings)) * (seed % 2)
+    options = {"estimator": estimator, "weight": "quadratic"}
+    fit = ak.kappa(ratings, **options)
+    assert np.isnan(fit.confint(generalize=True)[fit.headline]).all()
+    changes = dict(ak.diagnose(ratings, **options).raters.select("rater", "change_without").rows())
+    assert [name for name, change in changes.items() if math.isnan(change)] == ["rater4"]
+
+
+@pytest.mark.parametrize("weight", ["nominal", "linear", "quadratic"])
+def test_a_large_complete_panel_is_not_visited_pair_by_pair(weight, monkeypatch):
+    ratings = graded(gaps=0)
+    expected = by_refitting(lambda some: ak.kappa(some, weight=weight), ratings)
+    monkeypatch.setattr(ipw, "_MANY_RATERS", 0)
+    monkeypatch.setattr(limits, "RATER_SETS", 1)
+    spread = ak.kappa(ratings, weight=weight).evidence.rater_spread
+    assert {name: spread.variance(name) for name in spread.moves} == pytest.approx(expected, rel=1e-8)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from agreekit._util.arrays import Floats
-from agreekit.kernels.base import Kernel
+from agreekit.kernels.base import RESOLUTION, Kernel
 from agreekit.kernels.chance import for_each_pool
+from agreekit.kernels.losses import Quadratic
 
 
 @dataclass(frozen=True)
@@ -20,3 +21,13 @@ class ManyObserved:
     def by_chance(self, kernel: Kernel) -> dict[str, Floats]:
         conger = {} if self.between_raters is None else {"Conger": self.between_raters}
         return conger | for_each_pool(kernel, self.pools)
+
+    def resolution(self, kernel: Kernel) -> float:
+        """The least chance disagreement that is more than rounding error, if the pools came from a subtraction.
+
+        The quadratic one is a difference of moments, whose error is in proportion to the scores' mean square.
+        """
+        if not isinstance(kernel, Quadratic):
+            return kernel.resolution
+        total, _, squares = self.pools.sum(axis=0) @ kernel.powers
+        return max(kernel.resolution, RESOLUTION * float(squares / total))

@@ -74,7 +74,7 @@ class KappaModel(Model):
         loss = suited_to(stores[0], self.kernel, self.measurements)
         if not isinstance(loss, Loss) or (left := self.estimator.without_each_rater(stores[0], loss)) is None:
             return None
-        return _kappas(loss, loss.resolution, left)
+        return _kappas(loss, left.resolution(loss), left)
 
     def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
         kernel = suited_to(stores[0], self.kernel, self.measurements)
