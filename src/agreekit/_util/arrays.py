@@ -166,8 +166,7 @@ def components(first: Ints, second: Ints, nodes: int) -> Ints:
 
 def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:
     """Elementwise top / bottom, and `otherwise` where bottom is not positive."""
-    out = np.empty(np.broadcast(top, bottom).shape)
-    out.fill(otherwise)
+    out = np.full(np.broadcast(top, bottom).shape, float(otherwise))
     np.divide(top, bottom, out=out, where=np.greater(bottom, 0))
     return out
 

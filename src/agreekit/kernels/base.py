@@ -53,14 +53,10 @@ class Kernel(ABC):
 
     def mass(self) -> Floats:
         """The vector whose product with a margin is that margin's total."""
-        return self._ones
-
-    @cached_property
-    def _ones(self) -> Floats:
         return np.ones(self.categories)
 
     def uniform(self) -> Floats:
-        return self._ones / self.categories
+        return np.full(self.categories, 1 / self.categories)
 
     @cached_property
     def from_uniform(self) -> float:
