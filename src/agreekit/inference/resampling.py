@@ -13,7 +13,7 @@ from agreekit._util.arrays import Floats, Ints, Sparse, spans, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
-from agreekit.inference.from_sums import MOST_TERMS, FromSums
+from agreekit.inference.from_sums import FromSums
 from agreekit.inference.intervals import Interval, student
 from agreekit.inference.sample import Sample
 from agreekit.messages.errors import AgreementError, LimitError, require_whole
@@ -21,8 +21,6 @@ from agreekit.messages.notices import Notice, Remedy, warning
 
 METHODS = ("jackknife", "bootstrap")
 _BATCH_CELLS = 1 << 19
-# With up to this many cells for each term, a product with the whole matrix is the faster one.
-_DENSE_CELLS_PER_TERM = 5
 
 
 class Refit(Protocol):
@@ -88,7 +86,16 @@ def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float]) -> dict[
     copies = units.copies
     remedy = Remedy("Use the default interval, or", method="bootstrap")
     limits.require(len(copies), limits.JACKKNIFE_FITS, "refits for the jackknife", "", remedy)
-    found = units.in_batches(len(copies), units.without_each, cells_each=0)
+    whole = None if units.sums is None else copies @ units.sums.terms
+
+    def without_each(batch: slice) -> Floats:
+        return units.values(
+            batch,
+            lambda terms: whole - terms[batch].toarray(),
+            lambda place: copies - (np.arange(len(copies)) == batch.start + place),
+        )
+
+    found = units.in_batches(len(copies), without_each, cells_each=0)
     return {name: Resampled("jackknife", estimate[name], values, copies) for name, values in found.items()}
 
 
@@ -108,9 +115,8 @@ def bootstrap(
     total = round(units.copies.sum())
 
     def drawn(batch: slice) -> Floats:
-        return units.with_copies(
-            generator.multinomial(total, units.copies / total, batch.stop - batch.start).astype(float)
-        )
+        copies = generator.multinomial(total, units.copies / total, batch.stop - batch.start).astype(float)
+        return units.values(batch, lambda terms: copies @ terms, lambda place: copies[place])
 
     found = units.in_batches(resamples, drawn, cells_each=len(units.copies))
     return {name: Resampled("bootstrap", estimate[name], values, np.ones(resamples)) for name, values in found.items()}
@@ -153,7 +159,7 @@ class _Units:
         return cls(stores, copies, holds, refit, names)
 
     @cached_property
-    def _sums(self) -> FromSums[dict[str, Floats]] | None:
+    def sums(self) -> FromSums[dict[str, Floats]] | None:
         """With a row of terms for each unit."""
         sums = self.refit.from_sums(self.stores)
         if sums is None or not (sums.suits_any_resample or self.lacks_one_subject):
@@ -161,7 +167,7 @@ class _Units:
         return sums if self.holds is None else replace(sums, terms=self.holds @ sums.terms)
 
     def in_batches(self, total: int, values: Callable[[slice], Floats], cells_each: int) -> dict[str, Floats]:
-        cells_each += _BATCH_CELLS if self._sums is None else self._sums.terms.shape[1]
+        cells_each += _BATCH_CELLS if self.sums is None else self.sums.terms.shape[1]
         found = np.empty((len(self.names), total))
         with progress("Resampling", total) as advance:
             for batch in spans(total, cells_each, _BATCH_CELLS):
@@ -169,36 +175,11 @@ class _Units:
                 advance(batch.stop - batch.start)
         return dict(zip(self.names, found, strict=True))
 
-    def with_copies(self, copies: Floats) -> Floats:
-        """`copies` is resamples x units."""
-        return self._values(len(copies), lambda: copies @ self._terms_to_multiply, lambda place: copies[place])
-
-    def without_each(self, batch: slice) -> Floats:
-        return self._values(
-            batch.stop - batch.start,
-            lambda: self._whole - self._terms[batch].toarray(),
-            lambda place: self.copies - (np.arange(len(self.copies)) == batch.start + place),
-        )
-
-    @property
-    def _terms(self) -> Sparse:
-        assert self._sums is not None
-        return self._sums.terms
-
-    @cached_property
-    def _terms_to_multiply(self) -> "Floats | Sparse":
-        is_dense = math.prod(self._terms.shape) <= min(_DENSE_CELLS_PER_TERM * self._terms.nnz, 2 * MOST_TERMS)
-        return self._terms.toarray() if is_dense else self._terms
-
-    @cached_property
-    def _whole(self) -> Floats:
-        return np.asarray(self.copies @ self._terms)
-
-    def _values(self, total: int, add_up: Callable[[], Floats], copies: Callable[[int], Floats]) -> Floats:
-        values = np.full((len(self.names), total), np.nan)
-        if self._sums is not None:
+    def values(self, batch: slice, add_up: Callable[[Sparse], Floats], copies: Callable[[int], Floats]) -> Floats:
+        values = np.full((len(self.names), batch.stop - batch.start), np.nan)
+        if self.sums is not None:
             with np.errstate(invalid="ignore", divide="ignore"):
-                figures = self._sums.figures(add_up())
+                figures = self.sums.figures(add_up(self.sums.terms))
             values[:] = [figures[name] for name in self.names]
         unsettled = np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist()
         resamples = (self._reweighted(copies(place)) for place in unsettled)
