@@ -11,6 +11,7 @@ from agreekit._util.arrays import (
     Array,
     Floats,
     Ints,
+    binned,
     code_type,
     distinct_values,
     log_choose,
@@ -88,7 +89,10 @@ class _Given:
     code: Ints
     others: Ints
     weight: Floats
-    categories: int
+    # A cell is a combination of a rater and a label. Each entry's cell, and each cell's rater and label.
+    cell: Ints
+    cell_rater: Ints
+    cell_code: Ints
 
     @classmethod
     def of(cls, store: Store) -> "_Given":
@@ -99,63 +103,41 @@ class _Given:
         else:
             times, small = np.zeros(bins), code_type(bins)
             for part in store.parts(max(CACHE_CELLS, bins)):
-                keys = (part.raters.astype(small) * shape[1] + part.codes) * shape[2] + store.sizes[part.rows].astype(
-                    small
-                )
+                labels = part.raters.astype(small) * shape[1] + part.codes
+                keys = labels * shape[2] + store.sizes[part.rows].astype(small)
                 times += binned_cells(keys, store.frequency[part.rows], bins)
             table = times.reshape(shape)[:, :-1]
             rater, code, size = table.nonzero()
             weight = table[rater, code, size]
-        return cls(store.names, rater, code, size - 1, weight, store.categories)
-
-    @cached_property
-    def _label_cells(self) -> tuple[Ints, Ints, Ints]:
-        return _cells(self.rater, self.code, self.categories)
-
-    @property
-    def cell_rater(self) -> Ints:
-        """A cell is a combination of a rater and a label."""
-        return self._label_cells[1]
-
-    @property
-    def cell_code(self) -> Ints:
-        return self._label_cells[2]
+        return cls(store.names, rater, code, size - 1, weight, *_cells(rater, code))
 
     @cached_property
     def times(self) -> Floats:
-        return _sums(self._label_cells[0], self.weight, len(self.cell_rater))
+        return binned(self.cell, self.weight, len(self.cell_rater))
 
     def by_rater(self, values: Array) -> Floats:
-        return _sums(self.rater, self.weight * values, len(self.names))
+        return binned(self.rater, self.weight * values, len(self.names))
 
     def by_cell(self, values: Array) -> Floats:
-        return _sums(self._label_cells[0], self.weight * values, len(self.cell_rater))
+        return binned(self.cell, self.weight * values, len(self.cell_rater))
 
     def over_cells(self, values: Array) -> Floats:
-        return _sums(self.cell_rater, values, len(self.names))
+        return binned(self.cell_rater, values, len(self.names))
 
 
-def _sums(group: Ints, values: Array, groups: int) -> Floats:
-    return np.asarray(np.bincount(group, values, groups), dtype=float)
-
-
-def _cells(rater: Ints, code: Ints, codes: int) -> tuple[Ints, Ints, Ints]:
-    """Number the combinations in order. Unused ones are kept where that is cheaper than sorting."""
-    key: Ints = rater.astype(np.int64) * codes + code
-    keys: Ints
-    if (largest := int(key.max())) < 4 * len(key):
-        keys = np.arange(largest + 1)
-    else:
-        keys, key = renumber(key, largest + 1)
-    return key, *np.divmod(keys, codes)
+def _cells(rater: Ints, value: Ints) -> tuple[Ints, Ints, Ints]:
+    """Number the combinations of a rater and a value in order: each entry's cell, and each cell's rater and value."""
+    width = int(value.max()) + 1
+    keys, cell = renumber(rater.astype(np.int64) * width + value, (int(rater.max()) + 1) * width)
+    return cell, *np.divmod(keys, width)
 
 
 def _varies(given: _Given) -> Array:
     """The F test is far too eager where only a few of a rater's subjects have an unusual number of others."""
-    cell, rater, _ = _cells(given.rater, given.others, int(given.others.max()) + 1)
-    times, commonest = _sums(cell, given.weight, len(rater)), np.zeros(len(given.names))
+    cell, rater, _ = _cells(given.rater, given.others)
+    times, commonest = binned(cell, given.weight, len(rater)), np.zeros(len(given.names))
     np.maximum.at(commonest, rater, times)
-    return _sums(rater, times, len(given.names)) - commonest >= _ENOUGH
+    return binned(rater, times, len(given.names)) - commonest >= _ENOUGH
 
 
 def _by_label(given: _Given) -> tuple[Floats, Floats, Floats, Floats]:
@@ -191,8 +173,8 @@ def _by_rank(given: _Given, scores: Floats) -> tuple[Floats, Floats, Floats, Flo
         return values - ratio(given.by_rater(values), subjects)[given.rater]
 
     def ranks(places: Ints) -> Floats:
-        cell, rater, _ = _cells(given.rater, places, int(places.max()) + 1)
-        times = _sums(cell, given.weight, len(rater))
+        cell, rater, _ = _cells(given.rater, places)
+        times = binned(cell, given.weight, len(rater))
         return centred((np.cumsum(times) - times / 2)[cell])
 
     others, own = ranks(given.others), ranks(distinct_values(scores[given.code])[1])
