@@ -89,17 +89,16 @@ class Lattice:
         raters, _, problems = margins.shape
         still_needed = self.g - (self._bars[-1] - (self.categories - 1))
 
-        def step(rater: int) -> tuple[Floats, Ints]:
+        def step(rater: int) -> tuple[slice, Floats, Ints]:
             # Taking each rater with this chance draws every set of g alike, and keeps all numbers in [0, 1].
             growing = slice(live[rater].start, min(live[rater].stop, self._starts[self.g]))
-            return still_needed[growing, None] / (raters - rater), self._grown[:, growing]
+            return growing, still_needed[growing, None] / (raters - rater), self._grown[:, growing]
 
         history = []
         chances = np.zeros((len(still_needed), problems))
         chances[0] = 1
         for rater in range(raters):
-            taken, grown = step(rater)
-            growing = slice(live[rater].start, live[rater].start + len(taken))
+            growing, taken, grown = step(rater)
             moving = chances[growing] * taken
             history.append(moving)
             chances[growing] -= moving
@@ -111,8 +110,7 @@ class Lattice:
         outlook = np.zeros_like(chances)
         outlook[self._starts[self.g] :] = values[:, None]
         for rater in reversed(range(raters)):
-            taken, grown = step(rater)
-            growing = slice(live[rater].start, live[rater].start + len(taken))
+            growing, taken, grown = step(rater)
             moving, if_taken = history.pop(), np.zeros((len(taken), problems))
             for category, targets in enumerate(grown):
                 reached = outlook[targets]
