@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints
+from agreekit._util.arrays import Floats
 from agreekit._util.progress import progress
 from agreekit._util.text import count
 from agreekit.data.store import Store
@@ -55,21 +55,25 @@ class CatFIML(LikelihoodEstimator):
         compared = subjects_with(store, kernel.g)
         informative = worth(store, compared, saturated=True)
         rows, row_of = store.distinct()
-        completions = complete_rows(rows, self.panel_size or store.full_size)
+        patterns, fits = complete_rows(rows, self.panel_size or store.full_size)
         if store.raters is not None:
             require_meetings(store, kernel.g)
-        patterns = completions.patterns
-        best = self._maximise(completions.fits, rows.frequency / rows.subjects, np.ones(patterns.rows))
+        best = self._maximise(fits, rows.frequency / rows.subjects, np.ones(patterns.rows))
         # Every maximiser lives on these patterns, so nothing below needs the others.
         usable = best.usable
-        patterns, best = (
-            patterns.take(usable),
-            replace(best, fits=best.fits[:, usable], theta=best.theta[usable], growth=best.growth[usable]),
-        )
+        patterns = patterns.take(usable)
+        best = replace(best, fits=best.fits[:, usable], theta=best.theta[usable], growth=best.growth[usable])
         disagreement = subject_disagreement(patterns, kernel)
 
         def observed(maximum: Maximum) -> Observed:
-            return _observed(maximum, patterns, disagreement, row_of, kernel, informative)
+            theta = maximum.theta / maximum.theta.sum()
+            return Observed(
+                kernel,
+                Statistic.measured(float(disagreement @ theta), lambda: maximum.influence(disagreement)[row_of]),
+                tally(patterns, theta, by_rater=patterns.raters is not None),
+                lambda gradient: maximum.influence(add_up(patterns, gradient))[row_of],
+                informative,
+            )
 
         def rivals() -> list[Observed]:
             if best.is_plainly_unique():
@@ -97,19 +101,6 @@ class CatFIML(LikelihoodEstimator):
         if maximum is None:
             raise self.not_converged("latent_class")
         return maximum
-
-
-def _observed(
-    maximum: Maximum, patterns: Store, disagreement: Floats, row_of: Ints, kernel: Kernel, informative: float
-) -> Observed:
-    theta = maximum.theta / maximum.theta.sum()
-    return Observed(
-        kernel,
-        Statistic.measured(float(disagreement @ theta), lambda: maximum.influence(disagreement)[row_of]),
-        tally(patterns, theta, by_rater=patterns.raters is not None),
-        lambda gradient: maximum.influence(add_up(patterns, gradient))[row_of],
-        informative,
-    )
 
 
 def _sparse_table_warning(patterns: int, store: Store) -> tuple[Notice, ...]:

@@ -1,13 +1,12 @@
 """The full rating patterns that could lie behind each observed row."""
 
-from dataclasses import dataclass
 from math import comb
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, log_choose
+from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, log_choose, sparse
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix, tally
 from agreekit.kernels.lattice import Lattice
@@ -17,24 +16,14 @@ if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 
-@dataclass(frozen=True)
-class Completions:
-    """`fits` is rows x patterns: the chance of seeing the row's ratings if the pattern is the truth."""
-
-    patterns: Store
-    fits: "csc_array"
-
-
-def complete_rows(rows: Store, full_size: int) -> Completions:
+def complete_rows(rows: Store, full_size: int) -> tuple[Store, "csc_array"]:
     """Gaps are filled only with categories that somebody used."""
-    from scipy.sparse import csc_array
-
     used, gaps = require_room(rows, full_size), full_size - rows.sizes
     row, table, chance = _of_counts(rows, gaps, used) if rows.raters is None else _of_raters(rows, gaps, used)
     example, pattern = distinct_columns(table)
     table = table.take(example, axis=1)
     patterns = Store.from_counts(table) if rows.raters is None else Store.from_grid(table, rows.categories, rows.raters)
-    return Completions(patterns, csc_array((chance, (row, pattern)), shape=(rows.rows, len(example))))
+    return patterns, sparse(row, pattern, (rows.rows, len(example)), chance).tocsc()
 
 
 def require_room(rows: Store, full_size: int) -> Ints:
