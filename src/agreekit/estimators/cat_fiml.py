@@ -1,22 +1,24 @@
 """Full-information maximum likelihood for categories, with one probability per full rating pattern."""
 
 from dataclasses import dataclass, replace
+from math import comb
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit._util.arrays import Floats
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, log_choose, sparse
 from agreekit._util.progress import progress
 from agreekit._util.text import count
 from agreekit.data.store import Store
-from agreekit.data.sums import add_up, tally
+from agreekit.data.sums import add_up, count_matrix, tally
 from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, converged, worth
 from agreekit.estimators.overlap import require_meetings
-from agreekit.estimators.patterns import complete_rows, require_room
 from agreekit.estimators.simplex_em import Maximum, maximise
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
+from agreekit.kernels.lattice import Lattice
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, warning
 
@@ -49,13 +51,13 @@ class CatFIML(LikelihoodEstimator):
     def check_design(self, store: Store, g: int) -> None:
         if store.raters is not None:
             require_meetings(store, g)
-        require_room(store.distinct()[0], self.panel_size or store.full_size)
+        _require_room(store.distinct()[0], self.panel_size or store.full_size)
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         compared = subjects_with(store, kernel.g)
         informative = worth(store, compared, saturated=True)
         rows, row_of = store.distinct()
-        patterns, fits = complete_rows(rows, self.panel_size or store.full_size)
+        patterns, fits = _complete_rows(rows, self.panel_size or store.full_size)
         if store.raters is not None:
             require_meetings(store, kernel.g)
         best = self._maximise(fits, rows.frequency / rows.subjects, np.ones(patterns.rows))
@@ -115,3 +117,55 @@ def _sparse_table_warning(patterns: int, store: Store) -> tuple[Notice, ...]:
             Remedy("Compare with", estimator=other),
         ),
     )
+
+
+def _complete_rows(rows: Store, full_size: int) -> tuple[Store, "csc_array"]:
+    """Gaps are filled only with categories that somebody used."""
+    used, gaps = _require_room(rows, full_size), full_size - rows.sizes
+    row, table, chance = _of_counts(rows, gaps, used) if rows.raters is None else _of_raters(rows, gaps, used)
+    example, pattern = distinct_columns(table)
+    table = table.take(example, axis=1)
+    patterns = Store.from_counts(table) if rows.raters is None else Store.from_grid(table, rows.categories, rows.raters)
+    return patterns, sparse(row, pattern, (rows.rows, len(example)), chance).tocsc()
+
+
+def _require_room(rows: Store, full_size: int) -> Ints:
+    """The categories in use, if filling the gaps with them is within the limits."""
+    codes = np.flatnonzero(tally(rows, rows.frequency, by_rater=False)[0])
+    used, gaps = len(codes), full_size - rows.sizes
+    sizes, times = (found.tolist() for found in np.unique(gaps, return_counts=True))
+    ways = [comb(size + used - 1, used - 1) if rows.raters is None else used ** min(size, 64) for size in sizes]
+    total = sum(way * time for way, time in zip(ways, times, strict=True))
+    remedy = Remedy("Use", estimator="fleiss_cuzick" if rows.raters is None else "latent_class")
+    limits.require(total, limits.COMPLETIONS, "ways to fill the gaps for cat_fiml", "", remedy)
+    width = rows.categories if rows.raters is None else len(rows.raters)
+    limits.require(total * width, limits.CELLS, "cells for cat_fiml's patterns", "", remedy)
+    return codes
+
+
+def _of_raters(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+    ways = len(used) ** gaps
+    row = np.repeat(np.arange(rows.rows, dtype=np.int32), ways)
+    # A row's fillings are numbered, and the digits of that number are the categories that go into its gaps.
+    number = (np.arange(len(row)) - np.repeat(np.cumsum(ways) - ways, ways)).astype(np.int32)
+    table = rows.grid().take(row, axis=1)
+    for codes in table:
+        empty = np.flatnonzero(codes == rows.categories)
+        number[empty], digit = np.divmod(number[empty], len(used))
+        codes[empty] = used[digit]
+    return row, table, np.ones(len(row))
+
+
+def _of_counts(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+    seen = count_matrix(rows).toarray().T.astype(np.int64)
+    full_size = int(gaps[0] + rows.sizes[0])
+    numbers, tables, chances = [], [], []
+    for size in np.unique(gaps).tolist():
+        which, additions = np.flatnonzero(gaps == size), Lattice(len(used), size).counts
+        row, added = np.repeat(which, additions.shape[1]), np.tile(additions, len(which))
+        table = seen[:, row]
+        table[used] += added
+        numbers.append(row)
+        tables.append(table.astype(code_type(full_size)))
+        chances.append(np.exp(log_choose(table[used], added).sum(axis=0) - log_choose(full_size, size)))
+    return np.concatenate(numbers), np.concatenate(tables, axis=1), np.concatenate(chances)
