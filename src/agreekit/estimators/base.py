@@ -63,6 +63,10 @@ class Estimator(ABC):
     needs_categories: ClassVar[bool] = False
     # The only weight it takes when ratings are missing, which is then its default too.
     only_weight: ClassVar[str | None] = None
+    # The weights it takes when ratings are missing, if they are several but not all.
+    weights: ClassVar[tuple[str, ...]] = ()
+    # The estimators to suggest when it refuses a weight.
+    for_other_weights: ClassVar[tuple[str, ...]] = ("auto",)
     likelihood: ClassVar[bool] = False
     # Whether a rater counts by their number of ratings, and not as much as any other.
     counts_work: ClassVar[bool] = False
@@ -100,10 +104,14 @@ class Estimator(ABC):
                 *other_estimators("fleiss_cuzick", "cat_fiml"),
                 code="needs-raters",
             )
-        if self.only_weight not in (None, weight) and not store.complete:
+        taken = (self.only_weight,) if self.only_weight else self.weights
+        if taken and weight not in taken and (self.likelihood or not store.complete):
+            lead = "The" if self.likelihood else "With missing ratings the"
+            best, *others = self.for_other_weights
             raise AgreementError(
-                f"With missing ratings the {self.name} estimator takes only {self.only_weight} weights.",
-                Remedy(f"For {weight} weights, use", estimator="ipw"),
+                f"{lead} {self.name} estimator takes only {' or '.join(taken)} weights.",
+                Remedy(f"For {weight} weights, use", estimator=best),
+                *(Remedy("Or, without a model for the gaps, use", estimator=name) for name in others),
                 code="bad-option",
             )
 

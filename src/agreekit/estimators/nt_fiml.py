@@ -18,8 +18,7 @@ from agreekit.estimators.overlap import require_meetings
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.messages.errors import AgreementError, ConvergenceError
-from agreekit.messages.notices import Remedy
+from agreekit.messages.errors import ConvergenceError
 
 _SINGULAR = 3e-5
 # Newton's method is tried once EM moves less than this, in standard deviations.
@@ -34,18 +33,9 @@ class NtFIML(LikelihoodEstimator):
     name = "nt_fiml"
     in_words = "full-information maximum likelihood under a multivariate normal model"
     only_weight = "quadratic"
+    for_other_weights = ("latent_class", "auto")
 
     tol: float = 1e-9
-
-    def check_input(self, store: Store, weight: str) -> None:
-        if weight != self.only_weight:
-            raise AgreementError(
-                "The nt_fiml estimator takes only quadratic weights.",
-                Remedy(f"For {weight} weights, use", estimator="latent_class"),
-                Remedy("Or, without a model for the gaps, use", estimator="auto"),
-                code="bad-option",
-            )
-        super().check_input(store, weight)
 
     def check_design(self, store: Store, g: int) -> None:
         limits.require(len(store.names), limits.NORMAL_RATERS, "raters for nt_fiml", "", *_SIMPLER)

@@ -19,7 +19,7 @@ from agreekit.inference.delta import Statistic
 from agreekit.inference.mean_squares import RATER, SUBJECT
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.messages.errors import AgreementError, NotIdentifiedError
+from agreekit.messages.errors import NotIdentifiedError
 from agreekit.messages.notices import Remedy
 
 _INTERCHANGEABLE = Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick")
@@ -32,15 +32,6 @@ class NtFIMLCS(LikelihoodEstimator):
     name = "nt_fiml_cs"
     in_words = "full-information maximum likelihood under a normal model with compound symmetry"
     only_weight = "quadratic"
-
-    def check_input(self, store: Store, weight: str) -> None:
-        if weight != self.only_weight:
-            raise AgreementError(
-                "The nt_fiml_cs estimator takes only quadratic weights.",
-                Remedy(f"For {weight} weights, use", estimator="auto"),
-                code="bad-option",
-            )
-        super().check_input(store, weight)
 
     def check_design(self, store: Store, g: int) -> None:
         limits.require(len(store.names), limits.CROSSED_RATERS, "raters for nt_fiml_cs", "", _INTERCHANGEABLE)

@@ -19,6 +19,7 @@ class Pairwise(Estimator):
     in_words = "pooling all available pairs of ratings"
     assumption = "ratings missing completely at random"
     only_weight = "quadratic"
+    for_other_weights = ("ipw",)
     counts_work = True
 
     def fit(self, store: Store, kernel: Kernel) -> Observed:

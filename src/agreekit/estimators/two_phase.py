@@ -32,15 +32,7 @@ class TwoPhase(Estimator):
     name = "two_phase"
     in_words = "letting each subject that was rated again stand for all with a similar first score"
     assumption = "that only the first rater's score decided who else rated"
-
-    def check_input(self, store: Store, weight: str) -> None:
-        if weight not in ("linear", "quadratic") and not store.complete:
-            raise AgreementError(
-                "With missing ratings the two_phase estimator takes only linear or quadratic weights.",
-                Remedy(f"For {weight} weights, use", estimator="auto"),
-                code="bad-option",
-            )
-        super().check_input(store, weight)
+    weights = ("linear", "quadratic")
 
     def check_design(self, store: Store, g: int) -> None:
         if g > 2:
