@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -84,3 +85,18 @@ def converged(iterations: int, residual: float, **facts: Any) -> dict[str, Any]:
 
 def centred(values: Floats, frequency: Floats) -> Floats:
     return values - float(frequency @ values / frequency.sum())
+
+
+def normal_margins(
+    means: Floats, variances: Floats | float, influence: Callable[[Floats, Floats], Floats]
+) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """The `margins` and `margin_influence` of a normal model, for a quadratic kernel on moments.
+
+    Each rater's margin is (1, mean, variance + mean²). `influence` takes gradients in the means and in the variances.
+    """
+
+    def margin_influence(gradient: Floats) -> Floats:
+        _, linear, square = np.broadcast_to(gradient, (len(means), 3)).T
+        return influence(linear + 2 * square * means, square)
+
+    return np.stack([np.ones(len(means)), means, variances + means**2], axis=1), margin_influence

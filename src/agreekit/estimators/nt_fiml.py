@@ -12,7 +12,7 @@ from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.base import Observed, other_estimators, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
+from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, normal_margins
 from agreekit.estimators.normal_em import GapPatterns, NormalPoint
 from agreekit.estimators.overlap import require_meetings
 from agreekit.inference.delta import Statistic
@@ -92,20 +92,11 @@ class NtFIML(LikelihoodEstimator):
         disagreement = Statistic.measured(
             float(np.vdot(form, covariance) + mean @ form @ mean), lambda: influence(2 * form @ mean, form)
         )
-
-        def margin_influence(gradient: Floats) -> Floats:
-            _, linear, square = np.broadcast_to(gradient, (raters, 3)).T
-            return influence(linear + 2 * square * mean, np.diag(square))
-
-        moments = np.stack([np.ones(raters), mean, covariance.diagonal() + mean**2], axis=1)
-        return Observed(
-            kernel.for_moments(),
-            disagreement,
-            moments,
-            margin_influence,
-            informative,
-            convergence=converged(iterations, residual),
+        margins = normal_margins(
+            mean, covariance.diagonal(), lambda on_means, on_own: influence(on_means, np.diag(on_own))
         )
+        facts = converged(iterations, residual)
+        return Observed(kernel.for_moments(), disagreement, *margins, informative, convergence=facts)
 
     def _maximise(self, data: GapPatterns) -> tuple[NormalPoint, int, float]:
         mean, covariance = data.pairwise_moments()
