@@ -49,14 +49,14 @@ def against_others(store: Store, loss: Loss, wanted: Bools | None = None) -> Aga
     limits.require(math.prod(shape), limits.MARGIN_CELLS, "combinations of a rater and a distinct rating", _SMALLER_JOB)
     others = np.maximum(store.sizes - 1, 1)
     weights, (own, other) = store.frequency * (store.sizes > 1), np.zeros((2, math.prod(shape)))
-    for part in in_company(store, wanted):
+    for part in co_ratings(store, wanted):
         start, weight = place[part.rater] * store.categories, weights[part.row]
         np.add.at(own, start + part.code, weight)
         np.add.at(other, (start + part.others).ravel(), (part.times * (weight / others[part.row])).ravel())
     subjects = own.reshape(shape).sum(axis=1)
     own_shares, other_shares = (ratio(totals.reshape(shape), subjects[:, None]) for totals in (own, other))
     against_own, against_other, found = loss.apply(own_shares), loss.apply(other_shares), []
-    for part in in_company(store, wanted):
+    for part in co_ratings(store, wanted):
         rater, size = place[part.rater], others[part.row]
         beside = part.total(against_own[rater, part.others]) / size
         terms = part.row, rater, part.losses(loss) / size, against_other[rater, part.code] + beside
@@ -68,7 +68,7 @@ def against_others(store: Store, loss: Loss, wanted: Bools | None = None) -> Aga
 
 
 @dataclass(frozen=True)
-class Company:
+class CoRatings:
     """Some ratings. Each has a column that says which codes the other raters of its row gave, and how many times."""
 
     row: Ints
@@ -84,7 +84,7 @@ class Company:
         return self.total(loss.of(np.stack(np.broadcast_arrays(self.code, self.others))))
 
 
-def in_company(store: Store, wanted: Bools | None = None) -> Iterator[Company]:
+def co_ratings(store: Store, wanted: Bools | None = None) -> Iterator[CoRatings]:
     """Each rating of the `wanted` raters. The work for one is the lesser of the row's ratings and the categories."""
     size = store.categories
     chosen = [(block.codes < size) & (True if wanted is None else wanted[block.raters]) for block in store.blocks]
@@ -105,5 +105,5 @@ def in_company(store: Store, wanted: Bools | None = None) -> Iterator[Company]:
                 else:
                     others, times, itself = np.arange(size)[:, None], counts.take(column, axis=1), code
                 times[itself, np.arange(len(column))] -= 1
-                yield Company(rows[column], raters[slot, column], code, others, times)
+                yield CoRatings(rows[column], raters[slot, column], code, others, times)
                 advance(times.size)

@@ -13,7 +13,7 @@ from agreekit._util.text import count
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up, count_matrix, tally
 from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, converged, worth
+from agreekit.estimators.likelihood import LikelihoodEstimator, converged, effective_subjects
 from agreekit.estimators.overlap import require_meetings
 from agreekit.estimators.simplex_em import Maximum, maximise
 from agreekit.inference.delta import Statistic
@@ -55,7 +55,7 @@ class CatFIML(LikelihoodEstimator):
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         compared = subjects_with(store, kernel.g)
-        informative = worth(store, compared, saturated=True)
+        informative = effective_subjects(store, compared, saturated=True)
         rows, row_of = store.distinct()
         patterns, fits = _complete_rows(rows, self.panel_size or store.full_size)
         if store.raters is not None:
@@ -94,7 +94,7 @@ class CatFIML(LikelihoodEstimator):
             rivals=rivals,
             convergence=facts,
             notices=_sparse_table_warning(len(usable), store),
-            may_miss_patterns=informative < worth(store, compared),
+            may_miss_patterns=informative < effective_subjects(store, compared),
         )
 
     def _maximise(self, fits: "csc_array", shares: Floats, start: Floats) -> Maximum:

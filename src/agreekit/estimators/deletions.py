@@ -7,7 +7,7 @@ import numpy as np
 from agreekit._util.arrays import Floats, Ints, ratio, spans, sparse, stable_order
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up_powers, count_matrix
-from agreekit.estimators.against_others import in_company
+from agreekit.estimators.against_others import co_ratings
 from agreekit.estimators.base import margin_totals
 from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.resamples import read_from_codes
@@ -48,7 +48,7 @@ def _losses_in_row(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:
         return row, rater, (store.sizes[row] * own - 2 * totals[row]) * own + squares[row]
     if isinstance(loss, Nominal | Linear) and _has_long_rows(store):
         return _losses_along_scale(store, loss)
-    found = [(part.row, part.rater, part.losses(loss)) for part in in_company(store)]
+    found = [(part.row, part.rater, part.losses(loss)) for part in co_ratings(store)]
     row, rater, against = map(np.concatenate, zip(*found, strict=True))
     return row, rater, against
 

@@ -47,7 +47,7 @@ class IPW(Estimator):
         else:
             overlap = overlap_of(store, kernel.g)
             disagreement, heaviest = _mean_over_sets(overlap, kernel)
-            informative = min(informative, overlap.effective_subjects, _worth(informative, heaviest))
+            informative = min(informative, overlap.effective_subjects, _given_heaviest(informative, heaviest))
             notices = _thin_set_warning(overlap)
         return Observed(kernel, disagreement, *own_margins(store, kernel), informative, notices)
 
@@ -101,7 +101,7 @@ def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]
     return Statistic.measured(mean, lambda: weighted - mean * row_weights), float(row_weights.max()) / store.subjects
 
 
-def _worth(subjects: float, heaviest: float) -> float:
+def _given_heaviest(subjects: float, heaviest: float) -> float:
     """A thin rater's sets all rest on the same few subjects, which `effective_subjects` takes for different ones.
 
     Once a subject weighs more than five ordinary ones, the sample's worth falls towards one over that subject's share.

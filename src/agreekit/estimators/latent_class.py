@@ -9,7 +9,7 @@ from agreekit._util.arrays import Floats, spans
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.estimators.base import Observed, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, worth
+from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, effective_subjects
 from agreekit.estimators.links import require_connected
 from agreekit.estimators.mixture import Fitted, Mixture
 from agreekit.estimators.overlap import NoOverlapError, overlap_of
@@ -48,7 +48,7 @@ class LatentClass(LikelihoodEstimator):
         require_connected(rows)
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
-        informative = worth(store, subjects_with(store, kernel.g if store.sizes.max() >= kernel.g else 2))
+        informative = effective_subjects(store, subjects_with(store, kernel.g if store.sizes.max() >= kernel.g else 2))
         rows, row_of = store.distinct()
         _require_room(rows, kernel.g)
         require_connected(rows)
@@ -73,7 +73,7 @@ class LatentClass(LikelihoodEstimator):
 
         def margin_influence(gradient: Floats) -> Floats:
             gradient = np.broadcast_to(gradient, margins.shape)
-            seen = model.given @ np.append(gradient, 0)
+            seen = model.indicators @ np.append(gradient, 0)
             filled = _over_gaps(model, np.einsum("rc,rck->rk", gradient, fitted.confusion))
             return influence(seen[:, None] + filled, gradient[:, :, None] * unseen)
 

@@ -61,7 +61,7 @@ def _textbook(store: Store) -> Estimator:
     return FleissCuzick() if store.raters is None else IPW()
 
 
-def worth(store: Store, informative: float, saturated: bool = False) -> float:
+def effective_subjects(store: Store, informative: float, saturated: bool = False) -> float:
     """Where few subjects with a common label got a second rating, each stands for many, and so would a surprise.
 
     A `saturated` model may also learn one pair's agreement only from the few subjects that everyone rated.

@@ -31,10 +31,10 @@ class Mixture:
         row, rater, code = rows.entries()
         cells = self.raters * self.categories
         cell = np.append(rater.astype(np.int64) * self.categories + code, np.full(rows.rows, cells))
-        self.given = sparse(np.append(row, np.arange(rows.rows)), cell, (rows.rows, cells + 1))
+        self.indicators = sparse(np.append(row, np.arange(rows.rows)), cell, (rows.rows, cells + 1))
         self.rated = sparse(row, rater, (rows.rows, self.raters))
         self.counts = count_matrix(rows).toarray()
-        self._by_cell = self.given.T.multiply(self.frequency).tocsc()
+        self._by_cell = self.indicators.T.multiply(self.frequency).tocsc()
 
     def by_rater(self, cells: Floats) -> Floats:
         """Raters x categories x classes."""
@@ -49,17 +49,17 @@ class Mixture:
         size = pooled.sum(axis=0) + _TINY
         return pooled / size, size
 
-    def chances(self, totals: Floats) -> Floats:
+    def m_step(self, totals: Floats) -> Floats:
         """The M step. One pseudo-rating, spread like the class's pooled ratings, steadies a rater who has few."""
         own = self.by_rater(totals)
         confusion = (own + self.pooled(totals)[0]) / (own.sum(axis=1, keepdims=True) + 1)
         chances: Floats = np.vstack([confusion.reshape(-1, totals.shape[1]), totals[-1] / totals[-1].sum()])
         return chances + _TINY
 
-    def posterior(self, chances: Floats) -> tuple[Floats, float]:
+    def e_step(self, chances: Floats) -> tuple[Floats, float]:
         """The E step, and the log-likelihood."""
         # Classes x rows, because NumPy reduces along a long axis many times faster.
-        weights = np.ascontiguousarray((self.given @ np.log(chances)).T)
+        weights = np.ascontiguousarray((self.indicators @ np.log(chances)).T)
         largest = weights.max(axis=0)
         weights -= largest
         np.exp(np.maximum(weights, -230, out=weights), out=weights)
@@ -69,8 +69,8 @@ class Mixture:
 
     def step(self, totals: Floats) -> tuple[Floats, float]:
         """The next totals, and the smoothed log-likelihood at these."""
-        chances = self.chances(totals)
-        weights, log_likelihood = self.posterior(chances)
+        chances = self.m_step(totals)
+        weights, log_likelihood = self.e_step(chances)
         return self.totals(weights), log_likelihood + float(
             (self.pooled(totals)[0] * np.log(self.by_rater(chances)).sum(axis=0)).sum()
         )
@@ -93,11 +93,11 @@ class Mixture:
         """Run the most promising start to its fixed point, with SQUAREM steps. None if it does not get there."""
         generator, trials = np.random.default_rng(seed), []
         for _ in range(starts):
-            totals, merit = self.start(generator), 0.0
+            totals, objective = self.start(generator), 0.0
             for _ in range(_TRIAL_STEPS):
                 advance(1)
-                totals, merit = self.step(totals)
-            trials.append((merit, totals))
+                totals, objective = self.step(totals)
+            trials.append((objective, totals))
         totals, subjects, reach = max(trials, key=lambda trial: trial[0])[1], self.frequency.sum(), 1.0
         centre = totals.copy()
         for iteration in range(1, max_iter + 1, 3):
@@ -106,13 +106,13 @@ class Mixture:
             residual = np.abs(once - totals).max() / subjects
             if residual < tol:
                 return Fitted(self, once[:, once[-1] > 1e-7 * subjects], iteration, residual)
-            twice, merit = self.step(once)
+            twice, objective = self.step(once)
             # Square roots cannot turn negative, and let a count approach zero at a steady pace.
             roots = np.sqrt(totals), np.sqrt(once), np.sqrt(twice)
             first, second = roots[1] - roots[0], roots[2] - 2 * roots[1] + roots[0]
             length = min(reach, max(1.0, float(np.linalg.norm(first) / (np.linalg.norm(second) + _TINY))))
-            leap, leap_merit = self.step((roots[0] + 2 * length * first + length**2 * second) ** 2)
-            if leap_merit >= merit - 1:
+            leap, leap_objective = self.step((roots[0] + 2 * length * first + length**2 * second) ** 2)
+            if leap_objective >= objective - 1:
                 totals, reach = leap, reach * 4 if length == reach else reach
             else:
                 totals, reach = twice, max(1.0, reach / 4)
@@ -148,7 +148,7 @@ class Fitted:
 
     @cached_property
     def chances(self) -> Floats:
-        return self.model.chances(self.totals)
+        return self.model.m_step(self.totals)
 
     @cached_property
     def confusion(self) -> Floats:
@@ -156,7 +156,7 @@ class Fitted:
 
     @cached_property
     def posterior(self) -> tuple[Floats, float]:
-        weights, log_likelihood = self.model.posterior(self.chances)
+        weights, log_likelihood = self.model.e_step(self.chances)
         return np.ascontiguousarray(weights), log_likelihood
 
     @property
@@ -198,7 +198,7 @@ class Fitted:
 
         def left_over(flat: Floats) -> Floats:
             adjoint = flat.reshape(unit.shape) / unit
-            stepped = self._through_m_step(self._through_posterior(self.model.given @ adjoint))
+            stepped = self._through_m_step(self._through_posterior(self.model.indicators @ adjoint))
             return (((1 + _RIDGE) * adjoint - stepped) * unit).ravel()
 
         operator = LinearOperator((unit.size,) * 2, left_over, dtype=float)
@@ -217,4 +217,4 @@ class Fitted:
             raise ConvergenceError(
                 "The latent_class standard error did not converge.", *other_estimators("ipw", "fleiss_cuzick")
             )
-        return self.mean_over_classes(values + self.model.given @ (solution.reshape(unit.shape) / unit))
+        return self.mean_over_classes(values + self.model.indicators @ (solution.reshape(unit.shape) / unit))

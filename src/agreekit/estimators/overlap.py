@@ -47,7 +47,7 @@ def overlap_of(store: Store, g: int) -> Overlap:
     if comb(store.size_range[1], g) < wanted:
         by_size = np.bincount(store.sizes).tolist()
         if sum(rows * comb(size, g) for size, rows in enumerate(by_size) if rows) < wanted:
-            raise _no_overlap(_strangers(store, g), g)
+            raise _no_overlap(_a_set_without_overlap(store, g), g)
     remedy = Remedy("For an estimator with no such limit, use", estimator="fleiss_cuzick")
     limits.require(wanted, limits.RATER_SETS, f"sets of {g} raters", "", remedy)
     limits.require(g * sets.set_visits(store, g), limits.STEPS, f"steps over the sets of {g} raters", "", remedy)
@@ -77,7 +77,7 @@ def _no_overlap(names: str, g: int) -> NoOverlapError:
     return error
 
 
-def _strangers(store: Store, g: int) -> str:
+def _a_set_without_overlap(store: Store, g: int) -> str:
     """Name a set that shares nothing without listing the sets: keep adding the rater who shares the least."""
     row, rater, _ = store.entries()
     chosen: list[int] = []

@@ -49,14 +49,14 @@ def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
         tested = tested.sampled(_SCORES_TESTED / tested.store.stored_ratings)
     if not tested.store.rows:
         return None
-    given = _Given.of(tested.store)
-    found = _unchecked(given) if scores is None and tested.store.size_range[0] == 1 else None
+    entries = _Entries.of(tested.store)
+    found = _unchecked(entries) if scores is None and tested.store.size_range[0] == 1 else None
     if found and tested.store is not whole:
         # A label that nobody else rated in the sample may have been rated outside it.
-        found = _unchecked(_Given.of(whole))
+        found = _unchecked(_Entries.of(whole))
     if found:
         return found
-    explained, total, between, within = _by_label(given) if scores is None else _by_rank(given, scores)
+    explained, total, between, within = _by_label(entries) if scores is None else _by_rank(entries, scores)
     testable = (between > 0) & (within > 0)
     chi_square = testable * within * explained / np.maximum(total - explained, 1e-12 * total + 1e-300)
     if tested.clusters is not None:
@@ -65,10 +65,10 @@ def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
     bound = between + 3 * np.sqrt(2 * np.maximum(between, 0)) + 5
     if not (testable & (chi_square > bound)).any():
         return None
-    testable &= _varies(given)
+    testable &= _varies(entries)
     large = np.flatnonzero(testable & (chi_square > bound))
     if len(large) and scores is None:
-        large = large[(_likelihood_ratio(given) > bound)[large]]
+        large = large[(_likelihood_ratio(entries) > bound)[large]]
     if not len(large):
         return None
     from scipy.special import fdtrc
@@ -81,7 +81,7 @@ def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
 
 
 @dataclass(frozen=True)
-class _Given:
+class _Entries:
     """The ratings as weighted entries. Those with the same rater, label and number of others may share one."""
 
     names: tuple[str, ...]
@@ -95,7 +95,7 @@ class _Given:
     cell_code: Ints
 
     @classmethod
-    def of(cls, store: Store) -> "_Given":
+    def of(cls, store: Store) -> "_Entries":
         shape = len(store.names), store.categories + 1, store.size_range[1] + 1
         if (bins := math.prod(shape)) > store.stored_ratings:
             row, rater, code = store.entries()
@@ -132,58 +132,58 @@ def _cells(rater: Ints, value: Ints) -> tuple[Ints, Ints, Ints]:
     return cell, *np.divmod(keys, width)
 
 
-def _varies(given: _Given) -> Array:
+def _varies(entries: _Entries) -> Array:
     """The F test is far too eager where only a few of a rater's subjects have an unusual number of others."""
-    cell, rater, _ = _cells(given.rater, given.others)
-    times, commonest = binned(cell, given.weight, len(rater)), np.zeros(len(given.names))
+    cell, rater, _ = _cells(entries.rater, entries.others)
+    times, commonest = binned(cell, entries.weight, len(rater)), np.zeros(len(entries.names))
     np.maximum.at(commonest, rater, times)
-    return binned(rater, times, len(given.names)) - commonest >= _ENOUGH
+    return binned(rater, times, len(entries.names)) - commonest >= _ENOUGH
 
 
-def _by_label(given: _Given) -> tuple[Floats, Floats, Floats, Floats]:
+def _by_label(entries: _Entries) -> tuple[Floats, Floats, Floats, Floats]:
     """Each rater's analysis of variance: the explained and total sums of squares, and the degrees of freedom."""
-    times, sums, squares = given.times, given.by_cell(given.others), given.by_cell(given.others**2)
+    times, sums, squares = entries.times, entries.by_cell(entries.others), entries.by_cell(entries.others**2)
     kept = times >= _ENOUGH
-    subjects, labels = given.over_cells(times * kept), given.over_cells(kept)
-    level = given.over_cells(sums * kept) ** 2 / np.maximum(subjects, _ENOUGH)
-    total = given.over_cells(squares * kept) - level
-    explained = np.where(total > 1e-6, given.over_cells(sums**2 * kept / np.maximum(times, _ENOUGH)) - level, 0)
+    subjects, labels = entries.over_cells(times * kept), entries.over_cells(kept)
+    level = entries.over_cells(sums * kept) ** 2 / np.maximum(subjects, _ENOUGH)
+    total = entries.over_cells(squares * kept) - level
+    explained = np.where(total > 1e-6, entries.over_cells(sums**2 * kept / np.maximum(times, _ENOUGH)) - level, 0)
     return explained, np.maximum(total, 0), labels - 1, subjects - labels
 
 
-def _likelihood_ratio(given: _Given) -> Floats:
+def _likelihood_ratio(entries: _Entries) -> Floats:
     """Each rater's G statistic of label against more company than usual.
 
     The F test alone takes a handful of gaps on a rare label for proof.
     """
-    subjects, times = given.by_rater(np.ones(1)), given.times
-    more = given.by_cell(given.others > ratio(given.by_rater(given.others), subjects)[given.rater])
+    subjects, times = entries.by_rater(np.ones(1)), entries.times
+    more = entries.by_cell(entries.others > ratio(entries.by_rater(entries.others), subjects)[entries.rater])
     total = np.zeros(len(times))
     for seen in (more, times - more):
-        expected = times * ratio(given.over_cells(seen), subjects)[given.cell_rater]
+        expected = times * ratio(entries.over_cells(seen), subjects)[entries.cell_rater]
         total += 2 * seen * np.log(np.where(seen > 0, ratio(seen, expected), 1))
-    return given.over_cells(total)
+    return entries.over_cells(total)
 
 
-def _by_rank(given: _Given, scores: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _by_rank(entries: _Entries, scores: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """The same for Spearman's correlation with the score, or with its extremeness if both tails get a second look."""
-    subjects = given.by_rater(np.ones(1))
+    subjects = entries.by_rater(np.ones(1))
 
     def centred(values: Floats) -> Floats:
-        return values - ratio(given.by_rater(values), subjects)[given.rater]
+        return values - ratio(entries.by_rater(values), subjects)[entries.rater]
 
     def ranks(places: Ints) -> Floats:
-        cell, rater, _ = _cells(given.rater, places)
-        times = binned(cell, given.weight, len(rater))
+        cell, rater, _ = _cells(entries.rater, places)
+        times = binned(cell, entries.weight, len(rater))
         return centred((np.cumsum(times) - times / 2)[cell])
 
-    others, own = ranks(given.others), ranks(distinct_values(scores[given.code])[1])
+    others, own = ranks(entries.others), ranks(distinct_values(scores[entries.code])[1])
     # Mid-ranks step by a half, so a smaller sum of squares is rounding error.
     explained = [
-        given.by_rater(others * values) ** 2 / np.maximum(given.by_rater(values**2), 0.1)
+        entries.by_rater(others * values) ** 2 / np.maximum(entries.by_rater(values**2), 0.1)
         for values in (own, centred(np.abs(own)))
     ]
-    return np.maximum(explained[0], explained[1]), given.by_rater(others**2), np.ones(len(subjects)), subjects - 2
+    return np.maximum(explained[0], explained[1]), entries.by_rater(others**2), np.ones(len(subjects)), subjects - 2
 
 
 def _design_effect(store: Store, clusters: Ints) -> float:
@@ -193,17 +193,17 @@ def _design_effect(store: Store, clusters: Ints) -> float:
     return max(1.0, float(totals @ totals) / (store.total(extra**2) or 1.0))
 
 
-def _unchecked(given: _Given) -> Selection | None:
+def _unchecked(entries: _Entries) -> Selection | None:
     """Find a label whose subjects nobody else rated, where a hypergeometric draw would hardly ever give that."""
-    times, alone = given.times, given.by_cell(given.others == 0)
+    times, alone = entries.times, entries.by_cell(entries.others == 0)
     cells = ((alone == times) & (times > 1)).nonzero()[0]
     if not len(cells):
         return None
-    rater, drawn = given.cell_rater[cells], times[cells]
-    subjects, lone = given.over_cells(times)[rater], given.over_cells(alone)[rater]
+    rater, drawn = entries.cell_rater[cells], times[cells]
+    subjects, lone = entries.over_cells(times)[rater], entries.over_cells(alone)[rater]
     log_p = log_choose(lone, drawn) - log_choose(subjects, drawn)
     worst = int(log_p.argmin())
     if log_p[worst] >= np.log(min(_CERTAIN, _SUSPICIOUS / np.count_nonzero(times))):
         return None
-    label = int(given.cell_code[cells[worst]]), float(drawn[worst])
-    return Selection(given.names[rater[worst]], float(-2 * log_p[worst]), unchecked=label)
+    label = int(entries.cell_code[cells[worst]]), float(drawn[worst])
+    return Selection(entries.names[rater[worst]], float(-2 * log_p[worst]), unchecked=label)

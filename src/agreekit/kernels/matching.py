@@ -109,13 +109,13 @@ def best_matches(links: Links, labels: int) -> Links | None:
     from scipy.optimize import linear_sum_assignment
 
     contested = np.flatnonzero(~kept)
-    tangle, left, right = _tangles(links.left[contested], links.right[contested])
-    nodes = [np.bincount(tangle[np.unique(side, return_index=True)[1]]) for side in (left, right)]
+    component, left, right = _components_of(links.left[contested], links.right[contested])
+    nodes = [np.bincount(component[np.unique(side, return_index=True)[1]]) for side in (left, right)]
     if max(side.max() for side in nodes) > limits.TANGLED_OBJECTS:
         return None
-    own, step = links.take(contested), np.minimum(*nodes)[tangle] + 2.0
+    own, step = links.take(contested), np.minimum(*nodes)[component] + 2.0
     weight = step * (step + own.same_label) + own.overlap + _TIE_BREAK * _by_labels(own, labels)
-    order, sizes = np.argsort(tangle, kind="stable"), np.bincount(tangle)
+    order, sizes = np.argsort(component, kind="stable"), np.bincount(component)
     ends = np.concatenate([[0], np.cumsum(sizes)])
     with one_by_one("Matching objects", batches(sizes, _LINKS_AT_A_TIME)) as each:
         for batch in each:
@@ -130,14 +130,14 @@ def best_matches(links: Links, labels: int) -> Links | None:
     return links.take(kept)
 
 
-def _tangles(left: Ints, right: Ints) -> tuple[Ints, Ints, Ints]:
+def _components_of(left: Ints, right: Ints) -> tuple[Ints, Ints, Ints]:
     """Each link's connected component, and its nodes numbered anew so that a component's are consecutive."""
     left, right = (np.unique(side, return_inverse=True)[1] for side in (left, right))
     shift = left.max() + 1
     size = shift + right.max() + 1
-    tangle = components(left, right + shift, size)[left].astype(np.int64)
-    left, right = (np.unique(tangle * size + side, return_inverse=True)[1] for side in (left, right))
-    return tangle, left, right
+    component = components(left, right + shift, size)[left].astype(np.int64)
+    left, right = (np.unique(component * size + side, return_inverse=True)[1] for side in (left, right))
+    return component, left, right
 
 
 def _by_labels(links: Links, labels: int) -> Floats:

@@ -60,8 +60,8 @@ def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
             pooled = counts.sum(axis=0) + 1 / size**2
             counts += _PSEUDO_RATINGS * pooled / pooled.sum(axis=0)
             errors = np.log(counts / counts.sum(axis=1, keepdims=True))
-            shares_of_all = (shares.sum(axis=1, keepdims=True) + 1 / size) / (store.rows + 1)
-            shares = np.add((given @ errors.reshape(-1, size)).T, np.log(shares_of_all), order="C")
+            prevalences = (shares.sum(axis=1, keepdims=True) + 1 / size) / (store.rows + 1)
+            shares = np.add((given @ errors.reshape(-1, size)).T, np.log(prevalences), order="C")
             top = shares.max(axis=0)
             shares -= top
             totals = np.exp(shares, out=shares).sum(axis=0)

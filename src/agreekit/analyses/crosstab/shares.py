@@ -52,8 +52,8 @@ class Cells:
         if not (total := float(sizes.sum())):
             return Figure()
         share, tail = float(hits.sum()) / total, (1 - level) / 2
-        worth = total if self.cluster is None else _worth(hits[sizes > 0], sizes[sizes > 0], level)
-        yes, no = worth * share, worth * (1 - share)
+        size = total if self.cluster is None else _effective_size(hits[sizes > 0], sizes[sizes > 0], level)
+        yes, no = size * share, size * (1 - share)
         lower = float(betaincinv(yes, no + 1, tail)) if yes else 0.0
         return Figure(share, lower, float(betaincinv(yes + 1, no, 1 - tail)) if no else 1.0)
 
@@ -105,7 +105,7 @@ class Cells:
         return MarginTest(name, statistic, df, float(chdtrc(df, statistic)) if df else 1.0, exact)
 
 
-def _worth(hits: Floats, sizes: Floats, level: float) -> float:
+def _effective_size(hits: Floats, sizes: Floats, level: float) -> float:
     """The effective sample size, from that of clusters that act as one subject up to that of independent subjects.
 
     Few misses say little about how misses cluster, and none say nothing. So half a pseudo-cluster that goes wholly the

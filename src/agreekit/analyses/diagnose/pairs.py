@@ -34,11 +34,11 @@ def pair_table(headline: Headline) -> Table:
         return Table(tuple(shown), [])
     active, clusters = active.take(rated), headline.fit.evidence.sample.cluster_codes
     loss, rows = suited_to(active, setting.kernel.loss, measurements=False).loss, []
-    for raters, cells in _cross_tables(active, None if clusters is None else clusters[rated]):
-        agreement, points = _points(cells, loss, setting.measurements)
-        exact = cells.mean(cells.codes[0] == cells.codes[1])
+    for raters, tables in _cross_tables(active, None if clusters is None else clusters[rated]):
+        agreement, points = _points(tables, loss, setting.measurements)
+        exact = tables.mean(tables.codes[0] == tables.codes[1])
         for (first, second), shared, point, *agreements in zip(
-            raters.T.tolist(), cells.subjects.tolist(), points, exact.tolist(), agreement.tolist(), strict=True
+            raters.T.tolist(), tables.subjects.tolist(), points, exact.tolist(), agreement.tolist(), strict=True
         ):
             if shared > 1:
                 interval = interval_by_rule(setting.default_interval, point, headline.level)
@@ -59,7 +59,7 @@ def lights_kappa(pairs: Table, raters: tuple[str, ...] | None) -> float:
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _CrossTables:
     """The cells in use of several pairs' cross tables, split by cluster where there are clusters."""
 
     pair: Ints
@@ -87,7 +87,7 @@ class _Cells:
         return np.asarray(loss.apply(ratio(totals, self.subjects[:, None]))[self.pair, own])
 
 
-def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _Cells]]:
+def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _CrossTables]]:
     grid, pairs = store.grid(), np.array(np.triu_indices(len(store.names), 1))
     for span in spans(pairs.shape[1], max(store.rows, store.categories), 1 << 18):
         codes = grid[pairs[:, span]]
@@ -102,16 +102,16 @@ def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _
         pair, times = pair[example].astype(np.intp), np.bincount(cell, store.frequency[row]).astype(float)
         subjects = np.bincount(pair, times, len(both)).astype(float)
         cluster = None if clusters is None else clusters[row[example]]
-        yield pairs[:, span], _Cells(pair, codes[:, example], cluster, times, subjects)
+        yield pairs[:, span], _CrossTables(pair, codes[:, example], cluster, times, subjects)
 
 
-def _points(cells: _Cells, loss: Loss, measurements: bool) -> tuple[Floats, list[Point]]:
+def _points(tables: _CrossTables, loss: Loss, measurements: bool) -> tuple[Floats, list[Point]]:
     """Each pair's agreement, and its kappa with what an interval needs."""
-    pairs, pair = len(cells.subjects), cells.pair
-    losses, first, second = loss.of(cells.codes), cells.against(loss, 0), cells.against(loss, 1)
-    observed, expected = cells.mean(losses), cells.mean(first)
+    pairs, pair = len(tables.subjects), tables.pair
+    losses, first, second = loss.of(tables.codes), tables.against(loss, 0), tables.against(loss, 1)
+    observed, expected = tables.mean(losses), tables.mean(first)
     kappas, on_observed, on_expected = chance_corrected_each(observed, expected, loss.resolution)
     errors = on_observed[pair] * (losses - observed[pair]) + on_expected[pair] * (first + second - 2 * expected[pair])
-    errors /= cells.subjects[pair]
-    chance_squares = np.full(pairs, np.nan) if measurements else cells.mean(cells.against(loss.squared(), 0))
-    return 1 - observed, points_by_group(kappas, expected, chance_squares, pair, errors, cells.times, cells.cluster)
+    errors /= tables.subjects[pair]
+    chance_squares = np.full(pairs, np.nan) if measurements else tables.mean(tables.against(loss.squared(), 0))
+    return 1 - observed, points_by_group(kappas, expected, chance_squares, pair, errors, tables.times, tables.cluster)
