@@ -6,7 +6,7 @@ from scipy import stats
 
 import agreekit as ak
 from agreekit.analyses.diagnose import diagnose_setting
-from agreekit.estimators import tested
+from agreekit.estimators import selection
 from agreekit.estimators.selection import find_selection
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.run import prepare
@@ -55,7 +55,7 @@ def test_measurements(skipped):
 def test_the_statistic_is_the_analysis_of_variance():
     x = second_reader(500)
     groups = [~np.isnan(x[x[:, 0] == label, 1]) for label in np.unique(x[:, 0])]
-    found = find_selection(tested.Tested.of(ak.Ratings.from_wide(x).store, None), None)
+    found = find_selection(selection.Subsample.of(ak.Ratings.from_wide(x).store, None), None)
     assert found.chi_square == pytest.approx(stats.f_oneway(*(group * 1.0 for group in groups)).statistic)
 
 

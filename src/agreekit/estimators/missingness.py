@@ -15,8 +15,7 @@ from agreekit.data.store import Block, Store
 from agreekit.data.sums import as_distinct_counts, binned_cells, tally, workloads
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, subject_disagreement
-from agreekit.estimators.selection import find_selection
-from agreekit.estimators.tested import Tested
+from agreekit.estimators.selection import Subsample, find_selection
 from agreekit.estimators.two_phase import TwoPhase
 from agreekit.kernels.base import Loss
 from agreekit.messages.errors import NotIdentifiedError
@@ -56,9 +55,9 @@ def check_gaps(
         return Gaps()
     likelihood = estimator is not None and estimator.likelihood
     finding, selection = tie_breaker(store), None
-    tested = Tested.of(store, clusters, estimator)
+    subsample = Subsample.of(store, clusters, estimator)
     if finding is None:
-        selection = find_selection(tested, np.asarray(labels) if task.measurements else None)
+        selection = find_selection(subsample, np.asarray(labels) if task.measurements else None)
     if selection is not None and selection.unchecked is not None:
         code, subjects = selection.unchecked
         finding = warning(
@@ -74,7 +73,7 @@ def check_gaps(
     followed = Gaps() if selection is None else Gaps((), selection.rater, selection.p_value)
     if likelihood:
         return followed
-    dependence = _dependence(tested, loss)
+    dependence = _dependence(subsample, loss)
     if dependence is not None and dependence.p_value >= _SUSPICIOUS:
         dependence = None
     if dependence is None and selection is None:
@@ -193,9 +192,9 @@ class _Dependence:
         return math.erfc(abs(self.score) / math.sqrt(2))
 
 
-def _dependence(tested: Tested, loss: Loss) -> _Dependence | None:
+def _dependence(subsample: Subsample, loss: Loss) -> _Dependence | None:
     """A score test of a subject's disagreement against its number of ratings."""
-    store, clusters = tested.store, tested.clusters
+    store, clusters = subsample.store, subsample.clusters
     # Subjects with one rating get no weight, rather than a store without them, which would count its pairs anew.
     sizes, is_compared = store.sizes, store.sizes > 1
     if (least := sizes[is_compared].min(initial=store.size_range[1])) == store.size_range[1]:

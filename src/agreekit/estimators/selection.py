@@ -18,14 +18,62 @@ from agreekit._util.arrays import (
     ratio,
     renumber,
 )
+from agreekit.data import sets
 from agreekit.data.store import Store
 from agreekit.data.sums import binned_cells
-from agreekit.estimators.tested import Tested
+from agreekit.estimators.base import Estimator
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
 
 _ENOUGH = 10
 _CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
 # Scores have to be ranked, so fewer of them are tested than of labels.
 _SCORES_TESTED = 50_000
+_RATINGS, _PAIRS = 200_000, 2_000_000
+# Among very many raters, those would be too few subjects.
+_SUBJECTS, _MOST_PAIRS = 2000, 100_000_000
+# A fit from counts is so quick that the tests would take most of its time, unless they see only a small share anyway.
+_FOR_COUNTS, _CHEAP_SHARE = 1 / 3, 1 / 8
+
+
+@dataclass(frozen=True)
+class Subsample:
+    """`store` has all the subjects of `whole` that have a rating, or a seeded sample of them."""
+
+    whole: Store
+    store: Store
+    clusters: Ints | None
+
+    @classmethod
+    def of(cls, whole: Store, clusters: Ints | None, estimator: Estimator | None = None) -> "Subsample":
+        """None stands for the default estimator."""
+        share = _RATINGS / max(whole.stored_ratings, 1)
+        # A likelihood needs no test on pairs of ratings.
+        if estimator is None or not estimator.likelihood:
+            pairs = max(sets.set_visits(whole, 2), 1)
+            share = max(share, _PAIRS / pairs, min(_SUBJECTS / whole.rows, _MOST_PAIRS / pairs))
+        if isinstance(estimator, FleissCuzick):
+            share = min(share, max(share * _FOR_COUNTS, _CHEAP_SHARE))
+        return cls(whole, whole, clusters).sampled(share)
+
+    def sampled(self, share: float) -> "Subsample":
+        store = self.store
+        if share >= 1:
+            if store.size_range[0] > 0:
+                return self
+            kept = store.sizes > 0
+            sample = store.take(kept)
+        elif store.subjects == store.rows:
+            # One row from each stretch of the table takes far fewer random numbers than a toss for each row.
+            stretches = int(share * store.rows)
+            places = (np.arange(stretches) + np.random.default_rng(0).random(stretches)) / share
+            kept = np.zeros(store.rows, dtype=bool)
+            kept[np.minimum(places.astype(np.intp), store.rows - 1)] = True
+            kept &= store.sizes > 0
+            sample = store.take(kept)
+        else:
+            drawn = np.random.default_rng(0).binomial(store.frequency.astype(np.int64), share) * (store.sizes > 0)
+            kept, sample = drawn > 0, store.reweighted(np.asarray(drawn, dtype=float))
+        return Subsample(self.whole, sample, None if self.clusters is None else self.clusters[kept])
 
 
 @dataclass(frozen=True)
@@ -40,18 +88,18 @@ class Selection:
     unchecked: tuple[int, float] | None = None
 
 
-def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
+def find_selection(subsample: Subsample, scores: Floats | None) -> Selection | None:
     """The rater with the strongest dependence, if it is clear. `scores` are given for measurements."""
-    whole = tested.whole
+    whole = subsample.whole
     if whole.raters is None or whole.size_range[0] == whole.size_range[1]:
         return None
-    if scores is not None and tested.store.rows:
-        tested = tested.sampled(_SCORES_TESTED / tested.store.stored_ratings)
-    if not tested.store.rows:
+    if scores is not None and subsample.store.rows:
+        subsample = subsample.sampled(_SCORES_TESTED / subsample.store.stored_ratings)
+    if not subsample.store.rows:
         return None
-    entries = _Entries.of(tested.store)
-    found = _unchecked(entries) if scores is None and tested.store.size_range[0] == 1 else None
-    if found and tested.store is not whole:
+    entries = _Entries.of(subsample.store)
+    found = _unchecked(entries) if scores is None and subsample.store.size_range[0] == 1 else None
+    if found and subsample.store is not whole:
         # A label that nobody else rated in the sample may have been rated outside it.
         found = _unchecked(_Entries.of(whole))
     if found:
@@ -59,8 +107,8 @@ def find_selection(tested: Tested, scores: Floats | None) -> Selection | None:
     explained, total, between, within = _by_label(entries) if scores is None else _by_rank(entries, scores)
     testable = (between > 0) & (within > 0)
     chi_square = testable * within * explained / np.maximum(total - explained, 1e-12 * total + 1e-300)
-    if tested.clusters is not None:
-        chi_square /= _design_effect(tested.store, tested.clusters)
+    if subsample.clusters is not None:
+        chi_square /= _design_effect(subsample.store, subsample.clusters)
     # Nothing under this bound reaches p < 0.001, which spares most runs the import.
     bound = between + 3 * np.sqrt(2 * np.maximum(between, 0)) + 5
     if not (testable & (chi_square > bound)).any():

@@ -15,8 +15,7 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
 from agreekit.estimators.differences import MULTIPLIER, Spread, differences, differences_from_sums
-from agreekit.estimators.selection import find_selection
-from agreekit.estimators.tested import Tested
+from agreekit.estimators.selection import Subsample, find_selection
 from agreekit.inference.delta import Coefficient
 from agreekit.inference.from_sums import MOST_TERMS, FromSums, together
 from agreekit.inference.intervals import NORMAL, Interval
@@ -232,7 +231,7 @@ class BlandAltman(Measure):
 def _if_selected(setting: Setting) -> list[Notice]:
     store = setting.ratings.store
     found = not store.complete and find_selection(
-        Tested.of(store, Sample.of(setting.ratings).cluster_codes), scores_of(setting)
+        Subsample.of(store, Sample.of(setting.ratings).cluster_codes), scores_of(setting)
     )
     if not found:
         return []
