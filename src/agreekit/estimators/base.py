@@ -33,7 +33,7 @@ class Observed:
     notices: tuple[Notice, ...] = ()
     convergence: Mapping[str, Any] | None = None
     # Other fits that are just as likely.
-    rivals: Callable[[], list["Observed"]] = list
+    equally_likely: Callable[[], list["Observed"]] = list
     # For the chance models that pool the raters, where the pool is not the sum of `margins`.
     pool: "Observed | None" = None
     # As in `Coefficient`.

@@ -77,7 +77,7 @@ class CatFIML(LikelihoodEstimator):
                 informative,
             )
 
-        def rivals() -> list[Observed]:
+        def equally_likely() -> list[Observed]:
             if best.is_plainly_unique():
                 return []
             tilt = _TILT * disagreement / (disagreement.max() or 1.0)
@@ -91,7 +91,7 @@ class CatFIML(LikelihoodEstimator):
         )
         return replace(
             observed(best),
-            rivals=rivals,
+            equally_likely=equally_likely,
             convergence=facts,
             notices=_sparse_table_warning(len(usable), store),
             may_miss_patterns=informative < effective_subjects(store, compared),

@@ -117,7 +117,7 @@ class Coefficient:
     pseudo_weight: Callable[[float], float] | None = None
     least: float = -1.0
     # The same coefficient at other, equally likely fits.
-    rivals: Callable[[], list[Statistic]] = list
+    equally_likely: Callable[[], list[Statistic]] = list
     informative: float = math.inf
     most: float = 1.0
     # For the intraclass transform, where that is not the subjects' mean number of ratings.

@@ -68,11 +68,11 @@ class Evidence:
                 sized_units=math.inf if coefficient.sizes is None else sample.sized_units(coefficient.sizes),
                 may_miss_patterns=coefficient.may_miss_patterns,
             )
-            rivals = coefficient.rivals()
-            if rivals and np.ptp([value, *(rival.value for rival in rivals)]) > max(se / 10, 1e-9):
-                variances = sample.covariance(np.stack([rival.influence(rows) for rival in rivals])).diagonal()
-                ends = zip(rivals, np.sqrt(variances).tolist(), strict=True)
-                points[name] = (point, *(replace(point, estimate=rival.value, se=se) for rival, se in ends))
+            equally_likely = coefficient.equally_likely()
+            if equally_likely and np.ptp([value, *(other.value for other in equally_likely)]) > max(se / 10, 1e-9):
+                variances = sample.covariance(np.stack([other.influence(rows) for other in equally_likely])).diagonal()
+                ends = zip(equally_likely, np.sqrt(variances).tolist(), strict=True)
+                points[name] = (point, *(replace(point, estimate=other.value, se=se) for other, se in ends))
             else:
                 points[name] = (point,)
         method = "wald" if default_interval == NORMAL and is_clustered else default_interval

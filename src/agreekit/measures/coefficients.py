@@ -59,9 +59,9 @@ class KappaModel(Model):
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         observed = self.observe(stores[0])
-        rivals = cache(observed.rivals)
+        equally_likely = cache(observed.equally_likely)
         coefficients = {
-            name: _coefficient(model, stores[0], observed, rivals)
+            name: _coefficient(model, stores[0], observed, equally_likely)
             for name, model in list(self.chance_models(observed).items())[: self.most]
         }
         return Measured(coefficients, observed.disagreement.value, observed.notices, observed.convergence)
@@ -95,14 +95,14 @@ def _kappas(kernel: Kernel, resolution: float, observed: ManyObserved) -> dict[s
 
 
 def _coefficient(
-    model: ChanceModel, store: Store, observed: Observed, rivals: Callable[[], list[Observed]]
+    model: ChanceModel, store: Store, observed: Observed, equally_likely: Callable[[], list[Observed]]
 ) -> Coefficient:
     by_chance = expected(model, observed)
     return Coefficient(
         chance_corrected(observed.disagreement, by_chance, observed.kernel.resolution),
         partial(observed_pseudo_weight, model, store, observed),
         1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0,
-        lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],
+        lambda: [chance_corrected(other.disagreement, expected(model, other)) for other in equally_likely()],
         observed.informative,
         null_variance=partial(null_variance, model, store, observed),
         may_miss_patterns=observed.may_miss_patterns,

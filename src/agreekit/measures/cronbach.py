@@ -141,7 +141,7 @@ class _CronbachModel(Model):
         observed = self.quadratic.observe(store)
         alpha = Coefficient(
             _alpha(items, *_trace_and_total_of(observed)),
-            rivals=lambda: [_alpha(items, *_trace_and_total_of(rival)) for rival in observed.rivals()],
+            equally_likely=lambda: [_alpha(items, *_trace_and_total_of(other)) for other in observed.equally_likely()],
         )
         return Measured({"alpha": alpha}, math.nan, (*observed.notices, *_if_negative(alpha)), observed.convergence)
 
