@@ -54,8 +54,12 @@ class Task:
         used = int(np.count_nonzero(tally(store, store.frequency, by_rater=False)))
         # With few subjects for each pattern cat_fiml comes out too low, so it is then a last resort.
         ample = used ** min(store.full_size, 64) * _SUBJECTS_PER_PATTERN <= store.subjects
-        names = ["cat_fiml", "latent_class"] if ample or store.full_size == 2 else ["latent_class"]
-        names += ["cat_fiml"] if len(names) == 1 and (store.raters is None or self.choices is not None) else []
+        if ample or store.full_size == 2:
+            names = ["cat_fiml", "latent_class"]
+        else:
+            names = (
+                ["latent_class", "cat_fiml"] if store.raters is None or self.choices is not None else ["latent_class"]
+            )
         return filter(self.suits, [*names, *_FOR_SCORES])
 
     def workable(self, notice: Notice, current: Estimator | None = None) -> Notice:

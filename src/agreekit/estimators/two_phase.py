@@ -136,8 +136,9 @@ def _require_checked(rank: Ints, seen: Bools, copies: Floats, names: list[str]) 
     *_, third, _, longest = np.sort(np.append(unseen, [0, 0])).tolist()
     if not is_checked.any() or longest > max(_NOTABLE_STRETCH * copies.sum(), _UNUSUAL_STRETCH * (third + 1)):
         first, *others = map(quote, names)
+        who = f"both {others[0]} and {others[1]}" if len(others) > 1 else "".join(others)
         raise NotIdentifiedError(
             f"Of {count(longest, 'subject')} with neighbouring scores from {first}, none was rated by "
-            f"{'both ' * (len(others) > 1)}{' and '.join(others)}, so nothing shows how far the raters agree there.",
+            f"{who}, so nothing shows how far the raters agree there.",
             code="unchecked-scores",
         )

@@ -45,8 +45,10 @@ def reach(interval: AtLevel, value: float) -> tuple[float, float]:
     lower, upper = interval(SMALLEST_P)
     if math.isnan(lower):
         return math.nan, math.nan
+    if lower <= value <= upper:
+        return 1.0, lower - value
     outside, inside = 0.0, math.log(SMALLEST_P)
-    for _ in range(0 if lower <= value <= upper else _HALVINGS):
+    for _ in range(_HALVINGS):
         middle = (outside + inside) / 2
         ends = interval(-math.expm1(middle))
         outside, inside = (outside, middle) if ends[0] <= value <= ends[1] else (middle, inside)

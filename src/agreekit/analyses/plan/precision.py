@@ -86,7 +86,7 @@ class Precision:
 
         def excess(estimate: float) -> float:
             moved = replace(point, estimate=estimate, se=float(se(estimate)))
-            return interval_by_rule(self.method, moved, level)[not above] - null
+            return interval_by_rule(self.method, moved, level)[0 if above else 1] - null
 
         highest = 1 - 1e-9
         critical = crossing(excess, max(point.least, -1) + 1e-6, highest)

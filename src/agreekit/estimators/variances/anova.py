@@ -60,8 +60,10 @@ def by_anova(
     """From `sums_of_squares`, for a model with these terms."""
     sizes = {**levels, SUBJECT: subjects}
     pooled, df = _pooled(squares, sizes, terms, Statistic(0.0))
-    means = [one * (subjects / own * (one.value > _ROUNDING)) for one, own in zip(pooled, df, strict=True)]
-    expected = np.array([[_count(other, sizes) * (set(term) <= set(other)) for other in terms] for term in terms])
+    means = [one * (subjects / own if one.value > _ROUNDING else 0.0) for one, own in zip(pooled, df, strict=True)]
+    expected = np.array(
+        [[_count(other, sizes) if set(term) <= set(other) else 0.0 for other in terms] for term in terms]
+    )
     table = MeanSquares(tuple(terms), np.array([one.value for one in means]), np.array(df, dtype=float), expected)
     return Variances([weighted_sum(means, row) for row in table.to_variances], table)
 

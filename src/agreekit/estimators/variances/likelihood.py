@@ -60,7 +60,8 @@ class Likelihood:
         # The mean comes first. Eliminating it fills S, which keeps a thin crowd's factor from decaying into denormals.
         levels = [design.of_columns(term) for term in ([(), *common] if restricted else [tuple(design.facets)])]
         counts = [count for _, count in levels]
-        limits.require(sum(counts) - restricted, limits.CROSSED_RATERS, "raters in a model of their levels", "", FEWER)
+        raters = sum(counts[1:] if restricted else counts)
+        limits.require(raters, limits.CROSSED_RATERS, "raters in a model of their levels", "", FEWER)
         self.patterns = Patterns(design, terms[self.first :])
         effect = np.empty((cells, len(levels)), dtype=np.intp)
         used = design.used_columns
@@ -90,7 +91,9 @@ class Likelihood:
             shares.append(inverses[-1] @ kernels)
         # X' W^-1 K_a W^-1 X, which add up to X' W^-1 X.
         middles = [share @ inverse for share, inverse in zip(shares, inverses, strict=True)]
-        forms = [patterns.form([one[a] for one in middles], (a == len(own) - 1) / error) for a in range(len(own))]
+        forms = [
+            patterns.form([one[a] for one in middles], 1 / error if a == len(own) - 1 else 0.0) for a in range(len(own))
+        ]
         prior = self._owns.sum(axis=0)
         scale = np.sqrt(variances[:first]) @ self._owns + (1 - prior)
         loadings = self.loadings * scale

@@ -137,4 +137,5 @@ class Patterns:
         flat = np.split(np.atleast_1d(self._transposed @ inner.ravel()), self._ends[:-1])
         blocks = [part.reshape(group.kernels[0].shape) for part, group in zip(flat, self.groups, strict=True)]
         whole = inner.diagonal() @ self._diagonal + 2 * inner[-1, :-1] @ self._border
-        return blocks, float(whole - sum(np.einsum("kuu", block).sum() for block in blocks)) * (self.departures > 1e-6)
+        rest = float(whole - sum(np.einsum("kuu", block).sum() for block in blocks))
+        return blocks, rest if self.departures > 1e-6 else 0.0

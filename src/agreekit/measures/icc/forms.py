@@ -74,8 +74,9 @@ class IccRules:
         published = self._stepped_up(name, squares.published(ratio, level))
         if not (generalize and self.by_pivot(name)):
             return published
+        pivot = self._pivot(name, level, SUBJECT, RATER)
         # The one-way estimate falls short of agreement where raters differ in level, so its own interval is covered.
-        return hull([self._pivot(name, level, SUBJECT, RATER), *[published] * FORMS[name].one_way])
+        return hull([pivot, published] if FORMS[name].one_way else [pivot])
 
     def from_raters_alone(self, name: str, level: float) -> Interval | None:
         return self._pivot(name, level, RATER) if self.by_pivot(name) else None

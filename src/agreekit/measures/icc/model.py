@@ -69,7 +69,9 @@ class IccModel(Model):
 
     @property
     def _facets(self) -> Term:
-        return (RATER, *[REPEAT if self.replicates else SESSION] * (self.sessions > 1))
+        if self.sessions == 1:
+            return (RATER,)
+        return RATER, REPEAT if self.replicates else SESSION
 
     @property
     def _models(self) -> dict[bool, tuple[Term, ...]]:
