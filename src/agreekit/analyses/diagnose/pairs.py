@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Floats, Ints, distinct_columns, ratio, spans
+from agreekit._util.arrays import Array, Floats, Ints, binned, distinct_columns, ratio, spans
 from agreekit.analyses.diagnose.headline import Headline, points_by_group, worst_first
 from agreekit.data.store import Store
 from agreekit.data.sums import busiest_raters
@@ -35,8 +35,11 @@ def pair_table(headline: Headline) -> Table:
     active, clusters = active.take(rated), headline.fit.evidence.sample.cluster_codes
     loss, rows = suited_to(active, setting.kernel.loss, measurements=False).loss, []
     for raters, tables in _cross_tables(active, None if clusters is None else clusters[rated]):
-        agreement, points = _points(tables, loss, setting.measurements)
-        exact = tables.mean(tables.codes[0] == tables.codes[1])
+        losses, own, other = loss.of(tables.codes), tables.against(loss, 0), tables.against(loss, 1)
+        squares = np.full(len(own), np.nan) if setting.measurements else tables.against(loss.squared(), 0)
+        moments = np.array([tables.mean(own), tables.mean(squares)])
+        points = cohens_kappas(tables.pair, tables.times, tables.cluster, losses, own + other, moments, loss.resolution)
+        exact, agreement = tables.mean(tables.codes[0] == tables.codes[1]), 1 - tables.mean(losses)
         for (first, second), shared, point, *agreements in zip(
             raters.T.tolist(), tables.subjects.tolist(), points, exact.tolist(), agreement.tolist(), strict=True
         ):
@@ -105,13 +108,18 @@ def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _
         yield pairs[:, span], _CrossTables(pair, codes[:, example], cluster, times, subjects)
 
 
-def _points(tables: _CrossTables, loss: Loss, measurements: bool) -> tuple[Floats, list[Point]]:
-    """Each pair's agreement, and its kappa with what an interval needs."""
-    pairs, pair = len(tables.subjects), tables.pair
-    losses, first, second = loss.of(tables.codes), tables.against(loss, 0), tables.against(loss, 1)
-    observed, expected = tables.mean(losses), tables.mean(first)
-    kappas, on_observed, on_expected = chance_corrected_each(observed, expected, loss.resolution)
-    errors = on_observed[pair] * (losses - observed[pair]) + on_expected[pair] * (first + second - 2 * expected[pair])
-    errors /= tables.subjects[pair]
-    chance_squares = np.full(pairs, np.nan) if measurements else tables.mean(tables.against(loss.squared(), 0))
-    return 1 - observed, points_by_group(kappas, expected, chance_squares, pair, errors, tables.times, tables.cluster)
+def cohens_kappas(
+    group: Ints, copies: Floats, cluster: Ints | None, losses: Floats, chance: Floats, moments: Floats, least: float
+) -> list[Point]:
+    """Cohen's kappa between two sides, with what its interval needs, in many groups at once.
+
+    The first five arrays have an entry for so many `copies` of a subject in a group. `losses` is the loss between its
+    two sides, and `chance` the sum of each side's mean loss against the other's margin. Its influence on D is
+    losses - D, and on E it is chance - 2 E. `moments` (2, groups) has E and the mean squared loss by chance. Kappa is
+    NaN unless E is above `least`.
+    """
+    subjects, (expected, squares) = binned(group, copies, moments.shape[1]), moments
+    observed = ratio(binned(group, copies * losses, len(subjects)), subjects)
+    kappas, on_observed, on_expected = chance_corrected_each(observed, expected, least)
+    influence = on_observed[group] * (losses - observed[group]) + on_expected[group] * (chance - 2 * expected[group])
+    return points_by_group(kappas, expected, squares, group, influence / subjects[group], copies, cluster)

@@ -4,18 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints
+from agreekit._util.arrays import Floats
 from agreekit._util.text import show
-from agreekit.analyses.diagnose.headline import Headline, points_by_group, worst_first
+from agreekit.analyses.diagnose.headline import Headline, worst_first
+from agreekit.analyses.diagnose.pairs import cohens_kappas
 from agreekit.analyses.per_label import labels_held
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.estimators.against_others import AgainstOthers, against_others
+from agreekit.estimators.against_others import against_others
 from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
-from agreekit.inference.delta import chance_corrected_each
-from agreekit.inference.intervals import Point, interval_by_rule
-from agreekit.kernels.base import Loss
+from agreekit.inference.intervals import interval_by_rule
 from agreekit.kernels.weights import reads_scores
 from agreekit.measures.coefficients import KappaModel
 from agreekit.results.report import Table
@@ -31,7 +30,10 @@ def rater_table(headline: Headline) -> Table:
     clusters = headline.fit.evidence.sample.cluster_codes
     store = store.compacted()[0] if clusters is None else store
     found, totals = against_others(store, loss), tally(store, store.frequency, by_rater=True)
-    points = _points(found, store, loss, clusters, setting.measurements)
+    squares = np.full(len(totals), np.nan) if setting.measurements else found.expected_under(loss.squared())
+    copies, cluster = store.frequency[found.row], None if clusters is None else clusters[found.row]
+    moments = np.array([found.expected, squares])
+    points = cohens_kappas(found.rater, copies, cluster, found.losses, found.chance_terms, moments, loss.resolution)
     kappas = np.array([point.estimate for point in points])
     lower, upper = np.array([interval_by_rule(setting.default_interval, point, headline.level) for point in points]).T
     columns: dict[str, Any] = {
@@ -54,15 +56,6 @@ def rater_table(headline: Headline) -> Table:
             columns[f"share {show(labels[code])}"] = uses[:, code] / totals.sum(axis=1)
     order = worst_first(kappas, found.subjects, headline.value)
     return Table(tuple(columns), list(zip(*(column[order].tolist() for column in columns.values()), strict=True)))
-
-
-def _points(found: AgainstOthers, store: Store, loss: Loss, clusters: Ints | None, measurements: bool) -> list[Point]:
-    kappas, on_observed, on_expected = chance_corrected_each(found.observed, found.expected)
-    (of_observed, of_expected), rater = found.influences(), found.rater
-    errors = (on_observed[rater] * of_observed + on_expected[rater] * of_expected) / found.subjects[rater]
-    squares = np.full(len(kappas), np.nan) if measurements else found.expected_under(loss.squared())
-    cluster = None if clusters is None else clusters[found.row]
-    return points_by_group(kappas, found.expected, squares, rater, errors, store.frequency[found.row], cluster)
 
 
 def _without_each_rater(headline: Headline, store: Store) -> Floats:
