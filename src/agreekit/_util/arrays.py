@@ -24,7 +24,7 @@ _MANY_TO_SORT = 1 << 14
 
 @lru_cache(maxsize=64)
 def ones(length: int) -> Floats:
-    """So many weights of 1, which take no memory and which `are_equal` knows at a glance."""
+    """So many weights of 1, as a view that takes no memory and that `are_equal` recognises without a pass."""
     return np.broadcast_to(1.0, length)
 
 
@@ -34,6 +34,7 @@ def are_equal(weights: Floats) -> bool:
 
 
 def true_in_columns(cells: Bools) -> Ints:
+    """The number of true cells in each column, in the smallest type that can hold it."""
     counts: Ints = np.add.reduce(cells.view(np.uint8), axis=-2, dtype=code_type(cells.shape[-2]))
     return counts
 
@@ -186,7 +187,7 @@ def effective_count(sizes: Floats, copies: Floats | float = 1.0) -> float:
 
 
 def skewness_and_kurtosis(values: Floats, weights: Floats) -> tuple[float, float]:
-    """The kurtosis is the excess over the normal's. Both are 0 where the values do not vary."""
+    """The weighted skewness, and the kurtosis in excess of the normal's. Both are 0 where the values do not vary."""
     if not weights.any() or not np.ptp(values):
         return 0.0, 0.0
     deviations = (values - np.average(values, weights=weights)) / np.ptp(values)

@@ -1,4 +1,7 @@
-"""What every kernel provides."""
+"""What every kernel provides. See docs/methods.md, under Kernels.
+
+Shapes are given for R raters and C categories. A margin (C,) is a rater's share of each category.
+"""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -29,27 +32,34 @@ class Kernel(ABC):
 
     @abstractmethod
     def of(self, members: Ints) -> Floats:
-        """The kernel of the g codes along the first axis."""
+        """The kernel of g codes, from (g, ...) to (...)."""
 
     @abstractmethod
     def within(self, codes: Ints, counts: Ints) -> Floats:
-        """The mean over the g-subsets of each subject's ratings, given as in `sums.from_counts_of_rows`."""
+        """Each subject's mean kernel over all sets of g of its ratings, (subjects,).
+
+        A subject has `counts` ratings of each of its `codes`. Both are (slots, subjects), as in
+        `sums.from_counts_of_rows`.
+        """
 
     @abstractmethod
     def between_raters(self, margins: Floats) -> tuple[float, Floats]:
-        """The expectation for g distinct raters who each draw from their own margin, and its gradient."""
+        """Conger's E: the mean kernel when g different raters each draw from their own margin.
+
+        `margins` is (R, C), and so is the gradient of E, which comes second.
+        """
 
     @abstractmethod
     def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
-        """The expectation for g draws from one margin, and its gradient."""
+        """Fleiss's E: the mean kernel of g draws from one margin (C,). Its gradient (C,) comes second."""
 
     @abstractmethod
     def for_each_panel(self, margins: Floats) -> Floats:
-        """The expectation of `between_raters` for margins laid out panels x raters x categories."""
+        """`between_raters` without the gradient, from (panels, R, C) to (panels,)."""
 
     @abstractmethod
     def for_each_pool(self, pools: Floats) -> Floats:
-        """The expectation of `from_pool` for margins laid out pools x categories."""
+        """`from_pool` without the gradient, from (pools, C) to (pools,)."""
 
     def mass(self) -> Floats:
         """The vector whose product with a margin is that margin's total."""
@@ -65,7 +75,7 @@ class Kernel(ABC):
 
 
 class Loss(Kernel):
-    """A kernel of two ratings: a symmetric matrix L that need not be stored."""
+    """A kernel of two ratings: a symmetric (C, C) matrix L that need not be stored. From one margin p, E = p'Lp."""
 
     g = 2
 
@@ -75,14 +85,17 @@ class Loss(Kernel):
 
     @abstractmethod
     def apply(self, margins: Floats) -> Floats:
-        """margins @ L"""
+        """margins @ L, which is each category's mean loss against each margin. Both are (margins, C)."""
 
     @abstractmethod
     def squared(self) -> "Loss":
         """The loss whose entries are the squares of this one's."""
 
     def between_raters(self, margins: Floats) -> tuple[float, Floats]:
-        """Margins need not sum to one: a rater counts in proportion to the total of its margin."""
+        """E = sum p_a' L p_b / sum t_a t_b over the raters a != b, where t_a is the total of the margin p_a.
+
+        Margins need not sum to one: a rater counts in proportion to t_a.
+        """
         mass = self.mass()
         totals = margins @ mass
         other_totals = totals.sum() - totals
@@ -109,5 +122,6 @@ class Loss(Kernel):
 
 
 def ordered_pairs(counts: Ints) -> Floats:
+    """r (r - 1) for each subject's r ratings, from `counts` (slots, subjects)."""
     sizes: Floats = counts.sum(axis=0, dtype=float)
     return sizes * (sizes - 1)

@@ -1,7 +1,8 @@
-"""Chance models: from margins to the disagreement expected by chance, and its gradient in the margins.
+"""Chance models: from margins to the disagreement E expected by chance, and its gradient in the margins.
 
-Margins are raters x categories, or one row for exchangeable raters. Multiplying all of them by one number changes
-nothing, and the gradients say so.
+Margins are (raters, categories), or one row for exchangeable raters. The gradient has the same shape, or one row that
+serves every rater, or is None if E does not depend on the margins. Multiplying all margins by one number changes
+nothing, so the gradient is orthogonal to them. docs/methods.md gives the models, under Chance models.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,14 +20,17 @@ Expected = tuple[float, Floats | None]
 
 
 def conger(kernel: Kernel, margins: Floats) -> Expected:
+    """Different raters draw from their own margins (Conger, 1980; for two raters Cohen, 1960)."""
     return kernel.between_raters(margins)
 
 
 def fleiss(kernel: Kernel, margins: Floats) -> Expected:
+    """Every rating is drawn from the pooled margin (Fleiss, 1971)."""
     return _of_pool(kernel, margins, kernel.from_pool)
 
 
 def brennan_prediger(kernel: Kernel, margins: Floats) -> Expected:
+    """Every category is equally likely (Brennan and Prediger, 1981)."""
     return kernel.from_uniform, None
 
 
@@ -35,12 +39,16 @@ def gwet(kernel: Kernel, margins: Floats) -> Expected:
 
 
 def _gwet(kernel: Kernel, shares: Floats) -> tuple[Floats, Floats]:
+    """E = 1 - T sum p (1 - p) / (C (C - 1)) and its gradient, for `shares` p of shape (..., C) (Gwet, 2008, 2014).
+
+    T is the sum of all agreement weights, which is C² times one less the mean loss of two uniform draws.
+    """
     factor = (1 - kernel.from_uniform) * kernel.categories / max(kernel.categories - 1, 1)
     return 1 - factor * (1 - np.vecdot(shares, shares)), 2 * factor * shares
 
 
 def for_each_pool(kernel: Kernel, pools: Floats) -> dict[str, Floats]:
-    """The chance disagreements that need only pooled margins, for many such margins at once."""
+    """E by name, (pools,), for the models that need only pooled margins. `pools` is (pools, categories)."""
     shares = pools / (pools @ kernel.mass())[:, None]
     return {
         "Fleiss": kernel.for_each_pool(shares),
@@ -50,6 +58,7 @@ def for_each_pool(kernel: Kernel, pools: Floats) -> dict[str, Floats]:
 
 
 def _of_pool(kernel: Kernel, margins: Floats, function: Callable[[Floats], tuple[float | Floats, Floats]]) -> Expected:
+    """A function of the pooled shares, with its gradient carried back through their division by the total."""
     mass, pooled = kernel.mass(), margins.sum(axis=0)
     total = float(pooled @ mass)
     pooled /= total

@@ -1,4 +1,7 @@
-"""Kernels of more than two ratings."""
+"""Kernels of more than two ratings (Moss, 2024; Hubert, 1977).
+
+None lists the sets of raters. docs/methods.md gives the routes, under Exact values without enumeration.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,7 +51,7 @@ class _GWise(Kernel):
         return lattice, self.of(lattice.members)
 
     def _between(self, margins: Floats) -> tuple[Floats, Floats]:
-        """`between_raters` for margins laid out raters x categories x panels."""
+        """`between_raters` for many panels: from margins (R, C, panels) to E (panels,) and its gradient."""
         lattice, values = self._lattice
         expected, gradient = lattice.expectation(margins[:, :, None], values)
         return expected[0], gradient[:, :, 0]
@@ -70,7 +73,7 @@ class _GWise(Kernel):
 
 
 class Frechet(_GWise):
-    """The least mean loss between the ratings and one category of the scale."""
+    """The Fréchet variance: the least mean loss between the ratings and one category of the scale."""
 
     def of(self, members: Ints) -> Floats:
         least = np.full(members.shape[1:], np.inf)
@@ -81,6 +84,7 @@ class Frechet(_GWise):
         return least
 
     def within(self, codes: Ints, counts: Ints) -> Floats:
+        """Each multiset of g of a subject's ratings has a hypergeometric chance, which weights its kernel."""
         slots, subjects = counts.shape
         lattice = Lattice(slots, self.g)
         multisets, shared = lattice.counts.shape[1], codes.shape[1] == 1
@@ -107,6 +111,7 @@ class Hubert(_GWise):
         return np.asarray(members.min(axis=0) != members.max(axis=0), dtype=float)
 
     def within(self, codes: Ints, counts: Ints) -> Floats:
+        """g of r ratings all fall in a category with k of them with the chance choose(k, g) / choose(r, g)."""
         sizes, unanimous = counts.sum(axis=0), np.ones(counts.shape)
         for drawn in range(self.g):
             unanimous *= np.maximum(counts - drawn, 0) / (sizes - drawn)
@@ -120,7 +125,11 @@ class Hubert(_GWise):
 
 
 class Median(_GWise):
-    """The mean absolute deviation from the median, which is a sum over the thresholds between scores."""
+    """The mean absolute deviation from the median.
+
+    It is the sum, over the gaps between neighbouring scores, of the gap's width times the share of the g ratings on its
+    emptier side. So each gap is a problem with two categories, below and above.
+    """
 
     pair_loss: Linear
 
@@ -178,7 +187,12 @@ class Mode(_GWise):
         return means[kind]
 
     def _given_the_total(self, chances_of: Callable[[slice], Floats], categories: int, problems: int) -> Floats:
-        """The mean for independent counts that total g. Their chances are laid out 0..g x categories x problems."""
+        """The mean kernel (problems,) of independent counts, given that they total g.
+
+        `chances_of` gives the chance of each count, (g + 1, categories, some problems). The chance that no count
+        exceeds m is the coefficient of x^g in the product of their polynomials cut at degree m. Summed over m < g,
+        these chances give the mean of g less the largest count.
+        """
         means = np.empty(problems)
         with progress(_OBSERVED, problems * self.g) as advance:
             for span in spans(problems, categories * self.g, _BATCH_CELLS):
@@ -208,6 +222,7 @@ class Mode(_GWise):
         return self._given_the_total(lambda span: self._poisson_chances(pools[span].T), *pools.T.shape)
 
     def from_pool(self, pooled: Floats) -> tuple[float, Floats]:
+        """As `for_each_pool`. A gradient entry is the same product with that category's polynomial shifted."""
         self._require_steps(3 * len(pooled))
         g, chances = self.g, self._poisson_chances(pooled).T
         slopes = g * np.pad(chances[:, :-1], ((0, 0), (1, 0)))

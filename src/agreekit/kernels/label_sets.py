@@ -102,6 +102,7 @@ class _Sets:
         np.bitwise_or.at(self._bits, (members.indices // 64, np.repeat(np.arange(sets), self.sizes)), bit)
 
     def common(self, a: Ints, b: Ints) -> Floats:
+        """The number of labels that the sets a and b share, from one bit for each label."""
         common = np.zeros(np.broadcast(a, b).shape)
         for word in self._bits:
             common += np.bitwise_count(word[a] & word[b])
@@ -139,6 +140,7 @@ class _SetLoss(General):
         return self._distance(self._sets.sizes[a], self._sets.sizes[b], self._sets.common(a, b))
 
     def apply(self, margins: Floats) -> Floats:
+        """For small sets, L = H M H', where H says which set holds which subset and M is `_mixing`."""
         sets, applied = self._sets, np.zeros(margins.shape)
         if len(sets.small):
             holders = sets.subsets.holders

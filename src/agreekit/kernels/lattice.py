@@ -65,10 +65,10 @@ class Lattice:
         return 4 * sum(span.stop - span.start for span in live) * self.categories * problems
 
     def expectation(self, margins: Floats, values: Floats) -> tuple[Floats, Floats]:
-        """The expected value of the multiset that g random raters draw, and its gradient in the margins.
+        """The mean of `values` for the multiset that g random raters draw, and its gradient in the margins.
 
-        `margins` is raters x categories x problems, with one more axis if it holds several fits. `values` has one entry
-        per full multiset.
+        `margins` is (raters, categories, problems), with one more axis if it holds several fits, and `values` is (full
+        multisets,). The mean has the shape of `margins` less its first two axes.
         """
         shape, raters = margins.shape, len(margins)
         margins = margins.reshape(raters, self.categories, -1)
@@ -86,6 +86,11 @@ class Lattice:
     def _both_passes(
         self, margins: Floats, values: Floats, live: list[slice], advance: Callable[[float], None]
     ) -> tuple[Floats, Floats]:
+        """The pass forwards carries each multiset's chance, as each rater is either skipped or adds a rating.
+
+        The pass back carries `outlook`, the value to be expected from each multiset. A rater's gradient in a category
+        is the sum over multisets of the chance of taking the rater there, times the outlook with that category added.
+        """
         raters, _, problems = margins.shape
         still_needed = self.g - (self._bars[-1] - (self.categories - 1))
 
@@ -122,7 +127,10 @@ class Lattice:
 
 
 def two_category_expectation(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """The expected values[number of hits] among g random raters, who hit with `shares` (raters x problems x fits)."""
+    """The mean of values[hits] among g random raters who hit with the chances `shares`, and its gradient.
+
+    `shares` is (raters, problems, fits), `values` is (g + 1,) and the mean is (problems, fits).
+    """
     lattice, (raters, problems, fits) = Lattice(2, len(values) - 1), shares.shape
     require_room(lattice.steps(raters, problems), limits.STEPS, "steps for the chance term")
     expected, gradient = np.empty((problems, fits)), np.empty_like(shares)

@@ -14,6 +14,8 @@ from agreekit.kernels.base import BY_CHANCE, RESOLUTION, Loss, ordered_pairs
 
 @dataclass
 class Nominal(Loss):
+    """1 if the two categories differ."""
+
     categories: int
 
     def of(self, members: Ints) -> Floats:
@@ -33,7 +35,7 @@ class Nominal(Loss):
 
 @dataclass
 class Linear(Loss):
-    """Scores ascend."""
+    """|a - b| for ascending scores. It is the sum of the gaps between neighbouring scores that lie between a and b."""
 
     scores: Floats
 
@@ -67,7 +69,10 @@ class Linear(Loss):
 
 @dataclass
 class Quadratic(Loss):
-    """With `on_moments`, a margin is not category shares but the sums of the scores' powers 0, 1 and 2."""
+    """(a - b)². Its mean over the pairs of a subject's ratings is twice their variance.
+
+    With `on_moments`, a margin is not category shares but the sums of the scores' powers 0, 1 and 2.
+    """
 
     scores: Floats
     on_moments: bool = False
@@ -78,7 +83,7 @@ class Quadratic(Loss):
         self.categories = len(self.scores)
 
     def centred_at(self, code: int) -> "Quadratic":
-        """Around a rating in use, ratings that span a tiny part of the scale keep their precision."""
+        """The same loss with this code at 0, so that ratings in a tiny part of the scale keep their precision."""
         return replace(self, scores=self.scores - self.scores[code], resolution=RESOLUTION**2)
 
     def for_moments(self) -> "Quadratic":
@@ -107,6 +112,7 @@ class Quadratic(Loss):
         return 2 * variances
 
     def apply(self, margins: Floats) -> Floats:
+        """With the moments m of a margin, the mean loss of a score a is m2 - 2 m1 a + m0 a²."""
         return ((margins @ self.powers)[:, ::-1] * (1, -2, 1)) @ self.powers.T
 
     def squared(self) -> Loss:
@@ -184,7 +190,7 @@ class Ratio(General):
 
     @cached_property
     def _rule(self) -> tuple[Floats, Floats]:
-        """The rates t, as a column, and their weights."""
+        """The trapezoid rule's rates t, (rates, 1), and their weights, (rates,)."""
         last = log(60) - log(self._scaled[self._scaled > 0][0])
         points = self._STEP * np.arange(self._FIRST_STEP, round(last / self._STEP) + 1)
         weights = (1 + np.exp(-points)) * (self._STEP / (factorial(self.power - 1) * self.largest))
@@ -203,7 +209,7 @@ class Ratio(General):
         return ratio(sums[:, :1], sums[:, 1:])
 
     def _factors(self, centres: Floats) -> Iterator[tuple[slice, Floats]]:
-        """The functions of some scores, with a row for each power and rate."""
+        """For some scores a at a time, exp(-t a) (t (a - centre))^k, with a row for each power k and rate t."""
         for span, decay in self._decays():
             deviations = np.clip(self._rule[0] * (self._scaled[span] - centres), -1e4, 1e4)
             factors = np.empty((self.power + 1, *decay.shape))
@@ -229,6 +235,8 @@ class Ratio(General):
 
 @dataclass
 class _Quartic(General):
+    """(a - b)^4, the square of the quadratic loss, in linear time from moments."""
+
     scores: Floats
 
     def within(self, codes: Ints, counts: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""One-to-one matching of the spans or boxes of many pairs of cells at once."""
+"""One-to-one matching of the spans or boxes of many pairs of cells at once. See docs/methods.md, Spans and boxes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,6 +37,7 @@ class Links:
         return np.asarray(self.left_label == self.right_label)
 
     def contested(self) -> Bools:
+        """Whether each link shares a mark with another. The others are in every largest matching."""
         return np.asarray((np.bincount(self.left)[self.left] > 1) | (np.bincount(self.right)[self.right] > 1))
 
 
@@ -114,6 +115,7 @@ def best_matches(links: Links, labels: int) -> Links | None:
     if max(side.max() for side in nodes) > limits.TANGLED_OBJECTS:
         return None
     own, step = links.take(contested), np.minimum(*nodes)[component] + 2.0
+    # `step` exceeds the links of any matching in the component, so each aim outweighs all of those after it.
     weight = step * (step + own.same_label) + own.overlap + _TIE_BREAK * _by_labels(own, labels)
     order, sizes = np.argsort(component, kind="stable"), np.bincount(component)
     ends = np.concatenate([[0], np.cumsum(sizes)])

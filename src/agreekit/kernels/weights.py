@@ -1,4 +1,4 @@
-"""From the user's `weight` to a kernel."""
+"""From the user's `weight` to a kernel. docs/methods.md lists the formulas (Gwet, 2014), under Kernels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
