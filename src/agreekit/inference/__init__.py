@@ -1,1 +1,1 @@
-"""The delta method, intervals and the result."""
+"""The delta method, intervals, tests and resampling."""

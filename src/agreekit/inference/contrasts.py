@@ -49,7 +49,11 @@ class Contrasts:
         return self.recovered([partial(one.interval, name, one.default_interval) for one, name in self.sides])
 
     def adjusted(self, generalize: bool) -> LowerLimits:
-        """Each fit gets one pseudo-subject at chance and one in full agreement (Agresti and Caffo, 2000)."""
+        """Each fit gets one pseudo-subject at chance and one in full agreement (Agresti and Caffo, 2000).
+
+        An estimate k moves to c = (m k + 1) / (m + 2). Its error shrinks by m / (m + 2), and the two pseudo-subjects
+        add (c² + (1 - c)²) / (m + 2)² to its variance.
+        """
         m = np.array([evidence.weights(name).in_difference for evidence, name in self.sides])
         centres, kept = (m * self.estimates + 1) / (m + 2), m / (m + 2)
         covariance = self.covariance + np.diag([point.unseen**2 for point in self._points])
@@ -75,7 +79,11 @@ class Contrasts:
         return _by_student(self.estimates, covariance, np.minimum.outer(df, df) if self.paired else welch)
 
     def recovered(self, rules: Sequence[AtLevel], general: Sequence[AtLevel] | None = None) -> LowerLimits:
-        """From each estimate's own interval (Zou and Donner, 2008), or from the `general` one for other raters."""
+        """From each estimate's own interval (Zou and Donner, 2008), or from the `general` one for other raters.
+
+        If a's interval reaches u below it, b's reaches v above it, and their correlation is r, the lower limit lies
+        sqrt(u² + v² - 2 r u v) below the difference.
+        """
         correlation = _correlation(self.covariance)
 
         def distances(own: Sequence[AtLevel], level: float) -> Floats:

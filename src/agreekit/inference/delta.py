@@ -1,4 +1,8 @@
-"""The delta method: numbers that carry their influence through arithmetic."""
+"""The delta method: numbers that carry their influence through arithmetic.
+
+An influence array (rows,) says how far one subject of each row moves an estimate, times the number of subjects n. Its
+mean over the subjects is 0, and the variance of the estimate is the sum of its squares over n².
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -27,6 +31,7 @@ class Statistic:
 
     @classmethod
     def measured(cls, value: float, influence: Callable[[], Floats]) -> "Statistic":
+        """A quantity whose `influence` is known directly."""
         return cls(float(value), ((1.0, cache(influence)),))
 
     def through(self, value: float, slope: float) -> "Statistic":
@@ -60,6 +65,7 @@ class Statistic:
         return Statistic.measured(self.value, influence)
 
     def influence(self, rows: int, out: Floats | None = None) -> Floats:
+        """The sum over the terms of slope times influence, (rows,). It is NaN if the value is."""
         total = np.empty(rows) if out is None else out
         if not (self.terms and math.isfinite(self.value)):
             total.fill(0.0 if math.isfinite(self.value) else np.nan)
@@ -90,7 +96,7 @@ def weighted_sum(statistics: Iterable[Statistic], weights: Iterable[float]) -> S
 
 
 def chance_corrected(observed: Statistic, expected: Statistic, resolution: float = RESOLUTION) -> Statistic:
-    """1 - D/E, the shape of every coefficient. NaN where chance gives no disagreement."""
+    """1 - D/E, with the influence -a / E + D b / E² if D has a and E has b. NaN unless E exceeds `resolution`."""
     if not expected.value > resolution:
         return Statistic(math.nan)
     value, on_observed, on_expected = _with_slopes(observed.value, expected.value)
@@ -100,7 +106,7 @@ def chance_corrected(observed: Statistic, expected: Statistic, resolution: float
 def chance_corrected_each(
     observed: Floats | float, expected: Floats | float, resolution: float = RESOLUTION
 ) -> tuple[Floats, Floats, Floats]:
-    """1 - D/E for many coefficients at once, and its slopes in D and in E."""
+    """1 - D/E elementwise, and its slopes in D and in E. All three are NaN unless E exceeds `resolution`."""
     return _with_slopes(np.asarray(observed), np.where(np.greater(expected, resolution), expected, np.nan))
 
 
@@ -115,9 +121,11 @@ class Coefficient:
     statistic: Statistic
     # `worth.pseudo_weight` for a given greatest number of subjects; None where the adjusted interval does not apply.
     pseudo_weight: Callable[[float], float] | None = None
+    # The lowest value that it can take, as `most` is the highest.
     least: float = -1.0
     # The same coefficient at other, equally likely fits.
     equally_likely: Callable[[], list[Statistic]] = list
+    # The effective number of subjects, where gaps make that fewer than there are.
     informative: float = math.inf
     most: float = 1.0
     # For the intraclass transform, where that is not the subjects' mean number of ratings.

@@ -1,4 +1,4 @@
-"""Coefficients worked out on a sample."""
+"""Coefficients on a sample, with their covariance and all else that intervals and tests are made from."""
 
 import math
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from agreekit.messages.errors import AgreementError
 
 @dataclass(frozen=True)
 class Evidence:
-    """What intervals and tests are made from."""
+    """For k coefficients, `influence` is (k, merged rows) and `vcov` is (k, k)."""
 
     sample: Sample
     refit: resampling.Refit
@@ -69,6 +69,7 @@ class Evidence:
                 may_miss_patterns=coefficient.may_miss_patterns,
             )
             equally_likely = coefficient.equally_likely()
+            # Fits that differ by under a tenth of a standard error count as one.
             if equally_likely and np.ptp([value, *(other.value for other in equally_likely)]) > max(se / 10, 1e-9):
                 variances = sample.covariance(np.stack([other.influence(rows) for other in equally_likely])).diagonal()
                 ends = zip(equally_likely, np.sqrt(variances).tolist(), strict=True)
@@ -101,6 +102,10 @@ class Evidence:
         return {name: self.interval(name, method, level, generalize) for name in self.points}
 
     def interval(self, name: str, method: str, level: float, generalize: bool = False) -> Interval:
+        """A measure's own rule, or one of `intervals.RULES` around every equally likely fit.
+
+        With `generalize` it holds for other raters too: see docs/methods.md, under Other raters.
+        """
         method, first = self.rule_called(method), self.points[name][0]
         if method == NORMAL and not self.has_normal_theory:
             raise AgreementError(
@@ -135,6 +140,7 @@ def _in_quadrature(point: Point, of_subjects: Interval, of_raters: Interval | No
 def _weights(
     coefficients: dict[str, Coefficient], sample: Sample, influence: Floats, vcov: Floats
 ) -> dict[str, Weights]:
+    """Each coefficient's m for the adjusted interval: see `worth`."""
     found, subjects, units = {}, sample.subjects, sample.units
     for (name, one), own, variance in zip(coefficients.items(), influence, vcov.diagonal().tolist(), strict=True):
         if one.sizes is not None:
@@ -146,9 +152,7 @@ def _weights(
         elif sample.clusters is None:
             found[name] = Weights(*[one.pseudo_weight(subjects)] * 2)
         else:
-            plain, typical = (
-                float(sample.if_independent(own[None])[0, 0]),
-                subjects / sample.sized_units(np.ones(len(own))),
-            )
+            plain = float(sample.if_independent(own[None])[0, 0])
+            typical = subjects / sample.sized_units(np.ones(len(own)))
             found[name] = in_clusters(one.pseudo_weight(subjects), variance, plain, typical, subjects / units)
     return found

@@ -19,7 +19,10 @@ MOST_TERMS = 10_000_000
 
 @dataclass(frozen=True)
 class FromSums(Generic[Figures]):
-    """`terms` is rows x sums, and `figures` takes resamples x sums. NaN marks a resample that needs its own fit."""
+    """`terms` is (rows, sums), so frequencies (resamples, rows) times it are the sums that `figures` takes.
+
+    A figure of NaN marks a resample that needs its own fit.
+    """
 
     terms: Sparse
     figures: Callable[[Floats], Figures]

@@ -1,4 +1,4 @@
-"""Confidence limits from an estimate and its standard error."""
+"""Confidence limits from an estimate k and its standard error s. See docs/methods.md, under Intervals."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -59,6 +59,7 @@ class Point:
 
 
 def hull(intervals: Iterable[Interval]) -> Interval:
+    """The shortest interval that covers them all, or NaN if any is NaN."""
     ends = list(map(float, chain.from_iterable(intervals)))
     return (math.nan, math.nan) if any(map(math.isnan, ends)) else (min(ends), max(ends))
 
@@ -78,6 +79,7 @@ def holds_for(generalize: bool = False) -> str:
 
 @lru_cache(maxsize=256)
 def student(level: float, df: float) -> float:
+    """The two-sided quantile of Student's t, or of the normal distribution if `df` is infinite."""
     if math.isinf(df):
         return -NormalDist().inv_cdf((1 - level) / 2)
     from scipy.special import stdtrit
@@ -90,6 +92,7 @@ def _quantile(point: Point, level: float, df: float = math.inf) -> float:
 
 
 def _small_sample_margin(point: Point, level: float) -> float:
+    """t s sqrt(n / (n - 1)), since a variance from influence values divides by n and not by n - 1."""
     # A clustered variance already carries its own correction.
     correction = 1.0 if point.clustered else math.sqrt(point.units / (point.units - 1))
     return student(level, min(point.units - 1, point.rater_df)) * point.se * correction
@@ -106,6 +109,7 @@ def _at_the_edge(point: Point) -> Interval:
 
 
 def fisher(point: Point, level: float) -> Interval:
+    """The t interval on atanh(k), whose slope is 1 / (1 - k²) (Moss, 2024)."""
     if abs(point.estimate) >= 1:
         return _at_the_edge(point)
     centre, margin = math.atanh(point.estimate), _small_sample_margin(point, level) / (1 - point.estimate**2)
@@ -113,7 +117,18 @@ def fisher(point: Point, level: float) -> Interval:
 
 
 def widened(point: Point, level: float) -> Interval:
-    """The t interval on Fisher's intraclass transform, allowing for small samples and heavy tails."""
+    """The t interval on Fisher's intraclass transform, allowing for small samples and heavy tails.
+
+    For n subjects with R ratings each, the limits are z ± t h, transformed back:
+
+        z = log((1 + (R - 1) k) / (1 - k)) / 2 + log(n / (n - 1))
+        h = s (dz / dk) n / (n - 3)
+
+    This is the project's own rule. In a small sample both k and s come out too low, and the two terms in n make up for
+    that. They are not derived: benchmarks/interval_coverage.py measures the coverage that they give. n is at least 4,
+    which keeps the factor finite. With a kurtosis b, s² varies as a chi-square on 2 n / (b - 1) degrees of freedom
+    does, so t gets no more than these. The code works on 2 z.
+    """
     k, size = point.estimate, max(min(point.units, point.informative), 4)
     if k >= 1:
         return _at_the_edge(point)
@@ -140,6 +155,7 @@ def widened(point: Point, level: float) -> Interval:
 
 
 def arcsine(point: Point, level: float) -> Interval:
+    """The t interval on asin(k), whose slope is 1 / sqrt(1 - k²) (Moss, 2024)."""
     if abs(point.estimate) >= 1:
         return _at_the_edge(point)
     centre, margin = math.asin(point.estimate), _small_sample_margin(point, level) / math.sqrt(1 - point.estimate**2)
@@ -156,7 +172,13 @@ def log_complement(point: Point, level: float) -> Interval:
 
 
 def adjusted(point: Point, level: float) -> Interval:
-    """Add a pseudo-subject at chance for the lower limit, and one in full agreement for the upper."""
+    """Add a pseudo-subject at chance for the lower limit, and one in full agreement for the upper.
+
+    This is the project's own rule, like adding successes and failures to a proportion. It keeps a width where s is 0,
+    as when raters never disagree. The sample counts as m subjects (see `worth`), and a pseudo-subject at v gives
+
+        c = (m k + v) / (m + 1)    limit = c ± z sqrt((m s)² + (v - c)²) / (m + 1)
+    """
     k, m, se = point.estimate, point.pseudo_weight, math.hypot(point.se, point.unseen)
     z = _quantile(point, level, max(point.sized_units - 1, 1))
     low, high = m * k / (m + 1), (m * k + 1) / (m + 1)

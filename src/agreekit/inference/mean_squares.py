@@ -77,7 +77,7 @@ class MeanSquares:
         return np.asarray(self._shares.sum(axis=1))
 
     def f_test(self, ratio: Ratio) -> FTest:
-        """Of the hypothesis that the signal is 0."""
+        """The F test that the signal is 0: its own mean squares over those that are taken off them."""
         from scipy.special import fdtrc
 
         parts, is_signal = ratio.signal @ self._shares, ratio.signal > 0
@@ -100,13 +100,16 @@ class MeanSquares:
         return ends[0], ends[1]
 
     def _satterthwaite(self, parts: Floats, side: Bools) -> float:
-        """The degrees of freedom of a sum of mean squares. Below 1, both limits would collapse onto one point."""
+        """Satterthwaite's degrees of freedom for a sum of mean squares c: (sum c)² / sum(c² / df).
+
+        They are at least 1, since below that both limits would collapse onto one point.
+        """
         if not (spread := float(np.sum(parts[side] ** 2 / self.df[side]))) > 0:
             return float(self.df[np.flatnonzero(side)[-1]])
         return max(float(parts[side].sum()) ** 2 / spread, 1.0)
 
     def drawn(self, others: Term) -> Floats:
-        """Terms x draws: the variances' generalised pivots, in which a mean square is times df over a chi-square.
+        """The variances' generalised pivots, (terms, draws). Each mean square is multiplied by df over a chi-square.
 
         They are for other levels of the factors in `others`, and for this study's levels of the rest.
         """
@@ -153,6 +156,7 @@ def _f_quantile(level: float, top: float, bottom: float) -> float:
 
 @lru_cache(maxsize=16)
 def _inverse_chi_square(df: float, dimension: int) -> Floats:
+    """df over a chi-square variable, (draws,). Draws with different values of `dimension` act as independent."""
     from scipy.special import chdtri, ndtr
 
     at_nodes = np.log(np.maximum(chdtri(df, ndtr(_NODES)), 1e-100) / df)
@@ -161,7 +165,10 @@ def _inverse_chi_square(df: float, dimension: int) -> Floats:
 
 @cache
 def _normal_scores(dimension: int) -> Floats:
-    """Multiples of the root of a prime spread evenly, so a limit is precise and the same on every run."""
+    """Normal quantiles (draws,), in the order of the fractional parts of the multiples of a prime's root.
+
+    Such sequences fill space evenly, so a limit is precise and the same on every run.
+    """
     from scipy.special import ndtri
 
     primes = [number for number in range(2, 128) if all(number % factor for factor in range(2, number))]

@@ -1,4 +1,4 @@
-"""What a coefficient owes to the choice of raters, from leaving out each rater in turn."""
+"""What a coefficient owes to the choice of raters, from leaving out each in turn. See docs/methods.md, Other raters."""
 
 import math
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _THESE_RATERS = Remedy("For an interval that holds for these raters, use", gener
 
 @dataclass(frozen=True)
 class RaterSpread:
-    """`moves` has the jackknife's part for each rater, scaled so that their squares add up to its variance."""
+    """`moves` has an array (raters,) for each coefficient, whose squares add up to its jackknife variance."""
 
     moves: Mapping[str, Floats]
     df: float
@@ -55,6 +55,7 @@ def rater_spread(sample: Sample, refit: Refit, names: list[str]) -> RaterSpread:
         limits.require(raters, limits.RATER_FITS, "refits, one without each rater", "", _THESE_RATERS)
         found = refitted((_without(stores, rater) for rater in range(raters)), refit, names, raters)
     work = np.sum([workloads(store) for store in stores], axis=0) if refit.counts_work else np.ones(raters)
+    # A few busy raters count as few.
     return RaterSpread({name: _moves(found[name]) for name in names}, max(effective_count(work), _LEAST_RATERS) - 1)
 
 
@@ -65,6 +66,6 @@ def _without(stores: tuple[Store, ...], rater: int) -> tuple[Store, ...]:
 
 
 def _moves(values: Floats) -> Floats:
-    """NaN where the coefficient hangs on one rater so much that it has no value without them."""
+    """sqrt((R - 1) / R) times the deviations of R values. All are NaN if leaving out some rater leaves no value."""
     values = np.where(np.isfinite(values), values, np.nan)
     return np.asarray((values - values.mean()) * math.sqrt(1 - 1 / len(values)))

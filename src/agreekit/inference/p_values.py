@@ -41,7 +41,10 @@ def one_sided(interval: Interval, alternative: str, least: float = -math.inf, mo
 
 
 def reach(interval: AtLevel, value: float) -> tuple[float, float]:
-    """One minus the level at which the interval just reaches the value, and how far the interval lies above it."""
+    """The two-sided p-value against `value`, and how far the interval's centre lies above it.
+
+    The p-value is one minus the level at which the interval just reaches the value, found by halving on log p.
+    """
     lower, upper = interval(SMALLEST_P)
     if math.isnan(lower):
         return math.nan, math.nan
@@ -56,6 +59,7 @@ def reach(interval: AtLevel, value: float) -> tuple[float, float]:
 
 
 def sided(two_sided_p: float, excess: float, alternative: str) -> float:
+    """The p-value for the alternative, if the estimate lies `excess` above the value that is tested."""
     if alternative == "two-sided":
         return two_sided_p
     return two_sided_p / 2 if (excess > 0) == (alternative == "greater") else 1 - two_sided_p / 2

@@ -42,6 +42,7 @@ class Pairing:
         return round(float(self.copies @ np.greater(fits, 1)))
 
     def covariance(self, influences: Sequence[Floats]) -> Floats:
+        """The covariance (fits, fits), from each fit's influence (merged rows,). A unit that a fit lacks adds 0."""
         totals = []
         for sample, units, influence in zip(self.samples, self.units, influences, strict=True):
             # A row of a cross table is many independent subjects, whose squares add up.
@@ -51,6 +52,7 @@ class Pairing:
 
 
 def pair(samples: Sequence[Sample]) -> Pairing:
+    """Match the rows of the samples by cluster, or else by subject id, or else by position."""
     identities = [sample.ratings.identity for sample in samples]
     if clusters := [identity.clusters for identity in identities if identity.clusters is not None]:
         if len(clusters) < len(samples):

@@ -81,7 +81,7 @@ def undefined_resamples(name: str, method: str, lost: int, resamples: int) -> tu
 
 
 def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float]) -> dict[str, Resampled]:
-    """Equal subjects are left out once and counted for all."""
+    """Each coefficient without each subject or cluster. Equal subjects are left out once and counted for all."""
     units = _Units.of(sample, refit, list(estimate), leaves_out_one=True)
     copies = units.copies
     remedy = Remedy("Use the default interval, or", method="bootstrap")
@@ -107,7 +107,7 @@ def bootstrap(
     seed: int,
     joint: tuple[Ints, Floats] | None = None,
 ) -> dict[str, Resampled]:
-    """Fits that are given the same seed and `joint` units get the same resamples: see `_Units.of`."""
+    """Each coefficient in seeded resamples. Fits with the same seed and `joint` units get the same resamples."""
     require_whole(resamples, 2, "`resamples`")
     require_whole(seed, 0, "`seed`")
     limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", "Lower `resamples`.")
@@ -160,7 +160,7 @@ class _Units:
 
     @cached_property
     def sums(self) -> FromSums[dict[str, Floats]] | None:
-        """With a row of terms for each unit."""
+        """The model's sums, with a row of terms for each unit. None if every resample needs its own fit."""
         sums = self.refit.from_sums(self.stores)
         if sums is None or not (sums.suits_any_resample or self.lacks_one_subject):
             return None
@@ -176,6 +176,10 @@ class _Units:
         return dict(zip(self.names, found, strict=True))
 
     def values(self, batch: slice, add_up: Callable[[Sparse], Floats], copies: Callable[[int], Floats]) -> Floats:
+        """The values in a batch of resamples. Those that the sums leave undefined are fitted one by one.
+
+        `add_up` turns the terms into the batch's sums, and `copies` gives the units' copies in one of its resamples.
+        """
         values = np.full((len(self.names), batch.stop - batch.start), np.nan)
         if self.sums is not None:
             with np.errstate(invalid="ignore", divide="ignore"):
@@ -192,6 +196,7 @@ class _Units:
 
 
 def refitted(resamples: Iterator[tuple[Store, ...]], refit: Refit, names: list[str], total: int) -> dict[str, Floats]:
+    """Each coefficient in each of `total` resamples, with NaN where it cannot be fitted."""
     values = np.full((len(names), total), np.nan)
     with progress("Resampling", total) as advance:
         for place, stores in enumerate(resamples):

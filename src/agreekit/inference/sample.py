@@ -62,7 +62,10 @@ class Sample:
         return self.clusters or self.subjects
 
     def covariance(self, influence: Floats) -> Floats:
-        """From influence values laid out statistics x merged rows."""
+        """psi psi' / n², (k, k), from the influence psi of k statistics, (k, merged rows).
+
+        With clusters, psi is first summed within each. See docs/methods.md, under Clusters.
+        """
         if self.subjects < 2:
             return np.full((len(influence),) * 2, math.nan)
         if self.cluster_codes is None:
@@ -109,12 +112,12 @@ class Sample:
         return np.array([np.bincount(self.cluster_codes, row) for row in self.contributions(influence)], dtype=float)
 
     def contributions(self, influence: Floats) -> Floats:
-        """What each row of the ratings adds to each statistic's error."""
+        """What each row of the ratings adds to each statistic's error: from (k, merged rows) to (k, rows)."""
         return influence[:, self.merged_row] * (self.ratings.stores[0].frequency / self.subjects)
 
 
 def covariance_of_totals(totals: Floats, clustered: bool) -> Floats:
-    """From what each independent unit adds to each statistic's error, laid out statistics x units."""
+    """The covariance (k, k) from what each unit adds to each error, (k, units). G clusters bring in G / (G - 1)."""
     units = totals.shape[1]
     covariance: Floats = totals @ totals.T * (units / (units - 1) if clustered else 1)
     return covariance
