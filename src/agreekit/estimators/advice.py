@@ -86,7 +86,7 @@ class Task:
         return self.measurements and replace(self, weight="quadratic").suits(name)
 
     def _keeping_the_weight(self, remedy: Remedy, current: Estimator | None) -> Remedy:
-        """A weight that came with the present estimator would be lost with it."""
+        """The remedy with the weight named, if that was only the default of the present estimator."""
         other = ESTIMATORS.get(remedy.options["estimator"])
         implied = self.choices is None and current is not None and current.only_weight == self.weight
         if implied and (other is None or other.only_weight is None):

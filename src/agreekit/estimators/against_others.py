@@ -18,15 +18,19 @@ _SMALLER_JOB = "Round the scores, or pick `raters`."
 
 @dataclass(frozen=True)
 class AgainstOthers:
-    """A subject counts once for each of its raters, however many others there are."""
+    """A subject counts once for each of its raters, however many others there are.
+
+    A rater's D is the mean of their `losses`, and E = p'Lq for their own shares p and the others' shares q on the same
+    subjects. See docs/methods.md, under Diagnostics.
+    """
 
     # One entry per rating of a subject with two or more.
     row: Ints
     rater: Ints
-    # The rating's mean loss against the subject's other ratings, and its expected loss summed over both margins.
+    # The rating's mean loss against the subject's other ratings. Then its mean loss against q, plus theirs against p.
     losses: Floats
     chance_terms: Floats
-    # One entry per rater.
+    # One entry per rater. The shares are (raters, categories).
     subjects: Floats
     own_shares: Floats
     other_shares: Floats
@@ -38,6 +42,7 @@ class AgainstOthers:
         return self.losses - self.observed[self.rater], self.chance_terms - 2 * self.expected[self.rater]
 
     def expected_under(self, loss: Loss) -> Floats:
+        """Each rater's E under another loss, (raters,)."""
         expected: Floats = np.einsum("rc,rc->r", self.own_shares, loss.apply(self.other_shares))
         return expected
 
@@ -69,7 +74,10 @@ def against_others(store: Store, loss: Loss, wanted: Bools | None = None) -> Aga
 
 @dataclass(frozen=True)
 class CoRatings:
-    """Some ratings. Each has a column that says which codes the other raters of its row gave, and how many times."""
+    """Some ratings, each with the other ratings of its row.
+
+    `row`, `rater` and `code` are (ratings,). The others gave the codes `others` so many `times`, both (slots, ratings).
+    """
 
     row: Ints
     rater: Ints
@@ -81,6 +89,7 @@ class CoRatings:
         return np.asarray((self.times * values).sum(axis=0))
 
     def losses(self, loss: Loss) -> Floats:
+        """Each rating's summed loss against the others, (ratings,)."""
         return self.total(loss.of(np.stack(np.broadcast_arrays(self.code, self.others))))
 
 

@@ -1,4 +1,4 @@
-"""The default choice between ipw and fleiss_cuzick."""
+"""The default choice between ipw and fleiss_cuzick. docs/methods.md gives the rule, under Estimators."""
 
 import numpy as np
 
@@ -59,6 +59,6 @@ def _choose(store: Store, g: int) -> tuple[Estimator, tuple[Notice, ...]]:
 
 
 def _has_thin_rater(store: Store) -> bool:
-    """All of such a rater's sets rest on the same few subjects, which `effective_subjects` takes for different ones."""
+    """Whether a rater has very few subjects. `effective_subjects` counts those again in each of the rater's sets."""
     work = workloads(store)
     return len(work) > 2 and bool((least := work.min()) < _ENOUGH_WORK and least < np.median(work) / 4)

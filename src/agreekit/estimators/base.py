@@ -1,4 +1,7 @@
-"""What an estimator is: it supplies the observed disagreement and the margins, each with its influence."""
+"""What an estimator is: it supplies the observed disagreement D and the margins, each with its influence.
+
+docs/methods.md describes each one, under Estimators. A row of a store stands for `frequency` equal subjects.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -41,12 +44,13 @@ class Observed:
     _by_chance: dict[Any, Expected] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def by_chance(self, model: Callable[[Kernel, Floats], Expected]) -> Expected:
-        """Both a coefficient and its interval ask for this."""
+        """E and its gradient under a chance model. It is kept, since a coefficient and its interval both need it."""
         if model not in self._by_chance:
             self._by_chance[model] = model(self.kernel, self.margins)
         return self._by_chance[model]
 
     def of_margins(self, value: float, gradient: Floats | None) -> Statistic:
+        """A function of the margins as a statistic, from its value and its gradient in them."""
         if gradient is None:
             return Statistic(value)
         return Statistic.measured(value, lambda: self.margin_influence(gradient))
@@ -73,10 +77,10 @@ class Estimator(ABC):
 
     @abstractmethod
     def fit(self, store: Store, kernel: Kernel) -> Observed:
-        """Every row of the store has a rating."""
+        """Estimate D and the margins. Every row of the store has a rating."""
 
     def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved | None:
-        """None if that takes a fit for each."""
+        """What it observes without each rater in turn, or None if that takes a fit for each."""
         return None
 
     def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
@@ -125,14 +129,17 @@ def on_moments(kernel: Kernel) -> bool:
 
 
 def margin_totals(store: Store, kernel: Kernel, weights: Floats, by_rater: bool) -> Floats:
-    """Weighted totals of what the kernel reads from a rating: its category, or its score's powers."""
+    """Each row's weight summed over its ratings, by category or times the score's powers 0, 1 and 2.
+
+    The result is (raters, categories or 3), or has one row unless `by_rater`.
+    """
     if isinstance(kernel, Quadratic) and kernel.on_moments:
         return sums.tally_powers(store, weights, by_rater, kernel.scores)
     return sums.tally(store, weights, by_rater)
 
 
 def margin_lookups(store: Store, kernel: Kernel, table: Floats) -> Floats:
-    """The transpose of `margin_totals`."""
+    """The transpose of `margin_totals`: each row's sum of the `table` entries for its ratings, (rows,)."""
     if isinstance(kernel, Quadratic) and kernel.on_moments:
         return sums.add_up_powers(store, table, kernel.scores)
     return sums.add_up(store, table)
@@ -144,6 +151,7 @@ def subject_disagreement(store: Store, kernel: Kernel) -> Floats:
 
 
 def subjects_with(store: Store, ratings: int) -> float:
+    """The number of subjects with at least so many ratings. It is an error if there is none."""
     enough = store.subjects if store.size_range[0] >= ratings else store.total(store.sizes >= ratings)
     if not enough:
         raise NotIdentifiedError(
@@ -164,7 +172,10 @@ def weighted_mean(store: Store, values: Floats, weights: Floats | None = None) -
 def pooled(
     store: Store, kernel: Kernel, subject_weights: Floats, rating_weights: Floats | None, by_rater: bool
 ) -> Observed:
-    """Pool the subjects' own disagreements, and all ratings, with the given weight for each row."""
+    """D as a weighted mean of the subjects' own disagreements, and margins that add up all ratings.
+
+    Both weights are (rows,). The first is a subject's weight in D, and the second that of each of its ratings.
+    """
     informative = subjects_with(store, kernel.g)
     disagreement = weighted_mean(store, subject_disagreement(store, kernel), subject_weights)
     weights = store.frequency if rating_weights is None else store.frequency * rating_weights

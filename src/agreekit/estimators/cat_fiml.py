@@ -1,4 +1,8 @@
-"""Full-information maximum likelihood for categories, with one probability per full rating pattern."""
+"""Full-information maximum likelihood for categories, with one probability theta per full rating pattern.
+
+D and the margins are means over the patterns, so both are linear in theta. `simplex_em` finds theta and their
+influence. See docs/methods.md, under Likelihood estimators.
+"""
 
 from dataclasses import dataclass, replace
 from math import comb
@@ -80,6 +84,7 @@ class CatFIML(LikelihoodEstimator):
         def equally_likely() -> list[Observed]:
             if best.is_plainly_unique():
                 return []
+            # Starts that lean towards agreement and towards disagreement end at the two extremes.
             tilt = _TILT * disagreement / (disagreement.max() or 1.0)
             return [observed(self._maximise(best.fits, best.shares, np.exp(start))) for start in (-tilt, tilt - _TILT)]
 
@@ -120,7 +125,10 @@ def _sparse_table_warning(patterns: int, store: Store) -> tuple[Notice, ...]:
 
 
 def _complete_rows(rows: Store, full_size: int) -> tuple[Store, "csc_array"]:
-    """Gaps are filled only with categories that somebody used."""
+    """The full patterns that could lie behind the rows, and A (rows, patterns), each row's chance given each.
+
+    Gaps are filled only with categories that somebody used.
+    """
     used, gaps = _require_room(rows, full_size), full_size - rows.sizes
     row, table, chance = _of_counts(rows, gaps, used) if rows.raters is None else _of_raters(rows, gaps, used)
     example, pattern = distinct_columns(table)
@@ -144,6 +152,7 @@ def _require_room(rows: Store, full_size: int) -> Ints:
 
 
 def _of_raters(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+    """For each way to fill each row: the row, the pattern as a column of (raters, ways), and the chance 1."""
     ways = len(used) ** gaps
     row = np.repeat(np.arange(rows.rows, dtype=np.int32), ways)
     # A row's fillings are numbered, and the digits of that number are the categories that go into its gaps.
@@ -157,6 +166,7 @@ def _of_raters(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]
 
 
 def _of_counts(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+    """The same for counts, (categories, ways). The chance of seeing only part of a full panel is hypergeometric."""
     seen = count_matrix(rows).toarray().T.astype(np.int64)
     full_size = int(gaps[0] + rows.sizes[0])
     numbers, tables, chances = [], [], []

@@ -21,7 +21,11 @@ _STEPS_PER_RATING, _STEPS_PER_CELL = 40, 5
 
 
 def pooled_deletions(store: Store, loss: Loss, subject_weight: BySize, rating_weight: BySize) -> ManyObserved:
-    """For the estimators that pool subjects and ratings with weights that follow a subject's number of ratings."""
+    """`base.pooled` without each rater in turn, for weights that follow a subject's number of ratings.
+
+    A subject with r ratings has the disagreement S / (r (r - 1)), where S is its loss summed over ordered pairs.
+    Without a rating whose losses add up to a, that becomes (S - 2 a) / ((r - 1) (r - 2)), with the weight for r - 1.
+    """
     sizes, frequency = store.sizes, store.frequency
     pools = _pools(store, loss, frequency * rating_weight(sizes), frequency * rating_weight(sizes - 1))
     row, rater, against = _losses_in_row(store, loss)
@@ -54,7 +58,7 @@ def _losses_in_row(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:
 
 
 def _has_long_rows(store: Store) -> bool:
-    """Whether a pass along the scale for each row is less work than setting each rating against its company."""
+    """Whether a pass along the scale for each row is less work than comparing each rating with the others."""
     steps = store.sizes @ np.minimum(store.sizes, store.categories)
     return bool(steps > _STEPS_PER_RATING * store.stored_ratings + _STEPS_PER_CELL * store.rows * store.categories)
 
@@ -69,7 +73,10 @@ def _losses_along_scale(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:
 
 
 def _pools(store: Store, loss: Loss, each: Floats, fewer_each: Floats) -> Floats:
-    """A rater takes their own ratings along, and the other ratings of their subjects go to the `fewer_each` weights."""
+    """The pooled margin without each rater, (raters, categories or 3).
+
+    The rater's own ratings go. The weight of their subjects' other ratings changes from `each` to `fewer_each`.
+    """
     pools = margin_totals(store, loss, each, by_rater=False) - margin_totals(store, loss, fewer_each, by_rater=True)
     if (is_changed := fewer_each != each).any():
         changed = store.take(is_changed)

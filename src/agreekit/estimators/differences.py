@@ -39,7 +39,10 @@ class Spread:
         return self.bias - margin, self.bias + margin
 
     def of_limit(self, sign: int, level: float) -> Interval:
-        """Exact without repeats. With them, the limits for the mean and for each variance are combined (Zou, 2013)."""
+        """The interval of bias + sign * 1.96 sd. Without repeats it is exact, from the noncentral t distribution.
+
+        With them, it is recovered from the limits for the mean and for each variance (Zou, 2013).
+        """
         from scipy.special import chdtri, nctdtrit
 
         tails, root = np.array([(1 - level) / 2, (1 + level) / 2]), math.sqrt(self.subjects)
@@ -69,10 +72,10 @@ class Differences:
 
 
 def differences(first: Floats, second: Floats, frequency: Floats, paired: bool) -> Differences:
-    """The scores are laid out sessions x rows, with NaN for gaps.
+    """The bias, the standard deviation of one difference and the concordance, from scores (sessions, rows).
 
-    If they are `paired`, those of one session are compared, and the true value may change between sessions. Otherwise
-    it is taken to be constant, and each rater's mean is compared.
+    Gaps are NaN. If the scores are `paired`, those of one session are compared, and the true value may change between
+    sessions. Otherwise it is taken to be constant, and each rater's mean is compared.
     """
     met, x, y, repeated = _compared(first, second, paired)
     if (subjects := float(frequency @ met)) < 3:
@@ -138,6 +141,8 @@ def _compared(first: Floats, second: Floats, paired: bool) -> tuple[Floats, "_Re
 
 @dataclass(frozen=True)
 class _Repeats:
+    """For each row, the mean, the number and the summed squared deviations of its repeated scores."""
+
     means: Floats
     counts: Floats
     squares: Floats
@@ -150,7 +155,7 @@ class _Repeats:
         return cls(means, counts, (given * (scores - means) ** 2).sum(axis=0))
 
     def hidden(self, frequency: Floats, met: Floats) -> tuple[Statistic, float] | None:
-        """The variance within subjects that their means lack, with its df."""
+        """The variance within subjects times 1 - mean(1 / repeats), which their means lack, with its df."""
         if not (df := float(frequency @ (self.counts - met))):
             return None
         share = 1 - ratio_of_sums(frequency, ratio(met, self.counts), met).value
@@ -160,7 +165,10 @@ class _Repeats:
 def _concordance(
     x: _Repeats, y: _Repeats, frequency: Floats, met: Floats, bias: Statistic, scatter: Statistic
 ) -> tuple[Statistic, float]:
-    """Lin's coefficient for single measurements, and the variance of its transform, as corrected in Lin (2000)."""
+    """Lin's coefficient for single measurements, and the variance of its transform, as corrected in Lin (2000).
+
+    It is 1 - D/E, where D is the mean squared difference and E is D plus twice the covariance.
+    """
     own, other = (met * (one.means - ratio_of_sums(frequency, one.means, met).value) for one in (x, y))
     covariance, subjects = ratio_of_sums(frequency, own * other, met), float(frequency @ met)
     disagreement = scatter + bias.through(bias.value**2, 2 * bias.value)
@@ -176,7 +184,7 @@ def _concordance(
 
 
 def _slope(apart: Floats, level: Floats, weights: Floats) -> tuple[float, float]:
-    """Of the difference on the mean, with its p-value. The standard error allows the scatter to change (HC3)."""
+    """The slope of the difference on the mean, and its p-value. The error allows the scatter to change (HC3)."""
     from scipy.special import stdtr
 
     level, apart = (values - np.average(values, weights=weights) for values in (level, apart))

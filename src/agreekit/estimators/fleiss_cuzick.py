@@ -1,4 +1,4 @@
-"""The estimator of Fleiss and Cuzick, for exchangeable raters."""
+"""The estimator of Fleiss and Cuzick (1979), in which a subject with r ratings has the weight r - g + 1."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What irrCAC and Stata's kappaetc do with gaps."""
+"""What irrCAC and Stata's kappaetc do with gaps (Gwet, 2014): each of a subject's r ratings has the weight 1 / r."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,8 @@
-"""Inverse probability weighting: every set of raters counts alike, however many subjects it shares."""
+"""Inverse probability weighting: every set of raters counts alike, however many subjects it shares.
+
+D is the mean over the sets S of g raters of the mean kernel on the n_S subjects that S shares. The standard errors are
+those of Moss's R package misskappa.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -58,6 +62,7 @@ class IPW(Estimator):
         overlap_of(store, g)
 
     def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved:
+        """D and Conger's E are both means over the pairs of raters, so each loses the rater's own pairs."""
         raters = len(store.names)
         pairs = (raters - 1) * (raters - 2)
         if store.complete and raters > _MANY_RATERS:
@@ -75,7 +80,7 @@ class IPW(Estimator):
 
 
 def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats], Floats]]:
-    """Each rater's shares of their own ratings, and the influence of a gradient in them."""
+    """Each rater's shares of their own ratings, and their influence, in which a rating counts n / its rater's total."""
     totals, mass = margin_totals(store, kernel, store.frequency, by_rater=True), kernel.mass()
     given = (totals @ mass)[:, None]
     # A resample may lack a rater, and then has no Conger's kappa.
@@ -91,7 +96,10 @@ def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats]
 
 
 def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]:
-    """The mean, and the largest share of it that rests on one subject."""
+    """D, and the largest share of it that rests on one subject.
+
+    A subject's influence is the mean over all sets of (n / n_S) (kernel - D), with 0 for a set that did not rate it.
+    """
     store = overlap.store
     weights = store.subjects / (len(overlap.shared) * overlap.shared)
     weighted = sets.sum_by_row(store, kernel.g, kernel.of, weights)
@@ -102,9 +110,11 @@ def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]
 
 
 def _given_heaviest(subjects: float, heaviest: float) -> float:
-    """A thin rater's sets all rest on the same few subjects, which `effective_subjects` takes for different ones.
+    """A bound on the effective number of subjects, if one of them carries the share `heaviest` of D.
 
-    Once a subject weighs more than five ordinary ones, the sample's worth falls towards one over that subject's share.
+    A thin rater's sets all rest on the same few subjects, which `effective_subjects` takes for different ones. By the
+    project's own rule (docs/methods.md, Intervals), the bound acts once a subject weighs more than five ordinary ones,
+    and falls towards 1 / `heaviest`.
     """
     return max(1 / heaviest, subjects * (_HEAVY / (subjects * heaviest)) ** 2)
 

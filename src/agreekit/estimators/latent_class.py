@@ -1,4 +1,8 @@
-"""Fill the gaps from a latent class model; the observed ratings stay as they are."""
+"""Fill the gaps from a latent class model; the observed ratings stay as they are.
+
+Given its class, a row's gaps are drawn from the raters' confusion matrices. D and the margins average that over each
+row's posterior. See docs/methods.md, under Likelihood estimators.
+"""
 
 from dataclasses import dataclass
 
@@ -93,7 +97,10 @@ def _over_gaps(model: Mixture, by_rater: Floats) -> Floats:
 
 
 def _pair_disagreement(fitted: Fitted, loss: Loss) -> tuple[Floats, Floats]:
-    """Each row's expected mean loss in each class, and the gradient of their weighted sum in the confusions."""
+    """Each row's expected mean loss in each class, (rows, classes), and a gradient in the confusions.
+
+    The gradient (raters, categories, classes) is that of their sum over the subjects, with the posterior held fixed.
+    """
     model, confusion = fitted.model, fitted.confusion
     matrix, pairs = loss.apply(np.eye(model.categories)), model.raters * (model.raters - 1)
     counts = model.counts[:, :, None] + _over_gaps(model, confusion)
@@ -110,7 +117,7 @@ def _pair_disagreement(fitted: Fitted, loss: Loss) -> tuple[Floats, Floats]:
 
 
 def _group_disagreement(fitted: Fitted, rows: Store, kernel: Kernel) -> tuple[Floats, Floats]:
-    """The same for g > 2. Given its class, a row is a store whose known ratings have all their margin on one label."""
+    """The same for g > 2. Given its class, a row is a panel in which a known rating has a margin of one label."""
     lattice, grid, confusion = Lattice(rows.categories, kernel.g), rows.grid(), fitted.confusion[:, :, None, :]
     kernels, weights = kernel.of(lattice.members), rows.frequency[:, None] * fitted.weights
     values, slopes = np.empty_like(weights), np.zeros_like(fitted.confusion)

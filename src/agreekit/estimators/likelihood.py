@@ -62,9 +62,11 @@ def _textbook(store: Store) -> Estimator:
 
 
 def effective_subjects(store: Store, informative: float, saturated: bool = False) -> float:
-    """Where few subjects with a common label got a second rating, each stands for many, and so would a surprise.
+    """`informative`, or n times the least share of a rater's common label that got a second rating, if that is less.
 
-    A `saturated` model may also learn one pair's agreement only from the few subjects that everyone rated.
+    Where few such subjects were rated again, each stands for many, and so would one unexpected rating. A `saturated`
+    model may also learn one pair's agreement only from the few subjects that everyone rated. This is the project's own
+    rule: see docs/methods.md, under Intervals.
     """
     if store.raters is None:
         return informative

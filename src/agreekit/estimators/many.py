@@ -19,6 +19,7 @@ class ManyObserved:
     between_raters: Floats | None = None
 
     def by_chance(self, kernel: Kernel) -> dict[str, Floats]:
+        """Each chance model's E, by name."""
         conger = {} if self.between_raters is None else {"Conger": self.between_raters}
         return conger | for_each_pool(kernel, self.pools)
 

@@ -1,4 +1,7 @@
-"""Checks that the gaps are unrelated to the ratings, as the moment estimators assume."""
+"""Checks that the gaps are unrelated to the ratings, as the moment estimators assume.
+
+The tests and their thresholds are the project's own: see docs/methods.md, under Missingness checks.
+"""
 
 import math
 from collections.abc import Sequence
@@ -50,7 +53,10 @@ def check_gaps(
     labels: Sequence[Any] | Array,
     clusters: Ints | None = None,
 ) -> Gaps:
-    """For an estimator, or None for the default. The `labels` of measurements are their scores."""
+    """Look for a tie-breaker, for selection by one rater's rating, and for more ratings where raters disagree.
+
+    `estimator` is None for the default. The `labels` of measurements are their scores.
+    """
     if store.complete:
         return Gaps()
     likelihood = estimator is not None and estimator.likelihood
@@ -156,7 +162,11 @@ def tie_breaker(store: Store) -> Notice | None:
 
 
 def _chance_of_so_few(store: Store, rater: int) -> float:
-    """An exact test among subjects with the same other raters (in a crowd, equally many), so that no plan trips it."""
+    """The chance that the rater would get so few subjects on which the others agree, by an exact test.
+
+    The count is a sum of hypergeometric ones, over strata of subjects with the same other raters (in a crowd, equally
+    many). So a planned design does not fail it.
+    """
     others = store.with_raters(np.arange(len(store.names)) != rater)
     agree = np.zeros(store.rows, dtype=bool)
     for part in others.parts():
@@ -193,7 +203,10 @@ class _Dependence:
 
 
 def _dependence(subsample: Subsample, loss: Loss) -> _Dependence | None:
-    """A score test of a subject's disagreement against its number of ratings."""
+    """A score test of a subject's disagreement d against its number of ratings r, or None if either is constant.
+
+    The score is sum (r - mean r) (d - mean d) over its standard error, where d is net of `_usual_disagreement`.
+    """
     store, clusters = subsample.store, subsample.clusters
     # Subjects with one rating get no weight, rather than a store without them, which would count its pairs anew.
     sizes, is_compared = store.sizes, store.sizes > 1

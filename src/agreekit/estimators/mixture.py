@@ -21,9 +21,13 @@ _RIDGE = 1e-4
 
 
 class Mixture:
-    """Arrays over (rater, category) have a last row for the classes themselves, and a column per class.
+    """K classes, in each of which every rater has their own chance of giving each category.
 
-    `totals` are expected counts, `chances` the probabilities made from them, and `weights` each row's posterior.
+    Three arrays recur. The first two have a row for each (rater, category), and a last row for the classes themselves.
+
+        totals   (raters * categories + 1, K)  expected counts
+        chances  (raters * categories + 1, K)  the confusion probabilities and the classes' shares
+        weights  (rows, K)                     each row's posterior
     """
 
     def __init__(self, rows: Store) -> None:
@@ -31,6 +35,7 @@ class Mixture:
         row, rater, code = rows.entries()
         cells = self.raters * self.categories
         cell = np.append(rater.astype(np.int64) * self.categories + code, np.full(rows.rows, cells))
+        # Which cells each row has, and which raters.
         self.indicators = sparse(np.append(row, np.arange(rows.rows)), cell, (rows.rows, cells + 1))
         self.rated = sparse(row, rater, (rows.rows, self.raters))
         self.counts = count_matrix(rows).toarray()
@@ -45,19 +50,26 @@ class Mixture:
         return totals
 
     def pooled(self, totals: Floats) -> tuple[Floats, Floats]:
+        """Each class's shares of the categories over all raters, (categories, K), and its number of ratings, (K,)."""
         pooled = self.by_rater(totals).sum(axis=0)
         size = pooled.sum(axis=0) + _TINY
         return pooled / size, size
 
     def m_step(self, totals: Floats) -> Floats:
-        """The M step. One pseudo-rating, spread like the class's pooled ratings, steadies a rater who has few."""
+        """From totals to chances: a rater's confusion is (own counts + pooled shares) / (own total + 1).
+
+        That one pseudo-rating, spread like the class's pooled ratings, steadies a rater who has few.
+        """
         own = self.by_rater(totals)
         confusion = (own + self.pooled(totals)[0]) / (own.sum(axis=1, keepdims=True) + 1)
         chances: Floats = np.vstack([confusion.reshape(-1, totals.shape[1]), totals[-1] / totals[-1].sum()])
         return chances + _TINY
 
     def e_step(self, chances: Floats) -> tuple[Floats, float]:
-        """The E step, and the log-likelihood."""
+        """From chances to the weights, and the log-likelihood.
+
+        A row's weight in a class is proportional to the class's share times the chances of the row's ratings in it.
+        """
         # Classes x rows, because NumPy reduces along a long axis many times faster.
         weights = np.ascontiguousarray((self.indicators @ np.log(chances)).T)
         largest = weights.max(axis=0)
@@ -68,7 +80,7 @@ class Mixture:
         return weights.T, float(self.frequency @ (largest + np.log(total)))
 
     def step(self, totals: Floats) -> tuple[Floats, float]:
-        """The next totals, and the smoothed log-likelihood at these."""
+        """One EM step: the next totals, and the log-likelihood at these, with that of the pseudo-ratings."""
         chances = self.m_step(totals)
         weights, log_likelihood = self.e_step(chances)
         return self.totals(weights), log_likelihood + float(
@@ -90,7 +102,11 @@ class Mixture:
     def fit(
         self, starts: int, seed: int, max_iter: int, tol: float, advance: Callable[[float], None]
     ) -> "Fitted | None":
-        """Run the most promising start to its fixed point, with SQUAREM steps. None if it does not get there."""
+        """Run the most promising start to its fixed point. None if it does not get there.
+
+        Each round is a SQUAREM step: from two EM steps with the differences r and v, it leaps by 2 a r + a² v, where a
+        = |r| / |v| up to `reach`. A leap that loses likelihood is dropped.
+        """
         generator, trials = np.random.default_rng(seed), []
         for _ in range(starts):
             totals, objective = self.start(generator), 0.0
@@ -141,6 +157,8 @@ class Mixture:
 
 @dataclass(frozen=True)
 class Fitted:
+    """A mixture at the fixed point of EM. `confusion` is (raters, categories, K)."""
+
     model: Mixture
     totals: Floats
     iterations: int
@@ -164,6 +182,7 @@ class Fitted:
         return self.posterior[0]
 
     def mean_over_classes(self, values: Floats) -> Floats:
+        """The posterior mean of `values`, from (rows, K) to (rows,)."""
         means: Floats = np.einsum("ik,ik->i", self.weights, values)
         return means
 

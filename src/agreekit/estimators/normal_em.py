@@ -15,9 +15,10 @@ _upper_triangle = lru_cache(maxsize=1)(np.triu_indices)
 
 @dataclass(frozen=True)
 class GapPatterns:
-    """Per pattern of gaps: who rated, and the subjects' sums of cross-products. Gaps count as zero.
+    """For each pattern of gaps, who `rated` (patterns, R), and the summed `products` (patterns, R + 1, R + 1).
 
-    Each row of scores ends in a one, so the last row of `products` has the sums of the scores, and then the weight.
+    Gaps count as zero. Each row of scores ends in a one, so the last row of products has the sums of the scores, and
+    then the number of subjects.
     """
 
     rated: Bools
@@ -37,6 +38,7 @@ class GapPatterns:
         return self.products[:, -1, -1].copy()
 
     def pairwise_moments(self) -> tuple[Floats, Floats]:
+        """A start for EM: the means (R,), and each covariance (R, R) from the subjects that the pair shares."""
         shared = (self.rated.T * self.weight) @ self.rated
         # Each rater's sum over the subjects that each other rater rated too.
         sums = self.products[:, -1, :-1].T @ self.rated
@@ -55,7 +57,7 @@ def _stacks(sizes: Ints, width: int) -> Iterator[tuple[slice, slice, tuple[int, 
 
 
 def _precisions(covariance: Floats, rated: Bools) -> tuple[Floats, Floats]:
-    """The inverse of each pattern's covariance, with zeros at the gaps, and that covariance's log determinant.
+    """The inverse of each pattern's covariance, (patterns, R, R) with zeros at the gaps, and its log determinant.
 
     The inverse of Cholesky's factor grows by one rater at a time in all patterns at once, which LAPACK cannot do.
     """
@@ -78,7 +80,15 @@ def _precisions(covariance: Floats, rated: Bools) -> tuple[Floats, Floats]:
 
 
 class NormalPoint:
-    """The likelihood and its derivatives at one point. Parameters are the mean, then the upper triangle."""
+    """The log-likelihood and its derivatives at one mean (R,) and covariance (R, R).
+
+    With P the precision of a subject's pattern and w = P (x - mean), the sums over the subjects are
+
+        log-likelihood = sum (log det P - (x - mean)'w) / 2
+        slope in the mean = sum w    slope in the covariance = sum (w w' - P) / 2
+
+    In the information matrix, the parameters are the mean and then the covariance's upper triangle.
+    """
 
     def __init__(self, data: GapPatterns, mean: Floats, covariance: Floats) -> None:
         self.data, self.mean, self.covariance = data, mean, covariance
@@ -107,7 +117,7 @@ class NormalPoint:
         return self.solve(self._mean_slope, self._covariance_slope)
 
     def scoring_step(self) -> tuple[Floats, Floats]:
-        """With the expected information. From a rough start it lands nearer than Newton's step."""
+        """The step with the expected information. From a rough start it lands nearer than Newton's."""
         root = self._information_root(self.data.weight[:, None, None] * self.precision, np.zeros_like(self._pulls))
         return self._solved(root, self._mean_slope, self._covariance_slope)
 

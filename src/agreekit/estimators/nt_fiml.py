@@ -1,4 +1,8 @@
-"""Normal-theory maximum likelihood for quadratic weights, with sandwich standard errors."""
+"""Normal-theory maximum likelihood for quadratic weights, with sandwich standard errors.
+
+D and the margins are functions of the raters' means and covariances. A subject's influence on such a function is its
+gradient, times the inverse observed information, times the subject's score, times n.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,6 +55,7 @@ class NtFIML(LikelihoodEstimator):
         limits.require(
             len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", "", *_SIMPLER
         )
+        # Rows go in order of pattern and patterns in order of size, so that equal sizes share a matrix product.
         sizes = np.bincount(pattern)
         by_size = np.argsort(sizes)
         example, sizes = example[by_size], sizes[by_size]
@@ -99,6 +104,7 @@ class NtFIML(LikelihoodEstimator):
         return Observed(kernel.for_moments(), disagreement, *margins, informative, convergence=facts)
 
     def _maximise(self, data: GapPatterns) -> tuple[NormalPoint, int, float]:
+        """EM, and near the top Newton's method. It returns the maximum, the iterations and the last EM step's size."""
         mean, covariance = data.pairwise_moments()
         values, vectors = np.linalg.eigh(covariance)
         if values[-1] <= 0:

@@ -1,4 +1,7 @@
-"""Normal-theory maximum likelihood with one variance and one covariance for all raters (compound symmetry)."""
+"""Normal-theory maximum likelihood with one variance and one covariance for all raters (compound symmetry).
+
+The covariance is psi J + e I, so D = 2 (e + the variance of the raters' means).
+"""
 
 from dataclasses import dataclass
 

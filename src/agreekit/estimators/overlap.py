@@ -17,7 +17,7 @@ from agreekit.messages.notices import Remedy
 
 @dataclass(frozen=True)
 class Overlap:
-    """Every set of g raters shares a subject; `shared` says how many."""
+    """Every set of g raters shares a subject. `shared` (sets,) says how many."""
 
     store: Store
     g: int
@@ -25,7 +25,7 @@ class Overlap:
 
     @cached_property
     def effective_subjects(self) -> float:
-        """How many subjects a mean with equal weight on every set is worth."""
+        """K² / sum(1 / n_S): the number of independent terms that would make a mean over K sets as precise."""
         return len(self.shared) ** 2 / float((1 / self.shared).sum())
 
     def sets_sharing_under(self, subjects: int) -> str:

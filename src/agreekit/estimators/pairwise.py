@@ -1,4 +1,4 @@
-"""The pairwise-available estimator."""
+"""The pairwise-available estimator, in which a subject with r ratings has the weight r (r - 1)."""
 
 from dataclasses import dataclass
 

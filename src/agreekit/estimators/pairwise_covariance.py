@@ -17,6 +17,11 @@ _MOST_SUMMED_ITEMS = 60
 
 
 def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]:
+    """The trace and the sum of the items' covariance matrix, for Cronbach's alpha.
+
+    An entry c is the mean product of deviations over the n_ab subjects who have both items. The influence of one of
+    them is (n / n_ab) (their product - c).
+    """
     items, remedy = len(store.names), Remedy("Pick fewer items with", raters=...)
     limits.require(items**2, limits.MARGIN_CELLS // 6, "pairs of items", "", remedy)
     limits.require(items * store.rows, limits.CELLS, "cells in memory", "", remedy)
@@ -52,7 +57,7 @@ def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]
 
 
 def covariance_from_sums(store: Store, scores: Floats) -> FromSums[Floats] | None:
-    """Laid out resamples x items x items."""
+    """The matrix in resamples, (resamples, items, items), or None if the sums would be too many."""
     items = len(store.names)
     if items > _MOST_SUMMED_ITEMS or 3 * items**2 * store.rows > MOST_TERMS:
         return None

@@ -20,7 +20,7 @@ from agreekit.kernels.losses import Quadratic
 def pooled_resamples(
     store: Store, kernel: Kernel, subject_weights: Floats, rating_weights: Floats | None = None
 ) -> FromSums[ManyObserved]:
-    """As `pooled` does for one sample."""
+    """`base.pooled` in each resample."""
     margins = count_matrix(store) @ read_from_codes(kernel)
     if rating_weights is not None:
         margins = margins.multiply(rating_weights[:, None])
@@ -29,12 +29,13 @@ def pooled_resamples(
 
 
 def mean_disagreement(store: Store, kernel: Kernel, subject_weights: Floats) -> FromSums[Floats]:
+    """D (resamples,), as the weighted mean of the subjects' own disagreements."""
     sums = sums_of(subject_disagreement(store, kernel) * subject_weights, subject_weights)
     return sums.then(lambda found: ratio(found[0], found[1], np.nan))
 
 
 def mean_over_sets(store: Store, kernel: Kernel) -> FromSums[Floats]:
-    """The disagreement when every set of g raters counts alike."""
+    """D (resamples,) under ipw. Each set of g raters has two sums: of its kernel, and of its subjects."""
     if store.complete:
         return mean_disagreement(store, kernel, np.ones(store.rows))
     if kernel.g * set_visits(store, kernel.g) > MOST_TERMS:
@@ -53,7 +54,10 @@ def mean_over_sets(store: Store, kernel: Kernel) -> FromSums[Floats]:
 
 
 def _without_one_subject(store: Store, kernel: Kernel) -> FromSums[Floats]:
-    """The mean over sets, from what each subject's absence does to it. That takes no term for each set."""
+    """The same for the jackknife only, with no term for each set.
+
+    Leaving out a subject moves the mean of each of its sets by (mean - kernel) / (n_S - 1). If n_S is 1, D is NaN.
+    """
     g, shared = kernel.g, shared_subjects(store, kernel.g)
     means, weights = sum_by_set(store, g, kernel.of) / shared, ratio(1 / len(shared), shared - 1)
     change = sum_over_rated_sets(store, g, means * weights) - sum_by_row(store, g, kernel.of, weights)
@@ -78,7 +82,7 @@ def raters_margins(store: Store, kernel: Kernel) -> FromSums[Floats]:
 
 
 def raters_totals(store: Store, kernel: Kernel) -> FromSums[Floats]:
-    """Laid out resamples x raters x what the kernel reads."""
+    """`base.margin_totals` in each resample, (resamples, raters, categories or 3)."""
     (row, rater, code), raters = store.entries(), len(store.names)
     read = read_from_codes(kernel)[code].tocoo()
     column = rater[read.row].astype(np.int64) * read.shape[1] + read.col
@@ -87,7 +91,7 @@ def raters_totals(store: Store, kernel: Kernel) -> FromSums[Floats]:
 
 
 def read_from_codes(kernel: Kernel) -> Sparse:
-    """What the kernel reads from each code: its category, or the powers of its score."""
+    """What a rating adds to a margin, (categories, categories or 3): its category, or its score's powers."""
     if isinstance(kernel, Quadratic) and kernel.on_moments:
         return side_by_side(np.vander(kernel.scores, 3, increasing=True))
     codes = np.arange(kernel.categories)

@@ -1,4 +1,8 @@
-"""Checks of whether a rater's own rating decides how many others rate the subject."""
+"""Checks of whether a rater's own rating decides how many others rate the subject.
+
+For each rater, an F test relates the number of other raters to the label, or to the rank of the score. The tests and
+their thresholds are the project's own: see docs/methods.md, under Missingness checks.
+"""
 
 import math
 from dataclasses import dataclass
@@ -37,7 +41,10 @@ _FOR_COUNTS, _CHEAP_SHARE = 1 / 3, 1 / 8
 
 @dataclass(frozen=True)
 class Subsample:
-    """`store` has all the subjects of `whole` that have a rating, or a seeded sample of them."""
+    """The subjects on which the gaps are tested: those of `whole` that have a rating, or a seeded sample of them.
+
+    A dependence that is too weak to show among so many hardly moves an estimate.
+    """
 
     whole: Store
     store: Store
@@ -45,7 +52,7 @@ class Subsample:
 
     @classmethod
     def of(cls, whole: Store, clusters: Ints | None, estimator: Estimator | None = None) -> "Subsample":
-        """None stands for the default estimator."""
+        """As many subjects as the tests need under this estimator, where None stands for the default."""
         share = _RATINGS / max(whole.stored_ratings, 1)
         # A likelihood needs no test on pairs of ratings.
         if estimator is None or not estimator.likelihood:
@@ -181,7 +188,7 @@ def _cells(rater: Ints, value: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 def _varies(entries: _Entries) -> Array:
-    """The F test is far too eager where only a few of a rater's subjects have an unusual number of others."""
+    """Whether enough of each rater's subjects have an unusual number of others. With few, the F test errs often."""
     cell, rater, _ = _cells(entries.rater, entries.others)
     times, commonest = binned(cell, entries.weight, len(rater)), np.zeros(len(entries.names))
     np.maximum.at(commonest, rater, times)
@@ -200,7 +207,7 @@ def _by_label(entries: _Entries) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 def _likelihood_ratio(entries: _Entries) -> Floats:
-    """Each rater's G statistic of label against more company than usual.
+    """Each rater's G statistic, 2 sum O log(O / E), of the label against having more other raters than usual.
 
     The F test alone takes a handful of gaps on a rare label for proof.
     """
@@ -235,7 +242,7 @@ def _by_rank(entries: _Entries, scores: Floats) -> tuple[Floats, Floats, Floats,
 
 
 def _design_effect(store: Store, clusters: Ints) -> float:
-    """Whole clusters often go unrated together, and then show far less than their subjects would."""
+    """How far clusters inflate the variance of the mean number of ratings, as when whole clusters go unrated."""
     extra = store.sizes - store.total(store.sizes) / store.subjects
     totals = np.bincount(clusters, store.frequency * extra)
     return max(1.0, float(totals @ totals) / (store.total(extra**2) or 1.0))

@@ -1,4 +1,8 @@
-"""The pattern probabilities theta that maximise sum(f log(A theta)), and each row's influence through them."""
+"""The pattern probabilities theta that maximise sum(f log q), where q = A theta, and each row's influence.
+
+A is `fits` (rows, patterns), f is the rows' `shares` (rows,), and theta (patterns,) adds up to 1. An EM step multiplies
+theta by its `growth`, A'(f / q).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +21,7 @@ if TYPE_CHECKING:
 
 _EM_STEPS = 30
 _NEGLIGIBLE = 1e-13
-# A pattern is dying if it stays this far from paying its way, or has less probability than this.
+# A pattern is dying if its growth is this far below 1, or its probability is less than this.
 _SLACK, _DYING = 1e-5, 1e-9
 # For more patterns than this, a rank costs more than fitting again from other starts.
 _MOST_RANKED = 1500
@@ -52,7 +56,10 @@ class Maximum:
         return bool(rank == len(gram))
 
     def influence(self, values: Floats) -> Floats:
-        """Each row's influence on values @ theta."""
+        """Each row's influence psi (rows,) on h'theta, for `values` h (patterns,).
+
+        It is the solution of A' diag(f / q) psi = h - h'theta with the least variance.
+        """
         from scipy.sparse.linalg import lsqr
 
         # Dying patterns stay at zero when the data moves a little. Left in, they inflate the standard error threefold.
@@ -91,7 +98,7 @@ def maximise(
         if iteration <= _EM_STEPS:
             theta = theta * growth
             continue
-        # Patterns are dropped once negligible, and taken back if they turn out to pay their way.
+        # Patterns are dropped once negligible, and taken back if they would grow.
         theta = np.where(theta > _NEGLIGIBLE, theta, np.where(growth > 1 + tol / 2, 100 * _NEGLIGIBLE, 0))
         held = np.flatnonzero(theta)
         before, part = theta[held], fits[:, held]

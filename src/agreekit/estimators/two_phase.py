@@ -1,4 +1,8 @@
-"""Weighting for a second reading that depends on the first rater's score."""
+"""Weighting for a second reading that depends on the first rater's score. See docs/methods.md, under Estimators.
+
+Subjects are cut into blocks by their first score. In a block of n_h, each of the r_h that were rated again has the
+weight n_h / r_h.
+"""
 
 import math
 from contextlib import suppress
@@ -122,7 +126,11 @@ class _Blocks:
         return self._stands_for * self.copies / float(self.subjects.sum())
 
     def influence(self, values: Floats) -> Floats:
-        """On that mean. A block's own mean takes one degree of freedom from the subjects that stand for others."""
+        """Each row's influence on the weighted mean of `values` (rows,).
+
+        It is the block's mean less the overall one, plus the row's weight times its departure from the block's mean.
+        The departures are enlarged for the degree of freedom that the block's mean takes.
+        """
         means = (np.bincount(self.block, self.copies * self.seen * values) / self.checked)[self.block]
         lost = ratio(1 - (self.checked / self.subjects) ** 2, self.checked - 1)
         departures = self._stands_for * np.sqrt(1 + np.maximum(lost, 0))[self.block] * (values - means)
