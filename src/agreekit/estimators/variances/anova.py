@@ -57,7 +57,10 @@ def _between_and_within(own: Floats, frequency: Floats) -> tuple[Statistic, Stat
 def by_anova(
     squares: Mapping[Term, Statistic], levels: Mapping[str, int], subjects: float, terms: Sequence[Term]
 ) -> Variances:
-    """From `sums_of_squares`, for a model with these terms."""
+    """The variances that make each mean square equal its expectation, from `sums_of_squares`.
+
+    A term's expected mean square adds up the variance of each term that holds it, times that term's scores per level.
+    """
     sizes = {**levels, SUBJECT: subjects}
     pooled, df = _pooled(squares, sizes, terms, Statistic(0.0))
     means = [one * (subjects / own if one.value > _ROUNDING else 0.0) for one, own in zip(pooled, df, strict=True)]
@@ -93,7 +96,7 @@ def anova_from_sums(
 
 
 def _solved(squares: Mapping[Term, Floats], sizes: Mapping[str, Any], terms: Sequence[Term]) -> Floats:
-    """Back substitution, since in a batch each resample may have its own number of subjects."""
+    """The same variances (terms, resamples), by back substitution, since each resample has its own size."""
     found: dict[Term, Floats] = {}
     for term, pooled, df in reversed(list(zip(terms, *_pooled(squares, sizes, terms, 0.0), strict=True))):
         held = sum(_count(other, sizes) * variance for other, variance in found.items() if set(term) <= set(other))

@@ -34,6 +34,8 @@ _FEW_EFFECTS = 100
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The likelihood at one point. `score` is (p,), and the expected and `observed` information are (p, p)."""
+
     variances: Floats
     # Minus twice the log-likelihood, less a constant.
     deviance: float
@@ -75,12 +77,16 @@ class Likelihood:
         self.shift = 0.0
 
     def allow_negative(self) -> None:
-        """Let the subjects' variance fall to the least that a covariance can: it is now its own less shift x error."""
+        """Let the subjects' variance be negative, down to the least that keeps V positive definite.
+
+        The first parameter stays positive, and now stands for that variance plus `shift` times the residual's.
+        """
         self.shift = 1 / float(self.patterns.sizes.max())
         for group in self.patterns.groups:
             group.kernels[-1] -= self.shift * group.kernels[0]
 
     def at(self, variances: Floats) -> Evaluation:
+        """The deviance and its derivatives at these variances (p,). `Patterns` defines X, and forms the sums."""
         keep_alive()
         patterns, first, own, error = self.patterns, self.first, variances[self.first :], float(variances[-1])
         deviance, inverses, shares = patterns.departures * np.log(error), [], []

@@ -79,7 +79,7 @@ class Maximum:
 
 
 def by_reml(design: Design) -> Variances:
-    """The scores are standardised."""
+    """The variances of standardised scores by REML, without the terms that the design confounds with others."""
     with progress("Fitting the variances"):
         likelihood = Likelihood(design, design.terms)
         start = _start(likelihood)
@@ -145,6 +145,7 @@ def maximise(likelihood: Likelihood, start: Evaluation | None = None) -> Maximum
 
 
 def _uphill(likelihood: Likelihood, point: Evaluation, step: Floats) -> Evaluation | None:
+    """The first of the step, its half, its quarter and so on that raises the likelihood."""
     for halvings in range(12):
         trial = likelihood.at(np.maximum(point.variances * (1 + step / 2**halvings), _FLOOR))
         if trial.deviance < point.deviance:
@@ -158,7 +159,7 @@ def _is_positive(matrix: Floats) -> bool:
 
 
 def _solve(matrix: Floats, right: Floats) -> Floats:
-    """With a unit diagonal, since a variance at the floor has a tiny row."""
+    """Solve after scaling the matrix to a unit diagonal, since a variance at the floor has a tiny row."""
     unit = np.sqrt(np.abs(matrix.diagonal()))
     return np.asarray((np.linalg.solve(matrix / np.outer(unit, unit), (right.T / unit).T).T / unit).T)
 
