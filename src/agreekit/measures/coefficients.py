@@ -48,6 +48,7 @@ class KappaModel(Model):
         return self.estimator.fit(store, suited_to(store, self.kernel, self.measurements))
 
     def chance_models(self, observed: Observed) -> dict[str, ChanceModel]:
+        """The chance models that apply to these margins and this scale."""
         has_pair_shares = self.kernel.g == 2 and not on_moments(observed.kernel)
         return {
             name: model
@@ -110,6 +111,7 @@ def _coefficient(
 
 
 def observed_pseudo_weight(model: ChanceModel, store: Store, observed: Observed, most: float) -> float:
+    """The adjusted interval's m, for at most `most` subjects."""
     return pseudo_weight(min(most, observed.informative), *pair_moments(model, store, observed))
 
 
@@ -128,12 +130,18 @@ def pair_moments(model: ChanceModel, store: Store, observed: Observed) -> tuple[
 
 
 def expected(model: ChanceModel, observed: Observed) -> Statistic:
+    """The chance disagreement E under this model, with its influence."""
     if observed.pool is not None and not model.needs_raters:
         observed = observed.pool
     return observed.of_margins(*observed.by_chance(model.expected))
 
 
 def null_variance(model: ChanceModel, store: Store, observed: Observed) -> float:
+    """The variance of kappa if raters were independent, on complete data with g = 2, and otherwise NaN.
+
+    It is V / (E² n choose(R, 2)), where V is the mean over pairs of raters of the variance of their loss, less the
+    parts that each rating explains alone (Fleiss, Cohen and Everitt, 1969; Fleiss, Nee and Landis, 1979).
+    """
     loss, raters = observed.kernel, store.full_size
     if not (store.complete and isinstance(loss, Loss)) or model.needs_categories or on_moments(loss):
         return math.nan
@@ -143,7 +151,6 @@ def null_variance(model: ChanceModel, store: Store, observed: Observed) -> float
     shares = margins / margins.sum(axis=1, keepdims=True)
     applied = loss.apply(shares)
     means, squares_given_one = shares @ applied.T, shares @ np.square(applied).T
-    # Of each pair's loss, only the part that neither rating explains alone moves kappa.
     variances = shares @ loss.squared().apply(shares).T - squares_given_one - squares_given_one.T + means**2
     pairs = ~np.eye(len(shares), dtype=bool)
     return float(variances[pairs].mean() / (means[pairs].mean() ** 2 * store.subjects * math.comb(raters, 2)))

@@ -1,4 +1,7 @@
-"""Whether numbers behave as codes: do ratings that disagree lie as far apart as chance would put them?"""
+"""Whether numbers behave as codes: do ratings that disagree lie as far apart as chance would put them?
+
+The test and its thresholds are the project's own: see docs/methods.md, under Kinds of scale.
+"""
 
 import math
 from collections.abc import Iterator
@@ -32,7 +35,10 @@ _FEW_SUBJECTS_IF_UNEQUAL = 50
 
 
 def taken_as_codes(ratings: Ratings, for_measurements: Remedy, *others: Remedy) -> Ratings:
-    """Exact matches between measurements are rare, so a nominal default would report a meaningless near-zero."""
+    """The ratings with a note that they were compared as codes, or an error if they look like measurements.
+
+    Exact matches between measurements are rare, so a nominal default would report a meaningless near-zero.
+    """
     scale = ratings.scale
     if scale.declared or scale.numbers is None:
         return ratings
@@ -145,7 +151,7 @@ def _sampled(store: Store) -> Iterator[tuple[Block, Floats]]:
 
 
 def _pairs(part: Block, categories: int) -> tuple[Ints, Ints, Floats]:
-    """Pairs of slots x rows: the two codes, and Krippendorff's weight for their coincidence."""
+    """Two codes and Krippendorff's weight 1 / (r - 1) for each time that they meet, all (pairs of slots, rows)."""
     codes = part.codes
     by_category = part.counts is not None or categories < min(part.slots, _FEW_CATEGORIES)
     if by_category:

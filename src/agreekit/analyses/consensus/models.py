@@ -1,4 +1,7 @@
-"""From one variable's ratings to a value for each row. `held` has the rows' known values, and NaN for the others."""
+"""From one variable's ratings to a value for each row. See docs/methods.md, under Consensus.
+
+`held` (rows,) has the rows' known values, and NaN for the others.
+"""
 
 from dataclasses import dataclass
 
@@ -45,7 +48,11 @@ def _holding(shares: Floats, held: Floats) -> Floats:
 
 
 def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
-    """EM from the vote shares, with each rater's confusion matrix shrunk towards the pooled one."""
+    """Each row's posterior under the Dawid-Skene model, by EM from the vote shares.
+
+    It is proportional to a label's prevalence times each rater's chance of their rating, given that label. Each rater's
+    confusion matrix is shrunk towards the pooled one.
+    """
     size, raters = store.categories, len(store.names)
     remedy = Remedy("To count votes instead, use", method="vote")
     limits.require(raters * size**2, limits.CONSENSUS_CELLS, "raters x pairs of labels", "", remedy)
@@ -82,7 +89,10 @@ class Means:
 
 
 def mean(store: Store, scores: Floats, held: Floats, weighted: bool) -> Means:
-    """With `weighted`, a rater counts by the inverse of their mean squared error, which EM estimates."""
+    """Each row's mean score. With `weighted`, a rater counts by the inverse of their mean squared error, from EM.
+
+    The support is V / (V + S), where V is the variance of all ratings and S the row's mean squared error.
+    """
     row, rater, code, times = store.cells(
         lambda block: (block.raters, block.codes, np.ones((1, 1)) if block.counts is None else block.counts)
     )

@@ -58,12 +58,12 @@ class Cells:
         return Figure(share, lower, float(betaincinv(yes + 1, no, 1 - tail)) if no else 1.0)
 
     def specific_agreement(self, code: int, level: float) -> Figure:
-        """It rises with the share that both chose of those that either chose, so that share's limits carry over."""
+        """2 J / (1 + J), where J is the share that both chose of those that either chose. J's limits carry over."""
         first, second = self.first == code, self.second == code
         return Figure(*(2 * end / (1 + end) for end in self.share(first & second, first | second, level)))
 
     def difference(self, plus: Bools, minus: Bools, level: float) -> Figure:
-        """Of the shares of two disjoint parts, with limits recovered from theirs."""
+        """The difference of the shares of two disjoint parts, with limits recovered from theirs."""
         one, two = self.share(plus, None, level), self.share(minus, None, level)
         p, q = one.estimate, two.estimate
         correlation = -math.sqrt(p * q / ((1 - p) * (1 - q))) if p * q else 0.0
@@ -80,7 +80,10 @@ class Cells:
         return Figure(p - q, max(p - q - below, -1.0), min(p - q + above, 1.0))
 
     def margin_test(self, size: int) -> MarginTest:
-        """Clusters enter by their summed differences, which for clusters of one is the usual test."""
+        """The chi-square test d' S^- d of the differences d between the two margins, whose covariance is S.
+
+        Clusters enter S by their summed differences, which for clusters of one is the usual test.
+        """
         from scipy.special import bdtr, chdtrc
 
         counts = self.counts(size)

@@ -54,7 +54,7 @@ def pair_table(headline: Headline) -> Table:
 
 
 def lights_kappa(pairs: Table, raters: tuple[str, ...] | None) -> float:
-    """A mean over only some of the pairs would not be Light's (1971) coefficient."""
+    """The mean of the pairs' kappas (Light, 1971), or NaN unless the table has every pair of three or more raters."""
     size = len(raters or ())
     if size < 3 or "kappa" not in pairs.columns or len(pairs.rows) < math.comb(size, 2):
         return math.nan
@@ -91,6 +91,7 @@ class _CrossTables:
 
 
 def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _CrossTables]]:
+    """For some pairs at a time, their raters (2, pairs) and their cross tables."""
     grid, pairs = store.grid(), np.array(np.triu_indices(len(store.names), 1))
     for span in spans(pairs.shape[1], max(store.rows, store.categories), 1 << 18):
         codes = grid[pairs[:, span]]

@@ -1,4 +1,4 @@
-"""The table on raters."""
+"""The table on raters: each one's kappa against the others, and how the overall kappa changes without them."""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""How precise a coefficient would be in a study of any size, from a pilot or from assumptions."""
+"""How precise a coefficient would be in a study of any size, from a pilot or from assumptions.
+
+docs/methods.md gives the rules, under Diagnostics and the judge check.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -63,6 +66,7 @@ class Precision:
         return self.find_variance()
 
     def at(self, units: int) -> Point:
+        """The point in a study of this size: the variance falls, and the effective sizes grow, in proportion."""
         point, growth = self.point, units / self.point.units
         return replace(
             point,
@@ -76,7 +80,10 @@ class Precision:
         return interval_by_rule(self.method, self.at(units), level)
 
     def power(self, units: int, level: float, null: float) -> float:
-        """The chance of an estimate beyond the one whose interval just reaches `null`."""
+        """The chance of an estimate beyond the critical one, whose interval just reaches `null`.
+
+        It is the normal probability of the integral of 1 / se, from the critical estimate to the expected one.
+        """
         if self.method not in ("adjusted", "widened"):
             raise AgreementError("A plan by power is for kappa and the ICC. Give a `width`.", code="bad-option")
         point, above = self.at(units), self.estimate > null
@@ -161,7 +168,12 @@ def assumed_icc(icc: float, rater_share: float, raters: int, coefficient: str | 
 
 
 def _variance_over_pairs(values: Floats, shares: Floats, given_truth: Floats, raters: int) -> float:
-    """Of the mean over all pairs of centred `values`, for ratings that are independent given the truth."""
+    """The variance of the mean of h over all pairs of R raters, who are independent given the truth:
+
+        (2 E[h12²] + 4 (R - 2) E[h12 h13] + (R - 2) (R - 3) E[h12 h34]) / (R (R - 1))
+
+    h is `values` (C, C), with mean 0. `shares` (C,) are those of the truth, and `given_truth` is (truth, rating).
+    """
     given_one = given_truth @ values
     same_pair = shares @ (given_truth @ values**2 * given_truth).sum(axis=1)
     one_in_common = shares @ (given_one**2 * given_truth).sum(axis=1)
@@ -179,7 +191,7 @@ _TILTS = np.sinh(np.linspace(-4, 4, 17)) / 14
 
 
 def crossing(rising: Callable[[float], float], low: float, high: float) -> float:
-    """Where it passes 0, or the nearer end if it does not."""
+    """Where a rising function passes 0, or the nearer end if it does not."""
     from scipy.optimize import brentq
 
     rising = cache(rising)
@@ -189,18 +201,21 @@ def crossing(rising: Callable[[float], float], low: float, high: float) -> float
 
 
 def through(nodes: Iterable[tuple[float, float]]) -> VarianceFunction:
-    """From estimates with their variances. Full agreement has none."""
+    """Straight lines through pairs of an estimate and its variance, down to a variance of 0 at full agreement."""
     estimates, variances = np.array(sorted([*(node for node in nodes if math.isfinite(sum(node))), (1.0, 0.0)])).T
     return lambda at: np.asarray(np.interp(at, estimates, variances))
 
 
 def of_correlation(point: Point) -> VarianceFunction:
-    """The one that Fisher's intraclass transform makes constant."""
+    """((1 - k) (1 + (R - 1) k))², the variance function that Fisher's intraclass transform makes constant."""
     return lambda at: ((1 - at) * np.maximum(1 + (point.ratings_each - 1) * at, 1e-6)) ** 2
 
 
 def by_tilting(evidence: Evidence, name: str) -> VarianceFunction:
-    """Refit the pilot with its units reweighted by their influence, as in likely studies with other estimates."""
+    """The variance function from refits of the pilot, with its units reweighted by exp(t * influence).
+
+    Of all the studies that would give another estimate, these are the nearest to the pilot.
+    """
     sample = evidence.sample
     rows, codes = len(sample.frequency), sample.cluster_codes
     # Merged rows mix clusters, so with clusters the weights go on the rows as they were read.

@@ -87,7 +87,7 @@ class IccRules:
         return self._stepped_up(name, squares.pivot(ratio, level, others))
 
     def _stepped_up(self, name: str, ends: Interval) -> Interval:
-        """For the mean of the raters, by the formula of Spearman and Brown."""
+        """The limits within their range. For the mean of k raters, r becomes k r / (1 + (k - 1) r) (Spearman-Brown)."""
 
         def mean_of_raters(single: float) -> float:
             total = 1 + (self.each - 1) * single

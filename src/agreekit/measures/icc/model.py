@@ -1,4 +1,8 @@
-"""The intraclass correlations of a store whose columns are raters, or raters in sessions."""
+"""The intraclass correlations of a store whose columns are raters, or raters in sessions.
+
+Each is S / (S + N), a ratio of variance components (McGraw and Wong, 1996). docs/methods.md lists the signal S and the
+noise N of each form, under Measurements.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -182,7 +186,10 @@ class IccModel(Model):
 
 
 def _sums_of_squares_from(observed: Observed) -> dict[Term, Statistic]:
-    """Per subject, from the raters' moments and their mean squared difference."""
+    """The sums of squares per subject, from the R raters' moments and their mean squared difference D.
+
+    Those of the raters and the error add up to (R - 1) D / 2, and those of subjects and error to the raters' variances.
+    """
     _, means, squares = observed.margins.T
     apart, zeros = means - means.mean(), np.zeros(len(means))
     raters = observed.of_margins(apart @ apart, np.stack([zeros, 2 * apart, zeros], axis=1))
@@ -192,7 +199,7 @@ def _sums_of_squares_from(observed: Observed) -> dict[Term, Statistic]:
 
 
 def _correlation(fit: Variances, ratio: Ratio | None, share: Statistic | None) -> Statistic:
-    """For the mean of several raters, `share` is one over their number."""
+    """S / (S + N), written as 1 - N / (S + N). For the mean of k raters, N is multiplied by the `share` 1 / k."""
     if ratio is None:
         return Statistic(math.nan)
     signal, noise = (weighted_sum(fit.parts, weights) for weights in ratio)

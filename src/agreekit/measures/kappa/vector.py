@@ -51,6 +51,8 @@ class _Feature:
 
 @dataclass(frozen=True)
 class VectorModel(Model):
+    """1 - sum(w D) / sum(w E) over the features, with the `shares` w. Each feature uses the rows that have it."""
+
     each: KappaModel
     shares: Floats
     # Whether to take the square roots of the mean disagreements.

@@ -1,4 +1,8 @@
-"""Krippendorff's alpha under a distance function, for more distinct ratings than a table of distances can hold."""
+"""Krippendorff's alpha under a distance function, for more distinct ratings than a table of distances can hold.
+
+D is exact. E is the mean distance of seeded pairs of ratings, and its sampling variance times (D / E²)² is added to the
+variance of alpha. See docs/methods.md, under Spans and boxes.
+"""
 
 import math
 from collections.abc import Callable
@@ -57,7 +61,7 @@ def sampled_alpha(ratings: Ratings, distance: Distance) -> Method:
 
 
 def _distances(distance: Distance, labels: Array, pairs: Ints) -> Floats:
-    """With the checks that a whole table gets, as far as some of its entries allow."""
+    """The distance of each of the `pairs` (2, pairs), scaled to at most 1. Symmetry is checked on some of them."""
 
     def between(first: Ints, second: Ints) -> Floats:
         with one_by_one("Comparing ratings", list(spans(len(first), cells=_CHECKED_PAIRS))) as each:

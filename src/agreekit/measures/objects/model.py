@@ -1,4 +1,7 @@
-"""F1 on spans and boxes, and its three parts, as ratios of sums over the subjects."""
+"""F1 on spans and boxes (Hripcsak and Rothschild, 2005), and its three parts, as ratios of sums over the subjects.
+
+Each pair of a subject's r raters has the weight 1 / (r - 1). See docs/methods.md, under Spans and boxes.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -57,7 +60,7 @@ class Matches:
 
 
 def share(store: Store, part: Floats, whole: Floats) -> Coefficient:
-    """A ratio of sums between 0 and 1."""
+    """sum(part) / sum(whole) over the subjects, for a share between 0 and 1. Both arrays are (rows,)."""
     return Coefficient(ratio_of_sums(store.frequency, part, whole), least=0.0, sizes=whole)
 
 
