@@ -129,10 +129,7 @@ def on_moments(kernel: Kernel) -> bool:
 
 
 def margin_totals(store: Store, kernel: Kernel, weights: Floats, by_rater: bool) -> Floats:
-    """Each row's weight summed over its ratings, by category or times the score's powers 0, 1 and 2.
-
-    The result is (raters, categories or 3), or has one row unless `by_rater`.
-    """
+    """Row weights summed over the ratings, by category or times the score's powers: (raters or 1, categories or 3)."""
     if isinstance(kernel, Quadratic) and kernel.on_moments:
         return sums.tally_powers(store, weights, by_rater, kernel.scores)
     return sums.tally(store, weights, by_rater)

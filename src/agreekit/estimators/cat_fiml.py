@@ -84,7 +84,7 @@ class CatFIML(LikelihoodEstimator):
         def equally_likely() -> list[Observed]:
             if best.is_plainly_unique():
                 return []
-            # Starts that lean towards agreement and towards disagreement end at the two extremes.
+            # If there are several maximisers, starts that lean towards agreement and away from it find different ones.
             tilt = _TILT * disagreement / (disagreement.max() or 1.0)
             return [observed(self._maximise(best.fits, best.shares, np.exp(start))) for start in (-tilt, tilt - _TILT)]
 

@@ -62,10 +62,7 @@ class Sample:
         return self.clusters or self.subjects
 
     def covariance(self, influence: Floats) -> Floats:
-        """psi psi' / n², (k, k), from the influence psi of k statistics, (k, merged rows).
-
-        With clusters, psi is first summed within each. See docs/methods.md, under Clusters.
-        """
+        """psi psi' / n² from the influence psi (statistics, merged rows), which is first summed within any clusters."""
         if self.subjects < 2:
             return np.full((len(influence),) * 2, math.nan)
         if self.cluster_codes is None:

@@ -36,18 +36,11 @@ class Kernel(ABC):
 
     @abstractmethod
     def within(self, codes: Ints, counts: Ints) -> Floats:
-        """Each subject's mean kernel over all sets of g of its ratings, (subjects,).
-
-        A subject has `counts` ratings of each of its `codes`. Both are (slots, subjects), as in
-        `sums.from_counts_of_rows`.
-        """
+        """Each subject's mean kernel over its sets of g ratings, from `codes` and their `counts` (slots, subjects)."""
 
     @abstractmethod
     def between_raters(self, margins: Floats) -> tuple[float, Floats]:
-        """Conger's E: the mean kernel when g different raters each draw from their own margin.
-
-        `margins` is (R, C), and so is the gradient of E, which comes second.
-        """
+        """Conger's E, for g different raters who each draw from their own margin (R, C), and its gradient (R, C)."""
 
     @abstractmethod
     def from_pool(self, pooled: Floats) -> tuple[float, Floats]:

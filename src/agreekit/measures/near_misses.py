@@ -35,10 +35,7 @@ _FEW_SUBJECTS_IF_UNEQUAL = 50
 
 
 def taken_as_codes(ratings: Ratings, for_measurements: Remedy, *others: Remedy) -> Ratings:
-    """The ratings with a note that they were compared as codes, or an error if they look like measurements.
-
-    Exact matches between measurements are rare, so a nominal default would report a meaningless near-zero.
-    """
+    """The ratings as codes, with a note. Measurements are an error, since their nominal kappa is near 0."""
     scale = ratings.scale
     if scale.declared or scale.numbers is None:
         return ratings

@@ -1,7 +1,4 @@
-"""How precise a coefficient would be in a study of any size, from a pilot or from assumptions.
-
-docs/methods.md gives the rules, under Diagnostics and the judge check.
-"""
+"""How precise a coefficient would be at any size, from a pilot or from assumptions. See docs/methods.md, Planning."""
 
 import math
 from collections.abc import Callable, Iterable
