@@ -13,7 +13,7 @@ from agreekit._util.arrays import Floats, Ints, Sparse, spans, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
-from agreekit.inference.from_sums import FromSums
+from agreekit.inference.from_sums import MOST_TERMS, FromSums
 from agreekit.inference.intervals import Interval, student
 from agreekit.inference.sample import Sample
 from agreekit.messages.errors import AgreementError, LimitError, require_whole
@@ -21,6 +21,8 @@ from agreekit.messages.notices import Notice, Remedy, warning
 
 METHODS = ("jackknife", "bootstrap")
 _BATCH_CELLS = 1 << 19
+# With up to this many cells for each term, a product with the whole matrix is up to three times faster.
+_DENSE_CELLS_PER_TERM = 5
 
 
 class Refit(Protocol):
@@ -112,14 +114,21 @@ def bootstrap(
     require_whole(seed, 0, "`seed`")
     limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", "Lower `resamples`.")
     units, generator = _Units.of(sample, refit, list(estimate), joint=joint), np.random.default_rng(seed)
-    total = round(units.copies.sum())
+    total, dense = round(units.copies.sum()), None if units.sums is None else _dense_if_faster(units.sums.terms)
 
     def drawn(batch: slice) -> Floats:
         copies = generator.multinomial(total, units.copies / total, batch.stop - batch.start).astype(float)
-        return units.values(batch, lambda terms: copies @ terms, lambda place: copies[place])
+        return units.values(
+            batch, lambda terms: copies @ (terms if dense is None else dense), lambda place: copies[place]
+        )
 
     found = units.in_batches(resamples, drawn, cells_each=len(units.copies))
     return {name: Resampled("bootstrap", estimate[name], values, np.ones(resamples)) for name, values in found.items()}
+
+
+def _dense_if_faster(terms: Sparse) -> Floats | None:
+    is_dense = math.prod(terms.shape) <= min(_DENSE_CELLS_PER_TERM * terms.nnz, 2 * MOST_TERMS)
+    return terms.toarray() if is_dense else None
 
 
 @dataclass(frozen=True)
