@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
+Sparse: TypeAlias = "csr_array"
 
 # Temporaries of this many cells stay in the processor's cache.
 CACHE_CELLS = 1 << 16
@@ -20,7 +24,7 @@ _MANY_TO_SORT = 1 << 14
 
 @lru_cache(maxsize=64)
 def ones(length: int) -> Floats:
-    """So many weights of 1, which take no memory and which `are_equal` knows at a glance."""
+    """So many weights of 1, as a view that takes no memory and that `are_equal` recognises without a pass."""
     return np.broadcast_to(1.0, length)
 
 
@@ -30,6 +34,7 @@ def are_equal(weights: Floats) -> bool:
 
 
 def true_in_columns(cells: Bools) -> Ints:
+    """The number of true cells in each column, in the smallest type that can hold it."""
     counts: Ints = np.add.reduce(cells.view(np.uint8), axis=-2, dtype=code_type(cells.shape[-2]))
     return counts
 
@@ -144,16 +149,45 @@ def binned(bins: Ints, weights: Floats, size: int) -> Floats:
     return totals
 
 
+def sparse(rows: Ints, columns: Ints, shape: tuple[int, int], values: Array | None = None) -> Sparse:
+    """The matrix with `values`, or else ones, at these places. Values at the same place add up."""
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape=shape)
+
+
+def components(first: Ints, second: Ints, nodes: int) -> Ints:
+    """The connected component of each node, in the undirected graph with an edge from each `first` to its `second`."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    graph = csr_matrix((np.ones(len(first), dtype=bool), (first, second)), shape=(nodes, nodes))
+    return connected_components(graph, directed=False)[1]
+
+
 def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:
     """Elementwise top / bottom, and `otherwise` where bottom is not positive."""
-    out = np.empty(np.broadcast(top, bottom).shape)
-    out.fill(otherwise)
+    out = np.full(np.broadcast(top, bottom).shape, float(otherwise))
     np.divide(top, bottom, out=out, where=np.greater(bottom, 0))
     return out
 
 
+def log_choose(total: Array | float, chosen: Array | float) -> Floats:
+    """The logarithm of the binomial coefficient, elementwise. It is minus infinity unless 0 <= chosen <= total."""
+    from scipy.special import gammaln
+
+    left = np.subtract(total, chosen, dtype=float)
+    logs = gammaln(total + 1.0) - gammaln(np.maximum(chosen, 0) + 1.0) - gammaln(np.maximum(left, 0) + 1)
+    return np.where(np.minimum(chosen, left) >= 0, logs, -np.inf)
+
+
+def effective_count(sizes: Floats, copies: Floats | float = 1.0) -> float:
+    """Kish's effective number of units, (sum w)² / sum w², for so many `copies` of each size w."""
+    return float(ratio(np.sum(copies * sizes) ** 2, np.sum(copies * sizes**2), np.nan))
+
+
 def skewness_and_kurtosis(values: Floats, weights: Floats) -> tuple[float, float]:
-    """The kurtosis is the excess over the normal's. Both are 0 where the values do not vary."""
+    """The weighted skewness, and the kurtosis in excess of the normal's. Both are 0 where the values do not vary."""
     if not weights.any() or not np.ptp(values):
         return 0.0, 0.0
     deviations = (values - np.average(values, weights=weights)) / np.ptp(values)

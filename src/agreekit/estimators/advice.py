@@ -54,8 +54,12 @@ class Task:
         used = int(np.count_nonzero(tally(store, store.frequency, by_rater=False)))
         # With few subjects for each pattern cat_fiml comes out too low, so it is then a last resort.
         ample = used ** min(store.full_size, 64) * _SUBJECTS_PER_PATTERN <= store.subjects
-        names = ["cat_fiml", "latent_class"] if ample or store.full_size == 2 else ["latent_class"]
-        names += ["cat_fiml"] if len(names) == 1 and (store.raters is None or self.choices is not None) else []
+        if ample or store.full_size == 2:
+            names = ["cat_fiml", "latent_class"]
+        else:
+            names = (
+                ["latent_class", "cat_fiml"] if store.raters is None or self.choices is not None else ["latent_class"]
+            )
         return filter(self.suits, [*names, *_FOR_SCORES])
 
     def workable(self, notice: Notice, current: Estimator | None = None) -> Notice:
@@ -82,7 +86,7 @@ class Task:
         return self.measurements and replace(self, weight="quadratic").suits(name)
 
     def _keeping_the_weight(self, remedy: Remedy, current: Estimator | None) -> Remedy:
-        """A weight that came with the present estimator would be lost with it."""
+        """The remedy with the weight named, if that was only the default of the present estimator."""
         other = ESTIMATORS.get(remedy.options["estimator"])
         implied = self.choices is None and current is not None and current.only_weight == self.weight
         if implied and (other is None or other.only_weight is None):

@@ -18,15 +18,19 @@ _SMALLER_JOB = "Round the scores, or pick `raters`."
 
 @dataclass(frozen=True)
 class AgainstOthers:
-    """A subject counts once for each of its raters, however many others there are."""
+    """A subject counts once for each of its raters, however many others there are.
+
+    A rater's D is the mean of their `losses`, and E = p'Lq for their own shares p and the others' shares q on the same
+    subjects. See docs/methods.md, under Diagnostics.
+    """
 
     # One entry per rating of a subject with two or more.
     row: Ints
     rater: Ints
-    # The rating's mean loss against the subject's other ratings, and its expected loss summed over both margins.
+    # The rating's mean loss against the subject's other ratings. Then its mean loss against q, plus theirs against p.
     losses: Floats
     chance_terms: Floats
-    # One entry per rater.
+    # One entry per rater. The shares are (raters, categories).
     subjects: Floats
     own_shares: Floats
     other_shares: Floats
@@ -38,6 +42,7 @@ class AgainstOthers:
         return self.losses - self.observed[self.rater], self.chance_terms - 2 * self.expected[self.rater]
 
     def expected_under(self, loss: Loss) -> Floats:
+        """Each rater's E under another loss, (raters,)."""
         expected: Floats = np.einsum("rc,rc->r", self.own_shares, loss.apply(self.other_shares))
         return expected
 
@@ -49,14 +54,14 @@ def against_others(store: Store, loss: Loss, wanted: Bools | None = None) -> Aga
     limits.require(math.prod(shape), limits.MARGIN_CELLS, "combinations of a rater and a distinct rating", _SMALLER_JOB)
     others = np.maximum(store.sizes - 1, 1)
     weights, (own, other) = store.frequency * (store.sizes > 1), np.zeros((2, math.prod(shape)))
-    for part in in_company(store, wanted):
+    for part in co_ratings(store, wanted):
         start, weight = place[part.rater] * store.categories, weights[part.row]
         np.add.at(own, start + part.code, weight)
         np.add.at(other, (start + part.others).ravel(), (part.times * (weight / others[part.row])).ravel())
     subjects = own.reshape(shape).sum(axis=1)
     own_shares, other_shares = (ratio(totals.reshape(shape), subjects[:, None]) for totals in (own, other))
     against_own, against_other, found = loss.apply(own_shares), loss.apply(other_shares), []
-    for part in in_company(store, wanted):
+    for part in co_ratings(store, wanted):
         rater, size = place[part.rater], others[part.row]
         beside = part.total(against_own[rater, part.others]) / size
         terms = part.row, rater, part.losses(loss) / size, against_other[rater, part.code] + beside
@@ -68,8 +73,11 @@ def against_others(store: Store, loss: Loss, wanted: Bools | None = None) -> Aga
 
 
 @dataclass(frozen=True)
-class Company:
-    """Some ratings. Each has a column that says which codes the other raters of its row gave, and how many times."""
+class CoRatings:
+    """Some ratings, each with the other ratings of its row.
+
+    `row`, `rater` and `code` are (ratings,). The others gave the codes `others` so many `times`, both (slots, ratings).
+    """
 
     row: Ints
     rater: Ints
@@ -81,10 +89,11 @@ class Company:
         return np.asarray((self.times * values).sum(axis=0))
 
     def losses(self, loss: Loss) -> Floats:
+        """Each rating's summed loss against the others, (ratings,)."""
         return self.total(loss.of(np.stack(np.broadcast_arrays(self.code, self.others))))
 
 
-def in_company(store: Store, wanted: Bools | None = None) -> Iterator[Company]:
+def co_ratings(store: Store, wanted: Bools | None = None) -> Iterator[CoRatings]:
     """Each rating of the `wanted` raters. The work for one is the lesser of the row's ratings and the categories."""
     size = store.categories
     chosen = [(block.codes < size) & (True if wanted is None else wanted[block.raters]) for block in store.blocks]
@@ -105,5 +114,5 @@ def in_company(store: Store, wanted: Bools | None = None) -> Iterator[Company]:
                 else:
                     others, times, itself = np.arange(size)[:, None], counts.take(column, axis=1), code
                 times[itself, np.arange(len(column))] -= 1
-                yield Company(rows[column], raters[slot, column], code, others, times)
+                yield CoRatings(rows[column], raters[slot, column], code, others, times)
                 advance(times.size)

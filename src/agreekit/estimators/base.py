@@ -1,4 +1,7 @@
-"""What an estimator is: it supplies the observed disagreement and the margins, each with its influence."""
+"""What an estimator is: it supplies the observed disagreement D and the margins, each with its influence.
+
+docs/methods.md describes each one, under Estimators. A row of a store stands for `frequency` equal subjects.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -10,7 +13,7 @@ from agreekit._util.arrays import Floats
 from agreekit.data import sums
 from agreekit.data.store import Store
 from agreekit.estimators.many import ManyObserved
-from agreekit.inference.delta import Statistic
+from agreekit.inference.delta import Statistic, ratio_of_sums
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.chance import Expected
@@ -33,7 +36,7 @@ class Observed:
     notices: tuple[Notice, ...] = ()
     convergence: Mapping[str, Any] | None = None
     # Other fits that are just as likely.
-    rivals: Callable[[], list["Observed"]] = list
+    equally_likely: Callable[[], list["Observed"]] = list
     # For the chance models that pool the raters, where the pool is not the sum of `margins`.
     pool: "Observed | None" = None
     # As in `Coefficient`.
@@ -41,12 +44,13 @@ class Observed:
     _by_chance: dict[Any, Expected] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def by_chance(self, model: Callable[[Kernel, Floats], Expected]) -> Expected:
-        """Both a coefficient and its interval ask for this."""
+        """E and its gradient under a chance model. It is kept, since a coefficient and its interval both need it."""
         if model not in self._by_chance:
             self._by_chance[model] = model(self.kernel, self.margins)
         return self._by_chance[model]
 
     def of_margins(self, value: float, gradient: Floats | None) -> Statistic:
+        """A function of the margins as a statistic, from its value and its gradient in them."""
         if gradient is None:
             return Statistic(value)
         return Statistic.measured(value, lambda: self.margin_influence(gradient))
@@ -63,16 +67,20 @@ class Estimator(ABC):
     needs_categories: ClassVar[bool] = False
     # The only weight it takes when ratings are missing, which is then its default too.
     only_weight: ClassVar[str | None] = None
+    # The weights it takes when ratings are missing, if they are several but not all.
+    weights: ClassVar[tuple[str, ...]] = ()
+    # The estimators to suggest when it refuses a weight.
+    for_other_weights: ClassVar[tuple[str, ...]] = ("auto",)
     likelihood: ClassVar[bool] = False
     # Whether a rater counts by their number of ratings, and not as much as any other.
     counts_work: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, store: Store, kernel: Kernel) -> Observed:
-        """Every row of the store has a rating."""
+        """Estimate D and the margins. Every row of the store has a rating."""
 
     def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved | None:
-        """None if that takes a fit for each."""
+        """What it observes without each rater in turn, or None if that takes a fit for each."""
         return None
 
     def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
@@ -100,10 +108,14 @@ class Estimator(ABC):
                 *other_estimators("fleiss_cuzick", "cat_fiml"),
                 code="needs-raters",
             )
-        if self.only_weight not in (None, weight) and not store.complete:
+        taken = (self.only_weight,) if self.only_weight else self.weights
+        if taken and weight not in taken and (self.likelihood or not store.complete):
+            lead = "The" if self.likelihood else "With missing ratings the"
+            best, *others = self.for_other_weights
             raise AgreementError(
-                f"With missing ratings the {self.name} estimator takes only {self.only_weight} weights.",
-                Remedy(f"For {weight} weights, use", estimator="ipw"),
+                f"{lead} {self.name} estimator takes only {' or '.join(taken)} weights.",
+                Remedy(f"For {weight} weights, use", estimator=best),
+                *(Remedy("Or, without a model for the gaps, use", estimator=name) for name in others),
                 code="bad-option",
             )
 
@@ -117,14 +129,14 @@ def on_moments(kernel: Kernel) -> bool:
 
 
 def margin_totals(store: Store, kernel: Kernel, weights: Floats, by_rater: bool) -> Floats:
-    """Weighted totals of what the kernel reads from a rating: its category, or its score's powers."""
+    """Row weights summed over the ratings, by category or times the score's powers: (raters or 1, categories or 3)."""
     if isinstance(kernel, Quadratic) and kernel.on_moments:
         return sums.tally_powers(store, weights, by_rater, kernel.scores)
     return sums.tally(store, weights, by_rater)
 
 
 def margin_lookups(store: Store, kernel: Kernel, table: Floats) -> Floats:
-    """The transpose of `margin_totals`."""
+    """The transpose of `margin_totals`: each row's sum of the `table` entries for its ratings, (rows,)."""
     if isinstance(kernel, Quadratic) and kernel.on_moments:
         return sums.add_up_powers(store, table, kernel.scores)
     return sums.add_up(store, table)
@@ -136,6 +148,7 @@ def subject_disagreement(store: Store, kernel: Kernel) -> Floats:
 
 
 def subjects_with(store: Store, ratings: int) -> float:
+    """The number of subjects with at least so many ratings. It is an error if there is none."""
     enough = store.subjects if store.size_range[0] >= ratings else store.total(store.sizes >= ratings)
     if not enough:
         raise NotIdentifiedError(
@@ -146,19 +159,20 @@ def subjects_with(store: Store, ratings: int) -> float:
 
 
 def weighted_mean(store: Store, values: Floats, weights: Floats | None = None) -> Statistic:
-    """A ratio of sums over the subjects."""
-    if weights is None:
-        mean = store.total(values) / store.subjects
-        return Statistic.measured(mean, lambda: values - mean)
-    shares = weights * (store.subjects / store.total(weights))
-    mean = store.total(shares * values) / store.subjects
-    return Statistic.measured(mean, lambda: shares * (values - mean))
+    """The mean over the subjects of one value for each row."""
+    if weights is not None:
+        return ratio_of_sums(store.frequency, weights * values, weights)
+    mean = store.total(values) / store.subjects
+    return Statistic.measured(mean, lambda: values - mean)
 
 
 def pooled(
     store: Store, kernel: Kernel, subject_weights: Floats, rating_weights: Floats | None, by_rater: bool
 ) -> Observed:
-    """Pool the subjects' own disagreements, and all ratings, with the given weight for each row."""
+    """D as a weighted mean of the subjects' own disagreements, and margins that add up all ratings.
+
+    Both weights are (rows,). The first is a subject's weight in D, and the second that of each of its ratings.
+    """
     informative = subjects_with(store, kernel.g)
     disagreement = weighted_mean(store, subject_disagreement(store, kernel), subject_weights)
     weights = store.frequency if rating_weights is None else store.frequency * rating_weights

@@ -1,22 +1,28 @@
-"""Full-information maximum likelihood for categories, with one probability per full rating pattern."""
+"""Full-information maximum likelihood for categories, with one probability theta per full rating pattern.
+
+D and the margins are means over the patterns, so both are linear in theta. `simplex_em` finds theta and their
+influence. See docs/methods.md, under Likelihood estimators.
+"""
 
 from dataclasses import dataclass, replace
+from math import comb
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints
+from agreekit._util import limits
+from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, log_choose, sparse
 from agreekit._util.progress import progress
 from agreekit._util.text import count
 from agreekit.data.store import Store
-from agreekit.data.sums import add_up, tally
+from agreekit.data.sums import add_up, count_matrix, tally
 from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, converged, worth
+from agreekit.estimators.likelihood import LikelihoodEstimator, converged, effective_subjects
 from agreekit.estimators.overlap import require_meetings
-from agreekit.estimators.patterns import complete_rows, require_room
 from agreekit.estimators.simplex_em import Maximum, maximise
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
+from agreekit.kernels.lattice import Lattice
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, warning
 
@@ -49,31 +55,36 @@ class CatFIML(LikelihoodEstimator):
     def check_design(self, store: Store, g: int) -> None:
         if store.raters is not None:
             require_meetings(store, g)
-        require_room(store.distinct()[0], self.panel_size or store.full_size)
+        _require_room(store.distinct()[0], self.panel_size or store.full_size)
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
         compared = subjects_with(store, kernel.g)
-        informative = worth(store, compared, saturated=True)
+        informative = effective_subjects(store, compared, saturated=True)
         rows, row_of = store.distinct()
-        completions = complete_rows(rows, self.panel_size or store.full_size)
+        patterns, fits = _complete_rows(rows, self.panel_size or store.full_size)
         if store.raters is not None:
             require_meetings(store, kernel.g)
-        patterns = completions.patterns
-        best = self._maximise(completions.fits, rows.frequency / rows.subjects, np.ones(patterns.rows))
+        best = self._maximise(fits, rows.frequency / rows.subjects, np.ones(patterns.rows))
         # Every maximiser lives on these patterns, so nothing below needs the others.
         usable = best.usable
-        patterns, best = (
-            patterns.take(usable),
-            replace(best, fits=best.fits[:, usable], theta=best.theta[usable], growth=best.growth[usable]),
-        )
+        patterns = patterns.take(usable)
+        best = replace(best, fits=best.fits[:, usable], theta=best.theta[usable], growth=best.growth[usable])
         disagreement = subject_disagreement(patterns, kernel)
 
         def observed(maximum: Maximum) -> Observed:
-            return _observed(maximum, patterns, disagreement, row_of, kernel, informative)
+            theta = maximum.theta / maximum.theta.sum()
+            return Observed(
+                kernel,
+                Statistic.measured(float(disagreement @ theta), lambda: maximum.influence(disagreement)[row_of]),
+                tally(patterns, theta, by_rater=patterns.raters is not None),
+                lambda gradient: maximum.influence(add_up(patterns, gradient))[row_of],
+                informative,
+            )
 
-        def rivals() -> list[Observed]:
+        def equally_likely() -> list[Observed]:
             if best.is_plainly_unique():
                 return []
+            # If there are several maximisers, starts that lean towards agreement and away from it find different ones.
             tilt = _TILT * disagreement / (disagreement.max() or 1.0)
             return [observed(self._maximise(best.fits, best.shares, np.exp(start))) for start in (-tilt, tilt - _TILT)]
 
@@ -85,10 +96,10 @@ class CatFIML(LikelihoodEstimator):
         )
         return replace(
             observed(best),
-            rivals=rivals,
+            equally_likely=equally_likely,
             convergence=facts,
             notices=_sparse_table_warning(len(usable), store),
-            may_miss_patterns=informative < worth(store, compared),
+            may_miss_patterns=informative < effective_subjects(store, compared),
         )
 
     def _maximise(self, fits: "csc_array", shares: Floats, start: Floats) -> Maximum:
@@ -97,19 +108,6 @@ class CatFIML(LikelihoodEstimator):
         if maximum is None:
             raise self.not_converged("latent_class")
         return maximum
-
-
-def _observed(
-    maximum: Maximum, patterns: Store, disagreement: Floats, row_of: Ints, kernel: Kernel, informative: float
-) -> Observed:
-    theta = maximum.theta / maximum.theta.sum()
-    return Observed(
-        kernel,
-        Statistic.measured(float(disagreement @ theta), lambda: maximum.influence(disagreement)[row_of]),
-        tally(patterns, theta, by_rater=patterns.raters is not None),
-        lambda gradient: maximum.influence(add_up(patterns, gradient))[row_of],
-        informative,
-    )
 
 
 def _sparse_table_warning(patterns: int, store: Store) -> tuple[Notice, ...]:
@@ -124,3 +122,60 @@ def _sparse_table_warning(patterns: int, store: Store) -> tuple[Notice, ...]:
             Remedy("Compare with", estimator=other),
         ),
     )
+
+
+def _complete_rows(rows: Store, full_size: int) -> tuple[Store, "csc_array"]:
+    """The full patterns that could lie behind the rows, and A (rows, patterns), each row's chance given each.
+
+    Gaps are filled only with categories that somebody used.
+    """
+    used, gaps = _require_room(rows, full_size), full_size - rows.sizes
+    row, table, chance = _of_counts(rows, gaps, used) if rows.raters is None else _of_raters(rows, gaps, used)
+    example, pattern = distinct_columns(table)
+    table = table.take(example, axis=1)
+    patterns = Store.from_counts(table) if rows.raters is None else Store.from_grid(table, rows.categories, rows.raters)
+    return patterns, sparse(row, pattern, (rows.rows, len(example)), chance).tocsc()
+
+
+def _require_room(rows: Store, full_size: int) -> Ints:
+    """The categories in use, if filling the gaps with them is within the limits."""
+    codes = np.flatnonzero(tally(rows, rows.frequency, by_rater=False)[0])
+    used, gaps = len(codes), full_size - rows.sizes
+    sizes, times = (found.tolist() for found in np.unique(gaps, return_counts=True))
+    ways = [comb(size + used - 1, used - 1) if rows.raters is None else used ** min(size, 64) for size in sizes]
+    total = sum(way * time for way, time in zip(ways, times, strict=True))
+    remedy = Remedy("Use", estimator="fleiss_cuzick" if rows.raters is None else "latent_class")
+    limits.require(total, limits.COMPLETIONS, "ways to fill the gaps for cat_fiml", "", remedy)
+    width = rows.categories if rows.raters is None else len(rows.raters)
+    limits.require(total * width, limits.CELLS, "cells for cat_fiml's patterns", "", remedy)
+    return codes
+
+
+def _of_raters(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+    """For each way to fill each row: the row, the pattern as a column of (raters, ways), and the chance 1."""
+    ways = len(used) ** gaps
+    row = np.repeat(np.arange(rows.rows, dtype=np.int32), ways)
+    # A row's fillings are numbered, and the digits of that number are the categories that go into its gaps.
+    number = (np.arange(len(row)) - np.repeat(np.cumsum(ways) - ways, ways)).astype(np.int32)
+    table = rows.grid().take(row, axis=1)
+    for codes in table:
+        empty = np.flatnonzero(codes == rows.categories)
+        number[empty], digit = np.divmod(number[empty], len(used))
+        codes[empty] = used[digit]
+    return row, table, np.ones(len(row))
+
+
+def _of_counts(rows: Store, gaps: Ints, used: Ints) -> tuple[Ints, Ints, Floats]:
+    """The same for counts, (categories, ways). The chance of seeing only part of a full panel is hypergeometric."""
+    seen = count_matrix(rows).toarray().T.astype(np.int64)
+    full_size = int(gaps[0] + rows.sizes[0])
+    numbers, tables, chances = [], [], []
+    for size in np.unique(gaps).tolist():
+        which, additions = np.flatnonzero(gaps == size), Lattice(len(used), size).counts
+        row, added = np.repeat(which, additions.shape[1]), np.tile(additions, len(which))
+        table = seen[:, row]
+        table[used] += added
+        numbers.append(row)
+        tables.append(table.astype(code_type(full_size)))
+        chances.append(np.exp(log_choose(table[used], added).sum(axis=0) - log_choose(full_size, size)))
+    return np.concatenate(numbers), np.concatenate(tables, axis=1), np.concatenate(chances)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, ratio, spans, stable_order
+from agreekit._util.arrays import Floats, Ints, ratio, spans, sparse, stable_order
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up_powers, count_matrix
-from agreekit.estimators.against_others import in_company
+from agreekit.estimators.against_others import co_ratings
 from agreekit.estimators.base import margin_totals
 from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.resamples import read_from_codes
@@ -21,7 +21,11 @@ _STEPS_PER_RATING, _STEPS_PER_CELL = 40, 5
 
 
 def pooled_deletions(store: Store, loss: Loss, subject_weight: BySize, rating_weight: BySize) -> ManyObserved:
-    """For the estimators that pool subjects and ratings with weights that follow a subject's number of ratings."""
+    """`base.pooled` without each rater in turn, for weights that follow a subject's number of ratings.
+
+    A subject with r ratings has the disagreement S / (r (r - 1)), where S is its loss summed over ordered pairs.
+    Without a rating whose losses add up to a, that becomes (S - 2 a) / ((r - 1) (r - 2)), with the weight for r - 1.
+    """
     sizes, frequency = store.sizes, store.frequency
     pools = _pools(store, loss, frequency * rating_weight(sizes), frequency * rating_weight(sizes - 1))
     row, rater, against = _losses_in_row(store, loss)
@@ -48,13 +52,13 @@ def _losses_in_row(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:
         return row, rater, (store.sizes[row] * own - 2 * totals[row]) * own + squares[row]
     if isinstance(loss, Nominal | Linear) and _has_long_rows(store):
         return _losses_along_scale(store, loss)
-    found = [(part.row, part.rater, part.losses(loss)) for part in in_company(store)]
+    found = [(part.row, part.rater, part.losses(loss)) for part in co_ratings(store)]
     row, rater, against = map(np.concatenate, zip(*found, strict=True))
     return row, rater, against
 
 
 def _has_long_rows(store: Store) -> bool:
-    """Whether a pass along the scale for each row is less work than setting each rating against its company."""
+    """Whether a pass along the scale for each row is less work than comparing each rating with the others."""
     steps = store.sizes @ np.minimum(store.sizes, store.categories)
     return bool(steps > _STEPS_PER_RATING * store.stored_ratings + _STEPS_PER_CELL * store.rows * store.categories)
 
@@ -69,13 +73,14 @@ def _losses_along_scale(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:
 
 
 def _pools(store: Store, loss: Loss, each: Floats, fewer_each: Floats) -> Floats:
-    """A rater takes their own ratings along, and the other ratings of their subjects go to the `fewer_each` weights."""
-    from scipy.sparse import csr_array
+    """The pooled margin without each rater, (raters, categories or 3).
 
+    The rater's own ratings go. The weight of their subjects' other ratings changes from `each` to `fewer_each`.
+    """
     pools = margin_totals(store, loss, each, by_rater=False) - margin_totals(store, loss, fewer_each, by_rater=True)
     if (is_changed := fewer_each != each).any():
         changed = store.take(is_changed)
         row, rater, _ = changed.entries()
-        change = csr_array(((fewer_each - each)[is_changed][row], (rater, row)), shape=(len(pools), changed.rows))
+        change = sparse(rater, row, (len(pools), changed.rows), (fewer_each - each)[is_changed][row])
         pools += (change @ count_matrix(changed) @ read_from_codes(loss)).toarray()
     return pools

@@ -1,4 +1,8 @@
-"""Inverse probability weighting: every set of raters counts alike, however many subjects it shares."""
+"""Inverse probability weighting: every set of raters counts alike, however many subjects it shares.
+
+D is the mean over the sets S of g raters of the mean kernel on the n_S subjects that S shares. The standard errors are
+those of Moss's R package misskappa.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +11,7 @@ import numpy as np
 
 from agreekit._util.arrays import Floats, ratio
 from agreekit.data import sets
-from agreekit.data.combinatorics import unrank
+from agreekit.data.combinatorics import subsets
 from agreekit.data.store import Store
 from agreekit.estimators.base import (
     Estimator,
@@ -18,6 +22,7 @@ from agreekit.estimators.base import (
     subjects_with,
     weighted_mean,
 )
+from agreekit.estimators.deletions import pooled_deletions
 from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
 from agreekit.estimators.resamples import mean_over_sets, observed_by_rater, raters_margins
@@ -27,6 +32,7 @@ from agreekit.kernels.base import Kernel, Loss
 from agreekit.messages.notices import Notice, warning
 
 _HEAVY = 5
+_MANY_RATERS = 300
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class IPW(Estimator):
         else:
             overlap = overlap_of(store, kernel.g)
             disagreement, heaviest = _mean_over_sets(overlap, kernel)
-            informative = min(informative, overlap.effective_subjects, _worth(informative, heaviest))
+            informative = min(informative, overlap.effective_subjects, _given_heaviest(informative, heaviest))
             notices = _thin_set_warning(overlap)
         return Observed(kernel, disagreement, *own_margins(store, kernel), informative, notices)
 
@@ -56,18 +62,25 @@ class IPW(Estimator):
         overlap_of(store, g)
 
     def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved:
-        raters, shared = len(store.names), overlap_of(store, 2).shared
-        by_pair = sets.sum_by_set(store, 2, loss.of) / shared
-        own = sum(np.bincount(members, by_pair, raters) for members in unrank(np.arange(len(shared)), raters, 2))
+        """D and Conger's E are both means over the pairs of raters, so each loses the rater's own pairs."""
+        raters = len(store.names)
+        pairs = (raters - 1) * (raters - 2)
+        if store.complete and raters > _MANY_RATERS:
+            # Every pair shares every subject, so these many pairs need not be visited.
+            disagreement = pooled_deletions(store, loss, np.ones_like, np.ones_like).disagreement
+        else:
+            by_pair = sets.sum_by_set(store, 2, loss.of) / overlap_of(store, 2).shared
+            own = np.bincount(subsets(raters, 2).ravel(), np.tile(by_pair, 2))
+            disagreement = 2 * (by_pair.sum() - own) / pairs
         totals = margin_totals(store, loss, store.frequency, by_rater=True)
         margins = totals / (totals @ loss.mass())[:, None]
         pools = margins.sum(axis=0) - margins
-        against_rest, pairs = np.einsum("rc,rc->r", margins, loss.apply(pools)), (raters - 1) * (raters - 2)
-        return ManyObserved(2 * (by_pair.sum() - own) / pairs, pools, (against_rest.sum() - 2 * against_rest) / pairs)
+        against_rest = np.einsum("rc,rc->r", margins, loss.apply(pools))
+        return ManyObserved(disagreement, pools, (against_rest.sum() - 2 * against_rest) / pairs)
 
 
 def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats], Floats]]:
-    """Each rater's shares of their own ratings, and the influence of a gradient in them."""
+    """Each rater's shares of their own ratings, and their influence, in which a rating counts n / its rater's total."""
     totals, mass = margin_totals(store, kernel, store.frequency, by_rater=True), kernel.mass()
     given = (totals @ mass)[:, None]
     # A resample may lack a rater, and then has no Conger's kappa.
@@ -83,7 +96,10 @@ def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats]
 
 
 def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]:
-    """The mean, and the largest share of it that rests on one subject."""
+    """D, and the largest share of it that rests on one subject.
+
+    A subject's influence is the mean over all sets of (n / n_S) (kernel - D), with 0 for a set that did not rate it.
+    """
     store = overlap.store
     weights = store.subjects / (len(overlap.shared) * overlap.shared)
     weighted = sets.sum_by_row(store, kernel.g, kernel.of, weights)
@@ -93,10 +109,12 @@ def _mean_over_sets(overlap: Overlap, kernel: Kernel) -> tuple[Statistic, float]
     return Statistic.measured(mean, lambda: weighted - mean * row_weights), float(row_weights.max()) / store.subjects
 
 
-def _worth(subjects: float, heaviest: float) -> float:
-    """A thin rater's sets all rest on the same few subjects, which `effective_subjects` takes for different ones.
+def _given_heaviest(subjects: float, heaviest: float) -> float:
+    """A bound on the effective number of subjects, if one of them carries the share `heaviest` of D.
 
-    Once a subject weighs more than five ordinary ones, the sample's worth falls towards one over that subject's share.
+    A thin rater's sets all rest on the same few subjects, which `effective_subjects` takes for different ones. By the
+    project's own rule (docs/methods.md, Intervals), the bound acts once a subject weighs more than five ordinary ones,
+    and falls towards 1 / `heaviest`.
     """
     return max(1 / heaviest, subjects * (_HEAVY / (subjects * heaviest)) ** 2)
 

@@ -1,4 +1,8 @@
-"""Fill the gaps from a latent class model; the observed ratings stay as they are."""
+"""Fill the gaps from a latent class model; the observed ratings stay as they are.
+
+Given its class, a row's gaps are drawn from the raters' confusion matrices. D and the margins average that over each
+row's posterior. See docs/methods.md, under Likelihood estimators.
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +13,7 @@ from agreekit._util.arrays import Floats, spans
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.estimators.base import Observed, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, worth
+from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, effective_subjects
 from agreekit.estimators.links import require_connected
 from agreekit.estimators.mixture import Fitted, Mixture
 from agreekit.estimators.overlap import NoOverlapError, overlap_of
@@ -48,7 +52,7 @@ class LatentClass(LikelihoodEstimator):
         require_connected(rows)
 
     def fit_with_gaps(self, store: Store, kernel: Kernel) -> Observed:
-        informative = worth(store, subjects_with(store, kernel.g if store.sizes.max() >= kernel.g else 2))
+        informative = effective_subjects(store, subjects_with(store, kernel.g if store.sizes.max() >= kernel.g else 2))
         rows, row_of = store.distinct()
         _require_room(rows, kernel.g)
         require_connected(rows)
@@ -73,7 +77,7 @@ class LatentClass(LikelihoodEstimator):
 
         def margin_influence(gradient: Floats) -> Floats:
             gradient = np.broadcast_to(gradient, margins.shape)
-            seen = model.given @ np.append(gradient, 0)
+            seen = model.indicators @ np.append(gradient, 0)
             filled = _over_gaps(model, np.einsum("rc,rck->rk", gradient, fitted.confusion))
             return influence(seen[:, None] + filled, gradient[:, :, None] * unseen)
 
@@ -93,7 +97,10 @@ def _over_gaps(model: Mixture, by_rater: Floats) -> Floats:
 
 
 def _pair_disagreement(fitted: Fitted, loss: Loss) -> tuple[Floats, Floats]:
-    """Each row's expected mean loss in each class, and the gradient of their weighted sum in the confusions."""
+    """Each row's expected mean loss in each class, (rows, classes), and a gradient in the confusions.
+
+    The gradient (raters, categories, classes) is that of their sum over the subjects, with the posterior held fixed.
+    """
     model, confusion = fitted.model, fitted.confusion
     matrix, pairs = loss.apply(np.eye(model.categories)), model.raters * (model.raters - 1)
     counts = model.counts[:, :, None] + _over_gaps(model, confusion)
@@ -110,7 +117,7 @@ def _pair_disagreement(fitted: Fitted, loss: Loss) -> tuple[Floats, Floats]:
 
 
 def _group_disagreement(fitted: Fitted, rows: Store, kernel: Kernel) -> tuple[Floats, Floats]:
-    """The same for g > 2. Given its class, a row is a store whose known ratings have all their margin on one label."""
+    """The same for g > 2. Given its class, a row is a panel in which a known rating has a margin of one label."""
     lattice, grid, confusion = Lattice(rows.categories, kernel.g), rows.grid(), fitted.confusion[:, :, None, :]
     kernels, weights = kernel.of(lattice.members), rows.frequency[:, None] * fitted.weights
     values, slopes = np.empty_like(weights), np.zeros_like(fitted.confusion)

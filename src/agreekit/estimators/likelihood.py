@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,10 +61,12 @@ def _textbook(store: Store) -> Estimator:
     return FleissCuzick() if store.raters is None else IPW()
 
 
-def worth(store: Store, informative: float, saturated: bool = False) -> float:
-    """Where few subjects with a common label got a second rating, each stands for many, and so would a surprise.
+def effective_subjects(store: Store, informative: float, saturated: bool = False) -> float:
+    """`informative`, or n times the least share of a rater's common label that got a second rating, if that is less.
 
-    A `saturated` model may also learn one pair's agreement only from the few subjects that everyone rated.
+    Where few such subjects were rated again, each stands for many, and so would one unexpected rating. A `saturated`
+    model may also learn one pair's agreement only from the few subjects that everyone rated. This is the project's own
+    rule: see docs/methods.md, under Intervals.
     """
     if store.raters is None:
         return informative
@@ -84,3 +87,18 @@ def converged(iterations: int, residual: float, **facts: Any) -> dict[str, Any]:
 
 def centred(values: Floats, frequency: Floats) -> Floats:
     return values - float(frequency @ values / frequency.sum())
+
+
+def normal_margins(
+    means: Floats, variances: Floats | float, influence: Callable[[Floats, Floats], Floats]
+) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """The `margins` and `margin_influence` of a normal model, for a quadratic kernel on moments.
+
+    Each rater's margin is (1, mean, variance + mean²). `influence` takes gradients in the means and in the variances.
+    """
+
+    def margin_influence(gradient: Floats) -> Floats:
+        _, linear, square = np.broadcast_to(gradient, (len(means), 3)).T
+        return influence(linear + 2 * square * means, square)
+
+    return np.stack([np.ones(len(means)), means, variances + means**2], axis=1), margin_influence

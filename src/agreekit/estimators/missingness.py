@@ -1,4 +1,7 @@
-"""Checks that the gaps are unrelated to the ratings, as the moment estimators assume."""
+"""Checks that the gaps are unrelated to the ratings, as the moment estimators assume.
+
+The tests and their thresholds are the project's own: see docs/methods.md, under Missingness checks.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,15 +11,14 @@ from typing import Any
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import CACHE_CELLS, Array, Floats, Ints, distinct_columns, ratio, true_in_columns
+from agreekit._util.arrays import CACHE_CELLS, Array, Floats, Ints, distinct_columns, log_choose, ratio, true_in_columns
 from agreekit._util.text import count, quote
 from agreekit.data import sets
 from agreekit.data.store import Block, Store
 from agreekit.data.sums import as_distinct_counts, binned_cells, tally, workloads
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, subject_disagreement
-from agreekit.estimators.selection import find_selection
-from agreekit.estimators.tested import Tested
+from agreekit.estimators.selection import Subsample, find_selection
 from agreekit.estimators.two_phase import TwoPhase
 from agreekit.kernels.base import Loss
 from agreekit.messages.errors import NotIdentifiedError
@@ -51,14 +53,17 @@ def check_gaps(
     labels: Sequence[Any] | Array,
     clusters: Ints | None = None,
 ) -> Gaps:
-    """For an estimator, or None for the default. The `labels` of measurements are their scores."""
+    """Look for a tie-breaker, for selection by one rater's rating, and for more ratings where raters disagree.
+
+    `estimator` is None for the default. The `labels` of measurements are their scores.
+    """
     if store.complete:
         return Gaps()
     likelihood = estimator is not None and estimator.likelihood
     finding, selection = tie_breaker(store), None
-    tested = Tested.of(store, clusters, estimator)
+    subsample = Subsample.of(store, clusters, estimator)
     if finding is None:
-        selection = find_selection(tested, np.asarray(labels) if task.measurements else None)
+        selection = find_selection(subsample, np.asarray(labels) if task.measurements else None)
     if selection is not None and selection.unchecked is not None:
         code, subjects = selection.unchecked
         finding = warning(
@@ -74,7 +79,7 @@ def check_gaps(
     followed = Gaps() if selection is None else Gaps((), selection.rater, selection.p_value)
     if likelihood:
         return followed
-    dependence = _dependence(tested, loss)
+    dependence = _dependence(subsample, loss)
     if dependence is not None and dependence.p_value >= _SUSPICIOUS:
         dependence = None
     if dependence is None and selection is None:
@@ -157,9 +162,11 @@ def tie_breaker(store: Store) -> Notice | None:
 
 
 def _chance_of_so_few(store: Store, rater: int) -> float:
-    """An exact test among subjects with the same other raters (in a crowd, equally many), so that no plan trips it."""
-    from scipy.special import gammaln
+    """The chance that the rater would get so few subjects on which the others agree, by an exact test.
 
+    The count is a sum of hypergeometric ones, over strata of subjects with the same other raters (in a crowd, equally
+    many). So a planned design does not fail it.
+    """
     others = store.with_raters(np.arange(len(store.names)) != rater)
     agree = np.zeros(store.rows, dtype=bool)
     for part in others.parts():
@@ -176,15 +183,9 @@ def _chance_of_so_few(store: Store, rater: int) -> float:
     )
     subjects, agreed, drawn = (np.bincount(stratum, weights * among) for among in (1, agree, rated))
     hits = np.arange(round(weights[agree & rated].sum()) + 1)
-
-    def log_choose(total: float, chosen: Array) -> Array:
-        possible = (chosen >= 0) & (chosen <= total)
-        chosen = np.clip(chosen, 0, total)
-        return np.where(possible, gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1), -np.inf)
-
     chances = np.ones(1)
     for size, good, taken in zip(subjects[drawn > 0], agreed[drawn > 0], drawn[drawn > 0], strict=True):
-        logs = log_choose(good, hits) + log_choose(size - good, taken - hits) - log_choose(size, np.array(taken))
+        logs = log_choose(good, hits) + log_choose(size - good, taken - hits) - log_choose(size, taken)
         chances = np.convolve(chances, np.exp(logs))[: len(hits)]
     return float(chances.sum())
 
@@ -201,9 +202,12 @@ class _Dependence:
         return math.erfc(abs(self.score) / math.sqrt(2))
 
 
-def _dependence(tested: Tested, loss: Loss) -> _Dependence | None:
-    """A score test of a subject's disagreement against its number of ratings."""
-    store, clusters = tested.store, tested.clusters
+def _dependence(subsample: Subsample, loss: Loss) -> _Dependence | None:
+    """A score test of a subject's disagreement d against its number of ratings r, or None if either is constant.
+
+    The score is sum (r - mean r) (d - mean d) over its standard error, where d is net of `_usual_disagreement`.
+    """
+    store, clusters = subsample.store, subsample.clusters
     # Subjects with one rating get no weight, rather than a store without them, which would count its pairs anew.
     sizes, is_compared = store.sizes, store.sizes > 1
     if (least := sizes[is_compared].min(initial=store.size_range[1])) == store.size_range[1]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit._util.arrays import Floats
+from agreekit._util.arrays import Floats, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
@@ -21,25 +21,25 @@ _RIDGE = 1e-4
 
 
 class Mixture:
-    """Arrays over (rater, category) have a last row for the classes themselves, and a column per class.
+    """K classes, in each of which every rater has their own chance of giving each category.
 
-    `totals` are expected counts, `chances` the probabilities made from them, and `weights` each row's posterior.
+    Three arrays recur. The first two have a row for each (rater, category), and a last row for the classes themselves.
+
+        totals   (raters * categories + 1, K)  expected counts
+        chances  (raters * categories + 1, K)  the confusion probabilities and the classes' shares
+        weights  (rows, K)                     each row's posterior
     """
 
     def __init__(self, rows: Store) -> None:
-        from scipy.sparse import csr_array
-
         self.frequency, self.raters, self.categories = rows.frequency, len(rows.names), rows.categories
         row, rater, code = rows.entries()
         cells = self.raters * self.categories
-        places = (
-            np.append(row, np.arange(rows.rows)),
-            np.append(rater.astype(np.int64) * self.categories + code, np.full(rows.rows, cells)),
-        )
-        self.given: csr_array = csr_array((np.ones(len(places[0])), places), shape=(rows.rows, cells + 1))
-        self.rated: csr_array = csr_array((np.ones(len(row)), (row, rater)), shape=(rows.rows, self.raters))
+        cell = np.append(rater.astype(np.int64) * self.categories + code, np.full(rows.rows, cells))
+        # Which cells each row has, and which raters.
+        self.indicators = sparse(np.append(row, np.arange(rows.rows)), cell, (rows.rows, cells + 1))
+        self.rated = sparse(row, rater, (rows.rows, self.raters))
         self.counts = count_matrix(rows).toarray()
-        self._by_cell = self.given.T.multiply(self.frequency).tocsc()
+        self._by_cell = self.indicators.T.multiply(self.frequency).tocsc()
 
     def by_rater(self, cells: Floats) -> Floats:
         """Raters x categories x classes."""
@@ -50,21 +50,28 @@ class Mixture:
         return totals
 
     def pooled(self, totals: Floats) -> tuple[Floats, Floats]:
+        """Each class's shares of the categories over all raters, (categories, K), and its number of ratings, (K,)."""
         pooled = self.by_rater(totals).sum(axis=0)
         size = pooled.sum(axis=0) + _TINY
         return pooled / size, size
 
-    def chances(self, totals: Floats) -> Floats:
-        """The M step. One pseudo-rating, spread like the class's pooled ratings, steadies a rater who has few."""
+    def m_step(self, totals: Floats) -> Floats:
+        """From totals to chances: a rater's confusion is (own counts + pooled shares) / (own total + 1).
+
+        That one pseudo-rating, spread like the class's pooled ratings, steadies a rater who has few.
+        """
         own = self.by_rater(totals)
         confusion = (own + self.pooled(totals)[0]) / (own.sum(axis=1, keepdims=True) + 1)
         chances: Floats = np.vstack([confusion.reshape(-1, totals.shape[1]), totals[-1] / totals[-1].sum()])
         return chances + _TINY
 
-    def posterior(self, chances: Floats) -> tuple[Floats, float]:
-        """The E step, and the log-likelihood."""
+    def e_step(self, chances: Floats) -> tuple[Floats, float]:
+        """From chances to the weights, and the log-likelihood.
+
+        A row's weight in a class is proportional to the class's share times the chances of the row's ratings in it.
+        """
         # Classes x rows, because NumPy reduces along a long axis many times faster.
-        weights = np.ascontiguousarray((self.given @ np.log(chances)).T)
+        weights = np.ascontiguousarray((self.indicators @ np.log(chances)).T)
         largest = weights.max(axis=0)
         weights -= largest
         np.exp(np.maximum(weights, -230, out=weights), out=weights)
@@ -73,9 +80,9 @@ class Mixture:
         return weights.T, float(self.frequency @ (largest + np.log(total)))
 
     def step(self, totals: Floats) -> tuple[Floats, float]:
-        """The next totals, and the smoothed log-likelihood at these."""
-        chances = self.chances(totals)
-        weights, log_likelihood = self.posterior(chances)
+        """One EM step: the next totals, and the log-likelihood at these, with that of the pseudo-ratings."""
+        chances = self.m_step(totals)
+        weights, log_likelihood = self.e_step(chances)
         return self.totals(weights), log_likelihood + float(
             (self.pooled(totals)[0] * np.log(self.by_rater(chances)).sum(axis=0)).sum()
         )
@@ -95,14 +102,18 @@ class Mixture:
     def fit(
         self, starts: int, seed: int, max_iter: int, tol: float, advance: Callable[[float], None]
     ) -> "Fitted | None":
-        """Run the most promising start to its fixed point, with SQUAREM steps. None if it does not get there."""
+        """Run the most promising start to its fixed point. None if it does not get there.
+
+        Each round is a SQUAREM step: from two EM steps with the differences r and v, it leaps by 2 a r + a² v, where a
+        = |r| / |v| up to `reach`. A leap that loses likelihood is dropped.
+        """
         generator, trials = np.random.default_rng(seed), []
         for _ in range(starts):
-            totals, merit = self.start(generator), 0.0
+            totals, objective = self.start(generator), 0.0
             for _ in range(_TRIAL_STEPS):
                 advance(1)
-                totals, merit = self.step(totals)
-            trials.append((merit, totals))
+                totals, objective = self.step(totals)
+            trials.append((objective, totals))
         totals, subjects, reach = max(trials, key=lambda trial: trial[0])[1], self.frequency.sum(), 1.0
         centre = totals.copy()
         for iteration in range(1, max_iter + 1, 3):
@@ -111,13 +122,13 @@ class Mixture:
             residual = np.abs(once - totals).max() / subjects
             if residual < tol:
                 return Fitted(self, once[:, once[-1] > 1e-7 * subjects], iteration, residual)
-            twice, merit = self.step(once)
+            twice, objective = self.step(once)
             # Square roots cannot turn negative, and let a count approach zero at a steady pace.
             roots = np.sqrt(totals), np.sqrt(once), np.sqrt(twice)
             first, second = roots[1] - roots[0], roots[2] - 2 * roots[1] + roots[0]
             length = min(reach, max(1.0, float(np.linalg.norm(first) / (np.linalg.norm(second) + _TINY))))
-            leap, leap_merit = self.step((roots[0] + 2 * length * first + length**2 * second) ** 2)
-            if leap_merit >= merit - 1:
+            leap, leap_objective = self.step((roots[0] + 2 * length * first + length**2 * second) ** 2)
+            if leap_objective >= objective - 1:
                 totals, reach = leap, reach * 4 if length == reach else reach
             else:
                 totals, reach = twice, max(1.0, reach / 4)
@@ -146,6 +157,8 @@ class Mixture:
 
 @dataclass(frozen=True)
 class Fitted:
+    """A mixture at the fixed point of EM. `confusion` is (raters, categories, K)."""
+
     model: Mixture
     totals: Floats
     iterations: int
@@ -153,7 +166,7 @@ class Fitted:
 
     @cached_property
     def chances(self) -> Floats:
-        return self.model.chances(self.totals)
+        return self.model.m_step(self.totals)
 
     @cached_property
     def confusion(self) -> Floats:
@@ -161,7 +174,7 @@ class Fitted:
 
     @cached_property
     def posterior(self) -> tuple[Floats, float]:
-        weights, log_likelihood = self.model.posterior(self.chances)
+        weights, log_likelihood = self.model.e_step(self.chances)
         return np.ascontiguousarray(weights), log_likelihood
 
     @property
@@ -169,6 +182,7 @@ class Fitted:
         return self.posterior[0]
 
     def mean_over_classes(self, values: Floats) -> Floats:
+        """The posterior mean of `values`, from (rows, K) to (rows,)."""
         means: Floats = np.einsum("ik,ik->i", self.weights, values)
         return means
 
@@ -203,7 +217,7 @@ class Fitted:
 
         def left_over(flat: Floats) -> Floats:
             adjoint = flat.reshape(unit.shape) / unit
-            stepped = self._through_m_step(self._through_posterior(self.model.given @ adjoint))
+            stepped = self._through_m_step(self._through_posterior(self.model.indicators @ adjoint))
             return (((1 + _RIDGE) * adjoint - stepped) * unit).ravel()
 
         operator = LinearOperator((unit.size,) * 2, left_over, dtype=float)
@@ -222,4 +236,4 @@ class Fitted:
             raise ConvergenceError(
                 "The latent_class standard error did not converge.", *other_estimators("ipw", "fleiss_cuzick")
             )
-        return self.mean_over_classes(values + self.model.given @ (solution.reshape(unit.shape) / unit))
+        return self.mean_over_classes(values + self.model.indicators @ (solution.reshape(unit.shape) / unit))

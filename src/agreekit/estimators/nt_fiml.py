@@ -1,4 +1,8 @@
-"""Normal-theory maximum likelihood for quadratic weights, with sandwich standard errors."""
+"""Normal-theory maximum likelihood for quadratic weights, with sandwich standard errors.
+
+D and the margins are functions of the raters' means and covariances. A subject's influence on such a function is its
+gradient, times the inverse observed information, times the subject's score, times n.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,14 +16,13 @@ from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.base import Observed, other_estimators, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged
+from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, normal_margins
 from agreekit.estimators.normal_em import GapPatterns, NormalPoint
 from agreekit.estimators.overlap import require_meetings
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.messages.errors import AgreementError, ConvergenceError
-from agreekit.messages.notices import Remedy
+from agreekit.messages.errors import ConvergenceError
 
 _SINGULAR = 3e-5
 # Newton's method is tried once EM moves less than this, in standard deviations.
@@ -34,18 +37,9 @@ class NtFIML(LikelihoodEstimator):
     name = "nt_fiml"
     in_words = "full-information maximum likelihood under a multivariate normal model"
     only_weight = "quadratic"
+    for_other_weights = ("latent_class", "auto")
 
     tol: float = 1e-9
-
-    def check_input(self, store: Store, weight: str) -> None:
-        if weight != self.only_weight:
-            raise AgreementError(
-                "The nt_fiml estimator takes only quadratic weights.",
-                Remedy(f"For {weight} weights, use", estimator="latent_class"),
-                Remedy("Or, without a model for the gaps, use", estimator="auto"),
-                code="bad-option",
-            )
-        super().check_input(store, weight)
 
     def check_design(self, store: Store, g: int) -> None:
         limits.require(len(store.names), limits.NORMAL_RATERS, "raters for nt_fiml", "", *_SIMPLER)
@@ -61,6 +55,7 @@ class NtFIML(LikelihoodEstimator):
         limits.require(
             len(example) * raters**2, limits.NORMAL_CELLS, "cells for nt_fiml's patterns of gaps", "", *_SIMPLER
         )
+        # Rows go in order of pattern and patterns in order of size, so that equal sizes share a matrix product.
         sizes = np.bincount(pattern)
         by_size = np.argsort(sizes)
         example, sizes = example[by_size], sizes[by_size]
@@ -102,22 +97,14 @@ class NtFIML(LikelihoodEstimator):
         disagreement = Statistic.measured(
             float(np.vdot(form, covariance) + mean @ form @ mean), lambda: influence(2 * form @ mean, form)
         )
-
-        def margin_influence(gradient: Floats) -> Floats:
-            _, linear, square = np.broadcast_to(gradient, (raters, 3)).T
-            return influence(linear + 2 * square * mean, np.diag(square))
-
-        moments = np.stack([np.ones(raters), mean, covariance.diagonal() + mean**2], axis=1)
-        return Observed(
-            kernel.for_moments(),
-            disagreement,
-            moments,
-            margin_influence,
-            informative,
-            convergence=converged(iterations, residual),
+        margins = normal_margins(
+            mean, covariance.diagonal(), lambda on_means, on_own: influence(on_means, np.diag(on_own))
         )
+        facts = converged(iterations, residual)
+        return Observed(kernel.for_moments(), disagreement, *margins, informative, convergence=facts)
 
     def _maximise(self, data: GapPatterns) -> tuple[NormalPoint, int, float]:
+        """EM, and near the top Newton's method. It returns the maximum, the iterations and the last EM step's size."""
         mean, covariance = data.pairwise_moments()
         values, vectors = np.linalg.eigh(covariance)
         if values[-1] <= 0:

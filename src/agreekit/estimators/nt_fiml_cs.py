@@ -1,4 +1,7 @@
-"""Normal-theory maximum likelihood with one variance and one covariance for all raters (compound symmetry)."""
+"""Normal-theory maximum likelihood with one variance and one covariance for all raters (compound symmetry).
+
+The covariance is psi J + e I, so D = 2 (e + the variance of the raters' means).
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +12,7 @@ from agreekit._util.arrays import Floats
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.estimators.base import Observed, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator
+from agreekit.estimators.likelihood import LikelihoodEstimator, normal_margins
 from agreekit.estimators.links import require_connected
 from agreekit.estimators.pairwise import Pairwise
 from agreekit.estimators.variances.design import Design
@@ -19,7 +22,7 @@ from agreekit.inference.delta import Statistic
 from agreekit.inference.mean_squares import RATER, SUBJECT
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.losses import Quadratic
-from agreekit.messages.errors import AgreementError, NotIdentifiedError
+from agreekit.messages.errors import NotIdentifiedError
 from agreekit.messages.notices import Remedy
 
 _INTERCHANGEABLE = Remedy("To treat the raters as interchangeable, use", estimator="fleiss_cuzick")
@@ -32,15 +35,6 @@ class NtFIMLCS(LikelihoodEstimator):
     name = "nt_fiml_cs"
     in_words = "full-information maximum likelihood under a normal model with compound symmetry"
     only_weight = "quadratic"
-
-    def check_input(self, store: Store, weight: str) -> None:
-        if weight != self.only_weight:
-            raise AgreementError(
-                "The nt_fiml_cs estimator takes only quadratic weights.",
-                Remedy(f"For {weight} weights, use", estimator="auto"),
-                code="bad-option",
-            )
-        super().check_input(store, weight)
 
     def check_design(self, store: Store, g: int) -> None:
         limits.require(len(store.names), limits.CROSSED_RATERS, "raters for nt_fiml_cs", "", _INTERCHANGEABLE)
@@ -67,13 +61,8 @@ class NtFIMLCS(LikelihoodEstimator):
         apart = fit.of_means(2 * unit * (means - means.mean()) / (raters - 1))
         disagreement = (error + Statistic(float(means.var(ddof=1)), apart.terms)) * 2
 
-        def margin_influence(gradient: Floats) -> Floats:
-            _, linear, square = np.broadcast_to(gradient, (raters, 3)).T
-            return (fit.of_means(unit * (linear + 2 * square * means)) + variance * float(square.sum())).influence(
-                store.rows
-            )
+        def influence(on_means: Floats, on_variances: Floats) -> Floats:
+            return (fit.of_means(unit * on_means) + variance * float(on_variances.sum())).influence(store.rows)
 
-        moments = np.stack([np.ones(raters), means, variance.value + means**2], axis=1)
-        return Observed(
-            kernel.for_moments(), disagreement, moments, margin_influence, informative, convergence=fit.convergence
-        )
+        margins = normal_margins(means, variance.value, influence)
+        return Observed(kernel.for_moments(), disagreement, *margins, informative, convergence=fit.convergence)

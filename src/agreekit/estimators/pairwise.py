@@ -1,4 +1,4 @@
-"""The pairwise-available estimator."""
+"""The pairwise-available estimator, in which a subject with r ratings has the weight r (r - 1)."""
 
 from dataclasses import dataclass
 
@@ -19,6 +19,7 @@ class Pairwise(Estimator):
     in_words = "pooling all available pairs of ratings"
     assumption = "ratings missing completely at random"
     only_weight = "quadratic"
+    for_other_weights = ("ipw",)
     counts_work = True
 
     def fit(self, store: Store, kernel: Kernel) -> Observed:

@@ -1,4 +1,8 @@
-"""Weighting for a second reading that depends on the first rater's score."""
+"""Weighting for a second reading that depends on the first rater's score. See docs/methods.md, under Estimators.
+
+Subjects are cut into blocks by their first score. In a block of n_h, each of the r_h that were rated again has the
+weight n_h / r_h.
+"""
 
 import math
 from contextlib import suppress
@@ -32,15 +36,7 @@ class TwoPhase(Estimator):
     name = "two_phase"
     in_words = "letting each subject that was rated again stand for all with a similar first score"
     assumption = "that only the first rater's score decided who else rated"
-
-    def check_input(self, store: Store, weight: str) -> None:
-        if weight not in ("linear", "quadratic") and not store.complete:
-            raise AgreementError(
-                "With missing ratings the two_phase estimator takes only linear or quadratic weights.",
-                Remedy(f"For {weight} weights, use", estimator="auto"),
-                code="bad-option",
-            )
-        super().check_input(store, weight)
+    weights = ("linear", "quadratic")
 
     def check_design(self, store: Store, g: int) -> None:
         if g > 2:
@@ -130,7 +126,11 @@ class _Blocks:
         return self._stands_for * self.copies / float(self.subjects.sum())
 
     def influence(self, values: Floats) -> Floats:
-        """On that mean. A block's own mean takes one degree of freedom from the subjects that stand for others."""
+        """Each row's influence on the weighted mean of `values` (rows,).
+
+        It is the block's mean less the overall one, plus the row's weight times its departure from the block's mean.
+        The departures are enlarged for the degree of freedom that the block's mean takes.
+        """
         means = (np.bincount(self.block, self.copies * self.seen * values) / self.checked)[self.block]
         lost = ratio(1 - (self.checked / self.subjects) ** 2, self.checked - 1)
         departures = self._stands_for * np.sqrt(1 + np.maximum(lost, 0))[self.block] * (values - means)
@@ -144,8 +144,9 @@ def _require_checked(rank: Ints, seen: Bools, copies: Floats, names: list[str]) 
     *_, third, _, longest = np.sort(np.append(unseen, [0, 0])).tolist()
     if not is_checked.any() or longest > max(_NOTABLE_STRETCH * copies.sum(), _UNUSUAL_STRETCH * (third + 1)):
         first, *others = map(quote, names)
+        who = f"both {others[0]} and {others[1]}" if len(others) > 1 else "".join(others)
         raise NotIdentifiedError(
             f"Of {count(longest, 'subject')} with neighbouring scores from {first}, none was rated by "
-            f"{'both ' * (len(others) > 1)}{' and '.join(others)}, so nothing shows how far the raters agree there.",
+            f"{who}, so nothing shows how far the raters agree there.",
             code="unchecked-scores",
         )

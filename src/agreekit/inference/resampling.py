@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, Ints, spans
+from agreekit._util.arrays import Floats, Ints, Sparse, spans, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
@@ -19,12 +19,9 @@ from agreekit.inference.sample import Sample
 from agreekit.messages.errors import AgreementError, LimitError, require_whole
 from agreekit.messages.notices import Notice, Remedy, warning
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 METHODS = ("jackknife", "bootstrap")
 _BATCH_CELLS = 1 << 19
-# With up to this many cells for each term, a product with the whole matrix is the faster one.
+# With up to this many cells for each term, a product with the whole matrix is up to three times faster.
 _DENSE_CELLS_PER_TERM = 5
 
 
@@ -86,12 +83,21 @@ def undefined_resamples(name: str, method: str, lost: int, resamples: int) -> tu
 
 
 def jackknife(sample: Sample, refit: Refit, estimate: dict[str, float]) -> dict[str, Resampled]:
-    """Equal subjects are left out once and counted for all."""
+    """Each coefficient without each subject or cluster. Equal subjects are left out once and counted for all."""
     units = _Units.of(sample, refit, list(estimate), leaves_out_one=True)
     copies = units.copies
     remedy = Remedy("Use the default interval, or", method="bootstrap")
     limits.require(len(copies), limits.JACKKNIFE_FITS, "refits for the jackknife", "", remedy)
-    found = units.in_batches(len(copies), units.without_each, cells_each=0)
+    whole = None if units.sums is None else copies @ units.sums.terms
+
+    def without_each(batch: slice) -> Floats:
+        return units.values(
+            batch,
+            lambda terms: whole - terms[batch].toarray(),
+            lambda place: copies - (np.arange(len(copies)) == batch.start + place),
+        )
+
+    found = units.in_batches(len(copies), without_each, cells_each=0)
     return {name: Resampled("jackknife", estimate[name], values, copies) for name, values in found.items()}
 
 
@@ -103,20 +109,26 @@ def bootstrap(
     seed: int,
     joint: tuple[Ints, Floats] | None = None,
 ) -> dict[str, Resampled]:
-    """Fits that are given the same seed and `joint` units get the same resamples: see `_Units.of`."""
+    """Each coefficient in seeded resamples. Fits with the same seed and `joint` units get the same resamples."""
     require_whole(resamples, 2, "`resamples`")
     require_whole(seed, 0, "`seed`")
     limits.require(resamples, limits.BOOTSTRAP_FITS, "refits for the bootstrap", "Lower `resamples`.")
     units, generator = _Units.of(sample, refit, list(estimate), joint=joint), np.random.default_rng(seed)
-    total = round(units.copies.sum())
+    total, dense = round(units.copies.sum()), None if units.sums is None else _dense_if_faster(units.sums.terms)
 
     def drawn(batch: slice) -> Floats:
-        return units.with_copies(
-            generator.multinomial(total, units.copies / total, batch.stop - batch.start).astype(float)
+        copies = generator.multinomial(total, units.copies / total, batch.stop - batch.start).astype(float)
+        return units.values(
+            batch, lambda terms: copies @ (terms if dense is None else dense), lambda place: copies[place]
         )
 
     found = units.in_batches(resamples, drawn, cells_each=len(units.copies))
     return {name: Resampled("bootstrap", estimate[name], values, np.ones(resamples)) for name, values in found.items()}
+
+
+def _dense_if_faster(terms: Sparse) -> Floats | None:
+    is_dense = math.prod(terms.shape) <= min(_DENSE_CELLS_PER_TERM * terms.nnz, 2 * MOST_TERMS)
+    return terms.toarray() if is_dense else None
 
 
 @dataclass(frozen=True)
@@ -126,7 +138,7 @@ class _Units:
     stores: tuple[Store, ...]
     copies: Floats
     # Units x rows: how many subjects of each row one copy holds. None where the units are the rows.
-    holds: "csr_array | None"
+    holds: "Sparse | None"
     refit: Refit
     names: list[str]
     lacks_one_subject: bool = False
@@ -151,22 +163,20 @@ class _Units:
             if sample.cluster_codes is None:
                 return cls(stores, stores[0].frequency, None, refit, names, leaves_out_one)
             joint = sample.cluster_codes, np.ones(round(sample.units))
-        from scipy.sparse import csr_array
-
         unit, copies = joint
-        holds = csr_array((frequency / copies[unit], (unit, merged_row)), shape=(len(copies), stores[0].rows))
+        holds = sparse(unit, merged_row, (len(copies), stores[0].rows), frequency / copies[unit])
         return cls(stores, copies, holds, refit, names)
 
     @cached_property
-    def _sums(self) -> FromSums[dict[str, Floats]] | None:
-        """With a row of terms for each unit."""
+    def sums(self) -> FromSums[dict[str, Floats]] | None:
+        """The model's sums, with a row of terms for each unit. None if every resample needs its own fit."""
         sums = self.refit.from_sums(self.stores)
         if sums is None or not (sums.suits_any_resample or self.lacks_one_subject):
             return None
         return sums if self.holds is None else replace(sums, terms=self.holds @ sums.terms)
 
     def in_batches(self, total: int, values: Callable[[slice], Floats], cells_each: int) -> dict[str, Floats]:
-        cells_each += _BATCH_CELLS if self._sums is None else self._sums.terms.shape[1]
+        cells_each += _BATCH_CELLS if self.sums is None else self.sums.terms.shape[1]
         found = np.empty((len(self.names), total))
         with progress("Resampling", total) as advance:
             for batch in spans(total, cells_each, _BATCH_CELLS):
@@ -174,36 +184,15 @@ class _Units:
                 advance(batch.stop - batch.start)
         return dict(zip(self.names, found, strict=True))
 
-    def with_copies(self, copies: Floats) -> Floats:
-        """`copies` is resamples x units."""
-        return self._values(len(copies), lambda: copies @ self._terms_to_multiply, lambda place: copies[place])
+    def values(self, batch: slice, add_up: Callable[[Sparse], Floats], copies: Callable[[int], Floats]) -> Floats:
+        """The values in a batch of resamples. Those that the sums leave undefined are fitted one by one.
 
-    def without_each(self, batch: slice) -> Floats:
-        return self._values(
-            batch.stop - batch.start,
-            lambda: self._whole - self._terms[batch].toarray(),
-            lambda place: self.copies - (np.arange(len(self.copies)) == batch.start + place),
-        )
-
-    @property
-    def _terms(self) -> "csr_array":
-        assert self._sums is not None
-        return self._sums.terms
-
-    @cached_property
-    def _terms_to_multiply(self) -> "Floats | csr_array":
-        is_dense = math.prod(self._terms.shape) <= min(_DENSE_CELLS_PER_TERM * self._terms.nnz, 2 * MOST_TERMS)
-        return self._terms.toarray() if is_dense else self._terms
-
-    @cached_property
-    def _whole(self) -> Floats:
-        return np.asarray(self.copies @ self._terms)
-
-    def _values(self, total: int, add_up: Callable[[], Floats], copies: Callable[[int], Floats]) -> Floats:
-        values = np.full((len(self.names), total), np.nan)
-        if self._sums is not None:
+        `add_up` turns the terms into the batch's sums, and `copies` gives the units' copies in one of its resamples.
+        """
+        values = np.full((len(self.names), batch.stop - batch.start), np.nan)
+        if self.sums is not None:
             with np.errstate(invalid="ignore", divide="ignore"):
-                figures = self._sums.figures(add_up())
+                figures = self.sums.figures(add_up(self.sums.terms))
             values[:] = [figures[name] for name in self.names]
         unsettled = np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist()
         resamples = (self._reweighted(copies(place)) for place in unsettled)
@@ -216,6 +205,7 @@ class _Units:
 
 
 def refitted(resamples: Iterator[tuple[Store, ...]], refit: Refit, names: list[str], total: int) -> dict[str, Floats]:
+    """Each coefficient in each of `total` resamples, with NaN where it cannot be fitted."""
     values = np.full((len(names), total), np.nan)
     with progress("Resampling", total) as advance:
         for place, stores in enumerate(resamples):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, ratio, spans
+from agreekit._util.arrays import Floats, Ints, effective_count, spans
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.data.sums import as_distinct_counts
@@ -62,7 +62,7 @@ class Sample:
         return self.clusters or self.subjects
 
     def covariance(self, influence: Floats) -> Floats:
-        """From influence values laid out statistics x merged rows."""
+        """psi psi' / n² from the influence psi (statistics, merged rows), which is first summed within any clusters."""
         if self.subjects < 2:
             return np.full((len(influence),) * 2, math.nan)
         if self.cluster_codes is None:
@@ -79,9 +79,8 @@ class Sample:
     def sized_units(self, sizes: Floats) -> float:
         """Kish's effective number of units, from each merged row's size: a few large ones count as few."""
         if self.cluster_codes is None:
-            return float(ratio((self.frequency @ sizes) ** 2, self.frequency @ sizes**2, math.nan))
-        (totals,) = self._cluster_totals(sizes[None])
-        return float(ratio(totals.sum() ** 2, totals @ totals, math.nan))
+            return effective_count(sizes, self.frequency)
+        return effective_count(self._cluster_totals(sizes[None])[0])
 
     def kurtosis(self, influence: Floats) -> list[float]:
         """Of each statistic's influence over the independent units; 3 where it has no spread."""
@@ -110,12 +109,12 @@ class Sample:
         return np.array([np.bincount(self.cluster_codes, row) for row in self.contributions(influence)], dtype=float)
 
     def contributions(self, influence: Floats) -> Floats:
-        """What each row of the ratings adds to each statistic's error."""
+        """What each row of the ratings adds to each statistic's error: from (k, merged rows) to (k, rows)."""
         return influence[:, self.merged_row] * (self.ratings.stores[0].frequency / self.subjects)
 
 
 def covariance_of_totals(totals: Floats, clustered: bool) -> Floats:
-    """From what each independent unit adds to each statistic's error, laid out statistics x units."""
+    """The covariance (k, k) from what each unit adds to each error, (k, units). G clusters bring in G / (G - 1)."""
     units = totals.shape[1]
     covariance: Floats = totals @ totals.T * (units / (units - 1) if clustered else 1)
     return covariance

@@ -1,4 +1,4 @@
-"""One-to-one matching of the spans or boxes of many pairs of cells at once."""
+"""One-to-one matching of the spans or boxes of many pairs of cells at once. See docs/methods.md, Spans and boxes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Bools, Floats, Ints, batches, runs
+from agreekit._util.arrays import Bools, Floats, Ints, batches, components, runs
 from agreekit._util.progress import one_by_one
 from agreekit.data.marks import MarkTable
 
@@ -37,6 +37,7 @@ class Links:
         return np.asarray(self.left_label == self.right_label)
 
     def contested(self) -> Bools:
+        """Whether each link shares a mark with another. The others are in every largest matching."""
         return np.asarray((np.bincount(self.left)[self.left] > 1) | (np.bincount(self.right)[self.right] > 1))
 
 
@@ -109,13 +110,14 @@ def best_matches(links: Links, labels: int) -> Links | None:
     from scipy.optimize import linear_sum_assignment
 
     contested = np.flatnonzero(~kept)
-    tangle, left, right = _tangles(links.left[contested], links.right[contested])
-    nodes = [np.bincount(tangle[np.unique(side, return_index=True)[1]]) for side in (left, right)]
+    component, left, right = _components_of(links.left[contested], links.right[contested])
+    nodes = [np.bincount(component[np.unique(side, return_index=True)[1]]) for side in (left, right)]
     if max(side.max() for side in nodes) > limits.TANGLED_OBJECTS:
         return None
-    own, step = links.take(contested), np.minimum(*nodes)[tangle] + 2.0
+    own, step = links.take(contested), np.minimum(*nodes)[component] + 2.0
+    # `step` exceeds the links of any matching in the component, so each aim outweighs all of those after it.
     weight = step * (step + own.same_label) + own.overlap + _TIE_BREAK * _by_labels(own, labels)
-    order, sizes = np.argsort(tangle, kind="stable"), np.bincount(tangle)
+    order, sizes = np.argsort(component, kind="stable"), np.bincount(component)
     ends = np.concatenate([[0], np.cumsum(sizes)])
     with one_by_one("Matching objects", batches(sizes, _LINKS_AT_A_TIME)) as each:
         for batch in each:
@@ -130,18 +132,14 @@ def best_matches(links: Links, labels: int) -> Links | None:
     return links.take(kept)
 
 
-def _tangles(left: Ints, right: Ints) -> tuple[Ints, Ints, Ints]:
+def _components_of(left: Ints, right: Ints) -> tuple[Ints, Ints, Ints]:
     """Each link's connected component, and its nodes numbered anew so that a component's are consecutive."""
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import connected_components
-
     left, right = (np.unique(side, return_inverse=True)[1] for side in (left, right))
     shift = left.max() + 1
     size = shift + right.max() + 1
-    graph = csr_matrix((np.ones(len(left), dtype=bool), (left, right + shift)), shape=(size, size))
-    tangle = connected_components(graph, directed=False)[1][left].astype(np.int64)
-    left, right = (np.unique(tangle * size + side, return_inverse=True)[1] for side in (left, right))
-    return tangle, left, right
+    component = components(left, right + shift, size)[left].astype(np.int64)
+    left, right = (np.unique(component * size + side, return_inverse=True)[1] for side in (left, right))
+    return component, left, right
 
 
 def _by_labels(links: Links, labels: int) -> Floats:

@@ -48,6 +48,7 @@ class KappaModel(Model):
         return self.estimator.fit(store, suited_to(store, self.kernel, self.measurements))
 
     def chance_models(self, observed: Observed) -> dict[str, ChanceModel]:
+        """The chance models that apply to these margins and this scale."""
         has_pair_shares = self.kernel.g == 2 and not on_moments(observed.kernel)
         return {
             name: model
@@ -59,9 +60,9 @@ class KappaModel(Model):
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         observed = self.observe(stores[0])
-        rivals = cache(observed.rivals)
+        equally_likely = cache(observed.equally_likely)
         coefficients = {
-            name: _coefficient(model, stores[0], observed, rivals)
+            name: _coefficient(model, stores[0], observed, equally_likely)
             for name, model in list(self.chance_models(observed).items())[: self.most]
         }
         return Measured(coefficients, observed.disagreement.value, observed.notices, observed.convergence)
@@ -74,7 +75,7 @@ class KappaModel(Model):
         loss = suited_to(stores[0], self.kernel, self.measurements)
         if not isinstance(loss, Loss) or (left := self.estimator.without_each_rater(stores[0], loss)) is None:
             return None
-        return _kappas(loss, loss.resolution, left)
+        return _kappas(loss, left.resolution(loss), left)
 
     def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
         kernel = suited_to(stores[0], self.kernel, self.measurements)
@@ -95,14 +96,14 @@ def _kappas(kernel: Kernel, resolution: float, observed: ManyObserved) -> dict[s
 
 
 def _coefficient(
-    model: ChanceModel, store: Store, observed: Observed, rivals: Callable[[], list[Observed]]
+    model: ChanceModel, store: Store, observed: Observed, equally_likely: Callable[[], list[Observed]]
 ) -> Coefficient:
     by_chance = expected(model, observed)
     return Coefficient(
         chance_corrected(observed.disagreement, by_chance, observed.kernel.resolution),
         partial(observed_pseudo_weight, model, store, observed),
         1 - 1 / by_chance.value if model.needs_categories and by_chance.value > 0 else -1.0,
-        lambda: [chance_corrected(rival.disagreement, expected(model, rival)) for rival in rivals()],
+        lambda: [chance_corrected(other.disagreement, expected(model, other)) for other in equally_likely()],
         observed.informative,
         null_variance=partial(null_variance, model, store, observed),
         may_miss_patterns=observed.may_miss_patterns,
@@ -110,6 +111,7 @@ def _coefficient(
 
 
 def observed_pseudo_weight(model: ChanceModel, store: Store, observed: Observed, most: float) -> float:
+    """The adjusted interval's m, for at most `most` subjects."""
     return pseudo_weight(min(most, observed.informative), *pair_moments(model, store, observed))
 
 
@@ -128,12 +130,18 @@ def pair_moments(model: ChanceModel, store: Store, observed: Observed) -> tuple[
 
 
 def expected(model: ChanceModel, observed: Observed) -> Statistic:
+    """The chance disagreement E under this model, with its influence."""
     if observed.pool is not None and not model.needs_raters:
         observed = observed.pool
     return observed.of_margins(*observed.by_chance(model.expected))
 
 
 def null_variance(model: ChanceModel, store: Store, observed: Observed) -> float:
+    """The variance of kappa if raters were independent, on complete data with g = 2, and otherwise NaN.
+
+    It is V / (E² n choose(R, 2)), where V is the mean over pairs of raters of the variance of their loss, less the
+    parts that each rating explains alone (Fleiss, Cohen and Everitt, 1969; Fleiss, Nee and Landis, 1979).
+    """
     loss, raters = observed.kernel, store.full_size
     if not (store.complete and isinstance(loss, Loss)) or model.needs_categories or on_moments(loss):
         return math.nan
@@ -143,7 +151,6 @@ def null_variance(model: ChanceModel, store: Store, observed: Observed) -> float
     shares = margins / margins.sum(axis=1, keepdims=True)
     applied = loss.apply(shares)
     means, squares_given_one = shares @ applied.T, shares @ np.square(applied).T
-    # Of each pair's loss, only the part that neither rating explains alone moves kappa.
     variances = shares @ loss.squared().apply(shares).T - squares_given_one - squares_given_one.T + means**2
     pairs = ~np.eye(len(shares), dtype=bool)
     return float(variances[pairs].mean() / (means[pairs].mean() ** 2 * store.subjects * math.comb(raters, 2)))

@@ -1,11 +1,14 @@
-"""From one variable's ratings to a value for each row. `held` has the rows' known values, and NaN for the others."""
+"""From one variable's ratings to a value for each row. See docs/methods.md, under Consensus.
+
+`held` (rows,) has the rows' known values, and NaN for the others.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, ratio
+from agreekit._util.arrays import Floats, ratio, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.data.sums import count_matrix
@@ -45,14 +48,16 @@ def _holding(shares: Floats, held: Floats) -> Floats:
 
 
 def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
-    """EM from the vote shares, with each rater's confusion matrix shrunk towards the pooled one."""
-    from scipy.sparse import csr_array
+    """Each row's posterior under the Dawid-Skene model, by EM from the vote shares.
 
+    It is proportional to a label's prevalence times each rater's chance of their rating, given that label. Each rater's
+    confusion matrix is shrunk towards the pooled one.
+    """
     size, raters = store.categories, len(store.names)
     remedy = Remedy("To count votes instead, use", method="vote")
     limits.require(raters * size**2, limits.CONSENSUS_CELLS, "raters x pairs of labels", "", remedy)
     row, rater, code = store.entries()
-    given = csr_array((np.ones(len(row)), (row, rater.astype(np.intp) * size + code)), (store.rows, raters * size))
+    given = sparse(row, rater.astype(np.intp) * size + code, (store.rows, raters * size))
     shares, last, is_open = _holding(start.values.copy(), held), -np.inf, np.isnan(held)
     with progress("Fitting the error rates") as advance:
         for _ in range(_MOST_ROUNDS):
@@ -62,8 +67,8 @@ def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
             pooled = counts.sum(axis=0) + 1 / size**2
             counts += _PSEUDO_RATINGS * pooled / pooled.sum(axis=0)
             errors = np.log(counts / counts.sum(axis=1, keepdims=True))
-            shares_of_all = (shares.sum(axis=1, keepdims=True) + 1 / size) / (store.rows + 1)
-            shares = np.add((given @ errors.reshape(-1, size)).T, np.log(shares_of_all), order="C")
+            prevalences = (shares.sum(axis=1, keepdims=True) + 1 / size) / (store.rows + 1)
+            shares = np.add((given @ errors.reshape(-1, size)).T, np.log(prevalences), order="C")
             top = shares.max(axis=0)
             shares -= top
             totals = np.exp(shares, out=shares).sum(axis=0)
@@ -84,7 +89,10 @@ class Means:
 
 
 def mean(store: Store, scores: Floats, held: Floats, weighted: bool) -> Means:
-    """With `weighted`, a rater counts by the inverse of their mean squared error, which EM estimates."""
+    """Each row's mean score. With `weighted`, a rater counts by the inverse of their mean squared error, from EM.
+
+    The support is V / (V + S), where V is the variance of all ratings and S the row's mean squared error.
+    """
     row, rater, code, times = store.cells(
         lambda block: (block.raters, block.codes, np.ones((1, 1)) if block.counts is None else block.counts)
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agreekit._util.arrays import Bools, Floats, Ints
+from agreekit._util.arrays import Bools, Floats, Ints, sparse
 from agreekit.inference.intervals import student
 
 
@@ -52,18 +52,18 @@ class Cells:
         if not (total := float(sizes.sum())):
             return Figure()
         share, tail = float(hits.sum()) / total, (1 - level) / 2
-        worth = total if self.cluster is None else _worth(hits[sizes > 0], sizes[sizes > 0], level)
-        yes, no = worth * share, worth * (1 - share)
+        size = total if self.cluster is None else _effective_size(hits[sizes > 0], sizes[sizes > 0], level)
+        yes, no = size * share, size * (1 - share)
         lower = float(betaincinv(yes, no + 1, tail)) if yes else 0.0
         return Figure(share, lower, float(betaincinv(yes + 1, no, 1 - tail)) if no else 1.0)
 
     def specific_agreement(self, code: int, level: float) -> Figure:
-        """It rises with the share that both chose of those that either chose, so that share's limits carry over."""
+        """2 J / (1 + J), where J is the share that both chose of those that either chose. J's limits carry over."""
         first, second = self.first == code, self.second == code
         return Figure(*(2 * end / (1 + end) for end in self.share(first & second, first | second, level)))
 
     def difference(self, plus: Bools, minus: Bools, level: float) -> Figure:
-        """Of the shares of two disjoint parts, with limits recovered from theirs."""
+        """The difference of the shares of two disjoint parts, with limits recovered from theirs."""
         one, two = self.share(plus, None, level), self.share(minus, None, level)
         p, q = one.estimate, two.estimate
         correlation = -math.sqrt(p * q / ((1 - p) * (1 - q))) if p * q else 0.0
@@ -80,7 +80,10 @@ class Cells:
         return Figure(p - q, max(p - q - below, -1.0), min(p - q + above, 1.0))
 
     def margin_test(self, size: int) -> MarginTest:
-        """Clusters enter by their summed differences, which for clusters of one is the usual test."""
+        """The chi-square test d' S^- d of the differences d between the two margins, whose covariance is S.
+
+        Clusters enter S by their summed differences, which for clusters of one is the usual test.
+        """
         from scipy.special import bdtr, chdtrc
 
         counts = self.counts(size)
@@ -89,11 +92,9 @@ class Cells:
             both_ways = counts + counts.T
             covariance = np.diag(both_ways.sum(axis=1)) - both_ways
         else:
-            from scipy.sparse import coo_array
-
             places = np.tile(self.cluster, 2), np.concatenate([self.first, self.second])
             signed = np.concatenate([self.count, -self.count])
-            sums = coo_array((signed, places), shape=(self.cluster.max() + 1, size)).tocsr()
+            sums = sparse(*places, (int(self.cluster.max()) + 1, size), signed)
             covariance = (sums.T @ sums).toarray()
         # Categories that are never confused with the others add no degree of freedom.
         spreads, directions = np.linalg.eigh(covariance)
@@ -107,7 +108,7 @@ class Cells:
         return MarginTest(name, statistic, df, float(chdtrc(df, statistic)) if df else 1.0, exact)
 
 
-def _worth(hits: Floats, sizes: Floats, level: float) -> float:
+def _effective_size(hits: Floats, sizes: Floats, level: float) -> float:
     """The effective sample size, from that of clusters that act as one subject up to that of independent subjects.
 
     Few misses say little about how misses cluster, and none say nothing. So half a pseudo-cluster that goes wholly the

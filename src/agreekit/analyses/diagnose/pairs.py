@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Floats, Ints, distinct_columns, ratio, spans
+from agreekit._util.arrays import Array, Floats, Ints, binned, distinct_columns, ratio, spans
 from agreekit.analyses.diagnose.headline import Headline, points_by_group, worst_first
 from agreekit.data.store import Store
 from agreekit.data.sums import busiest_raters
@@ -34,11 +34,14 @@ def pair_table(headline: Headline) -> Table:
         return Table(tuple(shown), [])
     active, clusters = active.take(rated), headline.fit.evidence.sample.cluster_codes
     loss, rows = suited_to(active, setting.kernel.loss, measurements=False).loss, []
-    for raters, cells in _cross_tables(active, None if clusters is None else clusters[rated]):
-        agreement, points = _points(cells, loss, setting.measurements)
-        exact = cells.mean(cells.codes[0] == cells.codes[1])
+    for raters, tables in _cross_tables(active, None if clusters is None else clusters[rated]):
+        losses, own, other = loss.of(tables.codes), tables.against(loss, 0), tables.against(loss, 1)
+        squares = np.full(len(own), np.nan) if setting.measurements else tables.against(loss.squared(), 0)
+        moments = np.array([tables.mean(own), tables.mean(squares)])
+        points = cohens_kappas(tables.pair, tables.times, tables.cluster, losses, own + other, moments, loss.resolution)
+        exact, agreement = tables.mean(tables.codes[0] == tables.codes[1]), 1 - tables.mean(losses)
         for (first, second), shared, point, *agreements in zip(
-            raters.T.tolist(), cells.subjects.tolist(), points, exact.tolist(), agreement.tolist(), strict=True
+            raters.T.tolist(), tables.subjects.tolist(), points, exact.tolist(), agreement.tolist(), strict=True
         ):
             if shared > 1:
                 interval = interval_by_rule(setting.default_interval, point, headline.level)
@@ -51,7 +54,7 @@ def pair_table(headline: Headline) -> Table:
 
 
 def lights_kappa(pairs: Table, raters: tuple[str, ...] | None) -> float:
-    """A mean over only some of the pairs would not be Light's (1971) coefficient."""
+    """The mean of the pairs' kappas (Light, 1971), or NaN unless the table has every pair of three or more raters."""
     size = len(raters or ())
     if size < 3 or "kappa" not in pairs.columns or len(pairs.rows) < math.comb(size, 2):
         return math.nan
@@ -59,7 +62,7 @@ def lights_kappa(pairs: Table, raters: tuple[str, ...] | None) -> float:
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _CrossTables:
     """The cells in use of several pairs' cross tables, split by cluster where there are clusters."""
 
     pair: Ints
@@ -87,7 +90,8 @@ class _Cells:
         return np.asarray(loss.apply(ratio(totals, self.subjects[:, None]))[self.pair, own])
 
 
-def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _Cells]]:
+def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _CrossTables]]:
+    """For some pairs at a time, their raters (2, pairs) and their cross tables."""
     grid, pairs = store.grid(), np.array(np.triu_indices(len(store.names), 1))
     for span in spans(pairs.shape[1], max(store.rows, store.categories), 1 << 18):
         codes = grid[pairs[:, span]]
@@ -102,16 +106,21 @@ def _cross_tables(store: Store, clusters: Ints | None) -> Iterator[tuple[Ints, _
         pair, times = pair[example].astype(np.intp), np.bincount(cell, store.frequency[row]).astype(float)
         subjects = np.bincount(pair, times, len(both)).astype(float)
         cluster = None if clusters is None else clusters[row[example]]
-        yield pairs[:, span], _Cells(pair, codes[:, example], cluster, times, subjects)
+        yield pairs[:, span], _CrossTables(pair, codes[:, example], cluster, times, subjects)
 
 
-def _points(cells: _Cells, loss: Loss, measurements: bool) -> tuple[Floats, list[Point]]:
-    """Each pair's agreement, and its kappa with what an interval needs."""
-    pairs, pair = len(cells.subjects), cells.pair
-    losses, first, second = loss.of(cells.codes), cells.against(loss, 0), cells.against(loss, 1)
-    observed, expected = cells.mean(losses), cells.mean(first)
-    kappas, on_observed, on_expected = chance_corrected_each(observed, expected, loss.resolution)
-    errors = on_observed[pair] * (losses - observed[pair]) + on_expected[pair] * (first + second - 2 * expected[pair])
-    errors /= cells.subjects[pair]
-    chance_squares = np.full(pairs, np.nan) if measurements else cells.mean(cells.against(loss.squared(), 0))
-    return 1 - observed, points_by_group(kappas, expected, chance_squares, pair, errors, cells.times, cells.cluster)
+def cohens_kappas(
+    group: Ints, copies: Floats, cluster: Ints | None, losses: Floats, chance: Floats, moments: Floats, least: float
+) -> list[Point]:
+    """Cohen's kappa between two sides, with what its interval needs, in many groups at once.
+
+    The first five arrays have an entry for so many `copies` of a subject in a group. `losses` is the loss between its
+    two sides, and `chance` the sum of each side's mean loss against the other's margin. Its influence on D is
+    losses - D, and on E it is chance - 2 E. `moments` (2, groups) has E and the mean squared loss by chance. Kappa is
+    NaN unless E is above `least`.
+    """
+    subjects, (expected, squares) = binned(group, copies, moments.shape[1]), moments
+    observed = ratio(binned(group, copies * losses, len(subjects)), subjects)
+    kappas, on_observed, on_expected = chance_corrected_each(observed, expected, least)
+    influence = on_observed[group] * (losses - observed[group]) + on_expected[group] * (chance - 2 * expected[group])
+    return points_by_group(kappas, expected, squares, group, influence / subjects[group], copies, cluster)

@@ -1,22 +1,22 @@
-"""The table on raters."""
+"""The table on raters: each one's kappa against the others, and how the overall kappa changes without them."""
 
 from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, ratio
+from agreekit._util.arrays import Floats
 from agreekit._util.text import show
-from agreekit.analyses.diagnose.headline import Headline, points_by_group, worst_first
+from agreekit.analyses.diagnose.headline import Headline, worst_first
+from agreekit.analyses.diagnose.pairs import cohens_kappas
 from agreekit.analyses.per_label import labels_held
-from agreekit.data import sets
-from agreekit.data.combinatorics import subsets
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.estimators.against_others import AgainstOthers, against_others
-from agreekit.inference.delta import chance_corrected_each
-from agreekit.inference.intervals import Point, interval_by_rule
-from agreekit.kernels.base import Loss
+from agreekit.estimators.against_others import against_others
+from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.ipw import IPW
+from agreekit.inference.intervals import interval_by_rule
 from agreekit.kernels.weights import reads_scores
+from agreekit.measures.coefficients import KappaModel
 from agreekit.results.report import Table
 
 MOST_SHARES = 30
@@ -30,14 +30,12 @@ def rater_table(headline: Headline) -> Table:
     clusters = headline.fit.evidence.sample.cluster_codes
     store = store.compacted()[0] if clusters is None else store
     found, totals = against_others(store, loss), tally(store, store.frequency, by_rater=True)
-    points = _points(found, store, loss, clusters, setting.measurements)
+    squares = np.full(len(totals), np.nan) if setting.measurements else found.expected_under(loss.squared())
+    copies, cluster = store.frequency[found.row], None if clusters is None else clusters[found.row]
+    moments = np.array([found.expected, squares])
+    points = cohens_kappas(found.rater, copies, cluster, found.losses, found.chance_terms, moments, loss.resolution)
     kappas = np.array([point.estimate for point in points])
     lower, upper = np.array([interval_by_rule(setting.default_interval, point, headline.level) for point in points]).T
-    without = (
-        _conger_without(store, loss, found, totals)
-        if headline.name == "Conger"
-        else _fleiss_without(store, loss, found, totals)
-    )
     columns: dict[str, Any] = {
         "rater": np.array(store.raters, dtype=object),
         "ratings": totals.sum(axis=1).round().astype(int),
@@ -45,7 +43,7 @@ def rater_table(headline: Headline) -> Table:
         "kappa": kappas,
         "lower": lower,
         "upper": upper,
-        "change_without": without - headline.value,
+        "change_without": _without_each_rater(headline, store) - headline.value,
     }
     if reads_scores(setting.weight):
         columns["offset"] = np.where(
@@ -60,41 +58,13 @@ def rater_table(headline: Headline) -> Table:
     return Table(tuple(columns), list(zip(*(column[order].tolist() for column in columns.values()), strict=True)))
 
 
-def _points(found: AgainstOthers, store: Store, loss: Loss, clusters: Ints | None, measurements: bool) -> list[Point]:
-    raters = len(found.subjects)
-    kappas, on_observed, on_expected = chance_corrected_each(found.observed, found.expected)
-    of_observed, of_expected = found.influences()
-    errors = (on_observed[found.rater] * of_observed + on_expected[found.rater] * of_expected) / found.subjects[
-        found.rater
-    ]
-    squares = np.full(raters, np.nan) if measurements else found.expected_under(loss.squared())
-    cluster = None if clusters is None else clusters[found.row]
-    return points_by_group(kappas, found.expected, squares, found.rater, errors, store.frequency[found.row], cluster)
-
-
-def _conger_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floats) -> Floats:
-    """The ipw estimate without each rater: its sums over pairs, less that rater's pairs."""
-    raters = len(totals)
-    if raters == 2:
+def _without_each_rater(headline: Headline, store: Store) -> Floats:
+    """The overall kappa with each rater left out in turn. Of two raters, neither can be left out."""
+    if len(store.names) == 2:
         return np.full(2, np.nan)
-    observed = found.observed * (raters - 1)
-    if not store.complete:
-        shared = sets.shared_subjects(store, 2)
-        pair_means = sets.sum_by_set(store, 2, loss.of) / shared
-        observed = np.bincount(subsets(raters, 2).ravel(), np.tile(pair_means, 2)).astype(float)
-    margins = totals / totals.sum(axis=1, keepdims=True)
-    expected = np.einsum("rc,rc->r", margins, loss.apply(margins.sum(axis=0) - margins))
-    return chance_corrected_each(observed.mean() / 2 - observed / raters, expected.mean() / 2 - expected / raters)[0]
-
-
-def _fleiss_without(store: Store, loss: Loss, found: AgainstOthers, totals: Floats) -> Floats:
-    """The fleiss_cuzick estimate without each rater: each of their subjects loses a rating, and one unit of weight."""
-    sizes, frequency = store.sizes[found.row], store.frequency[found.row]
-    pair_sums = np.bincount(found.row, found.losses * (sizes - 1), store.rows)
-    before = pair_sums / store.sizes
-    change = (pair_sums[found.row] / (sizes - 1) - 2 * found.losses) - before[found.row]
-    observed = store.frequency @ before + np.bincount(found.rater, frequency * change, len(totals))
-    weight = store.frequency @ (store.sizes - 1) - found.subjects
-    pooled = totals.sum(axis=0) - totals
-    pooled /= pooled.sum(axis=1, keepdims=True)
-    return chance_corrected_each(ratio(observed, weight, np.nan), np.einsum("rc,rc->r", pooled, loss.apply(pooled)))[0]
+    estimator = IPW() if headline.name == "Conger" else FleissCuzick()
+    found = KappaModel(estimator, headline.setting.kernel.loss, headline.setting.measurements).without_each_rater(
+        (store,)
+    )
+    assert found is not None
+    return found[headline.name]

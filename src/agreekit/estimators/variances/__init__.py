@@ -1,1 +1,1 @@
-"""Variance components for a subject and up to three more factors: by ANOVA on a complete grid, or else by REML."""
+"""Variance components, by ANOVA on a complete grid or else by REML. See docs/methods.md, Variance components."""

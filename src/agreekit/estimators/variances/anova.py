@@ -13,7 +13,7 @@ import numpy as np
 from agreekit._util.arrays import Floats
 from agreekit.estimators.likelihood import centred
 from agreekit.estimators.variances.design import Variances, subsets
-from agreekit.inference.delta import Statistic
+from agreekit.inference.delta import Statistic, weighted_sum
 from agreekit.inference.from_sums import FromSums, side_by_side
 from agreekit.inference.mean_squares import SUBJECT, MeanSquares, Term
 
@@ -57,17 +57,18 @@ def _between_and_within(own: Floats, frequency: Floats) -> tuple[Statistic, Stat
 def by_anova(
     squares: Mapping[Term, Statistic], levels: Mapping[str, int], subjects: float, terms: Sequence[Term]
 ) -> Variances:
-    """From `sums_of_squares`, for a model with these terms."""
+    """The variances that make each mean square equal its expectation, from `sums_of_squares`.
+
+    A term's expected mean square adds up the variance of each term that holds it, times that term's scores per level.
+    """
     sizes = {**levels, SUBJECT: subjects}
     pooled, df = _pooled(squares, sizes, terms, Statistic(0.0))
-    means = [one * (subjects / own * (one.value > _ROUNDING)) for one, own in zip(pooled, df, strict=True)]
-    expected = np.array([[_count(other, sizes) * (set(term) <= set(other)) for other in terms] for term in terms])
+    means = [one * (subjects / own if one.value > _ROUNDING else 0.0) for one, own in zip(pooled, df, strict=True)]
+    expected = np.array(
+        [[_count(other, sizes) if set(term) <= set(other) else 0.0 for other in terms] for term in terms]
+    )
     table = MeanSquares(tuple(terms), np.array([one.value for one in means]), np.array(df, dtype=float), expected)
-    parts = [
-        sum((one * weight for one, weight in zip(means, row, strict=True) if weight), Statistic(0.0))
-        for row in table.to_variances.tolist()
-    ]
-    return Variances(parts, table)
+    return Variances([weighted_sum(means, row) for row in table.to_variances], table)
 
 
 def anova_from_sums(
@@ -95,7 +96,7 @@ def anova_from_sums(
 
 
 def _solved(squares: Mapping[Term, Floats], sizes: Mapping[str, Any], terms: Sequence[Term]) -> Floats:
-    """Back substitution, since in a batch each resample may have its own number of subjects."""
+    """The same variances (terms, resamples), by back substitution, since each resample has its own size."""
     found: dict[Term, Floats] = {}
     for term, pooled, df in reversed(list(zip(terms, *_pooled(squares, sizes, terms, 0.0), strict=True))):
         held = sum(_count(other, sizes) * variance for other, variance in found.items() if set(term) <= set(other))

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats
+from agreekit._util.arrays import Floats, sparse
 from agreekit._util.progress import keep_alive
 from agreekit.estimators.variances.design import Design
 from agreekit.estimators.variances.patterns import FEWER, Patterns
@@ -34,6 +34,8 @@ _FEW_EFFECTS = 100
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The likelihood at one point. `score` is (p,), and the expected and `observed` information are (p, p)."""
+
     variances: Floats
     # Minus twice the log-likelihood, less a constant.
     deviance: float
@@ -54,21 +56,19 @@ class Evaluation:
 class Likelihood:
     def __init__(self, design: Design, terms: Sequence[Term], restricted: bool = True) -> None:
         """If not `restricted`, it is the plain likelihood, with a fixed mean for each cell and only subjects' terms."""
-        from scipy.sparse import csr_array
-
         self.terms, self.restricted = tuple(terms), restricted
         common = [term for term in terms if SUBJECT not in term]
         self.first, (cell, cells) = len(common), design.of_columns(tuple(design.facets))
         # The mean comes first. Eliminating it fills S, which keeps a thin crowd's factor from decaying into denormals.
         levels = [design.of_columns(term) for term in ([(), *common] if restricted else [tuple(design.facets)])]
         counts = [count for _, count in levels]
-        limits.require(sum(counts) - restricted, limits.CROSSED_RATERS, "raters in a model of their levels", "", FEWER)
+        raters = sum(counts[1:] if restricted else counts)
+        limits.require(raters, limits.CROSSED_RATERS, "raters in a model of their levels", "", FEWER)
         self.patterns = Patterns(design, terms[self.first :])
         effect = np.empty((cells, len(levels)), dtype=np.intp)
         used = design.used_columns
         effect[cell[used]] = np.array([level[used] for level, _ in levels]).T + np.cumsum([0, *counts[:-1]])
-        starts = np.arange(cells + 1) * len(levels)
-        loadings = csr_array((np.ones(effect.size), effect.ravel(), starts), shape=(cells, sum(counts)))
+        loadings = sparse(np.arange(cells).repeat(len(levels)), effect.ravel(), (cells, sum(counts)))
         # Cells x q.
         self.loadings: Any = loadings.toarray() if sum(counts) <= _FEW_EFFECTS else loadings
         # Terms without the subject x q: which effects are whose.
@@ -77,12 +77,16 @@ class Likelihood:
         self.shift = 0.0
 
     def allow_negative(self) -> None:
-        """Let the subjects' variance fall to the least that a covariance can: it is now its own less shift x error."""
+        """Let the subjects' variance be negative, down to the least that keeps V positive definite.
+
+        The first parameter stays positive, and now stands for that variance plus `shift` times the residual's.
+        """
         self.shift = 1 / float(self.patterns.sizes.max())
         for group in self.patterns.groups:
             group.kernels[-1] -= self.shift * group.kernels[0]
 
     def at(self, variances: Floats) -> Evaluation:
+        """The deviance and its derivatives at these variances (p,). `Patterns` defines X, and forms the sums."""
         keep_alive()
         patterns, first, own, error = self.patterns, self.first, variances[self.first :], float(variances[-1])
         deviance, inverses, shares = patterns.departures * np.log(error), [], []
@@ -93,7 +97,9 @@ class Likelihood:
             shares.append(inverses[-1] @ kernels)
         # X' W^-1 K_a W^-1 X, which add up to X' W^-1 X.
         middles = [share @ inverse for share, inverse in zip(shares, inverses, strict=True)]
-        forms = [patterns.form([one[a] for one in middles], (a == len(own) - 1) / error) for a in range(len(own))]
+        forms = [
+            patterns.form([one[a] for one in middles], 1 / error if a == len(own) - 1 else 0.0) for a in range(len(own))
+        ]
         prior = self._owns.sum(axis=0)
         scale = np.sqrt(variances[:first]) @ self._owns + (1 - prior)
         loadings = self.loadings * scale

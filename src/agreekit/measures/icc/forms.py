@@ -74,8 +74,9 @@ class IccRules:
         published = self._stepped_up(name, squares.published(ratio, level))
         if not (generalize and self.by_pivot(name)):
             return published
+        pivot = self._pivot(name, level, SUBJECT, RATER)
         # The one-way estimate falls short of agreement where raters differ in level, so its own interval is covered.
-        return hull([self._pivot(name, level, SUBJECT, RATER), *[published] * FORMS[name].one_way])
+        return hull([pivot, published] if FORMS[name].one_way else [pivot])
 
     def from_raters_alone(self, name: str, level: float) -> Interval | None:
         return self._pivot(name, level, RATER) if self.by_pivot(name) else None
@@ -86,7 +87,7 @@ class IccRules:
         return self._stepped_up(name, squares.pivot(ratio, level, others))
 
     def _stepped_up(self, name: str, ends: Interval) -> Interval:
-        """For the mean of the raters, by the formula of Spearman and Brown."""
+        """The limits within their range. For the mean of k raters, r becomes k r / (1 + (k - 1) r) (Spearman-Brown)."""
 
         def mean_of_raters(single: float) -> float:
             total = 1 + (self.each - 1) * single

@@ -1,4 +1,8 @@
-"""The intraclass correlations of a store whose columns are raters, or raters in sessions."""
+"""The intraclass correlations of a store whose columns are raters, or raters in sessions.
+
+Each is S / (S + N), a ratio of variance components (McGraw and Wong, 1996). docs/methods.md lists the signal S and the
+noise N of each form, under Measurements.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -13,7 +17,7 @@ from agreekit.estimators.two_phase import TwoPhase
 from agreekit.estimators.variances.anova import anova_from_sums, by_anova, sums_of_squares
 from agreekit.estimators.variances.design import Design, Variances, crossed_terms
 from agreekit.estimators.variances.reml import by_reml
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each, weighted_sum
 from agreekit.inference.from_sums import TRUSTED, FromSums
 from agreekit.inference.mean_squares import RATER, REPEAT, SESSION, SUBJECT, Ratio, Term
 from agreekit.kernels.losses import Quadratic
@@ -69,7 +73,9 @@ class IccModel(Model):
 
     @property
     def _facets(self) -> Term:
-        return (RATER, *[REPEAT if self.replicates else SESSION] * (self.sessions > 1))
+        if self.sessions == 1:
+            return (RATER,)
+        return RATER, REPEAT if self.replicates else SESSION
 
     @property
     def _models(self) -> dict[bool, tuple[Term, ...]]:
@@ -180,7 +186,10 @@ class IccModel(Model):
 
 
 def _sums_of_squares_from(observed: Observed) -> dict[Term, Statistic]:
-    """Per subject, from the raters' moments and their mean squared difference."""
+    """The sums of squares per subject, from the R raters' moments and their mean squared difference D.
+
+    Those of the raters and the error add up to (R - 1) D / 2, and those of subjects and error to the raters' variances.
+    """
     _, means, squares = observed.margins.T
     apart, zeros = means - means.mean(), np.zeros(len(means))
     raters = observed.of_margins(apart @ apart, np.stack([zeros, 2 * apart, zeros], axis=1))
@@ -190,10 +199,10 @@ def _sums_of_squares_from(observed: Observed) -> dict[Term, Statistic]:
 
 
 def _correlation(fit: Variances, ratio: Ratio | None, share: Statistic | None) -> Statistic:
-    """For the mean of several raters, `share` is one over their number."""
+    """S / (S + N), written as 1 - N / (S + N). For the mean of k raters, N is multiplied by the `share` 1 / k."""
     if ratio is None:
         return Statistic(math.nan)
-    signal, noise = map(fit.weighted, ratio)
+    signal, noise = (weighted_sum(fit.parts, weights) for weights in ratio)
     noise = noise if share is None else noise.times(share)
     found = chance_corrected(noise, signal + noise, resolution=1e-12 * abs(noise.value))
     return Statistic(-1.0, found.terms) if share is None and found.value < -1 else found

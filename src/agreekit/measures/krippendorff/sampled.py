@@ -1,4 +1,8 @@
-"""Krippendorff's alpha under a distance function, for more distinct ratings than a table of distances can hold."""
+"""Krippendorff's alpha under a distance function, for more distinct ratings than a table of distances can hold.
+
+D is exact. E is the mean distance of seeded pairs of ratings, and its sampling variance times (D / E²)² is added to the
+variance of alpha. See docs/methods.md, under Spans and boxes.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,8 +19,8 @@ from agreekit._util.text import count
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
-from agreekit.estimators.base import subjects_with, weighted_mean
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.estimators.base import subjects_with
+from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, ratio_of_sums
 from agreekit.inference.sample import Sample
 from agreekit.inference.worth import pseudo_weight
 from agreekit.measures.base import Measured, Method, Model
@@ -57,7 +61,7 @@ def sampled_alpha(ratings: Ratings, distance: Distance) -> Method:
 
 
 def _distances(distance: Distance, labels: Array, pairs: Ints) -> Floats:
-    """With the checks that a whole table gets, as far as some of its entries allow."""
+    """The distance of each of the `pairs` (2, pairs), scaled to at most 1. Symmetry is checked on some of them."""
 
     def between(first: Ints, second: Ints) -> Floats:
         with one_by_one("Comparing ratings", list(spans(len(first), cells=_CHECKED_PAIRS))) as each:
@@ -100,8 +104,8 @@ class _SampledAlpha(Model):
         store, pairs = stores[0], RaterPairs.of(stores[0])
         informative, sizes = subjects_with(store, 2), store.sizes * (store.sizes > 1.0)
         distances = self.within[np.searchsorted(self.keys, pairs.keys(store.categories))]
-        totals = np.bincount(pairs.row, 2 * distances * pairs.weight, store.rows)
-        observed = weighted_mean(store, ratio(totals, sizes), sizes.astype(float))
+        totals = np.bincount(pairs.row, 2 * distances * pairs.weight, store.rows).astype(float)
+        observed = ratio_of_sums(store.frequency, totals, sizes.astype(float))
         row, _, code = store.entries()
         row, code = row[sizes[row] > 0], code[sizes[row] > 0]
         weights = ratio(np.bincount(code, store.frequency[row], len(self.uses)), self.uses)[self.chance].prod(axis=0)

@@ -1,24 +1,23 @@
-"""F1 on spans and boxes, and its three parts, as ratios of sums over the subjects."""
+"""F1 on spans and boxes (Hripcsak and Rothschild, 2005), and its three parts, as ratios of sums over the subjects.
 
-import math
+Each pair of a subject's r raters has the weight 1 / (r - 1). See docs/methods.md, under Spans and boxes.
+"""
+
 from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, ratio, renumber
+from agreekit._util.arrays import Floats, Ints, Sparse, effective_count, ratio, renumber, sparse
 from agreekit.data.marks import MarkTable
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.store import Store
-from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.delta import Coefficient, chance_corrected, chance_corrected_each, ratio_of_sums
 from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
 from agreekit.kernels.matching import Links, best_matches, links_between, most_matches
 from agreekit.measures.base import Measured, Model
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 F1 = "F1"
 UNLABELLED = "unlabelled F1"
@@ -64,16 +63,8 @@ class Matches:
 
 
 def share(store: Store, part: Floats, whole: Floats) -> Coefficient:
-    """A ratio of sums between 0 and 1."""
-    mean = store.total(whole) / store.subjects
-    value = store.total(part) / store.total(whole) if mean > 0 else math.nan
-    statistic = Statistic.measured(value, lambda: ratio(part - value * whole, mean, math.nan))
-    return Coefficient(statistic, least=0.0, sizes=whole)
-
-
-def _worth(store: Store, sizes: Floats, factor: float, most: float) -> float:
-    """Kish's effective number of subjects: a few long documents are worth less than their number."""
-    return factor * min(most, float(ratio(store.total(sizes) ** 2, store.total(sizes**2), math.nan)))
+    """sum(part) / sum(whole) over the subjects, for a share between 0 and 1. Both arrays are (rows,)."""
+    return Coefficient(ratio_of_sums(store.frequency, part, whole), least=0.0, sizes=whole)
 
 
 @dataclass(frozen=True)
@@ -88,15 +79,18 @@ class ObjectsModel(Model):
         store, (ratios, uses) = stores[0], self._by_row(stores[0])
         of, (_, objects), (_, matched) = partial(share, store), ratios[F1], ratios[OVERLAP]
         coefficients = {name: of(*ratios[name]) for name in (F1, UNLABELLED)}
+        # A few long documents are worth less than their number.
+        worth = effective_count(matched, store.frequency)
         if self.matches.is_best and len(self.matches.marks.labels) > 1:
             differ, totals = of(*ratios[LABEL_KAPPA]), store.frequency @ uses
             alike = of(uses @ ratio(totals, totals.sum()) / 2, matched).statistic
             # The shares enter the chance agreement twice, so a subject moves it twice as far as this mean.
             kappa = chance_corrected(differ.statistic, alike.through(1 - alike.value, -2.0))
-            coefficients[LABEL_KAPPA] = Coefficient(kappa, partial(_worth, store, matched, 1 - alike.value))
+            coefficients[LABEL_KAPPA] = Coefficient(kappa, lambda most: (1 - alike.value) * min(most, worth))
         if self.matches.is_best and self.matches.iou < 1:
-            worth = partial(_worth, store, matched, 1.0)
-            coefficients[OVERLAP] = Coefficient(of(*ratios[OVERLAP]).statistic, worth, least=self.matches.iou)
+            coefficients[OVERLAP] = Coefficient(
+                of(*ratios[OVERLAP]).statistic, partial(min, worth), least=self.matches.iou
+            )
         why = None
         if store.total(matched):
             why = "every matched object has the same label"
@@ -118,15 +112,13 @@ class ObjectsModel(Model):
 
         return together(*starmap(sums_of, ratios.values()), FromSums(uses, np.asarray)).then(figures)
 
-    def _by_row(self, store: Store) -> tuple[dict[str, tuple[Floats, Floats]], "csr_array"]:
+    def _by_row(self, store: Store) -> tuple[dict[str, tuple[Floats, Floats]], Sparse]:
         """Each row's part in the top and the bottom of each ratio, and its uses of each label in matched objects.
 
         The ratio behind the label kappa is the share of matches with different labels.
         """
-        from scipy.sparse import csr_array
-
         matches, found, pairs = self.matches, self.matches.unlabelled, RaterPairs.of(store)
-        holds = csr_array((pairs.weight, (pairs.row, matches.places(pairs))), shape=(store.rows, len(matches.keys)))
+        holds = sparse(pairs.row, matches.places(pairs), (store.rows, len(matches.keys)), pairs.weight)
         agreeing, objects = (holds @ terms for terms in matches.f1_terms_by_key())
         matched = holds @ matches.per_pair(found)
         ratios: dict[str, tuple[Any, Any]] = {
@@ -136,5 +128,5 @@ class ObjectsModel(Model):
             OVERLAP: (holds @ matches.per_pair(found, found.overlap), matched),
         }
         ends = np.tile(found.pair, 2), np.append(found.left_label, found.right_label)
-        labels = csr_array((np.ones(len(ends[0])), ends), shape=(len(matches.keys), len(matches.marks.labels)))
+        labels = sparse(*ends, (len(matches.keys), len(matches.marks.labels)))
         return ratios, holds @ labels
