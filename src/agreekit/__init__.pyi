@@ -40,13 +40,13 @@ from .analyses.table.rows import Row as Row
 from .data.ratings import Ratings as Ratings
 from .data.study import Study as Study
 from .estimators.cat_fiml import CatFIML as CatFIML
-from .estimators.fleiss_cuzick import FleissCuzick as FleissCuzick
-from .estimators.gwet import Gwet as Gwet
 from .estimators.ipw import IPW as IPW
 from .estimators.latent_class import LatentClass as LatentClass
 from .estimators.nt_fiml import NtFIML as NtFIML
 from .estimators.nt_fiml_cs import NtFIMLCS as NtFIMLCS
-from .estimators.pairwise import Pairwise as Pairwise
+from .estimators.pooled import FleissCuzick as FleissCuzick
+from .estimators.pooled import Gwet as Gwet
+from .estimators.pooled import Pairwise as Pairwise
 from .inference.mean_squares import FTest as FTest
 from .measures.bland_altman import BlandAltmanResult as BlandAltmanResult
 from .measures.bland_altman import bland_altman as bland_altman

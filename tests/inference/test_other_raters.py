@@ -99,6 +99,7 @@ def test_rounding_error_is_no_kappa_without_the_only_rater_who_varies(estimator,
     options = {"estimator": estimator, "weight": "quadratic"}
     fit = ak.kappa(ratings, **options)
     assert np.isnan(fit.confint(generalize=True)[fit.headline]).all()
+    assert np.isnan(ak.krippendorff_alpha(ratings, level="interval").confint(generalize=True)["alpha"]).all()
     changes = dict(ak.diagnose(ratings, **options).raters.select("rater", "change_without").rows())
     assert [name for name, change in changes.items() if math.isnan(change)] == ["rater4"]
 

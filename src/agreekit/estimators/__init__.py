@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from agreekit._util.text import unknown
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.cat_fiml import CatFIML
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
-from agreekit.estimators.gwet import Gwet
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.latent_class import LatentClass
 from agreekit.estimators.nt_fiml import NtFIML
 from agreekit.estimators.nt_fiml_cs import NtFIMLCS
-from agreekit.estimators.pairwise import Pairwise
+from agreekit.estimators.pooled import FleissCuzick, Gwet, Pairwise
 from agreekit.estimators.two_phase import TwoPhase
 from agreekit.messages.errors import AgreementError
 

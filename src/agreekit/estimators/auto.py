@@ -5,9 +5,9 @@ import numpy as np
 from agreekit.data.store import Store
 from agreekit.data.sums import workloads
 from agreekit.estimators.base import Estimator, subjects_with
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.overlap import NoOverlapError, overlap_of, set_noun
+from agreekit.estimators.pooled import FleissCuzick
 from agreekit.messages.errors import LimitError
 from agreekit.messages.notices import Notice, Remedy, note
 

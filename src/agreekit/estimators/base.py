@@ -12,11 +12,10 @@ from agreekit._util import limits
 from agreekit._util.arrays import Floats
 from agreekit.data import sums
 from agreekit.data.store import Store
-from agreekit.estimators.many import ManyObserved
 from agreekit.inference.delta import Statistic, ratio_of_sums
 from agreekit.inference.from_sums import FromSums
-from agreekit.kernels.base import Kernel, Loss
-from agreekit.kernels.chance import Expected
+from agreekit.kernels.base import RESOLUTION, Kernel, Loss
+from agreekit.kernels.chance import Expected, for_each_pool
 from agreekit.kernels.losses import Quadratic
 from agreekit.messages.errors import AgreementError, NotIdentifiedError
 from agreekit.messages.notices import Notice, Remedy
@@ -54,6 +53,32 @@ class Observed:
         if gradient is None:
             return Statistic(value)
         return Statistic.measured(value, lambda: self.margin_influence(gradient))
+
+
+@dataclass(frozen=True)
+class ManyObserved:
+    """One entry, or one row, for each resample or each rater who is left out."""
+
+    disagreement: Floats
+    # The raters' margins, pooled. They need not sum to one.
+    pools: Floats
+    # Conger's chance disagreement, where the estimator has one.
+    between_raters: Floats | None = None
+
+    def by_chance(self, kernel: Kernel) -> dict[str, Floats]:
+        """Each chance model's E, by name."""
+        conger = {} if self.between_raters is None else {"Conger": self.between_raters}
+        return conger | for_each_pool(kernel, self.pools)
+
+    def resolution(self, kernel: Kernel) -> float:
+        """The least chance disagreement that is more than rounding error, if the pools came from a subtraction.
+
+        The quadratic one is a difference of moments, whose error is in proportion to the scores' mean square.
+        """
+        if not isinstance(kernel, Quadratic):
+            return kernel.resolution
+        total, _, squares = self.pools.sum(axis=0) @ kernel.powers
+        return max(kernel.resolution, RESOLUTION * float(squares / total))
 
 
 class Estimator(ABC):

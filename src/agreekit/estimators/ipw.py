@@ -15,6 +15,7 @@ from agreekit.data.combinatorics import subsets
 from agreekit.data.store import Store
 from agreekit.estimators.base import (
     Estimator,
+    ManyObserved,
     Observed,
     margin_lookups,
     margin_totals,
@@ -22,10 +23,8 @@ from agreekit.estimators.base import (
     subjects_with,
     weighted_mean,
 )
-from agreekit.estimators.deletions import pooled_deletions
-from agreekit.estimators.many import ManyObserved
 from agreekit.estimators.overlap import Overlap, overlap_of, set_noun
-from agreekit.estimators.resamples import mean_over_sets, observed_by_rater, raters_margins
+from agreekit.estimators.resamples import mean_over_sets, observed_by_rater, pooled_deletions, raters_margins
 from agreekit.inference.delta import Statistic
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel, Loss

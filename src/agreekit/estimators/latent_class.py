@@ -14,9 +14,8 @@ from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, centred, converged, effective_subjects
-from agreekit.estimators.links import require_connected
 from agreekit.estimators.mixture import Fitted, Mixture
-from agreekit.estimators.overlap import NoOverlapError, overlap_of
+from agreekit.estimators.overlap import NoOverlapError, overlap_of, require_connected
 from agreekit.inference.delta import Statistic
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.lattice import Lattice

@@ -11,10 +11,9 @@ import numpy as np
 from agreekit._util.arrays import Floats
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.estimators.base import Estimator, Observed
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.base import Estimator, ManyObserved, Observed
 from agreekit.estimators.ipw import IPW
-from agreekit.estimators.many import ManyObserved
+from agreekit.estimators.pooled import FleissCuzick
 from agreekit.inference.from_sums import FromSums
 from agreekit.kernels.base import Kernel
 from agreekit.messages.errors import AgreementError, ConvergenceError, require_whole

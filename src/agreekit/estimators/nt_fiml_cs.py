@@ -13,8 +13,8 @@ from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.estimators.base import Observed, subjects_with
 from agreekit.estimators.likelihood import LikelihoodEstimator, normal_margins
-from agreekit.estimators.links import require_connected
-from agreekit.estimators.pairwise import Pairwise
+from agreekit.estimators.overlap import require_connected
+from agreekit.estimators.pooled import Pairwise
 from agreekit.estimators.variances.design import Design
 from agreekit.estimators.variances.likelihood import Likelihood
 from agreekit.estimators.variances.reml import maximise

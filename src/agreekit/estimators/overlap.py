@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats
+from agreekit._util.arrays import Floats, Ints, components, renumber
 from agreekit._util.text import count, listing
 from agreekit.data import sets
 from agreekit.data.store import Store
@@ -93,3 +93,25 @@ def _a_set_without_overlap(store: Store, g: int) -> str:
 
 def set_noun(g: int) -> str:
     return {2: "pairs", 3: "triples"}.get(g, f"sets of {g}")
+
+
+def linked_groups(row: Ints, rater: Ints, raters: int) -> Ints:
+    """Each rater's group, from the row and the rater of every rating. A rater with no rating is alone in one."""
+    # To link each rater of a row to one of them is to link them all.
+    someone = np.empty(row.max() + 1, dtype=np.int64)
+    someone[row] = rater
+    links = renumber(someone[row] * raters + rater, raters**2)[0]
+    return components(links // raters, links % raters, raters)
+
+
+def require_connected(store: Store) -> None:
+    group = linked_groups(*store.entries()[:2], len(store.names))
+    if group.any():
+        smallest = np.bincount(group).argmin()
+        apart = listing(name for name, own in zip(store.names, group, strict=True) if own == smallest)
+        raise NotIdentifiedError(
+            f"No chain of shared subjects links {apart} to the other raters, so no model can tell how they would "
+            "agree.",
+            Remedy("Leave them out with", raters=...),
+            Remedy("Or use", estimator="fleiss_cuzick"),
+        )

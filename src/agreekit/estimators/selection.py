@@ -26,7 +26,7 @@ from agreekit.data import sets
 from agreekit.data.store import Store
 from agreekit.data.sums import binned_cells
 from agreekit.estimators.base import Estimator
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.pooled import FleissCuzick
 
 _ENOUGH = 10
 _CERTAIN, _SUSPICIOUS = 1e-6, 1e-3

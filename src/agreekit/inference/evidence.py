@@ -10,10 +10,10 @@ import numpy as np
 from agreekit._util.arrays import Floats
 from agreekit.inference import resampling
 from agreekit.inference.delta import Coefficient
+from agreekit.inference.effective_size import Weights, in_clusters, of_share
 from agreekit.inference.intervals import NORMAL, PUBLISHED, Interval, OwnRules, Point, hull, interval_by_rule
-from agreekit.inference.other_raters import RaterSpread, rater_spread
+from agreekit.inference.resampling import RaterSpread, rater_spread
 from agreekit.inference.sample import Sample
-from agreekit.inference.worth import Weights, in_clusters, of_share
 from agreekit.messages.errors import AgreementError
 
 

@@ -11,12 +11,11 @@ from agreekit._util import limits
 from agreekit._util.arrays import Floats
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
-from agreekit.estimators.base import Estimator, Observed, on_moments
-from agreekit.estimators.many import ManyObserved
-from agreekit.estimators.pairwise import Pairwise
+from agreekit.estimators.base import Estimator, ManyObserved, Observed, on_moments
+from agreekit.estimators.pooled import Pairwise
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.effective_size import pseudo_weight
 from agreekit.inference.from_sums import TRUSTED, FromSums
-from agreekit.inference.worth import pseudo_weight
 from agreekit.kernels.base import Kernel, Loss
 from agreekit.kernels.chance import CHANCE_MODELS, ChanceModel, fleiss
 from agreekit.kernels.losses import Nominal, Quadratic

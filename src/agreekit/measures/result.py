@@ -17,8 +17,8 @@ from agreekit.estimators import ESTIMATORS
 from agreekit.inference import resampling
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import IN_WORDS, NORMAL, PUBLISHED, RULES, Interval, check_level, holds_for, hull
-from agreekit.inference.other_raters import is_crowd
 from agreekit.inference.p_values import AtLevel, one_sided, two_sided_level
+from agreekit.inference.resampling import is_crowd
 from agreekit.kernels.chance import CHANCE_MODELS, OTHER_NAMES, also_called
 from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError, LimitError, warn_of_doubts

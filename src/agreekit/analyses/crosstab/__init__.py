@@ -10,7 +10,7 @@ import numpy as np
 
 from agreekit._util import limits
 from agreekit._util.text import count, listing, quote, show
-from agreekit.analyses.crosstab.shares import Cells, Figure, MarginTest
+from agreekit.analyses.crosstab.shares import CrossTable, Figure, MarginTest
 from agreekit.data.marks import refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.inference.intervals import check_level, holds_for
@@ -219,7 +219,7 @@ def tabulated(
     )
 
 
-def _cells(ratings: Ratings, first: str, second: str, unanswered_is_wrong: bool) -> tuple[Cells, int, int]:
+def _cells(ratings: Ratings, first: str, second: str, unanswered_is_wrong: bool) -> tuple[CrossTable, int, int]:
     """With the number of subjects in them, and of the rows that were left out for having one rating."""
     store, identity, gap = ratings.store, ratings.identity, ratings.scale.size
     both = store.with_raters(np.isin(store.names, (first, second)))
@@ -232,16 +232,18 @@ def _cells(ratings: Ratings, first: str, second: str, unanswered_is_wrong: bool)
         raise AgreementError(f"No subject was rated by both {quote(first)} and {quote(second)}.", code="no-overlap")
     one, two, times = grid[0, kept], grid[1, kept], store.frequency[kept]
     if identity.clusters is None:
-        counts = Cells(one, two, times, None).counts(gap + 1)
+        counts = CrossTable(one, two, times, None).counts(gap + 1)
         one, two = np.nonzero(counts)
-        cells = Cells(one, two, counts[one, two], None)
+        cells = CrossTable(one, two, counts[one, two], None)
     else:
-        cells = Cells(one, two, times, np.unique(identity.clusters[kept], return_inverse=True)[1])
+        cells = CrossTable(one, two, times, np.unique(identity.clusters[kept], return_inverse=True)[1])
     subjects = round(times.sum()) if identity.subjects is None else len(set(identity.subjects[kept]))
     return cells, subjects, round(store.total(rated.any(axis=0) & ~kept))
 
 
-def _pair(ratings: Ratings, first: str, second: str, cells: Cells, subjects: int, level: float, truth: bool) -> Pair:
+def _pair(
+    ratings: Ratings, first: str, second: str, cells: CrossTable, subjects: int, level: float, truth: bool
+) -> Pair:
     scale, one, two = ratings.scale, cells.first, cells.second
     labels, answered = tuple(map(show, scale.labels)), two < scale.size
     figures: dict[tuple[str, str | None], Figure] = {}

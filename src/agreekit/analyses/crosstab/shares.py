@@ -25,7 +25,7 @@ class MarginTest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cells:
+class CrossTable:
     """`count` subjects of a `cluster` got the codes `first` and `second`."""
 
     first: Ints

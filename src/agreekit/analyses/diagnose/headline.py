@@ -9,10 +9,10 @@ from agreekit._util.arrays import Array, Floats, Ints, ratio, renumber
 from agreekit.data.ratings import Subjects
 from agreekit.data.store import Store
 from agreekit.estimators.base import Estimator
+from agreekit.inference.effective_size import in_clusters, pseudo_weight
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import Point
 from agreekit.inference.sample import Sample
-from agreekit.inference.worth import in_clusters, pseudo_weight
 from agreekit.kernels.base import Kernel
 from agreekit.measures.coefficients import KappaModel
 from agreekit.measures.result import Result

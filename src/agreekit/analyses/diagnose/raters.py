@@ -12,8 +12,8 @@ from agreekit.analyses.per_label import labels_held
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.estimators.against_others import against_others
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
+from agreekit.estimators.pooled import FleissCuzick
 from agreekit.inference.intervals import interval_by_rule
 from agreekit.kernels.weights import reads_scores
 from agreekit.measures.coefficients import KappaModel

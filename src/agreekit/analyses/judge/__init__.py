@@ -23,8 +23,8 @@ from agreekit.analyses.judge.runs import Repeatability, among_runs
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.sums import tally
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.missingness import tie_breaker
+from agreekit.estimators.pooled import FleissCuzick
 from agreekit.inference.contrasts import Contrasts
 from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import check_level, holds_for

@@ -14,8 +14,8 @@ from agreekit.data.store import Store
 from agreekit.estimators.against_others import against_others
 from agreekit.estimators.base import pooled
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected
+from agreekit.inference.effective_size import pseudo_weight
 from agreekit.inference.sample import Sample
-from agreekit.inference.worth import pseudo_weight
 from agreekit.kernels.base import Loss, ordered_pairs
 from agreekit.kernels.chance import CHANCE_MODELS
 from agreekit.measures.base import Measured, Model

@@ -11,7 +11,7 @@ import numpy as np
 
 from agreekit._util.arrays import Floats, Ints
 from agreekit._util.text import listing, quote, show
-from agreekit.analyses.crosstab.shares import Cells
+from agreekit.analyses.crosstab.shares import CrossTable
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import declared_scale
 from agreekit.data.store import Store
@@ -149,7 +149,7 @@ def _both_orders(ratings: Ratings, swapped: str, same: Any, leans: Floats, level
     bias, clusters = float(sample.frequency @ lean) / sample.subjects, ratings.identity.clusters
     if sample.subjects < 2 or (clusters is not None and len(set(clusters)) < 2):
         return BothOrders(swapped, round(sample.subjects), float(sample.frequency @ same) / sample.subjects, bias=bias)
-    consistency = Cells(same, same, sample.frequency, sample.cluster_codes).share(same, None, level)
+    consistency = CrossTable(same, same, sample.frequency, sample.cluster_codes).share(same, None, level)
     variance = sample.covariance((lean - bias)[None])[0, 0] * (1 if sample.clusters else 1 + 1 / (sample.units - 1))
     # One pseudo-subject leans wholly one way, or a small sample with no lean would claim to know the bias exactly.
     margin = student(level, sample.units - 1) * math.sqrt(variance + (sample.units + 1) ** -2)

@@ -14,9 +14,9 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
 from agreekit.estimators.base import subjects_with
-from agreekit.estimators.links import linked_groups
 from agreekit.estimators.missingness import Gaps
 from agreekit.estimators.nt_fiml_cs import NtFIMLCS
+from agreekit.estimators.overlap import linked_groups
 from agreekit.estimators.variances.patterns import FEWER
 from agreekit.inference.mean_squares import RATER, SESSION
 from agreekit.inference.sample import Sample

@@ -12,7 +12,7 @@ from agreekit.data.store import Store
 from agreekit.estimators import ESTIMATORS, named_estimator
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, Observed
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
+from agreekit.estimators.pooled import FleissCuzick
 from agreekit.inference.sample import Sample
 from agreekit.kernels.chance import CHANCE_MODELS
 from agreekit.kernels.weights import WEIGHTS, Weight, needs_order, weight_name

@@ -11,9 +11,9 @@ from agreekit.data.sums import workloads
 from agreekit.estimators import ESTIMATORS, auto
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, Observed
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
 from agreekit.estimators.ipw import IPW
 from agreekit.estimators.overlap import overlap_of
+from agreekit.estimators.pooled import FleissCuzick
 from agreekit.estimators.two_phase import TwoPhase
 from agreekit.inference.delta import Statistic
 from agreekit.inference.sample import Sample

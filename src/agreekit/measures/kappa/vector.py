@@ -10,11 +10,10 @@ import numpy as np
 from agreekit._util.arrays import Bools, Floats
 from agreekit._util.text import listing, show
 from agreekit.data.store import Store
-from agreekit.estimators.base import Observed, subjects_with
-from agreekit.estimators.many import ManyObserved
+from agreekit.estimators.base import ManyObserved, Observed, subjects_with
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
+from agreekit.inference.effective_size import pseudo_weight
 from agreekit.inference.from_sums import TRUSTED, FromSums, together
-from agreekit.inference.worth import pseudo_weight
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.chance import ChanceModel
 from agreekit.measures.base import Measured, Model

@@ -16,11 +16,9 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS, Values
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up, count_matrix, tally
-from agreekit.estimators.base import Observed, pooled
-from agreekit.estimators.deletions import pooled_deletions
-from agreekit.estimators.fleiss_cuzick import FleissCuzick
-from agreekit.estimators.many import ManyObserved
-from agreekit.estimators.resamples import pooled_resamples
+from agreekit.estimators.base import ManyObserved, Observed, pooled
+from agreekit.estimators.pooled import FleissCuzick
+from agreekit.estimators.resamples import pooled_deletions, pooled_resamples
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
 from agreekit.inference.from_sums import MOST_TERMS, TRUSTED, FromSums, side_by_side
 from agreekit.inference.sample import Sample
@@ -259,7 +257,7 @@ class _AlphaModel(Model):
         """Ordinal alpha keeps the ranks of all the ratings."""
         loss = self.loss_on(stores[0])
         left = pooled_deletions(stores[0], loss, lambda sizes: sizes * _pairable(sizes), _pairable)
-        return _alphas(loss, loss.resolution, left)
+        return _alphas(loss, left.resolution(loss), left)
 
     def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
         store, pairable = stores[0], _pairable(stores[0].sizes)

@@ -21,8 +21,8 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.estimators.base import subjects_with
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, ratio_of_sums
+from agreekit.inference.effective_size import pseudo_weight
 from agreekit.inference.sample import Sample
-from agreekit.inference.worth import pseudo_weight
 from agreekit.measures.base import Measured, Method, Model
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import note

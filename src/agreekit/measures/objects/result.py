@@ -9,9 +9,9 @@ import numpy as np
 from agreekit._util.arrays import Floats, Ints, binned, ratio, runs
 from agreekit.data.marks import subject_names
 from agreekit.data.rater_pairs import RaterPairs
+from agreekit.inference.effective_size import of_share
 from agreekit.inference.intervals import Point, interval_by_rule
 from agreekit.inference.sample import Sample
-from agreekit.inference.worth import of_share
 from agreekit.measures.objects.model import LABEL_KAPPA, OVERLAP, UNLABELLED, Matches, ObjectsModel
 from agreekit.measures.result import Result
 from agreekit.messages.errors import AgreementError
