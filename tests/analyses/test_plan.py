@@ -14,7 +14,7 @@ def test_reversed_prevalences_give_the_same_plan(shares, weight):
     first, second = (
         ak.plan(width=0.1, kappa=0.8, prevalences=one, raters=3, weight=weight) for one in (shares, shares[::-1])
     )
-    assert first.sizes == second.sizes
+    assert first._sizes == second._sizes
 
 
 @pytest.mark.parametrize("coefficient", ["Conger", "Fleiss", "Brennan-Prediger", "Gwet"])

@@ -40,7 +40,7 @@ def test_it_maximises_the_likelihood(negative):
 
 
 def test_influence_is_the_derivative_in_a_subjects_weight():
-    evidence = fitted(with_gaps()).evidence
+    evidence = fitted(with_gaps())._evidence
     (store,) = evidence.sample.stores
     for row in (0, 7, 20):
         step = 0.01 * (np.arange(store.rows) == row)

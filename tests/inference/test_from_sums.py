@@ -127,7 +127,7 @@ CASES: dict[str, tuple[Callable[..., Result], Callable[[int], Any]]] = {
 
 
 def assert_same_as_refits(fit: Result, monkeypatch: pytest.MonkeyPatch) -> None:
-    sample, model, estimate = fit.evidence.sample, fit.evidence.refit, dict(fit.estimate)
+    sample, model, estimate = fit._evidence.sample, fit._evidence.refit, dict(fit.estimate)
 
     def resampled() -> list[dict[str, resampling.Resampled]]:
         return [resampling.jackknife(sample, model, estimate), resampling.bootstrap(sample, model, estimate, 40, 1)]
@@ -156,7 +156,7 @@ def test_more_sets_of_raters_than_sums_can_hold(
     function, build = CASES[case]
     table = build(0)
     fit = function(table, cluster=clusters and np.arange(len(table)) % clusters)
-    assert not fit.evidence.refit.from_sums(fit.evidence.sample.stores).suits_any_resample
+    assert not fit._evidence.refit.from_sums(fit._evidence.sample.stores).suits_any_resample
     assert_same_as_refits(fit, monkeypatch)
 
 
@@ -183,6 +183,6 @@ def test_clusters(case: str, monkeypatch: pytest.MonkeyPatch) -> None:
 def test_an_ordinary_study_takes_no_refit(case: str, monkeypatch: pytest.MonkeyPatch) -> None:
     function, build = CASES[case]
     fit = function(build(0))
-    monkeypatch.setattr(type(fit.evidence.refit), "measure", lambda self, stores: pytest.fail("refitted"))
+    monkeypatch.setattr(type(fit._evidence.refit), "measure", lambda self, stores: pytest.fail("refitted"))
     lower, upper = fit.confint(method="bootstrap")[fit.headline]
     assert lower < float(fit) < upper

@@ -40,7 +40,7 @@ def by_refitting(analysis, ratings):
 def test_the_raters_variance_is_that_of_leaving_each_out(analysis, options, design):
     ratings = graded(**design)
     expected = by_refitting(lambda some: analysis(some, **options), ratings)
-    spread = analysis(ratings, **options).evidence.rater_spread
+    spread = analysis(ratings, **options)._evidence.rater_spread
     assert {name: spread.variance(name) for name in spread.moves} == pytest.approx(expected, rel=1e-8)
 
 
@@ -51,7 +51,7 @@ def test_a_large_panel_on_a_long_scale_is_not_compared_pair_by_pair(weight, monk
     expected = by_refitting(lambda some: ak.kappa(some, **options), ratings)
     fit = ak.kappa(ratings, **options)
     monkeypatch.setattr(limits, "STEPS", 100_000)
-    assert {name: fit.evidence.rater_spread.variance(name) for name in fit.coefficients} == pytest.approx(
+    assert {name: fit._evidence.rater_spread.variance(name) for name in fit.coefficients} == pytest.approx(
         expected, rel=1e-8
     )
 
@@ -66,7 +66,7 @@ def test_the_wald_interval_adds_the_two_variances_and_uses_t():
 
 def test_a_few_busy_raters_cost_degrees_of_freedom():
     ratings = ak.simulate.missing_completely_at_random(graded(40, 0, subjects=500), [0.1] * 3 + [0.98] * 37)
-    assert 2 < ak.kappa(ratings).evidence.rater_spread.df < 8
+    assert 2 < ak.kappa(ratings)._evidence.rater_spread.df < 8
 
 
 def test_every_printed_interval_says_what_it_holds_for():
@@ -110,5 +110,5 @@ def test_a_large_complete_panel_is_not_visited_pair_by_pair(weight, monkeypatch)
     expected = by_refitting(lambda some: ak.kappa(some, weight=weight), ratings)
     monkeypatch.setattr(ipw, "_MANY_RATERS", 0)
     monkeypatch.setattr(limits, "RATER_SETS", 1)
-    spread = ak.kappa(ratings, weight=weight).evidence.rater_spread
+    spread = ak.kappa(ratings, weight=weight)._evidence.rater_spread
     assert {name: spread.variance(name) for name in spread.moves} == pytest.approx(expected, rel=1e-8)

@@ -70,7 +70,8 @@ def test_the_null_variance_of_several_raters_is_the_spread_under_independence():
         for seed in range(300)
     )
     z = [
-        float(fit) / math.sqrt(fit.evidence.refit(fit.evidence.sample.stores)["Conger"].null_variance()) for fit in fits
+        float(fit) / math.sqrt(fit._evidence.refit(fit._evidence.sample.stores)["Conger"].null_variance())
+        for fit in fits
     ]
     assert np.std(z) == pytest.approx(1, abs=0.1)
 

@@ -54,7 +54,7 @@ def test_kendall(case):
     ],
 )
 def test_influence_is_the_derivative_in_a_subjects_weight(fit):
-    evidence = fit.evidence
+    evidence = fit._evidence
     (store,) = evidence.sample.stores
     step = 1e-4 * (np.arange(store.rows) == 4) - 1e-4 / store.rows
     above, below = (evidence.refit((store.reweighted(store.frequency + sign * step),)) for sign in (1, -1))

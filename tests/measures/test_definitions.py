@@ -246,7 +246,7 @@ def test_unsorted_measurements_equal_sorted_ones(options):
 def test_the_shortcuts_for_long_tables_change_nothing(estimator):
     x = oracle.random_ratings(0, 100, 11, [1, 2, 4], 0.2)
     long, short = (ak.kappa(table, estimator=estimator) for table in (np.tile(x, (400, 1)), x))
-    assert all(can_bundle(long.evidence.sample.ratings.store, g) for g in (1, 2))
+    assert all(can_bundle(long._evidence.sample.ratings.store, g) for g in (1, 2))
     assert long.estimate == pytest.approx(short.estimate)
     assert long.influence[-100:] == pytest.approx(short.influence)
 

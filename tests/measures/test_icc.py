@@ -78,7 +78,7 @@ def test_pingouin():
 )
 def test_influence_is_close_to_the_derivative_in_a_subjects_weight(data, tolerance):
     """It leaves out what a subject does to the degrees of freedom."""
-    evidence = ak.icc(data).evidence
+    evidence = ak.icc(data)._evidence
     (store,) = evidence.sample.stores
     slopes = []
     for row in range(0, store.rows, 4):
@@ -108,7 +108,7 @@ def test_the_pivot_equals_one_made_from_random_draws():
     drawn = (rows - error) / (rows + 3 * error + (columns - error) / 10)
     found = fit.confint(method="normal", generalize=True)["ICC(A,1)"]
     assert found == pytest.approx(tuple(np.quantile(drawn, [0.025, 0.975])), abs=0.003)
-    errors = {row[0]: row[2:] for row in fit.error_table().rows}
+    errors = {row[0]: row[2:] for row in fit._error_table().rows}
     assert errors["error variance"] == pytest.approx(117 * squares[2] / stats.chi2.isf([0.025, 0.975], 117), rel=1e-3)
 
 

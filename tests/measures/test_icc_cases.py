@@ -46,7 +46,7 @@ def test_a_change_between_sessions_is_no_disagreement_between_raters(file, optio
     assert (float(fit), fit.estimate["between"], fit.estimate["within"]) == pytest.approx(
         (between, between, within), abs=5e-4
     )
-    assert [row.estimate for row in ak.table(fit.given).rows[:2]] == pytest.approx([between, within], abs=5e-4)
+    assert [row.estimate for row in ak.table(fit._given).rows[:2]] == pytest.approx([between, within], abs=5e-4)
 
 
 def test_a_blank_cell_among_raters_who_differ_only_in_level():
@@ -146,7 +146,7 @@ def test_a_difference_in_level_is_said_and_two_raters_get_no_general_interval():
     fit = icc_of("offset_complete.csv")
     assert "raters-differ" in codes(fit)
     assert fit.table().columns[-2:] == ["published_lower", "published_upper"]
-    assert "raters-differ" not in codes(ak.table(fit.given, generalize=True))
+    assert "raters-differ" not in codes(ak.table(fit._given, generalize=True))
     assert "raters-differ" not in codes(ak.icc(ak.simulate.latent_normal(100, 3)))
 
 

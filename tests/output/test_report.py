@@ -74,8 +74,8 @@ def test_every_kind_of_analysis_has_a_report(tmp_path, data, options, phrases):
     fit = ak.report(data, tmp_path / "report.html", **options)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert [phrase for phrase in phrases if phrase not in page] == []
-    said = tuple(notice for notice in fit.first_notices if notice.code != "scale-open")
-    assert replace(fit, first_notices=said).to_dict() == ak.kappa(data, **options).to_dict()
+    said = tuple(notice for notice in fit._first_notices if notice.code != "scale-open")
+    assert replace(fit, _first_notices=said).to_dict() == ak.kappa(data, **options).to_dict()
 
 
 def test_the_report_does_not_overwrite_what_was_read(write):

@@ -72,7 +72,7 @@ class Comparison(Exportable):
     null_z: float | None
     null_p_value: float | None
     notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
+    _sources: tuple[Path, ...]
     # By fit, the name of its coefficient in a journal.
     _called: Mapping[str, str]
 
@@ -143,15 +143,13 @@ class Comparison(Exportable):
             self.notices,
             [replace(fits, caption=called), replace(differences, caption=f"Differences in {called}")],
             self._values,
-            self.sources,
+            self._sources,
             in_print=in_print,
             picture=partial(Picture.of_intervals, lines, axis, up_to_one=False),
         )
 
     def _values(self) -> dict[str, Any]:
-        values = {
-            name: one for name, one in vars(self).items() if name not in ("notices", "sources") and name[0] != "_"
-        }
+        values = {name: one for name, one in vars(self).items() if name != "notices" and name[0] != "_"}
         only = {"difference": self.difference, "lower": self.lower, "upper": self.upper}
         return values | only | {"differences": list(map(asdict, self.differences))}
 
@@ -199,13 +197,13 @@ def compare(
     named = _named(fits, value)
     name = _common_coefficient(named, coefficient)
     for one, other in combinations(named.values(), 2):
-        one.check_comparable(other)
+        one._check_comparable(other)
     design = _Design.of(list(named.values()), name, paired)
-    method = method or next(iter(named.values())).chosen_interval
+    method = method or next(iter(named.values()))._chosen_interval
     interval: dict[str, Any] = {"method": method, "generalize": generalize, "resamples": resamples, "seed": seed}
     if value is not None:
         (fit,) = named.values()
-        fit.check_testable(value)
+        fit._check_testable(value)
         test = _against_value(fit, name, value, alternative, both_sides, **interval)
         null_z = _null_z(fit, name) if value == 0 and not generalize else None
     else:
@@ -231,8 +229,8 @@ def compare(
         null_z=null_z,
         null_p_value=None if null_z is None else sided(math.erfc(abs(null_z) / math.sqrt(2)), null_z, alternative),
         notices=tuple(notices),
-        sources=tuple(source for fit in named.values() for source in fit.evidence.sample.ratings.sources),
-        _called={key: fit.family.called(fit, name) for key, fit in named.items()},
+        _sources=tuple(source for fit in named.values() for source in fit._evidence.sample.ratings.sources),
+        _called={key: fit._family.called(fit, name) for key, fit in named.items()},
     )
 
 
@@ -260,10 +258,10 @@ class _Design:
 
     @classmethod
     def of(cls, fits: list[Result], name: str, paired: bool) -> "_Design":
-        samples = [fit.evidence.sample for fit in fits]
+        samples = [fit._evidence.sample for fit in fits]
         if paired and len(fits) > 1:
             pairing = pair(samples)
-            covariance = pairing.covariance([fit.evidence.influence[fit.coefficients.index(name)] for fit in fits])
+            covariance = pairing.covariance([fit._evidence.influence[fit.coefficients.index(name)] for fit in fits])
             unit, clusters = ("cluster", pairing.size) if pairing.clustered else ("subject", None)
             in_words = f"paired on {count(pairing.shared, f'shared {unit}')}"
             if pairing.shared:
@@ -279,11 +277,11 @@ class _Design:
 def _against_value(fit: Result, name: str, value: float, alternative: str, level: float, **interval: Any) -> _Test:
     from scipy.special import chdtri
 
-    method, at_level, notices = fit.interval_rules(**interval)
+    method, at_level, notices = fit._interval_rules(**interval)
     rule, gap = at_level[name], fit.estimate[name] - value
-    lower, upper = one_sided(rule(level), alternative, *fit.bounds(name))
+    lower, upper = one_sided(rule(level), alternative, *fit._bounds(name))
     difference = Difference(f"{name} - {value:g}", gap, fit.se[name], lower - value, upper - value)
-    if fit.evidence.rule_called(method) == "wald" and not interval["generalize"] and name not in fit.range:
+    if fit._evidence.rule_called(method) == "wald" and not interval["generalize"] and name not in fit.range:
         unit = _unit([fit], name)
         variance = (fit.se[name] / unit) ** 2
         statistic, _, both = _wald_test(np.array([gap / unit]), np.array([[variance]]), variance, fit.clusters)
@@ -296,14 +294,14 @@ def _against_value(fit: Result, name: str, value: float, alternative: str, level
 
 def _unit(fits: Iterable[Result], name: str) -> float:
     """What rounding error is measured against: 1, unless the coefficient is in the unit of the ratings."""
-    sizes = (max(abs(fit.estimate[name]), fit.se[name]) for fit in fits if math.isinf(fit.bounds(name)[1]))
+    sizes = (max(abs(fit.estimate[name]), fit.se[name]) for fit in fits if math.isinf(fit._bounds(name)[1]))
     return min(max(sizes, default=1.0), 1.0) or 1.0
 
 
 def _null_z(fit: Result, name: str) -> float | None:
-    if fit.clusters or not fit.evidence.sample.stores[0].complete or fit.convergence is not None:
+    if fit.clusters or not fit._evidence.sample.stores[0].complete or fit.convergence is not None:
         return None
-    variance = fit.evidence.refit(fit.evidence.sample.stores)[name].null_variance()
+    variance = fit._evidence.refit(fit._evidence.sample.stores)[name].null_variance()
     return fit.estimate[name] / math.sqrt(variance) if variance > 1e-24 else None
 
 
@@ -314,7 +312,7 @@ def _between_fits(
 
     if len(fits) > 2 and alternative != "two-sided":
         raise AgreementError("A one-sided test takes two fits, or one fit and a value.", code="bad-option")
-    contrasts = Contrasts([(fit.evidence, name) for fit in fits.values()], design.covariance, bool(design.pairing))
+    contrasts = Contrasts([(fit._evidence, name) for fit in fits.values()], design.covariance, bool(design.pairing))
     method, lower_limits, least_p, notices = _rule(list(fits.values()), name, contrasts, design, **interval)
     keys, estimates, lower, differences = list(fits), contrasts.estimates, lower_limits(level).tolist(), []
     for a, b in combinations(range(len(fits)), 2):
@@ -356,19 +354,19 @@ def _rule(
         notices = undefined_resamples(name, method, values.shape[1] - kept.shape[1], values.shape[1])
         if kept.size and np.ptp(kept, axis=1).min() > 1e-12 * _unit(fits, name):
             return method, contrasts.resampled(kept), 2 / (kept.shape[1] + 1), notices
-        plain = [replace(fit, chosen_interval=None) for fit in fits]
+        plain = [replace(fit, _chosen_interval=None) for fit in fits]
         sentence = f"In some fit {name} is the same in every bootstrap resample, so the test is the default one."
         return *_rule(plain, name, contrasts, design, None, False, None, None)[:3], (note("no-spread", sentence),)
-    found = [fit.interval_rules(method, generalize) for fit in fits]
+    found = [fit._interval_rules(method, generalize) for fit in fits]
     notices = tuple(dict.fromkeys(notice for *_, own in found for notice in own))
-    rules = {fit.evidence.rule_called(own) for fit, (own, *_) in zip(fits, found, strict=True)}
+    rules = {fit._evidence.rule_called(own) for fit, (own, *_) in zip(fits, found, strict=True)}
     if method is None and contrasts.have_a_unit and not generalize:
         return "t", contrasts.student(), 0.0, notices
     if rules == {"adjusted"}:
         return "adjusted", contrasts.adjusted(generalize), 0.0, notices
     if rules == {"wald"} and method is not None and not generalize:
         return "wald", contrasts.wald(math.inf if design.clusters is None else design.clusters - 1), 0.0, notices
-    these = [fit.interval_rules(method)[1][name] for fit in fits]
+    these = [fit._interval_rules(method)[1][name] for fit in fits]
     limits = contrasts.recovered(these, [own[name] for _, own, _ in found] if generalize else None)
     return f"recovered {' and '.join(sorted(rules))}", limits, 0.0, notices
 
@@ -378,7 +376,7 @@ def _bootstrapped(fits: list[Result], name: str, pairing: Pairing | None, resamp
     found = []
     for place, fit in enumerate(fits):
         own = (seed + place, None) if pairing is None else (seed, (pairing.units[place], pairing.copies))
-        found.append(bootstrap(fit.evidence.sample, fit.evidence.refit, {name: fit.estimate[name]}, resamples, *own))
+        found.append(bootstrap(fit._evidence.sample, fit._evidence.refit, {name: fit.estimate[name]}, resamples, *own))
     return np.array([one[name].values for one in found])
 
 
@@ -456,7 +454,7 @@ def _cautions(fits: dict[str, Result], name: str, test: _Test) -> list[Notice]:
                 "own interval.",
             )
         )
-    estimators = {key: fit.estimator for key, fit in fits.items() if not fit.evidence.sample.stores[0].complete}
+    estimators = {key: fit.estimator for key, fit in fits.items() if not fit._evidence.sample.stores[0].complete}
     if len(set(estimators.values())) > 1:
         used = listing(f"{estimator} for {quote(key)}" for key, estimator in estimators.items())
         sentence = f"These fits handle gaps in different ways ({used}), which by itself can make them differ."
@@ -470,7 +468,7 @@ def _cautions(fits: dict[str, Result], name: str, test: _Test) -> list[Notice]:
     if (
         name in CHANCE_MODELS
         and CHANCE_MODELS[name].needs_categories
-        and len({fit.evidence.sample.ratings.scale.size for fit in fits.values()}) > 1
+        and len({fit._evidence.sample.ratings.scale.size for fit in fits.values()}) > 1
     ):
         notices.append(
             warning(

@@ -36,21 +36,23 @@ _TYPED_INTO = (".csv", ".xlsx", ".docx", ".md")
 class Conflicts(Exportable):
     """`len()` is the number of rows, and `table()` has them all."""
 
-    sheet: Table
+    _sheet: Table
     notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
+    _sources: tuple[Path, ...]
 
     def __len__(self) -> int:
-        return len(self.sheet.rows)
+        return len(self._sheet.rows)
 
     def to_report(self) -> Report:
-        facts, sheet = {"Conflicts": f"{len(self):,}"}, self.sheet
+        facts, sheet = {"Conflicts": f"{len(self):,}"}, self._sheet
         tables = {"conflicts": sheet}
-        return Report(facts, tables, self.notices, [sheet], None, self.sources, self._in_print, protect=_keep_decisions)
+        return Report(
+            facts, tables, self.notices, [sheet], None, self._sources, self._in_print, protect=_keep_decisions
+        )
 
     def _in_print(self) -> list[Table]:
-        rows = [["" if cell is None else show(cell) for cell in row] for row in self.sheet.rows]
-        return [Table(self.sheet.columns, rows, "Conflicts to settle")]
+        rows = [["" if cell is None else show(cell) for cell in row] for row in self._sheet.rows]
+        return [Table(self._sheet.columns, rows, "Conflicts to settle")]
 
 
 def _keep_decisions(path: Path) -> None:

@@ -97,9 +97,9 @@ def _forest(parts: Sequence[tuple[str, Any, Report]], level: float = 0.95, *_: A
     lines: list[Any] = []
     for group, fit, report in parts:
         name, *figures = (report.table().records()[0][key] for key in ("coefficient", "estimate", "lower", "upper"))
-        lines.append((f"{group} ({fit.family.called(fit, name)})", *figures))
+        lines.append((f"{group} ({fit._family.called(fit, name)})", *figures))
     axis = axis_title(level, options.get("generalize", False))
-    return Picture.of_intervals(lines, axis, up_to_one=fit.bounds(name)[1] == 1)
+    return Picture.of_intervals(lines, axis, up_to_one=fit._bounds(name)[1] == 1)
 
 
 def _shown_first(report: Report) -> Table:
@@ -215,7 +215,7 @@ def equality_test(
         return None, []
     paired = False
     with suppress(AgreementError):
-        paired = pair([fit.evidence.sample for fit in usable.values()]).shared > 0
+        paired = pair([fit._evidence.sample for fit in usable.values()]).shared > 0
     with collected():
         test = compare(usable, paired=paired, coefficient=coefficient, **interval)
     notices = list(test.notices)

@@ -31,7 +31,7 @@ class Inspection(Exportable):
     readings: tuple[Reading, ...]
     columns: tuple[ColumnRole, ...]
     notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
+    _sources: tuple[Path, ...]
     # The factors, each with the role that the first reading gives it.
     design: tuple[Factor, ...] = ()
 
@@ -70,7 +70,7 @@ class Inspection(Exportable):
             self.notices,
             [columns] if self.columns else [],
             values,
-            self.sources,
+            self._sources,
         )
 
 

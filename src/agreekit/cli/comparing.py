@@ -125,7 +125,7 @@ def _data_sets(
 
 
 def _share_subjects(fits: list[ak.Result], are_groups: bool) -> bool:
-    samples = [fit.evidence.sample for fit in fits]
+    samples = [fit._evidence.sample for fit in fits]
     identities = [sample.ratings.identity for sample in samples]
     if all(identity.ids is not None or identity.clusters is not None for identity in identities):
         return pair(samples).shared > 0

@@ -56,7 +56,7 @@ def kendall_w(data: Any, *, categories: Iterable[Any] | None = None, cluster: An
 class KendallResult(Result):
     @property
     def df(self) -> int:
-        return round(self.evidence.sample.subjects) - 1
+        return round(self._evidence.sample.subjects) - 1
 
     @property
     def chi_square(self) -> float:
@@ -68,7 +68,7 @@ class KendallResult(Result):
 
         return float(chdtrc(self.df, self.chi_square))
 
-    def suits_benchmarks(self, name: str) -> bool:
+    def _suits_benchmarks(self, name: str) -> bool:
         return False
 
     def _rule_in_words(self, name: str, rule: str, generalize: bool) -> str:
@@ -76,7 +76,7 @@ class KendallResult(Result):
             super()._rule_in_words(name, rule, generalize).replace("Fisher's intraclass transform", "the logit scale")
         )
 
-    def check_testable(self, value: float) -> None:
+    def _check_testable(self, value: float) -> None:
         if value <= 0 and self.raters:
             raise AgreementError(
                 f"{count(self.raters, 'rater')} who rank at random have a W of about {1 / self.raters:.2g}, so a test "

@@ -99,29 +99,29 @@ class Result(Exportable):
     estimator: str
     weight: str
     g: int
-    family: "type[Measure]"
-    setting: Setting
+    _family: "type[Measure]"
+    _setting: Setting
     observed_agreement: float
-    evidence: Evidence
+    _evidence: Evidence
     # Every warning is among these. The later notices and the exact agreement may take a fit, so they wait until asked.
-    first_notices: tuple[Notice, ...]
-    find_later_notices: Callable[[], tuple[Notice, ...]]
-    find_exact_agreement: Callable[[], float]
+    _first_notices: tuple[Notice, ...]
+    _find_later_notices: Callable[[], tuple[Notice, ...]]
+    _find_exact_agreement: Callable[[], float]
     convergence: Mapping[str, Any] | None = None
     # Where the default estimator allowed for gaps that follow the ratings, the p-value of the test that found them.
-    gaps_p_value: float = math.nan
+    _gaps_p_value: float = math.nan
     # The method that takes the default's place: see `with_interval`.
-    chosen_interval: str | None = None
+    _chosen_interval: str | None = None
     _resampled: dict[tuple[Any, ...], dict[str, resampling.Resampled]] = field(default_factory=dict)
 
     @cached_property
     def scale(self) -> str:
-        return self.setting.describe_scale()
+        return self._setting.describe_scale()
 
     @property
-    def given(self) -> Ratings:
+    def _given(self) -> Ratings:
         """The ratings as they were given, which a model may have laid out anew."""
-        return self.setting.ratings
+        return self._setting.ratings
 
     def _compared_for(self, name: str) -> int:
         """The subjects that one coefficient rests on."""
@@ -129,7 +129,7 @@ class Result(Exportable):
 
     @property
     def coefficients(self) -> tuple[str, ...]:
-        return tuple(self.evidence.points)
+        return tuple(self._evidence.points)
 
     @property
     def headline(self) -> str:
@@ -169,43 +169,43 @@ class Result(Exportable):
 
     @property
     def _doubts(self) -> tuple[Notice, ...]:
-        return self.first_notices
+        return self._first_notices
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        return (*self.first_notices, *self.find_later_notices())
+        return (*self._first_notices, *self._find_later_notices())
 
     @cached_property
     def exact_agreement(self) -> float:
         """The share of pairs of ratings that are the same, with no weights. NaN on measurements."""
-        return self.find_exact_agreement()
+        return self._find_exact_agreement()
 
     @property
     def default_interval(self) -> str:
-        return self.chosen_interval or self.evidence.default_interval
+        return self._chosen_interval or self._evidence.default_interval
 
     def with_interval(self, method: str | None) -> Self:
         """The same fit, whose tables, plots and tests use this interval unless they are given another."""
         if not method:
             return self
-        fit = replace(self, chosen_interval=method)
+        fit = replace(self, _chosen_interval=method)
         vars(fit)["_call"] = self._call
         return fit
 
-    def interval_in_words(self, name: str, generalize: bool = False, of_clusters: bool = True) -> str:
+    def _interval_in_words(self, name: str, generalize: bool = False, of_clusters: bool = True) -> str:
         """It completes "Confidence intervals use ..."."""
-        rule = self.evidence.rule_called(self.default_interval)
+        rule = self._evidence.rule_called(self.default_interval)
         words = self._rule_in_words(name, rule, generalize)
         if self.clusters and of_clusters:
             words += ", allowing for clusters of subjects"
         if not generalize or rule == NORMAL:
             return words
-        way = "the delete-one-rater jackknife" if self.evidence.rules is None else "a generalized pivot"
+        way = "the delete-one-rater jackknife" if self._evidence.rules is None else "a generalized pivot"
         return f"{words}, with the variation between raters added by {way}"
 
-    def gaps_in_words(self) -> str | None:
+    def _gaps_in_words(self) -> str | None:
         """A sentence with no full stop, or None if no rating is missing."""
-        if all(store.complete for store in self.given.stores):
+        if all(store.complete for store in self._given.stores):
             return None
         if estimator := ESTIMATORS.get(self.estimator):
             cited = " (Fleiss & Cuzick, 1979)" if self.estimator == "fleiss_cuzick" else ""
@@ -213,60 +213,60 @@ class Result(Exportable):
         return f"{_KEPT}, by restricted maximum likelihood" if self.estimator == "reml" else _KEPT
 
     def _rule_in_words(self, name: str, rule: str, generalize: bool) -> str:
-        if rule == "wald" and name in CHANCE_MODELS and self.g == 2 and self.given.stores[0].complete:
+        if rule == "wald" and name in CHANCE_MODELS and self.g == 2 and self._given.stores[0].complete:
             is_cohens = (name, self.raters) == ("Conger", 2)
             return f"{IN_WORDS[rule]} ({'Fleiss, Cohen & Everitt, 1969' if is_cohens else 'Gwet, 2008'})"
         return IN_WORDS[rule]
 
     @property
     def estimate(self) -> Mapping[str, float]:
-        return Frozen({name: points[0].estimate for name, points in self.evidence.points.items()})
+        return Frozen({name: points[0].estimate for name, points in self._evidence.points.items()})
 
     @property
     def se(self) -> Mapping[str, float]:
-        return Frozen({name: points[0].se for name, points in self.evidence.points.items()})
+        return Frozen({name: points[0].se for name, points in self._evidence.points.items()})
 
     @property
     def range(self) -> Mapping[str, Interval]:
         """The least and greatest value over equally likely fits, for the coefficients where they differ."""
-        values = {name: [point.estimate for point in points] for name, points in self.evidence.points.items()}
+        values = {name: [point.estimate for point in points] for name, points in self._evidence.points.items()}
         return Frozen({name: (min(found), max(found)) for name, found in values.items() if len(found) > 1})
 
     @property
     def vcov(self) -> Floats:
-        return self.evidence.vcov
+        return self._evidence.vcov
 
     @cached_property
     def influence(self) -> Floats:
         """Subjects x coefficients, in the input's order without the subjects that have no rating."""
-        sample = self.evidence.sample
+        sample = self._evidence.sample
         limits.require(self.subjects * len(self.coefficients), limits.CELLS, "influence values", "Use vcov instead.")
         copies = sample.ratings.stores[0].frequency.astype(np.int64)
-        values = np.repeat(self.evidence.influence[:, sample.merged_row].T, copies, axis=0)
+        values = np.repeat(self._evidence.influence[:, sample.merged_row].T, copies, axis=0)
         values.flags.writeable = False
         return values
 
     @property
     def subjects(self) -> int:
-        return self.given.subject_count
+        return self._given.subject_count
 
     @property
     def compared_subjects(self) -> int:
         """The subjects that were rated twice or more."""
-        return self.given.compared_count
+        return self._given.compared_count
 
     @property
     def raters(self) -> int | None:
         """None for counts, which do not say who rated."""
-        return len(self.given.raters or self.given.pooled_raters) or None
+        return len(self._given.raters or self._given.pooled_raters) or None
 
     @property
     def ratings(self) -> int:
-        return self.given.rating_count
+        return self._given.rating_count
 
     @property
     def clusters(self) -> int | None:
-        return self.evidence.sample.clusters
+        return self._evidence.sample.clusters
 
     def confint(
         self,
@@ -300,9 +300,9 @@ class Result(Exportable):
         """
         check_level(level)
         both_sides = two_sided_level(level, alternative)
-        method, at_level, notices = self.interval_rules(method, generalize, resamples, seed)
+        method, at_level, notices = self._interval_rules(method, generalize, resamples, seed)
         intervals = Intervals.of(
-            {name: one_sided(rule(both_sides), alternative, *self.bounds(name)) for name, rule in at_level.items()}
+            {name: one_sided(rule(both_sides), alternative, *self._bounds(name)) for name, rule in at_level.items()}
         )
         intervals.method, intervals.level, intervals.notices = method, level, notices
         intervals.alternative, intervals.generalize = alternative, generalize
@@ -312,88 +312,88 @@ class Result(Exportable):
         warn_of_doubts(notices)
         return intervals
 
-    def bounds(self, name: str) -> Interval:
+    def _bounds(self, name: str) -> Interval:
         """The least and the greatest value that a coefficient can have."""
-        point = self.evidence.points[name][0]
+        point = self._evidence.points[name][0]
         return point.least, point.most
 
-    def suits_benchmarks(self, name: str) -> bool:
+    def _suits_benchmarks(self, name: str) -> bool:
         """The published words are for coefficients that are 0 at chance and 1 at best."""
-        return self.bounds(name)[1] == 1
+        return self._bounds(name)[1] == 1
 
-    def check_testable(self, value: float) -> None:
+    def _check_testable(self, value: float) -> None:
         """Refuse a value against which a test would mislead."""
 
-    def check_comparable(self, other: "Result") -> None:
+    def _check_comparable(self, other: "Result") -> None:
         """Refuse another fit whose coefficients have the same names but mean something else."""
 
-    def interval_rules(
+    def _interval_rules(
         self, method: str | None, generalize: bool = False, resamples: int | None = None, seed: int | None = None
     ) -> tuple[str, dict[str, AtLevel], tuple[Notice, ...]]:
         """The method's name, each coefficient's interval as a function of the level, and what there is to say."""
         method = self.default_interval if method is None else method
         check_interval(method, generalize, resamples, seed)
-        rule = self.evidence.default_interval if method in resampling.METHODS else method
+        rule = self._evidence.default_interval if method in resampling.METHODS else method
         rules: dict[str, AtLevel] = {
-            name: partial(self.evidence.interval, name, rule, generalize=generalize) for name in self.coefficients
+            name: partial(self._evidence.interval, name, rule, generalize=generalize) for name in self.coefficients
         }
-        if method == PUBLISHED and self.evidence.rules is not None and not self.evidence.has_normal_theory:
+        if method == PUBLISHED and self._evidence.rules is not None and not self._evidence.has_normal_theory:
             sentence = "Normal theory does not hold with clusters or weighting, so the published interval is Wald's."
             return method, rules, (note("published-is-wald", sentence),)
         if method == rule:
-            return method, rules, self._if_one_rater_decides() if generalize and self.evidence.rules is None else ()
+            return method, rules, self._if_one_rater_decides() if generalize and self._evidence.rules is None else ()
         notices: list[Notice] = []
         for name, found in self._resampled_by(method, resamples, seed).items():
             if found.has_no_spread:
                 sentence = f"{name} is the same in every {method} resample, so its interval is the {rule} one."
                 notices.append(note("no-spread", sentence))
             else:
-                rules[name] = partial(_covering, found.interval, self.range.get(name), self.bounds(name)[1])
+                rules[name] = partial(_covering, found.interval, self.range.get(name), self._bounds(name)[1])
             notices += resampling.undefined_resamples(name, method, found.undefined, found.resamples)
         return method, rules, tuple(notices)
 
     def _if_one_rater_decides(self) -> tuple[Notice, ...]:
-        if math.isnan(float(self)) or not math.isnan(self.evidence.rater_spread.variance(self.headline)):
+        if math.isnan(float(self)) or not math.isnan(self._evidence.rater_spread.variance(self.headline)):
             return ()
         sentence = f"Without one of the raters {self.headline} is undefined, so it has no interval for other raters."
         return (warning("one-rater-decides", sentence),)
 
     def _resampled_by(self, method: str, resamples: int | None, seed: int | None) -> dict[str, resampling.Resampled]:
         key = (method, RESAMPLES if resamples is None else resamples, seed or 0)
-        given = (self.evidence.sample, self.evidence.refit, dict(self.estimate))
+        given = (self._evidence.sample, self._evidence.refit, dict(self.estimate))
         if key not in self._resampled:
             self._resampled[key] = (
                 resampling.jackknife(*given) if method == "jackknife" else resampling.bootstrap(*given, *key[1:])
             )
         return self._resampled[key]
 
-    def for_other_raters(self, level: float = 0.95, alternative: str = "two-sided") -> Intervals | None:
+    def _for_other_raters(self, level: float = 0.95, alternative: str = "two-sided") -> Intervals | None:
         """The intervals for other raters where they are worth showing unasked: those that take no long wait."""
-        if len(self.evidence.sample.ratings.raters or ()) < 3 or self.g > 2 or self.convergence is not None:
+        if len(self._evidence.sample.ratings.raters or ()) < 3 or self.g > 2 or self.convergence is not None:
             return None
         with suppress(LimitError):
-            if math.isfinite(self.evidence.rater_spread.variance(self.headline)):
+            if math.isfinite(self._evidence.rater_spread.variance(self.headline)):
                 return self._generalized(level, alternative)
         return None
 
     def _generalized(self, level: float, alternative: str) -> Intervals:
-        method = self.evidence.default_interval if self.default_interval in resampling.METHODS else None
+        method = self._evidence.default_interval if self.default_interval in resampling.METHODS else None
         return self.confint(level, method, generalize=True, alternative=alternative)
 
     @property
     def _shows_other_raters(self) -> bool:
-        return is_crowd(self.evidence.sample)
+        return is_crowd(self._evidence.sample)
 
     def _beside(self, intervals: Intervals) -> dict[str, Intervals]:
         """Further intervals to print, by their title."""
         is_open = not intervals.generalize and self._shows_other_raters
-        wider = is_open and self.for_other_raters(intervals.level, intervals.alternative)
+        wider = is_open and self._for_other_raters(intervals.level, intervals.alternative)
         return {"General": wider} if wider else {}
 
     def to_report(
         self, level: float = 0.95, method: str | None = None, *, benchmark: str | None = None, **options: Any
     ) -> Report:
-        intervals, ratings = self.confint(level, method, **options), self.given
+        intervals, ratings = self.confint(level, method, **options), self._given
         facts = ratings.facts(Scale=self.scale, Method=self.title, Interval=intervals.describe(self.clusters))
         naming = self._naming()
         columns = (*naming.columns, "estimate", "se", "lower", "upper")
@@ -408,7 +408,7 @@ class Result(Exportable):
         if benchmark is not None:
             facts["Benchmark"] = f"{benchmark_called(benchmark)}, for the whole interval"
             words = [
-                in_words(benchmark, *intervals[name]) if self.suits_benchmarks(name) else None for name in intervals
+                in_words(benchmark, *intervals[name]) if self._suits_benchmarks(name) else None for name in intervals
             ]
             table = Table(
                 (*table.columns, "benchmark"), [(*row, own) for row, own in zip(table.rows, words, strict=True)]
@@ -416,13 +416,13 @@ class Result(Exportable):
         if math.isfinite(self.observed_agreement):
             facts["Observed"] = self._observed()
         named = [
-            (Named(self._with_other_name(name), self.family.called(self, name)), *rest) for name, *rest in table.rows
+            (Named(self._with_other_name(name), self._family.called(self, name)), *rest) for name, *rest in table.rows
         ]
         return Report(
             facts,
             {"coefficients": table},
             (*self.notices, *intervals.notices),
-            [replace(table, rows=named, caption=self.family.caption)],
+            [replace(table, rows=named, caption=self._family.caption)],
             lambda: self._values(table, intervals),
             ratings.sources,
             headlines=(float(self),),
@@ -431,12 +431,12 @@ class Result(Exportable):
         )
 
     def _in_print(self, intervals: Intervals) -> dict[str, str]:
-        defined = dict.fromkeys(self.family.footnote(self, name) for name in self.coefficients)
-        rule = self.with_interval(intervals.method).interval_in_words(self.headline, intervals.generalize)
+        defined = dict.fromkeys(self._family.footnote(self, name) for name in self.coefficients)
+        rule = self.with_interval(intervals.method)._interval_in_words(self.headline, intervals.generalize)
         sides = "" if intervals.alternative == "two-sided" else "one-sided "
         return {
-            "Scale": " ".join([f"The scale has {self.scale}.", *filters_in_words([self.given])]),
-            "Method": ". ".join(filter(None, [*defined, self.gaps_in_words()])) + ".",
+            "Scale": " ".join([f"The scale has {self.scale}.", *filters_in_words([self._given])]),
+            "Method": ". ".join(filter(None, [*defined, self._gaps_in_words()])) + ".",
             "Interval": (
                 f"CI, {sides}confidence interval, which holds {holds_for(intervals.generalize)}. It uses {rule}."
             ),
@@ -444,11 +444,11 @@ class Result(Exportable):
         }
 
     def _picture(self, intervals: Intervals) -> Picture:
-        lines = [(self.family.called(self, name), self.estimate[name], *ends) for name, ends in intervals.items()]
+        lines = [(self._family.called(self, name), self.estimate[name], *ends) for name, ends in intervals.items()]
         return Picture.of_intervals(lines, axis_title(intervals.level, intervals.generalize))
 
     def _with_other_name(self, name: str) -> str:
-        other = also_called(name, self.raters, self.given.scale.size, self.weight, self.g)
+        other = also_called(name, self.raters, self._given.scale.size, self.weight, self.g)
         return name if other is None else f"{name} ({other})"
 
     def _naming(self) -> Table:

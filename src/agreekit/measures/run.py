@@ -77,15 +77,15 @@ def fit_setting(measure: Measure, setting: Setting) -> Result:
         estimator=method.estimator,
         weight=method.weight,
         g=method.g,
-        family=type(measure),
-        setting=replace(setting, rivals=()),
+        _family=type(measure),
+        _setting=replace(setting, rivals=()),
         observed_agreement=agreement,
-        evidence=evidence,
-        first_notices=tuple(notices),
-        find_later_notices=partial(_if_grades, measure, setting, headline) if setting.by_default else tuple,
-        find_exact_agreement=partial(_exact_agreement, method, agreement),
+        _evidence=evidence,
+        _first_notices=tuple(notices),
+        _find_later_notices=partial(_if_grades, measure, setting, headline) if setting.by_default else tuple,
+        _find_exact_agreement=partial(_exact_agreement, method, agreement),
         convergence=Frozen(measured.convergence) if measured.convergence else None,
-        gaps_p_value=method.gaps_p_value,
+        _gaps_p_value=method.gaps_p_value,
     ).with_interval(setting.ratings.choices.get("interval"))
 
 

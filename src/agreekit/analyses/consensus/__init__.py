@@ -52,12 +52,12 @@ class HeldOut(NamedTuple):
 class Consensus(Exportable):
     """`labels`, `raters` and `queue` are Polars tables. `support` ranks subjects; it is no chance of being right."""
 
-    parts: Mapping[str, Table]
+    _parts: Mapping[str, Table]
     method: str
     held_out: HeldOut | None
-    facts: Mapping[str, str]
+    _facts: Mapping[str, str]
     notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
+    _sources: tuple[Path, ...]
 
     @cached_property
     def labels(self) -> "DataFrame":
@@ -74,15 +74,15 @@ class Consensus(Exportable):
     def to_report(self) -> Report:
         def values() -> dict[str, Any]:
             held_out = None if self.held_out is None else self.held_out._asdict()
-            tables = {name: table.records() for name, table in self.parts.items()}
+            tables = {name: table.records() for name, table in self._parts.items()}
             return {"method": self.method, "held_out": held_out, **tables}
 
-        shown = [table.head(_PRINTED_ROWS) for table in self.parts.values() if table.rows]
-        return Report(self.facts, self.parts, self.notices, shown, values, self.sources, self._whole)
+        shown = [table.head(_PRINTED_ROWS) for table in self._parts.values() if table.rows]
+        return Report(self._facts, self._parts, self.notices, shown, values, self._sources, self._whole)
 
     def _whole(self) -> list[Table]:
         """A saved sheet is for further work, so it has every label."""
-        return list(Report(self.facts, self.parts).published)
+        return list(Report(self._facts, self._parts).published)
 
 
 @public

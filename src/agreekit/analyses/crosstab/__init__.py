@@ -68,9 +68,9 @@ class Crosstab(Exportable):
     pairs: Mapping[str, Pair]
     reference: str | None
     level: float
-    facts: Mapping[str, str]
+    _facts: Mapping[str, str]
     notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
+    _sources: tuple[Path, ...]
 
     def _pair(self, rater: str | None = None) -> Pair:
         if rater in self.pairs or (rater is None and len(self.pairs) == 1):
@@ -114,7 +114,7 @@ class Crosstab(Exportable):
         }
         overview = [*counts.values(), shown.select(shown.columns[alone:])]
         tables = {"figures": figures, **counts, "tests": tests}
-        return Report(self.facts, tables, self.notices, overview, lambda: values, self.sources, in_print={"Rows": ""})
+        return Report(self._facts, tables, self.notices, overview, lambda: values, self._sources, in_print={"Rows": ""})
 
 
 @public

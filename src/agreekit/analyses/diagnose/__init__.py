@@ -70,11 +70,11 @@ class Diagnosis(Exportable):
     """Polars tables, each with its worst row first. A table that does not apply has no rows."""
 
     overall: Result
-    parts: Mapping[str, Table]
+    _parts: Mapping[str, Table]
     level: float
     notices: tuple[Notice, ...]
     # On measurements, the fit behind the table of pairs.
-    limits: BlandAltmanResult | None = None
+    _limits: BlandAltmanResult | None = None
 
     @cached_property
     def raters(self) -> "DataFrame":
@@ -99,16 +99,16 @@ class Diagnosis(Exportable):
     @property
     def lights_kappa(self) -> float:
         """The mean of the pairs' kappas. NaN unless there are three or more raters, and every pair has one."""
-        return lights_kappa(self.parts["pairs"], self.overall.given.raters)
+        return lights_kappa(self._parts["pairs"], self.overall._given.raters)
 
     def _narrow(self, name: str) -> Table:
         """A table with no more label shares than fit on a page."""
-        table = self.parts[name]
+        table = self._parts[name]
         if len(table.columns) <= _PRINTED_COLUMNS:
             return table
         kept = table.columns[:_PRINTED_COLUMNS]
         shares = sum(column.startswith("share ") for column in kept)
-        scale = self.overall.evidence.sample.ratings.scale
+        scale = self.overall._evidence.sample.ratings.scale
         labels = len(membership(scale)[0]) if self.overall.weight == PER_LABEL else scale.size
         return replace(table.select(kept), title=f"{table.title} (with the shares of {shares} labels, of {labels:,})")
 
@@ -117,7 +117,7 @@ class Diagnosis(Exportable):
         overall = self.overall.to_report(self.level)
         first = overall.table().records()[0]
         name, estimate, lower, upper = (first[key] for key in ("coefficient", "estimate", "lower", "upper"))
-        called = self.overall.family.called(self.overall, name)
+        called = self.overall._family.called(self.overall, name)
         general = [first[key] for key in ("general_lower", "general_upper") if key in first]
         facts = {**overall.facts, "Overall": f"{name} {estimate:.4f} ({lower:.4f} to {upper:.4f})"}
         if general:
@@ -126,24 +126,24 @@ class Diagnosis(Exportable):
             facts["Error"] = f"SEM {self.overall.sem:.4g}, MDC {self.overall.mdc:.4g}, in the unit of the ratings"
         return Report(
             facts,
-            self.parts,
+            self._parts,
             self.notices,
             [
                 replace(self._narrow(key).head(rows), caption=table.title)
-                for key, table in self.parts.items()
+                for key, table in self._parts.items()
                 if table.rows
             ],
             lambda: (
                 {"overall": overall, "lights_kappa": self.lights_kappa}
-                | {key: table.records() for key, table in self.parts.items()}
+                | {key: table.records() for key, table in self._parts.items()}
             ),
             overall.sources,
             in_print={**overall.in_print, "Overall": f"Overall, {called} is {interval(estimate, lower, upper)}."},
-            picture=self._picture if self.parts["raters"].rows else None,
+            picture=self._picture if self._parts["raters"].rows else None,
         )
 
     def _picture(self) -> Picture:
-        raters = self.parts["raters"].head(_PLOTTED_RATERS)
+        raters = self._parts["raters"].head(_PLOTTED_RATERS)
         is_kappa = "kappa" in raters.columns
         lines = raters.select(("rater", "kappa" if is_kappa else "offset", "lower", "upper")).rows
         axis = (
@@ -206,16 +206,16 @@ def diagnose(
 
 def diagnosis_beside(fit: Result, level: float, top: int) -> Diagnosis | None:
     """Under the fit's own weights, with only the notices that it adds. None where nothing can be broken down."""
-    ratings, added = replace(fit.given, notices=(), rivals=()).with_sorted_scale(), []
+    ratings, added = replace(fit._given, notices=(), rivals=()).with_sorted_scale(), []
     if isinstance(fit, IccResult):
         found = _of_measurements(fit, level, top)
     elif fit.weight in SET_LEVELS:
         found = _of_sets(ratings, level, top, "auto")
-    elif fit.family is Kappa and ratings.features is None:
+    elif fit._family is Kappa and ratings.features is None:
         measure = Kappa(fit.estimator if fit.estimator in DIAGNOSE_ESTIMATORS else "auto", models_gaps=False)
         # The pair of raters is the unit here, whatever g was.
         weight = "nominal" if fit.weight == "hubert" else fit.weight
-        setting = replace(fit.setting, kernel=fit.setting.kernel.loss, weight=weight, by_default=False)
+        setting = replace(fit._setting, kernel=fit._setting.kernel.loss, weight=weight, by_default=False)
         found = diagnose_setting(measure, setting, level, top)
         if found.overall.estimator != fit.estimator and not ratings.store.complete:
             sentence = (
@@ -269,7 +269,7 @@ def _of_sets(ratings: Ratings, level: float, top: int | None, estimator: str | E
 
 def _of_measurements(fit: Result, level: float, top: int | None) -> Diagnosis:
     """`fit` is that of `icc`."""
-    ratings = fit.given
+    ratings = fit._given
     limits, notices = pair_limits(ratings)
     parts = {
         "raters": replace(offset_table(ratings, level), title="Raters against the others, greatest offset first"),

@@ -65,7 +65,7 @@ def pair_limits(ratings: Ratings) -> tuple[BlandAltmanResult | None, list[Notice
     except (LimitError, NotIdentifiedError) as error:
         return None, [note("no-limits", f"The limits of agreement were left out. {error.notice.sentence}")]
     assert isinstance(fit, BlandAltmanResult)
-    for notice in fit.first_notices:
+    for notice in fit._first_notices:
         if notice.code == "proportional-bias":
             # Its remedy is an option that only the analysis itself has.
             advice = " `bland_altman()` with `log` gives ratios." if ratings.scale.scores("A ratio").min() > 0 else ""
@@ -79,7 +79,7 @@ def limits_table(fit: BlandAltmanResult | None) -> Table:
     header = ("first", "second", "shared", *FIGURES)
     if fit is None:
         return Table(header, [])
-    estimates, rules = fit.estimate, fit.rules
+    estimates, rules = fit.estimate, fit._rules
     # How far from 0 the further limit lies.
     pairs = sorted(rules.spreads, key=lambda pair: -max(abs(estimates[rules.name(end, pair)]) for end in FIGURES[1:3]))
     return Table(

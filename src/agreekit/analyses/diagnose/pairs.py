@@ -32,7 +32,7 @@ def pair_table(headline: Headline) -> Table:
     rated = active.sizes > 1
     if not rated.any():
         return Table(tuple(shown), [])
-    active, clusters = active.take(rated), headline.fit.evidence.sample.cluster_codes
+    active, clusters = active.take(rated), headline.fit._evidence.sample.cluster_codes
     loss, rows = suited_to(active, setting.kernel.loss, measurements=False).loss, []
     for raters, tables in _cross_tables(active, None if clusters is None else clusters[rated]):
         losses, own, other = loss.of(tables.codes), tables.against(loss, 0), tables.against(loss, 1)

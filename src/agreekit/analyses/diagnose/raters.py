@@ -27,7 +27,7 @@ def rater_table(headline: Headline) -> Table:
     store, scale, loss = setting.ratings.store, setting.ratings.scale, setting.kernel.loss
     if store.raters is None:
         return Table(("rater", "ratings", "compared", "kappa", "lower", "upper", "change_without"), [])
-    clusters = headline.fit.evidence.sample.cluster_codes
+    clusters = headline.fit._evidence.sample.cluster_codes
     store = store.compacted()[0] if clusters is None else store
     found, totals = against_others(store, loss), tally(store, store.frequency, by_rater=True)
     squares = np.full(len(totals), np.nan) if setting.measurements else found.expected_under(loss.squared())

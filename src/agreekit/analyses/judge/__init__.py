@@ -97,9 +97,9 @@ class Judgement(Exportable):
     members: tuple[str, ...]
     margin: float
     level: float
-    facts: Mapping[str, str]
+    _facts: Mapping[str, str]
     notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
+    _sources: tuple[Path, ...]
     against_reference: Crosstab | None = None
     ranks: Mapping[str, RankCorrelation] = field(default_factory=dict)
     runs: tuple[Repeatability, ...] = ()
@@ -190,12 +190,12 @@ class Judgement(Exportable):
         ]
         picture = partial(Picture.of_intervals, lines, axis_title(self.level))
         return Report(
-            self.facts,
+            self._facts,
             {"candidates": table},
             self.notices,
             [shown],
             lambda: values,
-            self.sources,
+            self._sources,
             headlines=kappas,
             picture=picture,
         )
@@ -355,7 +355,7 @@ def _against_one(
         found[name] = Candidate(
             pair.subjects, round(store.total(answered)), round(store.total(asked)), verdict=NO_PANEL
         )
-    return Judgement(Frozen(found), (reference,), margin, level, table.facts, table.notices, ratings.sources, table)
+    return Judgement(Frozen(found), (reference,), margin, level, table._facts, table.notices, ratings.sources, table)
 
 
 def _assess(

@@ -81,9 +81,9 @@ class AltTest(Exportable):
     members: tuple[str, ...]
     epsilon: float
     score: str
-    facts: Mapping[str, str]
+    _facts: Mapping[str, str]
     notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
+    _sources: tuple[Path, ...]
 
     def __getitem__(self, name: str) -> Alternative:
         return self.candidates[name]
@@ -108,12 +108,12 @@ class AltTest(Exportable):
         contests = Table(("candidate", *Contest._fields), [(name, *row) for name, one in found for row in one.contests])
         values = {"members": self.members, "epsilon": self.epsilon, "score": self.score}
         return Report(
-            self.facts,
+            self._facts,
             {"candidates": overview, "contests": contests},
             self.notices,
             [replace(overview, caption="Alternative annotator test")],
             lambda: values | {"candidates": overview.records(), "contests": contests.records()},
-            self.sources,
+            self._sources,
             headlines=tuple(one.winning_rate for _, one in found),
         )
 

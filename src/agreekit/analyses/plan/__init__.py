@@ -50,9 +50,9 @@ class Plan(Exportable):
     level: float
     coefficient: str
     basis: str
-    sizes: Table
+    _sizes: Table
     notices: tuple[Notice, ...]
-    sources: tuple[Path, ...]
+    _sources: tuple[Path, ...]
     null: float | None = None
     power: float | None = None
     alternative: str = "two-sided"
@@ -89,11 +89,11 @@ class Plan(Exportable):
             {"Basis": self.basis}
             | ({"Method": self.method} if self.method else {})
             | {"Needed": needed, "Interval": f"it holds {holds_for()}"},
-            {"options": self.sizes},
+            {"options": self._sizes},
             self.notices,
-            [replace(self.sizes, caption="The interval to expect with each number of subjects")],
-            values=lambda: {name: getattr(self, name) for name in names} | {"options": self.sizes.records()},
-            sources=self.sources,
+            [replace(self._sizes, caption="The interval to expect with each number of subjects")],
+            values=lambda: {name: getattr(self, name) for name in names} | {"options": self._sizes.records()},
+            sources=self._sources,
         )
 
 
@@ -175,9 +175,9 @@ def plan(
             refuse_unfollowed(choices, [analysis])
             fit = analysis.fit(ratings.noting(analysis.notices), categories, values)
             coefficient = coefficient if coefficient in ("between", "within") else analysis.coefficient
-        precision, ratings = Precision.of_fit(fit, coefficient), fit.evidence.sample.ratings
+        precision, ratings = Precision.of_fit(fit, coefficient), fit._evidence.sample.ratings
         basis, notices, sources = f"a pilot of {ratings.describe()}", list(fit.notices), ratings.sources
-        called = fit.family.called(fit, precision.name)
+        called = fit._family.called(fit, precision.name)
         subjects_each, clustered = fit.subjects / precision.units, bool(fit.clusters)
         if precision.units < _SMALL_PILOT:
             sentence = "A pilot this small gives only a rough number. Check it with an assumed, lower `kappa` or `icc`."

@@ -42,13 +42,13 @@ class Precision:
     @classmethod
     def of_fit(cls, fit: Result, coefficient: str | None) -> Self:
         name = coefficient_called(coefficient or fit.headline, fit.coefficients)
-        if not math.isfinite((point := fit.evidence.points[name][0]).estimate):
+        if not math.isfinite((point := fit._evidence.points[name][0]).estimate):
             raise AgreementError(f"{name} is undefined in these ratings, so there is nothing to plan from.")
-        if fit.evidence.default_interval == NORMAL:
+        if fit._evidence.default_interval == NORMAL:
             raise AgreementError("There is no plan for limits of agreement. Give the ratings, to plan for their ICC.")
-        on_categories = fit.evidence.default_interval == "adjusted"
-        variance = partial(by_tilting, fit.evidence, name) if on_categories else partial(of_correlation, point)
-        return cls(name, point, fit.evidence.default_interval, variance)
+        on_categories = fit._evidence.default_interval == "adjusted"
+        variance = partial(by_tilting, fit._evidence, name) if on_categories else partial(of_correlation, point)
+        return cls(name, point, fit._evidence.default_interval, variance)
 
     @property
     def units(self) -> float:
@@ -114,7 +114,7 @@ def assumed(kappa: float, shares: Floats, raters: int, coefficient: str | None, 
     joint = given_truth.T @ (shares[:, None] * given_truth)
     table = as_ratings(1.0 + np.argwhere(joint > 0)).with_frequencies(_TABLE_SUBJECTS * joint[joint > 0])
     fit = kappas.kappa(table, categories=range(1, size + 1), **options)
-    found, evidence = Precision.of_fit(fit, coefficient), fit.evidence
+    found, evidence = Precision.of_fit(fit, coefficient), fit._evidence
     influence = np.zeros_like(joint)
     influence[joint > 0] = evidence.influence[fit.coefficients.index(found.name), evidence.sample.merged_row]
     variance = _variance_over_pairs((influence + influence.T) / 2, shares, given_truth, raters)

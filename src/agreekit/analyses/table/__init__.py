@@ -41,7 +41,7 @@ class AgreementTable(Exportable):
     fits: tuple[Result | None, ...]
     level: float
     notices: tuple[Notice, ...] = ()
-    sources: tuple[Path, ...] = ()
+    _sources: tuple[Path, ...] = ()
     # The columns that the groups come from.
     by: tuple[str, ...] = ()
     _tests: Sequence[tuple[Row, Comparison]] = ()
@@ -72,7 +72,7 @@ class AgreementTable(Exportable):
             {"rows": listed(rows)} | ({"tests": listed(self.tests)} if self.by else {}),
             self.notices,
             layout.on_screen(self),
-            sources=self.sources,
+            sources=self._sources,
             layout=partial(layout.published, self),
             headlines=tuple(row.estimate for row in self.rows),
             picture=partial(layout.forest, self),

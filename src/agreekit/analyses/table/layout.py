@@ -23,7 +23,7 @@ _SCREEN = 120
 
 
 def coefficient_name(row: Row, fit: Result | None) -> str:
-    return "" if fit is None else fit.family.called(fit, str(row.coefficient))
+    return "" if fit is None else fit._family.called(fit, str(row.coefficient))
 
 
 def on_two_scales(rows: Sequence[Row]) -> list[str]:
@@ -50,7 +50,7 @@ def intervals_hold_for(table: "AgreementTable") -> str:
 
 def _method(row: Row, fit: Result, generalize: bool) -> str:
     name = str(row.coefficient)
-    sentences = fit.family.footnote(fit, name), fit.gaps_in_words(), f"CI: {fit.interval_in_words(name, generalize)}"
+    sentences = fit._family.footnote(fit, name), fit._gaps_in_words(), f"CI: {fit._interval_in_words(name, generalize)}"
     return ". ".join(filter(None, sentences)) + "."
 
 
@@ -85,7 +85,7 @@ def published(table: "AgreementTable") -> list[Table]:
     if "p" in columns:
         general.append(f"p, test that the coefficient is equal in all groups, by {tests_in_words(table)}")
     footnotes = ("; ".join(general) + ".", *(Marked("", mark, text) for text, mark in letters.items()))
-    footnotes += tuple(filters_in_words(fit.given for fit in table.fits if fit is not None))
+    footnotes += tuple(filters_in_words(fit._given for fit in table.fits if fit is not None))
     if open_scales := on_two_scales(table.rows):
         footnotes += (
             f"The ratings of {listing(open_scales, most=12)} may be codes or may have an order, so there is a row "

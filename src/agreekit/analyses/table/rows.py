@@ -185,11 +185,11 @@ class Draft:
                 raise AgreementError("No rater measured a subject twice, so there is no agreement within raters.")
             name = coefficient_called(wanted, fit.coefficients) if wanted else _first_defined(fit)
             generalize = self.generalize and replace(blank, coefficient=name).can_generalize
-            _, rules, on_interval = fit.interval_rules(None, generalize)
+            _, rules, on_interval = fit._interval_rules(None, generalize)
             lower, upper = rules[name](self.level)
         except AgreementError as error:
             return self._add_problem(blank, error)
-        undefined = (one.sentence for one in fit.first_notices if one.code == "undefined")
+        undefined = (one.sentence for one in fit._first_notices if one.code == "undefined")
         row = replace(
             blank,
             subjects=fit._compared_for(name),
@@ -202,7 +202,9 @@ class Draft:
             se=fit.se[name],
             lower=lower,
             upper=upper,
-            benchmark=in_words(self.benchmark, lower, upper) if self.benchmark and fit.suits_benchmarks(name) else None,
+            benchmark=in_words(self.benchmark, lower, upper)
+            if self.benchmark and fit._suits_benchmarks(name)
+            else None,
             problem=next(undefined, None) if math.isnan(fit.estimate[name]) else None,
         )
         self.rows.append(row)
@@ -212,7 +214,7 @@ class Draft:
             unsaid.add("raters-differ")
         if is_within and not row.problem:
             unsaid |= {"undefined", "sessions-apart", "raters-not-linked"}
-        notices = [notice for notice in (*fit.first_notices, *on_interval) if notice.code not in unsaid]
+        notices = [notice for notice in (*fit._first_notices, *on_interval) if notice.code not in unsaid]
         return notices if generalize == self.generalize else [*notices, _THESE_RATERS]
 
     def _add_problem(self, blank: Row, error: AgreementError) -> list[Notice]:
@@ -269,5 +271,5 @@ def _fitted(analysis: Analysis, view: Callable[[Ratings], Ratings], read: Reader
 
 def _first_defined(fit: Result) -> str:
     """Where raters are not linked, only the one-way ICC has a value."""
-    is_unlinked = any(notice.code == "raters-not-linked" for notice in fit.first_notices)
+    is_unlinked = any(notice.code == "raters-not-linked" for notice in fit._first_notices)
     return "ICC(1,1)" if is_unlinked and "ICC(1,1)" in fit.coefficients else fit.headline

@@ -129,9 +129,9 @@ _THESE_RATERS = "Limits of agreement are about these two raters. For other rater
 @dataclass(frozen=True, repr=False, eq=False)
 class BlandAltmanResult(Result):
     @property
-    def rules(self) -> PairRules:
-        assert isinstance(self.evidence.rules, PairRules)
-        return self.evidence.rules
+    def _rules(self) -> PairRules:
+        assert isinstance(self._evidence.rules, PairRules)
+        return self._evidence.rules
 
     @property
     def pairs(self) -> Any:
@@ -142,29 +142,29 @@ class BlandAltmanResult(Result):
     def _shows_other_raters(self) -> bool:
         return False
 
-    def check_comparable(self, other: Result) -> None:
+    def _check_comparable(self, other: Result) -> None:
         if not isinstance(other, BlandAltmanResult):
             return
-        if self.rules.log != other.rules.log:
+        if self._rules.log != other._rules.log:
             raise AgreementError(
                 "One of these fits has ratios and another has differences. Give all the same `log`.", code="bad-option"
             )
-        if self.rules.is_one_pair and [pair[::-1] for pair in self.rules.spreads] == list(other.rules.spreads):
+        if self._rules.is_one_pair and [pair[::-1] for pair in self._rules.spreads] == list(other._rules.spreads):
             raise AgreementError(
                 "These fits subtract the same two raters in opposite orders, which reverses the bias and the limits.",
-                Remedy("Read them in one order with", raters=list(next(iter(self.rules.spreads)))),
+                Remedy("Read them in one order with", raters=list(next(iter(self._rules.spreads)))),
                 code="bad-option",
             )
 
     def _picture(self, intervals: Intervals) -> Picture:
-        if not self.rules.is_one_pair:
+        if not self._rules.is_one_pair:
             raise AgreementError(
-                "The plot compares two raters.", Remedy("Pick two, as in", raters=list(next(iter(self.rules.spreads))))
+                "The plot compares two raters.", Remedy("Pick two, as in", raters=list(next(iter(self._rules.spreads))))
             )
-        return Picture(partial(draw_differences, self, next(iter(self.rules.spreads)), intervals), 3.6)
+        return Picture(partial(draw_differences, self, next(iter(self._rules.spreads)), intervals), 3.6)
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
-        rules = self.rules
+        rules = self._rules
         rows = [
             (rules.pair_name(pair), round(one.subjects), one.sd * rules.unit, one.slope, one.slope_p_value)
             for pair, one in rules.spreads.items()

@@ -26,11 +26,11 @@ _LINES = {"bias": ("Bias", "-"), "lower_limit": ("Lower limit", "--"), "upper_li
 
 def draw_differences(fit: "BlandAltmanResult", names: tuple[str, str], intervals: Intervals, ax: "Axes") -> None:
     """The raters may be named in either order."""
-    rules = fit.rules
+    rules = fit._rules
     is_reversed = names not in rules.spreads
     if (fitted := (names[1], names[0]) if is_reversed else names) not in rules.spreads:
         raise AgreementError(f"{listing(map(quote, names))} share too few subjects for limits of agreement.")
-    first, second, frequency = paired_scores(fit.given, names, rules.paired, rules.log)
+    first, second, frequency = paired_scores(fit._given, names, rules.paired, rules.log)
     mean, apart = (first + second) / 2, first - second
     if rules.log:
         mean, apart = np.exp(mean), np.exp(apart)

@@ -28,28 +28,28 @@ class IccResult(Result):
     """A `Result` with the variances, the measurement error and the F tests."""
 
     @property
-    def rules(self) -> IccRules:
-        assert isinstance(self.evidence.rules, IccRules)
-        return self.evidence.rules
+    def _rules(self) -> IccRules:
+        assert isinstance(self._evidence.rules, IccRules)
+        return self._evidence.rules
 
     @property
     def k(self) -> float:
         """The number of raters behind the k forms: the harmonic mean over the subjects."""
-        return self.rules.each
+        return self._rules.each
 
     @property
     def _terms(self) -> dict[str, Floats]:
         """Each variance's weights, the subjects' first."""
-        terms = self.rules.main.squares.terms
+        terms = self._rules.main.squares.terms
         named = dict(zip(term_names(terms), np.eye(len(terms)), strict=True))
         return {name: named[name] for name in (SUBJECT, RATER, "interaction", *named) if name in named}
 
     def _noise(self, name: str) -> Floats:
-        ratio = self.rules.ratios.get(name)
+        ratio = self._rules.ratios.get(name)
         return np.full(len(self._terms), math.nan) if ratio is None else ratio.noise
 
     def _variance(self, weights: Floats) -> float:
-        return float(np.maximum(weights @ self.rules.main.squares.variances, 0)) * self.rules.unit**2
+        return float(np.maximum(weights @ self._rules.main.squares.variances, 0)) * self._rules.unit**2
 
     @property
     def variances(self) -> Mapping[str, float]:
@@ -82,21 +82,21 @@ class IccResult(Result):
 
         Under weighting there is none.
         """
-        names = [name for name, ratio in self.rules.ratios.items() if ratio and name != "within"]
-        tested = {name: self.rules.of(name) for name in names if self.rules.has_normal_theory}
+        names = [name for name, ratio in self._rules.ratios.items() if ratio and name != "within"]
+        tested = {name: self._rules.of(name) for name in names if self._rules.has_normal_theory}
         return Frozen({name: squares.f_test(ratio) for name, (squares, ratio) in tested.items()})
 
-    def error_table(self, level: float = 0.95, generalize: bool = False) -> Table:
+    def _error_table(self, level: float = 0.95, generalize: bool = False) -> Table:
         """The variances, SEM and MDC, with normal-theory intervals where the subjects are independent."""
         check_level(level)
 
         def with_limits(weights: Floats) -> Floats:
             ends = math.nan, math.nan
-            if self.evidence.has_normal_theory:
+            if self._evidence.has_normal_theory:
                 ends = central(
-                    weights @ self.rules.main.squares.drawn((SUBJECT, RATER) if generalize else (SUBJECT,)), level
+                    weights @ self._rules.main.squares.drawn((SUBJECT, RATER) if generalize else (SUBJECT,)), level
                 )
-            return np.array([self._variance(weights), *np.maximum(ends, 0) * self.rules.unit**2])
+            return np.array([self._variance(weights), *np.maximum(ends, 0) * self._rules.unit**2])
 
         rows = {f"{name} variance": with_limits(weights) for name, weights in self._terms.items()}
         for suffix, name in (("", self.headline), (" within a rater", "within")):
@@ -106,9 +106,9 @@ class IccResult(Result):
         cells = [(Named(name, capital(name.replace(":", " \u00d7 "))), *row.tolist()) for name, row in rows.items()]
         return Table(("figure", "estimate", "lower", "upper"), cells, caption="Variances and measurement error")
 
-    def for_other_raters(self, level: float = 0.95, alternative: str = "two-sided") -> Intervals | None:
+    def _for_other_raters(self, level: float = 0.95, alternative: str = "two-sided") -> Intervals | None:
         """Two raters say so little of others that this interval would reach down to 0 in any study."""
-        if not self.rules.is_two_way or (self.raters or 0) < 3:
+        if not self._rules.is_two_way or (self.raters or 0) < 3:
             return None
         return self._generalized(level, alternative)
 
@@ -118,7 +118,7 @@ class IccResult(Result):
 
     def _beside(self, intervals: Intervals) -> dict[str, Intervals]:
         found = super()._beside(intervals)
-        if intervals.method in (NORMAL, PUBLISHED) or not self.evidence.has_normal_theory:
+        if intervals.method in (NORMAL, PUBLISHED) or not self._evidence.has_normal_theory:
             return found
         return {"Published": self.confint(intervals.level, PUBLISHED, alternative=intervals.alternative), **found}
 
@@ -126,27 +126,27 @@ class IccResult(Result):
         if rule != NORMAL:
             return super()._rule_in_words(name, rule, generalize)
         implied = ", on the mean squares that the REML variances imply" if self.estimator == "reml" else ""
-        if generalize and self.rules.by_pivot(name):
+        if generalize and self._rules.by_pivot(name):
             return f"generalized pivotal quantities for normal scores{implied}"
-        sessions = ", extended to sessions" if self.given.sessions else ""
+        sessions = ", extended to sessions" if self._given.sessions else ""
         return f"the F distribution for normal scores (McGraw & Wong, 1996){sessions}{implied}"
 
     @property
-    def published_in_words(self) -> str:
-        is_theirs = self.estimator == "anova" and not self.given.sessions
+    def _published_in_words(self) -> str:
+        is_theirs = self.estimator == "anova" and not self._given.sessions
         ending = "which other programs print" if is_theirs else "as agreekit extends it to gaps and sessions"
         return f"McGraw and Wong's interval for normal scores, {ending}"
 
     def _compared_for(self, name: str) -> int:
-        return round(self.evidence.points[name][0].informative) if name == "within" else self.compared_subjects
+        return round(self._evidence.points[name][0].informative) if name == "within" else self.compared_subjects
 
     def _naming(self) -> Table:
         return Table(("coefficient", "shrout_fleiss"), [(name, FORMS[name].also_called) for name in self.coefficients])
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
         report = super().to_report(level, method, **options)
-        errors = self.error_table(level, bool(options.get("generalize")))
-        tested = self.f_tests if self.evidence.has_normal_theory else {}
+        errors = self._error_table(level, bool(options.get("generalize")))
+        tested = self.f_tests if self._evidence.has_normal_theory else {}
         tests = Table(("coefficient", *FTest._fields), [(name, *_whole(test)) for name, test in tested.items()])
         facts = {
             title: f"F({test.df1:.0f}, {test.df2:.0f}) = {test.F:.4f}, {p_in_words(test.p_value)}, against an ICC of 0"
@@ -154,10 +154,10 @@ class IccResult(Result):
             if (test := tested.get(name)) and not math.isnan(test.F)
         }
         if "Published" in report.facts:
-            facts["Published"] = self.published_in_words
+            facts["Published"] = self._published_in_words
         facts["Variances"] = (
             f"two-sided {NORMAL} intervals, also for the SEM and the MDC"
-            if self.evidence.has_normal_theory
+            if self._evidence.has_normal_theory
             else "no intervals, since they would be too short with clusters or weighting"
         )
         names = (
@@ -180,7 +180,7 @@ class IccResult(Result):
             "These intervals assume normal scores." if tests else "With clusters or weighting these have no intervals."
         )
         found = {
-            "Published": f"The published interval is {self.published_in_words}.",
+            "Published": f"The published interval is {self._published_in_words}.",
             "Variances": (
                 "SEM, standard error of measurement; MDC, minimal detectable change, which the difference between two "
                 f"measurements of one subject exceeds one time in 20. {limits}"

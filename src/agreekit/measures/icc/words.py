@@ -53,8 +53,8 @@ def form_in_words(name: str) -> str:
 def method_sentences(fits: Sequence[Result]) -> list[str]:
     used = [words for name, words in _FITTED_BY.items() if any(fit.estimator == name for fit in fits)]
     sentences = [f"Variance components were estimated by {', or with gaps by '.join(used)}."]
-    sentences += [_SESSIONS[one] for one in sorted({fit.given.replicates for fit in fits if fit.given.sessions})]
-    if any(fit.given.sessions and one.code == "raters-not-linked" for fit in fits for one in fit.first_notices):
+    sentences += [_SESSIONS[one] for one in sorted({fit._given.replicates for fit in fits if fit._given.sessions})]
+    if any(fit._given.sessions and one.code == "raters-not-linked" for fit in fits for one in fit._first_notices):
         sentences.append("Where groups of raters shared no subject, raters were taken as nested in subjects.")
     return sentences
 

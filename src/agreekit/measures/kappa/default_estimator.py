@@ -120,9 +120,9 @@ def with_one_estimator(
     names = [TwoPhase.name] if isinstance(whole, Result) and whole.estimator == TwoPhase.name else []
     if len({*used, *names}) < 2:
         return dict(fits)
-    if not any(fit.gaps_p_value * len(fits) < _FALSE_ALARMS for fit in fits.values()):
+    if not any(fit._gaps_p_value * len(fits) < _FALSE_ALARMS for fit in fits.values()):
         # Among so many groups chance explains it, so those groups get a warning and the others stay as they are.
-        used = {fit.estimator for fit in fits.values() if math.isnan(fit.gaps_p_value)}
+        used = {fit.estimator for fit in fits.values() if math.isnan(fit._gaps_p_value)}
         names += [IPW.name] if used == {IPW.name} else []
     names += [TwoPhase.name] if TwoPhase.name in used else []
     used = {"nt_fiml" if name == TwoPhase.name else name for name in used}
@@ -140,7 +140,7 @@ def with_one_estimator(
 
 
 def _is_sparse(fit: Result) -> bool:
-    return any(notice.code == "sparse-table" for notice in fit.first_notices)
+    return any(notice.code == "sparse-table" for notice in fit._first_notices)
 
 
 def _noting(redone: Result, alone: Result) -> Result:
@@ -150,4 +150,4 @@ def _noting(redone: Result, alone: Result) -> Result:
         f"So that the groups estimate the same thing, all use {redone.estimator}. Alone, this one would use "
         f"{alone.estimator}, which gives {alone.headline} {float(alone):.4f}."
     )
-    return replace(redone, first_notices=(*redone.first_notices, note("one-estimator", sentence)))
+    return replace(redone, _first_notices=(*redone._first_notices, note("one-estimator", sentence)))

@@ -118,19 +118,19 @@ def section(fit: Result, level: float) -> Section:
         [_cited(fit, name) for name in fit.coefficients[1:]],
         "The coefficients differ in what they count as chance.",
     )
-    if fit.given.features is None:
+    if fit._given.features is None:
         distance = _DISTANCES.get(fit.weight, "nominal" if fit.weight in _WITHOUT_ORDER else "ordinal")
-        alpha = run(Krippendorff(distance), replace(fit.given, rivals=())).with_interval(fit.chosen_interval)
+        alpha = run(Krippendorff(distance), replace(fit._given, rivals=())).with_interval(fit._chosen_interval)
         fits, also = [fit, alpha], [*also, Krippendorff.in_words(alpha, alpha.headline)]
         if fit.g > 2 or fit.weight not in _DISTANCES:
             caption += f" Alpha differs from the kappas in its weights too: it uses the {distance} distance."
     lines = [
-        (one.family.called(one, name), one.estimate[name], *ends)
+        (one._family.called(one, name), one.estimate[name], *ends)
         for one in fits
         for name, ends in one.confint(level).items()
     ]
     table = Table(("coefficient", "estimate", "lower", "upper"), lines)
-    general = [ends for one in fits for ends in (one.for_other_raters(level) or {}).values()]
+    general = [ends for one in fits for ends in (one._for_other_raters(level) or {}).values()]
     hint = f"CI, confidence interval, which holds {holds_for()}."
     if len(general) == len(lines):
         rows = [(*line, *ends) for line, ends in zip(lines, general, strict=True)]

@@ -32,8 +32,8 @@ class ObjectsResult(Result):
 
     @property
     def _matches(self) -> Matches:
-        assert isinstance(self.evidence.refit, ObjectsModel)
-        return self.evidence.refit.matches
+        assert isinstance(self._evidence.refit, ObjectsModel)
+        return self._evidence.refit.matches
 
     @property
     def iou(self) -> float:
@@ -43,18 +43,18 @@ class ObjectsResult(Result):
     @property
     def objects(self) -> int:
         """The number of objects on the subjects that two or more raters saw."""
-        store = self.given.store
+        store = self._given.store
         row, _, cell = store.entries()
         return round(float((store.frequency * (store.sizes > 1))[row] @ self._matches.marks.sizes[cell]))
 
-    def suits_benchmarks(self, name: str) -> bool:
+    def _suits_benchmarks(self, name: str) -> bool:
         return name == LABEL_KAPPA
 
     def _rule_in_words(self, name: str, rule: str, generalize: bool) -> str:
         words = super()._rule_in_words(name, rule, generalize)
         return words.replace("at chance agreement", "with no match").replace("in full agreement", "matched in full")
 
-    def check_comparable(self, other: Result) -> None:
+    def _check_comparable(self, other: Result) -> None:
         if isinstance(other, ObjectsResult) and other.iou != self.iou:
             raise AgreementError(
                 f"One fit matches objects at an overlap of {self.iou:g} and another at {other.iou:g}, so their "
@@ -66,9 +66,9 @@ class ObjectsResult(Result):
         rows = [(name, QUESTIONS.get(name, "Do the raters agree?")) for name in self.coefficients]
         return Table(("coefficient", "question"), rows)
 
-    def breakdown(self, level: float = 0.95) -> dict[str, Table]:
+    def _breakdown(self, level: float = 0.95) -> dict[str, Table]:
         """F1 by label, rater, pair and subject. The intervals are adjusted ones, for these raters."""
-        sample, matches = self.evidence.sample, self._matches
+        sample, matches = self._evidence.sample, self._matches
         pairs, names = RaterPairs.of(sample.store), sample.store.raters
         agreeing, objects = matches.f1_terms(pairs)
         weighted = agreeing * pairs.weight, objects * pairs.weight
@@ -88,7 +88,7 @@ class ObjectsResult(Result):
         return tables
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
-        report, tables = super().to_report(level, method, **options), self.breakdown(level)
+        report, tables = super().to_report(level, method, **options), self._breakdown(level)
         values = {"iou": self.iou, "objects": self.objects}
         repeats = {"raters", "pairs"} if self.raters == 2 else set()
         shown = [table.head(_SHOWN) for name, table in tables.items() if name not in repeats and len(table.rows) > 1]

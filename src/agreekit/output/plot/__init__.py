@@ -156,10 +156,10 @@ def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
     """
     diagnosis = _diagnosis(data, options, "confusions")
     commonest = set(map(show, diagnosis.categories.sort("ratings", descending=True)["category"][:_MOST_IN_HEAT_MAP]))
-    names = [name for name in map(show, diagnosis.overall.evidence.sample.ratings.scale.labels) if name in commonest]
+    names = [name for name in map(show, diagnosis.overall._evidence.sample.ratings.scale.labels) if name in commonest]
     matrix = np.nan_to_num(_symmetric(diagnosis.confusions.select("first", "second", "ratio").rows(), names))
     np.fill_diagonal(matrix, np.nan)
-    ax, total = axes_or_new(ax), diagnosis.parts["categories"].total or 0
+    ax, total = axes_or_new(ax), diagnosis._parts["categories"].total or 0
     if len(names) < total:
         ax.set_title(f"{len(names)} commonest of {total:,} categories", fontsize="medium")
     return _heat_map(

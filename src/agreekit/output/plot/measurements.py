@@ -69,7 +69,7 @@ def scatter(data: Any, *, pair: Sequence[Any] | None = None, ax: "Axes | None" =
     """
     ratings = _numeric(data)
     names = _pair(ratings, pair)
-    paired = data.rules.paired if isinstance(data, analysis.BlandAltmanResult) else True
+    paired = data._rules.paired if isinstance(data, analysis.BlandAltmanResult) else True
     first, second, frequency = paired_scores(ratings, names, paired)
     if not len(first):
         raise AgreementError(f"{listing(map(quote, names))} measured no subject in the same session.")
@@ -111,7 +111,7 @@ def rater_offsets(data: Any, *, level: float = 0.95, ax: "Axes | None" = None) -
 
 def _numeric(data: Any, cluster: Any = None, categories: Any = None, values: Any = None) -> Ratings:
     data = data.overall if isinstance(data, Diagnosis) else data
-    ratings = as_ratings(data.given if isinstance(data, Result) else data, cluster)
+    ratings = as_ratings(data._given if isinstance(data, Result) else data, cluster)
     require_named_raters(ratings, "This plot")
     return prepare(Icc(), ratings, categories, values).ratings
 

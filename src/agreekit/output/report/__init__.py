@@ -128,7 +128,7 @@ def write_page(
                 code="bad-option",
             )
         found = table(study, level=level, **options)
-        sources, blocks = found.sources, study_page(found, syntax)
+        sources, blocks = found._sources, study_page(found, syntax)
     if title is None:
         title = f"{TITLE}: {name}" if len(study) == 1 and name != ONLY_VARIABLE else TITLE
     refuse_input_as_output(path, sources)

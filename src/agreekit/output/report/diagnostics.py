@@ -56,7 +56,7 @@ def diagnostics(fit: Result, level: float, syntax: Syntax, is_alone: bool) -> Se
     if found is None:
         return Section(counts)
     blocks = [*counts, *([Heading("Where raters disagree")] if is_alone else []), Bullets.of(found.notices, syntax)]
-    weight, is_kappa = found.overall.weight, "kappa" in found.parts["raters"].columns
+    weight, is_kappa = found.overall.weight, "kappa" in found._parts["raters"].columns
     if is_kappa and weight != PER_LABEL:
         blocks.append(
             Text(f"The kappas of raters and pairs use {'no' if weight == 'nominal' else weight} weights.", True)
@@ -70,9 +70,9 @@ def diagnostics(fit: Result, level: float, syntax: Syntax, is_alone: bool) -> Se
             blocks += [Grid.of(table, level, _SHOWN_ROWS), Text(explanation, is_hint=True)]
     if is_kappa:
         return Section([*blocks, *(_design(fit, found) if is_alone else [])])
-    blocks += [found._picture()] if found.parts["raters"].rows else []
+    blocks += [found._picture()] if found._parts["raters"].rows else []
     blocks += _pair_plots(found, _PLOTTED_PAIRS if is_alone else 1)
-    return Section(blocks, methods=[] if found.limits is None else [_LIMITS])
+    return Section(blocks, methods=[] if found._limits is None else [_LIMITS])
 
 
 def _on_axes(draw: Callable[..., object], data: object, **options: Any) -> Callable[[Any], object]:
@@ -81,8 +81,10 @@ def _on_axes(draw: Callable[..., object], data: object, **options: Any) -> Calla
 
 def _two_raters(fit: Result, level: float, syntax: Syntax) -> list[Block]:
     """Their counts and the figures made from them, if they are named and use few enough categories."""
-    ratings = replace(fit.given, notices=(), rivals=())
-    is_categorical = ratings.scale.kind in ("nominal", "ordinal") and not (fit.setting.measurements or ratings.features)
+    ratings = replace(fit._given, notices=(), rivals=())
+    is_categorical = ratings.scale.kind in ("nominal", "ordinal") and not (
+        fit._setting.measurements or ratings.features
+    )
     if len(ratings.raters or ()) != 2 or not is_categorical or ratings.scale.size > _MOST_CROSSED:
         return []
     with collected():
@@ -97,17 +99,17 @@ def _two_raters(fit: Result, level: float, syntax: Syntax) -> list[Block]:
 
 def _pair_plots(found: Diagnosis, most: int) -> list[Block]:
     blocks: list[Block] = []
-    pairs = found.parts["pairs"].rows
+    pairs = found._parts["pairs"].rows
     if len(pairs) > most:
         first = "the first pair" if most == 1 else f"the first {most} pairs"
         blocks.append(Text(f"The plots show {first}, of {len(pairs):,}.", is_hint=True))
     for first, second, *_ in pairs[:most]:
         pair, raters = (first, second), f"raters {first} and {second}"
         caption = f"Bland-Altman plot for {raters}. The bands are {confidence(found.level)} intervals."
-        differences = Picture(_on_axes(plot.bland_altman, found.limits, pair=pair, level=found.level), 3.2, caption)
+        differences = Picture(_on_axes(plot.bland_altman, found._limits, pair=pair, level=found.level), 3.2, caption)
         caption = f"The measurements of {raters}, with the line of equality."
         blocks.append(
-            Beside([differences, Picture(_on_axes(plot.scatter, found.limits, pair=pair), 3.2, caption, 3.3)])
+            Beside([differences, Picture(_on_axes(plot.scatter, found._limits, pair=pair), 3.2, caption, 3.3)])
         )
     return blocks
 
@@ -124,7 +126,7 @@ def _heat_maps(found: Diagnosis) -> Block:
 
 
 def _design(fit: Result, found: Diagnosis) -> list[Block]:
-    pictures, ratings, estimator = [], replace(found.overall.given, choices={}), found.overall.estimator
+    pictures, ratings, estimator = [], replace(found.overall._given, choices={}), found.overall.estimator
     if fit.weight in ("nominal", "linear", "hubert") and (ratings.store.complete or estimator == fit.estimator):
         by_g = plot.fits_by_g(ratings, estimator=estimator, weight=fit.weight)
         if len(by_g) > 1:

@@ -47,7 +47,7 @@ def methods_paragraph(table: AgreementTable, more: Sequence[str] = ()) -> str:
     # Each variable's first comparison, which is the one between raters unless there is only one rater.
     first: dict[str, str] = {}
     main = [(row, fit) for row, fit in overall if first.setdefault(row.variable, row.comparison) == row.comparison]
-    sentences = [*filters_in_words(fit.given for _, fit in main), *_design(main, overall, table.variables)]
+    sentences = [*filters_in_words(fit._given for _, fit in main), *_design(main, overall, table.variables)]
     sentences += [*_coefficients(fitted), *_gaps(fitted), *_intervals(fitted, table), *_raw_agreement(main)]
     if conditions := dict.fromkeys(row.condition for row in table.rows if row.condition):
         sentences.append(f"Agreement was estimated apart for each condition ({joined(conditions)}).")
@@ -79,7 +79,7 @@ def _design(main: Fitted, overall: Fitted, in_study: int) -> Iterator[str]:
     raters = [row.raters for row, _ in main if row.raters]
     who = _span(raters, "rater") if len(raters) == len(main) else "raters who were not identified"
     # Within a rater, the sessions stand in the place of raters.
-    sessions = [len(fit.given.sessions or ()) if row.can_generalize else fit.raters or 0 for row, fit in main]
+    sessions = [len(fit._given.sessions or ()) if row.can_generalize else fit.raters or 0 for row, fit in main]
     if any(sessions):
         who += f" in {_span((max(one, 1) for one in sessions), 'session')}"
     varies = (
@@ -104,7 +104,7 @@ def _design(main: Fitted, overall: Fitted, in_study: int) -> Iterator[str]:
             f"{_span((row.subjects or 0 for row in within), 'subject')} "
             f"rated again by {_span((row.raters or 1 for row in within), 'rater')}."
         )
-    if clusters := [fit.clusters for _, fit in main if fit.clusters and not fit.given.sessions]:
+    if clusters := [fit.clusters for _, fit in main if fit.clusters and not fit._given.sessions]:
         yield f"The subjects fell into {_span(clusters, 'cluster')}."
 
 
@@ -144,15 +144,15 @@ def _coefficients(fitted: Fitted) -> Iterator[str]:
     leading: dict[tuple[str, str], list[str]] = {}
     for row, fit in fitted:
         if (row.variable, row.scale) not in first:
-            first[row.variable, row.scale] = words = fit.family.in_words(fit, str(row.coefficient))
-            size = count(fit.given.scale.size, "category", "categories")
+            first[row.variable, row.scale] = words = fit._family.in_words(fit, str(row.coefficient))
+            size = count(fit._given.scale.size, "category", "categories")
             name = f"{_name(row)} ({size})" if row.scale in ("nominal", "ordinal") else _name(row)
             leading.setdefault((_SCALES.get(str(row.scale), "lists"), words), []).append(name)
     for (scale, words), names in leading.items():
         yield f"We analysed {joined(names)} as {scale}, using {words}."
 
     def other(row: Row, fit: Result) -> str | None:
-        words = fit.family.in_words(fit, str(row.coefficient))
+        words = fit._family.in_words(fit, str(row.coefficient))
         return None if words == first[row.variable, row.scale] else words
 
     for words, rows in _by_phrase(fitted, other).items():
@@ -160,18 +160,18 @@ def _coefficients(fitted: Fitted) -> Iterator[str]:
 
 
 def _gaps(fitted: Fitted) -> Iterator[str]:
-    ways = _by_phrase(fitted, lambda _, fit: fit.gaps_in_words())
+    ways = _by_phrase(fitted, lambda _, fit: fit._gaps_in_words())
     for way, rows in ways.items():
         yield f"For {rows}, {way[0].lower()}{way[1:]}." if len(fitted) > 1 else f"{way}."
     if not ways:
         yield "No subject that was analysed lacked a rating."
-    for family in dict.fromkeys(fit.family for _, fit in fitted):
-        yield from family.method_sentences([fit for _, fit in fitted if fit.family is family])
+    for family in dict.fromkeys(fit._family for _, fit in fitted):
+        yield from family.method_sentences([fit for _, fit in fitted if fit._family is family])
 
 
 def _intervals(fitted: Fitted, table: AgreementTable) -> Iterator[str]:
     def rule(row: Row, fit: Result) -> str:
-        return fit.interval_in_words(str(row.coefficient), table.generalize and row.can_generalize, of_clusters=False)
+        return fit._interval_in_words(str(row.coefficient), table.generalize and row.can_generalize, of_clusters=False)
 
     yield f"The {confidence(table.level)} confidence intervals hold {intervals_hold_for(table)}."
     by_rule = _by_phrase(fitted, rule)

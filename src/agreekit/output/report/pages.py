@@ -25,16 +25,16 @@ _MOST_IN_DETAIL = 40
 
 
 def fit_page(fit: Result, variable: str, analysis: Analysis, level: float, syntax: Syntax) -> list[Block]:
-    draft, is_one_rater = Draft(level), any(one.code == "one-rater-sessions" for one in fit.first_notices)
+    draft, is_one_rater = Draft(level), any(one.code == "one-rater-sessions" for one in fit._first_notices)
     blank = Row(variable, None, WITHIN if is_one_rater else BETWEEN, analysis.scale, raters=1 if is_one_rater else None)
     draft.add(blank, analysis, fit)
-    (row,), section = draft.rows, fit.family.section(fit, level, is_alone=True)
+    (row,), section = draft.rows, fit._family.section(fit, level, is_alone=True)
     name, findings, details = str(row.coefficient), list(section.findings), diagnostics(fit, level, syntax, True)
-    if wider := fit.for_other_raters(level):
+    if wider := fit._for_other_raters(level):
         findings.insert(0, f"The interval {holds_for(True)} was {interval(None, *wider[name])}.")
     called, limits = coefficient_name(row, fit), f"{confidence(level)} CI {interval(None, row.lower, row.upper)}"
     if row.problem:
-        lead, results = Lead(f"{called} is undefined", "; the notes say why.", fit.family.meaning), []
+        lead, results = Lead(f"{called} is undefined", "; the notes say why.", fit._family.meaning), []
     else:
         rests_on = f"It rests on {count(fit.compared_subjects, 'subject')} rated twice or more, of {fit.subjects:,}."
         rest = [
@@ -44,14 +44,14 @@ def fit_page(fit: Result, variable: str, analysis: Analysis, level: float, synta
         ]
         if math.isfinite(fit.exact_agreement):
             rest.append(f"Two raters gave the same rating {fit.exact_agreement:.0%} of the time.")
-        lead = Lead(f"{called} {alone(row.estimate)}", " ".join(rest), fit.family.meaning)
+        lead = Lead(f"{called} {alone(row.estimate)}", " ".join(rest), fit._family.meaning)
         results = [f"The estimate was {alone(row.estimate)} ({limits}).", *findings]
-    facts = {"Ratings": fit.given.describe(), "Scale": fit.scale, "Method": fit.title}
-    facts |= {"Design": fit.given.design} if fit.given.design else {}
+    facts = {"Ratings": fit._given.describe(), "Scale": fit.scale, "Method": fit.title}
+    facts |= {"Design": fit._given.design} if fit._given.design else {}
     more = [*results, *section.methods, *details.methods]
     return [
         lead,
-        *_what_was_read(fit.given.sources, facts, fit.notices, syntax),
+        *_what_was_read(fit._given.sources, facts, fit.notices, syntax),
         Heading("Coefficients"),
         *section.blocks,
         *details.blocks,
@@ -70,7 +70,7 @@ def study_page(table: AgreementTable, syntax: Syntax) -> list[Block]:
         sections += [Heading(f"Variable: {name}" + (f", condition {condition}" if condition else "")), _facts(rows)]
         fit = next((fit for row, fit in rows if row.problem is None), None)
         if fit is not None and place < _MOST_IN_DETAIL:
-            for part in fit.family.section(fit, table.level, False), diagnostics(fit, table.level, syntax, False):
+            for part in fit._family.section(fit, table.level, False), diagnostics(fit, table.level, syntax, False):
                 sections += part.blocks
                 more += part.methods
     if len(by_variable) > _MOST_IN_DETAIL:
@@ -81,7 +81,7 @@ def study_page(table: AgreementTable, syntax: Syntax) -> list[Block]:
     return [
         *(Grid(one) for one in table.to_report().published),
         *(forest(table, slice(at, at + _ROWS_PER_PLOT), caption) for at in range(0, len(table.rows), _ROWS_PER_PLOT)),
-        *_what_was_read(table.sources, facts, notices, syntax),
+        *_what_was_read(table._sources, facts, notices, syntax),
         *_methods(methods_paragraph(table, more)),
         *sections,
     ]
@@ -104,7 +104,7 @@ def _methods(paragraph: str) -> list[Block]:
 
 def _facts(rows: list[tuple[Row, Result | None]]) -> Block:
     fit = next((fit for _, fit in rows if fit is not None), None)
-    facts = {} if fit is None else {"Ratings": fit.given.describe(), "Scale": fit.scale}
+    facts = {} if fit is None else {"Ratings": fit._given.describe(), "Scale": fit.scale}
     found: dict[str, list[str]] = {}
     for row, own in rows:
         estimate = f"{coefficient_name(row, own)}: {interval(row.estimate, row.lower, row.upper)}"
