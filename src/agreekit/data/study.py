@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from agreekit._util.text import count, listing, printable, quote, unknown
 from agreekit.messages.errors import AgreementError
@@ -18,6 +18,20 @@ class Description(NamedTuple):
     by_subject: Mapping[str, tuple[str | None, ...]]
 
 
+class Origin(Protocol):
+    """The table that a study was read from, for what its ratings alone cannot tell."""
+
+    def groups(self, by: tuple[str, ...]) -> dict[str, "Study"]: ...
+
+    def describe(self, columns: Sequence[str]) -> Description: ...
+
+    def answers(self, column: str) -> Any: ...
+
+
+# Writes the study file of a study, to a path, and if told so over one that was edited.
+Writer = Callable[["Study", Any, bool], None]
+
+
 class Study:
     """Variables x subjects x raters, perhaps in sessions. Make one with `read_study`.
 
@@ -31,24 +45,21 @@ class Study:
         readers: Mapping[str, Callable[[], Any]],
         notices: tuple[Notice, ...] = (),
         covariates: tuple[str, ...] = (),
-        split: Callable[[tuple[str, ...]], dict[str, "Study"]] | None = None,
-        describe: Callable[[Sequence[str]], Description] | None = None,
-        answers: Callable[[str], Any] | None = None,
+        *,
         design: str | None = None,
-        every_variable: list[str] | None = None,
         conditions: tuple[str, ...] = (),
+        origin: Origin | None = None,
+        writer: Writer | None = None,
     ) -> None:
-        self._answers, self.design, self.conditions = answers, design, conditions
-        # Those that `only` leaves out as well.
-        self.every_variable = every_variable or list(readers)
+        self.notices, self.covariates = notices, covariates
+        self.design, self.conditions = design, conditions
         # The input options that it was read with, as they were given or found.
         self.read_with: Mapping[str, Any] = {}
         # The columns of groups that a study file names.
         self.by: tuple[str, ...] = ()
-        self.writer: Callable[[Study, Any, bool], None] | None = None
-        self._readers, self._split, self._describe = readers, split, describe
+        # None of these may be a closure, or the study could not be pickled.
+        self._readers, self._origin, self._writer = readers, origin, writer
         self._read: dict[str, Any] = {}
-        self.notices, self.covariates = notices, covariates
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -76,9 +87,9 @@ class Study:
 
     def save(self, path: Any, *, overwrite: bool = False) -> None:
         """Write a study file, such as "study.toml". One that was edited by hand is replaced only with `overwrite`."""
-        if self.writer is None:
+        if self._writer is None:
             raise AgreementError("Only a whole study from `read_study()` can be saved.")
-        self.writer(self, path, overwrite)
+        self._writer(self, path, overwrite)
 
     def single(self) -> Any:
         """The ratings, for an analysis of one variable."""
@@ -93,34 +104,28 @@ class Study:
 
     def describe(self, columns: Sequence[str]) -> Description:
         """What other columns of the input, such as a title, say about each subject."""
-        if self._describe is None:
+        if self._origin is None:
             raise AgreementError(
                 "Only a study that was read from a table in memory still has its other columns, and not one "
                 "variable's ratings or a lazy table.",
                 Remedy("Read the whole study, and a lazy table with", lazy=False),
             )
-        return self._describe(columns)
+        return self._origin.describe(columns)
 
     def answers(self, column: str) -> Any:
         """Another column of the input, such as the gold labels, read in the same way as the ratings."""
-        if self._answers is None:
+        if self._origin is None:
             raise AgreementError(
                 f"There is no rater {quote(column)}, and these ratings no longer have other columns. Pass the table, "
                 "or a study from `read_study()`."
             )
-        return self._answers(column)
+        return self._origin.answers(column)
 
     def by_condition(self) -> dict[str, "Study"]:
         """A study for each condition, or none if there are no conditions."""
         parts = {name: self[name].by_condition() for name in self} if self.conditions else {}
-
-        def read(name: str, condition: str) -> Any:
-            if condition not in parts[name]:
-                raise AgreementError("This condition has no ratings.", code="empty-group")
-            return parts[name][condition]
-
         conditions = dict.fromkeys(condition for own in parts.values() for condition in own)
-        readers = {one: {name: partial(read, name, one) for name in self} for one in conditions}
+        readers = {one: {name: partial(_under_condition, parts[name], one) for name in self} for one in conditions}
         return {one: Study(own, self.notices, design=self.design) for one, own in readers.items()}
 
     def grouping(self, by: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -130,13 +135,20 @@ class Study:
 
     def groups(self, by: str | Sequence[str]) -> dict[str, "Study"]:
         """A study for each value in one or more columns. For dates, add the period: "read_on:month"."""
-        if self._split is None:
+        if self._origin is None:
             raise AgreementError(
                 "Only a study that was read from a table in memory can be split into groups, and not one variable's "
                 "ratings or a lazy table.",
                 Remedy("Read the whole study, and a lazy table with", lazy=False),
             )
-        return self._split(names) if (names := self.grouping(by)) or not self.conditions else self.by_condition()
+        names = self.grouping(by)
+        return self._origin.groups(names) if names or not self.conditions else self.by_condition()
+
+
+def _under_condition(parts: Mapping[str, Any], condition: str) -> Any:
+    if condition not in parts:
+        raise AgreementError("This condition has no ratings.", code="empty-group")
+    return parts[condition]
 
 
 def group_columns(by: str | Sequence[str] | None) -> tuple[str, ...]:

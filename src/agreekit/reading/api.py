@@ -27,7 +27,7 @@ from agreekit.reading.design.account import notices_of
 from agreekit.reading.design.reading import Expected
 from agreekit.reading.formats import blocks
 from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
-from agreekit.reading.formats.paths import files_of
+from agreekit.reading.formats.paths import FoundFiles, files_of
 from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, Names
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
@@ -147,9 +147,10 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
             _refuse_stray_rater(source.sheet(layout).table, layout.raters)
         raise
     notices = notices_of(reading, layout)
+    save = partial(study_file.save, data if isinstance(data, FoundFiles) else None, reading.sheet, layout)
     if not isinstance(source, LazySource):
         with collector_paused():
-            study = study_of(reading.sheet, notices)
+            study = study_of(reading.sheet, notices, save)
     else:
         why = obstacle(reading.sheet)
         if why is None and isinstance(data, list) and not lazy_files.is_parquet(data[0]) and reading.shape != "long":
@@ -158,8 +159,7 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
             raise AgreementError(f"This table cannot be reduced lazily: {why}.", INTO_MEMORY)
         if why is not None or (not layout.lazy and holds_measurements(reading.sheet)):
             return study_from(data, replace(layout, lazy=False), expected)
-        study = lazy_study(source.table(reading.sheet.layout)[0], reading.sheet, notices)
-    study.writer = partial(study_file.save, data, reading.sheet, layout)
+        study = lazy_study(source.table(reading.sheet.layout)[0], reading.sheet, notices, save)
     study.read_with = reading.sheet.layout.as_options()
     study.by = layout.remembered.by if layout.remembered else ()
     return study
@@ -207,8 +207,12 @@ def as_study(data: Any, by: Sequence[str] = ()) -> Study:
     if not by and holds_marks(data):
         data = as_ratings(data)
     if isinstance(data, Ratings | LazyRatings):
-        return Study({ONLY_VARIABLE: lambda: data})
+        return Study({ONLY_VARIABLE: partial(_itself, data)})
     return data if isinstance(data, Study) else grouped_study(data, NO_OPTIONS, by) if by else read_study(data)
+
+
+def _itself(ratings: Ratings | LazyRatings) -> Ratings | LazyRatings:
+    return ratings
 
 
 def from_table(

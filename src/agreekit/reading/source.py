@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agreekit._util.arrays import Ints
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
 from agreekit.reading import formats
@@ -25,7 +26,7 @@ from agreekit.reading.rows.filters import prepared
 from agreekit.reading.rows.header import with_header
 from agreekit.reading.rows.junk import subject_rows, with_empty_rows, without_junk
 from agreekit.reading.rows.stacking import as_one
-from agreekit.reading.table import Table
+from agreekit.reading.table import Table, TextShape
 from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
 from agreekit.reading.tools.export import Export, export_of
 from agreekit.reading.tools.files import Files, names_for
@@ -209,7 +210,7 @@ def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, 
     if not table.is_grid:
         if layout.crosstab:
             return table, None
-        return without_junk(table), (lambda _: raw.take(subject_rows(raw)[0] | empty)) if empty.any() else None
+        return without_junk(table), partial(_with_empty_frame_rows, raw) if empty.any() else None
     assert path is not None
     with naming(path):
         if table.text is not None and layout.delimiter is None:
@@ -226,9 +227,12 @@ def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, 
     empty &= raw.lines > raw.lines[~empty & (raw.lines < first)].max(initial=layout.skip)
     if table.rows and (footer > table.lines[-1]).any():
         empty &= raw.lines < table.lines[-1]
+    return table, partial(_with_empty_lines, table, raw.text, raw.lines[empty]) if empty.any() else None
 
-    def restore(bare_lines: bool) -> Table:
-        has_cells = bare_lines or raw.text is None or raw.text.widths[raw.lines - 1] > 1
-        return with_empty_rows(table, raw.lines[empty & has_cells])
 
-    return table, restore if empty.any() else None
+def _with_empty_frame_rows(raw: Table, bare_lines: bool) -> Table:
+    return raw.take(subject_rows(raw)[0] | ~raw.filled_rows)
+
+
+def _with_empty_lines(table: Table, text: TextShape | None, lines: Ints, bare_lines: bool) -> Table:
+    return with_empty_rows(table, lines if bare_lines or text is None else lines[text.widths[lines - 1] > 1])

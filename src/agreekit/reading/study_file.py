@@ -143,8 +143,16 @@ def _layout(content: Mapping[str, Any], path: Path, given: Layout) -> Layout:
     return replace(layout, lazy=False) if by else layout
 
 
-def save(data: Any, sheet: Sheet, given: Layout, study: Study, path: PathLike, overwrite: bool) -> None:
-    """`sheet` has the whole layout, and `given` what the user stated of it."""
+def save(
+    found: FoundFiles | None,
+    sheet: Sheet,
+    given: Layout,
+    every: list[str],
+    study: Study,
+    path: PathLike,
+    overwrite: bool,
+) -> None:
+    """`sheet` has the whole layout and `given` what the user stated of it. `every` names all variables, kept or not."""
     path = Path(path)
     if not is_study_file(path):
         raise AgreementError(f"The name of a study file ends in {SUFFIX}.", code="bad-option")
@@ -155,9 +163,9 @@ def save(data: Any, sheet: Sheet, given: Layout, study: Study, path: PathLike, o
             code="edited-study-file",
         )
     # A folder or a pattern is kept as one, so that it takes in the files that come later.
-    files = [one.absolute() for one in data.given if str(one) != "-"] if isinstance(data, FoundFiles) else sheet.files
+    files = [one.absolute() for one in found.given if str(one) != "-"] if found else sheet.files
     names = [_relative(file, path.resolve().parent) for file in files]
-    text = _text(given if sheet.export else _lasting(sheet, given), study, names)
+    text = _text(given if sheet.export else _lasting(sheet, given), study, every, names)
     write_whole(path, f"{text}\n{_CHECKSUM}{_checksum(text)}\n".encode())
 
 
@@ -184,10 +192,10 @@ def _lasting(sheet: Sheet, given: Layout) -> Layout:
     return replace(replace(layout, subjects=None), **globs, ignore=(*(given.ignore or ()), *kept) or None)
 
 
-def _text(layout: Layout, study: Study, files: list[str]) -> str:
+def _text(layout: Layout, study: Study, every: list[str], files: list[str]) -> str:
     import tomlkit
 
-    variables, raters = _variables(layout, study)
+    variables, raters = _variables(layout, study, every)
     document = tomlkit.document()
     document.add(tomlkit.comment("A study file of agreekit. Give it to any command, alone or before other data files."))
     document.add("format", tomlkit.item(FORMAT))
@@ -216,14 +224,13 @@ def _relative(file: Path, folder: Path) -> str:
     return file.as_posix()
 
 
-def _variables(layout: Layout, study: Study) -> tuple[dict[str, dict[str, Any]], list[str]]:
+def _variables(layout: Layout, study: Study, every: list[str]) -> tuple[dict[str, dict[str, Any]], list[str]]:
     """And the raters' names."""
     variables: dict[str, dict[str, Any]] = {}
     raters: dict[str, None] = {}
-    names = study.every_variable
     for name in study:
         ratings = study[name] if isinstance(study[name], Ratings) else study[name].reduced_for_default(2)
-        own, scale = layout.for_variable(name, names), ratings.scale
+        own, scale = layout.for_variable(name, every), ratings.scale
         stated = {key: getattr(own, key) for key in _BY_VARIABLE if isinstance(getattr(layout, key), Mapping)}
         found = {key: value for key, value in stated.items() if value not in (None, ())}
         if own.categories is None and scale.kind in KINDS[:3]:

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NoReturn
 
 from agreekit._util import limits
 from agreekit.data.study import Study
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 from agreekit.reading.cells.lists import holds_lists, with_lists
 from agreekit.reading.layout import Layout
+from agreekit.reading.lazy.engine import INTO_MEMORY
 from agreekit.reading.lazy.long import LazyLong
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.lazy.source import LazyTable
 from agreekit.reading.lazy.wide import LazyWide
-from agreekit.reading.shapes import by_variable, kept_variables
+from agreekit.reading.shapes import Save, by_variable, kept_variables
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.shapes.named import checked_names
 from agreekit.reading.shapes.placing import placed_columns
@@ -61,7 +64,7 @@ def holds_measurements(sheet: Sheet) -> bool:
     return any(len(one.column.labels) > limits.LAZY_LABELS // 2 for one in placed_columns(sheet.table, sheet.layout))
 
 
-def lazy_study(table: LazyTable, sheet: Sheet, found: Sequence[Notice]) -> Study:
+def lazy_study(table: LazyTable, sheet: Sheet, found: Sequence[Notice], save: Save) -> Study:
     layout, notices = sheet.layout, [*sheet.table.notices, *found]
     columns = placed_columns(sheet.table, layout)
     notices += checked_names(columns, sheet, lambda column: table.distinct(column.name)[1])
@@ -83,6 +86,13 @@ def lazy_study(table: LazyTable, sheet: Sheet, found: Sequence[Notice]) -> Study
         shape = LazyWide if layout.rater is None else LazyLong
         return shape(own, replace(sheet, layout=layout.for_variable(name, list(variables))), placed, tuple(notices))
 
-    kept = kept_variables(list(variables), layout)
-    readers, covariates = {name: partial(read, name) for name in kept}, tuple(map(str, layout.ignore or ()))
-    return Study(readers, tuple(notices), covariates, every_variable=list(variables))
+    readers = {name: partial(read, name) for name in kept_variables(list(variables), layout)}
+    covariates = tuple(map(str, layout.ignore or ()))
+    return _LazyStudy(readers, tuple(notices), covariates, writer=partial(save, list(variables)))
+
+
+class _LazyStudy(Study):
+    def __reduce__(self) -> NoReturn:
+        raise AgreementError(
+            "A study in a lazy table is tied to its engine, and cannot be pickled.", INTO_MEMORY, code="lazy-table"
+        )

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from typing import cast
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import stable_order
+from agreekit._util.arrays import Ints, stable_order
 from agreekit._util.text import count, quote
 from agreekit.data.ratings import Ratings
-from agreekit.data.study import Study
+from agreekit.data.study import Description, Study
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, warning
 from agreekit.reading.columns import Column
@@ -25,79 +25,136 @@ from agreekit.reading.shapes.groups import NO_GROUP, group_column, in_reading_or
 from agreekit.reading.shapes.headers import fields_of
 from agreekit.reading.shapes.keys import Keys, names_of
 from agreekit.reading.shapes.named import checked_names
-from agreekit.reading.shapes.placing import ONLY_VARIABLE, Placed, free_columns, placed_columns
+from agreekit.reading.shapes.placing import Placed, free_columns, placed_columns
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen, matching
 
-Readers = dict[str, Callable[[Layout], Ratings]]
+# Each variable's columns, and its place among the levels of a column that names variables.
+Variables = dict[str, tuple[int | None, list[Placed]]]
+# A `Writer` that is first given all the variables, also those that `only` leaves out.
+Save = Callable[[list[str], Study, Any, bool], None]
 
 
-def study_of(sheet: Sheet, notices: Sequence[Notice] = ()) -> Study:
+def study_of(sheet: Sheet, notices: Sequence[Notice] = (), save: Save | None = None) -> Study:
     """`notices` are what detection has to say."""
-    given, sheet = sheet, sheet if sheet.layout.absent_as is None else with_absent_rows(sheet)
-    layout, shared, design = sheet.layout, [*sheet.table.notices, *notices], None
-    if layout.counts and layout.variable is not None:
-        levels = _levels(sheet, shared)
-        places = _level_of_each(sheet, levels)
-        readers: Readers = {name: partial(_counts_of, sheet, levels, level) for name, level in places.items()}
-    elif layout.counts or layout.crosstab:
-        shape = from_counts if layout.counts else from_crosstab
-        readers = {ONLY_VARIABLE: lambda own: shape(replace(sheet, layout=own))}
-    else:
-        readers, design = _variables(sheet, shared)
-
-    origins = cache(partial(_files_of_raters, sheet))
-
-    def read(name: str) -> Ratings:
-        own = layout.for_variable(name, list(readers))
-        ratings = replace(readers[name](own), design=design)
-        if sheet.files or sheet.models:
-            ratings = replace(ratings, sources=sheet.files, files_of_raters=origins(), models=sheet.models)
-        return finished(ratings, own, shared)
-
-    kept = kept_variables(list(readers), layout)
-    covariates = tuple(column.name for column in sheet.table.select(layout.ignore or ()))
+    reader = _Reader(sheet, notices)
     return Study(
-        {name: partial(read, name) for name in kept},
-        tuple(shared),
-        covariates,
-        partial(_groups, given, notices),
-        partial(described, sheet),
-        lambda name: answers_in(_rows_of_variable(sheet, kept[0]), name),
-        design,
-        list(readers),
-        conditions_of(sheet),
+        {name: partial(reader.ratings, name) for name in reader.kept},
+        tuple(reader.notices),
+        tuple(column.name for column in sheet.table.select(sheet.layout.ignore or ())),
+        design=reader.design,
+        conditions=conditions_of(sheet),
+        origin=reader,
+        writer=save and partial(save, list(reader.variables)),
     )
+
+
+class _Reader:
+    """What the variables of a table share, from which each is read when it is asked for."""
+
+    def __init__(self, sheet: Sheet, notices: Sequence[Notice]) -> None:
+        self.given, self.of_detection = sheet, tuple(notices)
+        self.sheet = sheet = sheet if sheet.layout.absent_as is None else with_absent_rows(sheet)
+        self.notices = [*sheet.table.notices, *notices]
+        self.design: str | None = None
+        layout = sheet.layout
+        if layout.counts or layout.crosstab:
+            # A tally is one variable, as a table with one column of ratings is.
+            placed = [Placed(sheet.table.columns[0])]
+        else:
+            placed = placed_columns(sheet.table, layout)
+            self.notices += checked_names(placed, sheet)
+            self.keys = Keys.of(sheet, self.notices)
+            self.design = design_in_words(
+                factors_of(sheet, placed), sheet, self.keys.subject if layout.subject else None
+            )
+        has_levels = layout.variable is not None and (layout.counts or not layout.crosstab)
+        self.levels = _levels(sheet, self.notices) if has_levels else None
+        self.variables = by_variable(placed, None if self.levels is None else names_of(self.levels.labels))
+        self.kept = kept_variables(list(self.variables), layout)
+
+    def ratings(self, name: str) -> Ratings:
+        sheet, layout = self.sheet, self.sheet.layout.for_variable(name, list(self.variables))
+        if layout.counts:
+            ratings = from_counts(self._rows_of(name, replace(sheet, layout=layout)))
+        elif layout.crosstab:
+            ratings = from_crosstab(replace(sheet, layout=layout))
+        else:
+            ratings = replace(self._variable(name, layout).ratings(), design=self.design)
+        if sheet.files or sheet.models:
+            ratings = replace(ratings, sources=sheet.files, files_of_raters=self._files, models=sheet.models)
+        return finished(ratings, layout, self.notices)
+
+    def _variable(self, name: str, layout: Layout) -> Variable:
+        level, placed = self.variables[name]
+        table, keys = self.sheet.table, self.keys
+        if level is not None:
+            rows = self._rows_by_level[level]
+            table = replace(table, columns=tuple(table.without(free_columns(table, layout)))).take(rows)
+            keys, placed = keys.take(rows), [replace(one, column=one.column.take(rows)) for one in placed]
+        sheet = replace(self.sheet, table=table, layout=layout)
+        return Variable(sheet, keys, placed, name if len(self.variables) > 1 else None)
+
+    def _rows_of(self, name: str, sheet: Sheet) -> Sheet:
+        """Where a column names the variables, the rows of this one as a table of their own."""
+        if self.levels is None:
+            return sheet
+        layout = replace(sheet.layout, variable=None).adding(ignore=self.levels.name)
+        return replace(sheet, table=sheet.table.take(self.levels.codes == self.variables[name][0]), layout=layout)
+
+    @cached_property
+    def _rows_by_level(self) -> list[Ints]:
+        assert self.levels is not None
+        return np.split(stable_order(self.levels.codes), np.cumsum(self.levels.uses))
+
+    @cached_property
+    def _files(self) -> tuple[tuple[str, str], ...]:
+        return _files_of_raters(self.sheet)
+
+    def describe(self, columns: Sequence[str]) -> Description:
+        return described(self.sheet, columns)
+
+    def answers(self, column: str) -> Ratings:
+        return answers_in(self._rows_of(self.kept[0], self.sheet), column)
+
+    def groups(self, by: tuple[str, ...]) -> dict[str, Study]:
+        """Each variable is read once, as a whole, so that its groups share one reading and one scale."""
+        groups_in = partial(group_column, by, self.given.spelling)
+        column = groups_in(self.given.table)
+        used = zip(names_of(column.labels), column.uses, strict=True)
+        if not (names := [name for name, uses in used if uses and name != NO_GROUP]):
+            raise AgreementError(f"The column {quote(column.name)} is empty.")
+        limits.require(len(names), limits.GROUPS, "groups", "Pick a column with fewer values.")
+        whole = study_of(replace(self.given, groups_in=groups_in), self.of_detection)
+        notices = whole.notices
+        if column.uses[-1]:
+            lacking = f"The groups leave out {count(column.uses[-1], 'row')} with no value in {quote(column.name)}."
+            notices += (warning("no-group", lacking),)
+        parts: dict[str, dict[str, Ratings]] = {}
+        return {
+            group: Study(
+                {variable: partial(_in_group, whole, parts, group, variable) for variable in whole},
+                notices,
+                design=whole.design,
+                conditions=whole.conditions,
+            )
+            for group in in_reading_order(names)
+        }
+
+
+def _in_group(whole: Study, parts: dict[str, dict[str, Ratings]], group: str, variable: str) -> Ratings:
+    """All groups share `parts`, so that a variable is split only once."""
+    if variable not in parts:
+        parts[variable] = whole[variable].split()
+    if group not in parts[variable]:
+        raise AgreementError("This group has no ratings.", code="empty-group")
+    return parts[variable][group]
 
 
 def conditions_of(sheet: Sheet) -> tuple[str, ...]:
     names = [column.name for column in sheet.table.select(sheet.layout.condition or ())]
     return (*names, *{"condition"} & set(fields_of(sheet.layout.pattern or "{rater}")))
-
-
-def _at_level(sheet: Sheet, levels: Column, level: int) -> Sheet:
-    """The rows of one value in the column of variables, as a table of their own."""
-    layout = replace(sheet.layout, variable=None).adding(ignore=levels.name)
-    return replace(sheet, table=sheet.table.take(levels.codes == level), layout=layout)
-
-
-def _counts_of(sheet: Sheet, levels: Column, level: int, layout: Layout) -> Ratings:
-    return from_counts(_at_level(replace(sheet, layout=layout), levels, level))
-
-
-def _rows_of_variable(sheet: Sheet, name: str) -> Sheet:
-    if sheet.layout.variable is None:
-        return sheet
-    levels = _levels(sheet, [])
-    return _at_level(sheet, levels, _level_of_each(sheet, levels)[name])
-
-
-def _level_of_each(sheet: Sheet, levels: Column) -> dict[str, int]:
-    """Counts have one variable for each level, as a table with one column of ratings has."""
-    placed = [Placed(levels)] if sheet.layout.counts else placed_columns(sheet.table, sheet.layout)
-    found = by_variable(placed, names_of(levels.labels))
-    return {name: level for name, (level, _) in found.items() if level is not None}
 
 
 def _files_of_raters(sheet: Sheet) -> tuple[tuple[str, str], ...]:
@@ -142,8 +199,7 @@ def finished(ratings: Ratings, layout: Layout, shared: Sequence[Notice]) -> Rati
     return replace(ratings, notices=(*shared, *ratings.notices), read_with=layout.as_options())
 
 
-def by_variable(placed: Sequence[Placed], levels: Sequence[str] | None) -> dict[str, tuple[int | None, list[Placed]]]:
-    """Each variable's columns, and its place among the `levels` of a column that names variables."""
+def by_variable(placed: Sequence[Placed], levels: Sequence[str] | None) -> Variables:
     groups: dict[str, list[Placed]] = {}
     for one in placed:
         groups.setdefault(one.variable, []).append(one)
@@ -157,37 +213,6 @@ def by_variable(placed: Sequence[Placed], levels: Sequence[str] | None) -> dict[
     }
 
 
-def _variables(sheet: Sheet, notices: list[Notice]) -> tuple[Readers, str]:
-    """And the design in words."""
-    table, layout = sheet.table, sheet.layout
-    placed = placed_columns(table, layout)
-    notices += checked_names(placed, sheet)
-    keys = Keys.of(sheet, notices)
-    levels = None if layout.variable is None else _levels(sheet, notices)
-    variables = by_variable(placed, None if levels is None else names_of(levels.labels))
-
-    @cache
-    def rows_by_level() -> list[np.ndarray]:
-        assert levels is not None
-        return np.split(stable_order(levels.codes), np.cumsum(levels.uses))
-
-    def read(name: str, own: Layout) -> Ratings:
-        level, columns = variables[name]
-        variable = Variable(replace(sheet, layout=own), keys, columns, name if len(variables) > 1 else None)
-        if level is not None:
-            rows = rows_by_level()[level]
-            needed = {id(column) for column in free_columns(table, layout)}
-            narrow = replace(table, columns=tuple(column for column in table.columns if id(column) not in needed))
-            columns = [replace(one, column=one.column.take(rows)) for one in columns]
-            variable = Variable(
-                replace(variable.sheet, table=narrow.take(rows)), keys.take(rows), columns, variable.name
-            )
-        return variable.ratings()
-
-    design = design_in_words(factors_of(sheet, placed), sheet, keys.subject if layout.subject else None)
-    return {name: partial(read, name) for name in variables}, design
-
-
 def _levels(sheet: Sheet, notices: list[Notice]) -> Column:
     """The column that names each row's variable."""
     assert sheet.layout.variable is not None
@@ -198,32 +223,3 @@ def _levels(sheet: Sheet, notices: list[Notice]) -> Column:
     if not len(column.labels):
         raise AgreementError(f"The column {quote(column.name)} is empty.")
     return column
-
-
-def _groups(sheet: Sheet, found: Sequence[Notice], by: tuple[str, ...]) -> dict[str, Study]:
-    """Each variable is read once, as a whole, so that its groups share one reading and one scale."""
-    groups_in = partial(group_column, by, sheet.spelling)
-    column = groups_in(sheet.table)
-    names = [name for name, used in zip(names_of(column.labels), column.uses, strict=True) if used and name != NO_GROUP]
-    if not names:
-        raise AgreementError(f"The column {quote(column.name)} is empty.")
-    limits.require(len(names), limits.GROUPS, "groups", "Pick a column with fewer values.")
-    whole = study_of(replace(sheet, groups_in=groups_in), found)
-    lacking = f"The groups leave out {count(column.uses[-1], 'row')} with no value in {quote(column.name)}."
-    notices = (*whole.notices, *[warning("no-group", lacking)] * bool(column.uses[-1]))
-    split = cache(lambda variable: whole[variable].split())
-
-    def read(group: str, variable: str) -> Ratings:
-        if (ratings := split(variable).get(group)) is None:
-            raise AgreementError("This group has no ratings.", code="empty-group")
-        return cast(Ratings, ratings)
-
-    return {
-        group: Study(
-            {variable: partial(read, group, variable) for variable in whole},
-            notices,
-            design=whole.design,
-            conditions=whole.conditions,
-        )
-        for group in in_reading_order(names)
-    }
