@@ -1,6 +1,7 @@
 """Each input option against a table that was tidied beforehand."""
 
 import json
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 
 import agreekit as ak
+from agreekit.reading.layout import DUPLICATES, OPTIONS, ReadOptions
 
 A, B = (
     ["1", "2", "3", "1", "2", "3", "1", "2", "3", "3", "1", "2"],
@@ -182,3 +184,9 @@ def test_a_missing_code_for_a_name_that_holds_an_equals_sign(run, write):
     assert (refused.status, "pain*=99" in refused.err) == (1, True)
     rows = json.loads(run("table", file, "--missing", "pain*=2", "--json").out)["rows"]
     assert [row["subjects"] for row in rows] == [3, 4]
+
+
+def test_the_options_that_an_editor_completes_are_those_of_the_layout():
+    assert set(ReadOptions.__annotations__) == set(OPTIONS)
+    assert not ReadOptions.__required_keys__
+    assert get_args(get_args(ReadOptions.__annotations__["duplicates"])[0]) == DUPLICATES

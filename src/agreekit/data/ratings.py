@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, sentences
 
 if TYPE_CHECKING:
+    from agreekit.reading.layout import OtherOptions, ReadOptions
     from agreekit.reading.lazy.ratings import LazyRatings
 
 
@@ -93,7 +94,7 @@ class Ratings:
     # The readers lie in the layer above, so these four import them when called.
 
     @staticmethod
-    def from_wide(table: Any, **options: Any) -> "Ratings | LazyRatings":
+    def from_wide(table: Any, **options: "Unpack[ReadOptions]") -> "Ratings | LazyRatings":
         """A row per subject and a column per rater. It takes `read`'s options, and `cluster` as one label per row."""
         from agreekit.reading.api import Expected, from_table
 
@@ -101,7 +102,7 @@ class Ratings:
 
     @staticmethod
     def from_long(
-        table: Any, *, subject: Any, rating: Any, rater: Any = None, **options: Any
+        table: Any, *, subject: Any, rating: Any, rater: Any = None, **options: "Unpack[OtherOptions]"
     ) -> "Ratings | LazyRatings":
         """A row per rating. Without `rater` the raters are not named. It takes `read`'s options."""
         from agreekit.reading.api import from_table
@@ -109,18 +110,20 @@ class Ratings:
         return from_table(table, subject=subject, rater=rater, rating=rating, **options)
 
     @staticmethod
-    def from_counts(table: Any, **options: Any) -> "Ratings":
+    def from_counts(table: Any, **options: "Unpack[ReadOptions]") -> "Ratings":
         """A row per subject and a column per category, holding how many raters chose it."""
         from agreekit.reading.api import read
 
-        return read(table, counts=True, **options)
+        options["counts"] = True
+        return read(table, **options)
 
     @staticmethod
-    def from_crosstab(table: Any, **options: Any) -> "Ratings":
+    def from_crosstab(table: Any, **options: "Unpack[ReadOptions]") -> "Ratings":
         """How many subjects got each label from one rater (rows) and each from the other (columns)."""
         from agreekit.reading.api import read
 
-        return read(table, crosstab=True, **options)
+        options["crosstab"] = True
+        return read(table, **options)
 
     def to_counts(self) -> Self:
         """The same ratings without who gave them."""

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from agreekit.reading.design.reading import Expected
 from agreekit.reading.formats import blocks
 from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
 from agreekit.reading.formats.paths import FoundFiles, files_of
-from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, Names
+from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, Names, ReadOptions
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
@@ -64,7 +64,7 @@ NOTHING_EXPECTED = Expected()
 _NO_COLUMN = "There is no column '{}'"
 
 
-def read_study(source: Any, **options: Any) -> Study:
+def read_study(source: Any, **options: Unpack[ReadOptions]) -> Study:
     """Read every variable of a study.
 
     Args:
@@ -84,7 +84,7 @@ def read_study(source: Any, **options: Any) -> Study:
     return study_from(source, NO_OPTIONS.adding(**options))
 
 
-def read(source: Any, **options: Any) -> Ratings:
+def read(source: Any, **options: Unpack[ReadOptions]) -> Ratings:
     """Read the ratings of one variable. It takes what `read_study` takes.
 
     Returns:

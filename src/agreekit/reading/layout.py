@@ -5,20 +5,22 @@ from dataclasses import dataclass, field, fields, replace
 from itertools import compress
 from numbers import Integral
 from operator import ne
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from agreekit._util.text import quote, show, unknown
 from agreekit.data.scale import KINDS, declared_scale
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
 from agreekit.reading.remembered import Remembered
-from agreekit.reading.table import ColumnName, as_list, chosen
+from agreekit.reading.table import ColumnName, ColumnNames, as_list, chosen
 
 DUPLICATES = ("error", "first", "last", "drop")
 # What a factor can be. A factor is anything that tells ratings apart.
 ROLES = ("subject", "facet", "condition", "session", "rater", "variable", "feature")
 
 Names = tuple[ColumnName, ...]
+# As a dict, as pairs, or as text such as maybe=yes.
+Pairs = Mapping[Any, Any] | Iterable[tuple[Any, Any] | str] | str
 # How an option is typed. A front end makes its control from this.
 Form = Literal["name", "names", "labels", "conditions", "pairs", "text", "number", "flag", "switch"]
 
@@ -150,6 +152,60 @@ class Layout:
     def blank_labels(self) -> list[Any]:
         """What `blank_as` names for any variable."""
         return _each(self.blank_as)
+
+
+class OtherOptions(TypedDict, total=False):
+    """`ReadOptions` without the three that `Ratings.from_long` has in its signature."""
+
+    raters: ColumnNames | None
+    variable: ColumnName | None
+    session: ColumnName | None
+    condition: ColumnNames | None
+    facet: ColumnNames | None
+    nested: Pairs | None
+    replicates: bool | None
+    pattern: str | None
+    only: ColumnNames | None
+    ignore: ColumnNames | None
+    feature: ColumnName | None
+    # A column. For one variable, also a label for each row or by subject id.
+    cluster: Any
+    frequency: ColumnName | None
+    counts: bool | None
+    crosstab: bool | None
+    raters_in_rows: bool | None
+    subjects: ColumnNames | None
+    where: str | Iterable[str] | Mapping[str, Any] | None
+    fill_down: ColumnNames | None
+    explode: ColumnNames | None
+    join: Literal["position"] | None
+    duplicates: Literal["error", "first", "last", "drop"] | None
+    predictions: bool | None
+    emails: bool | None
+    scale: str | Mapping[str, str] | None
+    categories: Iterable[Any] | Mapping[str, Iterable[Any]] | None
+    missing: Any
+    recode: Pairs | None
+    blank_as: Any
+    absent_as: Any
+    separator: str | None
+    keep_case: bool | None
+    decimal: Literal[".", ","] | None
+    sheet: ColumnNames | None
+    header: bool | None
+    header_rows: int | None
+    skip: int | None
+    delimiter: str | None
+    encoding: str | None
+    lazy: bool | None
+
+
+class ReadOptions(OtherOptions, total=False):
+    """The options of `Layout` as a caller writes them, so that an editor can complete them. None leaves one open."""
+
+    subject: ColumnNames | None
+    rater: ColumnName | None
+    rating: ColumnNames | None
 
 
 OPTIONS = {option.name: option for option in fields(Layout) if option.metadata}
