@@ -9,6 +9,7 @@ import numpy as np
 
 from agreekit._util.arrays import Array, Bools, Floats, Ints, distinct_values, ones, rank_within
 from agreekit._util.text import count, listing, printable, quote, show, unknown
+from agreekit.data.frame import as_frame, long_columns
 from agreekit.data.labels import loose_key
 from agreekit.data.scale import Scale, Values, declared_scale, with_values
 from agreekit.data.store import Store
@@ -88,6 +89,8 @@ class Ratings:
     design: str | None = None
     # The input options that these were read with, as they were given or found.
     read_with: Mapping[str, Any] = field(default_factory=dict)
+    # By role, the values behind the names of raters, sessions and so on, in the types that the table had.
+    own_names: Mapping[str, Array] = field(default_factory=dict)
     # The options of an analysis that a study file sets for this variable.
     choices: Mapping[str, Any] = field(default_factory=dict)
 
@@ -132,6 +135,10 @@ class Ratings:
             stores=tuple(store.anonymous() for store in self.stores),
             pooled_raters=self.raters or self.pooled_raters,
         )
+
+    def to_frame(self, *, backend: str = "polars") -> Any:
+        """The ratings as they were read, with a row for each, for "polars", "pandas" or "pyarrow"."""
+        return as_frame(long_columns(self), backend)
 
     def __repr__(self) -> str:
         return printable(f"Ratings: {self.describe()}; {self.scale.describe()}")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from agreekit._util.text import count, listing, printable, quote, unknown
+from agreekit.data.frame import as_frame, long_columns, stacked_variables
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, sentences
 
@@ -90,6 +91,10 @@ class Study:
         if self._writer is None:
             raise AgreementError("Only a whole study from `read_study()` can be saved.")
         self._writer(self, path, overwrite)
+
+    def to_frame(self, *, backend: str = "polars") -> Any:
+        """The ratings of all variables as they were read, with a row for each, for "polars", "pandas" or "pyarrow"."""
+        return as_frame(stacked_variables({name: long_columns(self[name]) for name in self}), backend)
 
     def single(self) -> Any:
         """The ratings, for an analysis of one variable."""

@@ -321,7 +321,8 @@ def with_clusters(ratings: Ratings | LazyRatings, clusters: Any, table: Any = No
         raise AgreementError(
             f"There are {count(len(column.codes), 'cluster label')} for {count(rows, 'subject')}. Give one for each."
         )
-    return replace(ratings, identity=replace(identity, clusters=cluster_labels(column)))
+    identity = replace(identity, clusters=cluster_labels(column))
+    return replace(ratings, identity=identity, own_names={**ratings.own_names, "cluster": column.labels})
 
 
 def _places_by_key(keys: Column, labels: Column, identity: Subjects, index: list[str] | None) -> Ints:

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from agreekit.reading.cells.ids import NO_IDS, PADDED_NUMBER, UNTIDY
 from agreekit.reading.cells.labelled import Labelled, labelled
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.frames import column_of
-from agreekit.reading.lazy.engine import Words, fetch
+from agreekit.reading.lazy.engine import INTO_MEMORY, Words, fetch
 from agreekit.reading.lazy.source import LazyTable
 from agreekit.reading.shapes import finished
 from agreekit.reading.shapes.keys import cluster_labels
@@ -146,6 +146,13 @@ class LazyRatings(ABC):
         counts = copy(self)
         counts.anonymous = True
         return counts
+
+    def to_frame(self, *, backend: str = "polars") -> NoReturn:
+        raise AgreementError(
+            "The ratings of a lazy table stay on its engine, so there is no row for each.",
+            INTO_MEMORY,
+            code="lazy-table",
+        )
 
     def _ids(self, name: ColumnName) -> Any:
         """The key of `spelled_ids` on the engine. Only ids with unusual characters come back to be tidied."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from agreekit._util import limits
 from agreekit.data.study import Study
@@ -92,6 +92,9 @@ def lazy_study(table: LazyTable, sheet: Sheet, found: Sequence[Notice], save: Sa
 
 
 class _LazyStudy(Study):
+    def to_frame(self, *, backend: str = "polars") -> Any:
+        return self[self.variables[0]].to_frame(backend=backend)
+
     def __reduce__(self) -> NoReturn:
         raise AgreementError(
             "A study in a lazy table is tied to its engine, and cannot be pickled.", INTO_MEMORY, code="lazy-table"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from agreekit._util.arrays import Ints
+from agreekit._util.arrays import Array, Ints
 from agreekit._util.text import count, quote, show
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
@@ -66,6 +66,11 @@ class Keys:
             group=sheet.groups_in(table) if sheet.groups_in else None,
             **others,
         )
+
+    @property
+    def own_names(self) -> dict[str, Array]:
+        roles = ("subject", "rater", "session", "feature", "cluster", "condition")
+        return {role: column.labels for role in roles if (column := getattr(self, role)) is not None}
 
     def take(self, rows: Ints) -> "Keys":
         return self._each(lambda column: column.take(rows), self.lines[rows])

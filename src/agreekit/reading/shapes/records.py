@@ -73,7 +73,9 @@ class Records:
             clusters = subjects if identity.clusters is None else identity.clusters
             identity = replace(identity, clusters=clusters, subjects=subjects, sessions=sessions)
         features, stores = self._stores(rows, row, len(units))
-        return Ratings(stores, self.scale, identity, features, tuple(notices)).on_used_labels()
+        return Ratings(
+            stores, self.scale, identity, features, tuple(notices), own_names=keys.own_names
+        ).on_used_labels()
 
     def _stores(self, rows: Ints, row: Ints, size: int) -> tuple[tuple[str, ...] | None, tuple[Store, ...]]:
         keys, codes, frequency = self.keys, self.codes[rows], ones(size)

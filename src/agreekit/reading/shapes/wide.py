@@ -57,7 +57,8 @@ def with_row_clusters(ratings: Ratings, keys: Keys) -> Ratings:
     if keys.cluster is None:
         return ratings.without_empty_rows()
     rated, ratings = ratings.store.sizes > 0, ratings.without_empty_rows()
-    return replace(ratings, identity=replace(ratings.identity, clusters=cluster_labels(keys.cluster.take(rated))))
+    identity = replace(ratings.identity, clusters=cluster_labels(keys.cluster.take(rated)))
+    return replace(ratings, identity=identity, own_names=keys.own_names)
 
 
 def with_every_row_named(keys: Keys, found: Labelled, notices: list[Notice]) -> Keys:
