@@ -159,7 +159,7 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
             raise AgreementError(f"This table cannot be reduced lazily: {why}.", INTO_MEMORY)
         if why is not None or (not layout.lazy and holds_measurements(reading.sheet)):
             return study_from(data, replace(layout, lazy=False), expected)
-        study = lazy_study(source.table(reading.sheet.layout)[0], reading.sheet, notices, save)
+        study = lazy_study(source, reading.sheet, notices, save)
     study.read_with = reading.sheet.layout.as_options()
     study.by = layout.remembered.by if layout.remembered else ()
     return study

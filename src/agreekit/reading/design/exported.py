@@ -30,7 +30,7 @@ def export_reading(sheet: Sheet, export: Export, expected: Expected) -> Reading:
     table = _without_unasked_models(export, layout, wanted)
     if not (layout.emails or any("@" in str(name) for name in (*wanted, *layout.where))):
         table = _without_addresses(table, export)
-    table = prepared(table, sheet.spelling)
+    sheet, table = replace(sheet, unfiltered=table), prepared(table, sheet.spelling)
     roles = layout.adding(subject=layout.subject or export.subject, rater=layout.rater or export.rater)
     taken = {column.name for column in table.select([*roles.key_columns(), *(layout.ignore or ())])}
     questions = [column.name for column in table.select(layout.rating or export.questions)]

@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from math import comb
+from operator import and_
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -23,11 +25,13 @@ from agreekit.reading.cells.ids import NO_IDS, PADDED_NUMBER, UNTIDY
 from agreekit.reading.cells.labelled import Labelled, labelled
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.frames import column_of
-from agreekit.reading.lazy.engine import INTO_MEMORY, Words, fetch
+from agreekit.reading.lazy.engine import INTO_MEMORY, Words, fetch, run
 from agreekit.reading.lazy.source import LazyTable
+from agreekit.reading.rows.filters import Condition
 from agreekit.reading.shapes import finished
 from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import Placed
+from agreekit.reading.shapes.subgroups import may_lack_labels, may_pick_subjects, with_labels_of
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName
 
@@ -49,7 +53,16 @@ class Survey:
 class LazyRatings(ABC):
     """One variable of a lazy table. Any analysis takes it."""
 
-    def __init__(self, table: LazyTable, sheet: Sheet, placed: Sequence[Placed], notices: tuple[Notice, ...]) -> None:
+    def __init__(
+        self,
+        table: LazyTable,
+        sheet: Sheet,
+        placed: Sequence[Placed],
+        notices: tuple[Notice, ...] = (),
+        unfiltered: LazyTable | None = None,
+    ) -> None:
+        """`unfiltered` has this variable's rows before `where` left any out."""
+        self._unfiltered = unfiltered
         self.table, self.sheet, self.layout, self.placed, self.notices = table, sheet, sheet.layout, placed, notices
         self.anonymous = False
         self._reductions: dict[bool, Ratings] = {}
@@ -116,7 +129,38 @@ class LazyRatings(ABC):
             clusters = column_of("cluster", found["cluster"].to_native()).take(store.sizes > 0)
             identity = Subjects(clusters=cluster_labels(self.sheet.spelling.ids(clusters, "cluster", notices)))
             ratings = replace(ratings.without_empty_rows(), identity=identity)
-        return finished(ratings.noting(notices).without_empty_rows().on_used_labels(), self.layout, self.notices)
+        ratings = finished(ratings.noting(notices).without_empty_rows().on_used_labels(), self.layout, self.notices)
+        # As in memory, a fault in rows that were left out must not stop the run.
+        with suppress(AgreementError):
+            if may_lack_labels(ratings.scale) and self._other_groups is not None:
+                return with_labels_of(ratings, self._other_groups.reduced(by_rater=False).scale)
+        return ratings
+
+    @cached_property
+    def _other_groups(self) -> Self | None:
+        """The whole subjects that `where` left out, as `subgroups.with_other_groups` finds them in memory."""
+        whole, sheet = self._unfiltered, self.sheet
+        if whole is None or not (candidates := may_pick_subjects(sheet)):
+            return None
+        # Usually the other rows have no other label, which is quickly seen.
+        names = [one.column.name for one in self.placed]
+        if all(len(whole.distinct(name)[0]) == len(self.table.distinct(name)[0]) for name in names):
+            return None
+        rows = {one: whole.meeting(one, sheet.spelling)[0] for one in Condition.all_of(self.layout.where)}
+        ids = {f"id{place}": self._ids(name) for place, name in enumerate(self.layout.subject or ())}
+
+        def picks_subjects(condition: Condition) -> bool:
+            if not ids:
+                return bool(condition.comparison or whole.distinct(condition.column)[2].max() > 1)
+            rest = whole.keeping(*(own for one, own in rows.items() if one != condition))
+            kept, left_out = (rest.keeping(own).frame.select(**ids) for own in (rows[condition], ~rows[condition]))
+            return not len(run(left_out.join(kept, on=list(ids), how="semi").head(1)))
+
+        if not (picking := list(filter(picks_subjects, candidates))):
+            return None
+        is_kept = reduce(and_, (rows[one] for one in picking))
+        others = whole.keeping(~is_kept, *(own for one, own in rows.items() if one not in picking))
+        return type(self)(others, sheet, self.placed)
 
     def reduced_for_default(self, g: int) -> Ratings:
         """By rater, unless they are too many and counting shows that the default would pool them anyway."""

@@ -1,6 +1,7 @@
 """A lazy table as a source: a sample comes back for detection, and the rest stays on the engine."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +55,24 @@ class LazyTable:
         values = found["value"].to_list()
         return values, column_of(self.top.find(name).name, values), found["uses"].to_numpy().astype(np.int64)
 
-    def keeping(self, name: ColumnName, values: list[Any], gaps: bool = False) -> "LazyTable":
+    def among(self, name: ColumnName, values: list[Any], gaps: bool = False) -> Any:
+        """Whether each row has one of these values, as an expression."""
         cells = self.expression(name)
-        kept = cells.is_in(values).fill_null(False)
-        return LazyTable(self.frame.filter(kept | cells.is_null() if gaps else kept), self.top)
+        found = cells.is_in(values).fill_null(False)
+        return found | cells.is_null() if gaps else found
+
+    def meeting(self, condition: Condition, spelling: Spelling) -> tuple[Any, list[Notice]]:
+        """Whether each row meets the condition, as an expression."""
+        values, column, uses = self.distinct(condition.column)
+        keep, notices = condition.kept_labels(column, spelling)
+        kept = keep[column.codes]
+        wanted = [value for value in compress(values, kept) if value is not None and value == value]
+        return self.among(condition.column, wanted, bool(keep[-1])), notices + condition.left_out(
+            int(uses[~kept].sum())
+        )
+
+    def keeping(self, *rows: Any) -> "LazyTable":
+        return LazyTable(self.frame.filter(*rows), self.top) if rows else self
 
     def with_sample(self) -> "LazyTable":
         """With the rows that `sampling.sample_of` would take from it in memory."""
@@ -107,7 +122,7 @@ class LazySource:
         semicolons: bool = False,
         files: tuple[Path, ...] = (),
     ) -> None:
-        self._whole, self._notices, self._typed, self._semicolons, self.files = table, notices, typed, semicolons, files
+        self.whole, self._notices, self._typed, self._semicolons, self.files = table, notices, typed, semicolons, files
         self._tables: dict[tuple[Any, ...], tuple[LazyTable, list[Notice]]] = {}
 
     def table(self, layout: Layout) -> tuple[LazyTable, list[Notice]]:
@@ -116,24 +131,13 @@ class LazySource:
             layout.subject
             and layout.rater
             and layout.rating
-            and len(layout.key_columns()) + len(layout.rating) == len(self._whole.top.columns)
+            and len(layout.key_columns()) + len(layout.rating) == len(self.whole.top.columns)
         )
         if (key := (layout.where, is_open)) not in self._tables:
-            table, notices = self._whole, list(self._notices)
+            table, notices = self.whole, list(self._notices)
             for condition in Condition.all_of(layout.where):
-                values, column, uses = table.distinct(condition.column)
-                keep, found = condition.kept_labels(column, Spelling(layout, self._typed, self._semicolons))
-                kept = keep[column.codes]
-                notices += found + condition.left_out(int(uses[~kept].sum()))
-                table = table.keeping(
-                    condition.column,
-                    [
-                        value
-                        for value, wanted in zip(values, kept, strict=True)
-                        if wanted and value is not None and value == value
-                    ],
-                    bool(keep[-1]),
-                )
+                rows, found = table.meeting(condition, Spelling(layout, self._typed, self._semicolons))
+                table, notices = table.keeping(rows), notices + found
             self._tables[key] = table.with_sample() if is_open else LazyTable.of(table.frame), notices
         return self._tables[key]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any, NoReturn
 
 from agreekit._util import limits
@@ -14,7 +15,7 @@ from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.engine import INTO_MEMORY
 from agreekit.reading.lazy.long import LazyLong
 from agreekit.reading.lazy.ratings import LazyRatings
-from agreekit.reading.lazy.source import LazyTable
+from agreekit.reading.lazy.source import LazySource
 from agreekit.reading.lazy.wide import LazyWide
 from agreekit.reading.shapes import Save, by_variable, kept_variables
 from agreekit.reading.shapes.keys import names_of
@@ -64,8 +65,9 @@ def holds_measurements(sheet: Sheet) -> bool:
     return any(len(one.column.labels) > limits.LAZY_LABELS // 2 for one in placed_columns(sheet.table, sheet.layout))
 
 
-def lazy_study(table: LazyTable, sheet: Sheet, found: Sequence[Notice], save: Save) -> Study:
+def lazy_study(source: LazySource, sheet: Sheet, found: Sequence[Notice], save: Save) -> Study:
     layout, notices = sheet.layout, [*sheet.table.notices, *found]
+    table = source.table(layout)[0]
     columns = placed_columns(sheet.table, layout)
     notices += checked_names(columns, sheet, lambda column: table.distinct(column.name)[1])
     names = None
@@ -77,14 +79,13 @@ def lazy_study(table: LazyTable, sheet: Sheet, found: Sequence[Notice], save: Sa
 
     def read(name: str) -> LazyRatings:
         level, placed = variables[name]
-        own = table
+        rows = []
         if level is not None:
             assert layout.variable is not None
-            own = table.keeping(
-                layout.variable, [value for value, code in zip(values, levels.codes, strict=True) if code == level]
-            )
+            rows.append(table.among(layout.variable, list(compress(values, levels.codes == level))))
         shape = LazyWide if layout.rater is None else LazyLong
-        return shape(own, replace(sheet, layout=layout.for_variable(name, list(variables))), placed, tuple(notices))
+        own = replace(sheet, layout=layout.for_variable(name, list(variables)))
+        return shape(table.keeping(*rows), own, placed, tuple(notices), source.whole.keeping(*rows))
 
     readers = {name: partial(read, name) for name in kept_variables(list(variables), layout)}
     covariates = tuple(map(str, layout.ignore or ()))

@@ -1,6 +1,7 @@
 """From a table and a layout that leaves nothing open, to a study. Nothing here guesses."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -26,6 +27,7 @@ from agreekit.reading.shapes.headers import fields_of
 from agreekit.reading.shapes.keys import Keys, names_of
 from agreekit.reading.shapes.named import checked_names
 from agreekit.reading.shapes.placing import Placed, free_columns, placed_columns
+from agreekit.reading.shapes.subgroups import LEFT_OUT, may_lack_labels, with_labels_of, with_other_groups
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen, matching
@@ -84,7 +86,18 @@ class _Reader:
             ratings = replace(self._variable(name, layout).ratings(), design=self.design)
         if sheet.files or sheet.models:
             ratings = replace(ratings, sources=sheet.files, files_of_raters=self._files, models=sheet.models)
-        return finished(ratings, layout, self.notices)
+        ratings = finished(ratings, layout, self.notices)
+        # A fault in rows that were left out must not stop the run, and it shows that they are not like the rest.
+        with suppress(AgreementError):
+            whole = self._whole if may_lack_labels(ratings.scale) else None
+            if whole is not None and (others := whole[name].split().get(LEFT_OUT)) is not None:
+                return with_labels_of(ratings, others.on_used_labels().scale)
+        return ratings
+
+    @cached_property
+    def _whole(self) -> Study | None:
+        sheet = with_other_groups(self.given)
+        return None if sheet is None else study_of(sheet)
 
     def _variable(self, name: str, layout: Layout) -> Variable:
         level, placed = self.variables[name]
