@@ -205,3 +205,22 @@ def test_columns_that_are_subjects_are_not_listed(tmp_path):
     ak.read_study(table, raters_in_rows=True, subjects="PT10*").save(tmp_path / "s.toml")
     assert "PT11" not in (tmp_path / "s.toml").read_text("utf-8")
     assert ak.read([tmp_path / "s.toml", table]).subject_count == 10
+
+
+@pytest.mark.parametrize(
+    ("pattern", "header"),
+    [("{variable}_{rater}", "{0}_{1}"), ("{rater}_{variable}", "{1}_{0}"), ("{variable}{rater}", "{0}{2}")],
+)
+@pytest.mark.parametrize("kept", ["edema", "grade"])
+def test_later_data_may_have_only_one_of_the_variables(tmp_path, pattern, header, kept):
+    grids = {"edema": [[1, 1], [0, 0], [1, 0], [0, 0]], "grade": [[3, 3], [1, 2], [2, 2], [1, 1]]}
+    tables = {
+        name: {header.format(name, rater, at + 1): [row[at] for row in grid] for at, rater in enumerate(["Ann", "Bo"])}
+        for name, grid in grids.items()
+    }
+    first = ak.read_study(tables["edema"] | tables["grade"], pattern=pattern, scale={"grade": "ordinal"})
+    first.save(tmp_path / "study.toml")
+    later = ak.read_study([tmp_path / "study.toml", tables[kept]])
+    assert (later.variables, later[kept].raters) == ((kept,), first[kept].raters)
+    assert float(ak.kappa(later)) == float(ak.kappa(first[kept]))
+    assert [notice.code for notice in later.notices] == ["lacking-variable"]

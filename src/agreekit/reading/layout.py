@@ -134,6 +134,8 @@ class Layout:
         settings = (self.scale, self.categories, self.blank_as, self.missing)
         if self.remembered is None and not any(isinstance(one, Mapping) for one in settings):
             return self
+        # Later data may lack a variable for which the study file has settings.
+        variables = list(dict.fromkeys([*variables, *(self.remembered.variables if self.remembered else ())]))
         return replace(
             self,
             remembered=self.remembered and replace(self.remembered, variable=name),

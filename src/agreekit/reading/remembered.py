@@ -1,6 +1,6 @@
 """What a study file knows of the data that it was saved from, against which later data are checked."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,12 @@ class Remembered:
             scale = replace(scale, stated_kind="measurement")
         choices = {name: own[name] for name in CHOICES if name in own}
         return replace(ratings, scale=scale, choices=choices).noting(notices)
+
+    def on_lacking(self, variables: Sequence[str]) -> list[Notice]:
+        if not (lacking := [name for name in self.variables if name not in variables]):
+            return []
+        sentence = f"These data lack {listing(map(quote, lacking), most=12)}, which {self.path.name} knows."
+        return [note("lacking-variable", sentence)]
 
     @property
     def _says(self) -> str:

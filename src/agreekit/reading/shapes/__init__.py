@@ -75,6 +75,8 @@ class _Reader:
         self.levels = _levels(sheet, self.notices) if has_levels else None
         self.variables = by_variable(placed, None if self.levels is None else names_of(self.levels.labels))
         self.kept = kept_variables(list(self.variables), layout)
+        if layout.remembered is not None and layout.only is None:
+            self.notices += layout.remembered.on_lacking(self.kept)
 
     def ratings(self, name: str) -> Ratings:
         sheet, layout = self.sheet, self.sheet.layout.for_variable(name, list(self.variables))

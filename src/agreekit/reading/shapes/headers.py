@@ -71,11 +71,14 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
         worded = sum(suggests(parts.get(field, ""), f"one {field}") for field in ("rater", "session"))
         return sum(min(times, 2) for times in shared.values()), shared[anchor], worded, -len(parts[anchor])
 
+    best = {name: max(found, key=merit) for name, found in ways.items() if found}
+    if "variable" in fields and len({keys[parts["variable"]] for parts in best.values()}) == len(best):
+        # No variable has two columns. With a single variable, no rater's name recurs to show where the cut is.
+        best = {name: max(ways[name], key=lambda parts: (all(parts.values()), merit(parts))) for name in best}
     spelled: dict[tuple[str, str], str] = {}
     return {
-        name: {field: spelled.setdefault((field, keys[text]), text) for field, text in max(found, key=merit).items()}
-        for name, found in ways.items()
-        if found
+        name: {field: spelled.setdefault((field, keys[text]), text) for field, text in parts.items()}
+        for name, parts in best.items()
     }
 
 
