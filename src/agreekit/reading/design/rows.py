@@ -8,7 +8,7 @@ import numpy as np
 
 from agreekit._util.text import quote
 from agreekit.reading.columns import Column, other_columns
-from agreekit.reading.design.aside import best_ids
+from agreekit.reading.design.aside import SHORTEST_SERIES, best_ids
 from agreekit.reading.design.keys import candidates, completed, key_set, key_sets
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import IGNORE, MOST_QUESTIONS, Found, Structure, claim_to_be_subject, keys_found
@@ -29,7 +29,7 @@ def with_rows(view: View, structure: Structure, are_raters: bool) -> Structure:
         ]
         return replace(structure, keys=found, merit=structure.merit - 1.5 * bool(is_rater and not are_raters))
     found, implied, doubts = keys_found(view, stated, structure.columns), dict(structure.implied), structure.doubts
-    ids = best_ids({name: why for name, why in view.aside.items() if name in names})
+    ids = best_ids({name: why for name, why in view.aside.items() if name in names}) or _numbering(view, others)
     if ids is not None and view.layout.frequency is None:
         implied["subject"] = [ids]
     options = dict(structure.options)
@@ -50,6 +50,18 @@ def with_rows(view: View, structure: Structure, are_raters: bool) -> Structure:
             doubts += (f"{quote(group.name)} looks like an id but repeats",)
             found.append(Found.in_column(view, group, {"cluster": 0.0, "subject": key_set([group]).is_unique - 0.5}))
     return replace(structure, keys=found, by_row=True, implied=implied, doubts=doubts, options=options)
+
+
+def _numbering(view: View, others: Sequence[Column]) -> str | None:
+    """Shuffled numbers may be a judge's ranks. But once the ratings are known, such a column can name the subjects."""
+    for column in others if view.table.index is None else ():
+        whole = view.sheet.table.find(column.name)
+        if whole.is_distinct and whole.is_numeric and len(whole.labels) >= max(SHORTEST_SERIES, len(whole.codes) / 2):
+            steps = np.diff(np.sort(whole.numbers))
+            is_first = column.name == view.table.names[0] and not (steps % 1).any()
+            if (is_first or (steps == 1).all()) and not suggests(column.name, "frequency", "covariate"):
+                return column.name
+    return None
 
 
 def _may_be_clusters(view: View, column: Column) -> bool:
