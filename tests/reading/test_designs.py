@@ -341,3 +341,53 @@ def test_lists_of_ratings_need_no_brackets(write, mark):
     path = write("id,given\n" + "".join(f'{at},"{mark.join(map(str, row))}"\n' for at, row in enumerate(cells)))
     found = ak.kappa(ak.read(path, subject="id", rating="given", explode="given"))
     assert found.estimate["Fleiss"] == pytest.approx(ak.kappa(cells).estimate["Fleiss"])
+
+
+def retested(name, levels, subjects=30):
+    """Three raters, of whom only the first rated some subjects again and has a session."""
+    cells = ak.simulate.guess_or_know(30, 4, 3, skill=0.6, seed=1).astype(int)
+    who, when = ["Ann", "Ann", "Bo", "Cy"], [*levels, None, None]
+    rows = [(f"s{at}", who[k], when[k], label) for (at, k), label in np.ndenumerate(cells) if k != 1 or at < subjects]
+    table = pd.DataFrame(rows, columns=["image", "rater", name, "rating"])
+    return table.sample(frac=1, random_state=0, ignore_index=True), cells
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "subjects"),
+    [("Session", ["First", "Second"], 30), ("kerta", ["a", "b"], 12), ("round", [None, "again"], 8)],
+)
+def test_one_raters_sessions_are_not_offered_as_duplicates(name, levels, subjects):
+    table, cells = retested(name, levels, subjects)
+    offers = [reading.options for reading in ak.inspect(table).readings]
+    assert not any("duplicates" in options for options in offers)
+    found = [float(ak.kappa(ak.read(table, **options))) for options in offers]
+    assert pytest.approx(float(ak.kappa(cells[:, [0, 2, 3]]))) in found
+
+
+def test_one_raters_sessions_are_not_filled_down():
+    table, cells = retested("Session", ["First", "Second"])
+    table = table.sort_values(["rater", "Session"], ignore_index=True)
+    with pytest.raises(ak.AgreementError) as caught:
+        ak.read(table, subject="image", rater="rater", rating="rating", session="Session")
+    (remedy,) = caught.value.notice.remedies
+    alone = ak.read(table, subject="image", rater="rater", rating="rating", session="Session", **remedy.options)
+    assert float(ak.kappa(alone.within_raters())) == pytest.approx(float(ak.kappa(cells[:, :2])))
+
+
+def test_one_rater_who_repeats_everything_gets_no_offer_to_drop_repeats():
+    with pytest.raises(ak.AgreementError) as caught:
+        ak.read(retested("Session", [1, 2])[0].drop(columns="Session"), subject="image", rater="rater", rating="rating")
+    assert [remedy.options for remedy in caught.value.notice.remedies] == [{"duplicates": ...}]
+
+
+def test_shuffled_rows_keep_their_ids(data, write):
+    table = pd.read_csv(data / "lirads.csv", dtype=str).dropna(subset="OBSERV").sample(frac=1, random_state=0)
+    ids = ak.read(write(table.to_csv(index=False)), only="LIKERT").identity.ids
+    assert list(map(int, ids)) == list(map(int, table["OBSERV"]))
+
+
+@pytest.mark.parametrize("numbers", [np.arange(1, 41), np.arange(1, 121, 3)])
+def test_numbers_beside_known_raters_name_the_subjects(numbers):
+    draw = np.random.default_rng(0)
+    table = {"nro": draw.permutation(numbers), "Ann": draw.integers(120, size=40), "Bo": draw.integers(120, size=40)}
+    assert ak.read(table, raters=["Ann", "Bo"]).identity.ids.tolist() == table["nro"].tolist()

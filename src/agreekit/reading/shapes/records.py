@@ -1,12 +1,12 @@
 """From one record per rating to coded ratings: missing ids, repeats, sessions and clusters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Bools, Ints, ones, renumber, stable_order
+from agreekit._util.arrays import Array, Bools, Ints, distinct_columns, ones, renumber, stable_order
 from agreekit._util.text import count, listing, quote
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings, Subjects
@@ -19,21 +19,24 @@ from agreekit.reading.columns import Column
 from agreekit.reading.layout import Names
 from agreekit.reading.shapes.keys import Keys, cluster_labels, names_of
 from agreekit.reading.table import chosen, rows_in_words
+from agreekit.reading.words import suggests
 
 # Past this share of ratings without an id, the ids were probably written once for each block.
 _MANY_LOST = 0.25
 # Among fewer ratings than this, a few slips may be most of them.
 _FEW_CELLS = 10
+_OFFERED = 4
 ONLY_RATER = "rater"
 
 
 @dataclass(frozen=True)
 class Records:
-    """Without `keys.rater` the raters are not named."""
+    """Without `keys.rater` the raters are not named. `unused` are the table's columns that have no role."""
 
     keys: Keys
     codes: Ints
     scale: Scale
+    unused: Sequence[Column] = ()
 
     @property
     def subject(self) -> Column:
@@ -104,7 +107,15 @@ class Records:
             finding = (
                 f"{count(lost.sum(), 'rating')} without a {what} id ({rows_in_words(np.unique(self.keys.lines[lost]))})"
             )
-            if key_names and column.filled[0] and lost.sum() > max(2, _MANY_LOST * keep.sum()):
+            is_many = lost.sum() > max(2, _MANY_LOST * keep.sum())
+            if is_many and what == "session" and self._is_for_some_raters(column, keep):
+                raise AgreementError(
+                    f"There are {finding}, because only some raters have a {quote(column.name)}. Fill it in for the "
+                    "others. Or leave out `session`, and keep one session of each rater with `where`.",
+                    Remedy("For only the raters who have sessions, add", where=[f"{column.name}!="]),
+                    code="ids-missing",
+                )
+            if key_names and column.filled[0] and is_many:
                 raise AgreementError(
                     f"There are {finding}.",
                     Remedy("If an id is written once for a block of rows, add", fill_down=key_names),
@@ -114,6 +125,16 @@ class Records:
             notices.append(warning("ids-missing", f"Left out {finding}."))
             keep = keep & ~lost
         return keep
+
+    def _is_for_some_raters(self, column: Column, keep: Bools) -> bool:
+        """Then filling it down would put the other raters into whichever session stands above them.
+
+        A value that is written once for each block of rows may also be one rater's, but is never in two rows running.
+        """
+        if self.keys.rater is None or not (column.filled[1:] & column.filled[:-1]).any():
+            return False
+        raters = self.keys.rater.codes
+        return not np.isin(raters[keep & ~column.filled], raters[keep & column.filled]).any()
 
     def _cells(self, unit: Column, rows: Ints) -> Array:
         """A number for each place that holds one rating."""
@@ -141,10 +162,40 @@ class Records:
             examples = (
                 self._describe(rows[start:end]) for start, end in zip(starts[conflict], ends[conflict], strict=True)
             )
-            is_usual = bool(2 * np.count_nonzero(ends - starts > 1) > len(starts) > _FEW_CELLS)
+            is_repeated = ends - starts > 1
+            self._refuse_hidden_factor(rows[is_repeated.repeat(ends - starts)], (ends - starts)[is_repeated])
+            assert self.keys.rater is not None
+            # One rater may have rated everything twice, while the others rated once.
+            rater = self.keys.rater.codes[rows[starts]]
+            cells, repeated = (
+                np.append(own, own.sum()) for own in (np.bincount(rater), np.bincount(rater, is_repeated))
+            )
+            is_usual = bool(((2 * repeated > cells) & (cells > _FEW_CELLS)).any())
             raise conflict_error(examples, int(conflict.sum()), is_usual=is_usual)
         notices += repeat_notes(int((ends - starts - 1)[~conflict].sum()), int(conflict.sum()), duplicates)
         return rows[ends - 1] if duplicates == "last" else rows[starts[~conflict] if duplicates == "drop" else starts]
+
+    def _refuse_hidden_factor(self, rows: Ints, sizes: Ints) -> None:
+        """Where a column tells the repeats apart with a few values, keeping the first of each would mix sessions.
+
+        `rows` are the repeated ratings, in runs of these `sizes`.
+        """
+        run = np.arange(len(sizes)).repeat(sizes)
+        for column in self.unused:
+            # The records of several columns of ratings stand one below the other.
+            own = rows % len(column.codes)
+            codes = column.codes[own]
+            if (
+                (len(sizes) > _FEW_CELLS or suggests(column.name, "session", "occasion"))
+                and len(np.unique(codes)) == sizes.max()
+                and len(distinct_columns(np.stack([run, codes]))[0]) == len(rows)
+            ):
+                raise AgreementError(
+                    f"A rater gave the same subject several ratings ({self._describe(rows[: sizes[0]])}), and "
+                    f"{quote(column.name)} tells them apart, as it would different questions or sessions.",
+                    *_for_hidden_factor(column, own),
+                    code="conflicting-repeats",
+                )
 
     def _describe(self, rows: Ints) -> str:
         assert self.keys.rater is not None
@@ -203,6 +254,21 @@ def conflict_error(examples: Iterable[str], cases: int, ordered: bool = True, is
         Remedy("To keep none, add", duplicates="drop"),
         code="conflicting-repeats",
     )
+
+
+def _for_hidden_factor(column: Column, repeats: Ints) -> Iterator[Remedy]:
+    name = column.name
+    if column.filled.all():
+        yield Remedy("If these are sessions, add", session=name)
+    names, levels = [*names_of(column.labels), ""], np.unique(column.codes[repeats]).tolist()
+    # A value can be left out only if that loses no rating which was given once.
+    single = set(np.delete(column.codes, repeats).tolist())
+    for level in levels[:_OFFERED]:
+        if single.isdisjoint(others := [other for other in levels if other != level]):
+            kept = quote(names[level]) if names[level] else "the one with no value"
+            yield Remedy(f"To keep only {kept} of each, add", where=[f"{name}!={names[other]}" for other in others])
+    if column.filled.all():
+        yield Remedy("Only if later rows correct earlier ones, choose which to keep with", duplicates=...)
 
 
 def repeat_notes(identical: int, conflicts: int, duplicates: str) -> list[Notice]:

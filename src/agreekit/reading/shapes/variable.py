@@ -143,7 +143,7 @@ class Variable:
             limits.require(times.sum(), limits.CELLS // 10, "ratings in memory", "Lay them out as counts.")
             rows = np.repeat(np.arange(table.rows), times)
             keys, codes = keys.take(rows), codes[rows]
-        return Records(keys, codes, found.scale)
+        return Records(keys, codes, found.scale, table.select(layout.ignore or ()))
 
     def _frequencies(self) -> Ints:
         assert self.sheet.layout.frequency is not None
