@@ -11,7 +11,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Ints
+from agreekit._util.arrays import Ints
 from agreekit._util.text import count, listing, quote, show
 from agreekit.data.labels import label_array
 from agreekit.data.marks import as_marks
@@ -25,7 +25,6 @@ from agreekit.reading.columns import Column
 from agreekit.reading.design import Detector, Sheets
 from agreekit.reading.design.account import notices_of
 from agreekit.reading.design.reading import Expected
-from agreekit.reading.formats import blocks
 from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
 from agreekit.reading.formats.paths import FoundFiles, files_of
 from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, Names, ReadOptions
@@ -42,7 +41,7 @@ from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, collector_paused, is_paths
 from agreekit.reading.table import Table, name_key
-from agreekit.reading.words import name_only_raters, suggests, tokens
+from agreekit.reading.words import suggests, tokens
 
 __all__ = [
     "NOTHING_EXPECTED",
@@ -230,23 +229,10 @@ def from_table(
         if is_array(table) and given <= {"raters_in_rows"}:
             array = as_array(table)
             ratings = from_array(array.swapaxes(0, 1) if options.get("raters_in_rows") else array)
-        elif not given and (found := _array_with_names(table)):
-            ratings = from_array(*found, from_index=blocks.is_pandas(table))
         else:
             layout = NO_OPTIONS.adding(cluster=column, lazy=is_lazy or None, **options)
             ratings = study_from(table, layout, expected).single()
         return ratings if cluster is column else with_clusters(ratings, cluster, table)
-
-
-def _array_with_names(table: Any) -> tuple[Array, tuple[str, ...]] | None:
-    """A frame that leaves nothing to detect: it is an array, but for the headers rater1, rater2 and so on."""
-    if not blocks.has_blocks(table) or table.shape[1] < 2:
-        return None
-    names = tuple(map(show, blocks.names_in(table)))
-    if len(set(names)) < len(names) or not name_only_raters(names) or (array := blocks.as_small_array(table)) is None:
-        return None
-    # If every rater's last rating is like an earlier one, no column is empty and no row of totals stands below.
-    return (array, names) if (array[:-1] == array[-1]).any(axis=0).all() else None
 
 
 @collector_paused()

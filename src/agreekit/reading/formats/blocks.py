@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import CACHE_CELLS, Array, spans
+from agreekit._util.arrays import Array, spans
 from agreekit._util.text import show
 from agreekit.reading.columns import Column, numeric_columns
 
@@ -62,14 +62,6 @@ def index_of(frame: Any) -> Any:
         index.name is None and index.dtype.kind == "i" and np.array_equal(index.to_numpy(), np.arange(len(index)))
     )
     return None if is_default else index
-
-
-def as_small_array(frame: Any) -> Array | None:
-    """The cells, if they are few and all plain numbers of one type, and no index names the rows."""
-    (rows, width), dtypes = frame.shape, set(_listed(frame.dtypes))
-    if not 0 < rows * width <= CACHE_CELLS or len(dtypes) > 1 or not (kind := _kind_of_number(dtypes.pop())):
-        return None
-    return None if is_pandas(frame) and index_of(frame) is not None else _values(frame, list(range(width)), kind)
 
 
 def is_pandas(frame: Any) -> bool:

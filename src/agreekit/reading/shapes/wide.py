@@ -20,19 +20,19 @@ from agreekit.reading.table import Table, rows_in_words
 _AS_THEY_ARE = Spelling(Layout())
 
 
-def from_array(array: Array, names: tuple[str, ...] | None = None, from_index: bool = False) -> Ratings:
+def from_array(array: Array) -> Ratings:
     """Subjects x raters, or subjects x raters x features. Every column counts."""
     found = unsorted_measurements(array) or labelled([Column("", *encode(array))], _AS_THEY_ARE)
-    codes, raters = found.codes[0], names or tuple(f"rater{place + 1}" for place in range(array.shape[1]))
+    codes, raters = found.codes[0], tuple(f"rater{place + 1}" for place in range(array.shape[1]))
     grids = list(codes) if array.ndim == 3 else [codes]
     features = tuple(f"feature{place + 1}" for place in range(len(grids))) if array.ndim == 3 else None
     stores = tuple(Store.from_grid(grid, found.scale.size, raters) for grid in grids)
-    identity = Subjects(kept=np.ones(len(array), dtype=bool), from_index=from_index)
-    notices = (*found.notices, *(() if names else _if_turned(*array.shape[:2])))
+    identity = Subjects(kept=np.ones(len(array), dtype=bool))
+    notices = (*found.notices, *_if_raters_in_rows(*array.shape[:2]))
     return Ratings(stores, found.scale, identity, features, notices).without_empty_rows()
 
 
-def _if_turned(subjects: int, raters: int) -> list[Notice]:
+def _if_raters_in_rows(subjects: int, raters: int) -> list[Notice]:
     if subjects > 10 or raters < max(8, 3 * subjects):
         return []
     remedy = Remedy("If each row is a rater, read the table with", raters_in_rows=True)
