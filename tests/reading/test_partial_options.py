@@ -240,3 +240,11 @@ def test_frequencies_of_counts_are_offered(name):
     table = COUNTS[COUNTS["question"] == "edema"][list(WORDS)].value_counts().reset_index(name=name)
     assert offers(table)[0] == {"counts": True, "frequency": name}
     assert offers(table, counts=True)[0] == {"frequency": name}
+
+
+@pytest.mark.parametrize("shape", ["long", "grid", "unnamed long"])
+def test_a_misspelled_rater_is_not_called_a_column(shape):
+    grid = {f"{name}_{rater}": own[:, at] for name, own in GRIDS.items() for at, rater in enumerate(RATERS)}
+    table = {"long": EDEMA, "grid": grid, "unnamed long": EDEMA.set_axis(["aa", "bb", "cc"], axis=1)}[shape]
+    with pytest.raises(ak.AgreementError, match=r"There is no rater 'Anne'.*'Ann'"):
+        ak.read_study(table, raters=["Anne", "Bo"]).single()

@@ -1,18 +1,16 @@
 """The ways in: `read_study`, `read`, and what every analysis does with the data that it is given."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from agreekit._util.arrays import Ints
-from agreekit._util.text import count, listing, quote, show
+from agreekit._util.text import count, listing, show
 from agreekit.data.labels import label_array
 from agreekit.data.marks import as_marks
 from agreekit.data.ratings import Ratings, Subjects
@@ -27,7 +25,7 @@ from agreekit.reading.design.account import notices_of
 from agreekit.reading.design.reading import Expected
 from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
 from agreekit.reading.formats.paths import FoundFiles, files_of
-from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, Names, ReadOptions
+from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, ReadOptions
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
@@ -40,8 +38,8 @@ from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, collector_paused, is_paths
-from agreekit.reading.table import Table, name_key
-from agreekit.reading.words import suggests, tokens
+from agreekit.reading.table import name_key
+from agreekit.reading.words import suggests
 
 __all__ = [
     "NOTHING_EXPECTED",
@@ -60,7 +58,6 @@ __all__ = [
 Reduction = Callable[[LazyRatings], Ratings]
 
 NOTHING_EXPECTED = Expected()
-_NO_COLUMN = "There is no column '{}'"
 
 
 def read_study(source: Any, **options: Unpack[ReadOptions]) -> Study:
@@ -139,12 +136,7 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
     data, layout = study_file.opened(_unrolled(data), layout)
     data = files_of(data) if is_paths(data) else data
     source = source_of(data, layout, scan_large)
-    try:
-        reading = Detector(source, expected).settled(layout)
-    except AgreementError as error:
-        if layout.raters and error.notice.sentence.startswith(tuple(map(_NO_COLUMN.format, layout.raters))):
-            _refuse_stray_rater(source.sheet(layout).table, layout.raters)
-        raise
+    reading = Detector(source, expected).settled(layout)
     notices = notices_of(reading, layout)
     save = partial(study_file.save, data if isinstance(data, FoundFiles) else None, reading.sheet, layout)
     if not isinstance(source, LazySource):
@@ -162,20 +154,6 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
     study.read_with = reading.sheet.layout.as_options()
     study.by = layout.remembered.by if layout.remembered else ()
     return study
-
-
-def _refuse_stray_rater(table: Table, raters: Names) -> None:
-    """Where some of the names are parts of headers or stand in cells, the fault lies with one that is neither."""
-    wanted = {name_key(name): name for name in raters if name not in table.places}
-    places = [[name for header in table.names for name in (*tokens(header), *re.split(r"[\W_]+", header))]]
-    places += [list(map(show, column.labels[:1000].tolist())) for column in table.columns]
-    for names in places:
-        known = {name_key(name): name for name in names}
-        strays = [name for key, name in wanted.items() if key not in known]
-        if 0 < len(strays) < len(wanted):
-            nearest = get_close_matches(str(strays[0]), list(known.values()), n=1)
-            hint = f" Did you mean {quote(nearest[0])}?" if nearest else ""
-            raise AgreementError(f"There is no rater {quote(strays[0])}.{hint}") from None
 
 
 def grouped_study(data: Any, layout: Layout, by: Sequence[str], expected: Expected = NOTHING_EXPECTED) -> Study:

@@ -133,8 +133,9 @@ def _with_named_raters(view: View, others: list[Reading], wide: Callable[[], lis
     """`raters` picks columns, or names in a table or in its headers. A number or a glob may do either."""
     plain = [reading for reading in others if reading.objection and not reading.doubts]
     if view.rater_columns is None:
-        # A plain long table is kept even if it lacks the raters, so that the error can name the ones that it has.
-        return [one for one in others if _has_the_raters(one) or (one in plain and one.sheet.layout.rater)] or wide()
+        # A reading that has only some of the raters, or a plain long table, gives the error that names the right ones.
+        found = [one for one in others if _has_the_raters(one) or (one in plain and one.sheet.layout.rater)]
+        return found or [one for one in others if _has_the_raters(one, every=False)] or wide()
     headers = [column.name for column in view.rater_columns]
     for reading in plain:
         layout = reading.sheet.layout
@@ -152,7 +153,7 @@ def _with_named_raters(view: View, others: list[Reading], wide: Callable[[], lis
     return wide()
 
 
-def _has_the_raters(reading: Reading) -> bool:
+def _has_the_raters(reading: Reading, every: bool = True) -> bool:
     table, layout = reading.sheet.table, reading.sheet.layout
     with suppress(AgreementError):
         names = (
@@ -160,7 +161,7 @@ def _has_the_raters(reading: Reading) -> bool:
             if layout.rater is not None
             else [str(one.rater) for one in placed_columns(table, layout)]
         )
-        return bool(chosen(layout.raters or (), names, "rater").any())
+        return bool(chosen(layout.raters or (), names, "rater", strict=every).any())
     return False
 
 
