@@ -175,3 +175,27 @@ def test_options_for_labels_do_not_hide_counts(written):
 def test_gap_codes_are_not_added_up_as_counts(written):
     path = written("Ann,Bo,Cy", *["0,0,99", "1,99,1", "99,0,0", "1,1,99", "0,99,1"] * 4)
     assert ak.read(path, missing=[99]).raters == ("Ann", "Bo", "Cy")
+
+
+def long_table(**columns):
+    """Each column is subjects x raters, or one value for each subject."""
+    subject, coder = np.indices((60, 3))
+    cells = {"id": subject, "coder": coder, **columns}
+    return {name: np.broadcast_to(np.reshape(own, (60, -1)), (60, 3)).ravel() for name, own in cells.items()}
+
+
+def test_a_score_that_has_nothing_to_do_with_the_subject_is_asked_about():
+    grades = ak.simulate.guess_or_know(60, 3, 3, skill=0.8, seed=1)
+    table = long_table(zq=np.random.default_rng(2).uniform(size=(60, 3)).round(3), value=grades)
+    without, both = offers(table)[:2]
+    assert float(ak.kappa(ak.read(table, **without))) == pytest.approx(float(ak.kappa(grades)))
+    assert ak.read_study(table, **both).variables == ("zq", "value")
+    assert settled(long_table(zq=ak.simulate.latent_normal(60, 3, seed=1), value=grades))["rating"] == ["zq", "value"]
+
+
+def test_a_variable_on_which_raters_always_agree_is_asked_about():
+    first, last = (ak.simulate.guess_or_know(60, 3, 3, skill=0.8, seed=seed) for seed in (1, 2))
+    table = long_table(build=first, hair=["dark", "fair"] * 30, height=last)
+    every, without = offers(table)[:2]
+    assert float(ak.kappa(ak.read_study(table, **every)["hair"])) == 1
+    assert ak.read_study(table, **without).variables == ("build", "height")

@@ -125,7 +125,7 @@ class _Keys:
             self.keys.is_evident() or self.keys.is_crossed or all(are_called),
             self.keys.is_unique,
             self.keys.rows,
-            not self.rated.doubts,
+            not self.rated.doubts or self.rated.others is not None,
             self.keys.is_crossed and bool(self.further),
             any(are_called),
             not suggests(self.subject.name, "circumstance", "covariate")
@@ -188,7 +188,13 @@ def long_structures(view: View) -> list[Structure]:
     for name in dict.fromkeys(keys.rater.name for keys in every):
         best, *others = sorted((keys for keys in every if keys.rater.name == name), key=_Keys.claim, reverse=True)
         kept += [best, *(keys for keys in others[:4] if keys.rivals(best))]
-    return [_structure(keys, kept) for keys in kept[:_MOST_JUDGED]] or _rated_once(view)
+    found = []
+    for own in kept[:_MOST_JUDGED]:
+        found.append(first := _structure(own, kept))
+        if (rated := own.rated.others) is not None:
+            headers = [Found.in_headers(rated, {"variable": 0})]
+            found.append(replace(first, columns=rated, headers=headers, merit=first.merit - 0.1))
+    return found or _rated_once(view)
 
 
 def _key_choices(view: View) -> list[_Keys]:

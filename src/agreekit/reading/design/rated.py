@@ -8,11 +8,12 @@ import numpy as np
 from agreekit._util.arrays import Ints
 from agreekit._util.text import listing, quote
 from agreekit.data.labels import loose_key
+from agreekit.data.scale import Scale
 from agreekit.reading.cells.lists import holds_lists
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT
 from agreekit.reading.design.evidence import Cells, within
-from agreekit.reading.design.keys import determines
+from agreekit.reading.design.keys import combined, determines
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.layout import Layout
@@ -32,9 +33,12 @@ _STEADY = "the same for each subject; to count it as rated, list it in `rating`"
 
 @dataclass(frozen=True)
 class Rated:
+    """`others` are the columns of ratings if the `doubts` are answered the other way."""
+
     columns: list[Column]
     aside: dict[str, str]
     doubts: tuple[str, ...] = ()
+    others: list[Column] | None = None
 
 
 def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Column | None) -> Rated:
@@ -45,72 +49,101 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
         return Rated([column for column in free if column.name in picked], {})
     if view.layout.absent_as is not None and (ticks := [column for column in free if len(column.labels) == 1]):
         return Rated(ticks, {})
-    aside, steady = {}, []
+    aside = _set_aside(view, free, subject, rater)
+    steady = [column for column in free if aside.get(column.name) == _STEADY]
+    varying = [column for column in free if column.name not in aside]
+    # Raters may agree on everything.
+    steady = [column for column in steady if not suggests(column.name, "reference", "covariate", "summary")]
+    columns = _among(free, [*varying, *_agreed_on(steady, varying)])
+    if not varying:
+        is_called = any(suggests(column.name, "rating") for column in columns)
+        is_unsure = not is_called and (len(columns) > 1 or _BY_ONE in aside.values())
+        return Rated(columns, aside, ("no column differs between the raters of a subject",) if is_unsure else ())
+    if rater is None or len(varying) < 2:
+        return Rated(columns, aside)
+    # What describes the subject is kept before or after the questions, and seldom among them.
+    places = [place for place, column in enumerate(free) if column.name not in aside]
+    amid = _among(free[places[0] : places[-1]], other_columns(steady, columns))
+    doubts = [f"{quote(one.name)} never differs within a subject, but stands among the variables" for one in amid]
+    stray = _unrelated_scores(varying, subject)
+    doubts += [f"{quote(one.name)} has nothing to do with the subject, so it may describe the rater" for one in stray]
+    aside |= {column.name: "has nothing to do with the subject" for column in stray}
+    likeliest = _among(free, other_columns([*columns, *amid], stray))
+    return Rated(likeliest, aside, tuple(doubts), columns if doubts else None)
+
+
+def _among(columns: Sequence[Column], wanted: Sequence[Column]) -> list[Column]:
+    """The wanted columns, in the table's order."""
+    return other_columns(columns, other_columns(columns, wanted))
+
+
+def _set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column | None) -> dict[str, str]:
+    aside = {}
     conditioned = _conditioned(view.layout)
     like_raters = {column.name for series in series_in(free) if series.worded for column in series.columns}
     can_tell = np.count_nonzero(np.bincount(subject) > 1) >= _ENOUGH_REPEATED
     for column in free:
-        why = view.aside.get(column.name) if view.aside.get(column.name) != CONSTANT else None
-        if why == "ids" and suggests(column.name, "rating") and not suggests(column.name, "id"):
+        why = view.aside.get(column.name)
+        if why == CONSTANT or (why == "ids" and suggests(column.name, "rating") and not suggests(column.name, "id")):
             why = None
         if why := why or _by_name(column, view):
             aside[column.name] = why
-        elif name_key(column.name) in conditioned and np.count_nonzero(_spelled(column, view).uses) == 1:
+            continue
+        spelled = _spelled(column, view)
+        if name_key(column.name) in conditioned and np.count_nonzero(spelled.uses) == 1:
             aside[column.name] = "the same in each row that `where` keeps"
         elif rater is not None and _is_by_one(rater, column):
             aside[column.name] = _BY_ONE
-        elif column.name in like_raters and len(_spelled(column, view).labels) == 1 and not column.filled.all():
+        elif column.name in like_raters and len(spelled.labels) == 1 and not column.filled.all():
             # Ticks differ only in their gaps.
             continue
-        elif (can_tell or suggests(column.name, "reference")) and determines(subject, _spelled(column, view)):
-            steady.append(column)
-        elif (
-            rater is not None
-            and view.table.rows >= 3 * len(rater.labels)
-            and determines(rater.codes.astype(np.int64), _spelled(column, view))
-        ):
+        elif (can_tell or suggests(column.name, "reference")) and determines(subject, spelled):
+            aside[column.name] = _STEADY
+        elif rater is not None and view.table.rows >= 3 * len(rater.labels) and determines(combined([rater]), spelled):
             aside[column.name] = "the same for each rater"
-    if len(free) == len(aside) + len(steady):
+    if len(free) == len(aside):
         # A score of confidence describes a rating only where there is another.
         aside = {name: why for name, why in aside.items() if not (why == _DESCRIBES and suggests(name, "rating"))}
-    if rater is not None and len(free) - len(aside) - len(steady) > 1:
-        aside |= _following_raters([column for column in free if column.name not in aside], subject, rater)
-    varying = [column for column in free if column.name not in aside and not any(column is other for other in steady)]
-    # Raters may agree on everything.
-    open_to_doubt = [column for column in steady if not suggests(column.name, "reference", "covariate", "summary")]
-    called = [column for column in open_to_doubt if suggests(column.name, "rating")]
+    if rater is not None and len(rest := [column for column in free if column.name not in aside]) > 1:
+        aside |= _following_raters(rest, subject, rater)
+    return aside
+
+
+def _agreed_on(steady: list[Column], varying: Sequence[Column]) -> list[Column]:
+    """Those of the columns that never differ within a subject which are variables all the same."""
+    called = [column for column in steady if suggests(column.name, "rating")]
+    if not varying:
+        return called or steady
     # A column on the same scale as a variable is a variable too. A lone constant is more often a version or a batch.
-    alike = [column for column in open_to_doubt if any(column.key_pool <= other.key_pool for other in varying)]
+    alike = [column for column in steady if any(column.key_pool <= other.key_pool for other in varying)]
     alike = [column for column in alike if len(column.labels) > 1 or len(alike) > 2]
     if len(varying) > 1:
-        called = alike
-    elif any(suggests(column.name, "rating") for column in varying):
-        called = [column for column in alike if suggests(column.name, "rating")]
-    elif varying:
-        called += alike
-    elif not called:
-        called = open_to_doubt
-    kept = {column.name for column in (*varying, *called)}
-    aside |= {column.name: _STEADY for column in steady if column.name not in kept}
-    is_unsure = (
-        not varying
-        and not any(suggests(name, "rating") for name in kept)
-        and (len(kept) > 1 or _BY_ONE in aside.values())
-    )
-    doubts = ("no column differs between the raters of a subject",) * is_unsure
-    return Rated([column for column in free if column.name in kept], aside, doubts)
+        return alike
+    return _among(called, alike) if suggests(varying[0].name, "rating") else called + alike
 
 
 def _following_raters(columns: Sequence[Column], subject: Ints, rater: Column) -> dict[str, str]:
     """A worker's trust or channel changes now and then, but the subject has no say in it."""
-    found = {}
+    names = []
     for column in columns[:_MOST_COMPARED]:
         cells = Cells.of(column)
-        by_rater = within(rater.codes, cells)
-        if by_rater.exceeds(_NEARLY_ALWAYS, 0) and by_rater.exceeds(by_subject := within(subject, cells), 3):
-            found[column.name] = by_subject
-    names = [name for name, by_subject in found.items() if not by_subject.exceeds(0, 3)]
+        if (by_rater := within(rater.codes, cells)).value > _NEARLY_ALWAYS:
+            by_subject = within(subject, cells)
+            if by_rater.exceeds(by_subject, 3) and not by_subject.exceeds(0, 3):
+                names.append(column.name)
     return dict.fromkeys(names if len(names) < len(columns) else (), "follows the rater and not the subject")
+
+
+def _unrelated_scores(columns: Sequence[Column], subject: Ints) -> list[Column]:
+    """Measurements on which a subject's rows do not agree at all, beside variables on which they do.
+
+    They may be a worker's trust or time, or a variable that is very hard to rate, and the values cannot tell which.
+    """
+    if not (scores := [one for one in columns if one.is_numeric and Scale(one.labels).kind == "measurement"]):
+        return []
+    best = max((within(subject, Cells.of(one)) for one in columns[:_MOST_COMPARED]), key=lambda found: found.value)
+    found = ((column, within(subject, Cells.of(column))) for column in scores)
+    return [column for column, own in found if best.exceeds(own, 3) and not own.exceeds(0, 1)]
 
 
 def _is_by_one(rater: Column, column: Column) -> bool:
