@@ -248,3 +248,10 @@ def test_a_misspelled_rater_is_not_called_a_column(shape):
     table = {"long": EDEMA, "grid": grid, "unnamed long": EDEMA.set_axis(["aa", "bb", "cc"], axis=1)}[shape]
     with pytest.raises(ak.AgreementError, match=r"There is no rater 'Anne'.*'Ann'"):
         ak.read_study(table, raters=["Anne", "Bo"]).single()
+
+
+@pytest.mark.parametrize("name", ["question", "zq"])
+def test_groups_that_tell_the_rows_apart_are_never_pooled(name):
+    grouped = ak.by_group(ak.kappa, LONG.rename(columns={"question": name}), name)
+    assert grouped.overall is None
+    assert {group: fit.estimate["Fleiss"] for group, fit in grouped.groups.items()} == truth()

@@ -38,7 +38,6 @@ from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, collector_paused, is_paths
-from agreekit.reading.table import name_key
 from agreekit.reading.words import suggests
 
 __all__ = [
@@ -166,18 +165,8 @@ def grouped_study(data: Any, layout: Layout, by: Sequence[str], expected: Expect
     conditions = {*map(str.casefold, conditions_of(source.sheet(layout)))}
     columns = [name for name, _ in map(column_and_period, by) if not suggests(name, "rater", "session")]
     columns = [name for name in columns if name.casefold() not in conditions]
-    # Where a rater rated a subject once in each group, the groups cannot be pooled.
-    best = Detector(source, expected).readings(layout)[:1] if columns and layout.remembered is None else []
-    keys = {
-        name_key(one.name)
-        for reading in best
-        if reading.shape == "long"
-        for one in reading.factors
-        if "condition" in one.choices
-    }
-    apart = [name for name in columns if name_key(name) in keys]
-    layout = layout.adding(ignore=[name for name in columns if name not in apart] or None)
-    return study_from(source, layout.adding(condition=[*layout.columns_of("condition"), *apart] or None), expected)
+    groups = tuple(columns) if layout.remembered is None else ()
+    return study_from(source, layout.adding(ignore=columns or None), replace(expected, groups=groups))
 
 
 def as_study(data: Any, by: Sequence[str] = ()) -> Study:

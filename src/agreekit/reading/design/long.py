@@ -51,7 +51,7 @@ class _Keys:
     @cached_property
     def others(self) -> list[Column]:
         """The subject first."""
-        stated = self.view.stated_roles
+        stated = dict.fromkeys(self.view.group_columns, "condition") | self.view.stated_roles
         rest = other_columns(self.keys.columns, [self.rater])
         return sorted(
             rest,
@@ -165,7 +165,7 @@ def long_structures(view: View) -> list[Structure]:
     layout = view.layout
     if layout.subject and layout.rater and layout.rating:
         columns = view.table.select(layout.rating)
-        if layout.duplicates != "error" or len(columns) == len(view.free):
+        if layout.duplicates != "error" or (len(columns) == len(view.free) and not view.group_columns):
             keys = keys_found(view, view.stated_keys, columns)
             return [Structure("long", columns, [Found.in_headers(columns, {"variable": 0})], keys)]
     if len(view.table.columns) + (view.table.index is not None) < 3:
@@ -203,6 +203,7 @@ def _key_choices(view: View) -> list[_Keys]:
     taken |= {column.name for series in series_in(view.rest) if series.worded for column in series.columns}
     free = [table.find(column.name) for column in view.free if column.name not in taken]
     free += [table.index] if table.index is not None and not layout.subject and not layout.rater else []
+    free += [table.find(name) for name in view.group_columns if name not in view.stated_roles]
     if table.origin is not None and table.named:
         # A nameless column under a header is a program's row numbers, and joining on those is joining by position.
         free = [column for column in free if not is_made_up(column.name)]
@@ -223,6 +224,8 @@ def _key_choices(view: View) -> list[_Keys]:
             own = _Keys(view, keys, who, tried * len(pool) ** extra)
             # Further keys have to explain most of the repeats.
             without = other_columns(keys.columns, own.further)
+            if any(one.name in view.group_columns for one in other_columns([who, own.subject], stated)):
+                continue
             if (who.name, names := frozenset(one.name for one in keys.columns)) not in seen and not (
                 extra and keys.repeats > MOST_REPEATS * key_set(without).repeats
             ):

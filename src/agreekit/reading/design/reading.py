@@ -32,6 +32,8 @@ class Expected:
     # Whether the caller has said that the table is wide.
     wide: bool = False
     raters: Names = ()
+    # The columns of groups. If a rater rated a subject once in each group, they are conditions.
+    groups: Names = ()
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,10 @@ class View:
         return {
             names[place] for name in self.expected.raters for place in globbed(name, names) or matching(name, names)
         }
+
+    @cached_property
+    def group_columns(self) -> list[str]:
+        return [column.name for column in self.table.select(self.expected.groups)]
 
     @cached_property
     def stated_roles(self) -> dict[str, str]:

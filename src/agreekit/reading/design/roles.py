@@ -157,14 +157,19 @@ def _reading(view: View, structure: Structure, roles: Sequence[str]) -> Reading:
     )
 
 
+def may_be_clusters(view: View, column: Column, subjects: int) -> bool:
+    """Whether it repeats, as a patient does for each lesion. A few large groups, such as sites, are only strata."""
+    size = np.count_nonzero(column.uses)
+    return bool(size < subjects <= size**2 and view.sheet.table.find(column.name).filled.all())
+
+
 def _cluster_of(view: View, parts: Sequence[Column]) -> dict[str, str]:
-    """The part of a subject's id that repeats, as a patient does for each lesion. A few sites are only strata."""
+    """The part of a subject's id that is its cluster."""
     if len(parts) < 2 or view.layout.cluster is not None:
         return {}
-    subjects = np.count_nonzero(np.bincount(combined(parts)))
-    sizes = {part.name: np.count_nonzero(part.uses) for part in parts if view.sheet.table.find(part.name).filled.all()}
-    repeating = [name for name, size in sizes.items() if size < subjects <= size**2]
-    return {"cluster": max(repeating, key=sizes.__getitem__)} if repeating else {}
+    subjects = len(np.unique(combined(parts)))
+    found = [part for part in parts if may_be_clusters(view, part, subjects)]
+    return {"cluster": max(found, key=lambda part: np.count_nonzero(part.uses)).name} if found else {}
 
 
 def _description(view: View, structure: Structure, roles: Sequence[str]) -> str:
@@ -215,7 +220,7 @@ def keys_found(
     has_subject: bool = False,
 ) -> list[Found]:
     """The columns that tell the rows apart, with the roles that are left for them."""
-    stated = view.stated_roles
+    stated = dict.fromkeys(view.group_columns, "condition") | view.stated_roles
     rest = [column for column in keys if column is not rater and column.name not in stated]
     subject = None if has_subject or "subject" in stated.values() else max(rest, key=claim_to_be_subject, default=None)
     found = []

@@ -11,7 +11,15 @@ from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import SHORTEST_SERIES, best_ids
 from agreekit.reading.design.keys import candidates, completed, key_set, key_sets
 from agreekit.reading.design.reading import View
-from agreekit.reading.design.roles import IGNORE, MOST_QUESTIONS, Found, Structure, claim_to_be_subject, keys_found
+from agreekit.reading.design.roles import (
+    IGNORE,
+    MOST_QUESTIONS,
+    Found,
+    Structure,
+    claim_to_be_subject,
+    keys_found,
+    may_be_clusters,
+)
 from agreekit.reading.words import suggests
 
 
@@ -43,7 +51,7 @@ def with_rows(view: View, structure: Structure, are_raters: bool) -> Structure:
     called = [one for one in pool if suggests(one.name, "id", "person", "thing") and one.name not in view.table.origins]
     group = max(called, key=lambda one: (suggests(one.name, "id", "person"), len(one.labels)), default=None)
     is_open = view.layout.cluster is None and view.layout.frequency is None
-    if group is not None and is_open and _may_be_clusters(view, group):
+    if group is not None and is_open and may_be_clusters(view, group, view.table.rows):
         if are_raters or (ids is not None and suggests(group.name, "id", "person")):
             implied["cluster"] = group.name
         else:
@@ -62,11 +70,6 @@ def _numbering(view: View, others: Sequence[Column]) -> str | None:
             if (is_first or (steps == 1).all()) and not suggests(column.name, "frequency", "covariate"):
                 return column.name
     return None
-
-
-def _may_be_clusters(view: View, column: Column) -> bool:
-    """As for a part of the subject's id, a few large groups are only strata."""
-    return view.table.rows <= len(column.labels) ** 2 and bool(view.sheet.table.find(column.name).filled.all())
 
 
 def _keys(view: View, stated: list[Column], pool: list[Column]) -> Sequence[Column] | None:
