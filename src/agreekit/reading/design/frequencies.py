@@ -6,21 +6,19 @@ table as it was saved, whichever raters the options pick, and whichever columns 
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
 from agreekit._util.text import count, quote
 from agreekit.data.labels import loose_key
 from agreekit.data.scale import MOST_GRADES
-from agreekit.messages.errors import AgreementError
-from agreekit.reading.columns import Column, by_row, other_columns
-from agreekit.reading.design.aside import best_ids, counts_rows
-from agreekit.reading.design.keys import KeySet, key_set
-from agreekit.reading.design.likeness import blocks, shared_share, unlike
-from agreekit.reading.design.reading import Reading, View, named
+from agreekit.reading.columns import Column, other_columns
+from agreekit.reading.design.aside import counts_rows
+from agreekit.reading.design.evidence import Cells
+from agreekit.reading.design.keys import key_set
+from agreekit.reading.design.likeness import blocks, shared_share
+from agreekit.reading.design.reading import Reading, View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.design.tallies import could_be_counts
 from agreekit.reading.words import family, suggests
@@ -36,125 +34,105 @@ _PEAK = 2
 _WEIGHTS = ("weight", "wt")
 
 
-@dataclass(frozen=True)
-class _Tally:
-    """`strata`, such as a site, split the counts of the `raters`. `extras` are row numbers and percentages."""
-
-    column: Column
-    raters: Sequence[Column]
-    strata: Sequence[Column]
-    extras: Sequence[Column]
-    keys: KeySet
-
-    @cached_property
-    def is_named(self) -> bool:
-        return _is_named(self.column)
-
-    @cached_property
-    def is_called(self) -> bool:
-        """Whether its name could be that of counts, such as "patients", "total" or "n_cases"."""
-        name = self.column.name
-        return suggests(name, "frequency", "thing", "person", "number of") or loose_key(name) in _WEIGHTS
-
-    @cached_property
-    def filled(self) -> float:
-        """The share of all combinations of labels that have a row."""
-        return self.keys.rows / math.prod(len(other.labels) for other in (*self.raters, *self.strata))
-
-    @cached_property
-    def peaks(self) -> bool:
-        return _peaks_on_agreement(self.column, self.raters)
-
-    @cached_property
-    def is_sparse(self) -> bool:
-        """With many raters and few subjects, most rows of a tally stand for one."""
-        counts = self.column.values()
-        return bool(not self.keys.repeats and self.column.span[0] == np.median(counts) == 1 < self.column.span[1])
-
-    @cached_property
-    def looks_counted(self) -> bool:
-        """Whether the rows are those of a tally, whatever the column is called."""
-        rows = self.keys.rows
-        stands_out = shared_share(self.column, self.raters) < 0.7 or (rows >= 7 and self.filled >= 0.75)
-        return not self.keys.repeats and (
-            self.keys.is_evident()
-            or (_spreads_like_counts(self.column) and _is_tabulated(self.raters, self.column))
-            or (stands_out and rows >= 4 and self.filled >= 0.6)
-        )
-
-    @cached_property
-    def is_plain(self) -> bool:
-        """Whether the name and the rows both say that it counts."""
-        # Rows of measurements differ from each other anyway.
-        are_measured = any(rater.is_numeric and len(rater.labels) > MOST_GRADES for rater in self.raters)
-        is_full = not self.keys.repeats and self.keys.rows >= 3 and self.filled >= 0.6
-        return self.is_named and not are_measured and (is_full or (self.looks_counted and self.peaks))
-
-    @property
-    def finding(self) -> str:
-        claim = f"{quote(self.column.name)} may say how many subjects each row stands for"
-        return "no two rows have the same ratings, so " * (not self.keys.repeats) + claim
-
-
 def frequency_readings(view: View) -> list[Reading]:
-    picked = []
-    # The raters' names may be only parts of headers.
-    with suppress(AgreementError):
-        picked = view.table.select(view.layout.raters or ())
-    candidates = {
-        column.name
-        for column in other_columns(view.free, picked)
-        if column.name not in view.expected_raters
-        and (_is_named(column) or (len(view.free) <= 2 * _MOST_COLUMNS and column.is_numeric))
-    }
-    if not candidates:
+    raters = {column.name for column in view.rater_columns or ()} | view.expected_raters
+    free = {column.name for column in view.free if column.name not in raters and column.is_numeric}
+    if not free:
         return []
     saved = view.without("raters", "ignore", "variable", "session", "cluster", "recode", "missing")
-    tallies = (_tally(saved, column) for column in _may_count(saved) if column.name in candidates)
-    return [reading for tally in tallies if tally for reading in _readings(view, saved, tally)]
+    return [one for column in _may_count(saved) if column.name in free for one in _readings(view, saved, column)]
 
 
-def _readings(view: View, saved: View, tally: _Tally) -> list[Reading]:
-    column, free = tally.column, {one.name for one in view.free}
-    is_open = view.layout.raters is None and view.layout.pattern is None
-    raters = [rater for rater in tally.raters if rater.name in free]
-    has_ids = view.table.index is not None or any(
-        why == "ids" and name != column.name for name, why in saved.aside.items()
-    )
-    is_evident = (
-        tally.is_named
-        or tally.looks_counted
-        or (tally.is_sparse and (tally.is_called or tally.peaks))
-        or (tally.is_called and tally.peaks and not has_ids)
-    )
-    # Beside ids, or other columns that nobody explained, a row may well be a subject.
-    unexplained = [name for name, why in saved.aside.items() if why != "empty"]
-    unexplained += [one.name for one in (*tally.strata, *tally.extras)]
-    is_certain = tally.is_plain and free.isdisjoint(unexplained)
-    if has_ids and (saved is not view or not is_open):
-        # Ids, and a user who has said what the table holds, take more to contradict.
-        is_evident = tally.is_called and (
-            (tally.peaks and tally.looks_counted) or (not tally.keys.repeats and tally.filled >= 0.75)
-        )
-    if saved is not view or not is_open:
-        is_certain &= tally.peaks and not has_ids and loose_key(column.name) not in _WEIGHTS
-    if (is_open and len(raters) < 2) or not (is_evident or (is_open and column.span[0] == 1)):
+def _may_count(view: View) -> list[Column]:
+    """Programs put the counts at either end, or before their percentages."""
+    if len(view.rest) > _MOST_COLUMNS:
+        return list(filter(_is_named, view.rest))
+    # Numbers under "patients" or "cases" look like ids when no two are the same.
+    ids = [one for one in view.free if view.aside.get(one.name) == "ids" and not suggests(one.name, "id")]
+    ids = [column for column in ids if column.is_numeric and np.ptp(column.numbers) >= len(column.labels)]
+    return [*view.rest[:1], *filter(_is_named, view.rest[1:-2]), *view.rest[-2:], *ids]
+
+
+def _readings(view: View, saved: View, column: Column) -> list[Reading]:
+    others, is_named = other_columns(saved.rest, [column]), _is_named(column)
+    if saved.table.rows > math.prod(len(other.labels) + 1 for other in others) * (_MOST_STACKED if is_named else 1):
         return []
-    who = f"{named((rater.name for rater in raters), 'rater')} of " * is_open
-    description = f"{who}{count(np.nansum(column.values()), 'subject')}, counted in {quote(column.name)}"
-    reasons = saved.aside | {one.name: "splits the counts into groups" for one in tally.strata}
-    is_worded = any(series.worded for series in series_in(tally.raters))
+    # A cell that is no count must get its error, and not turn the column into one that is left out.
+    is_meant = is_named and loose_key(column.name) not in _WEIGHTS
+    if not (is_meant or could_be_counts(column.numbers)) or suggests(column.name, "one rater"):
+        return []
+    others = [other for other in others if len(others) < 3 or not _follows_from(column, other)]
+    if not (raters := _raters_beside(column, others)):
+        return []
+    # A gap counts as one more value here.
+    keys = key_set([replace(other, labels=np.arange(len(other.labels) + 1)) for other in others])
+    has_ids = view.table.index is not None or any(
+        why == "ids" for name, why in saved.aside.items() if name != column.name
+    )
+    peaks = _peaks_on_agreement(column, raters)
+    if keys.repeats and not (
+        is_named and peaks and not has_ids and keys.rows <= _MOST_STACKED * (keys.rows - keys.repeats)
+    ):
+        return []
+    if any(len(other.labels) > _MOST_LABELS for other in others) and not keys.is_evident():
+        return []
+    # The share of all combinations of labels that have a row of their own.
+    filled = 0 if keys.repeats else keys.rows / math.prod(len(other.labels) for other in others)
+    stands_out = shared_share(column, raters) < 0.7 or (keys.rows >= 7 and filled >= 0.75)
+    looks_counted = not keys.repeats and (
+        keys.is_evident() or _is_tabulated(raters, column) or (stands_out and keys.rows >= 4 and filled >= 0.6)
+    )
+    is_called = suggests(column.name, "frequency", "thing", "person", "number of") or loose_key(column.name) in _WEIGHTS
+    if len(raters) < len(others) and not (is_called or (looks_counted and peaks)):
+        return []
+    is_open = view.layout.raters is None and view.layout.pattern is None
+    is_unstated = is_open and saved is view
+    if has_ids and not is_unstated:
+        # Ids, and a user who has said what the table holds, take more to contradict.
+        is_evident = is_called and ((peaks and looks_counted) or filled >= 0.75)
+    else:
+        # With many raters and few subjects, most rows of a tally stand for one.
+        is_sparse = column.span[0] == np.median(column.values()) == 1 < column.span[1]
+        is_evident = is_named or looks_counted or is_sparse + peaks + (is_called and (is_sparse or not has_ids)) > 1
+    if not (is_evident or (is_open and column.span[0] == 1)):
+        return []
+    # Rows of measurements differ from each other anyway, and beside other columns a row may well be a subject.
+    are_measured = any(rater.is_numeric and len(rater.labels) > MOST_GRADES for rater in raters)
+    beside = {one.name for one in view.free if one.filled_count} - {one.name for one in (column, *raters)}
+    is_plain = (
+        is_named and not (are_measured or beside) and ((keys.rows >= 3 and filled >= 0.6) or (looks_counted and peaks))
+    )
+    is_plain &= is_unstated or (is_meant and peaks and not has_ids)
+    finding = f"{quote(column.name)} may say how many subjects each row stands for"
+    finding = finding if keys.repeats else f"no two rows have the same ratings, so {finding}"
+    left = [rater for rater in view.free if rater.name in {one.name for one in raters}]
+    if is_open and len(left) < 2:
+        return []
+    subjects = count(np.nansum(column.values()), "subject")
     return [
         replace(
-            reading.doubted(*[tally.finding] * (not is_certain)),
+            reading if is_plain else reading.doubted(finding),
             shape="frequencies",
-            description=description,
-            reasons={**reasons, **reading.reasons, column.name: "counts the subjects with these ratings"},
-            merit=(3.2 if is_evident else 0.8) + tally.is_named + 1.5 * is_worded,
-            objection=(tally.finding, frozenset(view.table.names)) if is_evident else None,
+            description=f"{reading.description} of {subjects}, counted in {quote(column.name)}",
+            reasons={**reading.reasons, column.name: "counts the subjects with these ratings"},
+            merit=(3.2 if is_evident else 0.8) + is_named + 1.5 * any(one.worded for one in series_in(raters)),
+            objection=(finding, frozenset(view.table.names)) if is_evident else None,
         )
-        for reading in view.again(frequency=column.name, **(view.picking("raters", raters) if is_open else {}))[:1]
+        for reading in view.again(frequency=column.name, **(view.picking("raters", left) if is_open else {}))[:1]
     ]
+
+
+def _raters_beside(column: Column, others: Sequence[Column]) -> list[Column]:
+    """The columns that the counts would be a tally of, if any. The rest, such as a site, split the counts."""
+    likely = blocks([other for other in others if not suggests(other.name, "covariate")])
+    raters = max(likely, key=lambda block: (len(block), len(series_in(block))), default=[])
+    if len(raters) < 2 or any(len(rater.labels) > _MOST_LABELS for rater in raters):
+        return []
+    if family(column.name) and len({family(column.name) == family(rater.name) for rater in raters}) > 1:
+        # It is named like one rater, and another is not.
+        return []
+    are_keys = any(suggests(rater.name, "rater", "id", "thing", "person") for rater in raters)
+    return [] if are_keys and not _is_named(column) else raters
 
 
 def _is_named(column: Column) -> bool:
@@ -168,82 +146,28 @@ def _spreads_like_counts(column: Column) -> bool:
     return column.span[0] <= max(1, column.span[1] / 3)
 
 
-def _may_count(view: View) -> list[Column]:
-    if len(view.rest) < 2:
-        return []
-    if len(view.rest) > _MOST_COLUMNS:
-        return list(filter(_is_named, view.rest))
-    # Numbers under "patients" or "cases" look like ids when no two are the same.
-    ids = [
-        column
-        for column in view.free
-        if view.aside.get(column.name) == "ids"
-        and column.is_numeric
-        and not suggests(column.name, "id")
-        and np.ptp(column.numbers) >= len(column.labels)
-    ]
-    if len(view.rest) == 2:
-        return ids
-    return [*view.rest[:1], *filter(_is_named, view.rest[1:-2]), *view.rest[-2:], *ids]
-
-
-def _tally(view: View, column: Column) -> _Tally | None:
-    others, is_named = other_columns(view.rest, [column]), _is_named(column)
-    if view.table.rows > math.prod(len(other.labels) + 1 for other in others) * (_MOST_STACKED if is_named else 1):
-        return None
-    # A cell that is no count must get its error, and not turn the column into one that is left out.
-    is_meant = is_named and loose_key(column.name) not in _WEIGHTS
-    if not (column.is_numeric and (is_meant or could_be_counts(column.numbers))) or suggests(column.name, "one rater"):
-        return None
-    extras = [other for other in others if len(others) > 2 and (_is_share_of(column, other) or _numbers_rows(other))]
-    others = other_columns(others, extras)
-    strata = _strata(others)
-    raters = other_columns(others, strata)
-    if len(raters) < 2 or any(unlike(raters[0], other) or len(other.labels) > _MOST_LABELS for other in raters):
-        return None
-    if family(column.name) and len({family(column.name) == family(rater.name) for rater in raters}) > 1:
-        # It is named like one rater, and another is not.
-        return None
-    if any(suggests(other.name, "rater", "id", "thing", "person") for other in raters) and not is_named:
-        return None
-    # A gap counts as one more value here.
-    keys = key_set([replace(other, labels=np.arange(len(other.labels) + 1)) for other in others])
-    tally = _Tally(column, raters, strata, extras, keys)
-    may_be_stacked = is_named and keys.rows <= _MOST_STACKED * (keys.rows - keys.repeats) and not best_ids(view.aside)
-    if keys.repeats and not (may_be_stacked and tally.peaks):
-        return None
-    if any(len(one.labels) > _MOST_LABELS for one in strata) and not keys.is_evident():
-        return None
-    return tally if tally.is_called or not strata or (tally.looks_counted and tally.peaks) else None
-
-
-def _numbers_rows(column: Column) -> bool:
-    return column.is_distinct and column.is_numeric and counts_rows(column)
-
-
-def _is_share_of(counts: Column, other: Column) -> bool:
-    """Whether another column gives the same counts in percent, or as shares of 1."""
+def _follows_from(counts: Column, other: Column) -> bool:
+    """Whether another column only numbers the rows, or gives the same counts in percent or as shares of 1."""
     if not other.is_numeric or not (total := np.nansum(other.values())):
         return False
+    if other.is_distinct and counts_rows(other):
+        return True
     shares = counts.values() / max(1, np.nansum(counts.values()))
     is_whole = math.isclose(total, 100, rel_tol=0.05) or math.isclose(total, 1, rel_tol=0.05)
     return is_whole and np.allclose(other.values() / total, shares, rtol=0.05, atol=0.006, equal_nan=True)
 
 
 def _peaks_on_agreement(frequencies: Column, raters: Sequence[Column]) -> bool:
-    numbers: dict[object, int] = {}
-    labels = [numbers.setdefault(loose_key(label), len(numbers)) for rater in raters for label in rater.labels]
-    cells = by_row(raters, np.array(labels), -1)
-    agree = cells.max(axis=0) == np.where(cells < 0, len(numbers), cells).min(axis=0)
+    keys = np.array([Cells.of(rater).keys for rater in raters])
+    first = keys[(keys != -1).argmax(axis=0), np.arange(keys.shape[1])]
+    agree = ((keys == first) | (keys == -1)).all(axis=0)
     counts = np.nan_to_num(frequencies.values(), posinf=0, neginf=0)
-    if agree.all() or not agree.any():
-        return False
-    return bool(counts[agree].mean() >= _PEAK * counts[~agree].mean())
+    return bool(agree.any() and not agree.all() and counts[agree].mean() >= _PEAK * counts[~agree].mean())
 
 
 def _is_tabulated(raters: Sequence[Column], frequencies: Column) -> bool:
     """Whether the rows are ordered as programs count them up: grouped by one rater, or the commonest first."""
-    if len(frequencies.codes) <= _FEW_ROWS:
+    if len(frequencies.codes) <= _FEW_ROWS or not _spreads_like_counts(frequencies):
         return False
     for rater in (raters[0], raters[-1]):
         runs = np.count_nonzero(np.diff(rater.codes.astype(np.int64))) + 1
@@ -251,11 +175,3 @@ def _is_tabulated(raters: Sequence[Column], frequencies: Column) -> bool:
             return True
     counts = frequencies.values()
     return bool((np.diff(counts) <= 0).all() and np.ptp(counts) > 1)
-
-
-def _strata(columns: Sequence[Column]) -> list[Column]:
-    likely = [column for column in columns if not suggests(column.name, "covariate")]
-    if not likely:
-        return []
-    raters = max(blocks(likely), key=lambda block: (len(block), len(series_in(block))))
-    return other_columns(columns, raters) if len(raters) > 1 else []
