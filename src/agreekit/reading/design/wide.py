@@ -1,7 +1,7 @@
 """Readings with a row per subject and a column per rater."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agreekit._util.text import listing, quote
 from agreekit.reading.columns import Column, other_columns
@@ -14,20 +14,21 @@ from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure
 from agreekit.reading.design.rows import with_rows
 from agreekit.reading.design.series import Series, count_up, run_together, series_in
-from agreekit.reading.words import family, is_made_up, suggests
+from agreekit.reading.words import is_made_up, suggests
 
-_OFFERED_BLOCKS = 3
+_OFFERED_BLOCKS = 4
+_IN_BLOCKS = "the columns fall into blocks that agree only within themselves"
 
 
 @dataclass(frozen=True)
-class _Choice:
-    """Some columns as the raters, with what the others are."""
+class _Raters:
+    """The columns that are likeliest to be the raters, what the rest are, and `others` to offer if there are doubts."""
 
-    raters: Sequence[Column]
-    doubts: tuple[str, ...] = ()
-    merit: float = 0.0
+    columns: Sequence[Column]
     aside: Mapping[str, str] = field(default_factory=dict)
-    worded: bool = False
+    doubts: Sequence[str] = ()
+    are_named: bool = False
+    others: Sequence[Sequence[Column]] = ()
 
 
 def wide_structures(view: View) -> list[Structure]:
@@ -47,55 +48,62 @@ def wide_structures(view: View) -> list[Structure]:
     if not pool:
         return []
     if len(pool) == 2 and any(column.name in view.expected_raters for column in pool):
-        return [_structure(view, _Choice(pool))]
+        return [_structure(view, _Raters(pool), 0)]
     series = series_in([column for column in pool if column.name not in view.expected_raters])
-    choices = _around_series(view, pool, series) if series else _without_series(view, pool)
-    repeats = [] if view.expected.items else repeats_among(view, max((one.raters for one in choices), key=len))
-    return repeats + [_structure(view, choice) for choice in choices]
+    # A, B and Cy are no more of a series than Ann, Bo and Cy.
+    has_series = series and (series[0].worded or len(series[0].stem) > 1 or len(series[0].columns) == len(pool))
+    best = _around_series(view, pool, series) if has_series else _without_series(view, pool)
+    sets = [(best.columns, 0.3 if has_series else 0.1)]
+    if best.doubts:
+        every = [column for one in series for column in one.columns]
+        if len(series) > 1 and len(blocks(every[:30])) == 1:
+            sets.append((every, 0.8))
+        alike = blocks([column for column in pool if not misfits.by_name(column)])[:_OFFERED_BLOCKS]
+        others = [*best.others, *(one.columns for one in series[:_OFFERED_BLOCKS]), *alike]
+        sets += [*((columns, 0.0) for columns in others if len(columns) > 1), (pool, -0.7)]
+    known = [column for column in pool if column.name in view.expected_raters]
+    found = [_structure(view, replace(best, columns=[*columns, *known]), merit) for columns, merit in sets]
+    widest = best.columns if has_series else pool
+    return found if view.expected.items else repeats_among(view, widest) + found
 
 
-def _structure(view: View, choice: _Choice) -> Structure:
-    chosen = {column.name for column in choice.raters}
+def _structure(view: View, found: _Raters, merit: float) -> Structure:
+    chosen = {column.name for column in found.columns}
     raters = [column for column in view.free if column.name in chosen]
-    names, doubts = [column.name for column in raters], choice.doubts
-    if view.table.origins and not choice.worded:
-        doubts += ("each file may be a rater, and each of its columns a question",)
+    names, doubts = [column.name for column in raters], list(found.doubts)
+    are_named = found.are_named and all(suggests(name, "one rater") for name in chosen - view.expected_raters)
+    if view.table.origins and not are_named:
+        doubts.append("each file may be a rater, and each of its columns a question")
     if len(raters) < 2:
-        doubts += (f"only {quote(names[0])} seems to hold ratings",)
-    is_mixed = (
-        bool(doubts)
-        and not (choice.worded or all(map(is_made_up, names)) or count_up(names))
-        and (len(blocks(raters[:30])) > 1 or any(suggests(name, "id") for name in names))
-    )
-    agreement = among(raters).value if doubts or len(raters) < len(view.free) else 0
-    is_retest = len(raters) > 1 and all(suggests(name, "one session") for name in names) and not view.expected.items
+        doubts.append(f"only {quote(names[0])} seems to hold ratings")
+    roles = {"rater": 0.0}
+    if doubts and len(raters) > 1 and all(suggests(name, "one session") for name in names) and not view.expected.items:
+        roles["session"] = 0.5
+    if doubts and not (are_named or all(map(is_made_up, names)) or count_up(names)):
+        is_mixed = len(raters) < 2 or len(blocks(raters[:30])) > 1 or any(suggests(name, "id") for name in names)
+        merit -= 3.5 * is_mixed
     structure = Structure(
         "wide",
         raters,
-        [Found.in_headers(raters, {"rater": 0.0, **({"session": 0.5} if is_retest and doubts else {})})],
+        [Found.in_headers(raters, roles)],
         aside={
-            one.name: view.aside.get(one.name) or choice.aside.get(one.name, "not among the raters")
-            for one in view.free
+            one.name: view.aside.get(one.name) or found.aside.get(one.name, "not among the raters") for one in view.free
         },
-        reasons=dict.fromkeys(
-            names, "named like a rater" if choice.worded else "on the same scale as the other raters"
-        ),
-        doubts=doubts,
-        merit=1 + 1.5 * choice.worded + choice.merit + agreement - 3.5 * (len(raters) < 2 or is_mixed),
+        reasons=dict.fromkeys(names, "named like a rater" if are_named else "on the same scale as the other raters"),
+        doubts=tuple(doubts),
+        merit=1 + 1.5 * are_named + merit + (among(raters).value if doubts or len(raters) < len(view.free) else 0),
     )
-    return with_rows(view, structure, choice.worded)
+    return with_rows(view, structure, are_named)
 
 
-def _around_series(view: View, pool: list[Column], series: list[Series]) -> list[_Choice]:
+def _around_series(view: View, pool: list[Column], series: list[Series]) -> _Raters:
     """The likeliest series are the raters, and each other column has to be accounted for."""
     best = series[0]
     core, aside, joining, unclear = best.columns, {}, [], {}
     in_series = {id(column) for one in series for column in one.columns}
     for column in other_columns(pool, core):
-        why, fits = (
-            misfits.by_name(column),
-            fits_in(column, core) and not all(unlike(column, other) for other in core[:3]),
-        )
+        why = misfits.by_name(column)
+        fits = fits_in(column, core) and not all(unlike(column, other) for other in core[:3])
         if column.name in view.expected_raters or (
             fits and not why and suggests(column.name, "one rater") and id(column) not in in_series
         ):
@@ -104,126 +112,68 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> list
             aside[column.name] = why or "on another scale than the raters"
         elif misfits.is_stem(column, core):
             unclear[column.name] = "is called by the stem of the raters' names, so it may be a reference"
-        elif len(best.stem) > 1 or (view.sheet.typed and best.worded) or misfits.by_values(column, [*core, column]):
+        elif len(best.stem) > 1 or view.sheet.typed or misfits.by_values(column, [*core, column]):
             unclear[column.name] = "may also hold ratings"
         else:
             joining.append(column)
     raters = [*core, *joining]
-    if not best.worded and len(best.stem) < 2 and len(core) < len(pool):
-        # A, B and Cy are no more of a series than Ann, Bo and Cy.
-        return _without_series(view, pool)
     doubts = [
         f"{listing((quote(name) for name in unclear if unclear[name] == why), most=3)} {why}"
         for why in dict.fromkeys(unclear.values())
     ]
-    if any(column.is_numeric for column in core) and any(
-        not column.has_numbers for column in core if column.filled_count
-    ):
+    if any(column.is_numeric for column in core) and not all(one.has_numbers for one in core if one.filled_count):
         doubts.append(f"some of {listing((quote(column.name) for column in core), most=3)} hold numbers and some text")
-    others = [column for column in pool if column.name in aside]
-    if not best.worded and not view.expected.items:
-        doubts += _against_plain_series(best, others)
-    elif not best.worded and others:
-        doubts += [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
-    split = [] if best.worded or view.expected.items else misfits.separate_blocks(core)
-    doubts += [
-        f"{quote(name)} {why}"
-        for name, why in ({} if best.worded or view.expected.items else misfits.derived(core)).items()
-    ]
-    if sum(len(block) > 1 for block in split) > 1:
-        doubts.append("the columns fall into blocks that agree only within themselves")
-    # Two names may share a word by accident.
-    is_loose = (
-        len(core) == 2
-        and not best.worded
-        and family(core[0].name) != family(core[1].name)
-        and not suggests(best.stem, "rating")
-    )
-    choices = [_Choice(raters, tuple(doubts), 0.3, aside | unclear, best.worded)]
-    if doubts:
-        rivals = [one.columns for one in series[1:]] + [block for block in (*blocks(others), *split) if len(block) > 1]
-        choices += [
-            _Choice(
-                [*raters, *(column for column in pool if column.name in unclear)],
-                tuple(doubts),
-                0.4 if is_loose else -0.3,
-                aside,
-                best.worded,
-            )
-        ] * bool(unclear)
-        every = [column for column in pool if id(column) in in_series]
-        if len(series) > 1 and len(blocks(every[:30])) == 1:
-            choices.append(_Choice(every, tuple(doubts), 0.8))
-        choices += [_Choice(block, tuple(doubts)) for block in rivals[:_OFFERED_BLOCKS]]
-    return choices
+    split = []
+    if not best.worded:
+        doubts += _against_plain_series(view, core, [column for column in pool if column.name in aside])
+    if not (best.worded or view.expected.items):
+        doubts += [f"{quote(name)} {why}" for name, why in misfits.derived(core).items()]
+        if len(split := [block for block in misfits.separate_blocks(core) if len(block) > 1]) > 1:
+            doubts.append(_IN_BLOCKS)
+    with_unclear = [*raters, *(column for column in pool if column.name in unclear)]
+    return _Raters(raters, aside | unclear, doubts, best.worded, [with_unclear, *split])
 
 
-def _against_plain_series(series: Series, others: list[Column]) -> list[str]:
+def _against_plain_series(view: View, series: list[Column], others: list[Column]) -> list[str]:
     """A series that is not called raters must be the only candidate, and must agree, before others are left out."""
-    if not others:
-        return []
-    unexplained = [column for column in others if not misfits.by_name(column)]
-    if rival := next((block for block in blocks(unexplained) if len(block) > 1 and among(block).exceeds(0.1, 2)), None):
-        return [f"{listing((quote(column.name) for column in rival), most=3)} could be raters too"]
-    if not among(series.columns).exceeds(0.1, 2):
+    if others and (view.expected.items or not among(series).exceeds(0.1, 2)):
         return [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
-    return []
+    unexplained = blocks([column for column in others if not misfits.by_name(column)])
+    rivals = (block for block in unexplained if len(block) > 1 and among(block).exceeds(0.1, 2))
+    return [f"{listing((quote(column.name) for column in rival), most=3)} could be raters too" for rival in rivals]
 
 
-def _without_series(view: View, pool: list[Column]) -> list[_Choice]:
+def _without_series(view: View, pool: list[Column]) -> _Raters:
     """With nothing in the names to go by, every column has to look like a rater."""
     groups = blocks(pool)
     most = max(len(column.labels) for column in groups[0])
     aside = {
         column.name: "text with many values"
-        for column in other_columns(pool, groups[0])
-        if len(groups[0]) > 1
-        and not column.is_numeric
+        for column, *alike in (groups if len(groups[0]) > 1 else ())
+        if not (alike or column.is_numeric or column.name in view.expected_raters or fits_in(column, groups[0]))
         and len(column.labels) > 2 * most + 2
-        and not fits_in(column, groups[0])
-        and column.name not in view.expected_raters
-        and not any(column is one for group in groups if len(group) > 1 for one in group)
     }
     pool = [column for column in pool if column.name not in aside]
     odd = {column.name: why for column in pool if (why := misfits.by_name(column) or misfits.by_values(column, pool))}
-    odd |= {
-        column.name: "is called by the stem of the others' names"
-        for column in pool[:20]
-        if misfits.is_stem(column, other_columns(pool, [column]))
-    }
-    likely = [column for column in pool if column.name not in odd]
-    odd |= misfits.derived(likely)
+    for column in pool[:20]:
+        if misfits.is_stem(column, other_columns(pool, [column])):
+            odd[column.name] = "is called by the stem of the others' names"
+    odd |= misfits.derived([column for column in pool if column.name not in odd])
     odd = {name: why for name, why in odd.items() if name not in view.expected_raters}
     likely = [column for column in pool if column.name not in odd]
-    doubts = [f"{quote(name)} {why}" for name, why in odd.items()]
-    if len(groups) > 1 and len(groups[1]) > 1:
+    doubts, split = [f"{quote(name)} {why}" for name, why in odd.items()], []
+    if has_scales := len(groups) > 1 and len(groups[1]) > 1:
         doubts.append("the columns are on different scales")
-    known = [column for column in likely if column.name in view.expected_raters]
-    split = [] if view.expected.items else misfits.separate_blocks(other_columns(likely, known))
-    if split and all(len(block) == 1 and suggests(block[0].name, "one rater") for block in split[1:]):
+    if not view.expected.items:
+        split = misfits.separate_blocks([column for column in likely if column.name not in view.expected_raters])
         # A column that is called a rater may simply be a poor one.
-        split = []
-    if split:
-        doubts.append("the columns fall into blocks that agree only within themselves")
-    if lines := [] if view.expected.items or len(likely) < 4 else run_together(likely):
-        doubts.append("the headers seem to be made of a rater and a variable")
-        split = [*split, *lines]
-    worded = all(suggests(column.name, "one rater") for column in likely)
-    if not doubts:
-        return [_Choice(pool, (), 0.0, aside, worded)]
-    named_aside = [column for column in pool if not misfits.by_name(column)]
-    numbered = [column for column in pool if is_made_up(column.name)]
-    sets = [
-        *(one.columns for one in series_in(pool)[:1]),
-        *([numbered] if len(numbered) < len(pool) else []),
-        *([] if split or (len(groups) > 1 and len(groups[1]) > 1) else [likely]),
-        *split,
-        *blocks(named_aside)[: _OFFERED_BLOCKS + 1],
-        likely,
-    ]
-    choices = [
-        _Choice([*block, *other_columns(known, block)], tuple(doubts), 0.1 * (place == 0), aside | odd)
-        for place, block in enumerate(sets)
-        if len(block) > 1
-    ]
-    return [*choices, _Choice(pool, tuple(doubts), -0.7, aside)]
+        if any(len(block) > 1 or not suggests(block[0].name, "one rater") for block in split[1:]):
+            doubts.append(_IN_BLOCKS)
+        if len(likely) > 3 and (lines := run_together(likely)):
+            doubts.append("the headers seem to be made of a rater and a variable")
+            split += lines
+    first = likely if len(likely) > 1 else pool
+    if doubts and (split or has_scales):
+        first = (split or groups)[0]
+    others = [*split, likely, [column for column in pool if is_made_up(column.name)]]
+    return _Raters(first, aside | odd, doubts, all(suggests(one.name, "one rater") for one in likely), others)
