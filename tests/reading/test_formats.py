@@ -28,13 +28,13 @@ from agreekit.reading.formats import tables_in
 from agreekit.reading.formats.delimited import text_table
 from agreekit.reading.formats.parquet import scan_parquet
 from agreekit.reading.formats.paths import files_of
+from agreekit.reading.layout import Layout
 
 ROWS = [["case", "Ann", "Bo"], ["a", 1, 2], ["b", 2, 2], ["c", 3, None]]
 
 
 def options(**given):
-    unset = dict.fromkeys(("sheet", "encoding", "delimiter", "separator", "header", "header_rows"))
-    return SimpleNamespace(**unset | {"skip": 0} | given)
+    return Layout().adding(**given)
 
 
 def table_in(path, **given):

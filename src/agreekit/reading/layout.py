@@ -15,6 +15,7 @@ from agreekit.reading.remembered import Remembered
 from agreekit.reading.table import ColumnName, ColumnNames, as_list, chosen
 
 DUPLICATES = ("error", "first", "last", "drop")
+FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
 # What a factor can be. A factor is anything that tells ratings apart.
 ROLES = ("subject", "facet", "condition", "session", "rater", "variable", "feature")
 
@@ -121,6 +122,10 @@ class Layout:
         for name in options:
             if getattr(self, name) != OPTIONS[name].default:
                 raise AgreementError(f"`{name}` does not apply to {shape}. {advice}")
+
+    def allow_only(self, kind: str, *allowed: str) -> None:
+        """Refuse the options for files that mean nothing for this kind of file."""
+        self.refuse(kind, *(name for name in FILE_OPTIONS if name not in allowed))
 
     def columns_of(self, role: str) -> Names:
         names = getattr(self, role)

@@ -18,9 +18,8 @@ from agreekit.reading.columns import Column
 from agreekit.reading.formats.delimited import with_checked_widths
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.json_text import Document
-from agreekit.reading.formats.options import allow_only
 from agreekit.reading.formats.paths import brat_files, naming
-from agreekit.reading.layout import Layout
+from agreekit.reading.layout import FILE_OPTIONS, Layout
 from agreekit.reading.rows.block import require_answers
 from agreekit.reading.rows.filters import prepared
 from agreekit.reading.rows.header import with_header
@@ -31,7 +30,7 @@ from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
 from agreekit.reading.tools.export import Export, export_of
 from agreekit.reading.tools.files import Files, names_for
 
-FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
+__all__ = ["FILE_OPTIONS", "Sheet", "Source", "collector_paused", "is_paths"]
 
 # Gives a table with its empty rows, and if asked also with the lines of text that have no cells at all.
 Restore = Callable[[bool], Table]
@@ -117,7 +116,7 @@ class Source:
     def _export(self, layout: Layout) -> Export | None:
         with collector_paused():
             if self.files and all(map(brat_files, self.files)):
-                allow_only(layout, "a brat project", "encoding")
+                layout.allow_only("a brat project", "encoding")
                 return export_of(brat.read(list(self.files), layout.encoding))
             contents = self._contents(layout)
             documents = {path: one for (path, *_), one in contents.values() if path and isinstance(one, Document)}

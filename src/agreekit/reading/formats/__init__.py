@@ -8,8 +8,8 @@ from agreekit.reading.formats.delimited import text_table
 from agreekit.reading.formats.json_text import Document, looks_like_json, read_json
 from agreekit.reading.formats.labelled import read_labelled
 from agreekit.reading.formats.npy import read_npy
-from agreekit.reading.formats.options import FormatOptions, allow_only
 from agreekit.reading.formats.parquet import read_parquet
+from agreekit.reading.layout import Layout
 from agreekit.reading.table import Table
 
 BY_PATH: dict[str, Callable[[Path], Table]] = {
@@ -19,30 +19,30 @@ BY_PATH: dict[str, Callable[[Path], Table]] = {
 }
 
 
-def tables_in(path: Path, options: FormatOptions) -> dict[str, Table]:
+def tables_in(path: Path, layout: Layout) -> dict[str, Table]:
     """A workbook's tables by sheet name, or any other file's one table under the name ""."""
-    return {name: as_a_table(content) for name, content in contents_of(path, options).items()}
+    return {name: as_a_table(content) for name, content in contents_of(path, layout).items()}
 
 
 def as_a_table(content: Table | Document) -> Table:
     return content.table if isinstance(content, Document) else content
 
 
-def contents_of(path: Path, options: FormatOptions) -> Mapping[str, Table | Document]:
+def contents_of(path: Path, layout: Layout) -> Mapping[str, Table | Document]:
     """As `tables_in`, but JSON keeps its own structure."""
     suffix = paths.PARQUET[0] if path.is_dir() else path.suffix.lower()
     if suffix in BY_PATH:
         # These libraries would call a missing file damaged.
         path.stat()
-        allow_only(options, f"a {suffix} file")
+        layout.allow_only(f"a {suffix} file")
         return {"": BY_PATH[suffix](path)}
     data = paths.bytes_of(path)
     if suffix in paths.WORKBOOKS:
         from agreekit.reading.formats.workbook import read_workbook
 
-        allow_only(options, "a workbook", "sheet", "header", "header_rows", "skip")
-        return read_workbook(data, options.sheet)
+        layout.allow_only("a workbook", "sheet", "header", "header_rows", "skip")
+        return read_workbook(data, layout.sheet)
     if suffix in paths.JSON or looks_like_json(data):
-        allow_only(options, "JSON", "encoding")
-        return {"": read_json(data, options.encoding, by_line=suffix in paths.JSON_LINES)}
-    return {"": text_table(data, options)}
+        layout.allow_only("JSON", "encoding")
+        return {"": read_json(data, layout.encoding, by_line=suffix in paths.JSON_LINES)}
+    return {"": text_table(data, layout)}

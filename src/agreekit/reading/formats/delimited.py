@@ -20,8 +20,8 @@ from agreekit.messages.notices import note, warning
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.decoding import decoded
 from agreekit.reading.formats.dialect import delimiter_of
-from agreekit.reading.formats.options import FormatOptions, allow_only
 from agreekit.reading.formats.sizes import is_too_sparse, require_cells
+from agreekit.reading.layout import Layout
 from agreekit.reading.table import Table, TextShape
 
 _LINE_BREAKS = re.compile(r"[\r\n]+")
@@ -30,11 +30,11 @@ _ROWS_AT_ONCE = 500
 _FIELD_LIMIT_LOCK = threading.Lock()
 
 
-def text_table(data: bytes, options: FormatOptions) -> Table:
+def text_table(data: bytes, layout: Layout) -> Table:
     """Every row of the text. Empty columns at the end are left off where they are very many."""
-    allow_only(options, "delimited text", "header", "header_rows", "skip", "encoding", "delimiter")
-    text, notes = decoded(data, options.encoding)
-    delimiter = delimiter_of(text, options)
+    layout.allow_only("delimited text", "header", "header_rows", "skip", "encoding", "delimiter")
+    text, notes = decoded(data, layout.encoding)
+    delimiter = delimiter_of(text, layout)
     fields, widths = _fields(text, delimiter)
     shape = TextShape(delimiter, widths, text[-1:] in "\r\n")
     lines = np.arange(1, len(widths) + 1)

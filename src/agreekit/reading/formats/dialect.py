@@ -6,7 +6,7 @@ import numpy as np
 
 from agreekit._util.text import quote
 from agreekit.messages.errors import AgreementError
-from agreekit.reading.formats.options import FormatOptions
+from agreekit.reading.layout import Layout
 
 _DELIMITERS = ",;\t|"
 _SNIFFED_CHARACTERS = 1 << 14
@@ -15,12 +15,12 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
 _QUOTED = re.compile(r'"[^"]*"')
 
 
-def delimiter_of(text: str, options: FormatOptions) -> str:
-    if options.delimiter is None:
+def delimiter_of(text: str, layout: Layout) -> str:
+    if layout.delimiter is None:
         hint = _EXCEL_HINT.match(text)
-        delimiter = hint[1] if hint else _sniffed(_sample(text), options.separator)
+        delimiter = hint[1] if hint else _sniffed(_sample(text), layout.separator)
     else:
-        delimiter = {"tab": "\t", "\\t": "\t"}.get(options.delimiter, options.delimiter)
+        delimiter = {"tab": "\t", "\\t": "\t"}.get(layout.delimiter, layout.delimiter)
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise AgreementError(f"`delimiter` takes one character, or the word tab, not {quote(delimiter)}.")
     return delimiter
