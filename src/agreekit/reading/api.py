@@ -23,8 +23,9 @@ from agreekit.reading.columns import Column
 from agreekit.reading.design import Detector, Sheets
 from agreekit.reading.design.account import notices_of
 from agreekit.reading.design.reading import Expected
-from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
+from agreekit.reading.formats.frames import as_array, is_array
 from agreekit.reading.formats.paths import FoundFiles, files_of
+from agreekit.reading.formats.series import column_of, labels_by_key
 from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, ReadOptions
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
@@ -38,6 +39,7 @@ from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, collector_paused, is_paths
+from agreekit.reading.table import require_cells
 from agreekit.reading.words import suggests
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""A table of encoded columns, and how the user points at them."""
+"""A table of encoded columns, whether one fits in memory, and how the user points at its columns."""
 
 import fnmatch
 import re
@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from agreekit._util import limits
 from agreekit._util.arrays import Bools, Ints
 from agreekit._util.text import count, listing, quote, unknown
 from agreekit.data.labels import tidy
@@ -18,6 +19,8 @@ from agreekit.reading.columns import Column, other_columns
 ColumnName = str | int
 ColumnNames = ColumnName | Sequence[ColumnName]
 _ONE_NAME = (str, int, np.integer)
+# A cell's code, and the masks that are made from it later.
+_CODED_CELL_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -186,3 +189,13 @@ def chosen(wanted: ColumnNames, names: Sequence[str], what: str, strict: bool = 
             raise AgreementError(unknown(what, name, names))
         keep[places] = True
     return keep
+
+
+def require_cells(cells: int) -> None:
+    remedy = "Pass the ratings as a Polars LazyFrame or another lazy table, or as counts."
+    limits.require(cells, limits.CELLS, "cells in memory", remedy)
+
+
+def is_too_sparse(cells: int, given: int, cell_bytes: int = _CODED_CELL_BYTES) -> bool:
+    """Whether a grid of `cells` takes far more memory than the `given` ones warrant."""
+    return cells * cell_bytes > max(limits.SPARSE_BYTES, given * limits.SPARSE_BYTES_PER_CELL)

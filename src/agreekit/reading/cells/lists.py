@@ -13,7 +13,7 @@ import numpy as np
 
 from agreekit.data.labels import Fields, Listed
 from agreekit.reading.columns import SEVERAL, Column
-from agreekit.reading.formats.frames import column_of
+from agreekit.reading.formats.series import column_of
 from agreekit.reading.values import plain
 
 _LONGEST_LITERAL = 100_000

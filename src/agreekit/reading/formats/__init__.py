@@ -5,9 +5,9 @@ from pathlib import Path
 
 from agreekit.reading.formats import paths
 from agreekit.reading.formats.delimited import text_table
+from agreekit.reading.formats.frames import read_npy
 from agreekit.reading.formats.json_text import Document, looks_like_json, read_json
 from agreekit.reading.formats.labelled import read_labelled
-from agreekit.reading.formats.npy import read_npy
 from agreekit.reading.formats.parquet import read_parquet
 from agreekit.reading.layout import Layout
 from agreekit.reading.table import Table

@@ -11,9 +11,10 @@ from urllib.parse import unquote
 
 from agreekit._util.text import listing
 from agreekit.messages.errors import AgreementError
-from agreekit.reading.formats.frames import as_table, column_of, require_cells
+from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.paths import opening, parquet_parts
-from agreekit.reading.table import Table
+from agreekit.reading.formats.series import column_of
+from agreekit.reading.table import Table, require_cells
 
 if TYPE_CHECKING:
     import polars as pl

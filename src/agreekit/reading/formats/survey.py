@@ -7,7 +7,7 @@ from zipfile import ZipFile
 from agreekit._util import limits
 from agreekit._util.text import count, quote
 from agreekit.messages.errors import LimitError
-from agreekit.reading.formats.sizes import is_too_sparse, require_cells
+from agreekit.reading.table import is_too_sparse, require_cells
 
 UNCALCULATED = "#UNCALCULATED!"
 # calamine sets memory aside for every cell up to the last one, and Python then points to each.

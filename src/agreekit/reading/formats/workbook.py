@@ -1,20 +1,24 @@
-"""Which sheets of a workbook to read."""
+"""Which sheets of a workbook to read, and the cells of each as a grid."""
 
 import io
+from collections import Counter
 from dataclasses import replace
+from typing import Any
 from zipfile import ZipFile, is_zipfile
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+import numpy as np
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from agreekit._util.text import listing, quote, unknown
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note
+from agreekit.reading.columns import Column, object_column
 from agreekit.reading.formats.ods import CONTENT_PART, survey_ods
 from agreekit.reading.formats.paths import opening
-from agreekit.reading.formats.sheet import sheet_grid
-from agreekit.reading.formats.survey import Survey
+from agreekit.reading.formats.survey import Range, Survey, cell_name
 from agreekit.reading.formats.xlsx import WORKBOOK_PART, survey_xlsx
 from agreekit.reading.table import ColumnNames, Table, as_list, globbed, matching
+from agreekit.reading.values import EXACT_IN_FLOAT
 
 _OFFERED = 4
 
@@ -77,13 +81,13 @@ class _Book:
         survey = survey_xlsx(self.xlsx, name) if self.xlsx else self.surveys.get(name)
         if survey is not None:
             survey.require_compact(name)
-            return sheet_grid(self.book.get_sheet_by_name(name, load_merged_cells=False), survey)
+            return _grid(self.book.get_sheet_by_name(name, load_merged_cells=False), survey)
         # The binary formats can be measured only once loaded, and hold at most about one cell for each byte.
         sheet = self.book.get_sheet_by_name(name, load_merged_cells=True)
         rows, columns = (last + 1 for last in sheet.end or (-1, -1))
         survey = Survey(rows, columns, filled_cells=self.size, filled_columns=columns)
         survey.require_compact(name)
-        return sheet_grid(sheet, replace(survey, merged=sheet.merged_cell_ranges))
+        return _grid(sheet, replace(survey, merged=sheet.merged_cell_ranges))
 
 
 def _sheet_names(wanted: ColumnNames, visible: list[str], hidden: list[str]) -> tuple[list[str], list[str]]:
@@ -104,3 +108,69 @@ def _sheet_names(wanted: ColumnNames, visible: list[str], hidden: list[str]) -> 
     if not found:
         raise AgreementError("`sheet` needs the name of at least one sheet.")
     return list(dict.fromkeys(found)), [name for name in dict.fromkeys(passed_over) if name not in found]
+
+
+def _grid(sheet: CalamineSheet, survey: Survey) -> Table:
+    """Every row from the sheet's first, and the columns from the first that holds anything."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    width = max(survey.columns, len(rows[0]) if rows else 0)
+    if rows and len(rows[0]) < width:
+        rows = [row + [None] * (width - len(row)) for row in rows]
+    rows += [[None] * width for _ in range(len(rows), survey.rows)]
+    for (row, place), value in survey.corrections.items():
+        rows[row][place] = value
+    banners = _banners(rows, survey.merged)
+    filled = _fill_merged(rows, survey.merged)
+    columns = [_column([row[place] for row in rows]) for place in range(width)]
+    first = next((place for place, column in enumerate(columns) if len(column.labels)), width)
+    named = tuple(replace(column, name=f"column{place}") for place, column in enumerate(columns[first:], 1))
+    table = Table(named, np.arange(1, len(rows) + 1), named=False, is_grid=True, banners=banners)
+    if not filled:
+        return table
+    ranges = listing((f"{cell_name(start)}:{cell_name(end)}" for start, end in filled), len(filled))
+    return table.noting(note("merged-cells", f"Read the value of merged cells as standing in each of them ({ranges})."))
+
+
+def _column(cells: list[Any]) -> Column:
+    kinds = set(map(type, cells))
+    if CellError in kinds:
+        cells = [cell.value if isinstance(cell, CellError) else cell for cell in cells]
+    column = object_column("", cells)
+    # A workbook holds every number as a float, but the id 7 is not to be shown as 7.0.
+    for place, label in enumerate(column.labels.tolist() if float in kinds else ()):
+        if isinstance(label, float) and label.is_integer() and abs(label) <= EXACT_IN_FLOAT:
+            column.labels[place] = int(label)
+    return column
+
+
+def _banners(rows: list[list[Any]], merged: list[Range]) -> frozenset[str]:
+    """The texts that are merged across columns wherever they stand."""
+    starts = (start for start, end in merged if end[1] > start[1] and start[0] < len(rows))
+    across = Counter(cell for top, left in starts for cell in rows[top][left : left + 1] if isinstance(cell, str))
+    every = (
+        Counter(cell for row in rows for cell in row if isinstance(cell, str) and cell in across) if across else across
+    )
+    return frozenset(text for text, times in across.items() if every[text] == times)
+
+
+def _fill_merged(rows: list[list[Any]], merged: list[Range]) -> list[Range]:
+    """Copy each merged value to the rest of its range, and return the ranges that were filled."""
+    filled, texts = [], None
+    for (top, left), (bottom, right) in merged:
+        value = rows[top][left] if top < len(rows) and left < len(rows[top]) else None
+        if value is None or (top, left) == (bottom, right):
+            continue
+        if right > left and isinstance(value, str) and sum(cell is not None for cell in rows[top]) == 1:
+            # Text that is alone in its row is a title, unless the rows of the table have it as a rating.
+            texts = texts if texts is not None else _texts_after_first_cell(rows)
+            if value not in texts:
+                continue
+        for row in rows[top : bottom + 1]:
+            row[left : right + 1] = [value] * len(row[left : right + 1])
+        filled.append(((top, left), (bottom, right)))
+    return filled
+
+
+def _texts_after_first_cell(rows: list[list[Any]]) -> set[str]:
+    values = ([cell for cell in row if cell is not None] for row in rows)
+    return {cell for row in values for cell in row[1:] if isinstance(cell, str)}

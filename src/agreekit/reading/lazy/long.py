@@ -12,7 +12,7 @@ from agreekit._util.text import count, show
 from agreekit.data.labels import tidy
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, warning
-from agreekit.reading.formats.frames import column_of
+from agreekit.reading.formats.series import column_of
 from agreekit.reading.lazy.engine import Words, fetch, looked_up, run
 from agreekit.reading.lazy.ratings import LazyRatings, Survey
 from agreekit.reading.shapes.records import case_error, conflict_error, repeat_in_words, repeat_notes, split_error

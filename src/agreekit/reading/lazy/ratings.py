@@ -24,7 +24,7 @@ from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.cells.ids import NO_IDS, PADDED_NUMBER, UNTIDY
 from agreekit.reading.cells.labelled import Labelled, labelled
 from agreekit.reading.columns import Column
-from agreekit.reading.formats.frames import column_of
+from agreekit.reading.formats.series import column_of
 from agreekit.reading.lazy.engine import INTO_MEMORY, Words, fetch, run
 from agreekit.reading.lazy.source import LazyTable
 from agreekit.reading.rows.filters import Condition

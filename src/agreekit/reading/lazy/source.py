@@ -12,7 +12,8 @@ from agreekit.messages.notices import Notice
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
 from agreekit.reading.design.sampling import FURTHER_ROWS, TOP_ROWS, anchors, uneventful
-from agreekit.reading.formats.frames import as_table, column_of
+from agreekit.reading.formats.frames import as_table
+from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.engine import fetch, run
 from agreekit.reading.rows.filters import Condition, prepared

@@ -6,8 +6,7 @@ from typing import Any
 from agreekit.data.labels import Fields, Listed
 from agreekit.reading.cells.lists import holds_records, members
 from agreekit.reading.columns import Column
-from agreekit.reading.formats.sizes import require_cells
-from agreekit.reading.table import ColumnName, globbed
+from agreekit.reading.table import ColumnName, globbed, require_cells
 
 
 def nested_columns(columns: Sequence[Column], wanted: Sequence[ColumnName]) -> list[tuple[Column, bool]]:

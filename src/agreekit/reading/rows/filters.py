@@ -18,10 +18,10 @@ from agreekit.reading.cells.labelled import labelled
 from agreekit.reading.cells.lists import holds_lists, holds_records, with_lists
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
-from agreekit.reading.formats.frames import column_of, require_cells
+from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout, Names
 from agreekit.reading.rows.dotted import nested_columns
-from agreekit.reading.table import Table, globbed
+from agreekit.reading.table import Table, globbed, require_cells
 from agreekit.reading.words import suggests
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

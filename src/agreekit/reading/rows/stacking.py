@@ -11,9 +11,9 @@ from agreekit.data.labels import label_array
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import note
 from agreekit.reading.columns import Column, shared_scale, stacked
-from agreekit.reading.formats.frames import column_of, require_cells
+from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout, Names
-from agreekit.reading.table import Table, name_key
+from agreekit.reading.table import Table, name_key, require_cells
 from agreekit.reading.words import token_spans, tokens
 
 POSITION = "position in the file"

@@ -12,11 +12,11 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import note
 from agreekit.reading.cells.ids import together
 from agreekit.reading.columns import stacked
-from agreekit.reading.formats.frames import column_of, require_cells
+from agreekit.reading.formats.series import column_of
 from agreekit.reading.rows.filters import Condition, prepared
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet
-from agreekit.reading.table import ColumnName
+from agreekit.reading.table import ColumnName, require_cells
 
 
 def with_absent_rows(sheet: Sheet) -> Sheet:

@@ -14,8 +14,7 @@ from agreekit.data.labels import Marks, label_array
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note
 from agreekit.reading.columns import Column, object_column
-from agreekit.reading.formats.sizes import require_cells
-from agreekit.reading.table import Table
+from agreekit.reading.table import Table, require_cells
 from agreekit.reading.tools.work import Choices, Drawn, Work
 
 _WORDS_OF_PROSE = 3
