@@ -20,10 +20,9 @@ from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.json_text import Document
 from agreekit.reading.formats.paths import brat_files, naming
 from agreekit.reading.layout import FILE_OPTIONS, Layout
-from agreekit.reading.rows.block import require_answers
 from agreekit.reading.rows.filters import prepared
 from agreekit.reading.rows.header import with_header
-from agreekit.reading.rows.junk import subject_rows, with_empty_rows, without_junk
+from agreekit.reading.rows.junk import require_answers, subject_rows, with_empty_rows, without_junk
 from agreekit.reading.rows.stacking import as_one
 from agreekit.reading.table import Table, TextShape
 from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in

@@ -1,27 +1,27 @@
-"""The changes to a table's rows that a layout asks for."""
+"""The changes to a table's rows that a layout asks for, and columns for nested fields such as meta.annotator."""
 
 import csv
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from agreekit._util.arrays import Bools
 from agreekit._util.text import count, listing, quote, show, unknown
-from agreekit.data.labels import Listed, as_number, loose_key
+from agreekit.data.labels import Fields, Listed, as_number, loose_key
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.ids import PADDED_NUMBER
 from agreekit.reading.cells.labelled import labelled
-from agreekit.reading.cells.lists import holds_lists, holds_records, with_lists
+from agreekit.reading.cells.lists import holds_lists, holds_records, members, with_lists
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout, Names
-from agreekit.reading.rows.dotted import nested_columns
-from agreekit.reading.table import Table, globbed, require_cells
+from agreekit.reading.table import ColumnName, Table, globbed, require_cells
 from agreekit.reading.words import suggests
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -32,7 +32,7 @@ def prepared(table: Table, spelling: Spelling) -> Table:
     named = (*layout.key_columns(), *(layout.rating or ()), *(layout.raters or ()), *(layout.explode or ()))
     conditions = (condition.column for condition in Condition.all_of(layout.where))
     wanted = [*named, *(layout.ignore or ()), *conditions]
-    nested = nested_columns(table.columns, wanted) if wanted else []
+    nested = _nested_columns(table.columns, wanted) if wanted else []
     if nested:
         table = replace(table, columns=(*table.columns, *(column for column, _ in nested)))
     if lists := (*(layout.explode or ()), *(column.name for column, is_listed in nested if is_listed)):
@@ -168,3 +168,39 @@ def _exploded(table: Table, names: Names) -> Table:
         for found, column in zip(entries, columns, strict=True)
     )
     return table.repeated(sizes[0]).with_columns(flat)
+
+
+def _nested_columns(columns: Sequence[Column], wanted: Sequence[ColumnName]) -> list[tuple[Column, bool]]:
+    """Each new column, and whether its path leads through a list of records, so that it has an entry for each."""
+    names = {column.name for column in columns}
+    found: dict[str, tuple[Column, bool]] = {}
+    for name in (name for name in wanted if isinstance(name, str) and name not in names):
+        for column in (one for one in columns if name.startswith(f"{one.name}.") and holds_records(one)):
+            known = dict.fromkeys(path for label in column.labels for path in _paths(label))
+            dotted = [".".join((column.name, *path)) for path in known]
+            picked = {dotted[place] for place in globbed(name, dotted)} | {name}
+            require_cells(len(picked) * len(column.codes))
+            for path, own in zip(known, dotted, strict=True):
+                if own in picked and own not in names:
+                    cells = column.relabelled(_at(label, path) for label in column.labels)
+                    is_listed = any(_crosses_list(label, path) for label in column.labels)
+                    found[own] = Column(own, cells.codes, cells.labels), is_listed
+    return list(found.values())
+
+
+def _paths(cell: Any) -> Iterator[tuple[str, ...]]:
+    for record in members(cell):
+        for key, value in record if isinstance(record, Fields) else ():
+            yield from ((str(key), *rest) for rest in list(_paths(value)) or [()])
+
+
+def _at(cell: Any, path: tuple[str, ...]) -> Any:
+    if not path:
+        return cell
+    if isinstance(cell, Listed):
+        return Listed(_at(member, path) for member in cell)
+    return _at(dict(cell).get(path[0]), path[1:]) if isinstance(cell, Fields) else None
+
+
+def _crosses_list(cell: Any, path: tuple[str, ...]) -> bool:
+    return any(isinstance(_at(cell, path[:depth]), Listed) for depth in range(len(path)))

@@ -1,21 +1,21 @@
-"""Finding the header, if there is one, in a grid of cells."""
+"""Finding the header, if there is one, in a grid of cells. It may take several rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from agreekit._util.arrays import Bools, Ints
-from agreekit._util.text import listing, quote
-from agreekit.data.labels import MISSING_WORDS, loose_key
+from agreekit._util.text import listing, quote, show
+from agreekit.data.labels import MISSING_WORDS, loose_key, tidy
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.layout import Layout
-from agreekit.reading.rows.header_rows import Row, distinct_names, joined_names, upper_header_row
 from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import family, suggests
 
@@ -23,6 +23,9 @@ _ROWS_SEARCHED = 40
 _ROWS_SAMPLED = 400
 _CELLS_SAMPLED = 20_000
 _FEW = 4
+Row = list[Any]
+
+_ROWS_ABOVE_NAMES = 12
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,9 @@ def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
         return table.noting(*found), None
     typed = [
         name or column.name
-        for name, column in zip(joined_names(rows[head.start : head.stop]), table.columns, strict=True)
+        for name, column in zip(_joined_names(rows[head.start : head.stop]), table.columns, strict=True)
     ]
-    names = distinct_names(typed)
+    names = _distinct_names(typed)
     if renamed := [quote(new) for new, old in zip(names, typed, strict=True) if new != old]:
         table = table.noting(
             note("repeated-names", f"The header repeats names; the later columns are called {listing(renamed)}.")
@@ -116,7 +119,7 @@ def _header_rows(rows: list[Row], lines: list[int], layout: Layout) -> tuple[ran
         start = next((at for at, row in enumerate(rows) if any(cell is not None for cell in row[1:])), 0)
         return range(start, min(start + layout.header_rows, len(rows))), start + layout.header_rows
     is_open = layout.header_rows is None and layout.header is not False and not layout.crosstab
-    if is_open and (upper := upper_header_row(rows)) is not None:
+    if is_open and (upper := _upper_header_row(rows)) is not None:
         # pandas writes the name of the ids in a third row.
         third = rows[upper + 2][0] is not None and not any(cell is not None for cell in rows[upper + 2][1:])
         return range(upper, upper + 2), upper + 2 + third
@@ -347,3 +350,55 @@ def _ordinal(cell: Any) -> float:
     """A number as itself and a single letter by its place in Unicode."""
     key = loose_key(cell)
     return float(ord(key)) if isinstance(key, str) and len(key) == 1 else rough_number(cell)
+
+
+def _joined_names(rows: Sequence[Row]) -> list[str | None]:
+    """A cell of an upper row also stands over the empty cells to its right."""
+    upper = [_spread(row) for row in rows[:-1]]
+    names = []
+    for place, own in enumerate(rows[-1]):
+        above = [spread[place] if own is not None else row[place] for spread, row in zip(upper, rows, strict=False)]
+        parts = dict.fromkeys(tidy(show(cell)) for cell in (*above, own) if cell is not None)
+        names.append(" ".join(parts) or None)
+    return names
+
+
+def _spread(row: Row) -> Row:
+    return list(accumulate(row, lambda left, cell: left if cell is None else cell))
+
+
+def _upper_header_row(rows: Sequence[Row]) -> int | None:
+    """The place of a row that tells apart the names which repeat in the row below it."""
+    for place in range(min(_ROWS_ABOVE_NAMES, len(rows) - 2)):
+        upper, lower = rows[place], rows[place + 1]
+        times, spread = Counter(cell for cell in lower if cell is not None), _spread(upper)
+        # A block of names belongs to the header whole, even if some of them are spelled otherwise in the next block.
+        blocks = {spread[at] for at, cell in enumerate(lower) if times[cell] > 1}
+        repeated = [at for at, cell in enumerate(lower) if cell is not None and spread[at] in blocks]
+        pairs = [(spread[at], lower[at]) for at in repeated]
+        spans = Counter(above for above, _ in pairs)
+        if len(repeated) < 4 or len(set(pairs)) < len(pairs) or None in spans or min(spans.values()) < 2:
+            continue
+        labels = {loose_key(row[at]) for row in rows[place + 2 :] if row not in (upper, lower) for at in repeated}
+        if any(loose_key(above) in labels for above in spans):
+            continue
+        # Where the lower names could be ratings, as 1 and 2 could, the shape of the upper row has to tell.
+        are_names = all(isinstance(key := loose_key(name), str) and key not in labels for _, name in pairs)
+        has_corner = (upper[0] is None) != (lower[0] is None) or (0 not in repeated and upper[0] == lower[0])
+        if are_names or has_corner or any(upper[at] is None for at in repeated):
+            return place
+    return None
+
+
+def _distinct_names(names: Sequence[str]) -> list[str]:
+    """Later columns with the same name get .1, .2 and so on, as pandas and R would call them."""
+    taken, times, found = set(names), Counter[str](), []
+    for name in names:
+        new = name
+        while times[name] and new in taken:
+            new = f"{name}.{times[name]}"
+            times[name] += new in taken
+        times[name] += 1
+        taken.add(new)
+        found.append(new)
+    return found
