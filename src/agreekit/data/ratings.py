@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
 from agreekit._util.arrays import Array, Bools, Floats, Ints, distinct_values, ones, rank_within
 from agreekit._util.text import count, listing, printable, quote, show, unknown
+from agreekit.data.frame import as_frame, long_columns
 from agreekit.data.labels import loose_key
 from agreekit.data.scale import Scale, Values, declared_scale, with_values
 from agreekit.data.store import Store
@@ -17,6 +18,7 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, sentences
 
 if TYPE_CHECKING:
+    from agreekit.reading.layout import OtherOptions, ReadOptions
     from agreekit.reading.lazy.ratings import LazyRatings
 
 
@@ -87,13 +89,15 @@ class Ratings:
     design: str | None = None
     # The input options that these were read with, as they were given or found.
     read_with: Mapping[str, Any] = field(default_factory=dict)
+    # By role, the values behind the names of raters, sessions and so on, in the types that the table had.
+    own_names: Mapping[str, Array] = field(default_factory=dict)
     # The options of an analysis that a study file sets for this variable.
     choices: Mapping[str, Any] = field(default_factory=dict)
 
     # The readers lie in the layer above, so these four import them when called.
 
     @staticmethod
-    def from_wide(table: Any, **options: Any) -> "Ratings | LazyRatings":
+    def from_wide(table: Any, **options: "Unpack[ReadOptions]") -> "Ratings | LazyRatings":
         """A row per subject and a column per rater. It takes `read`'s options, and `cluster` as one label per row."""
         from agreekit.reading.api import Expected, from_table
 
@@ -101,7 +105,7 @@ class Ratings:
 
     @staticmethod
     def from_long(
-        table: Any, *, subject: Any, rating: Any, rater: Any = None, **options: Any
+        table: Any, *, subject: Any, rating: Any, rater: Any = None, **options: "Unpack[OtherOptions]"
     ) -> "Ratings | LazyRatings":
         """A row per rating. Without `rater` the raters are not named. It takes `read`'s options."""
         from agreekit.reading.api import from_table
@@ -109,18 +113,20 @@ class Ratings:
         return from_table(table, subject=subject, rater=rater, rating=rating, **options)
 
     @staticmethod
-    def from_counts(table: Any, **options: Any) -> "Ratings":
+    def from_counts(table: Any, **options: "Unpack[ReadOptions]") -> "Ratings":
         """A row per subject and a column per category, holding how many raters chose it."""
         from agreekit.reading.api import read
 
-        return read(table, counts=True, **options)
+        options["counts"] = True
+        return read(table, **options)
 
     @staticmethod
-    def from_crosstab(table: Any, **options: Any) -> "Ratings":
+    def from_crosstab(table: Any, **options: "Unpack[ReadOptions]") -> "Ratings":
         """How many subjects got each label from one rater (rows) and each from the other (columns)."""
         from agreekit.reading.api import read
 
-        return read(table, crosstab=True, **options)
+        options["crosstab"] = True
+        return read(table, **options)
 
     def to_counts(self) -> Self:
         """The same ratings without who gave them."""
@@ -129,6 +135,10 @@ class Ratings:
             stores=tuple(store.anonymous() for store in self.stores),
             pooled_raters=self.raters or self.pooled_raters,
         )
+
+    def to_frame(self, *, backend: str = "polars") -> Any:
+        """The ratings as they were read, with a row for each, for "polars", "pandas" or "pyarrow"."""
+        return as_frame(long_columns(self), backend)
 
     def __repr__(self) -> str:
         return printable(f"Ratings: {self.describe()}; {self.scale.describe()}")

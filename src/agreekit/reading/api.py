@@ -1,18 +1,16 @@
 """The ways in: `read_study`, `read`, and what every analysis does with the data that it is given."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Ints
-from agreekit._util.text import count, listing, quote, show
+from agreekit._util.arrays import Ints
+from agreekit._util.text import count, listing, show
 from agreekit.data.labels import label_array
 from agreekit.data.marks import as_marks
 from agreekit.data.ratings import Ratings, Subjects
@@ -25,10 +23,10 @@ from agreekit.reading.columns import Column
 from agreekit.reading.design import Detector, Sheets
 from agreekit.reading.design.account import notices_of
 from agreekit.reading.design.reading import Expected
-from agreekit.reading.formats import blocks
-from agreekit.reading.formats.frames import as_array, column_of, is_array, labels_by_key, require_cells
-from agreekit.reading.formats.paths import files_of
-from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, Names
+from agreekit.reading.formats.frames import as_array, is_array
+from agreekit.reading.formats.paths import FoundFiles, files_of
+from agreekit.reading.formats.series import column_of, labels_by_key
+from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, ReadOptions
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
@@ -41,8 +39,8 @@ from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import FILE_OPTIONS, Source, collector_paused, is_paths
-from agreekit.reading.table import Table, name_key
-from agreekit.reading.words import name_only_raters, suggests, tokens
+from agreekit.reading.table import require_cells
+from agreekit.reading.words import suggests
 
 __all__ = [
     "NOTHING_EXPECTED",
@@ -61,10 +59,9 @@ __all__ = [
 Reduction = Callable[[LazyRatings], Ratings]
 
 NOTHING_EXPECTED = Expected()
-_NO_COLUMN = "There is no column '{}'"
 
 
-def read_study(source: Any, **options: Any) -> Study:
+def read_study(source: Any, **options: Unpack[ReadOptions]) -> Study:
     """Read every variable of a study.
 
     Args:
@@ -84,7 +81,7 @@ def read_study(source: Any, **options: Any) -> Study:
     return study_from(source, NO_OPTIONS.adding(**options))
 
 
-def read(source: Any, **options: Any) -> Ratings:
+def read(source: Any, **options: Unpack[ReadOptions]) -> Ratings:
     """Read the ratings of one variable. It takes what `read_study` takes.
 
     Returns:
@@ -140,16 +137,12 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
     data, layout = study_file.opened(_unrolled(data), layout)
     data = files_of(data) if is_paths(data) else data
     source = source_of(data, layout, scan_large)
-    try:
-        reading = Detector(source, expected).settled(layout)
-    except AgreementError as error:
-        if layout.raters and error.notice.sentence.startswith(tuple(map(_NO_COLUMN.format, layout.raters))):
-            _refuse_stray_rater(source.sheet(layout).table, layout.raters)
-        raise
+    reading = Detector(source, expected).settled(layout)
     notices = notices_of(reading, layout)
+    save = partial(study_file.save, data if isinstance(data, FoundFiles) else None, reading.sheet, layout)
     if not isinstance(source, LazySource):
         with collector_paused():
-            study = study_of(reading.sheet, notices)
+            study = study_of(reading.sheet, notices, save)
     else:
         why = obstacle(reading.sheet)
         if why is None and isinstance(data, list) and not lazy_files.is_parquet(data[0]) and reading.shape != "long":
@@ -158,25 +151,10 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
             raise AgreementError(f"This table cannot be reduced lazily: {why}.", INTO_MEMORY)
         if why is not None or (not layout.lazy and holds_measurements(reading.sheet)):
             return study_from(data, replace(layout, lazy=False), expected)
-        study = lazy_study(source.table(reading.sheet.layout)[0], reading.sheet, notices)
-    study.writer = partial(study_file.save, data, reading.sheet, layout)
+        study = lazy_study(source, reading.sheet, notices, save)
     study.read_with = reading.sheet.layout.as_options()
     study.by = layout.remembered.by if layout.remembered else ()
     return study
-
-
-def _refuse_stray_rater(table: Table, raters: Names) -> None:
-    """Where some of the names are parts of headers or stand in cells, the fault lies with one that is neither."""
-    wanted = {name_key(name): name for name in raters if name not in table.places}
-    places = [[name for header in table.names for name in (*tokens(header), *re.split(r"[\W_]+", header))]]
-    places += [list(map(show, column.labels[:1000].tolist())) for column in table.columns]
-    for names in places:
-        known = {name_key(name): name for name in names}
-        strays = [name for key, name in wanted.items() if key not in known]
-        if 0 < len(strays) < len(wanted):
-            nearest = get_close_matches(str(strays[0]), list(known.values()), n=1)
-            hint = f" Did you mean {quote(nearest[0])}?" if nearest else ""
-            raise AgreementError(f"There is no rater {quote(strays[0])}.{hint}") from None
 
 
 def grouped_study(data: Any, layout: Layout, by: Sequence[str], expected: Expected = NOTHING_EXPECTED) -> Study:
@@ -189,26 +167,20 @@ def grouped_study(data: Any, layout: Layout, by: Sequence[str], expected: Expect
     conditions = {*map(str.casefold, conditions_of(source.sheet(layout)))}
     columns = [name for name, _ in map(column_and_period, by) if not suggests(name, "rater", "session")]
     columns = [name for name in columns if name.casefold() not in conditions]
-    # Where a rater rated a subject once in each group, the groups cannot be pooled.
-    best = Detector(source, expected).readings(layout)[:1] if columns and layout.remembered is None else []
-    keys = {
-        name_key(one.name)
-        for reading in best
-        if reading.shape == "long"
-        for one in reading.factors
-        if "condition" in one.choices
-    }
-    apart = [name for name in columns if name_key(name) in keys]
-    layout = layout.adding(ignore=[name for name in columns if name not in apart] or None)
-    return study_from(source, layout.adding(condition=[*layout.columns_of("condition"), *apart] or None), expected)
+    groups = tuple(columns) if layout.remembered is None else ()
+    return study_from(source, layout.adding(ignore=columns or None), replace(expected, groups=groups))
 
 
 def as_study(data: Any, by: Sequence[str] = ()) -> Study:
     if not by and holds_marks(data):
         data = as_ratings(data)
     if isinstance(data, Ratings | LazyRatings):
-        return Study({ONLY_VARIABLE: lambda: data})
+        return Study({ONLY_VARIABLE: partial(_itself, data)})
     return data if isinstance(data, Study) else grouped_study(data, NO_OPTIONS, by) if by else read_study(data)
+
+
+def _itself(ratings: Ratings | LazyRatings) -> Ratings | LazyRatings:
+    return ratings
 
 
 def from_table(
@@ -226,23 +198,10 @@ def from_table(
         if is_array(table) and given <= {"raters_in_rows"}:
             array = as_array(table)
             ratings = from_array(array.swapaxes(0, 1) if options.get("raters_in_rows") else array)
-        elif not given and (found := _array_with_names(table)):
-            ratings = from_array(*found, from_index=blocks.is_pandas(table))
         else:
             layout = NO_OPTIONS.adding(cluster=column, lazy=is_lazy or None, **options)
             ratings = study_from(table, layout, expected).single()
         return ratings if cluster is column else with_clusters(ratings, cluster, table)
-
-
-def _array_with_names(table: Any) -> tuple[Array, tuple[str, ...]] | None:
-    """A frame that leaves nothing to detect: it is an array, but for the headers rater1, rater2 and so on."""
-    if not blocks.has_blocks(table) or table.shape[1] < 2:
-        return None
-    names = tuple(map(show, blocks.names_in(table)))
-    if len(set(names)) < len(names) or not name_only_raters(names) or (array := blocks.as_small_array(table)) is None:
-        return None
-    # If every rater's last rating is like an earlier one, no column is empty and no row of totals stands below.
-    return (array, names) if (array[:-1] == array[-1]).any(axis=0).all() else None
 
 
 @collector_paused()
@@ -317,7 +276,8 @@ def with_clusters(ratings: Ratings | LazyRatings, clusters: Any, table: Any = No
         raise AgreementError(
             f"There are {count(len(column.codes), 'cluster label')} for {count(rows, 'subject')}. Give one for each."
         )
-    return replace(ratings, identity=replace(identity, clusters=cluster_labels(column)))
+    identity = replace(identity, clusters=cluster_labels(column))
+    return replace(ratings, identity=identity, own_names={**ratings.own_names, "cluster": column.labels})
 
 
 def _places_by_key(keys: Column, labels: Column, identity: Subjects, index: list[str] | None) -> Ints:
