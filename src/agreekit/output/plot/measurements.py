@@ -52,7 +52,7 @@ def bland_altman(
         data = analysis.bland_altman(ratings.with_raters(np.isin(ratings.store.names, pair)), **options)
     elif options:
         raise AgreementError("The limits are already computed. Give options to bland_altman, or give ratings here.")
-    draw_differences(data, _pair(data.given, pair), data.confint(level), ax := axes_or_new(ax))
+    draw_differences(data, _pair(data._given, pair), data.confint(level), ax := axes_or_new(ax))
     return ax
 
 
