@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, make_dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, cast, get_args
 
@@ -104,9 +105,9 @@ def by_variable(texts: list[str] | None, parse: Callable[[str], Any]) -> Any:
     return named.get("*") if set(named) <= {"*"} else named
 
 
-def _feature_weights(text: str | None) -> dict[str, float] | list[float] | None:
+def _named_numbers(option: str, text: str | None) -> dict[str, float] | list[float] | None:
     named = [item.rpartition("=") for item in split(text) or []]
-    weights = numbers(",".join(weight for _, _, weight in named) or None, "feature_weights")
+    weights = numbers(",".join(weight for _, _, weight in named) or None, option)
     return {name: weight for (name, _, _), weight in zip(named, weights or [], strict=False) if name} or weights
 
 
@@ -117,7 +118,10 @@ def _weight(text: str | None) -> Weight:
 # How the options of measures are read, where that is not as their type says.
 _FROM_TEXT: dict[str, Callable[[Any], Any]] = {
     "weight": _weight,
-    "feature_weights": _feature_weights,
+    "feature_weights": partial(_named_numbers, "feature_weights"),
+    "levels": partial(_named_numbers, "levels"),
+    "reverse": split,
+    "fixed": split,
     "values": lambda text: numbers(text, "values"),
 }
 _BY_VARIABLE = ("coefficient", "weight", "estimator", "interval")
@@ -154,7 +158,7 @@ def choices(*names: str, family: type[Measure] | None = None, by_variable: bool 
         own = next((one.options()[name] for one in families if name in one.options()), None)
         help = helps.get(name) or (own.metadata["help"] if own else _OTHER_HELP[name]())
         kinds = [one for one in (bool, int, float) if own and one in (own.type, *get_args(own.type))]
-        kind: Any = kinds[0] if kinds else bool if name == "per_label" else str
+        kind: Any = kinds[0] if kinds and name not in _FROM_TEXT else bool if name == "per_label" else str
         if by_variable and name in _BY_VARIABLE:
             kind, help = list[str], f"{help} For one variable, put its name and = first."
         settings = Parameter(

@@ -16,12 +16,8 @@ from agreekit.messages.notices import Remedy
 _MOST_SUMMED_ITEMS = 60
 
 
-def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]:
-    """The trace and the sum of the items' covariance matrix, for Cronbach's alpha.
-
-    An entry c is the mean product of deviations over the n_ab subjects who have both items. The influence of one of
-    them is (n / n_ab) (their product - c).
-    """
+def pairwise_moments(store: Store, scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each two items (items, items): their shared subjects, the first one's mean in those, their covariance."""
     items, remedy = len(store.names), Remedy("Pick fewer items with", raters=...)
     limits.require(items**2, limits.MARGIN_CELLS // 6, "pairs of items", "", remedy)
     limits.require(items * store.rows, limits.CELLS, "cells in memory", "", remedy)
@@ -36,8 +32,20 @@ def trace_and_total(store: Store, scores: Floats) -> tuple[Statistic, Statistic]
             products += (values * store.frequency[rows]) @ values.T
     for first, second in np.argwhere(shared < 2)[-1:]:
         pair = " and ".join(dict.fromkeys(quote(store.names[item]) for item in (second, first)))
-        raise NotIdentifiedError(f"Fewer than two subjects answered {pair}, so a covariance is unknown. {remedy}")
-    means, covariance = _moments(shared, sums, products)
+        raise NotIdentifiedError(f"Fewer than two subjects answered {pair}, so a covariance is unknown.", remedy)
+    return shared, *_moments(shared, sums, products)
+
+
+def trace_and_total(
+    store: Store, scores: Floats, moments: tuple[Floats, Floats, Floats]
+) -> tuple[Statistic, Statistic]:
+    """The trace and the sum of the items' covariance matrix, for Cronbach's alpha.
+
+    An entry c is the mean product of deviations over the n_ab subjects who have both items. The influence of one of
+    them is (n / n_ab) (their product - c).
+    """
+    (shared, means, covariance), items = moments, len(store.names)
+    codes, parts = store.grid(), list(spans(store.rows, min(items, 64)))
 
     def weighted_sum(weights: Floats) -> Statistic:
         def influence() -> Floats:
