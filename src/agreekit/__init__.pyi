@@ -48,8 +48,9 @@ from .estimators.pooled import FleissCuzick as FleissCuzick
 from .estimators.pooled import Gwet as Gwet
 from .estimators.pooled import Pairwise as Pairwise
 from .inference.mean_squares import FTest as FTest
-from .measures.bland_altman import BlandAltmanResult as BlandAltmanResult
 from .measures.bland_altman import bland_altman as bland_altman
+from .measures.bland_altman.result import BlandAltmanResult as BlandAltmanResult
+from .measures.cronbach import CronbachResult as CronbachResult
 from .measures.cronbach import cronbach_alpha as cronbach_alpha
 from .measures.icc import icc as icc
 from .measures.icc.result import IccResult as IccResult

@@ -74,73 +74,87 @@ class Differences:
 def differences(first: Floats, second: Floats, frequency: Floats, paired: bool) -> Differences:
     """The bias, the standard deviation of one difference and the concordance, from scores (sessions, rows).
 
-    Gaps are NaN. If the scores are `paired`, those of one session are compared, and the true value may change between
-    sessions. Otherwise it is taken to be constant, and each rater's mean is compared.
+    Gaps are NaN. If the scores are `paired`, those of one session are compared, the true value may change between
+    sessions, and each pair counts once. Otherwise it is taken to be constant, and each rater's mean is compared.
     """
-    met, x, y, repeated = _compared(first, second, paired)
+    met, weights, x, y, repeated = _compared(first, second, paired)
     if (subjects := float(frequency @ met)) < 3:
         raise NotIdentifiedError("Limits of agreement need three or more subjects that both raters measured.")
     apart = x.means - y.means
-    bias = ratio_of_sums(frequency, apart, met)
-    between = ratio_of_sums(frequency, met * (apart - bias.value) ** 2, met) * (subjects / (subjects - 1))
+    bias, total = ratio_of_sums(frequency, weights * apart, weights), ratio_of_sums(frequency, weights, met)
+    # The weight of a random pair's subject, as a share of all. With equal weights it is 1 / n.
+    own_share = ratio_of_sums(frequency, weights**2, weights).times(total.through(1 / total.value, -1 / total.value**2))
+    own_share *= 1 / subjects
+    scatter = ratio_of_sums(frequency, weights * (apart - bias.value) ** 2, weights)
+    between = scatter.times(own_share.through(1 / (1 - own_share.value), 1 / (1 - own_share.value) ** 2))
     # Averaging over sessions hides part of the scatter of a single measurement, which is added back.
-    hidden = [one.hidden(frequency, met) for one in repeated]
-    terms = [(between, subjects - 1), *filter(None, hidden)]
-    variance = sum((term for term, _ in terms), Statistic(0.0))
-    concordance, its_variance = _concordance(x, y, frequency, met, bias, variance - between * (1 / subjects))
+    shown = (subjects - 1) / (subjects * total.value * (1 - own_share.value))
+    shares = [shown] if paired else [ratio_of_sums(frequency, ratio(met, one.counts), met).value for one in repeated]
+    within = [(one.variance(frequency, met), share) for one, share in zip(repeated, shares, strict=True)]
+    hidden = [(variance * (1 - share), df) for (variance, df), share in within if df]
+    terms, unseen = [(between, subjects - 1), *hidden], sum((term for term, _ in hidden), Statistic(0.0))
+    concordance, its_variance = _concordance(x, y, frequency, weights, bias, scatter + unseen)
+    # Unequal numbers of pairs make the mean of all differences less certain than their scatter alone would.
+    uneven = within[0][0][0].value * (1 / (subjects * total.value) - shown * own_share.value) if paired else 0.0
     spread = Spread(
         subjects,
         bias.value,
-        between.value / subjects,
+        max(between.value * own_share.value + uneven, between.value / subjects),
         tuple((term.value, df) for term, df in terms),
         concordance.value,
         its_variance,
         *_slope(apart, (x.means + y.means) / 2, frequency * met),
     )
-    return Differences(bias, variance.sqrt(), concordance, spread)
+    return Differences(bias, (between + unseen).sqrt(), concordance, spread)
 
 
 def differences_from_sums(
     first: Floats, second: Floats, frequency: Floats, paired: bool
 ) -> FromSums[tuple[Floats, Floats, Floats]]:
     """The bias, the standard deviation and the concordance in resamples."""
-    met, x, y, repeated = _compared(first, second, paired)
-    size = max(float(frequency @ met), 1.0)
+    met, weights, x, y, repeated = _compared(first, second, paired)
+    size = max(float(frequency @ weights), 1.0)
     # Sums about the whole sample's means lose few digits.
-    centres = [frequency @ one.means / size for one in (x, y)]
+    centres = [(frequency * weights) @ one.means / size for one in (x, y)]
     own, other = (met * (one.means - centre) for one, centre in zip((x, y), centres, strict=True))
     apart = own - other
     least_between, least_total = (
-        TRUSTED * float(frequency @ squares) / size for squares in (apart**2, own**2 + other**2)
+        TRUSTED * float((frequency * weights) @ squares) / size for squares in (apart**2, own**2 + other**2)
     )
 
     def figures(sums: list[Floats]) -> tuple[Floats, Floats, Floats]:
-        subjects = np.where(sums[0][0] < 3, np.nan, sums[0][0])
-        own_mean, other_mean, product, shift, square = sums[0][1:] / subjects
+        subjects, total = np.where(sums[0][:1] < 3, np.nan, sums[0][:2])
+        typical, own_mean, other_mean, product, shift, square = sums[0][2:] / total
         scatter = np.where(square - shift**2 > least_between, square - shift**2, np.nan)
-        hidden = sum(ratio(squares, df) * (1 - inverses / subjects) for squares, df, inverses in sums[1:])
+        shown = (subjects - 1) / (total - typical)
+        hidden = sum(
+            ratio(squares, df) * (1 - (shown if paired else inverses / subjects)) for squares, df, inverses in sums[1:]
+        )
         bias = centres[0] - centres[1] + shift
         disagreement = scatter + hidden + bias**2
         by_chance = disagreement + 2 * (product - own_mean * other_mean)
-        sd = np.sqrt(scatter * subjects / (subjects - 1) + hidden)
+        sd = np.sqrt(scatter / (1 - typical / total) + hidden)
         return bias, sd, chance_corrected_each(disagreement, by_chance, least_total)[0]
 
     within = (sums_of(one.squares, one.counts - met, ratio(met, one.counts)) for one in repeated)
-    return together(sums_of(met, own, other, own * other, apart, apart**2), *within).then(figures)
+    weighted = (weights * values for values in (weights, own, other, own * other, apart, apart**2))
+    return together(sums_of(met, weights, *weighted), *within).then(figures)
 
 
-def _compared(first: Floats, second: Floats, paired: bool) -> tuple[Floats, "_Repeats", "_Repeats", list["_Repeats"]]:
-    """The rows that both raters measured, each rater's scores there, and the scores whose repeats add scatter."""
+def _compared(
+    first: Floats, second: Floats, paired: bool
+) -> tuple[Floats, Floats, "Repeats", "Repeats", list["Repeats"]]:
+    """The rows that both raters measured, their weights, each rater's scores, and those whose repeats add scatter."""
     if paired:
         both = np.isfinite(first + second)
         first, second = np.where(both, first, np.nan), np.where(both, second, np.nan)
     met = (np.isfinite(first).any(axis=0) & np.isfinite(second).any(axis=0)).astype(float)
-    x, y = (_Repeats.of(scores, met) for scores in (first, second))
-    return met, x, y, [_Repeats.of(first - second, met)] if paired else [x, y]
+    x, y = (Repeats.of(scores, met) for scores in (first, second))
+    return met, x.counts if paired else met, x, y, [Repeats.of(first - second, met)] if paired else [x, y]
 
 
 @dataclass(frozen=True)
-class _Repeats:
+class Repeats:
     """For each row, the mean, the number and the summed squared deviations of its repeated scores."""
 
     means: Floats
@@ -148,32 +162,33 @@ class _Repeats:
     squares: Floats
 
     @classmethod
-    def of(cls, scores: Floats, met: Floats) -> "_Repeats":
+    def of(cls, scores: Floats, met: Floats) -> "Repeats":
         given = np.isfinite(scores) * met
         scores, counts = np.nan_to_num(scores) * given, given.sum(axis=0)
         means = ratio(scores.sum(axis=0), counts)
         return cls(means, counts, (given * (scores - means) ** 2).sum(axis=0))
 
-    def hidden(self, frequency: Floats, met: Floats) -> tuple[Statistic, float] | None:
-        """The variance within subjects times 1 - mean(1 / repeats), which their means lack, with its df."""
-        if not (df := float(frequency @ (self.counts - met))):
-            return None
-        share = 1 - ratio_of_sums(frequency, ratio(met, self.counts), met).value
-        return ratio_of_sums(frequency, self.squares, self.counts - met) * share, df
+    def variance(self, frequency: Floats, met: Floats) -> tuple[Statistic, float]:
+        """Within subjects, with its df."""
+        df = float(frequency @ (self.counts - met))
+        return ratio_of_sums(frequency, self.squares, self.counts - met) if df else Statistic(0.0), df
 
 
 def _concordance(
-    x: _Repeats, y: _Repeats, frequency: Floats, met: Floats, bias: Statistic, scatter: Statistic
+    x: Repeats, y: Repeats, frequency: Floats, weights: Floats, bias: Statistic, scatter: Statistic
 ) -> tuple[Statistic, float]:
     """Lin's coefficient for single measurements, and the variance of its transform, as corrected in Lin (2000).
 
     It is 1 - D/E, where D is the mean squared difference and E is D plus twice the covariance.
     """
-    own, other = (met * (one.means - ratio_of_sums(frequency, one.means, met).value) for one in (x, y))
-    covariance, subjects = ratio_of_sums(frequency, own * other, met), float(frequency @ met)
+    own, other = (one.means - ratio_of_sums(frequency, weights * one.means, weights).value for one in (x, y))
+    covariance, subjects = ratio_of_sums(frequency, weights * own * other, weights), float(frequency @ (weights > 0))
     disagreement = scatter + bias.through(bias.value**2, 2 * bias.value)
     found = chance_corrected(disagreement, disagreement + covariance * 2, resolution=0.0)
-    product = math.sqrt(ratio_of_sums(frequency, own**2, met).value * ratio_of_sums(frequency, other**2, met).value)
+    product = math.sqrt(
+        ratio_of_sums(frequency, weights * own**2, weights).value
+        * ratio_of_sums(frequency, weights * other**2, weights).value
+    )
     if not (product and abs(found.value) < 1):
         return found, math.nan
     c, r, shift = found.value, covariance.value / product, bias.value**2 / product

@@ -31,7 +31,7 @@ from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
 from agreekit.kernels.label_sets import PER_LABEL, SET_LEVELS, membership
 from agreekit.kernels.weights import Weight
-from agreekit.measures.bland_altman import BlandAltmanResult
+from agreekit.measures.bland_altman.result import BlandAltmanResult
 from agreekit.measures.choice import analysis_of
 from agreekit.measures.icc import Icc
 from agreekit.measures.icc.result import IccResult

@@ -10,7 +10,9 @@ from agreekit.analyses.diagnose.labels import disputed_subjects
 from agreekit.data.ratings import Ratings
 from agreekit.data.sums import busiest_raters
 from agreekit.inference.intervals import student
-from agreekit.measures.bland_altman import FIGURES, BlandAltman, BlandAltmanResult
+from agreekit.measures.bland_altman import BlandAltman
+from agreekit.measures.bland_altman.model import FIGURES
+from agreekit.measures.bland_altman.result import BlandAltmanResult
 from agreekit.measures.run import run
 from agreekit.measures.scores import listed
 from agreekit.messages.errors import LimitError, NotIdentifiedError
@@ -68,7 +70,9 @@ def pair_limits(ratings: Ratings) -> tuple[BlandAltmanResult | None, list[Notice
     for notice in fit._first_notices:
         if notice.code == "proportional-bias":
             # Its remedy is an option that only the analysis itself has.
-            advice = " `bland_altman()` with `log` gives ratios." if ratings.scale.scores("A ratio").min() > 0 else ""
+            advice = "".join(
+                f" `bland_altman()` with `{list(one.options)[-1]}` allows for it." for one in notice.remedies[:1]
+            )
             notices.append(replace(notice, sentence=notice.sentence + advice, remedies=()))
         elif notice.code == "pairs-apart":
             notices.append(notice)

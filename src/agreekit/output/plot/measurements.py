@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from agreekit._util.arrays import Floats, ratio
 from agreekit._util.text import listing, quote, show, unknown
 from agreekit.analyses.diagnose import Diagnosis
 from agreekit.analyses.diagnose.measurements import offset_table
 from agreekit.data.ratings import Ratings
 from agreekit.inference.intervals import check_level
 from agreekit.measures import bland_altman as analysis
-from agreekit.measures.bland_altman.plot import axis_names, draw_differences, draw_dots, paired_scores
+from agreekit.measures.bland_altman.plot import axis_names, draw_differences, draw_dots
+from agreekit.measures.bland_altman.result import BlandAltmanResult
 from agreekit.measures.icc import Icc
 from agreekit.measures.result import Result
 from agreekit.measures.run import prepare
-from agreekit.measures.scores import require_named_raters
+from agreekit.measures.scores import Slots, require_named_raters
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.api import as_ratings
 from agreekit.results.numbers import confidence
@@ -44,7 +46,7 @@ def bland_altman(
         >>> ak.plot.bland_altman(sizes).figure.savefig("plot.png")
     """
     check_level(level)
-    if not isinstance(data, analysis.BlandAltmanResult):
+    if not isinstance(data, BlandAltmanResult):
         ratings = _numeric(
             data, options.pop("cluster", None), options.pop("categories", None), options.pop("values", None)
         )
@@ -69,8 +71,8 @@ def scatter(data: Any, *, pair: Sequence[Any] | None = None, ax: "Axes | None" =
     """
     ratings = _numeric(data)
     names = _pair(ratings, pair)
-    paired = data._rules.paired if isinstance(data, analysis.BlandAltmanResult) else True
-    first, second, frequency = paired_scores(ratings, names, paired)
+    paired = data._rules.paired if isinstance(data, BlandAltmanResult) else True
+    first, second, frequency = _paired_scores(ratings, names, paired)
     if not len(first):
         raise AgreementError(f"{listing(map(quote, names))} measured no subject in the same session.")
     ax = axes_or_new(ax)
@@ -127,3 +129,15 @@ def _pair(ratings: Ratings, pair: Sequence[Any] | None) -> tuple[str, str]:
         if name not in raters:
             raise AgreementError(unknown("rater", name, raters), code="bad-option")
     return names[0], names[1]
+
+
+def _paired_scores(ratings: Ratings, names: Sequence[str], paired: bool) -> tuple[Floats, Floats, Floats]:
+    """Both raters' scores and their frequency: for each session if they are `paired`, or else each subject's means."""
+    ratings = ratings.with_raters(np.isin(ratings.store.names, names))
+    store, scores = Slots.of(ratings).ratings.store, ratings.scale.scores("This plot")
+    grid = np.append(scores, np.nan)[store.grid()].reshape(2, -1, store.rows)
+    if not paired:
+        grid = ratio(np.nansum(grid, axis=1), np.isfinite(grid).sum(axis=1), np.nan)[:, None]
+    first, second = (grid[ratings.store.names.index(name)] for name in names)
+    both = np.isfinite(first + second)
+    return first[both], second[both], np.broadcast_to(store.frequency, both.shape)[both]
