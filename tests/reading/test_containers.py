@@ -13,7 +13,8 @@ import pytest
 import agreekit as ak
 from agreekit.data.labels import Fields, Listed
 from agreekit.reading.columns import shared_scale
-from agreekit.reading.formats.frames import as_table, column_of, labels_by_key
+from agreekit.reading.formats.frames import as_table
+from agreekit.reading.formats.series import column_of, labels_by_key
 
 LONG = [10**17 + 1, 10**17 + 2, None]
 ORDER = ["low", "mid", "high"]

@@ -14,7 +14,7 @@ from agreekit import simulate
 from agreekit._util import limits
 from agreekit.reading import formats
 from agreekit.reading.lazy import files as lazy_files
-from agreekit.reading.lazy import long as lazy_long
+from agreekit.reading.lazy import shapes as lazy_shapes
 
 X = simulate.missing_completely_at_random(simulate.guess_or_know(300, 4, 3), 0.2)
 WIDE = pd.DataFrame(X, columns=["Ann", "Bo", "Cy", "Di"]).assign(id=np.arange(300))
@@ -158,7 +158,7 @@ def test_a_crowd(lazy):
 
 
 def test_the_search_for_repeats_in_batches(monkeypatch):
-    monkeypatch.setattr(lazy_long, "_RATINGS_AT_ONCE", 400)
+    monkeypatch.setattr(lazy_shapes, "_RATINGS_AT_ONCE", 400)
     assert "repeated" in assert_long_is_the_same(
         lambda table: pl.from_pandas(table).lazy(), pd.concat([LONG, LONG[::7]])
     )

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain, count, pairwise
+from statistics import median_low
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from agreekit._util.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
-from agreekit._util.text import show
+from agreekit._util.text import quote, show
 from agreekit.data.labels import Listed, label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.cells.numerals import rough_number
-from agreekit.reading.value_labels import common_scale
 from agreekit.reading.values import EXACT_IN_FLOAT, is_too_long_for_float, plain, plain_each
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ _FEW_LABELS = 10_000
 _NAN = np.array([np.nan])
 # Up to this many rows, the calls made for a column cost more than the work on its cells.
 _SHORT_COLUMN = 5000
+# Leaves room for rounded codes such as 0, 33, 67, 100.
+_LONGEST_STEP = 1.25
 
 
 @dataclass(frozen=True)
@@ -376,3 +378,37 @@ def _observed_scale(labels: Array) -> Scale:
     if any(issubclass(kind, str | bool) for kind in set(map(type, distinct))):
         return Scale(distinct[np.argsort(values)], ordered=True)
     return Scale(np.sort(values), ordered=True)
+
+
+def far_off(codes: Floats, used: Bools) -> Bools:
+    """Which of the ascending codes lie apart from the evenly spaced run that is most in use, as 99 does from 1 to 5."""
+    if len(codes) < 3:
+        return np.zeros(len(codes), dtype=bool)
+    steps = np.diff(codes)
+    runs = np.concatenate(([0], np.cumsum(steps > _LONGEST_STEP * median_low(steps))))
+    main = np.lexsort((np.abs(codes), -np.bincount(runs, used)[runs]))[0]
+    return np.asarray(runs != runs[main])
+
+
+def common_scale(scales: Sequence[tuple[str, Scale]]) -> tuple[Scale, dict[float, Any]]:
+    """One scale from those of several named columns, and the label of each code."""
+    by_code: dict[float, tuple[str, float, Any]] = {}
+    by_label: dict[Any, tuple[str, float, Any]] = {}
+    for name, scale in scales:
+        for code, label in zip(np.asarray(scale.values).tolist(), scale.labels, strict=True):
+            meaning = name, code, label
+            for other, its_code, its_label in (
+                by_code.setdefault(code, meaning),
+                by_label.setdefault(loose_key(label), meaning),
+            ):
+                if (its_code, loose_key(its_label)) != (code, loose_key(label)):
+                    raise AgreementError(
+                        f"The raters' value labels differ: {show(its_code)} means {quote(its_label)} in column "
+                        f"{quote(other)}, but {show(code)} means {quote(label)} in column {quote(name)}. Give these "
+                        "columns the same value labels, or choose columns that are on one scale with `raters`."
+                    )
+    names = {code: by_code[code][2] for code in sorted(by_code)}
+    codes, ordered = np.array(list(names), dtype=float), all(scale.ordered for _, scale in scales)
+    # Codes in no order are no scores. They stay only while one of them has yet to be questioned as a gap.
+    keeps_codes = ordered or far_off(codes, np.ones(len(codes), dtype=bool)).any()
+    return Scale(label_array(names.values()), True, ordered, codes if keeps_codes else None), names

@@ -15,9 +15,8 @@ from agreekit.data.labels import loose_key
 from agreekit.data.scale import MOST_GRADES
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import counts_rows
-from agreekit.reading.design.evidence import Cells
 from agreekit.reading.design.keys import key_set
-from agreekit.reading.design.likeness import blocks, shared_share
+from agreekit.reading.design.likeness import Cells, blocks, shared_share
 from agreekit.reading.design.reading import Reading, View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.design.tallies import could_be_counts

@@ -11,8 +11,7 @@ from agreekit._util.text import listing, quote
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.columns import Column
 from agreekit.reading.design.aside import CONSTANT, DATES, holds_dates
-from agreekit.reading.design.evidence import Agreement, Cells, among, mean_agreement
-from agreekit.reading.design.likeness import unlike
+from agreekit.reading.design.likeness import Agreement, Cells, among, mean_agreement, unlike
 from agreekit.reading.design.misfits import derived
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure

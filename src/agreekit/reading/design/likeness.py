@@ -1,15 +1,27 @@
-"""Whether columns hold the same kind of thing."""
+"""Whether columns hold the same kind of thing, and roughly how well they agree.
 
+That agreement serves to doubt readings and to put them in order. It never settles one.
+"""
+
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 from statistics import median
+from typing import Any
 
 import numpy as np
 
+from agreekit._util.arrays import Array, Floats, Ints
+from agreekit.data.labels import loose_key
 from agreekit.reading.columns import SAMPLED_LABELS, Column
 
 # Columns on one scale have at least this share of their cells in labels that they share.
 _SHARED = 0.2
 _MOST_BLOCKS = 12
+_MOST_PAIRS = 4000
+_NUMBERS = (float, int, np.number)
 
 
 def shared_share(column: Column, others: Sequence[Column]) -> float:
@@ -61,3 +73,106 @@ def blocks(columns: Sequence[Column]) -> list[list[Column]]:
         else:
             block.append(column)
     return sorted(found, key=len, reverse=True)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cells in a form in which any two columns compare. A gap has the key -1, which no hash is."""
+
+    keys: Ints
+    numbers: Floats
+
+    @classmethod
+    def of(cls, *columns: Column) -> "Cells":
+        """The columns one below the other."""
+        keys = [_keys(column.labels).take(column.codes) for column in columns]
+        return cls(np.concatenate(keys), np.concatenate([column.values() for column in columns]))
+
+    def take(self, rows: Ints | slice) -> "Cells":
+        return Cells(self.keys[rows], self.numbers[rows])
+
+
+def _keys(labels: Array) -> Ints:
+    """A number's key is its bits, and that of any other label a hash. Last comes the key of a gap."""
+    if labels.dtype != object:
+        return np.concatenate(((labels.astype(float) + 0.0).view(np.int64), (-1,)))
+    found = list(map(loose_key, labels.tolist()))
+    numbers = np.fromiter(map(_exact_number, found), float, len(found))
+    keys = _keys(numbers)
+    for place in np.flatnonzero(np.isnan(numbers)).tolist():
+        key = found[place]
+        keys[place] = hash(repr(sorted(map(str, key)) if isinstance(key, frozenset | tuple) else key))
+    return keys
+
+
+def _exact_number(key: Any) -> Any:
+    return key if issubclass(type(key), _NUMBERS) and abs(key) < 2**53 else np.nan
+
+
+@dataclass(frozen=True)
+class Agreement:
+    value: float = 0.0
+    pairs: int = 0
+
+    @property
+    def noise(self) -> float:
+        return 1 / math.sqrt(max(self.pairs, 1))
+
+    def exceeds(self, other: "Agreement | float", errors: float) -> bool:
+        """Whether it is higher by that many rough standard errors."""
+        if isinstance(other, Agreement):
+            return self.value - other.value > errors * math.hypot(self.noise, other.noise)
+        return self.value - other > errors * self.noise
+
+
+def agreement(first: Cells, second: Cells) -> Agreement:
+    """Scott's pi, or on numbers the concordance of their ranks if that is higher."""
+    both = ((first.keys != -1) & (second.keys != -1)).nonzero()[0]
+    both = both[:: len(both) // _MOST_PAIRS + 1]
+    if (pairs := len(both)) < 2:
+        return Agreement()
+    first, second = first.take(both), second.take(both)
+    uses = _run_lengths(np.sort(np.concatenate((first.keys, second.keys))))
+    if len(uses) < 2:
+        return Agreement()
+    value = 1 - np.count_nonzero(first.keys != second.keys) / pairs / (1 - uses @ uses / (2 * pairs) ** 2)
+    numbers = np.concatenate((first.numbers, second.numbers))
+    if len(uses) > 2 and np.count_nonzero(np.isfinite(numbers)) > 0.9 * len(numbers):
+        order = numbers.argsort()
+        # Words among the numbers share the highest rank.
+        uses = _run_lengths(np.fmin(numbers[order], np.inf))
+        if len(uses) > 1:
+            ranks = np.empty(len(numbers))
+            ranks[order] = (uses.cumsum() - uses / 2 - pairs).repeat(uses)
+            apart = ranks[:pairs] - ranks[pairs:]
+            value = max(value, 1 - apart @ apart / (ranks @ ranks))
+    return Agreement(float(value), pairs)
+
+
+def _run_lengths(ordered: Array) -> Ints:
+    ends = np.concatenate(((True,), ordered[1:] != ordered[:-1], (True,))).nonzero()[0]
+    return ends[1:] - ends[:-1]
+
+
+def mean_agreement(found: Sequence[Agreement]) -> Agreement:
+    pairs = sum(one.pairs for one in found)
+    return Agreement(sum(one.value * one.pairs for one in found) / pairs, pairs) if pairs else Agreement()
+
+
+def among(columns: Sequence[Column]) -> Agreement:
+    """How well columns agree, from neighbouring pairs of the first few."""
+    return mean_agreement([agreement(*pair) for pair in pairwise([Cells.of(column) for column in columns[:8]])])
+
+
+@lru_cache(maxsize=8)
+def _shuffle(length: int) -> Ints:
+    return np.random.default_rng(0).permutation(length)
+
+
+def within(groups: Ints, cells: Cells) -> Agreement:
+    """How well cells of the same group agree. They are paired at random, so the order of the rows has no say."""
+    filled = (cells.keys != -1).nonzero()[0]
+    shuffled = filled[_shuffle(len(filled))]
+    order = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    same = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
+    return agreement(cells.take(order[same]), cells.take(order[same + 1]))

@@ -12,7 +12,6 @@ from agreekit._util.text import count, listing, quote
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import best_ids
-from agreekit.reading.design.evidence import Agreement, Cells, agreement, among, mean_agreement, within
 from agreekit.reading.design.keys import (
     MOST_REPEATS,
     KeySet,
@@ -23,7 +22,7 @@ from agreekit.reading.design.keys import (
     key_set,
     key_sets,
 )
-from agreekit.reading.design.likeness import blocks, unlike
+from agreekit.reading.design.likeness import Agreement, Cells, agreement, among, blocks, mean_agreement, unlike, within
 from agreekit.reading.design.rated import Rated, rated_columns
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure, claim_to_be_subject, keys_found

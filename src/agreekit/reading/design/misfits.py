@@ -10,8 +10,7 @@ import numpy as np
 from agreekit._util.arrays import Floats, Ints
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import SHORTEST_SERIES, counts_rows, kin, rises
-from agreekit.reading.design.evidence import Agreement, Cells, agreement, mean_agreement
-from agreekit.reading.design.likeness import fits_in, shared_share, unlike
+from agreekit.reading.design.likeness import Agreement, Cells, agreement, fits_in, mean_agreement, shared_share, unlike
 from agreekit.reading.words import suggests, tokens
 
 _MOST_COMPARED = 14

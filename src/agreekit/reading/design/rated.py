@@ -12,8 +12,8 @@ from agreekit.data.scale import Scale
 from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT
-from agreekit.reading.design.evidence import Cells, within
 from agreekit.reading.design.keys import combined, determines
+from agreekit.reading.design.likeness import Cells, within
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.layout import Layout

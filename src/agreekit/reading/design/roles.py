@@ -17,8 +17,8 @@ import numpy as np
 from agreekit._util.text import count, listing, quote, show
 from agreekit.messages.notices import Notice
 from agreekit.reading.columns import Column
-from agreekit.reading.design.evidence import Cells, within
 from agreekit.reading.design.keys import combined
+from agreekit.reading.design.likeness import Cells, within
 from agreekit.reading.design.reading import Reading, View, named
 from agreekit.reading.shapes.design import Factor
 from agreekit.reading.words import suggests

@@ -16,8 +16,8 @@ from agreekit.reading.design.aside import best_ids, plain_asides
 from agreekit.reading.design.keys import key_set
 from agreekit.reading.design.reading import Reading, View, further_roles_in_words, named
 from agreekit.reading.design.series import series_in
-from agreekit.reading.shapes.count_cells import heads_gaps
 from agreekit.reading.shapes.placing import free_columns
+from agreekit.reading.shapes.tallies import heads_gaps
 from agreekit.reading.words import is_made_up, suggests
 
 _FEW_ROWS = 5

@@ -8,9 +8,8 @@ import numpy as np
 from agreekit._util.text import count, listing, quote
 from agreekit.reading.columns import Column, other_columns, stacked
 from agreekit.reading.design.aside import CONSTANT, best_ids, plain_asides
-from agreekit.reading.design.evidence import Cells, within
 from agreekit.reading.design.keys import completed, key_set
-from agreekit.reading.design.likeness import blocks, fits_in
+from agreekit.reading.design.likeness import Cells, blocks, fits_in, within
 from agreekit.reading.design.misfits import by_name
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure, keys_found

@@ -4,9 +4,8 @@ import numpy as np
 
 from agreekit._util.text import quote
 from agreekit.reading.columns import Column, other_columns
-from agreekit.reading.design.evidence import Cells, among, within
 from agreekit.reading.design.keys import candidates, combined, determines, key_set, key_sets
-from agreekit.reading.design.likeness import blocks, shared_share, unlike
+from agreekit.reading.design.likeness import Cells, among, blocks, shared_share, unlike, within
 from agreekit.reading.design.rated import rated_columns
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import IGNORE, MOST_QUESTIONS, Found, Structure, differs_by, keys_found, role_merits

@@ -7,9 +7,8 @@ from agreekit._util.text import listing, quote
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design import misfits
 from agreekit.reading.design.aside import FREE_TEXT
-from agreekit.reading.design.evidence import among
 from agreekit.reading.design.grid import repeats_among
-from agreekit.reading.design.likeness import blocks, fits_in, unlike
+from agreekit.reading.design.likeness import among, blocks, fits_in, unlike
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure
 from agreekit.reading.design.rows import with_rows

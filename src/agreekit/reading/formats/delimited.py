@@ -38,7 +38,7 @@ def text_table(data: bytes, layout: Layout) -> Table:
     """Every row of the text. Empty columns at the end are left off where they are very many."""
     layout.allow_only("delimited text", "header", "header_rows", "skip", "encoding", "delimiter")
     text, notes = decoded(data, layout.encoding)
-    delimiter = delimiter_of(text, layout)
+    delimiter = _delimiter_of(text, layout)
     fields, widths = _fields(text, delimiter)
     shape = TextShape(delimiter, widths, text[-1:] in "\r\n")
     lines = np.arange(1, len(widths) + 1)
@@ -194,7 +194,7 @@ def with_checked_widths(table: Table, subjects: Bools, header_line: int | None) 
     return table
 
 
-def delimiter_of(text: str, layout: Layout) -> str:
+def _delimiter_of(text: str, layout: Layout) -> str:
     if layout.delimiter is None:
         hint = _EXCEL_HINT.match(text)
         delimiter = hint[1] if hint else _sniffed(_sample(text), layout.separator)

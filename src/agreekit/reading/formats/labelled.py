@@ -11,11 +11,10 @@ from agreekit.data.labels import label_array, loose_key
 from agreekit.data.scale import Scale
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import note
-from agreekit.reading.columns import Column, translate
+from agreekit.reading.columns import Column, far_off, translate
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.paths import opening
 from agreekit.reading.table import Table
-from agreekit.reading.value_labels import far_off
 
 
 def read_labelled(path: Path) -> Table:

@@ -29,9 +29,9 @@ from agreekit.reading.lazy.engine import INTO_MEMORY, Words, fetch, run
 from agreekit.reading.lazy.source import LazyTable
 from agreekit.reading.rows.filters import Condition
 from agreekit.reading.shapes import finished
+from agreekit.reading.shapes.groups import may_lack_labels, may_pick_subjects, with_labels_of
 from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import Placed
-from agreekit.reading.shapes.subgroups import may_lack_labels, may_pick_subjects, with_labels_of
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName
 

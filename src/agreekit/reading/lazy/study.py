@@ -13,10 +13,9 @@ from agreekit.messages.notices import Notice
 from agreekit.reading.cells.lists import holds_lists, with_lists
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.engine import INTO_MEMORY
-from agreekit.reading.lazy.long import LazyLong
 from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.reading.lazy.shapes import LazyLong, LazyWide
 from agreekit.reading.lazy.source import LazySource
-from agreekit.reading.lazy.wide import LazyWide
 from agreekit.reading.shapes import Save, by_variable, kept_variables
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.shapes.named import checked_names

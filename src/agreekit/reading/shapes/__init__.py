@@ -18,16 +18,22 @@ from agreekit.messages.notices import Notice, warning
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Layout
 from agreekit.reading.shapes.absent import with_absent_rows
-from agreekit.reading.shapes.counts import from_counts
-from agreekit.reading.shapes.crosstab import from_crosstab
 from agreekit.reading.shapes.describing import answers_in, described
 from agreekit.reading.shapes.design import design_in_words, factors_of
-from agreekit.reading.shapes.groups import NO_GROUP, group_column, in_reading_order
+from agreekit.reading.shapes.groups import (
+    LEFT_OUT,
+    NO_GROUP,
+    group_column,
+    in_reading_order,
+    may_lack_labels,
+    with_labels_of,
+    with_other_groups,
+)
 from agreekit.reading.shapes.headers import fields_of
 from agreekit.reading.shapes.keys import Keys, names_of
 from agreekit.reading.shapes.named import checked_names
 from agreekit.reading.shapes.placing import Placed, free_columns, placed_columns
-from agreekit.reading.shapes.subgroups import LEFT_OUT, may_lack_labels, with_labels_of, with_other_groups
+from agreekit.reading.shapes.tallies import from_counts, from_crosstab
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen, matching

@@ -1,30 +1,59 @@
-"""The columns that put a table's rows into groups."""
+"""Groups of subjects: by the values of some columns, by the periods of a date, or by a condition in `where`.
 
+A `where` that picks a group of subjects keeps the scale of the whole, as each group under `by` does. Coefficients such
+as Gwet's depend on the number of categories, so the two would otherwise give different values for the same subjects.
+Other conditions pick a question or remove junk, and the labels of those rows are foreign.
+"""
+
+import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
+import numpy as np
+
+from agreekit._util.arrays import Bools
+from agreekit._util.text import listing, quote
 from agreekit.data.labels import label_array
+from agreekit.data.ratings import Ratings
+from agreekit.data.scale import Scale
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy, note
 from agreekit.reading.cells.ids import together
-from agreekit.reading.cells.periods import PERIODS, by_period
 from agreekit.reading.cells.spelling import Spelling
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import Column, shared_scale
+from agreekit.reading.rows.filters import Condition, prepared
+from agreekit.reading.shapes.placing import placed_columns
+from agreekit.reading.source import Sheet
 from agreekit.reading.table import Table
+from agreekit.reading.words import suggests
 
 # Stands for the rows that have no group. No name is empty.
 NO_GROUP = ""
+LEFT_OUT = "left out"
+_PERIODS: dict[str, Callable[[datetime.date], str]] = {
+    "day": lambda date: f"{date:%Y-%m-%d}",
+    "week": lambda date: "{}-W{:02}".format(*date.isocalendar()[:2]),
+    "month": lambda date: f"{date:%Y-%m}",
+    "quarter": lambda date: f"{date.year}-Q{(date.month + 2) // 3}",
+    "year": lambda date: str(date.year),
+}
+_YEAR_LAST = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2\d\d")
+_HAS_YEAR_AND_MORE = re.compile(r"\d{4}\D+\d|\d\D+\d{2,4}|[^\W\d]{3}.*\d{4}")
 
 
 def column_and_period(name: str) -> tuple[str, str | None]:
     """A date is grouped by writing its period after it, as in read_on:month."""
     column, _, period = name.rpartition(":")
-    return (column, period.lower()) if column and period.lower() in PERIODS else (name, None)
+    return (column, period.lower()) if column and period.lower() in _PERIODS else (name, None)
 
 
 def group_column(by: Sequence[str], spelling: Spelling, table: Table) -> Column:
     columns = []
     for name, period in map(column_and_period, by):
         column = spelling.as_labels(spelling.ids(table.find(name), "group", []))
-        columns.append(column if period is None else by_period(column, period))
+        columns.append(column if period is None else _by_period(column, period))
     joined = together(columns)
     return Column(joined.name, joined.codes, label_array([*joined.labels.tolist(), NO_GROUP]))
 
@@ -36,3 +65,120 @@ def in_reading_order(names: Sequence[str]) -> list[str]:
         return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", name.casefold()))]
 
     return sorted(names, key=key)
+
+
+def may_pick_subjects(sheet: Sheet) -> list[Condition]:
+    """The conditions on columns that could name groups: not on ratings, raters, questions, states of work or ids."""
+    table, layout = sheet.table, sheet.layout
+    if not layout.where or layout.counts or layout.crosstab:
+        return []
+    placed = placed_columns(table, layout)
+    if placed[0].subject is not None:
+        return []
+    keys = [name for role in ("rater", "variable", "session", "facet", "feature") for name in layout.columns_of(role)]
+    taken = {column.name for column in (*table.select(keys), *(one.column for one in placed))}
+    ids = table.select(layout.subject or ())
+
+    def may_name_groups(condition: Condition) -> bool:
+        column = table.find(condition.column)
+        # One part of an id, such as a site, may name groups, and so may a range of ids.
+        lists_ids = len(ids) == 1 and column is ids[0] and not condition.comparison
+        return not (lists_ids or column.name in taken or suggests(column.name, "variable", "status"))
+
+    return list(filter(may_name_groups, Condition.all_of(layout.where)))
+
+
+def with_other_groups(sheet: Sheet) -> Sheet | None:
+    """The sheet with the whole subjects that `where` left out, as the group `LEFT_OUT`. None if there are none."""
+    if sheet.unfiltered is None or not (candidates := may_pick_subjects(sheet)):
+        return None
+    layout, spelling = sheet.layout, sheet.spelling
+    table = prepared(sheet.unfiltered, replace(spelling, layout=replace(layout, where=())))
+    conditions = Condition.all_of(layout.where)
+    ids = [
+        spelling.ids(one, "", [])
+        for one in table.select([*layout.columns_of("subject"), *layout.columns_of("condition")])
+    ]
+    subject = together(ids).codes if layout.subject else np.arange(table.rows)
+
+    def picks_subjects(condition: Condition) -> bool:
+        rows = _meeting([one for one in conditions if one != condition], spelling, table)
+        kept = _meeting([condition], spelling, table)
+        names_rows = table.find(condition.column).is_distinct and not condition.comparison
+        return not (names_rows or np.isin(subject[rows & ~kept], subject[rows & kept]).any())
+
+    picking = list(filter(picks_subjects, candidates))
+    wider = table.take(_meeting([one for one in conditions if one not in picking], spelling, table))
+    if wider.rows == sheet.table.rows:
+        return None
+    return replace(
+        sheet, table=wider, unfiltered=None, with_empty_rows=None, groups_in=partial(_sides, picking, spelling)
+    )
+
+
+def _meeting(conditions: Sequence[Condition], spelling: Spelling, table: Table) -> Bools:
+    rows = np.ones(table.rows, dtype=bool)
+    for condition in conditions:
+        column = table.find(condition.column)
+        rows &= condition.kept_labels(column, spelling)[0][column.codes]
+    return rows
+
+
+def _sides(conditions: Sequence[Condition], spelling: Spelling, table: Table) -> Column:
+    return Column("where", _meeting(conditions, spelling, table).view(np.uint8), label_array([LEFT_OUT, "kept"]))
+
+
+def may_lack_labels(scale: Scale) -> bool:
+    """A declared scale is whole, and measurements have no categories to count."""
+    return not scale.declared and scale.kind in ("nominal", "ordinal", "sets")
+
+
+def with_labels_of(ratings: Ratings, others: Scale) -> Ratings:
+    """On a scale that also has the labels of the `others`, unless these share none or are of another kind."""
+    own = ratings.scale
+    is_new = own.places(others.labels) < 0
+    if is_new.all() or not is_new.any():
+        return ratings
+    parts = [Column("", np.arange(len(labels)), labels) for labels in (own.labels, others.labels[is_new])]
+    whole, (places, _) = shared_scale(parts)
+    scale = replace(own, labels=whole.labels)
+    if scale.kind != own.kind or (scale.numbers is None) != (own.numbers is None):
+        return ratings
+    sentence = (
+        f"The scale includes {listing(map(quote, others.labels[is_new]), most=12)}, which only the subjects that "
+        "`where` leaves out were given."
+    )
+    remedy = Remedy("If the scale is another, list it in", categories=...)
+    return ratings.recoded(scale, places).noting([note("labels-of-left-out-rows", sentence, remedy)])
+
+
+def _by_period(column: Column, period: str) -> Column:
+    from dateutil.parser import parse
+
+    labels = column.labels.tolist()
+    day_first, found = _day_comes_first(column.name, labels), []
+    for label in labels:
+        try:
+            if not isinstance(label, datetime.date):
+                if not _HAS_YEAR_AND_MORE.search(str(label)):
+                    raise ValueError
+                first = day_first and bool(_YEAR_LAST.match(str(label)))
+                label = parse(str(label), dayfirst=first, ignoretz=True, default=datetime.datetime(1, 1, 1))
+        except (ValueError, OverflowError):
+            raise AgreementError(
+                f"{quote(label)} in the column {quote(column.name)} is not a date. Write dates as 2025-01-31."
+            ) from None
+        found.append(_PERIODS[period](label))
+    return column.relabelled(found)
+
+
+def _day_comes_first(name: str, labels: list[object]) -> bool:
+    dates = [found for label in labels if (found := _YEAR_LAST.match(str(label)))]
+    first, second = (any(int(date[place]) > 12 for date in dates) for place in (1, 3))
+    # Dates with points have the day first everywhere.
+    if first == second and not (not first and all(date[2] == "." or date[1] == date[3] for date in dates)):
+        raise AgreementError(
+            f"In the column {quote(name)} it is not clear whether the day or the month comes first, as in "
+            f"{quote(dates[0].string)}. Write dates as 2025-01-31."
+        )
+    return not second

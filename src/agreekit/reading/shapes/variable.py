@@ -17,11 +17,11 @@ from agreekit.reading.cells.ids import together
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, object_column
 from agreekit.reading.layout import for_variables
-from agreekit.reading.shapes.count_cells import counts_in
 from agreekit.reading.shapes.headers import FIELDS
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.shapes.records import Records
+from agreekit.reading.shapes.tallies import counts_in
 from agreekit.reading.shapes.wide import from_grid, with_every_row_named
 from agreekit.reading.source import Sheet
 
