@@ -310,7 +310,7 @@ class Ratings:
         return used
 
     def on_used_labels(self) -> Self:
-        """An undeclared scale is the labels in use, so ratings that were left out must not leave theirs behind."""
+        """The ratings without the labels that nobody uses any more, unless the scale was declared."""
         if self.scale.declared or (used := self._used_labels()).all():
             return self
         return self.recoded(

@@ -10,10 +10,10 @@ from agreekit._util.text import listing
 from agreekit.messages.errors import AgreementError, LimitError
 from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.design.account import ColumnRole, remembered_reading
-from agreekit.reading.design.detours import finished_readings
 from agreekit.reading.design.exported import export_reading
 from agreekit.reading.design.proposals import proposed
 from agreekit.reading.design.reading import Expected, Reading, View
+from agreekit.reading.design.reshaping import finished_readings
 from agreekit.reading.design.sampling import sample_of
 from agreekit.reading.layout import OPTIONS, Layout
 from agreekit.reading.shapes import study_of
@@ -63,7 +63,7 @@ class Detector:
         return proposed(view)
 
     def settled(self, layout: Layout, tried: bool = False) -> Reading:
-        """The reading that goes ahead, if `tried` only once it has been built on a sample."""
+        """The reading that goes ahead, or else an error with offers. With `tried`, it is first built on a sample."""
         found = self.readings(layout)
         reading = only_fit(found)
         if reading is not None and self.expected.wide and reading.options and reading.shape != "wide":
@@ -108,7 +108,7 @@ class Detector:
         ]
 
     def offers(self, layout: Layout, found: list[Reading]) -> Iterator[Reading]:
-        """Each has been read again from its own options alone. Its cells are no matter, until it is chosen."""
+        """The readings whose options work when they are given alone. Faults in cells are left until one is chosen."""
         seen: list[Layout] = []
         for reading in _varied(found)[:_TRIED]:
             offer = self.confirmed(layout, reading) if reading.options and reading.merit >= _FAR_FETCHED else None
@@ -171,7 +171,7 @@ class UnclearError(AgreementError):
 
 
 def _varied(found: list[Reading]) -> list[Reading]:
-    """The last offer that is printed goes to a good reading of another shape, and the next ones to other factors."""
+    """The readings in an order that varies the offers: another shape among the first, then other sets of factors."""
     shapes = {reading.shape for reading in found[:OFFERED]}
     other = next((one for one in found if one.shape not in shapes and one.merit > max(found[0].merit - 3, 0)), None)
     first = found[:OFFERED] if other is None or len(shapes) > 1 else [*found[: OFFERED - 1], other]
@@ -204,7 +204,7 @@ def _joined(earlier: Any, value: Any) -> Any:
 
 
 def check(reading: Reading, cells: bool = True) -> None:
-    """Raises unless some variable can be built, and has a subject that was rated twice. Faults in `cells` may pass."""
+    """Raise unless some variable can be built and has a subject with two ratings. Without `cells`, bad cells pass."""
     table = reading.sheet.table
     sample = table if reading.shape == "crosstab" else sample_of(table)
     study, errors = study_of(replace(reading.sheet, table=sample)), []

@@ -111,7 +111,7 @@ def _if_unfinished_rows_count(reading: Reading) -> list[Notice]:
 
 
 def _unmatched_ids(reading: Reading) -> list[Notice]:
-    """Among files per rater, an id that only one has is often misspelled."""
+    """A warning about ids that only one rater's file has, since those are often misspelled."""
     table, layout = reading.sheet.table, reading.sheet.layout
     if table.origin is None or layout.rater != table.origin or layout.subject is None:
         return []
@@ -135,7 +135,7 @@ def _unmatched_ids(reading: Reading) -> list[Notice]:
 
 
 def _if_variables_are_pooled(reading: Reading, declared: Layout) -> list[Notice]:
-    """Kappa over unlike questions mostly measures that the raters can tell the questions apart."""
+    """A warning if a part of the subject's id names unlike questions, since pooling those overstates agreement."""
     if len(declared.subject or ()) < 2 or reading.shape == "counts":
         return []
     table, layout = sample_of(reading.sheet.table), reading.sheet.layout
@@ -149,7 +149,7 @@ def _if_variables_are_pooled(reading: Reading, declared: Layout) -> list[Notice]
 
 
 def remembered_reading(sheet: Sheet, remembered: Remembered) -> Reading:
-    """A column that the study file leaves out may be gone from later data, and others may have come."""
+    """The reading that a study file states. Columns that it leaves out may be gone, and new ones may have come."""
     table, layout, says = sheet.table, sheet.layout, f"as {remembered.path.name} says"
     ignore = [name for name in layout.ignore or () if name not in remembered.ignored or matching(name, table.names)]
     layout, new = replace(layout, ignore=tuple(ignore) or None), []
@@ -172,7 +172,7 @@ def remembered_reading(sheet: Sheet, remembered: Remembered) -> Reading:
     shapes = {
         "counts": layout.counts,
         "crosstab": layout.crosstab,
-        "turned": layout.raters_in_rows,
+        "transposed": layout.raters_in_rows,
         "long": layout.rating,
     }
     shape = next((name for name, holds in shapes.items() if holds), "stated")

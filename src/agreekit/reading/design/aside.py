@@ -27,8 +27,8 @@ DATES = "dates or times"
 
 
 def plain_asides(columns: Sequence[Column]) -> dict[str, str]:
-    """What each such column holds instead, by name."""
-    in_series = kin(columns)
+    """The columns that hold no ratings, by name, each with what it holds."""
+    in_series = in_a_series(columns)
     aside = {column.name: why for column in columns if (why := _by_itself(column, id(column) in in_series))}
     rest = [column for column in columns if column.name not in aside]
     for column in list(rest):
@@ -53,19 +53,19 @@ def _is_prose(column: Column) -> bool:
     return bool(np.mean([len(str(label)) for label in column.labels[:SAMPLED_LABELS]]) > 25)
 
 
-def kin(columns: Sequence[Column]) -> set[int]:
-    """The columns whose names run in a series, as raters' do."""
+def in_a_series(columns: Sequence[Column]) -> set[int]:
+    """The ids of the columns whose names run in a series, as raters' do."""
     families = [family(column.name) for column in columns]
     sizes = Counter(families)
     return {id(column) for column, name in zip(columns, families, strict=True) if name is not None and sizes[name] > 1}
 
 
-def _by_itself(column: Column, has_kin: bool) -> str | None:
+def _by_itself(column: Column, is_in_series: bool) -> str | None:
     if not column.filled_count:
         return "empty"
     if holds_records(column):
         return NESTED
-    if column.labels.dtype == object and not (has_kin and not column.is_distinct) and holds_dates(column):
+    if column.labels.dtype == object and not (is_in_series and not column.is_distinct) and holds_dates(column):
         return DATES
     if not column.is_distinct:
         return None

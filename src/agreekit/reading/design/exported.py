@@ -69,7 +69,7 @@ def _without_unasked_models(export: Export, layout: Layout, wanted: Names) -> Ta
 
 
 def _without_addresses(table: Table, export: Export) -> Table:
-    """The numbers follow the alphabet over the whole export, so that no filter changes them."""
+    """The table with raters numbered in place of their addresses, over the whole export so that no filter matters."""
     names = names_of(export.table.find(export.rater).labels)
     addresses = sorted({name.casefold() for name in names if name not in export.models and holds_address(name)})
     # A file may be named after its owner, while the raters in it have other names.

@@ -16,7 +16,7 @@ from agreekit.data.scale import MOST_GRADES
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import counts_rows
 from agreekit.reading.design.keys import key_set
-from agreekit.reading.design.likeness import Cells, blocks, shared_share
+from agreekit.reading.design.likeness import CellKeys, blocks, shared_share
 from agreekit.reading.design.reading import Reading, View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.design.tallies import could_be_counts
@@ -43,7 +43,7 @@ def frequency_readings(view: View) -> list[Reading]:
 
 
 def _may_count(view: View) -> list[Column]:
-    """Programs put the counts at either end, or before their percentages."""
+    """The columns that may hold frequencies: by their name, or by standing at either end of the table."""
     if len(view.rest) > _MOST_COLUMNS:
         return list(filter(_is_named, view.rest))
     # Numbers under "patients" or "cases" look like ids when no two are the same.
@@ -114,7 +114,7 @@ def _readings(view: View, saved: View, column: Column) -> list[Reading]:
             shape="frequencies",
             description=f"{reading.description} of {subjects}, counted in {quote(column.name)}",
             reasons={**reading.reasons, column.name: "counts the subjects with these ratings"},
-            merit=(3.2 if is_evident else 0.8) + is_named + 1.5 * any(one.worded for one in series_in(raters)),
+            merit=(3.2 if is_evident else 0.8) + is_named + 1.5 * any(one.names_raters for one in series_in(raters)),
             objection=(finding, frozenset(view.table.names)) if is_evident else None,
         )
         for reading in view.again(frequency=column.name, **(view.picking("raters", left) if is_open else {}))[:1]
@@ -157,7 +157,7 @@ def _follows_from(counts: Column, other: Column) -> bool:
 
 
 def _peaks_on_agreement(frequencies: Column, raters: Sequence[Column]) -> bool:
-    keys = np.array([Cells.of(rater).keys for rater in raters])
+    keys = np.array([CellKeys.of(rater).keys for rater in raters])
     first = keys[(keys != -1).argmax(axis=0), np.arange(keys.shape[1])]
     agree = ((keys == first) | (keys == -1)).all(axis=0)
     counts = np.nan_to_num(frequencies.values(), posinf=0, neginf=0)

@@ -11,13 +11,13 @@ from agreekit._util.text import listing, quote
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.columns import Column
 from agreekit.reading.design.aside import CONSTANT, DATES, holds_dates
-from agreekit.reading.design.likeness import Agreement, Cells, among, mean_agreement, unlike
+from agreekit.reading.design.likeness import Agreement, CellKeys, among, mean_agreement, unlike
 from agreekit.reading.design.misfits import derived
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure
 from agreekit.reading.design.rows import with_rows
 from agreekit.reading.design.series import series_in
-from agreekit.reading.design.turned import with_raters_in_rows
+from agreekit.reading.design.transposed import with_raters_in_rows
 from agreekit.reading.shapes.design import Factor
 from agreekit.reading.shapes.headers import Parts, fields_of, name_for_empty, split_headers
 from agreekit.reading.words import family, is_made_up, suggests, tokens
@@ -116,14 +116,14 @@ def grid_structures(view: View) -> list[Structure]:
                 f"{listing(view.table.names, most=12)}."
             )
         return _structures(view, stated, [{field: 0.0} for field in stated.parts], (), 0.0)
-    worded = [name for name in columns if not is_made_up(name)]
-    varying = [words for words in zip_longest(*map(tokens, worded)) if len(set(words)) > 1]
-    if len(worded) < 4 or len(varying) < 2:
+    headers = [name for name in columns if not is_made_up(name)]
+    varying = [words for words in zip_longest(*map(tokens, headers)) if len(set(words)) > 1]
+    if len(headers) < 4 or len(varying) < 2:
         return []
-    has_three = 8 <= sum(3 <= len(tokens(name)) <= 10 for name in worded) <= 600
+    has_three = 8 <= sum(3 <= len(tokens(name)) <= 10 for name in headers) <= 600
     grids: dict[object, _Grid] = {}
     for fields in [*_TWO_PARTS, *(_THREE_PARTS if has_three else ())]:
-        apart, joined = (_grid(worded, columns, mark.join(f"{{{one}}}" for one in fields)) for mark in ("_", ""))
+        apart, joined = (_grid(headers, columns, mark.join(f"{{{one}}}" for one in fields)) for mark in ("_", ""))
         for grid in (apart, joined if not apart or (joined and len(joined.cut) > len(apart.cut)) else None):
             if grid is not None and grid.is_full:
                 grids.setdefault(grid.signature, grid)
@@ -131,7 +131,7 @@ def grid_structures(view: View) -> list[Structure]:
 
 
 def repeats_among(view: View, raters: Sequence[Column]) -> list[Structure]:
-    """Columns that were taken for raters may be a few raters' repeats, as in ann, ann_retest and bo."""
+    """The reading in which columns such as ann, ann_retest and bo are a few raters' sessions, if their names fit."""
     columns = {column.name: column for column in raters}
     grid = _Grid("{rater}_{session}", split_headers(list(columns), "{rater}_{session}"), columns, {})
     if len(grid.cut) < max(len(columns), 3) or all(suggests(name, "nothing but a rater") for name in columns):
@@ -191,7 +191,7 @@ def _remarks(cut: dict[str, Parts], columns: dict[str, Column], field: str) -> f
         column.name
         for line in (texts if len(lines) > 1 else ())
         if not any(
-            ((a.keys == b.keys) & (a.keys != -1)).any() for a, b in combinations(map(Cells.of, line[:_COMPARED]), 2)
+            ((a.keys == b.keys) & (a.keys != -1)).any() for a, b in combinations(map(CellKeys.of, line[:_COMPARED]), 2)
         )
         for column in line
     )
@@ -215,7 +215,7 @@ def _with_consensus(cut: dict[str, Parts]) -> set[tuple[str, str]]:
 def _likeliest_component(
     cut: dict[str, Parts], fields: list[str], is_stated: bool, agreed: set[tuple[str, str]]
 ) -> dict[str, Parts]:
-    """Unrelated columns form grids of their own. This is the one with named raters or a consensus, or the largest."""
+    """Where unrelated columns form several grids, the one with named raters or a consensus, or else the largest."""
     uses = Counter(item for own in cut.values() for item in own.items())
     components: list[set[tuple[str, str]]] = []
     for own in cut.values():
@@ -240,7 +240,7 @@ def _is_no_rater(name: str) -> bool:
 
 
 def _merits(view: View, part: _Part, grid: _Grid) -> dict[str, float]:
-    """Columns that differ only in their rater, session or condition share a scale, and tend to agree."""
+    """How likely each role is for a part. Only columns that differ in their variable need not share a scale."""
     alike = part.agreement.value - 2 * (part.unlike > 0.25)
     is_things = all(suggests(family(level) or level, "thing", "person") for level in part.levels)
     # The part that has a consensus among its levels names the raters, whatever the other part is called.
@@ -260,7 +260,7 @@ def _merits(view: View, part: _Part, grid: _Grid) -> dict[str, float]:
     }
 
 
-def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Structure]:
+def _judged(view: View, grid: _Grid, other_cuts: list[_Grid]) -> list[Structure]:
     parts = list(grid.parts.values())
     has_kinds = any(
         all(suggests(level, "nothing but a rater") and level.isalpha() for level in one.levels) for one in parts
@@ -281,23 +281,23 @@ def _judged(view: View, grid: _Grid, rivals: list[_Grid]) -> list[Structure]:
     is_called = any(part.is_called("one rater") for part in parts)
     merit = 1.5 + 1.5 * is_called + bool(roles) + max(part.agreement.value for part in parts)
     merit += len(_with_consensus(grid.strays)) > 1
-    if any(len(grid.cut) + len(_with_consensus(grid.strays)) < len(other.cut) for other in rivals):
+    if any(len(grid.cut) + len(_with_consensus(grid.strays)) < len(other.cut) for other in other_cuts):
         doubts.append("the headers can be cut into parts in more than one way")
         merit -= 1.5
     elif finer := [
-        one for one in rivals if len(one.parts) > len(parts) and any(map(_looks_repeated, one.parts.values()))
+        one for one in other_cuts if len(one.parts) > len(parts) and any(map(_looks_repeated, one.parts.values()))
     ]:
         doubts.append(f"the headers may have {len(finer[0].parts)} parts")
         merit -= 1.5
     elif (
         len(parts) > 2
         and not any(map(_looks_repeated, parts))
-        and any(len(one.cut) == len(grid.cut) and len(one.parts) < len(parts) for one in rivals)
+        and any(len(one.cut) == len(grid.cut) and len(one.parts) < len(parts) for one in other_cuts)
     ):
         merit -= 1
     inside = {*grid.cut, *grid.remarks}
     outside = [column for column in view.rest if column.name not in inside and not _describes_rating(column)]
-    has_other_raters = any(one.worded and one.stem == family(one.columns[0].name) for one in series_in(outside))
+    has_other_raters = any(one.names_raters and one.stem == family(one.columns[0].name) for one in series_in(outside))
     if not is_called and (2 * len(outside) >= len(grid.cut) or has_other_raters):
         doubts.append("it is not clear which columns hold the ratings")
     return _structures(view, grid, [{role: 0.0} for role in roles] or merits, tuple(doubts), merit)
@@ -342,7 +342,7 @@ def _plain_roles(view: View, grid: _Grid) -> list[str]:
 
 
 def _may_be_no_variables(part: _Part, raters: _Part) -> bool:
-    """c1, c2 and final are raters and their consensus sooner than variables, and 1 and 2 may be repeats."""
+    """Whether a part of the headers may name raters (c1, c2, final) or repeats (1, 2), and not variables."""
     rest = [level for level in part.levels if not _is_no_rater(level)]
     ends_in_consensus = 1 < len(rest) < len(part.levels) and len({family(level) for level in rest}) == 1
     return (
@@ -420,7 +420,7 @@ def _structures(
 
 
 def _with_rows(view: View, structure: Structure) -> list[Structure]:
-    """The rows are subjects, or else a part of the headers names those and the rows are raters."""
+    """The structure with subjects in the rows, and also with raters in the rows if the headers may name subjects."""
 
     def where(is_subject: bool, place: int) -> Structure:
         headers = [
@@ -439,19 +439,19 @@ def _with_rows(view: View, structure: Structure) -> list[Structure]:
     is_stated = view.layout.pattern is not None
     are_raters = is_stated or all(len(one.merits) == 1 for one in structure.headers)
     if is_stated and any("subject" in one.merits for one in structure.headers):
-        is_turned = view.layout.subject is None and not any("rater" in one.merits for one in structure.headers)
-        return [with_raters_in_rows(view, structure) if is_turned else with_rows(view, structure, True)]
+        is_transposed = view.layout.subject is None and not any("rater" in one.merits for one in structure.headers)
+        return [with_raters_in_rows(view, structure) if is_transposed else with_rows(view, structure, True)]
     found = [with_rows(view, where(False, 0), are_raters)]
     for place, one in enumerate(structure.headers):
         if one.merits.get("subject", -9) >= 0:
-            turned = with_raters_in_rows(view, where(True, place))
+            transposed = with_raters_in_rows(view, where(True, place))
             doubts = (*structure.doubts, "the headers may count subjects, and the rows be raters")
-            found.append(replace(turned, doubts=doubts, merit=structure.merit + one.merits["subject"] - 0.5))
+            found.append(replace(transposed, doubts=doubts, merit=structure.merit + one.merits["subject"] - 0.5))
     return found
 
 
 def _unsure_raters(grid: _Grid, field: str) -> list[str]:
-    """A bare edema is the first rater beside edema2 or edema.1, but may be a consensus beside edema1 and edema2."""
+    """The raters who may be a reference or a consensus, as a bare edema may be beside edema1 and edema2."""
     part = grid.parts[field]
     others, bare = [name for name in part.levels if name], [name for name, own in grid.cut.items() if not own[field]]
     continued = all(map(str.isdecimal, others)) and ("1" not in others or f"{bare[:1] and bare[0]}.1" in grid.cut)

@@ -50,7 +50,7 @@ def _meetings(groups: Ints) -> float:
 
 
 def key_set(columns: Sequence[Column]) -> KeySet:
-    """Two raters meet in the same pair of labels again and again; a subject and a rater meet once."""
+    """How well these columns tell the rows apart. Two raters' labels repeat in pairs; a subject and a rater do not."""
     filled = np.all([column.filled for column in columns], axis=0)
     rows = int(filled.sum())
     groups = combined(columns)[filled]

@@ -76,20 +76,20 @@ def blocks(columns: Sequence[Column]) -> list[list[Column]]:
 
 
 @dataclass(frozen=True)
-class Cells:
-    """Cells in a form in which any two columns compare. A gap has the key -1, which no hash is."""
+class CellKeys:
+    """Cells as keys and numbers, so that any two columns can be compared. A gap has the key -1, which no hash is."""
 
     keys: Ints
     numbers: Floats
 
     @classmethod
-    def of(cls, *columns: Column) -> "Cells":
+    def of(cls, *columns: Column) -> "CellKeys":
         """The columns one below the other."""
         keys = [_keys(column.labels).take(column.codes) for column in columns]
         return cls(np.concatenate(keys), np.concatenate([column.values() for column in columns]))
 
-    def take(self, rows: Ints | slice) -> "Cells":
-        return Cells(self.keys[rows], self.numbers[rows])
+    def take(self, rows: Ints | slice) -> "CellKeys":
+        return CellKeys(self.keys[rows], self.numbers[rows])
 
 
 def _keys(labels: Array) -> Ints:
@@ -125,7 +125,7 @@ class Agreement:
         return self.value - other > errors * self.noise
 
 
-def agreement(first: Cells, second: Cells) -> Agreement:
+def agreement(first: CellKeys, second: CellKeys) -> Agreement:
     """Scott's pi, or on numbers the concordance of their ranks if that is higher."""
     both = ((first.keys != -1) & (second.keys != -1)).nonzero()[0]
     both = both[:: len(both) // _MOST_PAIRS + 1]
@@ -161,7 +161,7 @@ def mean_agreement(found: Sequence[Agreement]) -> Agreement:
 
 def among(columns: Sequence[Column]) -> Agreement:
     """How well columns agree, from neighbouring pairs of the first few."""
-    return mean_agreement([agreement(*pair) for pair in pairwise([Cells.of(column) for column in columns[:8]])])
+    return mean_agreement([agreement(*pair) for pair in pairwise([CellKeys.of(column) for column in columns[:8]])])
 
 
 @lru_cache(maxsize=8)
@@ -169,7 +169,7 @@ def _shuffle(length: int) -> Ints:
     return np.random.default_rng(0).permutation(length)
 
 
-def within(groups: Ints, cells: Cells) -> Agreement:
+def within(groups: Ints, cells: CellKeys) -> Agreement:
     """How well cells of the same group agree. They are paired at random, so the order of the rows has no say."""
     filled = (cells.keys != -1).nonzero()[0]
     shuffled = filled[_shuffle(len(filled))]

@@ -22,7 +22,16 @@ from agreekit.reading.design.keys import (
     key_set,
     key_sets,
 )
-from agreekit.reading.design.likeness import Agreement, Cells, agreement, among, blocks, mean_agreement, unlike, within
+from agreekit.reading.design.likeness import (
+    Agreement,
+    CellKeys,
+    agreement,
+    among,
+    blocks,
+    mean_agreement,
+    unlike,
+    within,
+)
 from agreekit.reading.design.rated import Rated, rated_columns
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure, claim_to_be_subject, keys_found
@@ -81,7 +90,7 @@ class _Keys:
         return self.view.layout.subject is not None or suggests(self.subject.name, "id", "thing", "person")
 
     def agreement(self, *groups: Column) -> Agreement:
-        return mean_agreement([within(combined(groups), Cells.of(column)) for column in self.rated.columns[:3]])
+        return mean_agreement([within(combined(groups), CellKeys.of(column)) for column in self.rated.columns[:3]])
 
     @cached_property
     def by_subject(self) -> Agreement:
@@ -89,14 +98,14 @@ class _Keys:
 
     @cached_property
     def has_a_rating_for_a_key(self) -> bool:
-        """Ids seldom agree with ratings, but subjects may be numbered from the worst to the best."""
+        """Whether a key agrees with a column of ratings, and so is a rater. Strong keys may do so by their numbering."""
         if not self.keys.repeats and self.is_named + self.keys.is_crossed + self.keys.is_evident(self.tried) > 1:
             return False
         keys = [
             key for key in self.keys.columns if key.name not in self.view.stated_roles and not suggests(key.name, "id")
         ]
         pairs = (
-            agreement(Cells.of(key), Cells.of(column))
+            agreement(CellKeys.of(key), CellKeys.of(column))
             for key in keys
             for column in self.rated.columns[:4]
             if len(key.labels) <= _FEW_LABELS and not unlike(key, column)
@@ -118,7 +127,7 @@ class _Keys:
         return (apart or suggests(self.subject.name, "id")) and (self.keys.is_unique or self.names_subjects)
 
     def claim(self) -> tuple[Any, ...]:
-        """Among the keys for one column of raters, those win that explain the repeats or have the better name."""
+        """A sort key among the keys with one column of raters. Those win that explain the repeats or are named well."""
         are_called = [suggests(column.name, "session", "occasion", "variable") for column in self.further]
         return (
             self.keys.is_evident() or self.keys.is_crossed or all(are_called),
@@ -139,7 +148,7 @@ class _Keys:
             self.by_subject.value,
         )
 
-    def rivals(self, best: "_Keys") -> bool:
+    def competes_with(self, best: "_Keys") -> bool:
         """Whether these pair the raters' rows differently, and have as good a claim to be the subject."""
         if len(self.others) != len(best.others) or self.keys.repeats > best.keys.repeats + 0.02 * best.keys.rows:
             return False
@@ -186,7 +195,7 @@ def long_structures(view: View) -> list[Structure]:
     kept = []
     for name in dict.fromkeys(keys.rater.name for keys in every):
         best, *others = sorted((keys for keys in every if keys.rater.name == name), key=_Keys.claim, reverse=True)
-        kept += [best, *(keys for keys in others[:4] if keys.rivals(best))]
+        kept += [best, *(keys for keys in others[:4] if keys.competes_with(best))]
     found = []
     for own in kept[:_MOST_JUDGED]:
         found.append(first := _structure(own, kept))
@@ -199,7 +208,7 @@ def long_structures(view: View) -> list[Structure]:
 def _key_choices(view: View) -> list[_Keys]:
     table, layout, stated = view.table, view.layout, view.stated_keys
     taken = {column.name for column in table.select(layout.rating or ())}
-    taken |= {column.name for series in series_in(view.rest) if series.worded for column in series.columns}
+    taken |= {column.name for series in series_in(view.rest) if series.names_raters for column in series.columns}
     free = [table.find(column.name) for column in view.free if column.name not in taken]
     free += [table.index] if table.index is not None and not layout.subject and not layout.rater else []
     free += [table.find(name) for name in view.group_columns if name not in view.stated_roles]
@@ -243,7 +252,7 @@ def _completed_around(view: View, start: list[Column], pool: list[Column]) -> li
 
 
 def _rated_once(view: View) -> list[Structure]:
-    """A row per rating in which no id repeats, so that the error can say so."""
+    """The structure of a long table in which no id repeats, so that the error can say that nobody was rated twice."""
     ids, raters = best_ids(view.aside), [column for column in view.rest if suggests(column.name, "rater")]
     if (
         ids is None
@@ -279,13 +288,13 @@ def _doubts(own: _Keys, every: Sequence[_Keys]) -> list[str]:
     is_guessed = layout.rater is None and not suggests(rater.name, "rater")
     if len(alike) > 1 and is_guessed and (not own.is_named or among(alike).exceeds(own.by_subject, 1)):
         doubts.append(f"{listing((quote(column.name) for column in alike), most=3)} could be raters themselves")
-    if layout.rating is None and any(series.worded for series in series_in(rated)):
+    if layout.rating is None and any(series.names_raters for series in series_in(rated)):
         doubts.append("some columns are named like raters")
     if layout.rating is None and all(suggests(column.name, "frequency") for column in rated):
         doubts.append(f"{quote(rated[0].name)} seems to count, not to rate")
-    if rivals := [other.subject for other in every if other is not own and other.rater is rater]:
+    if other_ids := [other.subject for other in every if other is not own and other.rater is rater]:
         doubts.append(
-            f"both {quote(subject.name)} and {quote(rivals[0].name)} look like subject ids, and they pair the rows "
+            f"both {quote(subject.name)} and {quote(other_ids[0].name)} look like subject ids, and they pair the rows "
             "differently"
         )
     if not own.keys.is_unique and layout.subject is None and layout.duplicates == "error":
@@ -296,7 +305,7 @@ def _doubts(own: _Keys, every: Sequence[_Keys]) -> list[str]:
 def _structure(own: _Keys, every: Sequence[_Keys]) -> Structure:
     view, rated, rater = own.view, own.rated.columns, own.rater
     series = series_in(rated) if view.layout.rating is None else []
-    are_raters = any(one.worded for one in series)
+    are_raters = any(one.names_raters for one in series)
     is_tally = not own.is_named and (
         suggests(rater.name, "frequency") or all(suggests(column.name, "frequency") for column in rated)
     )

@@ -9,8 +9,16 @@ import numpy as np
 
 from agreekit._util.arrays import Floats, Ints
 from agreekit.reading.columns import Column, other_columns
-from agreekit.reading.design.aside import SHORTEST_SERIES, counts_rows, kin, rises
-from agreekit.reading.design.likeness import Agreement, Cells, agreement, fits_in, mean_agreement, shared_share, unlike
+from agreekit.reading.design.aside import SHORTEST_SERIES, counts_rows, in_a_series, rises
+from agreekit.reading.design.likeness import (
+    Agreement,
+    CellKeys,
+    agreement,
+    fits_in,
+    mean_agreement,
+    shared_share,
+    unlike,
+)
 from agreekit.reading.words import suggests, tokens
 
 _MOST_COMPARED = 14
@@ -37,7 +45,9 @@ def by_name(column: Column) -> str | None:
 def by_values(column: Column, columns: Sequence[Column]) -> str | None:
     others = other_columns(columns[:51], [column])
     if suggests(column.name, "thing", "person") and (
-        len(kin(others)) == len(others) > 1 or _cycles(column) or any(suggests(one.name, "rating") for one in others)
+        len(in_a_series(others)) == len(others) > 1
+        or _cycles(column)
+        or any(suggests(one.name, "rating") for one in others)
     ):
         return "seems to number the subjects"
     if len(others) < 2:
@@ -84,7 +94,7 @@ def derived(columns: Sequence[Column]) -> dict[str, str]:
     """Columns that were worked out from the others: their sum, their mean, whether they agree, or their consensus."""
     if not 3 <= len(columns) <= _MOST_COMPARED or len(columns[0].codes) < _ENOUGH_ROWS:
         return {}
-    cells = [Cells.of(column) for column in columns]
+    cells = [CellKeys.of(column) for column in columns]
     keys, numbers = np.array([one.keys for one in cells]), np.array([one.numbers for one in cells])
     whole = (keys != -1).all(axis=0)
     keys, numbers, found = keys[:, whole], numbers[:, whole], {}
@@ -122,7 +132,7 @@ def separate_blocks(columns: Sequence[Column]) -> list[list[Column]]:
     """Groups of columns that agree only within themselves, the largest first; or none."""
     if not 3 <= len(columns) <= _MOST_COMPARED or len(columns[0].codes) < _ENOUGH_ROWS:
         return []
-    cells = [Cells.of(column) for column in columns]
+    cells = [CellKeys.of(column) for column in columns]
     pairs: dict[tuple[int, int], Agreement] = {
         (a, b): agreement(cells[a], cells[b]) for a, b in combinations(range(len(columns)), 2)
     }

@@ -7,13 +7,13 @@ from dataclasses import replace
 from agreekit._util.text import quote
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.cells.lists import holds_records
-from agreekit.reading.design import detours, frequencies, tallies
+from agreekit.reading.design import frequencies, reshaping, tallies
 from agreekit.reading.design.aside import NESTED
 from agreekit.reading.design.grid import grid_structures
 from agreekit.reading.design.long import long_structures
 from agreekit.reading.design.reading import Expected, Reading, View
 from agreekit.reading.design.roles import Structure, readings_of
-from agreekit.reading.design.turned import turned_structures
+from agreekit.reading.design.transposed import transposed_structures
 from agreekit.reading.design.unnamed import unnamed_structures
 from agreekit.reading.design.wide import wide_structures
 from agreekit.reading.shapes.keys import names_of
@@ -26,8 +26,8 @@ _STRUCTURE = {
     "wide": 0,
     "unnamed": 1,
     "grid": 1,
-    "perhaps turned": 1,
-    "turned": 2,
+    "perhaps transposed": 1,
+    "transposed": 2,
     "long": 2,
     "frequencies": 3,
     "counts": 4,
@@ -38,10 +38,10 @@ _LEAVES = {
     "counts": {"counts"},
     "crosstab": {"crosstab"},
     "pattern": {"grid"},
-    "raters_in_rows": {"turned", "grid"},
+    "raters_in_rows": {"transposed", "grid"},
     "rating": {"long", "unnamed", "grid"},
-    "rater": {"long", "turned", "grid"},
-    "raters": {"wide", "grid", "long", "turned"},
+    "rater": {"long", "transposed", "grid"},
+    "raters": {"wide", "grid", "long", "transposed"},
     "subject": {"wide", "grid", "long", "unnamed", "counts"},
     "frequency": {"wide", "grid", "unnamed", "counts"},
     "variable": set(_STRUCTURE) - {"crosstab"},
@@ -98,7 +98,7 @@ def _proposals(view: View) -> list[Reading]:
         and not view.table.origins
     ):
         shapes &= {"wide"}
-    if not shapes.isdisjoint({"long", "turned"}) and (finished := detours.finished_readings(view)):
+    if not shapes.isdisjoint({"long", "transposed"}) and (finished := reshaping.finished_readings(view)):
         return finished
 
     def of(shape: str, find: Callable[[View], list[Structure]]) -> list[Reading]:
@@ -118,10 +118,10 @@ def _proposals(view: View) -> list[Reading]:
             doubts = [doubt for one in unnamed[:1] for doubt in one.doubts]
             found = [*unnamed, *(one.doubted(*doubts, by=2) for one in found if doubts)]
     if "long" in shapes:
-        exploded = detours.exploded_readings(view)
+        exploded = reshaping.exploded_readings(view)
         found = exploded if exploded and is_unnamed else found + exploded
-        found += [] if is_unnamed else detours.filled_readings(view) + detours.file_readings(view, has_keys)
-    found += of("grid", grid_structures) + of("turned", turned_structures)
+        found += [] if is_unnamed else reshaping.filled_readings(view) + reshaping.file_readings(view, has_keys)
+    found += of("grid", grid_structures) + of("transposed", transposed_structures)
     found += tallies.counts_readings(view) if "counts" in shapes else []
     found += tallies.crosstab_readings(view) if "crosstab" in shapes else []
     if layout.raters is not None and "wide" in shapes:
@@ -130,7 +130,7 @@ def _proposals(view: View) -> list[Reading]:
 
 
 def _with_named_raters(view: View, others: list[Reading], wide: Callable[[], list[Reading]]) -> list[Reading]:
-    """`raters` picks columns, or names in a table or in its headers. A number or a glob may do either."""
+    """The readings under `raters`, which may pick columns, or names in a column or in the headers."""
     plain = [reading for reading in others if reading.objection and not reading.doubts]
     if view.rater_columns is None:
         # A reading that has only some of the raters, or a plain long table, gives the error that names the right ones.

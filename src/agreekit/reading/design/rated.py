@@ -13,7 +13,7 @@ from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT
 from agreekit.reading.design.keys import combined, determines
-from agreekit.reading.design.likeness import Cells, within
+from agreekit.reading.design.likeness import CellKeys, within
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.layout import Layout
@@ -80,7 +80,7 @@ def _among(columns: Sequence[Column], wanted: Sequence[Column]) -> list[Column]:
 def _set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column | None) -> dict[str, str]:
     aside = {}
     conditioned = _conditioned(view.layout)
-    like_raters = {column.name for series in series_in(free) if series.worded for column in series.columns}
+    like_raters = {column.name for series in series_in(free) if series.names_raters for column in series.columns}
     can_tell = np.count_nonzero(np.bincount(subject) > 1) >= _ENOUGH_REPEATED
     for column in free:
         why = view.aside.get(column.name)
@@ -123,10 +123,10 @@ def _agreed_on(steady: list[Column], varying: Sequence[Column]) -> list[Column]:
 
 
 def _following_raters(columns: Sequence[Column], subject: Ints, rater: Column) -> dict[str, str]:
-    """A worker's trust or channel changes now and then, but the subject has no say in it."""
+    """The columns, such as a worker's trust or channel, that are nearly constant for a rater and not for a subject."""
     names = []
     for column in columns[:_MOST_COMPARED]:
-        cells = Cells.of(column)
+        cells = CellKeys.of(column)
         if (by_rater := within(rater.codes, cells)).value > _NEARLY_ALWAYS:
             by_subject = within(subject, cells)
             if by_rater.exceeds(by_subject, 3) and not by_subject.exceeds(0, 3):
@@ -141,8 +141,8 @@ def _unrelated_scores(columns: Sequence[Column], subject: Ints) -> list[Column]:
     """
     if not (scores := [one for one in columns if one.is_numeric and Scale(one.labels).kind == "measurement"]):
         return []
-    best = max((within(subject, Cells.of(one)) for one in columns[:_MOST_COMPARED]), key=lambda found: found.value)
-    found = ((column, within(subject, Cells.of(column))) for column in scores)
+    best = max((within(subject, CellKeys.of(one)) for one in columns[:_MOST_COMPARED]), key=lambda found: found.value)
+    found = ((column, within(subject, CellKeys.of(column))) for column in scores)
     return [column for column, own in found if best.exceeds(own, 3) and not own.exceeds(0, 1)]
 
 
@@ -152,7 +152,7 @@ def _is_by_one(rater: Column, column: Column) -> bool:
 
 
 def _spelled(column: Column, view: View) -> Column:
-    """A slip in case or spacing is no disagreement."""
+    """The column with one spelling for each label, since a slip in case or spacing is no disagreement."""
     if column.is_numeric or holds_lists(column):
         return column
     return column.relabelled(map(view.sheet.spelling.key, column.labels.tolist()))
@@ -203,7 +203,7 @@ class Unfinished:
 
 
 def unfinished_in(columns: Iterable[Column], layout: Layout) -> Iterator[Unfinished]:
-    """Those about which `where` does not decide."""
+    """The columns that mark unfinished work, except those on which `where` has a condition."""
     conditioned = _conditioned(layout)
     for column in columns:
         if (states := _unfinished_states(column)) and name_key(column.name) not in conditioned:

@@ -58,7 +58,7 @@ class Reading:
 
     @property
     def outline(self) -> tuple[Any, ...]:
-        """Equal for readings that differ only in the roles that are open."""
+        """A key that is equal for readings which differ only in the roles that are open."""
         if all(factor.settled for factor in self.factors):
             return self.description, self.sheet.layout.join
         factors = ((one.name, one.levels, one.first_levels, one.choices) for one in self.factors)
@@ -67,7 +67,7 @@ class Reading:
 
     @property
     def open_roles(self) -> str:
-        """All that sets this reading apart from others with its outline."""
+        """The roles that this reading gives to the open factors, in words."""
         return " and ".join(
             f"{one.called} as {_ROLES_IN_WORDS.get(one.role, f'the {one.role}s')}"
             for one in self.factors
@@ -80,7 +80,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class View:
-    """`again` gives the readings under further options that change the table itself."""
+    """A table as the proposers see it. `again` detects anew under further options, such as `fill_down`."""
 
     sheet: Sheet
     expected: Expected
@@ -150,7 +150,7 @@ class View:
         return None
 
     def without(self, *options: str) -> "View":
-        """For a structure that these options would hide, although it is still there."""
+        """This view without some of the user's options, to find counts that `ignore` or `recode` would hide."""
         given = {name: getattr(NO_OPTIONS, name) for name in self.layout.given() if name in options}
         return replace(self, sheet=replace(self.sheet, layout=replace(self.layout, **given))) if given else self
 
@@ -163,7 +163,7 @@ class View:
         aside: Mapping[str, str],
         **facts: Any,
     ) -> Reading:
-        """`roles` complete the layout, and `aside` has the columns that it leaves out."""
+        """A reading that the user asks for with `options`. `roles` complete its layout, and `aside` is left out."""
         ignore = [name for name in aside if name in self.table.places and name not in roles.get("subject", ())]
         sheet = replace(self.sheet, layout=self.layout.adding(**roles, ignore=ignore or None))
         given = self.layout.given()
@@ -205,7 +205,7 @@ def named(names: Iterable[str], noun: str, most: int = 4) -> str:
 
 
 def further_roles_in_words(roles: Mapping[str, str]) -> str:
-    """For the columns of the variable, the session and the frequency."""
+    """The end of a description, for the columns that name the variable and the frequency."""
     return "".join(
         f", counted in {quote(name)}" if role == "frequency" else f", with each {quote(name)} as a {role}"
         for role, name in roles.items()

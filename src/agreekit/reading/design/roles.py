@@ -18,7 +18,7 @@ from agreekit._util.text import count, listing, quote, show
 from agreekit.messages.notices import Notice
 from agreekit.reading.columns import Column
 from agreekit.reading.design.keys import combined
-from agreekit.reading.design.likeness import Cells, within
+from agreekit.reading.design.likeness import CellKeys, within
 from agreekit.reading.design.reading import Reading, View, named
 from agreekit.reading.shapes.design import Factor
 from agreekit.reading.words import suggests
@@ -264,7 +264,7 @@ def _named_role(column: Column, keys: Sequence[Column]) -> str | None:
 
 
 def role_merits(view: View, column: Column, keys: Sequence[Column], ratings: Sequence[Column]) -> dict[str, float]:
-    """For a column that tells apart one rater's ratings of one subject."""
+    """How likely each role is for a column that tells apart one rater's ratings of one subject."""
     name, levels, is_text = column.name, len(column.labels), not column.is_numeric
     others = combined([one for one in keys if one is not column] or keys)
     is_crossed = len(others) >= 0.75 * np.count_nonzero(np.bincount(others)) * levels
@@ -285,5 +285,5 @@ def differs_by(column: Column, ratings: Sequence[Column]) -> bool:
     """Whether the ratings are spread so differently for each of its values that these may be different questions."""
     if not ratings or len(column.labels) > 4 * MOST_QUESTIONS:
         return False
-    found = within(np.tile(column.codes, len(ratings)), Cells.of(*ratings))
+    found = within(np.tile(column.codes, len(ratings)), CellKeys.of(*ratings))
     return found.value > 0.1 and found.exceeds(0, 3)

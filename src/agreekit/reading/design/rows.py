@@ -24,7 +24,7 @@ from agreekit.reading.words import suggests
 
 
 def with_rows(view: View, structure: Structure, are_raters: bool) -> Structure:
-    """`are_raters` says that the user or the headers have put the raters in the columns."""
+    """The structure with the factors of its rows. `are_raters` says that its columns are known to be raters."""
     others = other_columns(view.free, structure.columns)
     stated, names = view.stated_keys, {column.name for column in others}
     pool = candidates([view.as_ids(column) for column in others if not _is_tally(column)], view.table.origins)
@@ -61,7 +61,7 @@ def with_rows(view: View, structure: Structure, are_raters: bool) -> Structure:
 
 
 def _numbering(view: View, others: Sequence[Column]) -> str | None:
-    """Shuffled numbers may be a judge's ranks. But once the ratings are known, such a column can name the subjects."""
+    """A column of shuffled numbers that can name the subjects. Before the ratings were known, it could be ranks."""
     for column in others if view.table.index is None else ():
         whole = view.sheet.table.find(column.name)
         if whole.is_distinct and whole.is_numeric and len(whole.labels) >= max(SHORTEST_SERIES, len(whole.codes) / 2):
@@ -108,7 +108,7 @@ def _claim(column: Column) -> tuple[bool, tuple[bool, int]]:
 
 
 def _is_tally(column: Column) -> bool:
-    """A column "n" that numbers the subjects skips no numbers."""
+    """Whether a column such as "n" holds frequencies. If it only numbered the subjects, it would skip no number."""
     return (
         suggests(column.name, "frequency") and column.is_numeric and bool((np.diff(np.sort(column.numbers)) > 1).any())
     )

@@ -13,15 +13,15 @@ _MANY_LABELS = 250
 _ANCHORS = 3
 
 
-def anchors(top: Table) -> list[tuple[Column, int]]:
-    """Columns that may hold subject ids. All rows with that many of their first labels show some subjects whole."""
+def id_candidates(top: Table) -> list[tuple[Column, int]]:
+    """Columns that may hold subject ids, each with the number of its first labels whose rows are all sampled."""
     whole = [column for column in top.columns if column.labels.dtype.kind != "f" or not (column.numbers % 1).any()]
     found = sorted(whole, key=lambda column: (not suggests(column.name, "id", "thing"), -len(column.labels)))
     return [(column, _MANY_LABELS) for column in found if len(column.labels) > _MANY_LABELS][:_ANCHORS]
 
 
-def uneventful(top: Table) -> list[Column]:
-    """Columns whose top may hide what they are, such as a rater who starts late. Rows with other values show it."""
+def nearly_constant(top: Table) -> list[Column]:
+    """Columns that hardly vary in the top rows, as for a rater who starts late. Rows with other values are sampled."""
     return [
         column
         for column in top.columns
@@ -33,12 +33,12 @@ def sample_of(table: Table) -> Table:
     if table.rows <= TOP_ROWS + FURTHER_ROWS:
         return table
     top, rows = table.take(np.arange(TOP_ROWS)), [np.arange(TOP_ROWS)]
-    for column, labels in anchors(top):
+    for column, labels in id_candidates(top):
         codes = table.find(column.name).codes
         rows.append(
             np.flatnonzero(np.isin(codes, codes[:TOP_ROWS][column.codes < labels], kind="table"))[:FURTHER_ROWS]
         )
-    for column in uneventful(top):
+    for column in nearly_constant(top):
         whole = table.find(column.name)
         rows.append(
             np.flatnonzero(whole.filled & ~np.isin(whole.codes, whole.codes[:TOP_ROWS], kind="table"))[:FURTHER_ROWS]

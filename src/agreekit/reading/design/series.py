@@ -12,11 +12,11 @@ _NO_RATER = ("circumstance", "summary", "remark", "id", "reference")
 
 @dataclass(frozen=True)
 class Series:
-    """`worded` says that the names call the columns raters."""
+    """Columns with a common stem. `names_raters` says that their names call them raters, as rater1 and rater2 do."""
 
     columns: list[Column]
     stem: str
-    worded: bool
+    names_raters: bool
 
 
 def _by_affix(columns: Sequence[Column], end: int, depth: int = 0) -> dict[str, list[Column]]:
@@ -80,8 +80,12 @@ def series_in(columns: Sequence[Column]) -> list[Series]:
         found = [one for one in found if one not in kinds]
         found.append(
             Series(
-                [column for column in columns if id(column) in pooled], kinds[0].stem, all(one.worded for one in kinds)
+                [column for column in columns if id(column) in pooled],
+                kinds[0].stem,
+                all(one.names_raters for one in kinds),
             )
         )
     found += [Series(counted, "", False)] * is_counted
-    return sorted(found, key=lambda one: (one.worded, suggests(one.stem, "rating"), len(one.columns)), reverse=True)
+    return sorted(
+        found, key=lambda one: (one.names_raters, suggests(one.stem, "rating"), len(one.columns)), reverse=True
+    )

@@ -65,7 +65,7 @@ def _counts_readings(view: View) -> list[Reading]:
     ]
     columns = [column for column in columns if could_be_counts(column.numbers)]
     counts = _as_counts(columns)
-    if counts is None or view.table.rows < _FEW_ROWS or any(series.worded for series in series_in(columns)):
+    if counts is None or view.table.rows < _FEW_ROWS or any(series.names_raters for series in series_in(columns)):
         return []
     # Other columns may stand on either side of the counts.
     spans = [(start, len(columns) - end) for start in range(3) for end in range(3) if len(columns) - end - start > 1]
@@ -140,7 +140,7 @@ def _look_counted(counts: Floats, tried: int) -> bool:
 
 
 def declared_counts(view: View) -> list[Reading]:
-    """Finds the columns that are no categories."""
+    """The reading of a table that the user called counts, without the columns that are no categories."""
     spelling, table = view.sheet.spelling, view.table
     columns = free_columns(table, view.layout)
     aside = {}

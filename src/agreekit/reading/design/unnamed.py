@@ -1,11 +1,11 @@
-"""Tables with a row per rating that do not say who rated. No repeat shows a further factor, so the columns have to."""
+"""Tables with a row per rating that do not say who rated. Repeats are normal here, so they reveal no factor."""
 
 import numpy as np
 
 from agreekit._util.text import quote
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.keys import candidates, combined, determines, key_set, key_sets
-from agreekit.reading.design.likeness import Cells, among, blocks, shared_share, unlike, within
+from agreekit.reading.design.likeness import CellKeys, among, blocks, shared_share, unlike, within
 from agreekit.reading.design.rated import rated_columns
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import IGNORE, MOST_QUESTIONS, Found, Structure, differs_by, keys_found, role_merits
@@ -37,7 +37,7 @@ def unnamed_structures(view: View) -> list[Structure]:
         # A number that belongs to the subject, such as its count of words, is the same in each of its rows.
         if rows.is_unique and not (rows.repeats and determines(combined(keys), tallies[0])):
             columns, options = labels, {"frequency": tallies[0].name}
-    if not columns or (not is_stated and any(series.worded for series in series_in(columns))):
+    if not columns or (not is_stated and any(series.names_raters for series in series_in(columns))):
         return []
     name, is_even, doubts = subject[0].name, _are_even(subject), []
     is_apart = all(unlike(subject[0], one) for one in columns) and len(subject[0].labels) > len(columns[0].labels)
@@ -61,7 +61,7 @@ def unnamed_structures(view: View) -> list[Structure]:
         doubts=tuple(doubts),
         merit=1.5
         + 0.3 * is_even
-        + within(combined(subject), Cells.of(columns[0])).value
+        + within(combined(subject), CellKeys.of(columns[0])).value
         + 2 * bool(options)
         - 2 * max(among(blocks(columns)[0]).value, 0),
         objection=(f"{quote(name)} repeats as an id does", frozenset([name])) if is_even or is_called else None,
@@ -70,7 +70,7 @@ def unnamed_structures(view: View) -> list[Structure]:
 
 
 def _subject(view: View, is_tallied: bool) -> tuple[list[Column], bool]:
-    """Its columns, and whether they are known by more than their values."""
+    """The columns of the subject's id, and whether an option or their name says so."""
     if view.layout.subject is not None:
         parts = [column for column in view.stated_keys if view.stated_roles[column.name] == "subject"]
         repeats = view.layout.rating or np.mean(np.bincount(combined(parts)) > 1) > (0 if is_tallied else 0.5)
@@ -115,7 +115,7 @@ def _as_factor(view: View, keys: list[Column], column: Column, ratings: list[Col
         return None
     # A column on which a subject's rows agree was rated, or follows from the rating.
     follows = len(column.labels) == len(ratings[0].labels) and determines(combined(ratings[:1]), column)
-    if follows or within(combined(keys), Cells.of(column)).value >= 0.05:
+    if follows or within(combined(keys), CellKeys.of(column)).value >= 0.05:
         return None
     raters = [one for one in other_columns(view.table.columns, keys) if suggests(one.name, "rater")]
     if raters:

@@ -50,7 +50,7 @@ def wide_structures(view: View) -> list[Structure]:
         return [_structure(view, _Raters(pool), 0)]
     series = series_in([column for column in pool if column.name not in view.expected_raters])
     # A, B and Cy are no more of a series than Ann, Bo and Cy.
-    has_series = series and (series[0].worded or len(series[0].stem) > 1 or len(series[0].columns) == len(pool))
+    has_series = series and (series[0].names_raters or len(series[0].stem) > 1 or len(series[0].columns) == len(pool))
     best = _around_series(view, pool, series) if has_series else _without_series(view, pool)
     sets = [(best.columns, 0.3 if has_series else 0.1)]
     if best.doubts:
@@ -96,7 +96,7 @@ def _structure(view: View, found: _Raters, merit: float) -> Structure:
 
 
 def _around_series(view: View, pool: list[Column], series: list[Series]) -> _Raters:
-    """The likeliest series are the raters, and each other column has to be accounted for."""
+    """The likeliest series as the raters, with each other column joined to it, set aside or doubted."""
     best = series[0]
     core, aside, joining, unclear = best.columns, {}, [], {}
     in_series = {id(column) for one in series for column in one.columns}
@@ -123,27 +123,27 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> _Rat
     if any(column.is_numeric for column in core) and not all(one.has_numbers for one in core if one.filled_count):
         doubts.append(f"some of {listing((quote(column.name) for column in core), most=3)} hold numbers and some text")
     split = []
-    if not best.worded:
+    if not best.names_raters:
         doubts += _against_plain_series(view, core, [column for column in pool if column.name in aside])
-    if not (best.worded or view.expected.items):
+    if not (best.names_raters or view.expected.items):
         doubts += [f"{quote(name)} {why}" for name, why in misfits.derived(core).items()]
         if len(split := [block for block in misfits.separate_blocks(core) if len(block) > 1]) > 1:
             doubts.append(_IN_BLOCKS)
     with_unclear = [*raters, *(column for column in pool if column.name in unclear)]
-    return _Raters(raters, aside | unclear, doubts, best.worded, [with_unclear, *split])
+    return _Raters(raters, aside | unclear, doubts, best.names_raters, [with_unclear, *split])
 
 
 def _against_plain_series(view: View, series: list[Column], others: list[Column]) -> list[str]:
-    """A series that is not called raters must be the only candidate, and must agree, before others are left out."""
+    """Doubts about leaving out `others` beside a series that is not called raters. It alone must show agreement."""
     if others and (view.expected.items or not among(series).exceeds(0.1, 2)):
         return [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
     unexplained = blocks([column for column in others if not misfits.by_name(column)])
-    rivals = (block for block in unexplained if len(block) > 1 and among(block).exceeds(0.1, 2))
-    return [f"{listing((quote(column.name) for column in rival), most=3)} could be raters too" for rival in rivals]
+    agreeing = (block for block in unexplained if len(block) > 1 and among(block).exceeds(0.1, 2))
+    return [f"{listing((quote(column.name) for column in block), most=3)} could be raters too" for block in agreeing]
 
 
 def _without_series(view: View, pool: list[Column]) -> _Raters:
-    """With nothing in the names to go by, every column has to look like a rater."""
+    """The raters where the names form no series, so that every column has to look like a rater."""
     groups = blocks(pool)
     most = max(len(column.labels) for column in groups[0])
     aside = {

@@ -11,7 +11,7 @@ from agreekit._util import limits
 from agreekit.messages.notices import Notice
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
-from agreekit.reading.design.sampling import FURTHER_ROWS, TOP_ROWS, anchors, uneventful
+from agreekit.reading.design.sampling import FURTHER_ROWS, TOP_ROWS, id_candidates, nearly_constant
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout
@@ -95,10 +95,10 @@ class LazyTable:
         }
         wanted = [
             self.expression(column.name).is_in(values(column, most))
-            for column, most in anchors(top)
+            for column, most in id_candidates(top)
             if column.name in plain
         ]
-        for column in uneventful(top):
+        for column in nearly_constant(top):
             cells = self.expression(column.name)
             if column.name in plain:
                 wanted.append(
@@ -109,7 +109,7 @@ class LazyTable:
         for rows in wanted:
             parts.append(run(self.frame.filter(rows.fill_null(False) & ~taken).head(FURTHER_ROWS)))
             taken = taken | rows.fill_null(False)
-        anchored = len([column for column, _ in anchors(top) if column.name in plain])
+        anchored = len([column for column, _ in id_candidates(top) if column.name in plain])
         rest = first.filter(~taken) if wanted else first
         return LazyTable(self.frame, as_table(nw.concat([*parts[:anchored], rest, *parts[anchored:]]).to_native()))
 

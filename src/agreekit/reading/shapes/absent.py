@@ -20,7 +20,7 @@ from agreekit.reading.table import ColumnName, require_cells
 
 
 def with_absent_rows(sheet: Sheet) -> Sheet:
-    """Every rater is taken to have judged every variable on each subject that has a row."""
+    """The table with a row for each rater and variable on every subject that has a row."""
     table, layout = sheet.table, sheet.layout
     if layout.subject is None or (layout.rater is None and layout.variable is None):
         raise AgreementError("`absent_as` takes a table with a `subject`, and a column for the `rater` or `variable`.")
@@ -51,7 +51,7 @@ def with_absent_rows(sheet: Sheet) -> Sheet:
 
 
 def _refuse_holes(sheet: Sheet, units: Sequence[ColumnName]) -> None:
-    """A row that `where` left out would come back as absent, unless its whole subject or rater is gone."""
+    """Raise if a row that `where` left out would come back as absent, because its subject and rater remain."""
     if sheet.unfiltered is None or not sheet.layout.where:
         return
     table = prepared(sheet.unfiltered, replace(sheet.spelling, layout=replace(sheet.layout, where=())))

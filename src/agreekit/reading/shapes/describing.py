@@ -29,7 +29,7 @@ def answers_in(sheet: Sheet, name: str) -> Ratings:
 
 
 def described(sheet: Sheet, names: Sequence[str]) -> Description:
-    """Where a subject's rows differ in a column, it gets each of their values once."""
+    """These columns' values for each subject. Where its rows differ, it gets each of their values once."""
     table = sheet.table
     if sheet.layout.raters_in_rows or sheet.layout.crosstab:
         raise AgreementError(

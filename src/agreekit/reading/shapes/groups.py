@@ -59,7 +59,7 @@ def group_column(by: Sequence[str], spelling: Spelling, table: Table) -> Column:
 
 
 def in_reading_order(names: Sequence[str]) -> list[str]:
-    """With site 2 before site 10."""
+    """The names sorted as people would, with site 2 before site 10."""
 
     def key(name: str) -> list[str | int]:
         return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", name.casefold()))]
@@ -129,7 +129,7 @@ def _sides(conditions: Sequence[Condition], spelling: Spelling, table: Table) ->
 
 
 def may_lack_labels(scale: Scale) -> bool:
-    """A declared scale is whole, and measurements have no categories to count."""
+    """Whether other subjects could add labels. A declared scale is whole, and measurements have no categories."""
     return not scale.declared and scale.kind in ("nominal", "ordinal", "sets")
 
 

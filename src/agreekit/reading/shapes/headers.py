@@ -68,8 +68,8 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
 
     def merit(parts: Parts) -> tuple[int, ...]:
         shared = {field: support[field, keys[parts[field]]] for field in fields}
-        worded = sum(suggests(parts.get(field, ""), f"one {field}") for field in ("rater", "session"))
-        return sum(min(times, 2) for times in shared.values()), shared[anchor], worded, -len(parts[anchor])
+        by_name = sum(suggests(parts.get(field, ""), f"one {field}") for field in ("rater", "session"))
+        return sum(min(times, 2) for times in shared.values()), shared[anchor], by_name, -len(parts[anchor])
 
     best = {name: max(found, key=merit) for name, found in ways.items() if found}
     if "variable" in fields and len({keys[parts["variable"]] for parts in best.values()}) == len(best):

@@ -15,7 +15,7 @@ ONLY_VARIABLE = "rating"
 
 @dataclass(frozen=True)
 class Placed:
-    """A part that is None comes from another column of the same row."""
+    """A column of ratings, with what its header says. A part that is None comes from another column."""
 
     column: Column
     variable: str = ONLY_VARIABLE
@@ -27,7 +27,7 @@ class Placed:
 
 
 def raters_are_columns(layout: Layout) -> bool:
-    """Otherwise `raters` picks among the raters' names."""
+    """Whether `raters` picks columns. Otherwise it picks among the raters' names."""
     return layout.pattern is None and layout.rating is None and not layout.raters_in_rows
 
 

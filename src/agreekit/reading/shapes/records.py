@@ -127,7 +127,7 @@ class Records:
         return keep
 
     def _is_for_some_raters(self, column: Column, keep: Bools) -> bool:
-        """Then filling it down would put the other raters into whichever session stands above them.
+        """Whether only some raters have a value, so that filling it down would put the others into their sessions.
 
         A value that is written once for each block of rows may also be one rater's, but is never in two rows running.
         """

@@ -57,7 +57,7 @@ class Variable:
         return for_variables(remedy, [] if self.name is None else [self.name])
 
     def _with_empty_rows(self) -> "Variable":
-        """Where nothing but its place tells a subject, an empty row is one that nobody ticked."""
+        """This variable with the empty rows put back. Without ids, each is a subject that nobody ticked."""
         sheet, layout = self.sheet, self.sheet.layout
         if sheet.with_empty_rows is None or layout.key_columns() or layout.raters_in_rows:
             return self

@@ -40,7 +40,7 @@ def _if_raters_in_rows(subjects: int, raters: int) -> list[Notice]:
 
 
 def from_grid(table: Table, keys: Keys, found: Labelled, raters: tuple[str, ...]) -> Ratings:
-    """For rows that are all different subjects."""
+    """The ratings of a table whose rows are all different subjects."""
     grid = np.array(found.codes, dtype=code_type(found.scale.size))
     identity = Subjects(
         None if keys.subject is None else keys.subject.labels[keys.subject.codes],
@@ -51,7 +51,7 @@ def from_grid(table: Table, keys: Keys, found: Labelled, raters: tuple[str, ...]
 
 
 def with_row_clusters(ratings: Ratings, keys: Keys) -> Ratings:
-    """Without the rows that have no rating, and so need no cluster."""
+    """The ratings with each row's cluster and group. Rows without a rating are dropped, so they need neither."""
     if keys.group is not None:
         ratings = replace(ratings, identity=replace(ratings.identity, groups=cluster_labels(keys.group)))
     if keys.cluster is None:

@@ -15,12 +15,12 @@ from agreekit.reading.words import suggests, tokens
 
 _LEADING = 5
 # In other shapes a row is a subject, and it may be the subject that was rejected.
-_A_RATERS_ROWS = ("long", "unnamed", "turned")
+_A_RATERS_ROWS = ("long", "unnamed", "transposed")
 _WORDS_FOR_VOTES = {"votes", "responses", "annotations", "ratings", "judgments", "judgements", "answers"}
 
 
 def exploded_readings(view: View) -> list[Reading]:
-    """One column with a list of everybody's labels in each row, perhaps beside lists of who gave them."""
+    """Readings with a row for each entry, where a column lists everybody's labels and perhaps another the raters."""
     if view.layout.explode or view.table.origin is not None:
         return []
     lists = [column for column in view.free if column.name not in view.aside and _sizes(column) is not None]
@@ -74,7 +74,7 @@ def filled_readings(view: View) -> list[Reading]:
 
 
 def finished_readings(view: View) -> list[Reading]:
-    """A table without the raters' work that was rejected or never handed in."""
+    """Readings without the raters' work that was rejected or never handed in."""
     rated = {column.name for column in view.table.select(view.layout.rating or ())}
     for status in unfinished_in(view.free, view.layout):
         if status.column not in rated:
@@ -86,7 +86,7 @@ def finished_readings(view: View) -> list[Reading]:
 
 
 def file_readings(view: View, has_ids: bool) -> list[Reading]:
-    """Files per rater whose columns of ratings have different names, or that have no ids."""
+    """Readings of files per rater whose columns of ratings have different names, or that have no ids."""
     table, layout = view.table, view.layout
     if (
         table.origin is None

@@ -9,7 +9,7 @@ from agreekit._util.text import count, listing, quote
 from agreekit.reading.columns import Column, other_columns, stacked
 from agreekit.reading.design.aside import CONSTANT, best_ids, plain_asides
 from agreekit.reading.design.keys import completed, key_set
-from agreekit.reading.design.likeness import Cells, blocks, fits_in, within
+from agreekit.reading.design.likeness import CellKeys, blocks, fits_in, within
 from agreekit.reading.design.misfits import by_name
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure, keys_found
@@ -22,11 +22,11 @@ _AGREEING = 0.15
 _MANY_COLUMNS = 6
 
 
-def turned_structures(view: View) -> list[Structure]:
+def transposed_structures(view: View) -> list[Structure]:
     if view.layout.raters_in_rows:
         return _stated(view)
     series = series_in(view.rest)
-    if view.expected.items or view.table.origins or len(view.rest) < 3 or (series and series[0].worded):
+    if view.expected.items or view.table.origins or len(view.rest) < 3 or (series and series[0].names_raters):
         return []
     rater, rows = _rater_column(view), view.table.rows
     pool = other_columns(view.rest, [rater])
@@ -46,7 +46,7 @@ def turned_structures(view: View) -> list[Structure]:
     }
     findings = [finding for finding, holds in signs.items() if holds]
     by_structure, top = bool(findings), [one.take(np.arange(min(200, rows))) for one in subjects[:_COMPARED]]
-    cells, places = Cells.of(*top), np.divmod(np.arange(len(top) * min(200, rows)), min(200, rows))
+    cells, places = CellKeys.of(*top), np.divmod(np.arange(len(top) * min(200, rows)), min(200, rows))
     by_column, by_row = (within(place, cells) for place in places)
     # Subjects differ in level, but columns of words with different labels are different variables.
     is_mixed = len(blocks([column for column in top if not column.is_numeric])) > 2
@@ -62,7 +62,7 @@ def turned_structures(view: View) -> list[Structure]:
     structure = replace(
         _structure(view, rater, subjects),
         # Columns of different variables differ in level too, so by itself that says nothing against a grid.
-        shape="turned" if by_structure else "perhaps turned",
+        shape="transposed" if by_structure else "perhaps transposed",
         doubts=() if is_plain else (finding,),
         merit=merit,
         objection=(finding, frozenset(column.name for column in subjects)),
@@ -90,7 +90,7 @@ def _stated(view: View) -> list[Structure]:
 
 
 def with_raters_in_rows(view: View, structure: Structure) -> Structure:
-    """For headers that name the subjects, and perhaps more."""
+    """The structure with a row for each rater, where a part of the headers names the subjects."""
     rater = _rater_column(view)
     keys = _keys(view, rater, structure.columns)
     return replace(structure, keys=keys_found(view, keys, structure.columns, rater, has_subject=True), by_row=True)
@@ -99,11 +99,13 @@ def with_raters_in_rows(view: View, structure: Structure) -> Structure:
 def _structure(view: View, rater: Column | None, subjects: Sequence[Column]) -> Structure:
     keys = keys_found(view, _keys(view, rater, subjects), subjects, rater, has_subject=True)
     aside = {column.name: view.aside.get(column.name, "not among the subjects") for column in view.free}
-    return Structure("turned", subjects, [Found.in_headers(subjects, {"subject": 0})], keys, by_row=True, aside=aside)
+    return Structure(
+        "transposed", subjects, [Found.in_headers(subjects, {"subject": 0})], keys, by_row=True, aside=aside
+    )
 
 
 def _keys(view: View, rater: Column | None, subjects: Sequence[Column] = ()) -> Sequence[Column]:
-    """A name that repeats for each question or session is still one rater."""
+    """The columns that tell the rows apart: the rater, and the question or session if a rater has several rows."""
     keys = [*(key for key in view.stated_keys if rater is None or key.name != rater.name), *filter(None, [rater])]
     if rater is None or not key_set(keys).repeats:
         return keys
@@ -117,7 +119,7 @@ def _at_the_ends(view: View, subjects: Sequence[Column] = ()) -> list[Column]:
 
 
 def _rater_column(view: View) -> Column | None:
-    """The one that is stated or called so, or else a first column with a different name in each row."""
+    """The column that names each row's rater: one that is stated or called so, or else a first column of names."""
     if view.layout.rater is not None or view.table.origin is not None:
         return view.table.find(view.layout.rater if view.layout.rater is not None else str(view.table.origin))
     ends = _at_the_ends(view, view.table.select(view.layout.subjects or ()))
@@ -145,16 +147,16 @@ def _are_ranks(columns: Sequence[Column]) -> bool:
 
 
 def _may_be_subject(view: View, column: Column) -> bool:
-    """With a handful of rows, any subject's column may look like ids, and numbers are set aside as nothing else."""
+    """Whether a column may hold one subject's ratings. With few rows, it may well have been taken for ids."""
     has_numbers = column.scale is None and column.labels.dtype.kind != "O" and len(column.labels) > 0
     return has_numbers or view.aside.get(column.name) in (None, "ids", "row numbers", CONSTANT)
 
 
 def _numbered_things(view: View) -> Series | None:
-    """Forms head a column with the whole question, as in "Question 3: Would you operate?" or "3. Is it clear?"."""
-    worded = [column for column in view.free if len(words := tokens(column.name)) > 3 and words[0].isdecimal()]
-    if len({tokens(column.name)[0] for column in worded}) == len(worded) > max(2, len(view.rest) / 2):
-        return Series(worded, "question", False)
+    """Columns that a form heads with a numbered question, as in "Question 3: Operate?" or "3. Is it clear?"."""
+    numbered = [column for column in view.free if len(words := tokens(column.name)) > 3 and words[0].isdecimal()]
+    if len({tokens(column.name)[0] for column in numbered}) == len(numbered) > max(2, len(view.rest) / 2):
+        return Series(numbered, "question", False)
     starts = {column.name: tokens(column.name)[:2] for column in view.free if column.filled_count}
     found = [
         column
@@ -166,7 +168,7 @@ def _numbered_things(view: View) -> Series | None:
 
 
 def _on_one_scale(columns: list[Column], places: Sequence[int]) -> list[Column]:
-    """A column of a few rows shows little of its scale, so each is held against the cells of many others."""
+    """Those of the columns at `places` that fit the cells of many others, since one short column shows no scale."""
     halves = [stacked(columns[start : 2 * _COMPARED : 2] or columns) for start in (1, 0)]
     asked = ((columns[place], halves[place % 2]) for place in places)
     return [column for column, others in asked if not _is_key(column) and fits_in(column, [others])]
