@@ -91,7 +91,7 @@ class MarkTable:
         width = 5 if ratings.scale.kind == "boxes" else 3
 
         def refuse(places: Any, fault: str) -> NoReturn:
-            others = f" The same is true of {count(len(places) - 1, 'other')}." * (len(places) > 1)
+            others = f" The same is true of {count(len(places) - 1, 'other')}." if len(places) > 1 else ""
             mark = f"({', '.join(map(show, marks[places[0]]))})"
             raise AgreementError(f"{_who(ratings, cell[places[0]])} has {mark}, {fault}.{others}", code="bad-mark")
 

@@ -366,7 +366,8 @@ class Ratings:
         sessions = "" if self.sessions is None else f" in {count(len(self.sessions), 'session')}"
         compared = ""
         if self.compared_count < self.subject_count:
-            compared = f" ({self.compared_count:,} rated twice{' or more' * (self.stores[0].full_size > 2)})"
+            times = "twice or more" if self.stores[0].full_size > 2 else "twice"
+            compared = f" ({self.compared_count:,} rated {times})"
         return (
             f"{count(self.subject_count, 'subject')}{compared}{sessions}, {raters}{features}, "
             f"{count(self.rating_count, 'rating')}"

@@ -175,4 +175,4 @@ def set_names(store: Store, g: int, numbers: Ints) -> list[str]:
 
 
 def set_name(store: Store, members: list[int]) -> str:
-    return "-".join(store.names[rater] for rater in members[:8]) + "-..." * (len(members) > 8)
+    return "-".join(store.names[rater] for rater in members[:8]) + ("-..." if len(members) > 8 else "")

@@ -51,7 +51,7 @@ def merged_notes(lead: str, merged: dict[str, str | None] | dict[str, str]) -> l
         return []
     by_case = any(text != label and text.casefold() == str(label).casefold() for text, label in merged.items())
     pairs = listing((f"{quote(text)} as {quote(label)}" for text, label in merged.items()), len(merged))
-    return [note("merged-spellings", f"{lead} {pairs}.", *[KEEP_CASE] * by_case)]
+    return [note("merged-spellings", f"{lead} {pairs}.", *([KEEP_CASE] if by_case else []))]
 
 
 def together(parts: Sequence[Column]) -> Column:

@@ -196,12 +196,13 @@ class Spelling:
             return
         word, place, code = strays[0]
         words = list(dict.fromkeys(show(stray[0]) for stray in strays))
+        as_names = Remedy("If the numbers and words are all names of categories, add", scale="nominal")
         raise AgreementError(
             f"{quote(word)} in {where(place, np.flatnonzero(columns[place].codes == code))} is not a "
             f"{'number like the other ratings' if mostly_numbers else 'rating'}. Correct it, or list it with the other "
             "labels in `categories`.",
             Remedy("If it marks a gap, add", missing=words[:12]),
-            *[Remedy("If the numbers and words are all names of categories, add", scale="nominal")] * mostly_numbers,
+            *([as_names] if mostly_numbers else []),
             code="stray-word",
         )
 

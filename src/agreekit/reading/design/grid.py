@@ -455,7 +455,7 @@ def _unsure_raters(grid: _Grid, field: str) -> list[str]:
     part = grid.parts[field]
     others, bare = [name for name in part.levels if name], [name for name, own in grid.cut.items() if not own[field]]
     continued = all(map(str.isdecimal, others)) and ("1" not in others or f"{bare[:1] and bare[0]}.1" in grid.cut)
-    unsure = [""] * bool(bare and len(others) > 1 and not continued)
+    unsure = [""] if bare and len(others) > 1 and not continued else []
     if len(unnumbered := [name for name in others if not name[-1].isdecimal()]) == 1 < len(others) - 1:
         unsure += unnumbered
     unsure += filter(_is_no_rater, others)

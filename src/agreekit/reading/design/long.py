@@ -98,7 +98,7 @@ class _Keys:
 
     @cached_property
     def has_a_rating_for_a_key(self) -> bool:
-        """Whether a key agrees with a column of ratings, and so is a rater. Strong keys may do so by their numbering."""
+        """Whether a key agrees with a column of ratings, and so is a rater. Plain ids may do so by their order."""
         if not self.keys.repeats and self.is_named + self.keys.is_crossed + self.keys.is_evident(self.tried) > 1:
             return False
         keys = [

@@ -101,7 +101,7 @@ def file_readings(view: View, has_ids: bool) -> list[Reading]:
         for place in range(len(files.labels))
     ]
     if layout.rating is None and all(own):
-        doubts = ("the files' columns have different names",) * any(len(names) > 1 for names in own)
+        doubts = ["the files' columns have different names"] if any(len(names) > 1 for names in own) else []
         for names in list(zip(*own, strict=False))[:_LEADING]:
             found += [reading.doubted(*doubts, by=-0.5) for reading in view.again(rating=list(names))]
     if layout.join is None and layout.subject is None and not has_ids and not found:

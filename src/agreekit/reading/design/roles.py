@@ -198,7 +198,8 @@ def _description(view: View, structure: Structure, roles: Sequence[str]) -> str:
     else:
         in_order = sorted(headers, key=lambda header: (header[1] != "variable", header[1] != "rater"))
         words = " by ".join(levels(*header, most=3 + (len(headers) == 1)) for header in in_order)
-        words += f", with subjects in {having('subject')}" * ("subject" not in said)
+        if "subject" not in said:
+            words += f", with subjects in {having('subject')}"
         said = {"subject"}
     if (chosen := structure.options.get("raters", "*")) != "*":
         words += f", of whom only {named(map(show, chosen), 'rater')}"

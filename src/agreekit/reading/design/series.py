@@ -85,7 +85,8 @@ def series_in(columns: Sequence[Column]) -> list[Series]:
                 all(one.names_raters for one in kinds),
             )
         )
-    found += [Series(counted, "", False)] * is_counted
+    if is_counted:
+        found.append(Series(counted, "", False))
     return sorted(
         found, key=lambda one: (one.names_raters, suggests(one.stem, "rating"), len(one.columns)), reverse=True
     )

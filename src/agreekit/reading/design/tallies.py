@@ -46,7 +46,7 @@ def counts_readings(view: View) -> list[Reading]:
     # Counts are no labels to be recoded. Among them, a code for a gap is the header of a column.
     spelling = view.sheet.spelling
     has_gap_column = bool(view.layout.missing) and any(heads_gaps(column.name, spelling) for column in view.free)
-    view = view.without("recode", *["missing"] * has_gap_column)
+    view = view.without("recode", "missing") if has_gap_column else view.without("recode")
     if (found := _counts_readings(view)) or view.layout.ignore is None:
         return found
     # Without one of its categories, a row no longer adds up to the same.
@@ -92,7 +92,7 @@ def _counts_readings(view: View) -> list[Reading]:
         for column in view.rest
         if column.name in ignore and (suggests(column.name, "frequency") or not suggests(column.name, "summary"))
     ]
-    doubts = [finding] * bool(np.ptp(totals) or view.table.rows == _FEW_ROWS or others)
+    doubts = [finding] if np.ptp(totals) or view.table.rows == _FEW_ROWS or others else []
     ways: list[dict[str, Any]] = [{}]
     for column in others:
         if suggests(column.name, "variable") and view.layout.variable is None:
@@ -209,10 +209,10 @@ def _refuse_other_columns(columns: Sequence[Column], counts: Floats) -> None:
             or spoils_even_totals
             or dwarfs_the_rest
         ):
+            counting = Remedy("If it says how many subjects a row stands for, add", frequency=column.name)
             raise AgreementError(
                 f"{quote(column.name)} does not look like a category's counts.",
-                *[Remedy("If it says how many subjects a row stands for, add", frequency=column.name)]
-                * suggests(column.name, "frequency"),
+                *([counting] if suggests(column.name, "frequency") else []),
                 Remedy("To leave it out, add", ignore=column.name),
                 Remedy("If it is a category, list all of them in", categories=...),
                 code="not-a-category",
@@ -231,6 +231,6 @@ def crosstab_readings(view: View) -> list[Reading]:
         return []
     finding = "rows and columns have the same labels, as in a cross table"
     # Subjects 1, 2, 3 and raters 1, 2, 3 have the same labels too.
-    doubts = (finding,) * (heads.is_numeric and suggests(heads.name, "id", "thing", "person"))
+    doubts = [finding] if heads.is_numeric and suggests(heads.name, "id", "thing", "person") else []
     objection = (finding, frozenset(table.names))
     return [replace(reading.doubted(*doubts), merit=4.5, objection=objection) for reading in view.again(crosstab=True)]

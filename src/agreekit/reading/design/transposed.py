@@ -50,8 +50,9 @@ def transposed_structures(view: View) -> list[Structure]:
     by_column, by_row = (within(place, cells) for place in places)
     # Subjects differ in level, but columns of words with different labels are different variables.
     is_mixed = len(blocks([column for column in top if not column.is_numeric])) > 2
-    if by_column.value > _AGREEING and by_column.exceeds(by_row, 2.5) and 3 * len(subjects) > 2 * len(pool):
-        findings += ["the rows agree with each other better than the columns do"] * (by_structure or not is_mixed)
+    rows_agree = by_column.value > _AGREEING and by_column.exceeds(by_row, 2.5)
+    if rows_agree and 3 * len(subjects) > 2 * len(pool) and (by_structure or not is_mixed):
+        findings.append("the rows agree with each other better than the columns do")
     if not findings:
         return []
     finding = f"{findings[0]}, so the rows may be the raters"

@@ -83,7 +83,8 @@ def _subject(view: View, is_tallied: bool) -> tuple[list[Column], bool]:
         return [], False
     # A person may be the rater, unless another column is.
     has_raters = any(suggests(column.name, "rater") for column in view.free)
-    is_called, rest = suggests(subject.name, "id", "thing", *["person"] * has_raters), other_columns(pool, [subject])
+    is_called = suggests(subject.name, "id", "thing") or (has_raters and suggests(subject.name, "person"))
+    rest = other_columns(pool, [subject])
     # In a tally, raters' labels repeat as evenly as ids do.
     if (
         not is_called

@@ -98,10 +98,10 @@ class LazyRatings(ABC):
             survey = self.survey
             advance(1)
             categories, raters = survey.labelled.scale.size, len(survey.raters)
-            remedies = [Remedy("Only counts have to come back with", estimator="fleiss_cuzick")] * by_rater
+            remedies = [Remedy("Only counts have to come back with", estimator="fleiss_cuzick")] if by_rater else []
             words = Words(raters, categories) if by_rater else Words(categories, raters)
             words.require_few("raters kept apart on an engine" if by_rater else "categories on an engine", *remedies)
-            keys = words.names + ["cluster"] * (self.layout.cluster is not None)
+            keys = words.names if self.layout.cluster is None else [*words.names, "cluster"]
             query = self._subjects(words, by_rater).group_by(keys).agg(frequency=nw.len())
             found = fetch(query, "distinct rows of ratings", limits.REDUCED_ROWS, *remedies)
         # Engines return groups in any order, and the same ratings must give the same bootstrap.

@@ -160,7 +160,7 @@ class LazyLong(LazyRatings):
     def _without_repeats(self, rated: Any, ratings: int, notices: list[Notice]) -> Any:
         import narwhals.stable.v2 as nw
 
-        keys = [*self._subject, "rater", *["cluster"] * (self.layout.cluster is not None)]
+        keys = [*self._subject, "rater", *([] if self.layout.cluster is None else ["cluster"])]
 
         def merged(frame: Any) -> Any:
             return frame.group_by(keys).agg(rows=nw.len(), value=nw.col("value").min(), most=nw.col("value").max())
@@ -180,10 +180,10 @@ class LazyLong(LazyRatings):
                 if is_conflict and self.layout.duplicates == "error":
                     examples = run(repeats.filter(conflict).head(3)).select("rater", "subject0", "rows").rows()
                     raise conflict_error((repeat_in_words(*example) for example in examples), int(cases), ordered=False)
-                identical, conflicts = (
-                    identical + (0 if is_conflict else int(rows - cases)),
-                    conflicts + int(cases) * bool(is_conflict),
-                )
+                if is_conflict:
+                    conflicts += int(cases)
+                else:
+                    identical += int(rows - cases)
         notices += repeat_notes(identical, conflicts, "drop")
         return merged(rated).filter(~conflict) if identical or conflicts else rated
 

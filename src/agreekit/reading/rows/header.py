@@ -61,8 +61,8 @@ def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
             is_body &= ~again
     table = _without_banners(replace(grid.take(is_body), kept=None))
     if not head:
-        found = [note("no-header", "Found no header, so the first row counts as ratings.")] * (layout.header is None)
-        return table.noting(*found), None
+        found = note("no-header", "Found no header, so the first row counts as ratings.")
+        return table.noting(found) if layout.header is None else table, None
     typed = [
         name or column.name
         for name, column in zip(_joined_names(rows[head.start : head.stop]), table.columns, strict=True)
@@ -228,10 +228,11 @@ class _Top:
         numbers = list(filter(isfinite, map(rough_number, row)))
         if len(numbers) < 2 or numbers[0] not in (0, 1) or (np.diff(numbers) != 1).any():
             return 0
-        return len(numbers) * any(
+        has_word = any(
             numeric and self.uses[loose_key(cell)] == 1 and not isfinite(rough_number(cell))
             for cell, numeric in zip(row, self.numeric, strict=True)
         )
+        return len(numbers) if has_word else 0
 
     def _is_telling(self, row: Row) -> bool:
         """Whether the row has the name of an id column, or one that the user gave."""

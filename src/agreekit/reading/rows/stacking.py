@@ -139,7 +139,7 @@ def _equally_long(tables: Mapping[str, Table]) -> dict[str, Table]:
     rows = min(table.rows for table in tables.values())
     if any(table.filled_rows[rows:].any() for table in tables.values()):
         found = listing(f"{name} has {table.rows:,}" for name, table in tables.items())
-        empty = " Empty rows count too." * any(not table.filled_rows.all() for table in tables.values())
+        empty = "" if all(table.filled_rows.all() for table in tables.values()) else " Empty rows count too."
         raise AgreementError(
             f"Rows can be matched by position only if each table has equally many, but {found}.{empty}"
         )

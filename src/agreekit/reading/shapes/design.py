@@ -76,9 +76,9 @@ def factors_of(sheet: Sheet, placed: Sequence[Placed]) -> list[Factor]:
         for place, role in enumerate(fields):
             levels = [getattr(one, role) for one in wanted]
             factors.append(Factor.of_headers(place if len(fields) > 1 else None, levels, role))
-    elif placed:
+    elif len(placed) > 1:
         role = "subject" if layout.raters_in_rows else "rater" if layout.rating is None else "variable"
-        factors += [Factor.of_headers(None, [one.column.name for one in placed], role)] * (len(placed) > 1)
+        factors.append(Factor.of_headers(None, [one.column.name for one in placed], role))
     roles = {factor.role for factor in factors}
     if "subject" not in roles or ("rater" not in roles and layout.raters_in_rows):
         factors.append(Factor(ROWS, "row", table.rows, (), "rater" if "subject" in roles else "subject"))

@@ -238,7 +238,7 @@ def repeat_in_words(rater: object, subject: object, times: int) -> str:
 
 def conflict_error(examples: Iterable[str], cases: int, ordered: bool = True, is_usual: bool = False) -> AgreementError:
     """Only rows that are `ordered` have a first and a last. `is_usual` says that most ratings are repeated."""
-    found = "; ".join([*islice(examples, 3), *[f"and {cases - 3:,} more"] * (cases > 3)])
+    found = "; ".join(islice(examples, 3)) + (f"; and {cases - 3:,} more" if cases > 3 else "")
     finding = f"A rater gave the same subject different ratings ({found})."
     if is_usual:
         # Keeping one of each would throw away whole questions or sessions, so it must not look like the way out.

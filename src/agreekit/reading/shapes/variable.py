@@ -73,7 +73,7 @@ class Variable:
             ratings, found = whole._read()
             empty = ~whole.sheet.table.filled_rows
             finding = f"Counted empty rows as subjects ({whole.sheet.table.where(empty)})."
-            return ratings.noting([note("empty-rows", finding)] * bool(empty.any())), found
+            return ratings.noting([note("empty-rows", finding)] if empty.any() else []), found
         table, layout, keys = self.sheet.table, self.sheet.layout, self.keys
         placed = picked_raters(self.placed, layout)
         raters = layout.raters if placed[0].rater is None else None
