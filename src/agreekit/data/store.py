@@ -1,4 +1,7 @@
-"""Who gave which category code to which row: the one layout that every estimator reads."""
+"""Who gave which category code to which row: the one layout that every estimator reads.
+
+Shapes are written with these sizes: `rows` of the store, `raters`, `categories`, and a block's `slots` and `length`.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -38,10 +41,10 @@ class Block:
     rater per cell, ascending down the slots. A table of counts has a slot per category and `counts` per cell.
     """
 
-    rows: slice | Ints
-    codes: Ints
-    raters: Ints
-    counts: Ints | None = None
+    rows: slice | Ints  # (length,): the store's row for each column of the cells
+    codes: Ints  # (slots, length), or (slots, 1) for counts
+    raters: Ints  # (slots, length), or (slots, 1) for a grid and for counts
+    counts: Ints | None = None  # (slots, length)
 
     @property
     def slots(self) -> int:
@@ -77,7 +80,7 @@ class Store:
     """Rows of category codes, each standing for `frequency` subjects. The code `categories` marks a gap."""
 
     blocks: tuple[Block, ...]
-    frequency: Floats
+    frequency: Floats  # (rows,)
     categories: int
     raters: tuple[str, ...] | None
 
@@ -85,14 +88,14 @@ class Store:
     def from_grid(
         cls, codes: Ints, categories: int, raters: tuple[str, ...], frequency: Floats | None = None
     ) -> "Store":
-        """From codes laid out raters x rows."""
+        """From `codes` of shape (raters, rows), and a `frequency` of shape (rows,)."""
         rows = codes.shape[1]
         block = Block(slice(0, rows), codes, np.arange(len(codes))[:, None])
         return cls((block,), ones(rows) if frequency is None else frequency, categories, raters)
 
     @classmethod
     def from_counts(cls, counts: Ints, frequency: Floats | None = None) -> "Store":
-        """From counts laid out categories x rows."""
+        """From `counts` of shape (categories, rows), and a `frequency` of shape (rows,)."""
         categories, rows = counts.shape
         frequency = ones(rows) if frequency is None else frequency
         if categories > _MANY_COUNTS:
@@ -111,7 +114,7 @@ class Store:
     def from_entries(
         cls, row: Ints, rater: Ints, code: Ints, frequency: Floats, categories: int, raters: tuple[str, ...]
     ) -> "Store":
-        """From one entry per rating, with no (row, rater) twice."""
+        """From `row`, `rater` and `code`, each of shape (ratings,), with no pair of a row and a rater twice."""
         rows = len(frequency)
         if rows * len(raters) <= _DENSE_CELLS_PER_RATING * len(code):
             grid = np.full((len(raters), rows), categories, dtype=code_type(categories))
@@ -139,7 +142,7 @@ class Store:
         return self.raters
 
     def total(self, values: Array) -> float:
-        """The sum over subjects of one value per row."""
+        """The sum over subjects of `values`, of shape (rows,)."""
         if not are_equal(self.frequency):
             return float(self.frequency @ values)
         return float((np.count_nonzero(values) if values.dtype == bool else values.sum()) * self.frequency[0])
@@ -150,7 +153,7 @@ class Store:
 
     @cached_property
     def sizes(self) -> Ints:
-        """The number of ratings in each row."""
+        """The number of ratings in each row, of shape (rows,)."""
         sizes = np.zeros(self.rows, dtype=np.int64)
         for block in self.blocks:
             if block.counts is None:
@@ -185,7 +188,7 @@ class Store:
 
     @cached_property
     def own_totals(self) -> list[Floats]:
-        """For a long grid, each rater's subjects by code, which `tally` keeps here since a fit asks several times."""
+        """For a long grid, an array (categories + 1,) for each rater. `tally` keeps it here, since a fit asks often."""
         return []
 
     @cached_property
@@ -199,6 +202,7 @@ class Store:
         return int(row.codes.min() if row.counts is None else row.codes[row.counts.argmax(), 0])
 
     def active_raters(self) -> Bools:
+        """Whether each rater gave any rating, of shape (raters,)."""
         if self.size_range[1] == len(self.names):
             return np.ones(len(self.names), dtype=bool)
         active = np.zeros(len(self.names), dtype=bool)
@@ -208,6 +212,7 @@ class Store:
         return active
 
     def parts(self, cells: int = CACHE_CELLS) -> Iterator[Block]:
+        """The blocks, cut into pieces of about this many cells."""
         for block in self.blocks:
             if block.codes.size <= cells and block.counts is None:
                 yield block
@@ -215,7 +220,7 @@ class Store:
                 yield from map(block.part, spans(block.length, block.slots, cells))
 
     def cells(self, of: Callable[[Block], tuple[Array, ...]]) -> list[Array]:
-        """The row of every cell that is no gap, and what the arrays `of(block)` hold there."""
+        """The row of every cell that is no gap, and what the arrays `of(block)` hold there, each of shape (cells,)."""
         numbers, found = np.arange(self.rows), []
         for block in self.blocks:
             rated = np.broadcast_to(block.codes < self.categories, (block.slots, block.length))
@@ -223,12 +228,12 @@ class Store:
         return [np.concatenate(values) for values in zip(*found, strict=True)]
 
     def entries(self) -> tuple[Ints, Ints, Ints]:
-        """The row, rater and code of every rating of known raters."""
+        """The row, rater and code of every rating of known raters, each of shape (ratings,)."""
         row, rater, code = self.cells(lambda block: (block.raters, block.codes))
         return row, rater, code
 
     def grid(self) -> Ints:
-        """The codes laid out raters x rows. The caller checks that this is affordable."""
+        """The codes, of shape (raters, rows). The caller checks that this is affordable."""
         if self.is_grid:
             return self.blocks[0].codes
         grid = np.full((len(self.names), self.rows), self.categories, dtype=code_type(self.categories))
@@ -242,7 +247,7 @@ class Store:
         return block.raters.shape == (len(self.raters or ()), 1) and block.length == self.rows
 
     def take(self, keep: Bools) -> "Store":
-        """The rows where `keep` holds."""
+        """The rows where `keep`, of shape (rows,), holds."""
         if keep.all():
             return self
         kept = int(np.count_nonzero(keep))
@@ -261,6 +266,7 @@ class Store:
         )
 
     def reweighted(self, frequency: Floats) -> "Store":
+        """With another `frequency`, of shape (rows,), and without the rows where that is 0."""
         return (
             self
             if np.array_equal(frequency, self.frequency)
@@ -268,7 +274,7 @@ class Store:
         )
 
     def with_raters(self, keep: Bools) -> "Store":
-        """The same rows with only the raters where `keep` holds."""
+        """The same rows with only the raters where `keep`, of shape (raters,), holds."""
         names = tuple(name for name, kept in zip(self.names, keep, strict=True) if kept)
         if self.is_grid:
             return Store.from_grid(self.grid()[keep], self.categories, names, self.frequency)
@@ -292,7 +298,7 @@ class Store:
         return replace(self, blocks=blocks, raters=None)
 
     def recoded(self, new_codes: Ints, categories: int) -> "Store":
-        """With code c replaced by new_codes[c]."""
+        """With code c replaced by new_codes[c]. `new_codes` has one entry for each of the present categories."""
         if categories == self.categories and np.array_equal(new_codes, np.arange(categories)):
             return self
         table = np.concatenate([new_codes, [categories]]).astype(code_type(categories))
@@ -300,7 +306,7 @@ class Store:
         return replace(self, blocks=blocks, categories=categories)
 
     def distinct(self) -> tuple["Store", Ints]:
-        """Equal rows merged, and the merged row that each row became."""
+        """The store with equal rows merged, and the merged row that each row became, of shape (rows,)."""
         merged_row: Ints = np.zeros(self.rows, dtype=np.intp)
         blocks, found = [], 0
         for block in self.blocks:

@@ -1,4 +1,7 @@
-"""Sums over a store's ratings: by rater and category, by row, and each row's category counts."""
+"""Sums over a store's ratings: by rater and category, by row, and each row's category counts.
+
+Shapes use the sizes that `store` names. `groups` is the number of raters, or 1 where they are pooled.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import reduce
@@ -33,7 +36,7 @@ _WITHOUT_RATERS = Remedy("To treat the raters as interchangeable, use", estimato
 
 
 def tally(store: Store, weights: Floats, by_rater: bool) -> Floats:
-    """Row weights summed over the ratings in each category: raters x categories, or 1 x categories."""
+    """`weights` (rows,) summed over the ratings in each category, of shape (groups, categories)."""
     groups, stride = len(store.names) if by_rater else 1, store.categories + 1
     limits.require(
         groups * stride * by_rater,
@@ -53,7 +56,7 @@ def tally(store: Store, weights: Floats, by_rater: bool) -> Floats:
 
 
 def add_up(store: Store, table: Floats) -> Floats:
-    """Each row's sum of table[rater, code] over its ratings. A table with one row serves every rater."""
+    """Each row's sum of table[rater, code] over its ratings: from (groups, categories) to (rows,)."""
     padded = np.zeros((len(table), store.categories + 1))
     padded[:, :-1] = table
     if can_bundle(store, 1):
@@ -77,6 +80,7 @@ def _tally_bundles(store: Store, weights: Floats, stride: int, by_rater: bool) -
 
 
 def _by_slot(packed: Ints, weights: Floats, stride: int, slots: int) -> Iterator[Floats]:
+    """For each rater of a bundle, the `weights` (rows,) summed by code, of shape (stride,)."""
     joint = binned(packed, weights, stride**slots)
     for _ in range(slots):
         by_first = joint.reshape(stride, -1)
@@ -94,7 +98,7 @@ def _add_up_bundles(store: Store, table: Floats) -> Floats:
 
 
 def tally_powers(store: Store, weights: Floats, by_rater: bool, scores: Floats) -> Floats:
-    """Like `tally`, but of each score's powers 0, 1 and 2, so that its size does not grow with the scale."""
+    """Like `tally`, but of the powers 0, 1 and 2 of `scores` (categories,), so that its shape is (groups, 3)."""
     totals = np.zeros((len(store.names) if by_rater else 1, 3))
     for part, present, values in _scored_parts(store, scores):
         amounts = present * weights[part.rows]
@@ -105,7 +109,7 @@ def tally_powers(store: Store, weights: Floats, by_rater: bool, scores: Floats) 
 
 
 def add_up_powers(store: Store, table: Floats, scores: Floats) -> Floats:
-    """Like `add_up`, for a table of coefficients of each score's powers 0, 1 and 2."""
+    """Like `add_up`, for a `table` (groups, 3) of coefficients of the powers 0, 1 and 2 of `scores` (categories,)."""
     totals = np.zeros(store.rows)
     for part, present, values in _scored_parts(store, scores):
         constant, linear, square = table.T[:, part.raters] if len(table) > 1 else table[0]
@@ -114,13 +118,17 @@ def add_up_powers(store: Store, table: Floats, scores: Floats) -> Floats:
 
 
 def _scored_parts(store: Store, scores: Floats) -> Iterator[tuple[Block, Array, Floats]]:
+    """Each part, with how many ratings each cell holds and its score. Both broadcast to (slots, length)."""
     for part in store.parts():
         present = part.codes < store.categories if part.counts is None else part.counts
         yield part, present, scores.take(part.codes, mode="clip")
 
 
 def binned_cells(cells: Ints, amounts: Floats, bins: int) -> Array:
-    """The sum in each bin. Cells are slots x rows or slots x 1, and amounts are slots x rows or one for each row."""
+    """The sum in each bin, of shape (bins,).
+
+    `cells` is (slots, length) or (slots, 1), and `amounts` is (slots, length) or (length,).
+    """
     if cells.shape[1] == 1 and amounts.ndim == 2:
         amounts = amounts.sum(axis=1, keepdims=True)
     if cells.shape[1] != amounts.shape[-1]:
@@ -135,10 +143,10 @@ def binned_cells(cells: Ints, amounts: Floats, bins: int) -> Array:
 def from_counts_of_rows(
     store: Store, least: int, function: Callable[[Ints, Ints], Floats], needs_counts: bool
 ) -> Floats:
-    """`function(codes, counts)` for each row with at least `least` ratings, and 0 for the others.
+    """`function(codes, counts)` for each row with at least `least` ratings and 0 for the others, of shape (rows,).
 
-    Both arguments are slots x rows (`codes` may be slots x 1). Codes ascend down the slots, and a category's whole
-    count stands in one slot, unless the function has no need of that.
+    Both arguments are (slots, length), or `codes` is (slots, 1), and the function gives (length,). Codes ascend down
+    the slots. With `needs_counts`, a category's whole count stands in one slot.
     """
     values = np.zeros(store.rows)
     for rows, codes, counts, kind in _row_counts(store, needs_counts):
@@ -153,7 +161,7 @@ def from_counts_of_rows(
 
 
 def as_distinct_counts(store: Store) -> tuple[Store, Ints] | None:
-    """The distinct count vectors with their frequencies, and each row's, if the scale is short enough to pay."""
+    """The distinct count vectors as a store, and which each row has (rows,), if the scale is short enough to pay."""
     if store.categories > _FEW_CATEGORIES or store.rows < 1000:
         return None
     counts = np.zeros((store.categories, store.rows), dtype=code_type(store.size_range[1]))
@@ -184,7 +192,7 @@ def _row_counts(store: Store, needs_counts: bool) -> Iterator[tuple[slice | Ints
 
 
 def category_counts(block: Block, categories: int) -> Ints:
-    """Categories x rows."""
+    """How many ratings of each category each row has, of shape (categories, length)."""
     if block.counts is None:
         small = np.empty((categories, block.length), dtype=code_type(block.slots))
         codes = np.arange(categories, dtype=code_type(categories))[:, None, None]
@@ -198,7 +206,7 @@ def category_counts(block: Block, categories: int) -> Ints:
 
 
 def _merged(ordered: Ints, counts: Ints) -> Ints:
-    """The counts with each run of equal codes gathered in its last slot."""
+    """`counts` (slots, length) with each run of equal codes in `ordered` gathered in its last slot."""
     for slot in range(1, len(ordered)):
         carried = counts[slot - 1] * (ordered[slot] == ordered[slot - 1])
         counts[slot] += carried
@@ -207,7 +215,7 @@ def _merged(ordered: Ints, counts: Ints) -> Ints:
 
 
 def count_matrix(store: Store) -> "csr_array":
-    """Rows x categories, sparse."""
+    """The counts as a sparse matrix of shape (rows, categories)."""
     from scipy.sparse import csr_array
 
     row, code, times = store.cells(
@@ -219,7 +227,7 @@ def count_matrix(store: Store) -> "csr_array":
 
 
 def workloads(store: Store) -> Floats:
-    """The number of subjects that each rater rated."""
+    """The number of subjects that each rater rated, of shape (raters,)."""
     if 1 not in store.shared_by_size:
         design = store.design[0]
         store.shared_by_size[1] = tally(design, design.frequency, by_rater=True)[:, 0]
@@ -227,6 +235,7 @@ def workloads(store: Store) -> Floats:
 
 
 def busiest_raters(store: Store, most: int) -> Bools:
+    """Whether each rater is among the `most` who rated the most subjects, of shape (raters,)."""
     keep = np.zeros(len(store.names), dtype=bool)
     keep[np.lexsort((np.array(store.names), -workloads(store)))[:most]] = True
     return keep
