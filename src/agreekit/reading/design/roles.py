@@ -17,8 +17,8 @@ import numpy as np
 from agreekit._util.text import count, listing, quote, show
 from agreekit.messages.notices import Notice
 from agreekit.reading.columns import Column
-from agreekit.reading.design.evidence import Cells, within
 from agreekit.reading.design.keys import combined
+from agreekit.reading.design.likeness import CellKeys, within
 from agreekit.reading.design.reading import Reading, View, named
 from agreekit.reading.shapes.design import Factor
 from agreekit.reading.words import suggests
@@ -198,7 +198,8 @@ def _description(view: View, structure: Structure, roles: Sequence[str]) -> str:
     else:
         in_order = sorted(headers, key=lambda header: (header[1] != "variable", header[1] != "rater"))
         words = " by ".join(levels(*header, most=3 + (len(headers) == 1)) for header in in_order)
-        words += f", with subjects in {having('subject')}" * ("subject" not in said)
+        if "subject" not in said:
+            words += f", with subjects in {having('subject')}"
         said = {"subject"}
     if (chosen := structure.options.get("raters", "*")) != "*":
         words += f", of whom only {named(map(show, chosen), 'rater')}"
@@ -264,7 +265,7 @@ def _named_role(column: Column, keys: Sequence[Column]) -> str | None:
 
 
 def role_merits(view: View, column: Column, keys: Sequence[Column], ratings: Sequence[Column]) -> dict[str, float]:
-    """For a column that tells apart one rater's ratings of one subject."""
+    """How likely each role is for a column that tells apart one rater's ratings of one subject."""
     name, levels, is_text = column.name, len(column.labels), not column.is_numeric
     others = combined([one for one in keys if one is not column] or keys)
     is_crossed = len(others) >= 0.75 * np.count_nonzero(np.bincount(others)) * levels
@@ -285,5 +286,5 @@ def differs_by(column: Column, ratings: Sequence[Column]) -> bool:
     """Whether the ratings are spread so differently for each of its values that these may be different questions."""
     if not ratings or len(column.labels) > 4 * MOST_QUESTIONS:
         return False
-    found = within(np.tile(column.codes, len(ratings)), Cells.of(*ratings))
+    found = within(np.tile(column.codes, len(ratings)), CellKeys.of(*ratings))
     return found.value > 0.1 and found.exceeds(0, 3)

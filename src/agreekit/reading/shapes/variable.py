@@ -17,11 +17,11 @@ from agreekit.reading.cells.ids import together
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, object_column
 from agreekit.reading.layout import for_variables
-from agreekit.reading.shapes.count_cells import counts_in
 from agreekit.reading.shapes.headers import FIELDS
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.shapes.records import Records
+from agreekit.reading.shapes.tallies import counts_in
 from agreekit.reading.shapes.wide import from_grid, with_every_row_named
 from agreekit.reading.source import Sheet
 
@@ -57,7 +57,7 @@ class Variable:
         return for_variables(remedy, [] if self.name is None else [self.name])
 
     def _with_empty_rows(self) -> "Variable":
-        """Where nothing but its place tells a subject, an empty row is one that nobody ticked."""
+        """This variable with the empty rows put back. Without ids, each is a subject that nobody ticked."""
         sheet, layout = self.sheet, self.sheet.layout
         if sheet.with_empty_rows is None or layout.key_columns() or layout.raters_in_rows:
             return self
@@ -73,7 +73,7 @@ class Variable:
             ratings, found = whole._read()
             empty = ~whole.sheet.table.filled_rows
             finding = f"Counted empty rows as subjects ({whole.sheet.table.where(empty)})."
-            return ratings.noting([note("empty-rows", finding)] * bool(empty.any())), found
+            return ratings.noting([note("empty-rows", finding)] if empty.any() else []), found
         table, layout, keys = self.sheet.table, self.sheet.layout, self.keys
         placed = picked_raters(self.placed, layout)
         raters = layout.raters if placed[0].rater is None else None
