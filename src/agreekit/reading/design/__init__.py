@@ -52,7 +52,8 @@ class Detector:
                 raise
             except AgreementError:
                 return []
-            return [replace(reading, options={**options, **reading.options}) for reading in found]
+            given = {name: value for name, value in options.items() if value is not None}
+            return [replace(reading, options={**given, **reading.options}) for reading in found]
 
         sheet = self.source.sheet(layout)
         if sheet.export is not None:

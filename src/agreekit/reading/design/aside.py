@@ -131,8 +131,6 @@ def _beside_others(column: Column, others: list[Column]) -> str | None:
         return "comments"
     if _is_prose(column):
         return FREE_TEXT
-    if column.is_distinct and filled >= 3 and 2 * filled > len(column.codes):
-        return "ids"
-    if column.is_distinct and suggests(column.name, "thing", "person"):
+    if column.is_distinct and (suggests(column.name, "thing", "person") or 2 * filled > max(4, len(column.codes))):
         return "ids"
     return CONSTANT if len(column.labels) == 1 and len(others) > 1 else None

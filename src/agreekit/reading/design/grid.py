@@ -289,12 +289,6 @@ def _judged(view: View, grid: _Grid, other_cuts: list[_Grid]) -> list[Structure]
     ]:
         doubts.append(f"the headers may have {len(finer[0].parts)} parts")
         merit -= 1.5
-    elif (
-        len(parts) > 2
-        and not any(map(_looks_repeated, parts))
-        and any(len(one.cut) == len(grid.cut) and len(one.parts) < len(parts) for one in other_cuts)
-    ):
-        merit -= 1
     inside = {*grid.cut, *grid.remarks}
     outside = [column for column in view.rest if column.name not in inside and not _describes_rating(column)]
     has_other_raters = any(one.names_raters and one.stem == family(one.columns[0].name) for one in series_in(outside))
@@ -373,9 +367,9 @@ def _structures(
         )
     ]
     columns = [grid.columns[name] for name in (*grid.cut, *strays)]
-    aside = {
-        one.name: view.aside.get(one.name) or _describes_rating(one) or "not rated by each rater" for one in view.free
-    } | dict.fromkeys(grid.remarks, "comments")
+    aside = {one.name: why for one in view.rest if (why := _describes_rating(one))} | dict.fromkeys(
+        grid.remarks, "comments"
+    )
     shape = " by ".join(f"{one.factor.levels} parts" for one in headers)
     whole = Structure(
         "grid",
@@ -383,6 +377,7 @@ def _structures(
         headers,
         template=template,
         aside=aside,
+        left_out="not rated by each rater",
         reasons={column.name: "its header is part of a grid" for column in columns},
         doubts=doubts,
         merit=merit,

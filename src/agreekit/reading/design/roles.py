@@ -63,6 +63,8 @@ class Structure:
     options: Mapping[str, Any] = field(default_factory=dict)
     implied: Mapping[str, Any] = field(default_factory=dict)
     aside: Mapping[str, str] = field(default_factory=dict)
+    # The reason for each column that is left out and is not in `aside`.
+    left_out: str = "holds no ratings"
     reasons: Mapping[str, str] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
     merit: float = 0.0
@@ -141,7 +143,7 @@ def _reading(view: View, structure: Structure, roles: Sequence[str]) -> Reading:
         *structure.implied.get("subject", ()),
     } - set(pooled)
     aside = {
-        column.name: structure.aside.get(column.name) or view.aside.get(column.name, "holds no ratings")
+        column.name: structure.aside.get(column.name) or view.aside.get(column.name, structure.left_out)
         for column in view.free
         if column.name not in used
     }

@@ -69,17 +69,12 @@ def _counts_readings(view: View) -> list[Reading]:
         return []
     # Other columns may stand on either side of the counts.
     spans = [(start, len(columns) - end) for start in range(3) for end in range(3) if len(columns) - end - start > 1]
-    spans = [span for span in spans if _look_counted(counts[slice(*span)], len(spans) if span != spans[0] else 1)]
-    if not spans:
+    span = next(
+        (one for one in spans if _look_counted(counts[slice(*one)], 1 if one == spans[0] else len(spans))), None
+    )
+    if span is None:
         return []
-    stated = [column.values() for column in view.rest if column.is_numeric]
-
-    def is_exact(span: tuple[int, int]) -> bool:
-        sums = counts[slice(*span)].sum(axis=0)
-        return bool(np.ptp(sums) == 0) or any(np.array_equal(sums, total) for total in stated)
-
-    start, end = max(spans, key=is_exact)
-    totals, columns = counts[start:end].sum(axis=0), columns[start:end]
+    totals, columns = counts[slice(*span)].sum(axis=0), columns[slice(*span)]
     finding = f"every row adds up to {totals[0]:g}" if np.ptp(totals) == 0 else "the rows add up to nearly the same"
     finding += ", as counts per category would"
     ignore = [
@@ -109,13 +104,10 @@ def _counts_readings(view: View) -> list[Reading]:
             objection=objection,
         )
         for roles in ways
-        for one in view.again(counts=True, **roles, **_ignoring(ignore, roles))
+        for one in view.again(
+            counts=True, **roles, ignore=[name for name in ignore if name not in roles.values()] or None
+        )
     ]
-
-
-def _ignoring(names: list[str], roles: dict[str, Any]) -> dict[str, list[str]]:
-    left = [name for name in names if name not in roles.values()]
-    return {"ignore": left} if left else {}
 
 
 def _look_counted(counts: Floats, tried: int) -> bool:

@@ -99,10 +99,8 @@ def with_raters_in_rows(view: View, structure: Structure) -> Structure:
 
 def _structure(view: View, rater: Column | None, subjects: Sequence[Column]) -> Structure:
     keys = keys_found(view, _keys(view, rater, subjects), subjects, rater, has_subject=True)
-    aside = {column.name: view.aside.get(column.name, "not among the subjects") for column in view.free}
-    return Structure(
-        "transposed", subjects, [Found.in_headers(subjects, {"subject": 0})], keys, by_row=True, aside=aside
-    )
+    headers = [Found.in_headers(subjects, {"subject": 0})]
+    return Structure("transposed", subjects, headers, keys, by_row=True, left_out="not among the subjects")
 
 
 def _keys(view: View, rater: Column | None, subjects: Sequence[Column] = ()) -> Sequence[Column]:

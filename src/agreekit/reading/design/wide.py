@@ -85,9 +85,8 @@ def _structure(view: View, found: _Raters, merit: float) -> Structure:
         "wide",
         raters,
         [Found.in_headers(raters, roles)],
-        aside={
-            one.name: view.aside.get(one.name) or found.aside.get(one.name, "not among the raters") for one in view.free
-        },
+        aside=found.aside,
+        left_out="not among the raters",
         reasons=dict.fromkeys(names, "named like a rater" if are_named else "on the same scale as the other raters"),
         doubts=tuple(doubts),
         merit=1 + 1.5 * are_named + merit + (among(raters).value if doubts or len(raters) < len(view.free) else 0),
