@@ -70,3 +70,12 @@ def test_decisions_are_never_erased(run, tmp_path, name):
     with pytest.raises(ak.AgreementError, match="may hold decisions"):
         ak.conflicts(ak.read(ak.EXAMPLE)).save(path)
     assert path.read_bytes() == edited
+
+
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.tsv", "sheet.txt"])
+def test_a_column_that_was_put_in_is_not_erased(run, tmp_path, name):
+    path = tmp_path / name
+    assert run("conflicts", ak.EXAMPLE, "--csv", "-o", path).status == 0
+    path.write_text("\n".join(f"checked,{line}" for line in path.read_text("utf-8-sig").splitlines()), "utf-8")
+    assert "may hold decisions" in run("conflicts", ak.EXAMPLE, "--csv", "-o", path).err
+    assert path.read_text("utf-8").startswith("checked,")

@@ -169,3 +169,28 @@ def test_readers_who_are_nested_in_sites_get_only_rows_that_exist():
     # With each subject's raters as its own, the ICC is close to the one-way form in each session.
     sessions = [ak.icc(ak.read(CASES / "nested.csv", only="size_mm", where=f"session={one}")) for one in (1, 2)]
     assert table.rows[0].estimate == pytest.approx(np.mean([fit.estimate["ICC(1,1)"] for fit in sessions]), abs=0.005)
+
+
+def saved_with(tmp_path, choices, gaps=0.0):
+    rng = np.random.default_rng(3)
+    grades = np.clip(rng.integers(1, 5, (60, 1)) + rng.integers(-1, 2, (60, 4)), 1, 4).astype(object)
+    grades[rng.random(grades.shape) < gaps] = ""
+    (tmp_path / "g.csv").write_text("r1,r2,r3,r4\n" + "".join(",".join(map(str, row)) + "\n" for row in grades))
+    text = (
+        f'format = 1\nfiles = ["g.csv"]\n[layout]\nraters = ["r*"]\n[variables.rating]\nscale = "ordinal"\n{choices}\n'
+    )
+    (path := tmp_path / "g.toml").write_text(text)
+    return ak.read_study(path)
+
+
+def test_a_plan_is_for_the_interval_of_the_study_file(tmp_path):
+    study = saved_with(tmp_path, 'coefficient = "Gwet"\nweight = "quadratic"\ninterval = "published"')
+    (row,) = ak.table(study).rows
+    assert ak.plan(study, width=row.upper - row.lower).subjects == pytest.approx(60, abs=1)
+
+
+def test_a_diagnosis_follows_a_study_file_or_says_why_not(tmp_path):
+    followed = ak.diagnose(saved_with(tmp_path, 'estimator = "fleiss_cuzick"', 0.2))
+    assert followed.overall.estimator == "fleiss_cuzick"
+    other = ak.diagnose(saved_with(tmp_path, 'estimator = "gwet"\ncoefficient = "Gwet"', 0.2))
+    assert {"uncorrected-diagnostics", "saved-choice-unused"} <= {notice.code for notice in other.notices}

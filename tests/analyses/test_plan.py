@@ -28,7 +28,7 @@ def test_assumptions_equal_a_pilot_that_holds_every_pattern(coefficient, raters,
     pilot = ak.Ratings.from_wide(patterns + 1.0).with_frequencies(np.round(1e12 * chances))
     options = {"width": 0.1, "coefficient": coefficient, "weight": weight}
     exact = ak.plan(kappa=0.64, prevalences=shares, raters=raters, **options)
-    assert np.array(exact.sizes.rows) == pytest.approx(np.array(ak.plan(pilot, **options).sizes.rows))
+    assert np.array(exact.options.rows()) == pytest.approx(np.array(ak.plan(pilot, **options).options.rows()))
 
 
 def test_two_raters_need_what_bloch_and_kraemers_variance_says():
@@ -48,7 +48,7 @@ def test_a_pilot_of_measurements_needs_its_own_size_for_its_own_width(name, gaps
     ends = ak.icc(scores).confint()[name]
     plan = ak.plan(scores, width=np.ptp(ends) + 1e-4, coefficient=name)
     assert plan.subjects == 60
-    assert plan.sizes.rows[1][2:] == pytest.approx(ends, abs=1e-4)
+    assert plan.options.rows()[1][2:] == pytest.approx(ends, abs=1e-4)
     assert ak.plan(scores, width=0.3).coefficient == "ICC(A,1)"
 
 

@@ -60,7 +60,7 @@ def test_errors_are_one_paragraph(run, options, message):
 
 def test_familiar_names_are_understood_or_explained(run):
     assert "--metric" in run("krippendorff", ak.EXAMPLE, "--level", "ordinal").err
-    assert "Conger is 0.4" in run("compare", ak.EXAMPLE, "--value", "0.4", "--coefficient", "cohen").out
+    assert "Conger's kappa is 0.4" in run("compare", ak.EXAMPLE, "--value", "0.4", "--coefficient", "cohen").out
     with pytest.raises(KeyError, match="Cohen is called Conger"):
         ak.kappa([[1, 1], [2, 1]]).estimate["Cohen"]
 

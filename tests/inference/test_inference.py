@@ -34,7 +34,7 @@ def test_paired():
     assert (test.difference, test.statistic, test.df) == pytest.approx((difference, (difference / se) ** 2, 1))
     assert test.p_value == pytest.approx(2 * stats.norm.sf(abs(difference / se)))
     assert (test.lower, test.upper) == pytest.approx(stats.norm.interval(0.95, difference, se))
-    assert "Conger is the same for 'a', 'b'" in str(test)
+    assert "Conger's kappa is the same for 'a', 'b'" in str(test)
 
 
 def test_paired_by_id_with_partial_overlap():

@@ -1,7 +1,9 @@
 """What saved files hold beside their numbers, and saving under strain."""
 
+import html
 import inspect
 import os
+import re
 import subprocess
 import sys
 import typing
@@ -48,8 +50,8 @@ def test_python_records_the_call_without_the_data(tmp_path):
         tmp_path / "a.txt", level=0.9
     )
     last = (tmp_path / "a.txt").read_text().splitlines()[-1]
-    assert "ak.kappa(ak.read_study('simulated_severity.csv', raters=['reader_a', 'reader_b']" in last
-    assert last.endswith("weight='nominal', cluster=...).save(..., level=0.9)")
+    assert "ak.kappa(data, weight='nominal', cluster=...).save(..., level=0.9), on data from" in last
+    assert "'simulated_severity.csv', read with raters=['reader_a', 'reader_b']" in last
 
 
 def test_a_workbook_opens_on_the_table_of_the_screen(run, tmp_path):
@@ -213,3 +215,34 @@ def test_every_returned_class_is_exported():
 def test_labels_in_a_header_stay_as_they_were_typed():
     ratings = {"reader_a": ["not_sure", "se", "se"], "reader_b": ["not_sure", "se", "not_sure"]}
     assert ak.crosstab(ratings).to_report().published[0].columns == ("reader_a / reader_b", "not_sure", "se", "Total")
+
+
+def test_only_paths_lose_their_folders_and_dots_show_it(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "secret").mkdir()
+    rows = "".join(f"{place},secret/north,{place % 2},{place % 3 % 2}\n" for place in range(12))
+    (tmp_path / "secret" / "x.csv").write_text(f"id,site,Ann,Bo\n{rows}")
+    assert (
+        run("table", "secr*/x.csv", "--raters", "Ann,Bo", "--where", "site=secret/north", "-osecret/a.txt").status == 0
+    )
+    made_with = (tmp_path / "secret" / "a.txt").read_text().splitlines()[-1]
+    assert made_with.endswith("table .../x.csv --raters Ann,Bo --where site=secret/north -o.../a.txt")
+
+
+def test_data_that_were_read_before_the_call_are_not_passed_off_as_the_file(tmp_path):
+    study = ak.read_study(ak.EXAMPLE_STUDY, only="size_mm")
+    ak.icc(study["size_mm"].within_raters()).with_interval("wald").save(path := tmp_path / "a.txt")
+    assert f"ak.icc(data).with_interval('wald'), on data from {Path(ak.EXAMPLE_STUDY).name!r}" in path.read_text()
+
+
+def test_a_report_rounds_an_estimate_as_it_does_its_limits(tmp_path):
+    ak.report(ak.simulate.guess_or_know(40_000, 4), path := tmp_path / "a.html")
+    assert re.search(r"The estimate was 0\.\d{3} \(95% CI 0\.\d{3} to 0\.\d{3}\)", path.read_text("utf-8"))
+
+
+def test_the_methods_name_scores_and_the_weights_of_features(tmp_path):
+    grades = np.random.default_rng(0).integers(1, 4, (30, 2, 2))
+    ak.report(grades[..., 0], path := tmp_path / "a.html", weight="linear", values=[0, 1, 20])
+    assert "We scored '1' as 0, '2' as 1, '3' as 20." in html.unescape(path.read_text("utf-8"))
+    ak.report(grades, path, feature_weights=[9, 1])
+    assert "(share 0.9)" in path.read_text("utf-8")

@@ -27,6 +27,7 @@ from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.numbers import confidence, p_in_print
 from agreekit.results.pictures import Picture
+from agreekit.results.preparation import filters_in_words
 from agreekit.results.report import Report, Table
 
 _NULL_SIDE = {"two-sided": "", "greater": ", or less", "less": ", or greater"}
@@ -75,6 +76,8 @@ class Comparison(Exportable):
     _sources: tuple[Path, ...]
     # By fit, the name of its coefficient in a journal.
     _called: Mapping[str, str]
+    # Sentences on what was done to the data.
+    _filters: tuple[str, ...]
 
     @property
     def difference(self) -> float | None:
@@ -108,11 +111,16 @@ class Comparison(Exportable):
             return "undefined"
         if in_print:
             return f"{self._sides}{p_in_print(self.p_value)}, by {self._in_words}"
+        if len(self.differences) > 1 and (self.interval != "wald" or self.generalize):
+            # Bonferroni's p-value has no statistic of the data behind it.
+            return f"{self._sides}{p_in_words(self.p_value)}, by {self._in_words}"
         return f"{test} = {self.statistic:.4f}, {self._sides}{p_in_words(self.p_value)}"
 
     def to_report(self) -> Report:
         sides, test = self._sides, "Wald test" if self.interval == "wald" else "Test"
-        facts = {"Hypothesis": self.hypothesis, "Design": self.design, test: self._outcome()}
+        called = " and ".join(dict.fromkeys(self._called.values()))
+        hypothesis = self.hypothesis.replace(self.coefficient, called.partition(", ")[0], 1)
+        facts = {"Hypothesis": hypothesis, "Design": self.design, test: self._outcome()}
         if self.null_z is not None and self.null_p_value is not None:
             facts["Null z test"] = f"z = {self.null_z:.4f}, {sides}{p_in_words(self.null_p_value)}"
         facts["Interval"] = f"{confidence(self.level)} {sides}{self.interval}, {holds_for(self.generalize)}"
@@ -120,7 +128,6 @@ class Comparison(Exportable):
             ("fit", "estimate", "se"), [(name, value, self.se[name]) for name, value in self.estimates.items()]
         )
         differences = Table(("difference", "estimate", "se", "lower", "upper"), list(map(astuple, self.differences)))
-        called = " and ".join(dict.fromkeys(self._called.values()))
         rule = (
             IN_WORDS.get(self.interval) if len(self.estimates) == 1 else _FOR_DIFFERENCES.get(self.interval.split()[0])
         )
@@ -128,7 +135,7 @@ class Comparison(Exportable):
             "Hypothesis": (
                 f"The null hypothesis is that {self.hypothesis.replace(self.coefficient, 'the coefficient', 1)}."
             ),
-            "Design": f"The design is {self.design}.",
+            "Design": " ".join([f"The design is {self.design}.", *self._filters]),
             test: f"The test gives {self._outcome(in_print=True)}.",
             "Interval": (
                 f"CI, {sides}confidence interval, which holds {holds_for(self.generalize)}. It uses "
@@ -136,7 +143,7 @@ class Comparison(Exportable):
             ),
         }
         lines = [(one.name, one.estimate, one.lower, one.upper) for one in self.differences]
-        axis = f"Difference in {called},\nwith its {confidence(self.level)} interval"
+        axis = f"Difference in {called},\nwith its {sides}{confidence(self.level)} interval"
         return Report(
             facts,
             {"differences": differences, "fits": fits},
@@ -231,6 +238,7 @@ def compare(
         notices=tuple(notices),
         _sources=tuple(source for fit in named.values() for source in fit._evidence.sample.ratings.sources),
         _called={key: fit._family.called(fit, name) for key, fit in named.items()},
+        _filters=tuple(filters_in_words(fit._given for fit in named.values())),
     )
 
 

@@ -1,7 +1,6 @@
 """Every subject on which raters disagree, as a sheet for adjudication."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -22,14 +21,11 @@ from agreekit.measures.scores import listed
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note, warning
 from agreekit.reading.api import as_ratings, as_study
-from agreekit.reading.formats import as_a_table, contents_of
-from agreekit.reading.layout import Layout
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.report import Report, Table, own_labels
 
 _MOST_SPARSE_COLUMNS = 20
-_TYPED_INTO = (".csv", ".xlsx", ".docx", ".md")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,32 +42,11 @@ class Conflicts(Exportable):
     def to_report(self) -> Report:
         facts, sheet = {"Conflicts": f"{len(self):,}"}, self._sheet
         tables = {"conflicts": sheet}
-        return Report(
-            facts, tables, self.notices, [sheet], None, self._sources, self._in_print, protect=_keep_decisions
-        )
+        return Report(facts, tables, self.notices, [sheet], None, self._sources, self._in_print, is_filled_in=True)
 
     def _in_print(self) -> list[Table]:
         rows = [["" if cell is None else show(cell) for cell in row] for row in self._sheet.rows]
         return [Table(self._sheet.columns, rows, "Conflicts to settle")]
-
-
-def _keep_decisions(path: Path) -> None:
-    """An earlier sheet is replaced only if it can be seen to hold no decision."""
-    if not path.is_file() or not path.stat().st_size or path.suffix.lower() not in _TYPED_INTO:
-        return
-    with suppress(AgreementError):
-        grids = [
-            as_a_table(one)
-            for one in contents_of(path, Layout(sheet=("*",) if path.suffix.lower() == ".xlsx" else None)).values()
-        ]
-        # Whatever stands in the last column, or has been added beside it, is somebody's work.
-        last = grids[0].columns[-1]
-        if last.filled_count == 1 and "decision" in last.labels.tolist() and len(grids) <= 2:
-            return
-    raise AgreementError(
-        f"{path} may hold decisions, and saving would erase them. Choose another name, or delete it first.",
-        code="holds-decisions",
-    )
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def _forest(parts: Sequence[tuple[str, Any, Report]], level: float = 0.95, *_: A
     for group, fit, report in parts:
         name, *figures = (report.table().records()[0][key] for key in ("coefficient", "estimate", "lower", "upper"))
         lines.append((f"{group} ({fit._family.called(fit, name)})", *figures))
-    axis = axis_title(level, options.get("generalize", False))
+    axis = axis_title(level, options.get("generalize", False), options.get("alternative", "two-sided"))
     return Picture.of_intervals(lines, axis, up_to_one=fit._bounds(name)[1] == 1)
 
 

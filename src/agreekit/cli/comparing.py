@@ -17,6 +17,7 @@ from agreekit.inference.pairing import pair
 from agreekit.measures.choice import analysis_of, chosen, coefficient_names, refuse_unfollowed
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.objects import Objects, marked_variable
+from agreekit.messages.errors import refuse_unused
 from agreekit.messages.notices import Remedy
 from agreekit.messages.syntax import split
 from agreekit.reading.api import Expected, as_ratings, study_from
@@ -52,6 +53,8 @@ def compare(
         Whether the subjects are the same, where ids do not show it.
     """
     output.check(files, how)
+    if value is not None:
+        refuse_unused("two or more fits", paired=paired is not None)
     choices = chosen(how.keywords())
     values, family = choices.pop("values", None), coefficient_names().get(choices.get("coefficient", ""), Kappa)
     studies, whole = _data_sets(files, source, by, sets, value is not None, family.expected)

@@ -144,10 +144,10 @@ class Choices:
         return found
 
     @property
-    def matrices(self) -> list[Path]:
+    def matrices(self) -> list[str]:
         """The files that the options may name, so that no output overwrites one."""
         typed = getattr(self, "weight", None) or []
-        return [Path(typed)] if isinstance(typed, str) else [Path(named_value(text)[1]) for text in typed]
+        return [typed] if isinstance(typed, str) else [named_value(text)[1] for text in typed]
 
 
 def choices(*names: str, family: type[Measure] | None = None, by_variable: bool = False, **helps: str) -> type[Choices]:

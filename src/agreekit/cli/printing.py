@@ -1,6 +1,5 @@
 """Results to standard output or a file, notices to standard error."""
 
-import os
 import shlex
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
@@ -23,7 +22,7 @@ from agreekit.output.formats.plain import as_text, notice_line
 from agreekit.reading.formats.paths import files_of
 from agreekit.reading.layout import NO_OPTIONS
 from agreekit.reading.study_file import is_study_file, opened
-from agreekit.results.calls import made_with
+from agreekit.results.calls import made_with, without_folders
 from agreekit.results.report import Report
 
 # The remedies of these errors are whole readings, which get a line each so that they can be pasted.
@@ -100,24 +99,24 @@ def as_typed() -> str:
     """The running command, with any answers given on the terminal, and with no folder in its paths."""
     dialogue = DIALOGUE.get()
     answers = [word for answer in (dialogue.answers if dialogue else ()) for word in arguments(answer)]
-    return shlex.join(["agreekit", *map(_without_folders, TYPED.get()), *answers])
+    return shlex.join(["agreekit", *TYPED.get(), *answers])
 
 
-def _without_folders(word: str) -> str:
-    """A path may follow an = sign. A label such as n/a names no folder that exists."""
-    for start in (0, *(place + 1 for place, sign in enumerate(word) if sign == "=")):
-        path = Path(os.path.expanduser(word[start:]))
-        if any(os.path.isdir(folder) for folder in path.parents if folder.name) or word[start:].startswith(
-            ("./", "../")
-        ):
-            return word[:start] + path.name
+def _without_folders(word: str, paths: Iterable[str]) -> str:
+    """A path may be a whole word, or follow an option's letter or an = sign."""
+    for path in paths:
+        if word in (path, f"-o{path}") or word.endswith(f"={path}"):
+            return word.removesuffix(path) + without_folders(path)
     return word
 
 
 def guard_inputs(path: str, files: tuple[str, ...], how: Choices | None) -> None:
+    """Before a file is written: it may not be an input, and the command that it records may not name folders."""
+    matrices = how.matrices if how else []
+    TYPED.set([_without_folders(word, [path, *files, *matrices]) for word in TYPED.get()])
     given = files_of(files) if files else []
     named = [file for one in given if is_study_file(one) and len(given) == 1 for file in opened(one, NO_OPTIONS)[0]]
-    refuse_input_as_output(path, [*given, *named, *(how.matrices if how else [])])
+    refuse_input_as_output(path, [*given, *named, *map(Path, matrices)])
 
 
 def tell_notices(notices: Iterable[Notice]) -> None:

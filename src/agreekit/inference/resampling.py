@@ -228,7 +228,7 @@ def refitted(resamples: Iterator[tuple[Store, ...]], refit: Refit, names: list[s
 
 _LEAST_RATERS = 3
 _CROWD = 10
-_THESE_RATERS = Remedy("For an interval that holds for these raters, use", generalize=False)
+_THESE_RATERS = "For an interval that holds for these raters, leave out `generalize`."
 
 
 @dataclass(frozen=True)
@@ -255,15 +255,14 @@ def rater_spread(sample: Sample, refit: Refit, names: list[str]) -> RaterSpread:
     if raters < _LEAST_RATERS:
         raise AgreementError(
             "An interval for other raters comes from leaving out each rater in turn, so it needs three or more "
-            "raters, each with a name.",
-            _THESE_RATERS,
+            f"raters, each with a name. {_THESE_RATERS}",
             code="too-few-raters",
         )
     if len(stores) == 1:
         stores = (stores[0].compacted()[0],)
     found = refit.without_each_rater(stores)
     if found is None:
-        limits.require(raters, limits.RATER_FITS, "refits, one without each rater", "", _THESE_RATERS)
+        limits.require(raters, limits.RATER_FITS, "refits, one without each rater", _THESE_RATERS)
         found = refitted((_without(stores, rater) for rater in range(raters)), refit, names, raters)
     work = np.sum([workloads(store) for store in stores], axis=0) if refit.counts_work else np.ones(raters)
     # A few busy raters count as few.

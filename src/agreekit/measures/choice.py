@@ -142,6 +142,17 @@ def analysis_of(
     return replace(first, notices=(say("scale-open", sentence, *remedies),))
 
 
+def kappa_of(
+    ratings: Ratings, categories: Iterable[Any] | None = None, values: Values | None = None, **choices: Any
+) -> Analysis:
+    """For what works on pairs of raters, whatever coefficient a study file names."""
+    analysis, saved = analysis_of(ratings, categories, values, coefficient="kappa", **choices), chosen(ratings.choices)
+    if saved.get("coefficient", "kappa") in ("kappa", "Conger") or not isinstance(analysis.measure, Kappa):
+        return analysis
+    sentence = f"The study file names {saved['coefficient']}, but this analysis rests on Cohen's and Conger's kappa."
+    return replace(analysis, notices=(*analysis.notices, note("saved-choice-unused", sentence)))
+
+
 def scale_open(variables: Sequence[str], kind: str | None = None) -> Notice:
     """For where both analyses are shown. `kind` is the scale of the second."""
     sentence = (

@@ -22,7 +22,7 @@ from agreekit.inference.resampling import is_crowd
 from agreekit.kernels.chance import CHANCE_MODELS, OTHER_NAMES, also_called
 from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError, LimitError, warn_of_doubts
-from agreekit.messages.notices import Notice, Remedy, note, sentences, warning
+from agreekit.messages.notices import Notice, note, sentences, warning
 from agreekit.results.benchmark_words import benchmark_called, in_words
 from agreekit.results.exports import Exportable
 from agreekit.results.numbers import Named, confidence
@@ -189,7 +189,7 @@ class Result(Exportable):
         if not method:
             return self
         fit = replace(self, _chosen_interval=method)
-        vars(fit)["_call"] = self._call
+        vars(fit)["_call"] = self._call and self._call.followed_by(f".with_interval({method!r})")
         return fit
 
     def _interval_in_words(self, name: str, generalize: bool = False, of_clusters: bool = True) -> str:
@@ -445,7 +445,7 @@ class Result(Exportable):
 
     def _picture(self, intervals: Intervals) -> Picture:
         lines = [(self._family.called(self, name), self.estimate[name], *ends) for name, ends in intervals.items()]
-        return Picture.of_intervals(lines, axis_title(intervals.level, intervals.generalize))
+        return Picture.of_intervals(lines, axis_title(intervals.level, intervals.generalize, intervals.alternative))
 
     def _with_other_name(self, name: str) -> str:
         other = also_called(name, self.raters, self._given.scale.size, self.weight, self.g)
@@ -479,8 +479,9 @@ class Result(Exportable):
         }
 
 
-def axis_title(level: float, generalize: bool = False) -> str:
-    return f"Estimate and {confidence(level)} interval,\n{holds_for(generalize)}"
+def axis_title(level: float, generalize: bool = False, alternative: str = "two-sided") -> str:
+    sides = "" if alternative == "two-sided" else "one-sided "
+    return f"Estimate and {sides}{confidence(level)} interval,\n{holds_for(generalize)}"
 
 
 def check_interval(method: str | None, generalize: bool, resamples: int | None = None, seed: int | None = None) -> None:
@@ -491,8 +492,7 @@ def check_interval(method: str | None, generalize: bool, resamples: int | None =
     if generalize and method in resampling.METHODS:
         raise AgreementError(
             f"The {method} resamples subjects, so its interval holds only for these raters. For other raters, use the "
-            "default interval.",
-            Remedy("For these raters, use", generalize=False),
+            "default interval. For these raters, leave out `generalize`.",
             code="bad-option",
         )
 

@@ -1,7 +1,8 @@
 """What every public analysis does around its work: explain a wrong call, warn once, and remember the call."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from inspect import signature
 from numbers import Real
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 from agreekit import __version__
-from agreekit._util.text import unknown, without_addresses
+from agreekit._util.text import listing, unknown, without_addresses
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.messages.errors import CallError, collected, warn_of_doubts
@@ -32,28 +33,44 @@ def made_with(command: str | None) -> str:
 
 @dataclass(frozen=True)
 class Call:
-    """An analysis with its options, and the options that its data were read with."""
+    """An analysis with its options. Data that were read beforehand may have been changed since, so they stay `data`."""
 
     function: str
     options: Mapping[str, Any]
+    # The names of the files, where these were given to the analysis itself.
+    files: str | None
     read_with: Mapping[str, Any]
+    # Calls on the result, such as ".with_interval('published')".
+    then: str = ""
 
     @classmethod
     def of(cls, function: str, data: Any, options: Mapping[str, Any]) -> "Call":
-        read_with = data.read_with if isinstance(data, Ratings | Study) else {}
+        read_with = dict(data.read_with) if isinstance(data, Ratings | Study) else {}
+        variables = data._read if isinstance(data, Study) else {"": data}
+        for name, one in variables.items():
+            for choice, value in one.choices.items() if isinstance(one, Ratings) else ():
+                read_with[f"{name}.{choice}" if len(variables) > 1 else choice] = value
         kept = {
             name: ... if name in _BY_SUBJECT and not isinstance(value, str | None) else _recordable(value)
             for name, value in options.items()
         }
-        return cls(function, kept, read_with)
+        files = repr(without_folders(os.fspath(data))) if isinstance(data, str | Path) else None
+        return cls(function, kept, files, read_with)
+
+    def followed_by(self, text: str) -> "Call":
+        return replace(self, then=self.then + text)
 
     def text(self, sources: tuple[Path, ...]) -> str:
-        names = [source.name for source in sources]
-        data = repr(names if len(names) > 1 else names[0]) if names else "data"
-        if self.read_with:
-            data = f"ak.read_study({data}, {IN_PYTHON.options(_recordable(self.read_with))})"
-        options = ", ".join(f"{name}={'...' if value is ... else repr(value)}" for name, value in self.options.items())
-        return f"ak.{self.function}({', '.join(filter(None, [data, options]))})"
+        options = (f"{name}={'...' if value is ... else repr(value)}" for name, value in self.options.items())
+        text = f"ak.{self.function}({', '.join([self.files or 'data', *options])}){self.then}"
+        names = [] if self.files else list(dict.fromkeys(repr(source.name) for source in sources))
+        text += f", on data from {listing(names, most=12)}" if names else ""
+        return text + (f", read with {IN_PYTHON.options(_recordable(self.read_with))}" if self.read_with else "")
+
+
+def without_folders(path: str) -> str:
+    """Folders may name people. Dots show that some were left out."""
+    return f".../{Path(path).name}" if Path(path).parent.name else path
 
 
 def _recordable(value: Any) -> Any:

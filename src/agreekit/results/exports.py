@@ -88,9 +88,8 @@ class Exportable(ABC):
         It is written whole or not at all. Other extensions give text.
         """
         report = self.to_report(**options)
-        command = None if self._call is None else self._call.text(report.sources)
-        if command and options:
-            command += f".save(..., {IN_PYTHON.options(options)})"
+        saving = f".save(..., {IN_PYTHON.options(options)})" if options else ""
+        command = None if self._call is None else self._call.followed_by(saving).text(report.sources)
         report = replace(report if table is None else report.only(table), made_with=made_with(command))
         with collected() as notices:
             formats.format_of(path).save(report, path, IN_PYTHON)

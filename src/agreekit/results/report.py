@@ -144,8 +144,8 @@ class Report:
     headlines: tuple[float, ...] = ()
     # Further names for some of the tables.
     aliases: Mapping[str, str] = field(default_factory=dict)
-    # Raises if saving to this path would destroy what someone has added to an earlier copy.
-    protect: Callable[[Path], None] = lambda _: None
+    # Whether people type into the saved file, so that it may replace only an exact copy of itself.
+    is_filled_in: bool = False
     # By the name of a fact, the sentence that takes its place under a journal's table. An empty one leaves it out.
     in_print: Mapping[str, str] = field(default_factory=dict)
     # Makes the main plot.
@@ -202,9 +202,8 @@ class Report:
         name = self.table_name(name)
         notices = (one for one in self.notices if one.code == cut_short(name) or not one.code.endswith(_CUT_SHORT))
         table = replace(self.tables[name], title="")
-        return Report(
-            {}, {name: table}, tuple(notices), [table], sources=self.sources, protect=self.protect, picture=self.picture
-        )
+        kept: dict[str, Any] = {"sources": self.sources, "is_filled_in": self.is_filled_in, "picture": self.picture}
+        return Report({}, {name: table}, tuple(notices), [table], **kept)
 
 
 def cut_short(table: str) -> str:

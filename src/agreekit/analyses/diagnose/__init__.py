@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from agreekit.analyses.diagnose.headline import Headline
@@ -32,7 +32,7 @@ from agreekit.inference.intervals import check_level
 from agreekit.kernels.label_sets import PER_LABEL, SET_LEVELS, membership
 from agreekit.kernels.weights import Weight
 from agreekit.measures.bland_altman.result import BlandAltmanResult
-from agreekit.measures.choice import analysis_of
+from agreekit.measures.choice import analysis_of, kappa_of
 from agreekit.measures.icc import Icc
 from agreekit.measures.icc.result import IccResult
 from agreekit.measures.kappa import Kappa
@@ -194,14 +194,23 @@ def diagnose(
         require_whole(top, 1, "`top`")
     named_estimator(estimator, DIAGNOSE_ESTIMATORS)
     refuse_marks(ratings := as_ratings(data, cluster).with_sorted_scale())
-    analyse = partial(analysis_of, ratings, categories, values, weight=weight, estimator=estimator)
-    if isinstance((analysis := analyse()).measure, Icc):
+    choices = {"weight": weight, "estimator": estimator}
+    if isinstance((analysis := analysis_of(ratings, categories, values, **choices)).measure, Icc):
         return _of_measurements(analysis.fit(ratings, categories, values), level, top)
-    analysis = analyse(coefficient="kappa")
-    measure = replace(cast(Kappa, analysis.measure), estimator=estimator, models_gaps=False)
+    analysis = kappa_of(ratings, categories, values, **choices)
+    measure, ratings = replace(cast(Kappa, analysis.measure), models_gaps=False), ratings.noting(analysis.notices)
+    if isinstance(measure.estimator, str) and measure.estimator not in DIAGNOSE_ESTIMATORS:
+        # It comes from a study file.
+        ratings = ratings.noting(_uncorrected(ratings, "The diagnostics", measure.estimator))
+        measure = replace(measure, estimator="auto")
     if analysis.by_label:
-        return _of_sets(ratings.on_scale(categories), level, top, estimator)
-    return diagnose_setting(measure, prepare(measure, ratings.noting(analysis.notices), categories, values), level, top)
+        return _of_sets(ratings.on_scale(categories), level, top, measure.estimator)
+    return diagnose_setting(measure, prepare(measure, ratings, categories, values), level, top)
+
+
+def _uncorrected(ratings: Ratings, what: str, estimator: str) -> list[Notice]:
+    sentence = f"{what} use the ratings as given, without {estimator}'s rule for the gaps."
+    return [] if ratings.store.complete else [note("uncorrected-diagnostics", sentence)]
 
 
 def diagnosis_beside(fit: Result, level: float, top: int) -> Diagnosis | None:
@@ -217,11 +226,8 @@ def diagnosis_beside(fit: Result, level: float, top: int) -> Diagnosis | None:
         weight = "nominal" if fit.weight == "hubert" else fit.weight
         setting = replace(fit._setting, kernel=fit._setting.kernel.loss, weight=weight, by_default=False)
         found = diagnose_setting(measure, setting, level, top)
-        if found.overall.estimator != fit.estimator and not ratings.store.complete:
-            sentence = (
-                f"The diagnostics and alpha use the ratings as given, without {fit.estimator}'s rule for the gaps."
-            )
-            added = [note("uncorrected-diagnostics", sentence)]
+        if found.overall.estimator != fit.estimator:
+            added = _uncorrected(ratings, "The diagnostics and alpha", fit.estimator)
     else:
         return None
     # Those on rows that were left out have remedies, and a page says that itself.

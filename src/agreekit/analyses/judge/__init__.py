@@ -30,7 +30,7 @@ from agreekit.inference.evidence import Evidence
 from agreekit.inference.intervals import check_level, holds_for
 from agreekit.inference.sample import Sample
 from agreekit.kernels.weights import Weight
-from agreekit.measures.choice import analysis_of, chosen, refuse_unfollowed
+from agreekit.measures.choice import chosen, kappa_of, refuse_unfollowed
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.objects import Objects, is_marked
 from agreekit.measures.prepare import gap_notices
@@ -260,7 +260,7 @@ def judge(
     def check(ratings: Ratings) -> Judgement:
         ratings = ratings.with_sorted_scale()
         # The panel's members are compared two at a time, for which the kappa that suits the scale is used.
-        analyses.append(analysis_of(ratings, categories, values, coefficient="kappa", **choices))
+        analyses.append(kappa_of(ratings, categories, values, **choices))
         measure, ratings = cast(Kappa | Objects, analyses[-1].measure), ratings.noting(analyses[-1].notices)
         orders: dict[str, BothOrders] = {}
         if swapped is not None:

@@ -24,7 +24,7 @@ from agreekit.measures.icc.forms import FORMS
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.result import Result
 from agreekit.messages.errors import AgreementError, require_whole
-from agreekit.messages.notices import Notice, Remedy, warning
+from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_ratings
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
@@ -58,6 +58,7 @@ class Plan(Exportable):
     alternative: str = "two-sided"
     # With a pilot, the coefficient's full name with its weights.
     method: str | None = None
+    interval: str = "adjusted"
 
     @property
     def options(self) -> "DataFrame":
@@ -65,11 +66,12 @@ class Plan(Exportable):
 
     def to_report(self) -> Report:
         clusters = f" in {count(self.clusters, 'cluster')}" if self.clusters else ""
-        aim = f"a {confidence(self.level)} interval for {self.coefficient} that is {self.width:g} wide"
+        called = (self.method or self.coefficient).partition(", ")[0]
+        aim = f"a {confidence(self.level)} interval for {called} that is {self.width:g} wide"
         if self.power is not None:
             sides = "two-sided" if self.alternative == "two-sided" else "one-sided"
             aim = (
-                f"{100 * self.power:g}% power in a {sides} test of {self.coefficient} against {self.null:g} at "
+                f"{100 * self.power:g}% power in a {sides} test of {called} against {self.null:g} at "
                 f"{100 * (1 - self.level):g}%, and a {confidence(self.level)} interval about {self.width:.2g} wide"
             )
         needed = f"{count(self.subjects, 'subject')}{clusters}, for {aim}"
@@ -84,11 +86,12 @@ class Plan(Exportable):
             "power",
             "alternative",
             "method",
+            "interval",
         )
         return Report(
             {"Basis": self.basis}
             | ({"Method": self.method} if self.method else {})
-            | {"Needed": needed, "Interval": f"it holds {holds_for()}"},
+            | {"Needed": needed, "Interval": f"{self.interval}, which holds {holds_for()}"},
             {"options": self._sizes},
             self.notices,
             [replace(self._sizes, caption="The interval to expect with each number of subjects")],
@@ -175,9 +178,12 @@ def plan(
             refuse_unfollowed(choices, [analysis])
             fit = analysis.fit(ratings.noting(analysis.notices), categories, values)
             coefficient = coefficient if coefficient in ("between", "within") else analysis.coefficient
-        precision, ratings = Precision.of_fit(fit, coefficient), fit._evidence.sample.ratings
+        precision, ratings = Precision.of_fit(fit, coefficient), fit._given
         basis, notices, sources = f"a pilot of {ratings.describe()}", list(fit.notices), ratings.sources
         called = fit._family.called(fit, precision.name)
+        if fit._evidence.rule_called(fit.default_interval) != precision.method:
+            sentence = f"The {fit.default_interval} interval cannot be foreseen, so the plan is for the default one."
+            notices.append(note("saved-choice-unused", sentence))
         subjects_each, clustered = fit.subjects / precision.units, bool(fit.clusters)
         if precision.units < _SMALL_PILOT:
             sentence = "A pilot this small gives only a rough number. Check it with an assumed, lower `kappa` or `icc`."
@@ -235,6 +241,7 @@ def plan(
         power,
         alternative,
         called,
+        precision.method,
     )
 
 

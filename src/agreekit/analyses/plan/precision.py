@@ -14,7 +14,7 @@ from agreekit._util import limits
 from agreekit._util.arrays import Floats
 from agreekit._util.text import unknown
 from agreekit.inference.evidence import Evidence
-from agreekit.inference.intervals import NORMAL, Interval, Point, interval_by_rule
+from agreekit.inference.intervals import NORMAL, RULES, Interval, Point, interval_by_rule
 from agreekit.kernels.chance import coefficient_called
 from agreekit.measures import kappa as kappas
 from agreekit.measures.icc.forms import FORMS
@@ -37,7 +37,7 @@ class Precision:
     point: Point
     method: str
     # It takes refits, which only a plan by power needs.
-    find_variance: Callable[[], VarianceFunction]
+    find_variance: Callable[[], VarianceFunction] | None
 
     @classmethod
     def of_fit(cls, fit: Result, coefficient: str | None) -> Self:
@@ -48,7 +48,10 @@ class Precision:
             raise AgreementError("There is no plan for limits of agreement. Give the ratings, to plan for their ICC.")
         on_categories = fit._evidence.default_interval == "adjusted"
         variance = partial(by_tilting, fit._evidence, name) if on_categories else partial(of_correlation, point)
-        return cls(name, point, fit._evidence.default_interval, variance)
+        rule = fit._evidence.rule_called(fit.default_interval)
+        # Resampling and normal theory need the ratings of the study itself.
+        method = rule if rule in RULES else fit._evidence.default_interval
+        return cls(name, point, method, variance if fit._evidence.default_interval in ("adjusted", "widened") else None)
 
     @property
     def units(self) -> float:
@@ -60,6 +63,8 @@ class Precision:
 
     @cached_property
     def _variance(self) -> VarianceFunction:
+        if self.find_variance is None:
+            raise AgreementError("A plan by power is for kappa and the ICC. Give a `width`.", code="bad-option")
         return self.find_variance()
 
     def at(self, units: int) -> Point:
@@ -81,8 +86,6 @@ class Precision:
 
         It is the normal probability of the integral of 1 / se, from the critical estimate to the expected one.
         """
-        if self.method not in ("adjusted", "widened"):
-            raise AgreementError("A plan by power is for kappa and the ICC. Give a `width`.", code="bad-option")
         point, above = self.at(units), self.estimate > null
 
         def se(estimates: Any) -> Floats:

@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from agreekit._util.text import joined
+from agreekit._util.text import joined, listing
 from agreekit.inference.intervals import holds_for
 from agreekit.measures.base import Citation, Section
+from agreekit.measures.kappa.vector import VectorModel
 from agreekit.measures.krippendorff import Krippendorff
 from agreekit.measures.result import Result, axis_title
 from agreekit.measures.run import run
@@ -108,6 +109,9 @@ def in_words(fit: Result, name: str) -> str:
     if fit.g > 2 and fit.weight != "quadratic":
         by = "unanimity (Hubert, 1977)" if fit.weight == "hubert" else "their Fr\u00e9chet variance (Moss, 2024)"
         words += f", comparing {fit.g} raters at a time by {by}"
+    if isinstance(model := fit._evidence.refit, VectorModel):
+        shares = zip(fit._given.features or (), model.shares, strict=True)
+        words += f", over the features {listing((f'{name} (share {share:.3g})' for name, share in shares), most=12)}"
     return words
 
 

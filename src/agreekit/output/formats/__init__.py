@@ -31,8 +31,18 @@ class Format:
 
     def save(self, report: Report, path: str | os.PathLike[str], syntax: Syntax) -> None:
         refuse_input_as_output(path, report.sources)
-        report.protect(Path(path))
-        write_whole(path, self.for_file(report, syntax))
+        content, earlier = self.for_file(report, syntax), Path(path)
+        if (
+            report.is_filled_in
+            and self is not JSON
+            and earlier.is_file()
+            and earlier.read_bytes() not in (b"", content)
+        ):
+            raise AgreementError(
+                f"{path} may hold decisions, and saving would erase them. Choose another name, or delete it first.",
+                code="holds-decisions",
+            )
+        write_whole(path, content)
 
 
 def _text(report: Report, syntax: Syntax) -> str:

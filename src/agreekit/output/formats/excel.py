@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -26,7 +27,8 @@ _LONGEST_TEXT = 32_767
 def as_xlsx(report: Report, syntax: Syntax) -> bytes:
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
-        book.set_properties({"comments": printable(report.made_with or "")})
+        # With a fixed date, the same result gives the same bytes, which shows that an earlier copy was not edited.
+        book.set_properties({"comments": printable(report.made_with or ""), "created": datetime(1980, 1, 1)})
         if any(table.caption for table in report.shown):
             _add_published(book, report.published)
         cut = sum(_add_sheet(book, name, table) for name, table in report.tables.items())

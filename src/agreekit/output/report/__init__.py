@@ -16,6 +16,7 @@ from agreekit.kernels.weights import Weight
 from agreekit.measures.choice import analyses_for, analysis_of, chosen, refuse_unfollowed
 from agreekit.measures.result import Result
 from agreekit.messages.errors import AgreementError, collected, warn_of_doubts
+from agreekit.messages.notices import note
 from agreekit.messages.syntax import IN_PYTHON, Syntax
 from agreekit.output.formats import FORMATS, extension_of
 from agreekit.output.report.html import as_page
@@ -117,6 +118,9 @@ def write_page(
         if of_kappa or _has_one_row(ratings, choices):
             analysis = analysis_of(ratings, *scale, **choices)
             refuse_unfollowed(choices, [analysis])
+            if of_kappa and ratings.sessions and len(ratings.raters or ()) > 1 and analysis.measure.within is None:
+                sentence = f"With `{of_kappa[0]}`, the report has no rows for the agreement within raters."
+                ratings = ratings.noting([note("no-within-rows", sentence)])
             found = analysis.fit(ratings.noting(analysis.notices), *scale)
             sources, blocks = ratings.sources, fit_page(found, name, analysis, level, syntax)
     if found is None:

@@ -11,6 +11,7 @@ from agreekit._util.text import count, joined, listing
 from agreekit.analyses.table import AgreementTable
 from agreekit.analyses.table.layout import intervals_hold_for, on_two_scales, tests_in_words
 from agreekit.analyses.table.rows import BETWEEN, WITHIN, Row
+from agreekit.inference.intervals import RULES
 from agreekit.measures.base import MEASURES
 from agreekit.measures.result import Result
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
@@ -177,7 +178,10 @@ def _intervals(fitted: Fitted, table: AgreementTable) -> Iterator[str]:
     by_rule = _by_phrase(fitted, rule)
     for words, rows in by_rule.items():
         yield f"For {rows}, they use {words}." if len(by_rule) > 1 else f"They use {words}."
-    clustered = {bool(fit.clusters) for _, fit in fitted}
+    # Resampling and normal theory have standard errors of their own, which their words name.
+    clustered = {bool(fit.clusters) for _, fit in fitted if fit._evidence.rule_called(fit.default_interval) in RULES}
+    if not clustered:
+        return
     allowing = ", allowing for clusters" if True in clustered else ""
     if len(clustered) > 1:
         allowing += " where a coefficient pools several sessions, raters or related subjects"

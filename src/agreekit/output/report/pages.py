@@ -16,7 +16,7 @@ from agreekit.messages.syntax import Syntax
 from agreekit.output.report.diagnostics import diagnostics
 from agreekit.output.report.methods import methods_paragraph, references_in
 from agreekit.results.blocks import Block, Bullets, Facts, Grid, Heading, Lead, Text
-from agreekit.results.numbers import alone, confidence, interval
+from agreekit.results.numbers import UNDEFINED, confidence, interval
 
 # More rows than this would not fit one plot on a printed page.
 _ROWS_PER_PLOT = 36
@@ -32,7 +32,8 @@ def fit_page(fit: Result, variable: str, analysis: Analysis, level: float, synta
     name, findings, details = str(row.coefficient), list(section.findings), diagnostics(fit, level, syntax, True)
     if wider := fit._for_other_raters(level):
         findings.insert(0, f"The interval {holds_for(True)} was {interval(None, *wider[name])}.")
-    called, limits = coefficient_name(row, fit), f"{confidence(level)} CI {interval(None, row.lower, row.upper)}"
+    estimate, _, ends = interval(row.estimate, row.lower, row.upper).removesuffix(")").partition(" (")
+    called, limits = coefficient_name(row, fit), f"{confidence(level)} CI {ends or UNDEFINED}"
     if row.problem:
         lead, results = Lead(f"{called} is undefined", "; the notes say why.", fit._family.meaning), []
     else:
@@ -44,8 +45,8 @@ def fit_page(fit: Result, variable: str, analysis: Analysis, level: float, synta
         ]
         if math.isfinite(fit.exact_agreement):
             rest.append(f"Two raters gave the same rating {fit.exact_agreement:.0%} of the time.")
-        lead = Lead(f"{called} {alone(row.estimate)}", " ".join(rest), fit._family.meaning)
-        results = [f"The estimate was {alone(row.estimate)} ({limits}).", *findings]
+        lead = Lead(f"{called} {estimate}", " ".join(rest), fit._family.meaning)
+        results = [f"The estimate was {estimate} ({limits}).", *findings]
     facts = {"Ratings": fit._given.describe(), "Scale": fit.scale, "Method": fit.title}
     facts |= {"Design": fit._given.design} if fit._given.design else {}
     more = [*results, *section.methods, *details.methods]
