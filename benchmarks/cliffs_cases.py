@@ -112,6 +112,7 @@ OTHER_FITS = {
     "cronbach_alpha, nt_fiml": (scores, printed(ak.cronbach_alpha, estimator="nt_fiml")),
     "cronbach_alpha, cat_fiml": (labels, printed(ak.cronbach_alpha, estimator="cat_fiml")),
     "icc, sessions": (given.sessions, printed(ak.icc)),
+    "gstudy": (given.sessions, printed(ak.gstudy, target=0.9)),
     "icc, crowd": (partial(given.crowd, scores), printed(ak.icc)),
     "bland_altman, sessions": (given.sessions, printed(ak.bland_altman)),
 }
@@ -211,7 +212,7 @@ COMMANDS = {
     f"agreekit {line}": (make, partial(command, line))
     for line, make in {
         **dict.fromkeys(("table", "inspect", "kappa", "krippendorff", "diagnose", "conflicts", "consensus"), _GRADES),
-        **dict.fromkeys(("icc", "kendall", "cronbach"), _SCORES),
+        **dict.fromkeys(("icc", "gstudy", "kendall", "cronbach"), _SCORES),
         "bland-altman --raters rater1,rater2": _SCORES,
         "crosstab --raters rater1,rater2": _GRADES,
         "objects": given.saved_spans,

@@ -52,6 +52,8 @@ from .measures.bland_altman import bland_altman as bland_altman
 from .measures.bland_altman.result import BlandAltmanResult as BlandAltmanResult
 from .measures.cronbach import CronbachResult as CronbachResult
 from .measures.cronbach import cronbach_alpha as cronbach_alpha
+from .measures.gstudy import gstudy as gstudy
+from .measures.gstudy.result import GStudyResult as GStudyResult
 from .measures.icc import icc as icc
 from .measures.icc.result import IccResult as IccResult
 from .measures.kappa import kappa as kappa

@@ -39,6 +39,9 @@ class Subjects:
     groups: Array | None = None
     # Where subjects were rated under several conditions, each row is one subject under one of them.
     conditions: Array | None = None
+    # Where there are facets, each row is one subject at one level of each. These are the subject itself and then each
+    # facet, by the column's name.
+    facets: tuple[tuple[str, Array], ...] = ()
 
     @property
     def names_rows(self) -> bool:
@@ -56,8 +59,11 @@ class Subjects:
             kept = self.kept.copy()
             kept[self.kept] = keep
         by_row = (self.ids, self.clusters, self.subjects, self.sessions, self.groups, self.conditions)
-        ids, clusters, *others = (None if values is None else values[keep] for values in by_row)
-        return Subjects(ids, clusters, kept, self.from_index, *others)
+        ids, clusters, subjects, sessions, groups, conditions = (
+            None if values is None else values[keep] for values in by_row
+        )
+        facets = tuple((name, labels[keep]) for name, labels in self.facets)
+        return Subjects(ids, clusters, kept, self.from_index, subjects, sessions, groups, conditions, facets)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -126,6 +126,8 @@ class Measure(ABC):
     lacks: ClassVar[tuple[str, ...]] = ()
     # Its own coefficient for a rater's sessions. Without one, the sessions take the place of the raters.
     within: ClassVar[str | None] = None
+    # Whether sessions and tasks are part of its model, which then needs no second rater and holds for other levels.
+    has_facets: ClassVar[bool] = False
     takes_gaps: ClassVar[bool] = True
     # Whether the order of the raters is of no account.
     is_symmetric: ClassVar[bool] = True

@@ -23,7 +23,11 @@ from agreekit.messages.notices import Notice, Remedy, note, warning
 
 
 def checked_ratings(
-    ratings: Ratings, categories: Iterable[Any] | None, values: Values | None, takes_unsorted: bool = False
+    ratings: Ratings,
+    categories: Iterable[Any] | None,
+    values: Values | None,
+    takes_unsorted: bool = False,
+    takes_one_rater: bool = False,
 ) -> Ratings:
     """Ratings on the declared scale, from two or more raters who each gave a rating."""
     if not (takes_unsorted and categories is None and values is None and ratings.scale.kind == "measurement"):
@@ -33,7 +37,7 @@ def checked_ratings(
         if not active.all():
             idle = listing(quote(name) for name, rated in zip(ratings.raters, active, strict=True) if not rated)
             ratings = ratings.with_raters(active).noting([note("idle-raters", f"Left out {idle}, who gave no rating.")])
-    if ratings.raters is not None and len(ratings.raters) < 2:
+    if ratings.raters is not None and len(ratings.raters) < 2 and not takes_one_rater:
         finding = f"Agreement needs two or more raters, but the only one is {quote(ratings.raters[0])}."
         raise AgreementError(
             " ".join([finding, *(notice.sentence for notice in ratings.notices)]),

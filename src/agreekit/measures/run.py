@@ -96,10 +96,10 @@ def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | Non
     if ratings.scale.kind in MARKS and not measure.takes_marks:
         refuse_marks(ratings)
     ratings = settle_lists(ratings, measure.compares_lists)
-    if ratings.sessions is not None and len(ratings.raters or ()) == 1:
+    if ratings.sessions is not None and len(ratings.raters or ()) == 1 and not measure.has_facets:
         sentence = "There is one rater, so this is the agreement between that rater's sessions."
         ratings = ratings.within_raters().noting([note("one-rater-sessions", sentence)])
-    ratings = checked_ratings(ratings, categories, values, measure.takes_unsorted)
+    ratings = checked_ratings(ratings, categories, values, measure.takes_unsorted, measure.has_facets)
     # Short scales count as nominal until someone says what they are, and asking for a measure of scores says so.
     is_open = ratings.scale.kind == "nominal" and ratings.scale.stated_kind is None and "ordinal" in measure.kinds
     if ratings.scale.kind not in (*measure.kinds, *MARKS) and not is_open:

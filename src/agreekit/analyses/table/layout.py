@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from agreekit._util.text import capital, listing
 from agreekit.analyses.table.rows import BETWEEN, WITHIN, Row
 from agreekit.inference.intervals import holds_for
+from agreekit.inference.resampling import METHODS
 from agreekit.measures.result import Result, axis_title
 from agreekit.results import numbers
 from agreekit.results.numbers import Figure, Marked
@@ -35,7 +36,8 @@ def on_two_scales(rows: Sequence[Row]) -> list[str]:
 
 
 def intervals_hold_for(table: "AgreementTable") -> str:
-    rows, generalize = table.rows, table.generalize
+    rows, fits = table.rows, [fit for fit in table.fits if fit is not None]
+    generalize = table.generalize or all(fit._family.has_facets and fit.default_interval not in METHODS for fit in fits)
     narrow = [row for row in rows if not row.can_generalize and row.problem is None]
     if not (generalize and narrow):
         return holds_for(generalize)

@@ -128,7 +128,8 @@ class Draft:
         self, first: Row, ratings: Ratings, groups: Mapping[str, Reader], analyses: list[Analysis]
     ) -> None:
         notices: list[Notice] = []
-        for comparison, rater in _comparisons(ratings):
+        is_whole = all(one.measure.has_facets for one in analyses)
+        for comparison, rater in [(BETWEEN, None)] if is_whole else _comparisons(ratings):
             for analysis in analyses:
                 blank, view = replace(first, comparison=comparison, scale=analysis.scale), _as_given
                 if comparison == WITHIN and analysis.measure.within and len(ratings.raters or ()) > 1:

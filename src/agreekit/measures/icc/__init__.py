@@ -9,7 +9,7 @@ import numpy as np
 
 from agreekit._util import limits
 from agreekit._util.arrays import renumber
-from agreekit._util.text import unknown
+from agreekit._util.text import joined, quote, unknown
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
@@ -162,6 +162,12 @@ class Icc(Measure):
         elif self.estimator == "auto" and gaps.rater:
             accept = Remedy("To accept that model, use `icc()` with", estimator="reml")
             notices += if_not_normal(replace(setting, ratings=slots.ratings), gaps, ratings.raters or (), accept)
+        if facets := [quote(name) for name, _ in ratings.identity.facets[1:]]:
+            sentence = (
+                f"The ICC is for one score at one level of {joined(facets)}, whose differences count as differences "
+                "between subjects. For the reliability of a subject's mean score, use `gstudy()`."
+            )
+            notices.append(note("has-facets", sentence))
         estimator = model.estimator(store)
         way = "weighted ANOVA (two_phase)" if model.is_weighted else estimator.upper()
         title = f"{'two' if model.raters > 1 else 'one'}-way intraclass correlations, by {way}"

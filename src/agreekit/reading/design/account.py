@@ -92,10 +92,26 @@ def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
         found.append(note("columns-aside", f"Set aside {', '.join(groups)}."))
     return [
         *found,
+        *_if_raters_are_grouped(reading, declared),
         *reading.notices,
         *_unmatched_ids(reading),
         *_if_unfinished_rows_count(reading),
         *_if_variables_are_pooled(reading, declared),
+    ]
+
+
+def _if_raters_are_grouped(reading: Reading, declared: Layout) -> list[Notice]:
+    """A column with one value for each rater may describe the raters, or be a task that has raters of its own."""
+    table, layout = reading.sheet.table, reading.sheet.layout
+    return [
+        note(
+            "groups-of-raters",
+            f"{quote(name)} sorts the raters into groups, and has no role.",
+            Remedy("If these are tasks or stations, add", facet=name),
+        )
+        for name in (layout.ignore or ())[len(declared.ignore or ()) :]
+        if reading.reasons.get(str(name)) == "the same for each rater"
+        and len(table.find(name).labels) < len(table.find(str(layout.rater)).labels)
     ]
 
 

@@ -29,9 +29,10 @@ class Keys:
     cased_subject: Column | None = None
     group: Column | None = None
     condition: Column | None = None
-    facet: Column | None = None
     # What the raters are nested in.
     parent: Column | None = None
+    # Once the subject has been joined to the facets, the first of these is the subject alone.
+    facets: tuple[Column, ...] = ()
 
     @classmethod
     def of(cls, sheet: Sheet, notices: list[Notice]) -> "Keys":
@@ -50,7 +51,7 @@ class Keys:
                 cased = together([spelled_ids(column, "subject", keep_case=True)[0] for column in typed])
         elif table.index is not None and table.index.is_distinct and not layout.raters_in_rows:
             subject = table.index
-        roles = ("rater", "session", "feature", "cluster", "condition", "facet")
+        roles = ("rater", "session", "feature", "cluster", "condition")
         others = {what: ids(layout.columns_of(what), what) for what in roles}
         for inner, _ in layout.nested:
             if inner != "rater" and (layout.rater is None or table.find(inner) is not table.find(layout.rater)):
@@ -64,6 +65,7 @@ class Keys:
             subject,
             cased_subject=cased,
             group=sheet.groups_in(table) if sheet.groups_in else None,
+            facets=tuple(sheet.spelling.ids(one, "facet", notices) for one in table.select(layout.columns_of("facet"))),
             **others,
         )
 
@@ -81,8 +83,9 @@ class Keys:
         )
 
     def _each(self, change: Callable[[Column], Column], lines: Ints) -> "Keys":
-        columns = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
-        return Keys(lines, **{name: column and change(column) for name, column in columns.items()})
+        columns = {field.name: getattr(self, field.name) for field in fields(self)[1:-1]}
+        changed = {name: column and change(column) for name, column in columns.items()}
+        return Keys(lines, **changed, facets=tuple(map(change, self.facets)))
 
 
 def cluster_labels(column: Column) -> np.ndarray:

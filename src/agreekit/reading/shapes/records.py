@@ -69,6 +69,9 @@ class Records:
         example[row] = rows
         groups = None if keys.group is None else cluster_labels(keys.group.take(example))
         identity = Subjects(named.labels[named.codes[example]], self._clusters(rows, row, len(units)), groups=groups)
+        identity = replace(
+            identity, facets=tuple((str(one.name), cluster_labels(one.take(example))) for one in keys.facets)
+        )
         if keys.condition is not None:
             identity = replace(identity, conditions=cluster_labels(keys.condition.take(example)))
         if keys.session and has_sessions:

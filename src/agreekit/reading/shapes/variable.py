@@ -80,8 +80,8 @@ class Variable:
         columns = [one.column for one in placed]
         is_wide = placed[0].rater is not None and placed[0].subject is None
         names = tuple(str(one.rater) for one in placed) if is_wide else ()
-        further = any(getattr(one, role) for one in (placed[0], keys) for role in ("session", "condition", "facet"))
-        is_grid = is_wide and not (further or keys.feature or keys.parent)
+        further = any(getattr(one, role) for one in (placed[0], keys) for role in ("session", "condition"))
+        is_grid = is_wide and not (further or placed[0].facet or keys.facets or keys.feature or keys.parent)
         is_grid = (
             is_grid and len(set(names)) == len(names) and (keys.subject is None or keys.subject.uses.max(initial=0) < 2)
         )
@@ -124,14 +124,19 @@ class Variable:
         for part in FIELDS[1:]:
             if getattr(placed[0], part) is not None:
                 own = object_column(part, list(map(attrgetter(part), placed)))
-                own, in_rows = replace(own, codes=own.codes.repeat(table.rows)), getattr(keys, part)
+                own = replace(own, codes=own.codes.repeat(table.rows))
+                if part == "facet":
+                    keys = replace(keys, facets=(*keys.facets, own))
+                    continue
+                in_rows = getattr(keys, part)
                 # A pandas index names the rows, which are then no subjects.
                 is_joined = in_rows is not None and getattr(layout, part) is not None
                 keys = replace(keys, **{part: together([in_rows, own]) if is_joined else own})  # type: ignore[arg-type]
         if keys.rater and keys.parent:
             keys = replace(keys, rater=together([keys.parent, keys.rater]))
-        if keys.facet and keys.subject:
-            keys = replace(keys, subject=together([keys.subject, keys.facet]), cluster=keys.cluster or keys.subject)
+        if keys.facets and keys.subject:
+            parts = (keys.subject, *keys.facets)
+            keys = replace(keys, subject=together(parts), cluster=keys.cluster or keys.subject, facets=parts)
         if layout.frequency is not None:
             if keys.rater is not None:
                 raise AgreementError(
