@@ -115,7 +115,7 @@ class Facets:
 
     def if_crossed(self, terms: tuple[Term, ...]) -> list[Notice]:
         """Names such as "examiner 1" may stand for another person at each station, which the data cannot show."""
-        tasks = [name for name, _ in self.ratings.identity.facets[1:] if name in self.levels]
+        tasks = [name for name in self.levels if name not in (RATER, SESSION)]
         if not tasks or (RATER,) not in terms:
             return []
         remedies = (Remedy(f"If each {quote(name)} had its own, add", nested={RATER: name}) for name in tasks)
