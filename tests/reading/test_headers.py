@@ -67,3 +67,26 @@ def test_raters_named_by_bare_numbers_are_offered_without_their_mean():
 def test_the_part_that_has_a_consensus_names_the_raters():
     names = [f"r{variable}_{rater}" for variable in (1, 2) for rater in ("c1", "c2", "final")]
     assert offers(two_variables(names, per_variable=3))[0] == {"pattern": "{variable}_{rater}"}
+
+
+@pytest.mark.parametrize("names", ["expert1 expert2 novice1 novice2", "a1 a2 b1 b2"])
+def test_two_kinds_of_rater_are_no_grid(names):
+    assert ak.read(two_variables(names.split(), per_variable=4)).raters == tuple(names.split())
+
+
+@pytest.mark.parametrize("how", ["sum", "mean", "agreement", "vote"])
+def test_a_column_that_was_worked_out_from_the_raters_is_no_rater(how):
+    cells = ak.simulate.guess_or_know(200, 3, 2 if how in ("agreement", "vote") else 5, skill=0.6, seed=1) - 1
+    column = {
+        "sum": cells.sum(axis=1),
+        "mean": cells.mean(axis=1).round(2),
+        "agreement": (np.ptp(cells, axis=1) == 0).astype(int),
+        "vote": np.median(cells, axis=1),
+    }[how]
+    table = dict(zip(["Ann", "Bo", "Cy"], cells.T, strict=True)) | {"Di": column}
+    assert offers(table)[0] == {"raters": ["Ann", "Bo", "Cy"]}
+
+
+def test_a_column_with_the_stem_of_the_raters_names_is_asked_about():
+    table = two_variables(["species", "ann_species", "bo_species"], per_variable=3)
+    assert offers(table)[0] == {"raters": ["ann_species", "bo_species"]}

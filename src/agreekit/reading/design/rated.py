@@ -104,8 +104,8 @@ def _set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column 
     if len(free) == len(aside):
         # A score of confidence describes a rating only where there is another.
         aside = {name: why for name, why in aside.items() if not (why == _DESCRIBES and suggests(name, "rating"))}
-    if rater is not None and len(rest := [column for column in free if column.name not in aside]) > 1:
-        aside |= _following_raters(rest, subject, rater)
+    if rater is not None and len(free) - len(aside) > 1:
+        aside |= _following_raters([one for one in free if aside.get(one.name, _STEADY) == _STEADY], subject, rater)
     return aside
 
 

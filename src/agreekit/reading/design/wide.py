@@ -59,7 +59,11 @@ def wide_structures(view: View) -> list[Structure]:
             sets.append((every, 0.8))
         alike = blocks([column for column in pool if not misfits.by_name(column)])[:_OFFERED_BLOCKS]
         others = [*best.others, *(one.columns for one in series[:_OFFERED_BLOCKS]), *alike]
-        sets += [*((columns, 0.0) for columns in others if len(columns) > 1), (pool, -0.7)]
+        # A mean or a consensus raises the agreement, which must not put it first.
+        for columns in (one for one in others if len(one) > 1):
+            adds_doubted = not other_columns(best.columns, columns) and any(one.name in best.aside for one in columns)
+            sets.append((columns, -0.3 if adds_doubted else 0.0))
+        sets.append((pool, -0.7))
     known = [column for column in pool if column.name in view.expected_raters]
     found = [_structure(view, replace(best, columns=[*columns, *known]), merit) for columns, merit in sets]
     widest = best.columns if has_series else pool
