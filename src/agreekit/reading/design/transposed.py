@@ -61,7 +61,7 @@ def transposed_structures(view: View) -> list[Structure]:
         (0.8 if by_structure or rows < 5 * len(subjects) else -4) + 0.7 * len(findings) + by_column.value - by_row.value
     )
     structure = replace(
-        _structure(view, rater, subjects),
+        _structure(view, subjects),
         # Columns of different variables differ in level too, so by itself that says nothing against a grid.
         shape="transposed" if by_structure else "perhaps transposed",
         doubts=() if is_plain else (finding,),
@@ -75,16 +75,16 @@ def _stated(view: View) -> list[Structure]:
     layout, rater = view.layout, _rater_column(view)
     if layout.subjects is not None:
         picked = {column.name for column in view.table.select(layout.subjects)}
-        return [_structure(view, rater, [column for column in view.free if column.name in picked])]
+        return [_structure(view, [column for column in view.free if column.name in picked])]
     keys = [key.name for key in _keys(view, rater)]
     subjects = [column for column in view.free if column.name not in keys and _may_be_subject(view, column)]
     ends = [*range(len(subjects))[:5], *range(len(subjects))[5:][-5:]] if len(subjects) > 2 else []
     odd = other_columns([subjects[place] for place in ends], _on_one_scale(subjects, ends)) if ends else []
     if not odd or not view.table.named:
-        return [_structure(view, rater, subjects)] if subjects else []
+        return [_structure(view, subjects)] if subjects else []
     doubts = (f"{quote(odd[0].name)} does not look like a subject",)
     return [
-        replace(_structure(view, rater, own), doubts=doubts, merit=merit, options=view.picking("subjects", own, keys))
+        replace(_structure(view, own), doubts=doubts, merit=merit, options=view.picking("subjects", own, keys))
         for own, merit in ((other_columns(subjects, odd), 1), (subjects, 0))
         if own
     ]
@@ -97,10 +97,9 @@ def with_raters_in_rows(view: View, structure: Structure) -> Structure:
     return replace(structure, keys=keys_found(view, keys, structure.columns, rater, has_subject=True), by_row=True)
 
 
-def _structure(view: View, rater: Column | None, subjects: Sequence[Column]) -> Structure:
-    keys = keys_found(view, _keys(view, rater, subjects), subjects, rater, has_subject=True)
+def _structure(view: View, subjects: Sequence[Column]) -> Structure:
     headers = [Found.in_headers(subjects, {"subject": 0})]
-    return Structure("transposed", subjects, headers, keys, by_row=True, left_out="not among the subjects")
+    return with_raters_in_rows(view, Structure("transposed", subjects, headers, left_out="not among the subjects"))
 
 
 def _keys(view: View, rater: Column | None, subjects: Sequence[Column] = ()) -> Sequence[Column]:
