@@ -27,19 +27,14 @@ _USUAL_SHARE = 0.75
 
 
 def _as_counts(columns: Sequence[Column]) -> Floats | None:
-    """Columns x rows, if every cell could be a count."""
-    if not columns or not could_be_counts(np.concatenate([column.numbers for column in columns])):
+    """Columns x rows with 0 for a gap, if every cell could be a count."""
+    if not columns or not could_be_counts(numbers := np.concatenate([column.numbers for column in columns])):
         return None
-    return _filled_with_zeros(columns)
+    return by_row(columns, np.nan_to_num(numbers), 0)
 
 
 def could_be_counts(numbers: Floats) -> bool:
     return not np.count_nonzero(numbers != np.abs(np.floor(numbers)))
-
-
-def _filled_with_zeros(columns: Sequence[Column]) -> Floats:
-    numbers = np.concatenate([column.numbers for column in columns])
-    return by_row(columns, numbers if np.isfinite(numbers).all() else np.nan_to_num(numbers), 0)
 
 
 def counts_readings(view: View) -> list[Reading]:
@@ -69,12 +64,17 @@ def _counts_readings(view: View) -> list[Reading]:
         return []
     # Other columns may stand on either side of the counts.
     spans = [(start, len(columns) - end) for start in range(3) for end in range(3) if len(columns) - end - start > 1]
-    span = next(
-        (one for one in spans if _look_counted(counts[slice(*one)], 1 if one == spans[0] else len(spans))), None
-    )
-    if span is None:
+    spans = [span for span in spans if _look_counted(counts[slice(*span)], len(spans) if span != spans[0] else 1)]
+    if not spans:
         return []
-    totals, columns = counts[slice(*span)].sum(axis=0), columns[slice(*span)]
+    stated = [column.values() for column in view.rest if column.is_numeric]
+
+    def is_exact(span: tuple[int, int]) -> bool:
+        sums = counts[slice(*span)].sum(axis=0)
+        return bool(np.ptp(sums) == 0) or any(np.array_equal(sums, total) for total in stated)
+
+    start, end = max(spans, key=is_exact)
+    totals, columns = counts[start:end].sum(axis=0), columns[start:end]
     finding = f"every row adds up to {totals[0]:g}" if np.ptp(totals) == 0 else "the rows add up to nearly the same"
     finding += ", as counts per category would"
     ignore = [
@@ -167,7 +167,7 @@ def declared_counts(view: View) -> list[Reading]:
 def _beside_counts(columns: list[Column]) -> dict[str, str]:
     names = {loose_key(column.name) for column in columns}
     aside = plain_asides(columns)
-    even = bool(aside) and len(columns) > 1 and np.ptp(_filled_with_zeros(columns).sum(axis=0)) == 0
+    even = bool(aside) and len(columns) > 1 and np.ptp(sum(np.nan_to_num(one.values()) for one in columns)) == 0
     by_name = {column.name: column for column in columns}
 
     def is_category(column: Column, why: str) -> bool:
