@@ -141,11 +141,15 @@ def require_subject_variance(terms: tuple[Term, ...]) -> None:
 
 
 def _refuse_set_aside(ratings: Ratings) -> None:
-    for notice in ratings.notices:
-        if notice.code == "groups-of-raters":
-            (remedy,) = notice.remedies
-            leave = Remedy("If it has no bearing on the scores, add", ignore=remedy.options["facet"])
-            raise AgreementError(notice.sentence, remedy, leave, code="unclear-layout")
+    """Raters who each keep to one task look like raters with a trait, and to leave out the task would flatter them."""
+    said = " ".join(notice.sentence for notice in ratings.notices if notice.code == "groups-of-raters")
+    for name in (name for name in ratings.read_with.get("ignore", ()) if quote(name) in said):
+        raise AgreementError(
+            f"{quote(name)} sorts the raters into groups, and its role is open.",
+            Remedy("If these are tasks or stations, add", facet=name),
+            Remedy("If it only describes the raters, add", ignore=name),
+            code="unclear-layout",
+        )
 
 
 def _subjects(ratings: Ratings) -> tuple[Ints, Subjects, Floats]:
