@@ -72,7 +72,9 @@ def test_with_raters_alone_it_is_the_icc(gaps):
     assert list(fit.estimate.values()) == pytest.approx([icc.estimate["ICC(C,1)"], float(icc)], abs=1e-5)
     assert fit.se["G"] == pytest.approx(icc.se["ICC(C,1)"], rel=1e-3)
     assert fit.sem == pytest.approx(icc.sem, rel=1e-4)
-    assert fit.confint()["Phi"] == pytest.approx(icc.confint(method="published", generalize=True)["ICC(A,1)"], abs=2e-3)
+    for method in (None, "published"):
+        general = icc.confint(method=method, generalize=True)["ICC(A,1)"]
+        assert list(fit.confint(method=method)["Phi"]) == pytest.approx(np.maximum(general, 0), abs=0.002)
 
 
 def test_one_rater_over_tasks_is_cronbachs_alpha(exam):

@@ -105,6 +105,11 @@ class Comparison(Exportable):
             return "the intervals of the differences between pairs, with Bonferroni's correction"
         return "the interval of the difference"
 
+    @property
+    def _rule_in_words(self) -> str:
+        rules = IN_WORDS if len(self.estimates) == 1 else _FOR_DIFFERENCES
+        return rules.get(self.interval.split()[0], "the textbook rule")
+
     def _outcome(self, in_print: bool = False) -> str:
         test = f"chi-square({self.df})" if self.denominator_df is None else f"F({self.df}, {self.denominator_df})"
         if not math.isfinite(self.p_value):
@@ -128,9 +133,6 @@ class Comparison(Exportable):
             ("fit", "estimate", "se"), [(name, value, self.se[name]) for name, value in self.estimates.items()]
         )
         differences = Table(("difference", "estimate", "se", "lower", "upper"), list(map(astuple, self.differences)))
-        rule = (
-            IN_WORDS.get(self.interval) if len(self.estimates) == 1 else _FOR_DIFFERENCES.get(self.interval.split()[0])
-        )
         in_print = {
             "Hypothesis": (
                 f"The null hypothesis is that {self.hypothesis.replace(self.coefficient, 'the coefficient', 1)}."
@@ -139,7 +141,7 @@ class Comparison(Exportable):
             test: f"The test gives {self._outcome(in_print=True)}.",
             "Interval": (
                 f"CI, {sides}confidence interval, which holds {holds_for(self.generalize)}. It uses "
-                f"{rule or 'the textbook rule'}."
+                f"{self._rule_in_words}."
             ),
         }
         lines = [(one.name, one.estimate, one.lower, one.upper) for one in self.differences]

@@ -12,6 +12,7 @@ from agreekit._util import limits
 from agreekit._util.progress import one_by_one
 from agreekit._util.text import count, listing
 from agreekit.analyses.compare import Comparison, compare
+from agreekit.analyses.crosstab.truth import as_reference
 from agreekit.data.study import Study, group_columns
 from agreekit.inference.pairing import pair
 from agreekit.measures.kappa.default_estimator import with_one_estimator
@@ -141,6 +142,9 @@ def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], 
     names = study.grouping(by)
     results, problems = {}, []
     whole = study.single()
+    if "reference" in options:
+        # The groups no longer have the table's other columns.
+        options = options | {"reference": as_reference(study, options["reference"])}
     overall = None if study.conditions else analysis(whole, **options)
     parts = study.groups(names)
     if names and study.conditions:

@@ -14,8 +14,8 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 from agreekit.reading.api import as_ratings
 from agreekit.reading.formats.paths import WORKBOOKS
-from agreekit.reading.layout import Layout
-from agreekit.reading.source import FILE_OPTIONS, Source
+from agreekit.reading.layout import FILE_OPTIONS, Layout
+from agreekit.reading.source import Source
 from agreekit.reading.table import Table
 
 _TOP_ROWS = 6

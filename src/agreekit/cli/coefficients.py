@@ -59,7 +59,7 @@ def crosstab(
     Parameters
     ----------
     reference
-        The rater who is taken to be right. Each of the others is set against this one.
+        The rater or column that is taken to be right. Each of the others is set against this one.
     """
     output.check(files)
     study = source.study(files, by, Expected(raters=() if reference is None else (reference,)))

@@ -63,7 +63,10 @@ Level = Annotated[float, Parameter(group=INTERVAL, converter=_confidence, help="
 Alternative = Annotated[str, Parameter(help="two-sided; greater for a lower limit alone; or less for an upper one.")]
 By = Annotated[
     list[str] | None,
-    Parameter(group=COMMON, help="Also give each group in these columns. For dates, add the period: read_on:month."),
+    Parameter(
+        group=COMMON,
+        help="Also give each group in these columns. Add a period or cut points: read_on:month, size:10,20.",
+    ),
 ]
 Benchmark = Annotated[
     str | None, Parameter(group=INTERVAL, help=f"Put each interval into words: {', '.join(BENCHMARKS)}.")
@@ -78,7 +81,13 @@ def one_table(*names: str) -> Parameter:
 
 
 def columns(texts: list[str] | None) -> list[str]:
-    return [name for text in texts or () for name in split(text) or ()]
+    """Commas part the names, and also the cut points in size:10,20."""
+    found: list[str] = []
+    for name in (name for text in texts or () for name in split(text) or ()):
+        if found and as_number(name) is not None and re.search(r":[-+.,\d ]+$", found[-1]):
+            name = f"{found.pop()},{name}"
+        found.append(name)
+    return found
 
 
 def numbers(text: str | None, name: str) -> list[float] | None:

@@ -31,7 +31,9 @@ def table(
     level: Level = 0.95,
     generalize: Generalize = False,
     benchmark: Benchmark = None,
-    table: Annotated[str | None, one_table("rows", "tests (with --by)")] = None,
+    table: Annotated[
+        str | None, one_table("rows", "tests (with --by)", "differences (with conditions)", "means")
+    ] = None,
     output: Output = Output(),
 ) -> None:
     """The agreement on each variable of a study, with a coefficient that suits its scale."""

@@ -69,12 +69,15 @@ def stacked_variables(variables: Mapping[str, Columns]) -> Columns:
 
 
 def as_frame(columns: Columns, backend: Any) -> Any:
+    return frame_of({name: _of_one_type(columns[name].tolist()) for name in _ORDER if name in columns}, backend)
+
+
+def frame_of(columns: Mapping[str, list[Any]], backend: Any) -> Any:
     import narwhals.stable.v2 as nw
 
     if backend not in _BACKENDS:
         raise AgreementError(unknown("backend", backend, _BACKENDS), code="bad-option")
-    typed = {name: _of_one_type(columns[name].tolist()) for name in _ORDER if name in columns}
-    return nw.from_dict(typed, backend=backend).to_native()
+    return nw.from_dict(columns, backend=backend).to_native()
 
 
 def _of_one_type(values: list[Any]) -> list[Any]:

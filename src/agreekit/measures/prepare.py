@@ -15,6 +15,7 @@ from agreekit.data.sums import tally
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator
 from agreekit.estimators.missingness import Gaps, check_gaps
+from agreekit.estimators.overlap import linked_groups
 from agreekit.inference.sample import Sample
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import Nominal, Quadratic
@@ -47,6 +48,14 @@ def checked_ratings(
     return ratings.noting(found for found in _raters_with_their_own_labels(ratings) if found not in ratings.notices)
 
 
+def one_raters_sessions(ratings: Ratings) -> Ratings:
+    """With one rater, the sessions take the place of the raters."""
+    if ratings.sessions is None or len(ratings.raters or ()) != 1:
+        return ratings
+    sentence = "There is one rater, so this is the agreement between that rater's sessions."
+    return ratings.within_raters().noting([note("one-rater-sessions", sentence)])
+
+
 def _raters_with_their_own_labels(ratings: Ratings) -> list[Notice]:
     """Two raters who write yes/no and Y/N never agree, but that is not what the user wants to measure."""
     if (
@@ -59,11 +68,12 @@ def _raters_with_their_own_labels(ratings: Ratings) -> list[Notice]:
     ):
         return []
     used = tally(ratings.store, ratings.store.frequency, by_rater=True) > 0
-    alone = [
-        name
-        for name, own in zip(ratings.raters, used, strict=True)
-        if (used[:, own].sum(axis=0) == 1).all() and own.sum() > 1
-    ]
+    # Raters are in one group if a chain of shared labels links them. The largest group is taken for the norm.
+    label, rater = used.T.nonzero()
+    group = linked_groups(label, rater, len(used))
+    sizes = np.bincount(group)
+    is_apart = (group != sizes.argmax()) | (sizes.max() == 1)
+    alone = [name for name, own, apart in zip(ratings.raters, used, is_apart, strict=True) if apart and own.sum() > 1]
     if not alone:
         return []
     sentence = f"No other rater uses any label of {listing(map(quote, alone))}. Check that all spell the labels alike."

@@ -312,6 +312,14 @@ class Result(Exportable):
         warn_of_doubts(notices)
         return intervals
 
+    def _error_beside(self, name: str) -> dict[str, Any]:
+        """For a coefficient on measurements, the `sem`, `mdc` and `cv` that journals print beside it."""
+        return {}
+
+    def _means(self) -> Table | None:
+        """For measurements, the mean and the standard deviation of each rater in each session."""
+        return None
+
     def _bounds(self, name: str) -> Interval:
         """The least and the greatest value that a coefficient can have."""
         point = self._evidence.points[name][0]

@@ -15,7 +15,7 @@ from agreekit.measures.base import Measure, Method
 from agreekit.measures.explain import explanations, skew_warning
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.near_misses import look_like_grades
-from agreekit.measures.prepare import checked_ratings
+from agreekit.measures.prepare import checked_ratings, one_raters_sessions
 from agreekit.measures.result import Frozen, Result
 from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError
@@ -96,9 +96,7 @@ def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | Non
     if ratings.scale.kind in MARKS and not measure.takes_marks:
         refuse_marks(ratings)
     ratings = settle_lists(ratings, measure.compares_lists)
-    if ratings.sessions is not None and len(ratings.raters or ()) == 1 and not measure.has_facets:
-        sentence = "There is one rater, so this is the agreement between that rater's sessions."
-        ratings = ratings.within_raters().noting([note("one-rater-sessions", sentence)])
+    ratings = ratings if measure.has_facets else one_raters_sessions(ratings)
     ratings = checked_ratings(ratings, categories, values, measure.takes_unsorted, measure.has_facets)
     # Short scales count as nominal until someone says what they are, and asking for a measure of scores says so.
     is_open = ratings.scale.kind == "nominal" and ratings.scale.stated_kind is None and "ordinal" in measure.kinds

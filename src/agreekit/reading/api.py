@@ -26,7 +26,7 @@ from agreekit.reading.design.reading import Expected
 from agreekit.reading.formats.frames import as_array, is_array
 from agreekit.reading.formats.paths import FoundFiles, files_of
 from agreekit.reading.formats.series import column_of, labels_by_key
-from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, ReadOptions
+from agreekit.reading.layout import FILE_OPTIONS, NO_OPTIONS, OPTIONS, Layout, ReadOptions
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
@@ -34,11 +34,11 @@ from agreekit.reading.lazy.source import LazySource, LazyTable
 from agreekit.reading.lazy.study import holds_measurements, lazy_study, needs_order, obstacle
 from agreekit.reading.objects import held, holds_marks
 from agreekit.reading.shapes import conditions_of, study_of
-from agreekit.reading.shapes.groups import column_and_period
+from agreekit.reading.shapes.groups import column_and_rule
 from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
-from agreekit.reading.source import FILE_OPTIONS, Source, collector_paused, is_paths
+from agreekit.reading.source import Source, collector_paused, is_paths
 from agreekit.reading.table import require_cells
 from agreekit.reading.words import suggests
 
@@ -164,9 +164,9 @@ def grouped_study(data: Any, layout: Layout, by: Sequence[str], expected: Expect
         return study_from(data, layout, expected, scan_large=not expected.raters)
     layout = replace(layout, lazy=False)
     source = source_of(data, layout)
-    conditions = {*map(str.casefold, conditions_of(source.sheet(layout)))}
-    columns = [name for name, _ in map(column_and_period, by) if not suggests(name, "rater", "session")]
-    columns = [name for name in columns if name.casefold() not in conditions]
+    conditions = {*map(str.casefold, conditions_of(sheet := source.sheet(layout)))}
+    columns = [column_and_rule(name, sheet.table)[0] for name in by]
+    columns = [name for name in columns if name.casefold() not in conditions and not suggests(name, "rater", "session")]
     groups = tuple(columns) if layout.remembered is None else ()
     return study_from(source, layout.adding(ignore=columns or None), replace(expected, groups=groups))
 

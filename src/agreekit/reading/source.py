@@ -29,8 +29,6 @@ from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
 from agreekit.reading.tools.export import Export, export_of
 from agreekit.reading.tools.files import Files, names_for
 
-__all__ = ["FILE_OPTIONS", "Sheet", "Source", "collector_paused", "is_paths"]
-
 # Gives a table with its empty rows, and if asked also with the lines of text that have no cells at all.
 Restore = Callable[[bool], Table]
 

@@ -5,7 +5,7 @@ import math
 from agreekit._util.text import capital
 
 UNDEFINED = "undefined"
-_WORDS = {"se": "SE", "sd": "SD", "p_value": "p", "df": "df", "df1": "df1", "df2": "df2"}
+_WORDS = {"se": "SE", "sd": "SD", "p_value": "p", "n": "n", "df": "df", "df1": "df1", "df2": "df2"}
 _WORDS |= {"shrout_fleiss": "Shrout and Fleiss", "sd_of_logs": "SD of logs", "slope_p_value": "p for slope"}
 _WORDS |= {
     "general": "For other raters",

@@ -61,6 +61,11 @@ class Table:
         places = [self.columns.index(column) for column in columns]
         return replace(self, columns=tuple(columns), rows=[[row[place] for place in places] for row in self.rows])
 
+    def without_empty_columns(self) -> "Table":
+        return self.select(
+            [name for at, name in enumerate(self.columns) if any(row[at] is not None for row in self.rows)]
+        )
+
     def head(self, rows: int) -> "Table":
         return replace(self, rows=self.rows[:rows], total=self.total or len(self.rows))
 
@@ -73,6 +78,9 @@ class Table:
         """With words for headers, rounded numbers, and each estimate in one cell with its limits."""
         cells = {name: [row[place] for row in self.rows] for place, name in enumerate(self.columns)}
         printed = {name: (numbers.heading(name), _in_print(name, column)) for name, column in cells.items()}
+        if {"mean", "sd"} <= cells.keys():
+            both = zip(printed["mean"][1], printed.pop("sd")[1], strict=True)
+            printed["mean"] = "Mean (SD)", [numbers.Figure(f"{mean} ({sd})") for mean, sd in both]
         for lower in self.columns:
             prefix = lower.removesuffix("lower")
             if prefix == lower or (upper := f"{prefix}upper") not in cells:

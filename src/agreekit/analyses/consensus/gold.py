@@ -38,9 +38,9 @@ def with_gold(study: Study, ratings: Ratings, gold: Any) -> tuple[Ratings, dict[
         is_gold = np.array(ratings.raters) == gold
         if is_gold.all():
             raise AgreementError(f"There are no ratings besides those of {quote(gold)}.", code="bad-gold")
-        known, ratings = _by_subject(ratings.with_raters(is_gold)), ratings.with_raters(~is_gold)
+        known, ratings = label_by_subject(ratings.with_raters(is_gold)), ratings.with_raters(~is_gold)
     elif isinstance(gold, str):
-        known = _by_subject(study.answers(gold))
+        known = label_by_subject(study.answers(gold))
     elif hasattr(gold, "loc") and gold.index.name is None and gold.index.dtype.kind in "iu":
         raise AgreementError(
             "The index of `gold` may hold the subjects' ids, or may only number the rows. Pass a dict to match by id, "
@@ -66,12 +66,12 @@ def with_gold(study: Study, ratings: Ratings, gold: Any) -> tuple[Ratings, dict[
     return ratings, found
 
 
-def _by_subject(answers: Ratings) -> dict[str, Any]:
+def label_by_subject(answers: Ratings, what: str = "`gold`") -> dict[str, Any]:
     answers = settle_lists(answers.with_sorted_scale(), None)
     counts, names = count_matrix(answers.store), answers.identity.names()
     if len(several := np.flatnonzero(np.diff(counts.indptr) > 1)):
         raise AgreementError(
-            f"`gold` gives more than one label to {count(len(several), 'subject')}: "
+            f"{what} gives more than one label to {count(len(several), 'subject')}: "
             f"{listing((quote(names[row]) for row in several), len(several))}. Keep one for each.",
             code="bad-gold",
         )

@@ -11,17 +11,20 @@ import numpy as np
 from agreekit._util import limits
 from agreekit._util.text import count, listing, quote, show
 from agreekit.analyses.crosstab.shares import CrossTable, Figure, MarginTest
+from agreekit.analyses.crosstab.truth import Truth, as_reference
 from agreekit.data.marks import refuse_marks
 from agreekit.data.ratings import Ratings
+from agreekit.data.study import Study
 from agreekit.inference.intervals import check_level, holds_for
 from agreekit.inference.p_values import p_in_words
 from agreekit.measures.objects import is_marked
-from agreekit.measures.prepare import checked_ratings
+from agreekit.measures.prepare import checked_ratings, one_raters_sessions
 from agreekit.measures.result import Frozen
 from agreekit.measures.scores import require_named_raters
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
-from agreekit.reading.api import Expected, as_ratings
+from agreekit.reading.api import Expected, as_ratings, study_from
+from agreekit.reading.layout import NO_OPTIONS
 from agreekit.reading.table import chosen
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
@@ -130,8 +133,8 @@ def crosstab(
 
     Args:
         data: `Ratings`, or anything with a row per subject and a column per rater.
-        reference: The rater who is taken to be right. Each of the others gets accuracy, and per category sensitivity,
-            specificity, precision and F1.
+        reference: The rater or column that is taken to be right. Each of the others gets accuracy, and per category
+            sensitivity, specificity, precision and F1.
         categories: All the labels, from lowest to highest.
         cluster: A column, or one label per row, that groups subjects which are not independent.
         level: The confidence level.
@@ -148,7 +151,14 @@ def crosstab(
     """
     check_level(level)
     expected = Expected(raters=(reference,)) if isinstance(reference, str) else Expected()
-    ratings = checked_ratings(as_ratings(data, cluster, expected=expected), categories, None)
+    if expected.raters and cluster is None and not isinstance(data, Ratings):
+        data = data if isinstance(data, Study) else study_from(data, NO_OPTIONS, expected)
+    against = as_reference(data, reference) if isinstance(data, Study) else reference
+    ratings = as_ratings(data, cluster, expected=expected)
+    if isinstance(against, Truth):
+        require_named_raters(ratings, "A cross table")
+        ratings, reference = against.added_to(ratings.on_scale(categories)), against.name
+    ratings = checked_ratings(one_raters_sessions(ratings), categories, None)
     if is_marked(ratings):
         raise AgreementError(
             "A cross table counts labels, and these ratings are spans or boxes. For their agreement, use "

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from agreekit.results.numbers import confidence
 from agreekit.results.report import Report, Table
 
 _TESTED = ("variable", "condition", "comparison", "scale")
+_DIFFERENCE, _OF_ROW = ("difference", "lower", "upper", "p_value"), ("group", "comparison", "scale", "coefficient")
 _OUTCOME = ("coefficient", "statistic", "df", "p_value")
 
 
@@ -50,12 +51,33 @@ class AgreementTable(Exportable):
     # How many the study has. The labels of a set have rows of their own, and do not count.
     variables: int = 1
     design: str | None = None
+    _differences: Sequence[tuple[Row, Row, Comparison]] = ()
 
     @property
     def tests(self) -> Table:
         """With `by`, the tests that the groups agree equally well."""
         rows = [(*attrgetter(*_TESTED)(row), *attrgetter(*_OUTCOME)(test)) for row, test in self._tests]
         return Table((*_TESTED, *_OUTCOME), rows)
+
+    @property
+    def differences(self) -> Table:
+        """With conditions, the first one's coefficient minus the second's, for each pair."""
+        rows = [
+            (row.variable, row.condition, other.condition, *attrgetter(*_DIFFERENCE)(test), *attrgetter(*_OF_ROW)(row))
+            for row, other, test in self._differences
+        ]
+        return Table(("variable", "first", "second", *_DIFFERENCE, *_OF_ROW), rows)
+
+    @cached_property
+    def means(self) -> Table:
+        """For measurements, the mean and the standard deviation of each rater in each session."""
+        first: dict[tuple[str, str | None], Result] = {}
+        for row, fit in zip(self.rows, self.fits, strict=True):
+            if fit is not None and row.group is None and row.scale == "measurement":
+                first.setdefault((row.variable, row.condition), fit)
+        found = [(dict(zip(_TESTED, key, strict=False)), fit._means()) for key, fit in first.items()]
+        parts = [(front, means) for front, means in found if means is not None]
+        return Table.stacked(parts).without_empty_columns() if parts else Table((), [])
 
     def to_report(self) -> Report:
         def listed(table: Table) -> Table:
@@ -69,7 +91,9 @@ class AgreementTable(Exportable):
         } | ({"Design": self.design} if self.design else {})
         return Report(
             facts,
-            {"rows": listed(rows)} | ({"tests": listed(self.tests)} if self.by else {}),
+            {"rows": listed(rows)}
+            | ({"tests": listed(self.tests)} if self.by else {})
+            | {name: one for name, one in (("differences", self.differences), ("means", self.means)) if one.rows},
             self.notices,
             layout.on_screen(self),
             sources=self._sources,
@@ -98,7 +122,7 @@ def table(
 
     Args:
         study: A `Study`, one variable's `Ratings`, or anything that `read_study` reads with no options.
-        by: One or more columns to give rows by. For a column of dates, add its period: "read_on:month".
+        by: One or more columns to give rows by. Add a period or cut points, as in "read_on:month" or "size:10,20".
         coefficient: A coefficient in place of the scale's own, such as "Gwet", "Krippendorff" or "ICC(C,1)".
         weight: A weight as for `kappa`, or for Krippendorff's alpha its level.
         estimator: How the kappas handle gaps. This, `coefficient`, `weight` and `method` may be dicts by variable.
@@ -112,7 +136,7 @@ def table(
     Returns:
         An `AgreementTable`. Each of its `rows` has a variable, a condition, a group, a comparison, a coefficient, its
         estimate and its interval, and `fits` has the result behind each. `tests` says whether the groups agree
-        equally well.
+        equally well, and `differences` compares the conditions.
 
     Example:
         >>> import agreekit as ak
@@ -157,6 +181,7 @@ def table(
         draft.benchmark,
         len(names),
         study.design,
+        tuple(draft.differences),
     )
 
 

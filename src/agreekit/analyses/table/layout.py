@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from agreekit._util.text import capital, listing
@@ -20,7 +21,12 @@ from agreekit.results.report import Table
 if TYPE_CHECKING:
     from agreekit.analyses.table import AgreementTable
 
-_SCREEN = 120
+_SCREEN, _MOST_MEANS = 120, 60
+_ERRORS = {
+    "SEM": "SEM, standard error of measurement",
+    "MDC": "MDC, minimal detectable change (1.96 \u00d7 \u221a2 \u00d7 SEM)",
+    "CV, %": "CV, coefficient of variation (SEM over the mean)",
+}
 
 
 def coefficient_name(row: Row, fit: Result | None) -> str:
@@ -71,8 +77,8 @@ def published(table: "AgreementTable") -> list[Table]:
             columns["Coefficient"][place] = marked(
                 columns["Coefficient"][place], _method(row, fit, table.generalize and row.can_generalize)
             )
-    if "Agreement, %" in columns:
-        columns["Agreement, %"] = [cell or "\u2013" for cell in columns["Agreement, %"]]
+    for name in columns.keys() & {"Agreement, %", *_ERRORS}:
+        columns[name] = [cell or "\u2013" for cell in columns[name]]
     # A variable is named once, above its block of rows.
     names = columns["Variable"]
     columns["Variable"] = ["" if name == above else name for name, above in zip(names, [None, *names], strict=False)]
@@ -82,6 +88,7 @@ def published(table: "AgreementTable") -> list[Table]:
     ]
     if "Agreement, %" in columns:
         general.append("Agreement, exact agreement between two ratings of a subject")
+    general += [words for name, words in _ERRORS.items() if name in columns]
     if table.benchmark:
         general.append(f"Benchmark, the whole interval on the {table.benchmark} scale")
     if "p" in columns:
@@ -97,14 +104,46 @@ def published(table: "AgreementTable") -> list[Table]:
     if not any(row.comparison.startswith("between") for row in table.rows):
         title = "Agreement within raters"
     title += f", by {' and '.join(table.by)}" if table.by else ""
-    return [replace(_table(columns, title, footnotes), caption=title)]
+    further = [_differences(table, (differences_in_words(table),))] if table._differences else []
+    further += [table.means.head(_MOST_MEANS).for_print()] if table.means.rows else []
+    return [replace(_table(columns, title, footnotes), caption=title), *further]
+
+
+def differences_in_words(table: "AgreementTable") -> str:
+    tests = [test for *_, test in table._differences]
+    designs = dict.fromkeys(re.sub(r"[\d,]+ shared (\w+?)s?$", r"the shared \1s", test.design) for test in tests)
+    rules = ", or ".join(dict.fromkeys(test._rule_in_words for test in tests))
+    several = len({(first.condition, second.condition) for first, second, _ in table._differences}) > 1
+    return (
+        f"The differences between conditions were analysed as {' or '.join(designs)}. Their intervals use {rules}, and "
+        f"each p-value is read from its interval{', with no correction for the number of pairs' if several else ''}."
+    )
+
+
+def _differences(table: "AgreementTable", footnotes: tuple[str, ...] = ()) -> Table:
+    rows, others, tests = zip(*table._differences, strict=True)
+    columns = _naming(rows) | {
+        "Condition": [f"{row.condition} \u2212 {other.condition}" for row, other in zip(rows, others, strict=True)]
+    }
+    columns["Coefficient"] = [next(iter(test._called.values())) for test in tests]
+    heading = numbers.interval_heading("Difference", table.level)
+    columns[heading] = [numbers.interval(test.difference, test.lower, test.upper) for test in tests]
+    columns["p"] = [numbers.p_value(test.p_value) for test in tests]
+    title = "Differences between conditions"
+    return replace(_table(columns, title, footnotes), caption=title)
+
+
+def _plain(cell: str) -> str:
+    """A terminal may not have a true minus sign."""
+    return Figure(cell.replace("\u2212", "-")) if isinstance(cell, Figure) else cell.replace(" \u2212 ", " - ")
 
 
 def on_screen(table: "AgreementTable") -> list[Table]:
-    columns = {name.replace("Agreement, %", "Agree %"): cells for name, cells in _columns(table).items()}
-    # A terminal may not have a true minus sign.
-    for name, cells in columns.items():
-        columns[name] = [Figure(one.replace("\u2212", "-")) if isinstance(one, Figure) else one for one in cells]
+    columns = {
+        name.replace("Agreement, %", "Agree %"): [*map(_plain, cells)] for name, cells in _columns(table).items()
+    }
+    if _width(columns) > _SCREEN:
+        columns = {name: cells for name, cells in columns.items() if name not in _ERRORS}
     if _width(columns) > _SCREEN:
         columns["Coefficient"] = [name.removesuffix("-weighted") for name in columns.get("Coefficient", [])]
         if "Comparison" in columns:
@@ -117,7 +156,9 @@ def on_screen(table: "AgreementTable") -> list[Table]:
             del columns[name]
     if _width(columns) > _SCREEN and "Coefficient" in columns:
         columns["Coefficient"] = [re.sub("'s? (kappa|pi|alpha)", "", name) for name in columns["Coefficient"]]
-    return [replace(_table(columns, footnotes=tuple(shared)), caption="Agreement")]
+    further = [_differences(table)] if table._differences else []
+    further = [replace(one, rows=[[*map(_plain, row)] for row in one.rows]) for one in further]
+    return [replace(_table(columns, footnotes=tuple(shared)), caption="Agreement"), *further]
 
 
 def tests_in_words(table: "AgreementTable") -> str:
@@ -140,17 +181,9 @@ def _columns(table: "AgreementTable") -> dict[str, list[str]]:
     rows = table.rows
     p_values = {_key(row): test.p_value for row, test in table._tests}
     tested = [p_values.get(_key(row)) if row.group is None else None for row in rows]
-    optional: dict[str, list[str]] = {}
-    if any(row.condition is not None for row in rows):
-        optional["Condition"] = [row.condition or "" for row in rows]
-    if any(row.group is not None for row in rows):
-        optional["Group"] = ["All" if row.group is None else row.group for row in rows]
-    if any(not row.comparison.startswith("between") for row in rows):
-        optional["Comparison"] = [capital(row.comparison) for row in rows]
     estimate = numbers.interval_heading("Estimate", table.level)
     columns: dict[str, list[str]] = {
-        "Variable": [row.variable for row in rows],
-        **optional,
+        **_naming(rows),
         "n": [_whole(row.subjects) for row in rows],
         "Raters": [_whole(row.raters) for row in rows],
         "Agreement, %": ["" if row.exact_agreement is None else numbers.percent(row.exact_agreement) for row in rows],
@@ -158,10 +191,26 @@ def _columns(table: "AgreementTable") -> dict[str, list[str]]:
         estimate: [
             "not estimable" if row.problem else numbers.interval(row.estimate, row.lower, row.upper) for row in rows
         ],
+        **{
+            name: ["" if value is None else numbers.alone(value) for value in map(attrgetter(field), rows)]
+            for name, field in zip(_ERRORS, ("sem", "mdc", "cv"), strict=True)
+        },
         "Benchmark": [row.benchmark or "" for row in rows],
         "p": ["" if p is None or math.isnan(p) else numbers.p_value(p) for p in tested],
     }
     return {name: cells for name, cells in columns.items() if any(cells) or name in ("Variable", "Coefficient")}
+
+
+def _naming(rows: Sequence[Row]) -> dict[str, list[str]]:
+    """The columns that tell the rows apart."""
+    found = {"Variable": [row.variable for row in rows]}
+    if any(row.condition is not None for row in rows):
+        found["Condition"] = [row.condition or "" for row in rows]
+    if any(row.group is not None for row in rows):
+        found["Group"] = ["All" if row.group is None else row.group for row in rows]
+    if any(not row.comparison.startswith("between") for row in rows):
+        found["Comparison"] = [capital(row.comparison) for row in rows]
+    return found
 
 
 def _key(row: Row) -> tuple[str | None, ...]:

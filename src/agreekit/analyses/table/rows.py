@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from agreekit.results.benchmark_words import in_words
 
 BETWEEN = "between raters"
 WITHIN = "within raters"
-_MOST_RATERS_SINGLY = 20
+_MOST_RATERS_SINGLY, _MOST_CONDITIONS = 20, 12
 _THESE_RATERS = note(
     "within-these-raters",
     "Within raters, the intervals hold for these raters only, except that of the ICC pooled over raters.",
@@ -57,6 +58,10 @@ class Row:
     benchmark: str | None = None
     problem: str | None = None
     condition: str | None = None
+    # Beside an ICC: the measurement error, the minimal detectable change, and the error in percent of the mean.
+    sem: float | None = None
+    mdc: float | None = None
+    cv: float | None = None
 
     @property
     def can_generalize(self) -> bool:
@@ -73,6 +78,8 @@ class Draft:
     fits: list[Result | None] = field(default_factory=list)
     # Each test that groups agree equally well, with the row of the whole.
     tests: list[tuple[Row, Comparison]] = field(default_factory=list)
+    # Each comparison of two conditions, with their rows.
+    differences: list[tuple[Row, Row, Comparison]] = field(default_factory=list)
     analyses: list[Analysis] = field(default_factory=list)
     notices: dict[str, list[Notice]] = field(default_factory=dict)
     errors: list[AgreementError] = field(default_factory=list)
@@ -99,12 +106,36 @@ class Draft:
         self.sources, self.has_labels = ratings.sources, self.has_labels or bool(labels)
         self.notices[name] += analyses[0].notices
         self.analyses += analyses
+        start = len(self.rows)
         for condition, own in ratings.by_condition().items() or [(None, ratings)]:
             groups = {group: partial(_part, part, name, condition) for group, part in parts.items()}
             blank = Row(name, condition=condition)
             self._add_comparisons(blank, own, groups, [one for one in analyses if not one.by_label])
             if labels:
                 self._add_labels(blank, own, groups, labels, analyses[0], choices)
+        if len(ratings.conditions) > _MOST_CONDITIONS:
+            sentence = (
+                f"There are no differences between more than {_MOST_CONDITIONS} conditions. Pick some with `where`."
+            )
+            self.notices[name].append(note("no-test", sentence))
+        elif ratings.conditions:
+            self.notices[name] += self._add_differences(start)
+
+    def _add_differences(self, start: int) -> list[Notice]:
+        """Between each two of the rows from `start` on that differ only in their condition."""
+        alike: dict[tuple[str | None, ...], list[tuple[Row, Result]]] = {}
+        for row, fit in zip(self.rows[start:], self.fits[start:], strict=True):
+            if fit is not None and row.problem is None:
+                key = row.variable, row.group, row.comparison, row.scale, row.coefficient
+                alike.setdefault(key, []).append((row, fit))
+        notices = []
+        for (first, one), (second, other) in (pair for rows in alike.values() for pair in combinations(rows, 2)):
+            fits = {str(first.condition): one, str(second.condition): other}
+            generalize = self.generalize and first.can_generalize
+            test, cautions = equality_test(fits, first.coefficient, level=self.level, generalize=generalize)
+            self.differences += [] if test is None else [(first, second, test)]
+            notices += cautions
+        return notices
 
     def _add_labels(
         self,
@@ -206,6 +237,7 @@ class Draft:
             benchmark=in_words(self.benchmark, lower, upper)
             if self.benchmark and fit._suits_benchmarks(name)
             else None,
+            **fit._error_beside(name),
             problem=next(undefined, None) if math.isnan(fit.estimate[name]) else None,
         )
         self.rows.append(row)

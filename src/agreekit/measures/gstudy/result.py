@@ -78,8 +78,7 @@ class GStudyResult(Result):
         """Phi is about other levels of the facets, so its interval is too, unless subjects alone are resampled."""
         method, rules, notices = super()._interval_rules(method, generalize, resamples, seed)
         if method not in resampling.METHODS:
-            own = NORMAL if method == "widened" and self._evidence.has_normal_theory else method
-            rules["Phi"] = partial(self._evidence.interval, "Phi", own, generalize=True)
+            rules["Phi"] = partial(self._evidence.interval, "Phi", method, generalize=True)
         return method, rules, notices
 
     def confint(self, level: float = 0.95, method: str | None = None, **options: Any) -> Intervals:
@@ -92,7 +91,7 @@ class GStudyResult(Result):
         words, pivot = super()._interval_in_words(name, False, of_clusters), "generalized pivotal quantities"
         if self.default_interval in resampling.METHODS:
             return words
-        if self.default_interval in ("widened", NORMAL, "published") and self._evidence.has_normal_theory:
+        if self._evidence.rule_called(self.default_interval) == NORMAL:
             return f"{words} for G, and {pivot} for normal scores for Phi"
         return f"{words}, and for Phi also {pivot} for the variation between the levels of the facets"
 

@@ -90,7 +90,7 @@ class Icc(Measure):
     meaning = (
         "An ICC of 1 is perfect agreement. It also grows with the spread of the subjects, which the error does not."
     )
-    tables = ("error", "tests")
+    tables = ("error", "tests", "means")
     lacks = FOR_LABELS
     within = "within"
     kinds = NUMERIC_KINDS

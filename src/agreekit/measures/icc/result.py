@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Floats
+from agreekit._util.arrays import Floats, renumber
 from agreekit._util.text import capital
 from agreekit.inference.intervals import NORMAL, PUBLISHED, check_level
 from agreekit.inference.mean_squares import RATER, SUBJECT, FTest, central
@@ -15,11 +16,13 @@ from agreekit.inference.p_values import p_in_words
 from agreekit.measures.icc.forms import FORMS, IccRules
 from agreekit.measures.icc.notices import term_names
 from agreekit.measures.result import Frozen, Intervals, Result
+from agreekit.measures.scores import listed, scores_of
 from agreekit.results.numbers import Named, alone, p_in_print
 from agreekit.results.report import Report, Table
 
 # The change that error alone exceeds one time in twenty, in standard errors of measurement.
 _MDC = 1.96 * math.sqrt(2)
+_SHOWN_MEANS = 24
 _TESTED = {"Two-way": "ICC(A,1)", "One-way": "ICC(1,1)"}
 
 
@@ -86,6 +89,46 @@ class IccResult(Result):
         tested = {name: self._rules.of(name) for name in names if self._rules.has_normal_theory}
         return Frozen({name: squares.f_test(ratio) for name, (squares, ratio) in tested.items()})
 
+    @cached_property
+    def _mean(self) -> float:
+        """Of all scores. NaN unless they are all positive, since a share of it then means nothing."""
+        row, _, code = listed(store := self._given.store)
+        scores = scores_of(self._setting)[code]
+        return float(np.average(scores, weights=store.frequency[row])) if scores.min() > 0 else math.nan
+
+    @property
+    def cv(self) -> float:
+        """The coefficient of variation: the SEM in percent of the mean. NaN unless all scores are positive."""
+        return 100 * self.sem / self._mean
+
+    def _error_beside(self, name: str) -> dict[str, Any]:
+        fit, ratio = self._rules.fits[FORMS[name].one_way], self._rules.ratios[name]
+        if ratio is None or math.isnan(self.estimate[name]):
+            return {}
+        noise = max(float(ratio.noise @ fit.squares.variances), 0.0) / (self.k if FORMS[name].averaged else 1)
+        sem = math.sqrt(noise) * self._rules.unit
+        return {"sem": sem, "mdc": _MDC * sem, "cv": 100 * sem / self._mean if self._mean > 0 else None}
+
+    def _means(self) -> Table | None:
+        ratings = self._given
+        if ratings.raters is None:
+            return None
+        row, rater, code = ratings.store.entries()
+        without = np.array([None]), np.zeros(ratings.store.rows, np.intp)
+        sessions, session = ratings.occasions()[:2] if ratings.sessions else without
+        cells, cell = renumber(
+            rater.astype(np.int64) * len(sessions) + session[row], len(ratings.raters) * len(sessions)
+        )
+        scores, weights = scores_of(self._setting)[code], ratings.store.frequency[row]
+        sizes = np.bincount(cell, weights)
+        means = np.bincount(cell, weights * scores) / sizes
+        sds = np.sqrt(np.bincount(cell, weights * (scores - means[cell]) ** 2) / np.where(sizes > 1, sizes - 1, np.nan))
+        names = [np.array(ratings.raters)[cells // len(sessions)], sessions[cells % len(sessions)]]
+        if any(notice.code == "one-rater-sessions" for notice in self._first_notices):
+            names.reverse()
+        rows = list(zip(*(one.tolist() for one in (*names, sizes.round().astype(int), means, sds)), strict=True))
+        return Table(("rater", "session", "n", "mean", "sd"), rows, caption="Measurements by each rater")
+
     def _error_table(self, level: float = 0.95, generalize: bool = False) -> Table:
         """The variances, SEM and MDC, with normal-theory intervals where the subjects are independent."""
         check_level(level)
@@ -103,6 +146,7 @@ class IccResult(Result):
             if name in self.coefficients:
                 sem = np.sqrt(with_limits(self._noise(name)))
                 rows |= {f"SEM{suffix}": sem, f"MDC{suffix}": _MDC * sem}
+                rows |= {f"CV{suffix}, %": 100 * sem / self._mean} if self._mean > 0 else {}
         cells = [(Named(name, capital(name.replace(":", " \u00d7 "))), *row.tolist()) for name, row in rows.items()]
         return Table(("figure", "estimate", "lower", "upper"), cells, caption="Variances and measurement error")
 
@@ -165,6 +209,7 @@ class IccResult(Result):
             "variances",
             "sem",
             "mdc",
+            "cv",
             *(("sem_within", "mdc_within") if "within" in self.coefficients else ()),
         )
         values = {name: getattr(self, name) for name in names} | {"error": errors.records(), "tests": tests.records()}
@@ -172,18 +217,21 @@ class IccResult(Result):
         if {"published_lower", "general_lower"} <= set(shown.columns):
             # Three intervals fill the screen.
             shown = shown.select([column for column in shown.columns if column != "se"])
-        report = report.adding(facts, values, error=errors, tests=tests)
-        return replace(report, overview=[shown, errors], in_print={**report.in_print, **self._more_in_print(tested)})
+        means = (self._means() or Table((), [])).without_empty_columns()
+        report = report.adding(facts, values | {"means": means.records()}, error=errors, tests=tests, means=means)
+        overview = [shown, errors, *([means.head(_SHOWN_MEANS)] if means.rows else [])]
+        return replace(report, overview=overview, in_print={**report.in_print, **self._more_in_print(tested)})
 
     def _more_in_print(self, tests: Mapping[str, FTest]) -> dict[str, str]:
         limits = (
             "These intervals assume normal scores." if tests else "With clusters or weighting these have no intervals."
         )
+        cv = "; CV, coefficient of variation, the SEM over the mean" if self._mean > 0 else ""
         found = {
             "Published": f"The published interval is {self._published_in_words}.",
             "Variances": (
                 "SEM, standard error of measurement; MDC, minimal detectable change, which the difference between two "
-                f"measurements of one subject exceeds one time in 20. {limits}"
+                f"measurements of one subject exceeds one time in 20{cv}. {limits}"
             ),
         }
         for title, name in _TESTED.items():

@@ -61,9 +61,10 @@ def method_sentences(fits: Sequence[Result]) -> list[str]:
 
 def section(fit: IccResult, level: float, is_alone: bool) -> Section:
     report = fit.to_report(level)
-    forms, errors = (Grid.of(table, level) for table in report.shown)
+    forms, errors, *means = (Grid.of(table, level) for table in report.shown)
     notes = [report.in_print[name] for name in ("Interval", "Published", "General") if name in report.facts]
     blocks: list[Block] = [forms, Text(" ".join(notes), is_hint=True)] if is_alone else []
+    blocks += means if is_alone else []
     if not math.isfinite(float(fit)):
         # Where raters are not linked, their variance cannot be told from that of the subjects.
         return Section(blocks)

@@ -7,14 +7,12 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
-from agreekit._util.text import printable, show, unknown
+from agreekit._util.text import printable, show
+from agreekit.data.frame import frame_of
 from agreekit.data.labels import as_number
-from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, sentences
 from agreekit.messages.syntax import IN_PYTHON, Syntax
 from agreekit.results.report import Report, Table
-
-_BACKENDS = ("polars", "pandas", "pyarrow")
 
 
 def as_dict(report: Report, syntax: Syntax = IN_PYTHON) -> dict[str, Any]:
@@ -65,12 +63,8 @@ def _inert(cell: Any) -> Any:
 
 
 def as_frame(table: Table, backend: Any = "polars") -> Any:
-    import narwhals.stable.v2 as nw
-
-    if backend not in _BACKENDS:
-        raise AgreementError(unknown("backend", backend, _BACKENDS), code="bad-option")
     columns = {name: _of_one_type([row[place] for row in table.rows]) for place, name in enumerate(table.columns)}
-    return nw.from_dict(columns, backend=backend).to_native()
+    return frame_of(columns, backend)
 
 
 def _of_one_type(cells: list[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from agreekit import __version__
 from agreekit._util.text import count, joined, listing
 from agreekit.analyses.table import AgreementTable
-from agreekit.analyses.table.layout import intervals_hold_for, on_two_scales, tests_in_words
+from agreekit.analyses.table.layout import differences_in_words, intervals_hold_for, on_two_scales, tests_in_words
 from agreekit.analyses.table.rows import BETWEEN, WITHIN, Row
 from agreekit.inference.intervals import RULES
 from agreekit.measures.base import MEASURES
@@ -52,6 +52,8 @@ def methods_paragraph(table: AgreementTable, more: Sequence[str] = ()) -> str:
     sentences += [*_coefficients(fitted), *_gaps(fitted), *_intervals(fitted, table), *_raw_agreement(main)]
     if conditions := dict.fromkeys(row.condition for row in table.rows if row.condition):
         sentences.append(f"Agreement was estimated apart for each condition ({joined(conditions)}).")
+    if table._differences:
+        sentences.append(differences_in_words(table))
     if table.by:
         tested = f", and their equality was tested by {tests_in_words(table)}" if table.tests.rows else ""
         sentences.append(f"Coefficients were also estimated by {joined(table.by)}{tested}.")

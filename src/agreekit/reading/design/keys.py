@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -134,8 +134,10 @@ def key_sets(columns: Sequence[Column], fixed: Sequence[Column], added: int, lea
                 continue
             if any(not keys.repeats and set(map(id, keys.columns)) <= set(map(id, members)) for keys in found):
                 continue
-            if (keys := key_set(members)).is_unique:
-                found.append(keys)
+            # A task with raters of its own adds nothing to the rater, and would hide how well the others do.
+            needed = [one for one in fixed if size < 2 or not any(determines(combined([by]), one) for by in chosen)]
+            if (keys := key_set([*needed, *chosen])).is_unique:
+                found.append(replace(keys, columns=members))
     return found
 
 

@@ -75,7 +75,7 @@ class Structure:
         """`roles` has one for each factor of the headers, and then one for each key."""
         in_headers, in_keys = Counter(roles[: len(self.headers)]), Counter(roles[len(self.headers) :])
         every = in_headers + in_keys
-        has_subject = every["subject"] or (self.by_row and not (in_keys["rater"] or in_keys["session"]))
+        has_subject = every["subject"] or (self.by_row and in_keys.keys().isdisjoint(("rater", "session", "facet")))
         has_raters = every["rater"] or every["session"] or self.unnamed or (self.by_row and in_headers["subject"])
         is_single = max(every["rater"], every["session"], in_keys["variable"], *in_headers.values()) < 2
         return bool(has_subject and has_raters and is_single)

@@ -5,10 +5,9 @@ from pathlib import Path
 from agreekit.reading.formats import paths
 from agreekit.reading.formats.delimited import text_table
 from agreekit.reading.formats.parquet import scan_parquet
-from agreekit.reading.layout import Layout
+from agreekit.reading.layout import FILE_OPTIONS, Layout
 from agreekit.reading.lazy.source import LazySource, LazyTable
 from agreekit.reading.rows.header import with_header
-from agreekit.reading.source import FILE_OPTIONS
 from agreekit.reading.tools import label_studio_flat
 
 LARGE_TEXT_BYTES = 200_000_000

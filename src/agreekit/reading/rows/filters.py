@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Bools
+from agreekit._util.arrays import Bools, Floats
 from agreekit._util.text import count, listing, quote, show, unknown
 from agreekit.data.labels import Fields, Listed, as_number, loose_key
 from agreekit.messages.errors import AgreementError
@@ -107,18 +107,21 @@ class Condition:
         return matches != self.negated, notices
 
     def _compared(self, column: Column, spelling: Spelling) -> Bools:
-        """A gap meets no comparison. Numbers are read as ratings are, so 1,5 and NA mean what they mean there."""
-        labels = Column(column.name, np.arange(len(column.labels)), column.labels)
-        found = labelled(
-            [labels], replace(spelling, layout=Layout(decimal=spelling.layout.decimal, scale="measurement"))
-        )
-        if found.scale.numbers is None:
-            raise AgreementError(f"The condition {self.text} needs numbers, but {quote(column.name)} holds text.")
-        numbers = np.append(found.scale.numbers, np.nan)[np.append(found.codes[0], found.scale.size)]
+        """A gap meets no comparison."""
+        numbers = numbers_of(column, spelling, f"The condition {self.text} needs")
         return np.asarray(_COMPARISONS[self.comparison](numbers, float(as_number(self.values[0]) or 0)))
 
     def left_out(self, rows: int) -> list[Notice]:
         return [note("rows-left-out", f"Left out {count(rows, 'row')} by the condition {self.text}.")] if rows else []
+
+
+def numbers_of(column: Column, spelling: Spelling, needs: str) -> Floats:
+    """For each label, and then for a gap. They are read as ratings are, so 1,5 and NA mean what they mean there."""
+    labels = Column(column.name, np.arange(len(column.labels)), column.labels)
+    found = labelled([labels], replace(spelling, layout=Layout(decimal=spelling.layout.decimal, scale="measurement")))
+    if found.scale.numbers is None:
+        raise AgreementError(f"{needs} numbers, but {quote(column.name)} holds text.")
+    return np.asarray(np.append(found.scale.numbers, np.nan)[np.append(found.codes[0], found.scale.size)])
 
 
 def _as_id(text: str) -> str:

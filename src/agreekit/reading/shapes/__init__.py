@@ -160,7 +160,7 @@ class _Reader:
                 design=whole.design,
                 conditions=whole.conditions,
             )
-            for group in in_reading_order(names)
+            for group in in_reading_order(names, by, self.given.table)
         }
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from agreekit._util.text import quote, show
+from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description
 from agreekit.messages.errors import AgreementError
@@ -24,7 +25,15 @@ def answers_in(sheet: Sheet, name: str) -> Ratings:
     # An empty cell here is an answer that nobody knows, whatever it means among the ratings.
     layout = replace(layout, pattern=None, ignore=None, blank_as=None, counts=False)
     layout = replace(layout, rating=column) if layout.rating else replace(layout, raters=column)
-    own = replace(sheet, layout=layout)
+    old, new = ({loose_key(pair[side]) for pair in layout.recode} for side in (0, 1))
+    if old != new and new.issuperset(map(loose_key, sheet.table.find(name).labels.tolist())):
+        # Grades from 1 to 5 may be recoded to match a truth of 0 and 1, whose 1 must then stay.
+        layout = replace(layout, recode=())
+    own = replace(
+        sheet,
+        layout=layout,
+        spelling=replace(sheet.spelling, layout=replace(sheet.spelling.layout, recode=layout.recode)),
+    )
     return Variable(own, Keys.of(own, []), placed_columns(sheet.table, layout), None).ratings()
 
 

@@ -1,4 +1,4 @@
-"""Groups of subjects: by the values of some columns, by the periods of a date, or by a condition in `where`.
+"""Groups of subjects: by the values of some columns, by periods or cut points, or by a condition in `where`.
 
 A `where` that picks a group of subjects keeps the scale of the whole, as each group under `by` does. Coefficients such
 as Gwet's depend on the number of categories, so the two would otherwise give different values for the same subjects.
@@ -10,12 +10,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from agreekit._util.arrays import Bools
-from agreekit._util.text import listing, quote
-from agreekit.data.labels import label_array
+from agreekit._util.arrays import Bools, distinct_columns
+from agreekit._util.text import listing, quote, show
+from agreekit.data.labels import as_number, label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Scale
 from agreekit.messages.errors import AgreementError
@@ -23,7 +24,7 @@ from agreekit.messages.notices import Remedy, note
 from agreekit.reading.cells.ids import together
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column, shared_scale
-from agreekit.reading.rows.filters import Condition, prepared
+from agreekit.reading.rows.filters import Condition, numbers_of, prepared
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import Table
@@ -43,28 +44,65 @@ _YEAR_LAST = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2\d\d")
 _HAS_YEAR_AND_MORE = re.compile(r"\d{4}\D+\d|\d\D+\d{2,4}|[^\W\d]{3}.*\d{4}")
 
 
-def column_and_period(name: str) -> tuple[str, str | None]:
-    """A date is grouped by writing its period after it, as in read_on:month."""
-    column, _, period = name.rpartition(":")
-    return (column, period.lower()) if column and period.lower() in _PERIODS else (name, None)
+def column_and_rule(name: str, table: Table) -> tuple[str, str | list[float] | None]:
+    """After a colon stands the period of a date, as in read_on:month, or the cut points of a number: size:10,20."""
+    column, _, rule = name.rpartition(":")
+    if not column or name in table.places:
+        return name, None
+    if rule.lower() in _PERIODS:
+        return column, rule.lower()
+    cuts = [as_number(text.strip()) for text in rule.split(",")]
+    return (name, None) if None in cuts else (column, sorted({cut for cut in cuts if cut is not None}))
 
 
 def group_column(by: Sequence[str], spelling: Spelling, table: Table) -> Column:
     columns = []
-    for name, period in map(column_and_period, by):
-        column = spelling.as_labels(spelling.ids(table.find(name), "group", []))
-        columns.append(column if period is None else _by_period(column, period))
+    for name, rule in (column_and_rule(one, table) for one in by):
+        if isinstance(rule, list):
+            columns.append(_by_cuts(table.find(name), rule, spelling, table))
+        else:
+            column = spelling.as_labels(spelling.ids(table.find(name), "group", []))
+            columns.append(column if rule is None else _by_period(column, rule))
     joined = together(columns)
     return Column(joined.name, joined.codes, label_array([*joined.labels.tolist(), NO_GROUP]))
 
 
-def in_reading_order(names: Sequence[str]) -> list[str]:
-    """The names sorted as people would, with site 2 before site 10."""
+def in_reading_order(names: Sequence[str], by: Sequence[str], table: Table) -> list[str]:
+    """The names sorted as people would: site 2 before site 10, and ranges from the lowest."""
+    rules = (column_and_rule(one, table)[1] for one in by)
+    ranks = {name: str(place) for rule in rules if isinstance(rule, list) for place, name in enumerate(_ranges(rule))}
 
     def key(name: str) -> list[str | int]:
-        return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", name.casefold()))]
+        name = " / ".join(ranks.get(part, part) for part in name.split(" / ")).casefold()
+        return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", name))]
 
     return sorted(names, key=key)
+
+
+def _ranges(cuts: list[float]) -> list[str]:
+    ends = list(map(show, cuts))
+    return [f"under {ends[0]}", *(f"{low} to under {high}" for low, high in pairwise(ends)), f"{ends[-1]} or more"]
+
+
+def _by_cuts(column: Column, cuts: list[float], spelling: Spelling, table: Table) -> Column:
+    numbers = numbers_of(column, spelling, "Cut points need")[column.codes]
+    codes = np.where(np.isnan(numbers), len(cuts) + 1, np.searchsorted(cuts, numbers, side="right"))
+    found, layout = Column(column.name, codes, label_array(_ranges(cuts))), spelling.layout
+    unit = [name for role in ("subject", "facet", "session", "condition") for name in layout.columns_of(role)]
+
+    def is_one_for(keys: Sequence[Column]) -> bool:
+        ids = together([spelling.ids(one, "", []) for one in keys]).codes[found.filled]
+        return len(np.unique(ids)) == len(distinct_columns(np.stack([ids, codes[found.filled]]))[0])
+
+    if layout.subject and not any(
+        keys and is_one_for(table.select(keys)) for keys in (unit, layout.columns_of("rater"))
+    ):
+        raise AgreementError(
+            f"{quote(column.name)} differs between the rows of one subject, so cut points would part the very ratings "
+            "that disagree. Use a column with one value for each subject, such as a reference or the raters' mean.",
+            code="bad-option",
+        )
+    return found
 
 
 def may_pick_subjects(sheet: Sheet) -> list[Condition]:
