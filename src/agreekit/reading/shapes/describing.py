@@ -29,11 +29,7 @@ def answers_in(sheet: Sheet, name: str) -> Ratings:
     if old != new and new.issuperset(map(loose_key, sheet.table.find(name).labels.tolist())):
         # Grades from 1 to 5 may be recoded to match a truth of 0 and 1, whose 1 must then stay.
         layout = replace(layout, recode=())
-    own = replace(
-        sheet,
-        layout=layout,
-        spelling=replace(sheet.spelling, layout=replace(sheet.spelling.layout, recode=layout.recode)),
-    )
+    own = replace(sheet, layout=layout)
     return Variable(own, Keys.of(own, []), placed_columns(sheet.table, layout), None).ratings()
 
 
