@@ -17,6 +17,8 @@ from agreekit.data.scale import Scale
 from agreekit.messages.errors import AgreementError
 
 MARKS = ("spans", "boxes")
+# The kinds of rating that are compared by their overlap and never as labels, each with the function that does so.
+DRAWN = dict.fromkeys(MARKS, "object_agreement") | {"masks": "mask_agreement", "timed codes": "time_agreement"}
 _SEQUENCE = (list, tuple, np.ndarray)
 _COLLECTION = (*_SEQUENCE, set, frozenset)
 _FORMS = "(start, end, label) for spans or (left, top, right, bottom, label) for boxes"
@@ -55,9 +57,9 @@ def with_marks(ratings: Ratings) -> Ratings:
 
 def refuse_marks(ratings: Ratings) -> None:
     """For the analyses that would take a rater's whole list for one label."""
-    if (kind := with_marks(ratings).scale.kind) in MARKS:
+    if (kind := with_marks(ratings).scale.kind) in DRAWN:
         raise AgreementError(
-            f"The ratings are {kind}, which must be matched one by one. For their agreement, use `object_agreement()`.",
+            f"The ratings are {kind}, which are compared by their overlap. For their agreement, use `{DRAWN[kind]}()`.",
             code="wrong-kind",
         )
 

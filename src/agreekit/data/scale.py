@@ -113,7 +113,9 @@ class Scale:
     def describe(self, measurements: bool = False) -> str:
         if (measurements or self.unsorted) and self.numbers is not None:
             return f"measurements from {self.numbers.min():g} to {self.numbers.max():g}"
-        if self.kind in ("spans", "boxes"):
+        if self.kind == "masks":
+            return f"masks of {self.labels[0].describe()}"
+        if self.kind in ("spans", "boxes", "timed codes"):
             names = sorted({show(label) for label in {mark[-1] for marks in self.labels for mark in marks}})
             return f"{self.kind} with {count(len(names), 'label')} ({listing(names, most=12)})"
         shown = [show(label) for label in self.labels[:12]]

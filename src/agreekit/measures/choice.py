@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from agreekit._util.text import joined, listing, quote
-from agreekit.data.marks import MARKS, with_marks
+from agreekit.data.marks import DRAWN, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.estimators import named_estimator
@@ -91,7 +91,7 @@ def analyses_for(ratings: Ratings, **choices: Any) -> list[Analysis]:
     options = _with_saved(chosen(choices), ratings.choices)
     name, interval = options.pop("coefficient", None), options.pop("interval", None)
     family = None if name is None else coefficient_names()[name]
-    if (kind := with_marks(ratings).scale.kind) in MARKS:
+    if (kind := with_marks(ratings).scale.kind) in DRAWN:
         # A coefficient that was chosen for the whole study may have no meaning for these.
         name, family = (name, family) if family and kind in family.kinds else (None, _default_for(kind))
         return [_analysis(kind, family, name, interval, options)]

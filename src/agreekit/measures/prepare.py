@@ -8,7 +8,7 @@ import numpy as np
 
 from agreekit._util.text import listing, quote
 from agreekit.data.labels import loose_key
-from agreekit.data.marks import MARKS
+from agreekit.data.marks import DRAWN
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.sums import tally
@@ -64,7 +64,7 @@ def _raters_with_their_own_labels(ratings: Ratings) -> list[Notice]:
         or ratings.scale.declared
         or ratings.scale.numbers is not None
         or ratings.features
-        or ratings.scale.kind in (*MARKS, "objects")
+        or ratings.scale.kind in (*DRAWN, "objects")
     ):
         return []
     used = tally(ratings.store, ratings.store.frequency, by_rater=True) > 0

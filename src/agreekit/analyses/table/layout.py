@@ -142,7 +142,7 @@ def on_screen(table: "AgreementTable") -> list[Table]:
     columns = {
         name.replace("Agreement, %", "Agree %"): [*map(_plain, cells)] for name, cells in _columns(table).items()
     }
-    if _width(columns) > _SCREEN:
+    if _width(columns) > _SCREEN or any(row.sem is None for row in table.rows):
         columns = {name: cells for name, cells in columns.items() if name not in _ERRORS}
     if _width(columns) > _SCREEN:
         columns["Coefficient"] = [name.removesuffix("-weighted") for name in columns.get("Coefficient", [])]

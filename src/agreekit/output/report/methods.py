@@ -21,7 +21,13 @@ from agreekit.results.preparation import filters_in_words
 Fitted = list[tuple[Row, Result]]
 
 _SCALES = {"nominal": "nominal ratings", "ordinal": "ordinal ratings", "sets": "sets of labels"}
-_SCALES |= {"spans": "spans of text", "boxes": "boxes", "measurement": "measurements"}
+_SCALES |= {
+    "spans": "spans of text",
+    "boxes": "boxes",
+    "measurement": "measurements",
+    "masks": "masks",
+    "timed codes": "timed codes",
+}
 _MOST_NAMED = 6
 
 
