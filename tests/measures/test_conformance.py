@@ -18,7 +18,7 @@ from agreekit.measures.run import run
 
 COMPLETE = ak.simulate.latent_normal(60, 4, 4)
 SCORES = ak.simulate.missing_completely_at_random(COMPLETE, 0.1)
-ON_SCORES = {name: measure() for name, measure in MEASURES.items() if not measure().takes_marks}
+ON_SCORES = {name: measure() for name, measure in MEASURES.items() if "measurement" in measure.kinds}
 EACH = pytest.mark.parametrize("measure", ON_SCORES.values(), ids=list(ON_SCORES))
 EVERY = pytest.mark.parametrize("measure", [measure() for measure in MEASURES.values()], ids=list(MEASURES))
 

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 from agreekit._util.arrays import Floats
 from agreekit._util.text import capital
-from agreekit.data.marks import DRAWN
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
@@ -209,8 +208,8 @@ class Measure(ABC):
 
     @property
     def takes_marks(self) -> bool:
-        """Whether it can compare what raters draw."""
-        return not DRAWN.keys().isdisjoint(self.kinds)
+        """Whether it can compare spans and boxes."""
+        return "spans" in self.kinds
 
     def reduce(self, lazy: LazyRatings) -> Ratings:
         return lazy.reduced(by_rater=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from agreekit.data.marks import refuse_marks, with_marks
+from agreekit.data.marks import MARKS, refuse_marks, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.inference.evidence import Evidence
@@ -93,14 +93,15 @@ def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | Non
     # Plain lists that the user asked to compare whole stay lists, even if they look like spans.
     if measure.compares_lists != "whole":
         ratings = with_marks(ratings)
-    if ratings.scale.kind not in measure.kinds:
+    kinds = (*measure.kinds, *(MARKS if measure.takes_marks else ()))
+    if ratings.scale.kind not in kinds:
         refuse_marks(ratings)
     ratings = settle_lists(ratings, measure.compares_lists)
     ratings = ratings if measure.has_facets else one_raters_sessions(ratings)
     ratings = checked_ratings(ratings, categories, values, measure.takes_unsorted, measure.has_facets)
     # Short scales count as nominal until someone says what they are, and asking for a measure of scores says so.
     is_open = ratings.scale.kind == "nominal" and ratings.scale.stated_kind is None and "ordinal" in measure.kinds
-    if ratings.scale.kind not in measure.kinds and not is_open:
+    if ratings.scale.kind not in kinds and not is_open:
         raise AgreementError(
             f"The ratings are {_KIND_IN_WORDS[ratings.scale.kind]}, which this coefficient cannot compare. "
             "For a coefficient that suits them, use `table()`.",
