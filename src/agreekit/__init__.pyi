@@ -9,6 +9,7 @@ from .analyses.conflicts import conflicts as conflicts
 from .analyses.consensus import Consensus as Consensus
 from .analyses.consensus import HeldOut as HeldOut
 from .analyses.consensus import consensus as consensus
+from .analyses.consensus.masks import MaskConsensus as MaskConsensus
 from .analyses.crosstab import Crosstab as Crosstab
 from .analyses.crosstab import Pair as Pair
 from .analyses.crosstab import crosstab as crosstab
@@ -60,6 +61,8 @@ from .measures.kappa import kappa as kappa
 from .measures.kendall import KendallResult as KendallResult
 from .measures.kendall import kendall_w as kendall_w
 from .measures.krippendorff import krippendorff_alpha as krippendorff_alpha
+from .measures.masks import mask_agreement as mask_agreement
+from .measures.masks.result import MaskResult as MaskResult
 from .measures.objects import object_agreement as object_agreement
 from .measures.objects.result import ObjectsResult as ObjectsResult
 from .measures.result import ConfidenceInterval as ConfidenceInterval

@@ -372,7 +372,7 @@ def _rule(
     rules = {fit._evidence.rule_called(own) for fit, (own, *_) in zip(fits, found, strict=True)}
     if method is None and contrasts.have_a_unit and not generalize:
         return "t", contrasts.student(), 0.0, notices
-    if rules == {"adjusted"}:
+    if rules == {"adjusted"} and not contrasts.have_a_unit:
         return "adjusted", contrasts.adjusted(generalize), 0.0, notices
     if rules == {"wald"} and method is not None and not generalize:
         return "wald", contrasts.wald(math.inf if design.clusters is None else design.clusters - 1), 0.0, notices

@@ -4,18 +4,21 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from agreekit.messages.errors import AgreementError, LimitError
-from agreekit.messages.notices import Notice, worded
+from agreekit.messages.notices import Notice, note, worded
 from agreekit.messages.syntax import IN_PYTHON, Syntax, arguments
 from agreekit.reading.api import Expected, source_of
 from agreekit.reading.design import OFFERED, Detector, UnclearError, answers, check
 from agreekit.reading.design.account import ColumnRole, column_roles, notices_of
 from agreekit.reading.design.reading import Reading
-from agreekit.reading.layout import Layout
+from agreekit.reading.formats.paths import files_of
+from agreekit.reading.layout import Layout, ReadOptions
+from agreekit.reading.masks import holds_masks, mask_ratings
 from agreekit.reading.shapes.design import Factor, factors_of
 from agreekit.reading.shapes.placing import placed_columns
+from agreekit.reading.source import is_paths
 from agreekit.reading.study_file import opened
 from agreekit.results.exports import Exportable
 from agreekit.results.report import Report, Table
@@ -74,7 +77,7 @@ class Inspection(Exportable):
         )
 
 
-def inspect(source: Any, **options: Any) -> Inspection:
+def inspect(source: Any, **options: Unpack[ReadOptions]) -> Inspection:
     """Show how each column of a table is taken and why. It takes what `read_study` takes.
 
     Returns:
@@ -92,6 +95,10 @@ def inspect(source: Any, **options: Any) -> Inspection:
 
 def inspection_of(data: Any, layout: Layout) -> Inspection:
     data, layout = opened(data, layout)
+    if holds_masks(data := files_of(data) if is_paths(data) else data):
+        ratings = mask_ratings(data, layout)
+        found = note("reading", f"Read {ratings.scale.describe()}: {ratings.describe()}.")
+        return Inspection(True, (), (), (found, *ratings.notices), ratings.sources, ())
     source = source_of(data, layout, scan_large=True)
     detector, reading = Detector(source, Expected()), None
     readings: tuple[Reading, ...]

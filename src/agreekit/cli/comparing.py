@@ -21,6 +21,7 @@ from agreekit.messages.errors import refuse_unused
 from agreekit.messages.notices import Remedy
 from agreekit.messages.syntax import split
 from agreekit.reading.api import Expected, as_ratings, study_from
+from agreekit.reading.masks import holds_masks
 from agreekit.reading.source import Source
 from agreekit.reading.study_file import is_study_file
 
@@ -114,7 +115,7 @@ def _data_sets(
     if sets is not None:
         # Standard input can be read only once.
         data, layout = source.opened(files)
-        opened = Source.of_files(data)
+        opened = data if holds_masks(data) else Source.of_files(data)
         return {names: study_from(opened, layout.adding(raters=split(names)), expected) for names in sets}, {}
     if is_one:
         return {", ".join(files): source.whole(files, expected)}, {}

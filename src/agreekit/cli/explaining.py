@@ -1,16 +1,19 @@
 """The commands that say why raters disagree, what to settle on, and how many subjects to rate."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import agreekit as ak
 from agreekit.analyses.consensus.gold import study_beside_gold
+from agreekit.analyses.consensus.masks import MaskConsensus
 from agreekit.analyses.diagnose import TITLES
 from agreekit.cli.input import Input
 from agreekit.cli.options import OUTPUT, Choices, Files, Level, Signed, numbers, one_table
 from agreekit.cli.printing import Output
 from agreekit.messages.syntax import split
+from agreekit.output.formats import FORMATS, extension_of
 
 _Top = Annotated[
     int | None, Parameter(group=OUTPUT, help="How many disputed subjects to list: 50, or all with --table subjects.")
@@ -58,7 +61,7 @@ def consensus(
 ) -> None:
     """One label for each subject, the raters' error rates, and a queue for another look.
 
-    --csv prints every subject's label.
+    --csv prints every subject's label. For masks, -o FOLDER saves one for each subject.
 
     Parameters
     ----------
@@ -71,7 +74,11 @@ def consensus(
     if top is None and table != "queue":
         top = 50
     study = study_beside_gold(*source.opened(files), gold)
-    output.emit(ak.consensus(study, gold, method=method, top=top).to_report(), table)
+    found = ak.consensus(study, gold, method=method, top=top)
+    if isinstance(found, MaskConsensus) and output.output and extension_of(output.output) not in FORMATS:
+        found.save(output.output)
+        output = replace(output, output=None)
+    output.emit(found.to_report(), table)
 
 
 def plan(

@@ -16,6 +16,7 @@ from agreekit.cli.printing import BelowThresholdError, Output
 from agreekit.messages.syntax import split
 from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.layout import Layout
+from agreekit.reading.masks import holds_masks
 from agreekit.reading.source import Source
 from agreekit.reading.table import chosen
 from agreekit.results.exports import Exportable
@@ -125,7 +126,7 @@ def _checked(
     expected = Expected(raters=(*(split(judge) or ()), *names_in(options.get("swapped"))))
     data, layout = source.opened(files, expected)
     # Standard input can be read only once.
-    opened = data if layout.lazy else Source.of_files(data)
+    opened = data if layout.lazy or holds_masks(data) else Source.of_files(data)
     if others := split(panel or source.raters):
         # Columns that take no part should not be able to stop the run.
         runs = _runs_of_candidates(opened, layout, columns(by), expected) if panel and analysis is ak.judge else []

@@ -171,6 +171,14 @@ def log_complement(point: Point, level: float) -> Interval:
     return 1 - gap * factor, 1 - gap / factor
 
 
+def _of_a_distance(point: Point, level: float) -> Interval:
+    """The t interval on the logarithm, with the allowance of `widened` for an error that small samples understate."""
+    size = max(min(point.units, point.informative), 4)
+    margin = student(level, min(size - 1, point.rater_df)) * point.se * size / (size - 3)
+    factor = math.exp(min(margin / point.estimate, 700)) if point.estimate else 1.0
+    return point.estimate / factor, point.estimate * factor
+
+
 def adjusted(point: Point, level: float) -> Interval:
     """Add a pseudo-subject at chance for the lower limit, and one in full agreement for the upper.
 
@@ -219,6 +227,8 @@ IN_WORDS = {
 def interval_by_rule(method: str, point: Point, level: float) -> Interval:
     if not (math.isfinite(point.estimate) and math.isfinite(point.se)):
         return math.nan, math.nan
+    if method in ("adjusted", "log") and (point.least, point.most) == (0, math.inf):
+        return _of_a_distance(point, level)
     if method != "wald" and math.isinf(point.most):
         raise AgreementError(f"The {method} interval is for coefficients that cannot exceed 1.", code="bad-option")
     return RULES[method](point, level)

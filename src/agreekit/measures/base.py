@@ -145,6 +145,11 @@ class Measure(ABC):
         return name in cls.options()
 
     @classmethod
+    def takes_volumes(cls) -> bool:
+        """Whether it is only for numbers, so that to ask for it on masks is to ask about their volumes."""
+        return "measurement" in cls.kinds and "nominal" not in cls.kinds
+
+    @classmethod
     def suited(cls, kind: str, **options: Any) -> Self:
         """With options that it `takes`, and for the others what suits this kind of scale."""
         return cls(**options)

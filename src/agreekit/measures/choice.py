@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from agreekit._util.text import joined, listing, quote
-from agreekit.data.marks import DRAWN, with_marks
+from agreekit.data.marks import DRAWN, MARKS, refuse_marks, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.estimators import named_estimator
@@ -92,6 +92,8 @@ def analyses_for(ratings: Ratings, **choices: Any) -> list[Analysis]:
     name, interval = options.pop("coefficient", None), options.pop("interval", None)
     family = None if name is None else coefficient_names()[name]
     if (kind := with_marks(ratings).scale.kind) in DRAWN:
+        if kind == "masks" and family and family.takes_volumes():
+            return [_analysis("measurement", family, name, interval, options)]
         # A coefficient that was chosen for the whole study may have no meaning for these.
         name, family = (name, family) if family and kind in family.kinds else (None, _default_for(kind))
         return [_analysis(kind, family, name, interval, options)]
@@ -146,6 +148,8 @@ def kappa_of(
     ratings: Ratings, categories: Iterable[Any] | None = None, values: Values | None = None, **choices: Any
 ) -> Analysis:
     """For what works on pairs of raters, whatever coefficient a study file names."""
+    if ratings.scale.kind in DRAWN.keys() - MARKS:
+        refuse_marks(ratings)
     analysis, saved = analysis_of(ratings, categories, values, coefficient="kappa", **choices), chosen(ratings.choices)
     if saved.get("coefficient", "kappa") in ("kappa", "Conger") or not isinstance(analysis.measure, Kappa):
         return analysis

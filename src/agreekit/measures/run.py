@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from agreekit.data.marks import MARKS, refuse_marks, with_marks
+from agreekit.data.masks import as_volumes
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.inference.evidence import Evidence
@@ -93,6 +94,8 @@ def _setting(measure: Measure, ratings: Ratings, categories: Iterable[Any] | Non
     # Plain lists that the user asked to compare whole stay lists, even if they look like spans.
     if measure.compares_lists != "whole":
         ratings = with_marks(ratings)
+    if ratings.scale.kind == "masks" and measure.takes_volumes():
+        ratings = as_volumes(ratings)
     kinds = (*measure.kinds, *(MARKS if measure.takes_marks else ()))
     if ratings.scale.kind not in kinds:
         refuse_marks(ratings)

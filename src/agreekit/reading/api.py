@@ -32,6 +32,7 @@ from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.lazy.source import LazySource, LazyTable
 from agreekit.reading.lazy.study import holds_measurements, lazy_study, needs_order, obstacle
+from agreekit.reading.masks import all_labels, holds_masks, mask_ratings, mask_study
 from agreekit.reading.objects import held, holds_marks
 from agreekit.reading.shapes import conditions_of, study_of
 from agreekit.reading.shapes.groups import column_and_rule
@@ -45,11 +46,13 @@ from agreekit.reading.words import suggests
 __all__ = [
     "NOTHING_EXPECTED",
     "Expected",
+    "as_masks",
     "as_ratings",
     "as_study",
     "from_objects",
     "from_table",
     "grouped_study",
+    "masks_in",
     "read",
     "read_study",
     "source_of",
@@ -59,6 +62,7 @@ __all__ = [
 Reduction = Callable[[LazyRatings], Ratings]
 
 NOTHING_EXPECTED = Expected()
+_IMAGE_SIDE = 32
 
 
 def read_study(source: Any, **options: Unpack[ReadOptions]) -> Study:
@@ -106,7 +110,10 @@ def source_of(data: Any, layout: Layout, scan_large: bool = False) -> Sheets:
     if isinstance(data, Source):
         return data
     if is_paths(data := _unrolled(data)):
-        files = files_of(data)
+        if holds_masks(files := files_of(data)):
+            raise AgreementError(
+                "These files are masks, which have no columns. For their agreement, use `mask_agreement()`."
+            )
         if layout.lazy or (scan_large and layout.lazy is None):
             if (found := lazy_files.scanned(files, layout)) is not None:
                 return found
@@ -136,6 +143,8 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
     """A lazy table stays on its engine if its layout allows. With `scan_large`, so does a large file."""
     data, layout = study_file.opened(_unrolled(data), layout)
     data = files_of(data) if is_paths(data) else data
+    if holds_masks(data):
+        return mask_study(data, layout)
     source = source_of(data, layout, scan_large)
     reading = Detector(source, expected).settled(layout)
     notices = notices_of(reading, layout)
@@ -179,6 +188,29 @@ def as_study(data: Any, by: Sequence[str] = ()) -> Study:
     return data if isinstance(data, Study) else grouped_study(data, NO_OPTIONS, by) if by else read_study(data)
 
 
+def as_masks(data: Any) -> Ratings:
+    """With all their labels together."""
+    if is_paths(data := _unrolled(data)):
+        data = read_study(data)
+    if not isinstance(data, Study | Ratings | LazyRatings):
+        return mask_ratings(data, NO_OPTIONS)
+    if (found := masks_in(data)) is None:
+        raise AgreementError(
+            "These ratings are no masks. Give a folder of images for each rater, or for a table use `table()`.",
+            code="wrong-kind",
+        )
+    return found
+
+
+def masks_in(data: Any) -> Ratings | None:
+    """The same, or None if the data are anything else."""
+    if isinstance(data, Study):
+        return all_labels(data) or (masks_in(data.single()) if len(data) == 1 else None)
+    if isinstance(data, Ratings):
+        return data if data.scale.stated_kind == "masks" else None
+    return mask_ratings(data, NO_OPTIONS) if holds_masks(data) else None
+
+
 def _itself(ratings: Ratings | LazyRatings) -> Ratings | LazyRatings:
     return ratings
 
@@ -196,7 +228,14 @@ def from_table(
     # An engine may work for minutes in this process, and leave whole partitions for the collector.
     with nullcontext() if is_lazy else collector_paused():
         if is_array(table) and given <= {"raters_in_rows"}:
-            array = as_array(table)
+            if (array := as_array(table)).ndim == 3 and min(array.shape[1:]) >= _IMAGE_SIDE:
+                raise AgreementError(
+                    f"This array would be {array.shape[1]:,} raters of {array.shape[2]:,} features, and looks more "
+                    "like "
+                    "a stack of masks. Give those to `mask_agreement()` as {rater: {subject: array}}. Give vector "
+                    "ratings of this size as a long table, with `feature`.",
+                    code="wrong-kind",
+                )
             ratings = from_array(array.swapaxes(0, 1) if options.get("raters_in_rows") else array)
         else:
             layout = NO_OPTIONS.adding(cluster=column, lazy=is_lazy or None, **options)

@@ -12,17 +12,19 @@ from agreekit._util.arrays import Bools, ratio
 from agreekit._util.text import count, unknown
 from agreekit.analyses.consensus.gold import study_beside_gold, with_gold
 from agreekit.analyses.consensus.kinds import Decider, Verdict, on_labels, on_measurements, on_sets
+from agreekit.analyses.consensus.masks import MaskConsensus, mask_consensus
 from agreekit.analyses.subjects import ratings_in_words, subject_ids
 from agreekit.data.labels import label_array
+from agreekit.data.marks import DRAWN
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.data.sums import count_matrix
 from agreekit.measures.choice import analyses_for
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.prepare import checked_ratings
-from agreekit.messages.errors import AgreementError, require_whole
+from agreekit.messages.errors import AgreementError, refuse_unused, require_whole
 from agreekit.messages.notices import Notice, Remedy, note, warning
-from agreekit.reading.api import as_ratings, as_study
+from agreekit.reading.api import as_ratings, as_study, masks_in
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.results.calls import public
@@ -86,11 +88,11 @@ class Consensus(Exportable):
 
 
 @public
-def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | None = 50) -> Consensus:
+def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | None = 50) -> Consensus | MaskConsensus:
     """Settle on a label for each subject, giving more say to the raters who make fewer errors.
 
     Categories get the Dawid-Skene model, sets of labels get it for each label, and measurements get a weighted mean.
-    Where the raters' errors cannot be told apart, each rating counts the same. A tie gets no label.
+    Where the raters' errors cannot be told apart, each rating counts the same. A tie gets no label. Masks get STAPLE.
 
     Args:
         data: A `Study`, `Ratings`, or a table.
@@ -101,7 +103,7 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
 
     Returns:
         A `Consensus` with `labels` (subject, label, support), `raters` and `queue`. With `gold`, `held_out` has its
-        accuracy beside the vote's.
+        accuracy beside the vote's. For masks it is a `MaskConsensus`, with `masks`.
 
     Example:
         >>> import agreekit as ak
@@ -112,6 +114,9 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
         raise AgreementError(unknown("method", method, METHODS), code="bad-option")
     if top is not None:
         require_whole(top, 1, "`top`")
+    if (masks := masks_in(data)) is not None:
+        refuse_unused("labels and measurements", gold=gold is not None)
+        return mask_consensus(masks, by_vote=method == "vote")
     if isinstance(gold, str) and not isinstance(data, Study | Ratings | LazyRatings):
         data = study_beside_gold(data, Layout(), gold)
     ratings = _usable(as_ratings(data))
@@ -171,9 +176,9 @@ def _usable(ratings: Ratings) -> Ratings:
             Remedy("Keep the rows of one session with", where=...),
             code="several-sessions",
         )
-    if ratings.scale.kind not in ("spans", "boxes"):
+    if ratings.scale.kind not in DRAWN:
         ratings = settle_lists(ratings, None)
-    if ratings.scale.kind in ("spans", "boxes", "objects"):
+    if ratings.scale.kind in (*DRAWN, "objects"):
         raise AgreementError(
             "A consensus is of labels, sets of labels or measurements, and these ratings are spans, boxes or other "
             "objects. `conflicts()` lists the subjects on which the raters differ.",

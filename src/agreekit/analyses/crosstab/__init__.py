@@ -17,7 +17,6 @@ from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.inference.intervals import check_level, holds_for
 from agreekit.inference.p_values import p_in_words
-from agreekit.measures.objects import is_marked
 from agreekit.measures.prepare import checked_ratings, one_raters_sessions
 from agreekit.measures.result import Frozen
 from agreekit.measures.scores import require_named_raters
@@ -159,11 +158,7 @@ def crosstab(
         require_named_raters(ratings, "A cross table")
         ratings, reference = against.added_to(ratings.on_scale(categories)), against.name
     ratings = checked_ratings(one_raters_sessions(ratings), categories, None)
-    if is_marked(ratings):
-        raise AgreementError(
-            "A cross table counts labels, and these ratings are spans or boxes. For their agreement, use "
-            "`object_agreement()`."
-        )
+    refuse_marks(ratings)
     require_named_raters(ratings, "A cross table")
     names = ratings.store.names
     if reference is None and len(names) > 2:

@@ -25,6 +25,9 @@ PARQUET = (".parquet", ".pq")
 NUMPY = (".npy",)
 LABELLED = (".sav", ".zsav", ".dta")
 KNOWN = (*TEXT, *WORKBOOKS, *JSON, *PARQUET, *NUMPY, *LABELLED)
+NIFTI, NRRD = (".nii.gz", ".nii"), (".seg.nrrd", ".nrrd")
+# A JPEG file is found so that it can be refused.
+IMAGES = (*NIFTI, *NRRD, ".png", ".tif", ".tiff", ".jpg", ".jpeg")
 
 # Hidden files, and the locks that Office leaves beside an open file.
 _NO_TABLE = (".", "~")
@@ -42,7 +45,7 @@ class FoundFiles(list[Path]):
 
 
 def files_of(paths: Paths) -> list[Path]:
-    """The files meant by some paths. A folder stands for its tables, or for itself if it is Parquet or brat."""
+    """The files that some paths mean. A folder stands for its tables or masks, or for itself if Parquet or brat."""
     if isinstance(paths, FoundFiles):
         return paths
     found = FoundFiles()
@@ -82,9 +85,28 @@ def _in_folder(folder: Path) -> list[Path]:
         folder
     ):
         return [folder]
+    # Notes and fields in JSON may lie beside scans. Pictures beside a table are what it rates.
+    suffixes = {file.suffix.lower() for file in inside}
+    if suffixes <= {".txt", ".json"} and (images := _images_in(folder)):
+        is_scans = all(image_suffix(file) in (*NIFTI, *NRRD) for file in images)
+        if not inside or is_scans:
+            return images
     if not inside:
         raise AgreementError("This folder holds no file of ratings.")
     return inside
+
+
+def image_suffix(path: Path) -> str:
+    """Empty for any other file."""
+    return next((suffix for suffix in IMAGES if path.name.lower().endswith(suffix)), "")
+
+
+def _images_in(folder: Path) -> list[Path]:
+    """Those in its folders, or else its own."""
+    found = (
+        [path for path in sorted(folder.glob(depth)) if image_suffix(path)] for depth in ("[!.]*/[!.~]*", "[!.~]*")
+    )
+    return next(filter(None, found), [])
 
 
 def brat_files(folder: Path) -> list[Path]:
