@@ -116,3 +116,11 @@ def test_scores_around_zero_have_no_coefficient_of_variation():
 def test_two_pairs_of_raters_with_labels_of_their_own_stop_the_run(run, tmp_path):
     (path := tmp_path / "a.csv").write_text("r1,r2,r3,r4\n" + "yes,yes,1,1\nno,no,0,0\nyes,no,0,1\n" * 4)
     assert "--recode" in run("kappa", path, "--raters", "r1,r2,r3,r4").err
+
+
+def test_a_truth_column_in_a_wide_table_keeps_its_labels_too(run, frame, tmp_path):
+    wide = grid(frame, "pirads", "AI")[["R1", "R2"]].assign(malignant=grid(frame, "malignant", "AI").R1)
+    wide.to_csv(tmp_path / "a.csv", index=False)
+    options = ["--reference", "malignant", "--recode", "1=0,2=0,3=1,4=1,5=1", "--raters", "R1,R2,malignant", "--json"]
+    first = json.loads(run("crosstab", tmp_path / "a.csv", *options).out)["figures"][0]
+    assert first["estimate"] == pytest.approx(((wide.R1 >= 3) == wide.malignant).mean())

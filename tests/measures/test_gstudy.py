@@ -152,7 +152,7 @@ def test_raters_of_their_own_for_each_subject_need_no_names(exam):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"levels": {"station": 2}}, "no facet 'station'"),
+        ({"levels": {"station": 2}}, "called 'station'"),
         ({"levels": {"task": 0}}, "whole number"),
         ({"fixed": ["task", "rater"]}, "every facet fixed"),
         ({"target": 80}, "between 0 and 1"),
@@ -177,3 +177,36 @@ def test_the_icc_points_to_it_and_the_table_takes_it(exam, tmp_path):
     (row,) = ak.report(ratings, path := tmp_path / "a.html", coefficient="Phi").rows
     assert (row.subjects, row.lower) == (30, ak.gstudy(ratings).confint()["Phi"].lower)
     assert "intervals hold for other subjects and other raters like these" in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("rater", ["in turns", "one for each task", "not named"])
+def test_one_score_for_each_task_gives_cronbachs_alpha(exam, rater):
+    one = exam[exam.rater == 0]
+    turns = (one.subject + one.task) % 4 if rater == "in turns" else one.task
+    ratings = read(one.drop(columns="rater"), rater=None) if rater == "not named" else read(one.assign(rater=turns))
+    fit = ak.gstudy(ratings, target=0.8)
+    assert float(fit) == pytest.approx(float(ak.cronbach_alpha(one.rating.to_numpy().reshape(30, 4))), abs=0.02)
+    if rater != "not named":
+        assert set(fit.table("target")["levels rater"]) == {1}
+        with pytest.raises(ak.AgreementError, match="just one level of 'rater'"):
+            ak.gstudy(ratings, levels={"rater": 2})
+
+
+def test_groups_with_other_designs_are_labelled_and_not_compared(exam):
+    table = exam.assign(site=exam.subject % 2).query("site == 0 or task < 2")
+    study = ak.read_study(table, **ROLES, facet="task")
+    found = ak.by_group(ak.gstudy, study, "site")
+    assert (found.test, "unlike-designs" in codes(found)) == (None, True)
+    assert [own[-6:] for own in found.table()["mean_over"][2::2]] == ["4 task", "2 task"]
+    assert ak.by_group(ak.gstudy, study, "site", levels={"task": 2}).test.df == 1
+
+
+def test_a_plan_counts_subjects_and_makes_no_promise_for_phi(exam):
+    assert ak.plan(read(exam), coefficient="G", width=0.2).basis == "a pilot of 30 subjects, 240 ratings"
+    with pytest.raises(ak.AgreementError, match="numbers of raters and tasks"):
+        ak.plan(read(exam), coefficient="Phi", width=0.2)
+
+
+def test_where_only_the_one_way_icc_exists_the_error_is_its_own():
+    fit = ak.icc(ak.read(OSCE, facet="station", nested={"examiner": "station"}))
+    assert fit.sem == pytest.approx(pd.read_csv(OSCE).groupby(["candidate", "station"]).score.var().mean() ** 0.5)

@@ -141,3 +141,11 @@ def test_the_plot_has_the_sloping_limits(pair):
     assert lines["Upper limit"] == pytest.approx(
         table["upper_limit"].to_numpy() if pair[0] == "rater1" else -table["lower_limit"].to_numpy()
     )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_funnel_is_warned_of_and_followed(seed):
+    rng = np.random.default_rng(seed)
+    scores = 20 * rng.lognormal(0, 0.8, (100, 1)) * (1 + 0.1 * rng.normal(size=(100, 2)))
+    assert "proportional-bias" in {notice.code for notice in ak.bland_altman(scores).notices}
+    assert ak.bland_altman(scores, regress=True).table("regression")["slope"][1] > 0.05

@@ -220,8 +220,13 @@ def equality_test(
     paired = False
     with suppress(AgreementError):
         paired = pair([fit._evidence.sample for fit in usable.values()]).shared > 0
-    with collected():
-        test = compare(usable, paired=paired, coefficient=coefficient, **interval)
+    try:
+        with collected():
+            test = compare(usable, paired=paired, coefficient=coefficient, **interval)
+    except AgreementError as error:
+        if error.notice.code != "unlike-designs":
+            raise
+        return None, [replace(error.notice, severity="warning")]
     notices = list(test.notices)
     if small := [name for name, fit in usable.items() if fit.compared_subjects < _SMALL_GROUP]:
         sentence = (

@@ -256,7 +256,8 @@ def _require_shared_labels(used: Mapping[str, set[int]]) -> None:
     # Tools write a plain outline as 1 or as 255.
     for rater, own in used.items():
         if own.isdisjoint(used[first]) and (255 in own | used[first] or len(used) == 2):
-            pair = {max(own | used[first]): min(own | used[first])} if len(own | used[first]) == 2 else ...
+            least, *others = sorted(own | used[first])
+            pair = dict.fromkeys(others, least) if 1 in (len(own), len(used[first])) and len(others) < 4 else ...
             raise AgreementError(
                 f"{quote(rater)} uses {listing(sorted(own))} as labels, and {quote(first)} "
                 f"{listing(sorted(used[first]))}.",

@@ -63,6 +63,7 @@ class IPW(Estimator):
     def without_each_rater(self, store: Store, loss: Loss) -> ManyObserved:
         """D and Conger's E are both means over the pairs of raters, so each loses the rater's own pairs."""
         raters = len(store.names)
+        # The ordered pairs that are left.
         pairs = (raters - 1) * (raters - 2)
         if store.complete and raters > _MANY_RATERS:
             # Every pair shares every subject, so these many pairs need not be visited.
@@ -113,7 +114,7 @@ def _given_heaviest(subjects: float, heaviest: float) -> float:
 
     A thin rater's sets all rest on the same few subjects, which `effective_subjects` takes for different ones. By the
     project's own rule (docs/methods.md, Intervals), the bound acts once a subject weighs more than five ordinary ones,
-    and falls towards 1 / `heaviest`.
+    and falls towards 1 / `heaviest`. It falls as the square, since that subject's part in the variance grows so.
     """
     return max(1 / heaviest, subjects * (_HEAVY / (subjects * heaviest)) ** 2)
 

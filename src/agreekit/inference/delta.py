@@ -119,7 +119,7 @@ class Coefficient:
     """A coefficient with what its intervals need."""
 
     statistic: Statistic
-    # `worth.pseudo_weight` for a given greatest number of subjects; None where the adjusted interval does not apply.
+    # `effective_size.pseudo_weight` for a greatest number of subjects; None where the adjusted rule does not apply.
     pseudo_weight: Callable[[float], float] | None = None
     # The lowest value that it can take, as `most` is the highest.
     least: float = -1.0

@@ -140,7 +140,7 @@ def _in_quadrature(point: Point, of_subjects: Interval, of_raters: Interval | No
 def _weights(
     coefficients: dict[str, Coefficient], sample: Sample, influence: Floats, vcov: Floats
 ) -> dict[str, Weights]:
-    """Each coefficient's m for the adjusted interval: see `worth`."""
+    """Each coefficient's m for the adjusted interval: see effective_size.py."""
     found, subjects, units = {}, sample.subjects, sample.units
     for (name, one), own, variance in zip(coefficients.items(), influence, vcov.diagonal().tolist(), strict=True):
         if one.sizes is not None:

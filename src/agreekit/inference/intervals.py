@@ -149,7 +149,8 @@ def widened(point: Point, level: float) -> Interval:
 
     lower, upper = around(k) if k > min(point.least, -1) else (k, 1.0)
     if k < 0 and point.ratings_each > 1:
-        # Near its floor the transform is so steep that any error would reach up to 1.
+        # Near its floor the transform is so steep that any error would reach up to 1. The cap is the width of an
+        # interval around 0, which is twice its upper limit.
         upper = min(upper, k + 2 * around(0)[1])
     return min(max(lower, 0.0) if point.least == 0 else lower, k), upper
 
@@ -183,9 +184,11 @@ def adjusted(point: Point, level: float) -> Interval:
     """Add a pseudo-subject at chance for the lower limit, and one in full agreement for the upper.
 
     This is the project's own rule, like adding successes and failures to a proportion. It keeps a width where s is 0,
-    as when raters never disagree. The sample counts as m subjects (see `worth`), and a pseudo-subject at v gives
+    as when raters never disagree. The sample counts as m subjects (effective_size.py), and a pseudo-subject at v gives
 
         c = (m k + v) / (m + 1)    limit = c ± z sqrt((m s)² + (v - c)²) / (m + 1)
+
+    s includes `unseen`. z is the normal quantile, or Student's where clusters, raters or large units are few.
     """
     k, m, se = point.estimate, point.pseudo_weight, math.hypot(point.se, point.unseen)
     z = _quantile(point, level, max(point.sized_units - 1, 1))

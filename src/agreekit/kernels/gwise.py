@@ -1,6 +1,6 @@
 """Kernels of more than two ratings (Moss, 2024; Hubert, 1977).
 
-None lists the sets of raters. docs/methods.md gives the routes, under Exact values without enumeration.
+No kernel lists the sets of raters. docs/methods.md gives the routes, under Exact values without enumeration.
 """
 
 from collections.abc import Callable
@@ -207,7 +207,8 @@ class Mode(_GWise):
     def _between(self, margins: Floats) -> tuple[Floats, Floats]:
         if self.g > 3:
             return super()._between(margins)
-        # Of three ratings, at most one category has two or more, so the categories' terms add up.
+        # Of three ratings, at most one category has two or more, so the categories' terms add up. The share outside
+        # the mode is 2/3 if all differ, less 1/3 for a category with two ratings and 2/3 for one with three.
         surplus, gradient = two_category_expectation(margins, np.array([0, 0, 1, 2]) / 3)
         return 2 / 3 - surplus.sum(axis=0), -gradient
 
@@ -225,6 +226,7 @@ class Mode(_GWise):
         """As `for_each_pool`. A gradient entry is the same product with that category's polynomial shifted."""
         self._require_steps(3 * len(pooled))
         g, chances = self.g, self._poisson_chances(pooled).T
+        # The derivative of the Poisson chance of h hits is g times that of h - 1, less a term that normalising cancels.
         slopes = g * np.pad(chances[:, :-1], ((0, 0), (1, 0)))
         expected, gradient = 0.0, np.zeros(len(pooled))
         with progress(BY_CHANCE, g - 1) as advance:
@@ -234,10 +236,12 @@ class Mode(_GWise):
                 with_slope = _times(before[:-1].T, slopes.T, most)
                 gradient += (with_slope * after.T[::-1]).sum(axis=0)
                 advance(1)
+        # The chance that the counts total g, times the g that turns a count into a share.
         scale = g * float(self._poisson_chances(np.ones(1))[g, 0])
         return expected / scale, gradient / scale
 
     def _require_steps(self, polynomials: int) -> None:
+        # For each of g bounds, a product of polynomials takes about g² / 3 steps on average.
         require_room(polynomials * self.g**3 // 3, limits.STEPS, "steps for the commonest count")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from agreekit._util.text import joined, listing, quote
-from agreekit.data.marks import DRAWN, MARKS, refuse_marks, with_marks
+from agreekit.data.marks import DRAWN, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.estimators import named_estimator
@@ -148,8 +148,6 @@ def kappa_of(
     ratings: Ratings, categories: Iterable[Any] | None = None, values: Values | None = None, **choices: Any
 ) -> Analysis:
     """For what works on pairs of raters, whatever coefficient a study file names."""
-    if ratings.scale.kind in DRAWN.keys() - MARKS:
-        refuse_marks(ratings)
     analysis, saved = analysis_of(ratings, categories, values, coefficient="kappa", **choices), chosen(ratings.choices)
     if saved.get("coefficient", "kappa") in ("kappa", "Conger") or not isinstance(analysis.measure, Kappa):
         return analysis

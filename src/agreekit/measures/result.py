@@ -123,6 +123,9 @@ class Result(Exportable):
         """The ratings as they were given, which a model may have laid out anew."""
         return self._setting.ratings
 
+    def _read_in_words(self) -> str:
+        return self._given.describe()
+
     def _compared_for(self, name: str) -> int:
         """The subjects that one coefficient rests on."""
         return self.compared_subjects

@@ -65,8 +65,8 @@ def _order_overruled(scale: Scale) -> list[Notice]:
 def _check_group_size(ratings: Ratings, g: int) -> None:
     raters = len(ratings.pooled_raters) or ratings.stores[0].full_size
     require_whole(g, 2, "g, the number of raters compared at a time,")
-    # Whether a single named rater will do is the measure's to say.
-    if g > max(raters, 2 * bool(ratings.raters)):
+    # Whether one rater, or one score for each task, will do is the measure's to say.
+    if g > max(raters, 2 * bool(ratings.raters or ratings.identity.facets)):
         raise AgreementError(
             f"g = {g} compares {g} raters at a time, but no subject can have more than {count(raters, 'rating')}.",
             code="bad-option",

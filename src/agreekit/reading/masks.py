@@ -70,7 +70,7 @@ def mask_ratings(data: Any, layout: Layout) -> Ratings:
         Scale(label_array(masks), stated_kind="masks"),
         Subjects(label_array(drawn)),
         notices=tuple(notices),
-        sources=tuple(getattr(data, "given", ())) + tuple(data if isinstance(data, FoundFiles) and not folders else ()),
+        sources=tuple(path.resolve() for path in folders or (data if isinstance(data, FoundFiles) else ())),
         read_with=layout.as_options(),
     )
     if layout.only is None:
@@ -119,7 +119,9 @@ def _whole_numbers(pairs: Sequence[tuple[Any, Any]]) -> dict[int, int]:
 
 def _from_files(files: FoundFiles, layout: Layout) -> tuple[Drawn, list[Notice]]:
     if others := [path for path in files if not image_suffix(path)]:
-        raise AgreementError(f"{others[0]} is no image, and the other files are. Give only the masks.")
+        raise AgreementError(
+            f"{others[0]} {'is no image, and the other files are' if others[0].exists() else 'does not exist'}."
+        )
     if {layout.rater, *(layout.subject or ())} - {None, "file"}:
         raise AgreementError("For masks, `rater` or `subject` takes only the word file.", code="bad-option")
     folders = list(dict.fromkeys(path.absolute().parent for path in files))

@@ -209,6 +209,9 @@ def tabulated(
             margins["Margins" if len(others) == 1 else f"Margins of {second}"] = (
                 f"{test.test} chi-square({test.df}) = {test.chi_square:.4f}, {p_in_words(test.p_value)}{exact}"
             )
+    if is_reference and any(np.count_nonzero(np.sum(pair.counts, axis=1)) == 1 for pair in pairs.values()):
+        sentence = f"The reference {quote(first)} has one label throughout. Check that no `recode` or filter did that."
+        notices.append(warning("constant-reference", sentence))
     if any(np.isnan(one.estimate) for pair in pairs.values() for one in pair.figures.values()):
         notices.append(note("undefined-figure", "A figure is undefined where it is a share of no subjects."))
     clustered = "" if ratings.identity.clusters is None else ", clustered"

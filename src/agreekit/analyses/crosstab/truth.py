@@ -24,6 +24,8 @@ class Truth:
     labels: dict[str, Any]
 
     def added_to(self, ratings: Ratings) -> Ratings:
+        if self.name in (names := ratings.store.names):
+            ratings = ratings.with_raters(np.array(names) != self.name)
         ratings, known = ratings.with_sorted_scale(), list(dict.fromkeys(self.labels.values()))
         scale, store, is_new = ratings.scale, ratings.store, ratings.scale.places(known) < 0
         if is_new.all() or (is_new.any() and scale.declared):
@@ -46,8 +48,13 @@ class Truth:
 
 
 def as_reference(study: Study, reference: Any) -> Any:
-    """The `Truth` if `reference` names a column that holds no ratings, and otherwise itself."""
-    if isinstance(reference, str) and reference not in (study.single().raters or ()):
-        for name in (name for name in study.covariates if name_key(name) == name_key(reference)):
-            return Truth(name, label_by_subject(study.answers(name), "`reference`"))
+    """The `Truth` if `reference` names a column that was not read as it stands, and otherwise itself."""
+    if not isinstance(reference, str):
+        return reference
+    raters = study.single().raters or ()
+    # The raters' grades may be recoded to match the truth, and in a wide table that has changed the truth too.
+    is_recoded = study.read_with.get("recode") and "rater" not in study.read_with and "pattern" not in study.read_with
+    names = (*study.covariates, *raters) if is_recoded else () if reference in raters else study.covariates
+    for name in (name for name in names if name_key(name) == name_key(reference)):
+        return Truth(name, label_by_subject(study.answers(name), "`reference`"))
     return reference

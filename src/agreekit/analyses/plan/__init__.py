@@ -179,7 +179,7 @@ def plan(
             fit = analysis.fit(ratings.noting(analysis.notices), categories, values)
             coefficient = coefficient if coefficient in ("between", "within") else analysis.coefficient
         precision, ratings = Precision.of_fit(fit, coefficient), fit._given
-        basis, notices, sources = f"a pilot of {ratings.describe()}", list(fit.notices), ratings.sources
+        basis, notices, sources = f"a pilot of {fit._read_in_words()}", list(fit.notices), ratings.sources
         called = fit._family.called(fit, precision.name)
         if fit._evidence.rule_called(fit.default_interval) != precision.method:
             sentence = f"The {fit.default_interval} interval cannot be foreseen, so the plan is for the default one."

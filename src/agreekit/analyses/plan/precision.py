@@ -46,6 +46,12 @@ class Precision:
             raise AgreementError(f"{name} is undefined in these ratings, so there is nothing to plan from.")
         if fit._evidence.default_interval == NORMAL:
             raise AgreementError("There is no plan for limits of agreement. Give the ratings, to plan for their ICC.")
+        if fit._family.has_facets and name != fit.headline:
+            raise AgreementError(
+                f"The interval of {name} depends on the numbers of raters and tasks too, so more subjects may not "
+                "narrow "
+                "it. For a design that reaches a value, use `gstudy()` with `target`."
+            )
         on_categories = fit._evidence.default_interval == "adjusted"
         variance = partial(by_tilting, fit._evidence, name) if on_categories else partial(of_correlation, point)
         rule = fit._evidence.rule_called(fit.default_interval)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit._util.arrays import Floats
+from agreekit._util.arrays import Floats, ratio
 from agreekit.estimators.differences import MULTIPLIER
 from agreekit.inference.intervals import student
 from agreekit.inference.sample import Sample
@@ -13,6 +13,29 @@ from agreekit.messages.errors import NotIdentifiedError
 
 # The standard deviation of a normal variable, over its mean absolute value.
 _SD_PER_ABSOLUTE = math.sqrt(math.pi / 2)
+
+
+def scatter_p_value(sizes: Floats, apart: Floats, frequency: Floats) -> float:
+    """The usual test of a slope in the absolute residuals, on each subject's mean of them.
+
+    If the scatter does not change, no robust error is needed, and one would lose its power to the largest sizes.
+    """
+    from scipy.special import stdtr
+
+    given = np.isfinite(apart)
+    weights, df = given * frequency, frequency @ given.any(axis=0) - 2
+    if df < 2:
+        return 1.0
+
+    def centred(values: Floats, weights: Floats) -> Floats:
+        return np.asarray(np.nan_to_num(values) - np.average(np.nan_to_num(values), weights=weights))
+
+    x, y = centred(sizes, weights), centred(apart, weights)
+    residuals = np.abs(y - x * ratio((weights * x * y).sum(), (weights * x * x).sum()))
+    copies = frequency * given.any(axis=0)
+    x, y = (centred(ratio((one * given).sum(axis=0), given.sum(axis=0)), copies) for one in (x, residuals.round(12)))
+    explained = float(ratio((copies @ (x * y)) ** 2, (copies @ x**2) * (copies @ y**2)))
+    return float(2 * stdtr(df, -math.sqrt(df * explained / max(1 - explained, 1e-12))))
 
 
 @dataclass(frozen=True)
@@ -58,7 +81,8 @@ class BySize:
             return line, residuals, influence, float(2 * stdtr(df, -abs(line[1]) / se)) if se else float(not line[1])
 
         bias, residuals, of_bias, bias_p = regressed(np.nan_to_num(apart))
-        scatter, _, of_scatter, scatter_p = regressed(np.abs(residuals))
+        scatter, _, of_scatter, _ = regressed(np.abs(residuals))
+        scatter_p = scatter_p_value(sizes, apart, sample.frequency)
         scatter, of_scatter = _SD_PER_ABSOLUTE * scatter, _SD_PER_ABSOLUTE * of_scatter
         sd = math.sqrt((weights * residuals**2).sum() / (squares[0] - 2))
         if not scatter_p < 0.05:

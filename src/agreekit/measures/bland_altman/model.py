@@ -17,6 +17,7 @@ from agreekit.inference.delta import Coefficient
 from agreekit.inference.from_sums import MOST_TERMS, FromSums, together
 from agreekit.inference.intervals import Interval
 from agreekit.measures.base import Measured, Model
+from agreekit.measures.bland_altman.by_size import scatter_p_value
 from agreekit.messages.errors import AgreementError, NotIdentifiedError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 
@@ -176,17 +177,19 @@ class PairModel(Model):
             yield note("pairs-apart", f"Left out {listing(apart)}, who share fewer than three subjects.")
         if rules.is_one_pair and (alone := store.subjects - next(iter(rules.spreads.values())).subjects):
             yield note("rated-once", f"Left out {count(alone, 'subject')} that only one rater measured.")
-        if self.regress or not (sloped := _sloped(rules)):
+        if self.regress or not (sloped := self._sloped(rules, store)):
             return
         sentence = (
-            f"The difference changes with the size of the measurement for {listing(sloped)}, so one bias and one pair "
+            f"The difference or its scatter changes with the size of the measurement for {listing(sloped)}, so one "
+            "bias and one pair "
             "of limits may not suit the whole range."
         )
         remedies = [Remedy("For limits that follow the size, use", regress=True)] if self.paired else []
         if not (self.log or self.percent) and self.scores.min() > 0:
             # Only a scale on which the slope is gone is worth offering.
             for lead, name in (("For differences in percent, use", "percent"), ("For ratios, use", "log")):
-                if not _sloped(replace(self, **{name: True})._fitted(store)[1]):  # type: ignore[arg-type]
+                other = replace(self, **{name: True})  # type: ignore[arg-type]
+                if not other._sloped(other._fitted(store)[1], store):
                     remedies.insert(0, Remedy(lead, **{name: True}))
         remedies = remedies or [
             Remedy(
@@ -195,8 +198,12 @@ class PairModel(Model):
         ]
         yield warning("proportional-bias", sentence, *remedies)
 
-
-def _sloped(rules: PairRules) -> list[str]:
-    return [
-        rules.pair_name(pair) for pair, one in rules.spreads.items() if one.slope_p_value < 0.05 / len(rules.spreads)
-    ]
+    def _sloped(self, rules: PairRules, store: Store) -> list[str]:
+        """The pairs whose bias has a slope at 5%, or whose scatter has one at 1%, both corrected for their number."""
+        found = []
+        for pair, (first, second) in self._pairs(store):
+            if pair in rules.spreads:
+                scatter = scatter_p_value((first + second) / 2, first - second, store.frequency) if self.paired else 1
+                least = np.fmin(rules.spreads[pair].slope_p_value, 5 * scatter)
+                found += [rules.pair_name(pair)] if least < 0.05 / len(rules.spreads) else []
+        return found

@@ -170,8 +170,9 @@ class BlandAltmanResult(Result):
             ),
             "by_size": Table(("pair", "size", *figures), by_size, caption="Bias and limits of agreement, by size"),
             "pairs": replace(pairs, caption="Differences between the raters"),
-            "repeatability": self._repeatability(level),
         }
+        # The rows of a cluster may be different lesions, whose spread says nothing about a method.
+        tables |= {"repeatability": self._repeatability(level)} if self._given.sessions else {}
         return {name: table for name, table in tables.items() if table.rows}
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:

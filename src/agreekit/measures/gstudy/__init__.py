@@ -6,19 +6,20 @@ from numbers import Real
 from types import MappingProxyType
 from typing import Any, cast
 
+from agreekit._util.text import quote
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.inference.sample import Sample
 from agreekit.measures.base import Citation, Measure, Method, Section, option, register
 from agreekit.measures.gstudy.layout import Facets, require_subject_variance
 from agreekit.measures.gstudy.model import ABSOLUTE, GModel
-from agreekit.measures.gstudy.result import GStudyResult
+from agreekit.measures.gstudy.result import FOOTNOTE, GStudyResult
 from agreekit.measures.result import Result
 from agreekit.measures.run import run
 from agreekit.measures.scores import FOR_LABELS, NUMERIC_KINDS, numeric_setting, scores_of
 from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Remedy
+from agreekit.messages.notices import Remedy, note, warning
 from agreekit.results.blocks import Grid, Text
 from agreekit.results.calls import public
 
@@ -109,12 +110,6 @@ class GStudy(Measure):
         return f"{_IN_WORDS[name]} by the mean over {cast(GStudyResult, fit)._levels_in_words()}"
 
     @classmethod
-    def footnote(cls, fit: Result, name: str) -> str:
-        return (
-            super().footnote(fit, name).partition(" by the mean")[0] if name == "Phi" else super().footnote(fit, name)
-        )
-
-    @classmethod
     def method_sentences(cls, fits: Sequence[Result]) -> list[str]:
         return [
             "Variance components were estimated by restricted maximum likelihood, which on balanced data equals the "
@@ -125,7 +120,7 @@ class GStudy(Measure):
     def section(cls, fit: Result, level: float, is_alone: bool) -> Section:
         report = fit.to_report(level)
         tables = [Grid.of(table, level, 16) for table in report.shown]
-        return Section([*tables, Text(report.in_print["Mean over"], True), cast(GStudyResult, fit)._picture()])
+        return Section([*tables, Text(FOOTNOTE, True), cast(GStudyResult, fit)._picture()])
 
     @property
     def takes_unsorted(self) -> bool:
@@ -139,13 +134,27 @@ class GStudy(Measure):
         sample = Sample.of(facets.ratings)
         design = facets.design(sample.store, scores)[0]
         require_subject_variance(design.terms)
-        observed, notices = facets.observed(design)
+        observed, single, notices = facets.observed(design)
         factors, names = tuple(observed), [self.fixed] if isinstance(self.fixed, str) else self.fixed or ()
         levels = observed | {facets.named(name, factors): int(number) for name, number in (self.levels or {}).items()}
         fixed = tuple(facets.named(name, factors) for name in names)
-        if set(fixed) == set(factors):
+        if {*fixed, *single} == set(factors):
             raise AgreementError("With every facet fixed there is no error left. Leave one out.", code="bad-option")
-        model = GModel(facets, scores, observed, levels, fixed, self.target)
+        for factor in single:
+            sentence = (
+                f"There is just one level of {quote(factor)} for a subject's task or session, so the study cannot show "
+                "what more of them would add."
+            )
+            if levels[factor] > 1:
+                raise AgreementError(f"{sentence} Leave it out of `levels`.", code="bad-option")
+            notices.append(note("one-each", sentence))
+        for factor in (factor for factor in fixed if levels[factor] != observed[factor]):
+            sentence = (
+                f"With {quote(factor)} fixed, the result is about a score on only those {levels[factor]:,} levels. It "
+                f"does not say how well they stand for the {observed[factor]:,} in the study."
+            )
+            notices.append(warning("fixed-levels", sentence))
+        model = GModel(facets, scores, observed, levels, fixed, single, self.target)
         notices += facets.if_crossed(design.terms)
         return Method(
             "generalizability study, by REML", "reml", "quadratic", sample, model, [*facets.notices, *notices]

@@ -54,30 +54,30 @@ def _steps(levels: float) -> list[int]:
 
 def decision_table(rules: GRules) -> Table:
     """From one level of each random facet up to twice as many as were asked for."""
-    grids = np.meshgrid(*(_steps(rules.model.levels[factor]) for factor in rules.random), indexing="ij")
-    levels = {factor: grid.ravel().astype(float) for factor, grid in zip(rules.random, grids, strict=True)}
+    grids = np.meshgrid(*(_steps(rules.model.levels[factor]) for factor in rules.free), indexing="ij")
+    levels = {factor: grid.ravel().astype(float) for factor, grid in zip(rules.free, grids, strict=True)}
     return _table(rules, levels, "Decision study")
 
 
 def most_levels(rules: GRules) -> int:
-    return min(_MOST_LEVELS, round(_DESIGNS ** (1 / len(rules.random))))
+    return min(_MOST_LEVELS, round(_DESIGNS ** (1 / len(rules.free))))
 
 
 def smallest_designs(rules: GRules, name: str, target: float) -> Table:
     """Those that reach the target, and would not with one level fewer of any facet. The cheapest come first."""
-    axes = np.ix_(*[np.arange(1.0, most_levels(rules) + 1)] * len(rules.random))
-    reaches = _coefficient(rules, name, dict(zip(rules.random, axes, strict=True))) >= target - 1e-12
+    axes = np.ix_(*[np.arange(1.0, most_levels(rules) + 1)] * len(rules.free))
+    reaches = _coefficient(rules, name, dict(zip(rules.free, axes, strict=True))) >= target - 1e-12
     is_first = [np.diff(reaches, axis=axis, prepend=False) for axis in range(reaches.ndim)]
     found = 1.0 + np.argwhere(reaches & np.all(is_first, axis=0))
     found = found[np.argsort(found.prod(axis=1), kind="stable")]
-    return _table(rules, dict(zip(rules.random, found.T, strict=True)), f"The smallest designs that reach {target:g}")
+    return _table(rules, dict(zip(rules.free, found.T, strict=True)), f"The smallest designs that reach {target:g}")
 
 
 def draw_decisions(rules: GRules, ax: "Axes") -> None:
     """The facet with the most levels runs along the axis, and the next has a colour for each of a few numbers."""
     model = rules.model
-    along, *others = sorted(rules.random, key=lambda factor: -model.levels[factor])
-    levels = {factor: np.array([model.levels[factor]], float) for factor in rules.random}
+    along, *others = sorted(rules.free, key=lambda factor: -model.levels[factor])
+    levels = {factor: np.array([model.levels[factor]], float) for factor in rules.free}
     levels[along] = np.arange(1.0, max(2 * model.levels[along], 6) + 1)
     for place, number in enumerate(_steps(model.levels[others[0]])[:5] if others else [0]):
         own = levels | ({others[0]: np.array([float(number)])} if others else {})

@@ -1,6 +1,5 @@
 """Ratings laid out by their design: a row for each subject, and a column for each joint level of the facets."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -87,31 +86,39 @@ class Facets:
             if factor in factors:
                 known = {role: factor, str(column).casefold(): factor} | known
         if (found := known.get(str(name).casefold())) is None:
-            raise AgreementError(unknown("facet", name, list(map(self.called, factors))), code="bad-option")
+            raise AgreementError(
+                unknown("facet with two or more levels called", name, list(map(self.called, factors))),
+                code="bad-option",
+            )
         return found
 
-    def observed(self, design: Design) -> tuple[dict[str, int], list[Notice]]:
-        """Each facet's levels for the median subject, counted within whatever the facet is nested in."""
-        found, varied = {}, []
+    def observed(self, design: Design) -> tuple[dict[str, int], Term, list[Notice]]:
+        """Each facet's levels for the median subject, and the facets that never have two of them.
+
+        A facet is counted within those before it, parents first and raters last, so that the product is the number of
+        scores that a subject has. Raters who take turns over the tasks are then one for each task.
+        """
+        factors, found, single, varied = design.terms[-1][1:], dict[str, int](), [], []
         levels = {name: level[design.column] for name, level in self.levels.items()} | {REPEAT: design.column}
-        for factor in design.terms[-1][1:]:
-            parents = parents_of(factor, design.terms)
-            around, own = [levels[name] for name in parents if name != SUBJECT], levels[factor]
-            cell = _joint(design.row, *around)
-            example = distinct_columns(np.array([cell, own]))[0]
-            weights = np.zeros(cell.max() + 1)
+        parents = {factor: parents_of(factor, design.terms) for factor in factors}
+        for factor in sorted(factors, key=lambda one: (len(parents[one]), one == RATER)):
+            cell, own = _joint(design.row, *(levels[name] for name in found)), levels[factor]
+            counts, weights = np.bincount(cell[distinct_columns(np.array([cell, own]))[0]]), np.zeros(cell.max() + 1)
             weights[cell] = design.frequency[design.row]
-            found[factor] = int(np.quantile(np.bincount(cell[example]), 0.5, weights=weights, method="inverted_cdf"))
-            in_study = _distinct(own, *around) / (_distinct(*around) if around else 1)
-            if SUBJECT not in parents and found[factor] < math.floor(in_study):
-                varied.append(f"{found[factor]:,} of the {math.floor(in_study):,} levels of {quote(factor)}")
+            around = [levels[name] for name in parents[factor] if name in found]
+            found[factor] = int(np.quantile(counts, 0.5, weights=weights, method="inverted_cdf"))
+            single += [factor] if counts.max() == 1 else []
+            in_study = _distinct(own, *around) // (_distinct(*around) if around else 1)
+            if SUBJECT not in parents[factor] and found[factor] < in_study:
+                varied.append(f"{found[factor]:,} of the {in_study:,} levels of {quote(factor)}")
+        found = {factor: found[factor] for factor in factors}
         if not varied:
-            return found, []
+            return found, tuple(single), []
         sentence = (
-            f"The median subject has {joined(varied)}. G is for a study that gives all subjects the same ones. For "
+            f"A typical score is from {joined(varied)}. G is for a study that gives all subjects the same ones. For "
             "scores like these, report Phi."
         )
-        return found, [warning("levels-differ", sentence)]
+        return found, tuple(single), [warning("levels-differ", sentence)]
 
     def if_crossed(self, terms: tuple[Term, ...]) -> list[Notice]:
         """Names such as "examiner 1" may stand for another person at each station, which the data cannot show."""
@@ -131,8 +138,7 @@ def parents_of(factor: str, terms: tuple[Term, ...]) -> Term:
 def require_subject_variance(terms: tuple[Term, ...]) -> None:
     if (SUBJECT,) in terms[:-1]:
         return
-    if terms and terms[-1] != (SUBJECT,) and any(SUBJECT in term for term in terms):
-        parents = listing(map(quote, parents_of(SUBJECT, terms)))
+    if any(SUBJECT in term for term in terms) and (parents := listing(map(quote, parents_of(SUBJECT, terms)))):
         raise NotIdentifiedError(
             f"Each subject has just one level of {parents}, so the variance between subjects cannot be told from their "
             "interaction with it. If it sorts the subjects into groups, give it as `by`."

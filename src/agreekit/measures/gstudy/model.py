@@ -32,6 +32,8 @@ class GModel(Model):
     observed: Mapping[str, int]
     levels: Mapping[str, float]
     fixed: Term
+    # The facets of which a score never has two levels, so that the residual holds their interactions with the subject.
+    single: Term
     target: float | None
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
@@ -86,6 +88,11 @@ class GRules:
     @property
     def random(self) -> Term:
         return tuple(factor for factor in self.model.levels if factor not in self.model.fixed)
+
+    @property
+    def free(self) -> Term:
+        """The facets whose number of levels a decision study can change."""
+        return tuple(factor for factor in self.random if factor not in self.model.single)
 
     def ratio(self, name: str, levels: Mapping[str, Any] | None = None) -> Ratio | None:
         return self.fit.ratio(fixed=self.model.fixed, absolute=ABSOLUTE[name], levels=levels or self.model.levels)

@@ -17,11 +17,13 @@ from agreekit.measures.gstudy.decisions import decision_table, draw_decisions, m
 from agreekit.measures.gstudy.layout import parents_of
 from agreekit.measures.gstudy.model import ABSOLUTE, GRules
 from agreekit.measures.result import Frozen, Intervals, Result
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 from agreekit.results.numbers import Named
 from agreekit.results.pictures import Picture
 from agreekit.results.report import Report, Table
 
+FOOTNOTE = "SEM, standard error of measurement of the mean score. The intervals of the variances assume normal scores."
 _SHOWN_DESIGNS, _SHOWN_DECISIONS = 5, 36
 
 
@@ -67,7 +69,7 @@ class GStudyResult(Result):
         rules, parts = self._rules, []
         for factor, number in (levels or rules.model.levels).items():
             called = rules.model.facets.called
-            parents = [called(one) for one in parents_of(factor, rules.terms)]
+            parents = [called(one) for one in parents_of(factor, rules.terms) if one not in rules.model.single]
             within = f" within each {joined(parents)}" if parents else ""
             parts.append(f"{number:g} {called(factor)}{within}{' (fixed)' if factor in rules.model.fixed else ''}")
         return " \u00d7 ".join(parts)
@@ -102,6 +104,22 @@ class GStudyResult(Result):
         sizes = self._evidence.sample.store.sizes
         is_balanced = (sizes == math.prod(self._rules.model.observed.values())).all()
         return None if is_balanced else "Subjects with missing ratings were kept, which assumes that gaps are at random"
+
+    def _read_in_words(self) -> str:
+        return f"{count(self.subjects, 'subject')}, {count(self.ratings, 'rating')}"
+
+    def _naming(self) -> Table:
+        """Groups may differ in it, so it stands in each row."""
+        return Table(("coefficient", "mean_over"), [(name, self._levels_in_words()) for name in self.coefficients])
+
+    def _check_comparable(self, other: Result) -> None:
+        if isinstance(other, GStudyResult) and other.levels != self.levels:
+            raise AgreementError(
+                f"One result is for the mean over {self._levels_in_words()} and another over "
+                f"{other._levels_in_words()}, "
+                "so they are not compared. Give `gstudy()` the same `levels` for both.",
+                code="unlike-designs",
+            )
 
     def _for_other_raters(self, level: float = 0.95, alternative: str = "two-sided") -> None:
         return None
@@ -144,15 +162,9 @@ class GStudyResult(Result):
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
         report = super().to_report(level, method, **options)
         tables = {"variances": self._variance_table(level), "decisions": decision_table(self._rules)}
-        read = f"{count(self.subjects, 'subject')}, {count(self.ratings, 'rating')}"
-        facts = {"Read": read, "Mean over": self._levels_in_words()}
+        facts = {"Read": self._read_in_words()}
         shown = [*report.shown, tables["variances"], tables["decisions"].head(_SHOWN_DECISIONS)]
-        in_print = {
-            "Mean over": (
-                f"The coefficients are for the mean over {facts['Mean over']}. SEM, standard error of measurement of "
-                "such a mean. The intervals of the variances assume normal scores."
-            )
-        }
+        in_print = {"Method": f"{report.in_print['Method']} {FOOTNOTE}"}
         if self._smallest:
             facts["Target"] = self._target_in_words()
             in_print["Target"] = f"{facts['Target']}. This goes by the estimates, and not by their intervals."

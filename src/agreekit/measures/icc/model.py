@@ -117,6 +117,8 @@ class IccModel(Model):
                 informative=compared.subjects,
                 ratings_each=1.0 if form.averaged else compared.each,
             )
+        # The variances and the error that are shown are those of the first fit.
+        fits = fits if self.is_linked else dict(reversed(fits.items()))
         return coefficients, IccRules(fits, ratios, 1 / share.value, unit, not self.is_weighted)
 
     def _raters_by_row(self, store: Store) -> Array:

@@ -48,7 +48,8 @@ class IccResult(Result):
         return {name: named[name] for name in (SUBJECT, RATER, "interaction", *named) if name in named}
 
     def _noise(self, name: str) -> Floats:
-        ratio = self._rules.ratios.get(name)
+        is_one_way = next(iter(self._rules.fits)) and name == self.headline
+        ratio = self._rules.ratios.get("ICC(1,1)" if is_one_way else name)
         return np.full(len(self._terms), math.nan) if ratio is None else ratio.noise
 
     def _variance(self, weights: Floats) -> float:

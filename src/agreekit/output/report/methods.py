@@ -32,6 +32,8 @@ _MOST_NAMED = 6
 
 
 def _name(row: Row) -> str:
+    if row.scale == "masks" and row.variable.isdecimal():
+        return f"label {row.variable}"
     return "the ratings" if row.variable == ONLY_VARIABLE else row.variable
 
 

@@ -47,7 +47,7 @@ def fit_page(fit: Result, variable: str, analysis: Analysis, level: float, synta
             rest.append(f"Two raters gave the same rating {fit.exact_agreement:.0%} of the time.")
         lead = Lead(f"{called} {estimate}", " ".join(rest), fit._family.meaning)
         results = [f"The estimate was {estimate} ({limits}).", *findings]
-    facts = {"Ratings": fit._given.describe(), "Scale": fit.scale, "Method": fit.title}
+    facts = {"Ratings": fit._read_in_words(), "Scale": fit.scale, "Method": fit.title}
     facts |= {"Design": fit._given.design} if fit._given.design else {}
     more = [*results, *section.methods, *details.methods]
     return [
@@ -105,7 +105,7 @@ def _methods(paragraph: str) -> list[Block]:
 
 def _facts(rows: list[tuple[Row, Result | None]]) -> Block:
     fit = next((fit for _, fit in rows if fit is not None), None)
-    facts = {} if fit is None else {"Ratings": fit._given.describe(), "Scale": fit.scale}
+    facts = {} if fit is None else {"Ratings": fit._read_in_words(), "Scale": fit.scale}
     found: dict[str, list[str]] = {}
     for row, own in rows:
         estimate = f"{coefficient_name(row, own)}: {interval(row.estimate, row.lower, row.upper)}"

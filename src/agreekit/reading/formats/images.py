@@ -1,4 +1,4 @@
-"""Label images in PNG, TIFF, NIfTI and NRRD: reading one, and writing another on its grid."""
+"""Label images in PNG, GIF, TIFF, NIfTI and NRRD: reading one, and writing another on its grid."""
 
 import gzip
 import io
@@ -101,7 +101,7 @@ def _picture(path: Path) -> Array:
     from PIL import ImageSequence
 
     with Pillow.open(path) as picture:
-        if picture.format not in ("PNG", "TIFF") or "jpeg" in str(picture.info.get("compression")):
+        if picture.format not in ("PNG", "GIF", "TIFF") or "jpeg" in str(picture.info.get("compression")):
             raise AgreementError("It is a JPEG or the like, which blurs labels. Save masks as PNG.", code="not-a-mask")
         require_size((getattr(picture, "n_frames", 1), *picture.size))
         pages = [_one_channel(np.asarray(page), page.mode) for page in ImageSequence.Iterator(picture)]
@@ -158,5 +158,5 @@ def image_like(path: Path, voxels: Array) -> bytes:
         with Pillow.open(path) as picture:
             if picture.mode == "P":
                 first.putpalette(picture.getpalette() or [])
-            first.save(content, picture.format, save_all=bool(others), append_images=others)
+            first.save(content, picture.format, save_all=bool(others), append_images=others, optimize=False)
     return content.getvalue()

@@ -27,7 +27,7 @@ LABELLED = (".sav", ".zsav", ".dta")
 KNOWN = (*TEXT, *WORKBOOKS, *JSON, *PARQUET, *NUMPY, *LABELLED)
 NIFTI, NRRD = (".nii.gz", ".nii"), (".seg.nrrd", ".nrrd")
 # A JPEG file is found so that it can be refused.
-IMAGES = (*NIFTI, *NRRD, ".png", ".tif", ".tiff", ".jpg", ".jpeg")
+IMAGES = (*NIFTI, *NRRD, ".png", ".gif", ".tif", ".tiff", ".jpg", ".jpeg")
 
 # Hidden files, and the locks that Office leaves beside an open file.
 _NO_TABLE = (".", "~")
@@ -102,11 +102,9 @@ def image_suffix(path: Path) -> str:
 
 
 def _images_in(folder: Path) -> list[Path]:
-    """Those in its folders, or else its own."""
-    found = (
-        [path for path in sorted(folder.glob(depth)) if image_suffix(path)] for depth in ("[!.]*/[!.~]*", "[!.~]*")
-    )
-    return next(filter(None, found), [])
+    """Those in its folders if several have any, and else its own."""
+    inner, own = ([path for path in sorted(folder.glob(at)) if image_suffix(path)] for at in ("[!.]*/[!.~]*", "[!.~]*"))
+    return inner if len({path.parent for path in inner}) > 1 else own or inner
 
 
 def brat_files(folder: Path) -> list[Path]:
