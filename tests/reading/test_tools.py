@@ -163,7 +163,7 @@ def test_what_is_left_out_is_counted_and_faults_name_their_task(tmp_path):
     tasks = [
         task(1, spans[:1], spans[:1], spans[:1], drafts=[{}]),
         task(2, spans, [flat]),
-        task(3, [result("p", "polygonlabels")], None),
+        task(3, [result("p", "ellipselabels")], None),
         7,
     ]
     tasks[0]["annotations"][0]["was_cancelled"] = tasks[0]["annotations"][1]["ground_truth"] = True
@@ -174,7 +174,7 @@ def test_what_is_left_out_is_counted_and_faults_name_their_task(tmp_path):
         "1 span with an end that is not after the start: task 2",
         "1 span outside the text: task 2",
         "1 box with no area: task 2",
-        "unknown type polygonlabels: task 3",
+        "unknown type ellipselabels: task 3",
         "2 broken records: task 3",
     ):
         assert part in said(study).replace("'", "")

@@ -9,6 +9,7 @@ from agreekit._util import limits
 from agreekit._util.arrays import Array, Ints, runs
 from agreekit._util.text import show, unknown
 from agreekit.data.labels import Listed, Marks, label_array
+from agreekit.data.mark_records import as_record
 from agreekit.messages.errors import AgreementError
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ Columns = dict[str, Array]
 
 _BACKENDS = ("polars", "pandas", "pyarrow")
 _ORDER = ("variable", "subject", "cluster", "condition", "session", "rater", "feature", "rating")
-_SPAN, _BOX = ("start", "end", "label"), ("left", "top", "right", "bottom", "label")
 
 
 def long_columns(ratings: "Ratings") -> Columns:
@@ -90,7 +90,7 @@ def _of_one_type(values: list[Any]) -> list[Any]:
             kind = int if all(number % 1 == 0 and abs(number) < 2**63 for number in numbers) else float
             return [None if value is None else kind(value) for value in values]
     elif kinds == {Marks}:
-        return [[dict(zip(_BOX if len(mark) > 3 else _SPAN, mark, strict=False)) for mark in marks] for marks in values]
+        return [list(map(as_record, marks)) for marks in values]
     elif kinds <= {frozenset, Listed}:
         lists = [sorted(value, key=show) if type(value) is frozenset else value for value in values]
         members = iter(_of_one_type([member for own in lists for member in own]))

@@ -38,13 +38,20 @@ class Fields(tuple[tuple[Any, Any], ...]):
 class Marks(tuple[tuple[Any, ...], ...]):
     """One rater's spans (start, end, label) or boxes (left, top, right, bottom, label) on one subject.
 
-    It is empty where the rater saw the subject and marked nothing.
+    It is empty where the rater saw the subject and marked nothing. A span in pieces, a polygon or a mask has its
+    bounds in that form, with its `Region` before the label.
     """
 
     __slots__ = ()
 
     def __str__(self) -> str:
         return f"[{', '.join(' '.join(map(show, mark)) for mark in self)}]"
+
+
+class Seconds(float):
+    """An edge of a span that a tool gave as a time, even if it is a whole number."""
+
+    __slots__ = ()
 
 
 def tidy(text: str) -> str:

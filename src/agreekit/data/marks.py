@@ -1,5 +1,6 @@
 """Spans and boxes, checked and laid out as arrays."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -11,8 +12,10 @@ import numpy as np
 
 from agreekit._util.arrays import Floats, Ints
 from agreekit._util.text import count, quote, show
-from agreekit.data.labels import Listed, Marks, label_array
+from agreekit.data.labels import Fields, Listed, Marks, Seconds, label_array
+from agreekit.data.mark_records import from_record
 from agreekit.data.ratings import Ratings
+from agreekit.data.regions import Region
 from agreekit.data.scale import Scale
 from agreekit.messages.errors import AgreementError
 
@@ -28,6 +31,8 @@ def looks_like_marks(cell: Any) -> bool:
     if not (isinstance(cell, _SEQUENCE) and getattr(cell, "ndim", 1) > 0 and len(cell)):
         return False
     mark = cell[0]
+    if isinstance(mark, Mapping | Fields):
+        return from_record(dict(mark)) is not None
     return (
         isinstance(mark, _SEQUENCE)
         and getattr(mark, "ndim", 1) == 1
@@ -36,13 +41,30 @@ def looks_like_marks(cell: Any) -> bool:
     )
 
 
+def surely_marks(cell: Any) -> bool:
+    """For a field that nobody named, where rows of plain numbers may be anything."""
+    return looks_like_marks(cell) and (isinstance(cell[0], Mapping | Fields) or isinstance(cell[0][-1], str))
+
+
 def as_marks(cell: Any) -> Marks:
     """What is no mark is kept as a mark of one field, so that `MarkTable` can name its subject."""
     if isinstance(cell, Marks):
         return cell
     if not isinstance(cell, _COLLECTION):
         return Marks([(cell,)])
-    return Marks(tuple(mark) if isinstance(mark, _SEQUENCE) else (mark,) for mark in cell)
+    return Marks(mark if type(mark) is tuple else _as_mark(mark) for mark in cell)
+
+
+def _as_mark(mark: Any) -> tuple[Any, ...]:
+    if type(mark) is not list and isinstance(mark, Mapping | Fields):
+        return from_record(dict(mark)) or (mark,)
+    return tuple(mark) if isinstance(mark, _SEQUENCE) else (mark,)
+
+
+def are_times(ratings: Ratings) -> bool:
+    """Whether spans lie on a clock. A place in a text is a whole number."""
+    edges = (edge for marks in ratings.scale.labels for mark in marks for edge in mark[:2] if type(edge) is not int)
+    return any(isinstance(edge, Seconds) or (isinstance(edge, Real) and float(edge) % 1 > 0) for edge in edges)
 
 
 def with_marks(ratings: Ratings) -> Ratings:
@@ -75,6 +97,12 @@ class MarkTable:
     labels: tuple[str, ...]
     # For each cell, its number of marks before those that it repeats were merged.
     given: Ints
+    # Each mark's `Region`, or None where it fills its bounds. Empty if all of them do.
+    regions: tuple[Region | None, ...] = ()
+
+    def region(self, mark: int) -> Region:
+        """The readers give a region to all of a variable's boxes or to none, so only a span may lack one."""
+        return self.regions[mark] or Region(np.array([self.low[0, mark], self.high[0, mark]], np.int32).tobytes(), 0)
 
     @cached_property
     def sizes(self) -> Ints:
@@ -97,7 +125,12 @@ class MarkTable:
             mark = f"({', '.join(map(show, marks[places[0]]))})"
             raise AgreementError(f"{_who(ratings, cell[places[0]])} has {mark}, {fault}.{others}", code="bad-mark")
 
-        if len(odd := np.flatnonzero(np.fromiter(map(len, marks), np.intp, len(marks)) != width)):
+        widths = np.fromiter(map(len, marks), np.intp, len(marks))
+        regions, region = dict[Region | None, int]({None: 0}), np.zeros(len(marks), np.intp)
+        for at in np.flatnonzero(widths == width + 1):
+            if isinstance(marks[at][-2], Region):
+                region[at] = regions.setdefault(marks[at][-2], len(regions))
+        if len(odd := np.flatnonzero(widths - (region > 0) != width)):
             refuse(odd, f"but a cell must be a list of marks of one kind: {_FORMS}")
         sides = [list(map(itemgetter(side), marks)) for side in range(width - 1)]
         if not all(issubclass(kind, Real) for side in sides for kind in set(map(type, side))):
@@ -122,12 +155,13 @@ class MarkTable:
         labels = {name: place for place, name in enumerate(sorted(set(shown.values())))}
         code = {name: labels[text] for name, text in shown.items()}
         label = np.fromiter(map(code.__getitem__, names), np.intp, len(names))
-        keys = np.vstack([label, corners[::-1], cell])
+        keys = np.vstack([*([region] if region.any() else []), label, corners[::-1], cell])
         order = np.lexsort(keys)
         is_new = np.ones(len(order), dtype=bool)
         is_new[1:] = np.diff(keys[:, order]).any(axis=0)
         kept = order[is_new]
-        return cls(cell[kept], low[:, kept], high[:, kept], label[kept], tuple(labels), given)
+        covered = tuple(label_array(regions)[region[kept]]) if region.any() else ()
+        return cls(cell[kept], low[:, kept], high[:, kept], label[kept], tuple(labels), given, covered)
 
 
 def subject_names(ratings: Ratings) -> list[Any]:

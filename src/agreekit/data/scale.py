@@ -54,7 +54,7 @@ class Scale:
             return self.stated_kind
         types = set(map(type, self.labels)) if self.labels.dtype == object else set()
         if Marks in types:
-            is_box = next((len(marks[0]) == 5 for marks in self.labels if isinstance(marks, Marks) and marks), False)
+            is_box = next((len(marks[0]) >= 5 for marks in self.labels if isinstance(marks, Marks) and marks), False)
             return "boxes" if is_box else "spans"
         if any(issubclass(kind, tuple) for kind in types):
             return "objects"

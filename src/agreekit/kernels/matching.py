@@ -53,6 +53,10 @@ def links_between(marks: MarkTable, first: Ints, second: Ints, iou: float) -> Li
     start, length = starts[axis, nodes] + axis * len(marks.cell), lengths[axis, nodes]
     limits.require(length.sum(), limits.OVERLAP_CHECKS, "checks for overlap", "Raise `iou`.")
     areas, found, total = (marks.high - marks.low).prod(axis=0), [], 0
+    for at, region in enumerate(marks.regions):
+        if region:
+            areas[at] = region.size
+    least = iou * (1 - _ROUNDING)
     with one_by_one("Matching objects", batches(length, _CHECKS_AT_A_TIME)) as each:
         for batch in each:
             left, place = runs(start[batch], length[batch])
@@ -61,8 +65,15 @@ def links_between(marks: MarkTable, first: Ints, second: Ints, iou: float) -> Li
             shared = np.ones(len(one))
             for low, high in zip(marks.low, marks.high, strict=True):
                 shared *= np.maximum(np.minimum(high[one], high[other]) - np.maximum(low[one], low[other]), 0)
-            overlap = np.minimum(shared / (areas[one] + areas[other] - shared), 1)
-            enough = overlap >= iou * (1 - _ROUNDING)
+            both = areas[one] + areas[other]
+            if marks.regions:
+                # Regions share no more than their bounds do, which rules out most pairs at no cost.
+                shared = np.minimum(shared, np.minimum(areas[one], areas[other]))
+                for at in np.flatnonzero(shared / (both - shared) >= least).tolist():
+                    if marks.regions[one[at]] or marks.regions[other[at]]:
+                        shared[at] = marks.region(one[at]).shared(marks.region(other[at]))
+            overlap = np.minimum(shared / (both - shared), 1)
+            enough = overlap >= least
             found.append((left[enough], other[enough], overlap[enough]))
             total += int(enough.sum())
             limits.require(total, limits.MATCHED_OBJECTS, "or more pairs of objects that overlap", "Raise `iou`.")
@@ -74,14 +85,16 @@ def links_between(marks: MarkTable, first: Ints, second: Ints, iou: float) -> Li
 def _windows(marks: MarkTable, axis: int, mark: Ints, cell: Ints, iou: float) -> tuple[Ints, Ints, Ints]:
     """The marks in order of cell and start, and the stretch of them in `cell` that each `mark` could match.
 
-    A match overlaps by `iou` along each axis too, which bounds how far away it can start.
+    A match overlaps by `iou` along each axis too, which bounds how far away it can start. That is not so for
+    regions, whose bounds need only meet.
     """
     low, size = marks.low[axis], marks.high[axis] - marks.low[axis]
     slack = size * (1 - iou + 1e-9)
     places, rank = np.unique(low, return_inverse=True)
     keys = marks.cell * (len(places) + 1) + rank
     order = np.argsort(keys, kind="stable")
-    ends = np.searchsorted(places, low - slack / iou), np.searchsorted(places, low + slack, side="right")
+    before, after = (size.max(), size) if marks.regions else (slack / iou, slack)
+    ends = np.searchsorted(places, low - before), np.searchsorted(places, low + after, side="right")
     start, stop = (np.searchsorted(keys[order], cell * (len(places) + 1) + end[mark]) for end in ends)
     return order, start, stop - start
 

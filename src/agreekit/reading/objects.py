@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from agreekit._util.text import show
+from agreekit._util.text import quote, show
 from agreekit.data.labels import label_array
-from agreekit.data.marks import looks_like_marks
+from agreekit.data.marks import as_marks, looks_like_marks
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.formats.blocks import has_blocks, holds_only_numbers
+from agreekit.reading.texts import TextNames, from_pair
 from agreekit.reading.values import plain
 
 _PEEKED = 200
@@ -63,7 +64,31 @@ def first_cells(data: Any) -> Iterable[Any]:
 
 
 def holds_marks(data: Any) -> bool:
-    return any(map(looks_like_marks, first_cells(data)))
+    return any(looks_like_marks(cell) or _marked_text(cell) for cell in first_cells(data))
+
+
+def _marked_text(cell: Any) -> tuple[str, Any] | None:
+    record = from_pair(cell)
+    is_text = isinstance(record, dict) and isinstance(record.get("text"), str)
+    return (
+        (record["text"], record["entities"]) if is_text and isinstance(record.get("entities"), list | tuple) else None
+    )
+
+
+def _by_text(data: Any) -> Any:
+    """Each rater's list of texts with their entities, by the text, since the lists may be in different orders."""
+    if not (isinstance(data, Mapping) and any(map(_marked_text, first_cells(data)))):
+        return data
+    names, keyed = TextNames(), {}
+    for rater, cells in data.items():
+        texts = [_marked_text(cell) for cell in cells if cell is not None]
+        if not all(texts):
+            raise AgreementError(
+                f"Not all that is under {quote(rater)} is a text with its entities. Give each rater a list of "
+                "(text, {'entities': [...]}) or of {'text': ..., 'entities': [...]}."
+            )
+        keyed[rater] = {names.next_of(rater, text): marks for text, marks in filter(None, texts)}
+    return keyed
 
 
 def interning() -> Callable[[Any], Any]:
@@ -89,6 +114,7 @@ def _key(value: Any) -> Any:
 def held(data: Any, convert: Callable[[Any], Any]) -> tuple[Any, dict[str, Any]]:
     """The table with each object in a wrapper that passes for a plain label, and the options that name its columns."""
     wrappers: dict[int, _Held] = {}
+    data = _by_text(data) if convert is as_marks else data
 
     def hold(cell: Any) -> _Held | None:
         if not is_object(cell) and plain(cell) is None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from agreekit._util import limits
 from agreekit._util.text import capital, count, listing, quote
-from agreekit.data.marks import MARKS, MarkTable, as_marks, with_marks
+from agreekit.data.marks import MARKS, MarkTable, are_times, as_marks, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.data.study import Study
@@ -31,7 +31,10 @@ from agreekit.reading.objects import first_cells, is_object
 from agreekit.results.blocks import Text
 from agreekit.results.calls import public
 
-_DEFAULT_IOU = {"spans": 1.0, "boxes": 0.5}
+_BY_REGION = {
+    1: ", and a span in pieces was compared by its pieces",
+    2: ", and polygons and masks were compared by the pixels that they cover",
+}
 _PARTS = {
     UNLABELLED: "unlabelled F1, which matches objects whatever their labels",
     LABEL_KAPPA: "the label kappa, which is that of the objects matched in this way",
@@ -45,9 +48,10 @@ def object_agreement(data: Any, *, iou: float | None = None, cluster: Any = None
 
     Args:
         data: A `Study` with one variable of spans or boxes, `Ratings`, or a table whose cells are lists of
-            (start, end, label) or of (left, top, right, bottom, label). An empty list says that the rater saw the
-            subject and marked nothing, and None that the rater did not see it.
-        iou: The least intersection over union at which two objects match. By default 1 for spans and 0.5 for boxes.
+            (start, end, label) or of (left, top, right, bottom, label), or of records with those fields. An empty list
+            says that the rater saw the subject and marked nothing, and None that the rater did not see it.
+        iou: The least intersection over union at which two objects match. By default 1 for spans of text, and
+            0.5 for spans of time, boxes and shapes.
         cluster: A column, or one label per row, that groups subjects which are not independent.
 
     Returns:
@@ -124,7 +128,7 @@ class Objects(Measure):
     )
     why_undefined = "nothing was marked on the subjects that two or more raters saw"
 
-    iou: float | None = option(None, "The overlap at which two objects match. By default 1 for spans, 0.5 for boxes.")
+    iou: float | None = option(None, "The overlap at which two objects match. By default 1 for text, otherwise 0.5.")
 
     def __post_init__(self) -> None:
         if self.iou is not None and (
@@ -153,12 +157,12 @@ class Objects(Measure):
     def in_words(cls, fit: Result, name: str) -> str:
         if name != F1:
             return _PARTS[name]
-        iou = cast(ObjectsResult, fit).iou
+        iou, marks = cast(ObjectsResult, fit).iou, cast(ObjectsResult, fit)._matches.marks
         rule = "the same edges" if iou == 1 else f"an intersection over union (IoU) of at least {iou:g}"
         return (
             "F1 over pairs of raters (Hripcsak & Rothschild, 2005), which is not corrected for chance; objects with "
             "the "
-            f"same label and {rule} were matched one to one"
+            f"same label and {rule} were matched one to one{_BY_REGION[len(marks.low)] if marks.regions else ''}"
         )
 
     @classmethod
@@ -168,7 +172,9 @@ class Objects(Measure):
         return Section([parts, Text(hint, is_hint=True), *others])
 
     def threshold(self, ratings: Ratings) -> float:
-        return _DEFAULT_IOU[ratings.scale.kind] if self.iou is None else float(self.iou)
+        if self.iou is not None:
+            return float(self.iou)
+        return 1.0 if ratings.scale.kind == "spans" and not are_times(ratings) else 0.5
 
     def setting(self, ratings: Ratings, has_values: bool) -> Setting:
         subjects_with(ratings.store, 2)
@@ -179,9 +185,15 @@ class Objects(Measure):
         ratings, iou = setting.ratings, self.threshold(setting.ratings)
         sample = Sample(ratings, ratings.stores, slice(None))
         matches = Matches.of(MarkTable.of(ratings), ratings.store, iou)
-        title = f"F1 of {ratings.scale.kind} {match_rule(iou)}, not corrected for chance"
-        model = ObjectsModel(matches)
-        return Method(title, "matching", setting.weight, sample, model, list(_notices(ratings.store, matches)))
+        noun = "shapes" if matches.marks.regions and ratings.scale.kind == "boxes" else ratings.scale.kind
+        title = f"F1 of {noun} {match_rule(iou)}, not corrected for chance"
+        notices = list(_notices(ratings.store, matches))
+        if self.iou is None and noun == "spans" and iou < 1:
+            sentence = (
+                f"The spans are times, which two raters never set just alike, so they match at an overlap of {iou:g}."
+            )
+            notices.append(note("spans-of-time", sentence, Remedy("For another threshold, use", iou=...)))
+        return Method(title, "matching", setting.weight, sample, ObjectsModel(matches), notices)
 
 
 def match_rule(iou: float) -> str:

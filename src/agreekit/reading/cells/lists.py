@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from agreekit.data.labels import Fields, Listed
+from agreekit.data.marks import surely_marks
 from agreekit.reading.columns import SEVERAL, Column
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.values import plain
@@ -37,6 +38,10 @@ def holds_records(column: Column) -> bool:
     labels = column.labels[:200]
     parts = chain.from_iterable(map(members, labels)) if holds_lists(column) else labels
     return any(issubclass(kind, Fields | Listed) for kind in set(map(type, parts)))
+
+
+def holds_marks(column: Column) -> bool:
+    return column.labels.dtype == object and any(map(surely_marks, column.labels[:200]))
 
 
 def with_lists(column: Column) -> Column:

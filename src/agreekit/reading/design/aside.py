@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from agreekit.reading.cells.lists import holds_lists, holds_records
+from agreekit.reading.cells.lists import holds_lists, holds_marks, holds_records
 from agreekit.reading.cells.numerals import QUANTITY
 from agreekit.reading.columns import SAMPLED_LABELS, Column, other_columns
 from agreekit.reading.design.likeness import fits_in, shared_share
@@ -64,7 +64,7 @@ def _by_itself(column: Column, is_in_series: bool) -> str | None:
     if not column.filled_count:
         return "empty"
     if holds_records(column):
-        return NESTED
+        return None if holds_marks(column) else NESTED
     if column.labels.dtype == object and not (is_in_series and not column.is_distinct) and holds_dates(column):
         return DATES
     if not column.is_distinct:

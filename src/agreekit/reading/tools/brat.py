@@ -3,15 +3,18 @@
 import re
 from pathlib import Path
 
+import numpy as np
+
 from agreekit._util.text import count, listing, quote
+from agreekit.data.regions import Region
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import note, warning
 from agreekit.reading.formats import paths
 from agreekit.reading.formats.decoding import decoded
 from agreekit.reading.tools.files import names_for
-from agreekit.reading.tools.work import Drawn, Work, text_length
+from agreekit.reading.tools.work import Drawn, Mark, Work
 
-_ENTITY = re.compile(r"T\S*\t(\S+) (-?\d+) (?:\d+;\d+ )*(-?\d+)(?:\t|\s*$)")
+_ENTITY = re.compile(r"T\S*\t(\S+) (-?\d{1,9} (?:\d{1,9};\d{1,9} )*-?\d{1,9})(?:\t|\s*$)")
 _OTHERS = {
     "R": "relation",
     "*": "relation",
@@ -31,7 +34,7 @@ def read(folders: list[Path], encoding: str | None) -> Work:
         raise AgreementError("A brat project needs a folder for each annotator. Give the folder that holds them all.")
     work = Work("brat", "document", "annotator")
     texts: dict[str, int] = {}
-    differing, in_pieces = {}, 0
+    differing = {}
     for rater, folder in zip(names_for(folders), folders, strict=True):
         work.file = rater
         for work.line, path in enumerate(paths.brat_files(folder), 1):
@@ -40,11 +43,10 @@ def read(folders: list[Path], encoding: str | None) -> Work:
             text = _text(source, encoding) if source.is_file() else None
             if text is not None and texts.setdefault(task, hash(text)) != hash(text):
                 differing[task] = True
-            marks, length = Drawn(), text_length(text)
+            marks = Drawn()
             for line in filter(str.strip, _text(path, encoding).split("\n")):
                 if entity := _ENTITY.match(line):
-                    marks += work.span(task, int(entity[2]), int(entity[3]), entity[1], length)
-                    in_pieces += ";" in line[entity.end(2) : entity.start(3)]
+                    marks += _entity(entity[2], entity[1], text, task, work)
                 elif line[0] in _OTHERS and "\t" in line:
                     work.set_aside(_OTHERS[line[0]])
                 else:
@@ -53,13 +55,21 @@ def read(folders: list[Path], encoding: str | None) -> Work:
     if empty := sum(not entry.answers["entities"] for entry in work.entries):
         sentence = f"Read {count(empty, 'file')} without entities as marking nothing. Remove any that nobody worked on."
         work.notices.append(note("empty-sets", sentence))
-    if in_pieces:
-        sentence = f"Read {count(in_pieces, 'span')} in several pieces from the first start to the last end."
-        work.notices.append(note("spans-in-pieces", sentence))
     if differing:
         sentence = f"The annotators' texts of {listing(map(quote, differing))} differ, so their spans may not line up."
         work.notices.append(warning("texts-differ", sentence))
     return work
+
+
+def _entity(places: str, label: str, text: str | None, task: str, work: Work) -> list[Mark]:
+    pieces = [(int(start), int(end)) for start, end in map(str.split, places.split(";"))]
+    if not all(work.span_in(text, task, *piece, label) for piece in pieces):
+        return []
+    if len(pieces) == 1:
+        return [(*pieces[0], label)]
+    starts, ends = np.transpose(pieces)
+    region = Region.of(starts, ends)
+    return [(*region.bounds, region, label) if len(region.edges) > 2 else (*region.bounds, label)]
 
 
 def _text(path: Path, encoding: str | None) -> str:

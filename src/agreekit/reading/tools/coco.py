@@ -1,13 +1,14 @@
-"""COCO boxes: one file with `rater` and `rater_list`, or a file for each rater."""
+"""COCO boxes, polygons and masks: one file with `rater` and `rater_list`, or a file for each rater."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from agreekit._util.text import count, listing, quote, show
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import warning
 from agreekit.reading.tools.files import Files, Record
-from agreekit.reading.tools.work import Drawn, Work, plain_fields
+from agreekit.reading.tools.outlines import rasterise
+from agreekit.reading.tools.work import Drawn, Mark, Work, plain_fields
 
 _PARTS = ("images", "annotations", "categories")
 
@@ -16,17 +17,24 @@ def read(files: Files) -> Work | None:
     if not files.have(lambda whole: all(isinstance(whole.get(part), list) for part in _PARTS)):
         return None
     work = Work("COCO", "file_name", "rater")
+    kinds: Counter[str] = Counter()
     for whole in files.records(work):
         with work.record(None):
-            _read_file(whole, work)
+            _read_file(whole, work, kinds)
     if len({entry.rater for entry in work.entries}) == 1:
         raise AgreementError(
             "This COCO export has one rater. Give a file for each rater, or a field 'rater' in each annotation."
         )
-    return work
+    if kinds["box"] and kinds["shape"]:
+        sentence = (
+            f"There is no segmentation in {count(kinds['box'], 'annotation')}, while others have one. Those without "
+            "are compared as filled rectangles, which lowers their overlap with an outline of the same object."
+        )
+        work.notices.append(warning("boxes-among-shapes", sentence))
+    return rasterise(work)
 
 
-def _read_file(whole: Record, work: Work) -> None:
+def _read_file(whole: Record, work: Work, kinds: Counter[str]) -> None:
     """Ids count only within their file. Between files, images and categories are matched by name."""
     labels, images = _by_id(whole["categories"], "name", work), _by_id(whole["images"], "file_name", work)
     has_raters = any(isinstance(one, dict) and "rater" in one for one in whole["annotations"])
@@ -42,13 +50,13 @@ def _read_file(whole: Record, work: Work) -> None:
             if one.get("iscrowd"):
                 work.set_aside("crowd region")
             else:
-                left, top, width, height = one["bbox"]
-                marks += work.box(task, left, top, width, height, labels[one["category_id"]]["name"])
+                marks += _marks(one, task, labels[one["category_id"]]["name"], work, kinds)
         except (KeyError, TypeError, ValueError):
             name = task or (f"annotation {one.get('id')}" if isinstance(one, dict) else None)
             work.fault("annotation", "without a known image, category, box or rater", name)
     unlisted = []
     for work.line, (key, image) in enumerate(images.items(), 1):
+        work.sized(image["file_name"], image.get("width"), image.get("height"))
         listed = [*map(show, image.get("rater_list") or ())]
         if not has_raters:
             listed = [work.file]
@@ -63,6 +71,36 @@ def _read_file(whole: Record, work: Work) -> None:
             "which raises agreement."
         )
         work.notices.append(warning("raters-unlisted", sentence))
+
+
+def _marks(one: Record, task: Any, label: Any, work: Work, kinds: Counter[str]) -> list[Mark]:
+    outline, attributes = one.get("segmentation"), one.get("attributes")
+    if has_keypoints := bool(one.get("keypoints")):
+        work.fault("keypoint list", "", task)
+    if outline and outline != [[]]:
+        if corners := _upright_rectangle(outline):
+            left, top, right, bottom = corners
+            return work.box(task, left, top, right - left, bottom - top, label)
+        kinds["shape"] += 1
+        return [(outline, str(label))]
+    if has_keypoints:
+        return []
+    # CVAT writes the box as it was before it was turned.
+    if isinstance(attributes, dict) and attributes.get("rotation", 0) % 180:
+        work.fault("rotated box", "", task)
+        return []
+    left, top, width, height = one["bbox"]
+    kinds["box"] += 1
+    return work.box(task, left, top, width, height, label)
+
+
+def _upright_rectangle(outline: Any) -> tuple[Any, ...] | None:
+    """Some tools write each box as a polygon too. It stays a box, whose overlap needs no pixels."""
+    match outline:
+        case [[x1, y1, x2, y2, x3, y3, x4, y4, *rest]] if rest in ([], [x1, y1]):
+            if (x1, y2, x3, y4) == (x2, y3, x4, y1) or (y1, x2, y3, x4) == (y2, x3, y4, x1):
+                return min(x1, x3), min(y1, y3), max(x1, x3), max(y1, y3)
+    return None
 
 
 def _by_id(records: list[Any], name: str, work: Work) -> dict[Any, Record]:

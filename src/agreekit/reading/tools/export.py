@@ -77,7 +77,7 @@ def _question(name: str, work: Work, notices: list[Notice]) -> Column:
         cells = [Drawn() if cell == [] else cell for cell in cells]
         if (
             set(map(type, cells)) - {Drawn, type(None)}
-            or len({len(mark) for cell in cells if cell for mark in cell}) > 1
+            or len({len(mark) >= 5 for cell in cells if cell for mark in cell}) > 1
         ):
             raise AgreementError(f"The question {quote(name)} has answers of different kinds. Export each apart.")
         return _of_marks(name, _with_omitted(name, cells, Drawn(), work, notices))

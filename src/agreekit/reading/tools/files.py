@@ -12,6 +12,7 @@ from agreekit.data.labels import Fields, Listed
 from agreekit.reading.formats.json_text import Document
 from agreekit.reading.layout import Layout
 from agreekit.reading.table import Table
+from agreekit.reading.texts import from_pair
 from agreekit.reading.tools.work import Work
 
 Record = Mapping[str, Any]
@@ -32,7 +33,7 @@ class Files:
     def have(self, is_own: Callable[[Record], bool], flat: bool = False) -> bool:
         """Whether every file has such a record near its start. A `flat` export is also known by a table's header."""
         return all(
-            any(isinstance(record, dict) and is_own(record) for record in content.records[:_LOOKED_AT])
+            any(isinstance(record, dict) and is_own(record) for record in map(from_pair, content.records[:_LOOKED_AT]))
             if isinstance(content, Document)
             else flat and is_own(dict.fromkeys(content.names))
             for content in self.contents.values()
@@ -40,7 +41,10 @@ class Files:
 
     @cached_property
     def _records(self) -> dict[str, list[Any]]:
-        return {name: one.records if isinstance(one, Document) else _rows(one) for name, one in self.contents.items()}
+        return {
+            name: list(map(from_pair, one.records)) if isinstance(one, Document) else _rows(one)
+            for name, one in self.contents.items()
+        }
 
     def rows(self) -> Iterator[Any]:
         return (record for records in self._records.values() for record in records)

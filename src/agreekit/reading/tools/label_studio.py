@@ -6,11 +6,14 @@ from typing import Any
 
 from agreekit._util.text import quote
 from agreekit.reading.tools.files import Files
+from agreekit.reading.tools.outlines import rasterise
 from agreekit.reading.tools.work import Choices, Drawn, Work, plain_fields, text_length
 
 _SPANS = ("labels", "hypertextlabels")
-_BOXES = ("rectanglelabels", "rectangle")
+_SHAPES = ("rectanglelabels", "rectangle", "polygonlabels", "polygon")
+_LABELS = ("labels", "rectanglelabels", "polygonlabels", "hypertextlabels", "htmllabels")
 _WHOLE_TASK = ("choices", "taxonomy", "rating", "number")
+_OF_THE_MEDIUM = ("original_width", "original_height", "original_length")
 _LINKS = ("http://", "https://", "s3://", "gs://", "azure-blob://", "/data/")
 
 
@@ -49,7 +52,7 @@ def read(files: Files) -> Work | None:
                 model = f"model {prediction.get('model_version') or ''}".strip()
                 work.models.add(model)
                 work.add(name, model, _answers(prediction["result"], name, data, work), about)
-    return work
+    return rasterise(work, in_percent=True)
 
 
 def _annotations(task: Mapping[str, Any]) -> list[Any] | None:
@@ -69,14 +72,15 @@ def _answers(results: list[Any], task: Any, data: Mapping[str, Any], work: Work)
         kind = result["type"].lower()
         if kind == "textarea":
             work.set_aside("free-text answer")
-        elif kind not in (*_SPANS, *_BOXES, *_WHOLE_TASK):
+        elif kind not in (*_SPANS, *_SHAPES, *_WHOLE_TASK):
             work.fault("result", f"of the unknown type {quote(kind)}", task)
         elif result.get("item_index"):
             work.fault("result", "on a later item of a task with several", task)
         else:
             if (target := result.get("to_name")) not in lengths:
                 lengths[target] = length_of(data.get(target))
-            add_value(answers, result["from_name"], result["value"], task, lengths[target], work)
+            value = {name: result[name] for name in _OF_THE_MEDIUM if name in result} | result["value"]
+            add_value(answers, result["from_name"], value, task, lengths[target], work)
     return answers
 
 
@@ -89,7 +93,8 @@ def add_value(
     answers: dict[str, Any], question: str, value: Mapping[str, Any], task: Any, length: float, work: Work
 ) -> None:
     """The flat exports have the same values without their types, so the fields tell the kind."""
-    labels = value.get("labels", value.get("rectanglelabels", value.get("hypertextlabels", value.get("htmllabels"))))
+    labels = next((value[name] for name in _LABELS if name in value), None)
+    work.sized(task, value.get("original_width"), value.get("original_height"))
     kind = None if labels is not None else next((kind for kind in _WHOLE_TASK if kind in value), None)
     if kind is not None:
         if "start" in value or "x" in value or "points" in value:
@@ -109,9 +114,20 @@ def add_value(
             return
         for label in labels or ["box"]:
             marks += work.box(task, value["x"], value.get("y"), value.get("width"), value["height"], label)
+    elif "points" in value:
+        marks = answers.setdefault(question, Drawn())
+        if value.get("closed") is False:
+            work.fault("unfinished polygon", "", task)
+        else:
+            marks += [([[(x, y) for x, y in value["points"]]], str(label)) for label in labels or ["polygon"]]
+    elif labels is not None and "start" in value and ("channel" in value or "original_length" in value):
+        marks = answers.setdefault(question, Drawn())
+        for label in labels or [None]:
+            marks += work.times(task, value["start"], value.get("end"), label)
     elif labels is not None and "start" in value:
         marks = answers.setdefault(question, Drawn())
-        # In HTML, `start` is the path of an element. In audio it is a time, and there is no text.
+        work.check_edges(task, value.get("text"))
+        # In HTML, `start` is the path of an element. Without the marked text, it may not be a place in the task's.
         place = value.get("globalOffsets", value) if isinstance(value["start"], str) else value
         limit = length if "text" in value else math.inf
         for label in labels or [None]:

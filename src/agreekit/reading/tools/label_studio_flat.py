@@ -7,11 +7,21 @@ from agreekit._util.text import listing, quote
 from agreekit.messages.notices import Remedy, note
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.label_studio import add_value, length_of
+from agreekit.reading.tools.outlines import rasterise
 from agreekit.reading.tools.work import Work, unpacked
 
 KEYS = {"id", "annotator", "annotation_id"}
 _BOOKKEEPING = {*KEYS, "created_at", "updated_at", "lead_time", "agreement", "history", "reviews", "was_cancelled"}
-_RESULT_FIELDS = {"choices", "taxonomy", "rating", "number", "labels", "rectanglelabels", "original_width"}
+_RESULT_FIELDS = {
+    "choices",
+    "taxonomy",
+    "rating",
+    "number",
+    "labels",
+    "rectanglelabels",
+    "polygonlabels",
+    "original_width",
+}
 
 
 def read(files: Files) -> Work | None:
@@ -42,7 +52,7 @@ def read(files: Files) -> Work | None:
                 for value in values or ():
                     add_value(answers, name, value, task, length_of(row.get("text")), work)
             work.add(task, row.get("annotator"), answers, {name: row[name] for name in row if name not in questions})
-    return work
+    return rasterise(work, in_percent=True)
 
 
 def _between_id_and_annotator(row: Record) -> list[str]:

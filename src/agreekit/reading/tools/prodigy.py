@@ -3,7 +3,7 @@
 from typing import Any
 
 from agreekit.reading.tools.files import Files, Record
-from agreekit.reading.tools.work import Choices, Drawn, Mark, Work, plain_fields, text_length
+from agreekit.reading.tools.work import Choices, Drawn, Mark, Work, plain_fields
 
 # In the other interfaces, spans are shown to the annotator and cannot be changed.
 _DRAWING = ("ner_manual", "spans_manual", "pos_manual", "image_manual", "audio_manual", "relations")
@@ -47,8 +47,8 @@ def read(files: Files) -> Work | None:
 def _marks(span: Record, task: Record, work: Work) -> list[Mark]:
     name = task["_input_hash"]
     if "points" not in span and "x" not in span:
-        length = text_length(None if "audio_spans" in task else task.get("text"))
-        return work.span(name, span.get("start"), span.get("end"), span.get("label"), length)
+        fields = name, span.get("start"), span.get("end"), span.get("label")
+        return work.times(*fields) if "audio_spans" in task else work.span_in(task.get("text"), *fields)
     if span.get("type", "rect") != "rect" or "x" not in span:
         work.fault("shape", "of another kind than a rectangle", name)
         return []

@@ -6,9 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from agreekit._util.text import count, listing, quote, show
+from agreekit.data.labels import Seconds
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note, warning
 
@@ -23,7 +25,7 @@ class Choices(tuple[Any, ...]):
 
 
 class Drawn(list[Mark]):
-    """The spans or boxes of one answer, while they are being gathered."""
+    """The spans or boxes of one answer, while they are being gathered. An (outline, label) awaits `rasterise`."""
 
     __slots__ = ()
 
@@ -56,8 +58,11 @@ class Work:
     notices: list[Notice] = field(default_factory=list)
     # The tasks whose id stands for different things in different places.
     clashes: list[Any] = field(default_factory=list)
+    # For each task, every width and height that its image is said to have.
+    sizes: dict[Any, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
     file: str = ""
     line: int = 0
+    _padded: list[Any] = field(default_factory=list)
     _aside: Counter[str] = field(default_factory=Counter)
     _faults: dict[tuple[str, str], list[Any]] = field(default_factory=lambda: defaultdict(list))
 
@@ -96,6 +101,24 @@ class Work:
             return [(start, end, str(label))]
         return []
 
+    def span_in(self, text: Any, task: Any, start: Any, end: Any, label: Any) -> list[Mark]:
+        """As `span`, where the export may have the text."""
+        found = self.span(task, start, end, label, text_length(text))
+        if found and isinstance(text, str):
+            self.check_edges(task, text[int(start) : int(end)])
+        return found
+
+    def check_edges(self, task: Any, covered: Any) -> None:
+        if isinstance(covered, str) and covered != covered.strip():
+            self._padded.append(task)
+
+    def times(self, task: Any, start: Any, end: Any, label: Any) -> list[Mark]:
+        return [(Seconds(start), Seconds(end), mark[-1]) for mark in self.span(task, start, end, label)]
+
+    def sized(self, task: Any, width: Any, height: Any) -> None:
+        if all(type(side) in (int, float) and 1 <= side < math.inf for side in (width, height)):
+            self.sizes[task].add((round(width), round(height)))
+
     def box(self, task: Any, left: Any, top: Any, width: Any, height: Any, label: Any) -> list[Mark]:
         """The box, or nothing if it is faulty."""
         is_whole = {type(left), type(top), type(width), type(height)} <= {int, float} and type(label) in (str, int)
@@ -112,6 +135,13 @@ class Work:
         if self._aside:
             kinds = (_counted(times, noun) for noun, times in self._aside.items())
             found.append(note("work-set-aside", f"Set aside {listing(kinds, most=20)}."))
+        if tasks := list(dict.fromkeys(self._padded)):
+            sentence = (
+                f"There is white space at an edge of {count(len(self._padded), 'span')}: "
+                f"{listing((f'task {quote(task)}' for task in tasks[:_NAMED_TASKS]), len(tasks))}. Such a span does "
+                "not match the same words without it exactly. Trim the spans, or accept an overlap below 1."
+            )
+            found.append(note("spans-with-spaces", sentence))
         for (noun, why), tasks in self._faults.items():
             places = list(dict.fromkeys(tasks))
             what = f"{_counted(len(tasks), noun)} {why}".strip()
@@ -127,7 +157,13 @@ def text_length(text: Any) -> float:
     """Tools that run in a browser may count an emoji as two characters, so this is the longer of the two counts."""
     if not isinstance(text, str):
         return math.inf
-    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+    return len(text) if text.isascii() else _units(text)
+
+
+# Each span of a long text asks again.
+@lru_cache(maxsize=1)
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def plain_fields(record: Mapping[str, Any], *nested: str) -> dict[str, Any]:
