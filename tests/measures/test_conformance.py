@@ -36,7 +36,7 @@ def stated(data, kind):
 @pytest.mark.parametrize("kind", ["nominal", "ordinal", "measurement"])
 def test_order_and_container_do_not_matter(measure, kind):
     if kind not in measure.kinds:
-        with pytest.raises(ak.AgreementError, match="cannot compare"):
+        with pytest.raises(ak.AgreementError, match=r"cannot compare|are no masks"):
             run(measure, stated(SCORES, kind))
         return
     scores = scores_for(measure)
@@ -55,6 +55,9 @@ def test_exports(measure, tmp_path):
     scores = data = scores_for(measure)
     if measure.takes_marks:
         data = [[None if np.isnan(end) else [(0, end + 1, "x")] for end in row] for row in scores]
+    if "masks" in measure.kinds:
+        lines = np.arange(12).reshape(2, 6) % 6
+        data = {f"r{at}": [None if np.isnan(end) else lines <= end for end in own] for at, own in enumerate(scores.T)}
     fit = run(measure, data)
     described = json.loads(json.dumps(fit.to_dict(), allow_nan=False))
     assert measure.citations

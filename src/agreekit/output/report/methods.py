@@ -22,7 +22,7 @@ Fitted = list[tuple[Row, Result]]
 
 _SCALES = {"nominal": "nominal ratings", "ordinal": "ordinal ratings", "sets": "sets of labels"}
 _SCALES |= {
-    "spans": "spans of text",
+    "spans": "spans",
     "boxes": "boxes",
     "measurement": "measurements",
     "masks": "masks",
