@@ -30,11 +30,14 @@ from .analyses.judge.alt_test import AltTest as AltTest
 from .analyses.judge.alt_test import Contest as Contest
 from .analyses.judge.alt_test import alt_test as alt_test
 from .analyses.judge.criteria import ByCriterion as ByCriterion
+from .analyses.judge.label_use import LabelUse as LabelUse
 from .analyses.judge.orders import BothOrders as BothOrders
 from .analyses.judge.ranks import RankCorrelation as RankCorrelation
 from .analyses.judge.runs import Repeatability as Repeatability
 from .analyses.plan import Plan as Plan
 from .analyses.plan import plan as plan
+from .analyses.rate import corrected_rate as corrected_rate
+from .analyses.rate.result import RateResult as RateResult
 from .analyses.table import AgreementTable as AgreementTable
 from .analyses.table import table as table
 from .analyses.table.rows import Row as Row

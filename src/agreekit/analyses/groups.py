@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
+from itertools import combinations
 from typing import Any, cast
 
 from agreekit._util import limits
@@ -29,7 +30,7 @@ OVERALL = "all"
 # These explain figures that only the full output of `icc` or `object_agreement` shows.
 ABOUT_OTHER_FIGURES = ("which-form", "variance-at-zero", "exact-match", "tangled-objects")
 _SMALL_GROUP = 20
-_MOST_ALIKE = 12
+_MOST_ALIKE, _SHOWN_PAIRS = 12, 30
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,6 +60,16 @@ class Grouped(Exportable):
         fits = {name: cast(Result, self.groups[name]) for name in self.test.estimates}
         return equality_test(fits, self.test.coefficient, method=method, **interval)[0]
 
+    def _differences(self, level: float = 0.95, method: str | None = None, **_: Any) -> Table:
+        """Between each two groups. Of two labels the first only mirrors the second."""
+        fits = {name: fit for name, fit in self.groups.items() if isinstance(fit, Result) and fit._shows_differences}
+        names, rows = next((fit.coefficients for fit in fits.values()), ()), []
+        for name in names[-1:] if len(names) == 2 else names[:1] if "mean" in names else names:
+            if test := equality_test(fits, name, level=level, method=method)[0]:
+                pairs = zip(combinations(test.estimates, 2), test.differences, strict=True)
+                rows += [(name, *pair, one.estimate, one.lower, one.upper) for pair, one in pairs]
+        return Table(("coefficient", "first", "second", "difference", "lower", "upper"), rows, caption="Differences")
+
     def to_report(self, *args: Any, **options: Any) -> Report:
         results = [] if self.overall is None else [(OVERALL, self.overall)]
         parts = [(name, one, one.to_report(*args, **options)) for name, one in (*results, *self.groups.items())]
@@ -77,13 +88,21 @@ class Grouped(Exportable):
             facts["Test"] = f"{test._outcome()}, against the same {test.coefficient} in each group"
             called = next(iter(test._called.values()))
             in_print["Test"] = f"The test that {called} is equal in all groups gives {test._outcome(in_print=True)}."
-        values = {"overall": first if results else None, "groups": reports, "test": test and test.to_report()}
+        further = {"differences": found} if (found := self._differences(*args, **options)).rows else {}
+        values = {name: one.records() for name, one in further.items()} | {
+            "overall": first if results else None,
+            "groups": reports,
+            "test": test and test.to_report(),
+        }
         headlines = tuple(value for _, _, report in parts for value in report.headlines)
         return Report(
             facts,
-            {"rows": table, **tables},
+            {"rows": table, **tables, **further},
             self.notices,
-            [replace(shown, caption=f"{shown.caption or 'Agreement'}, by {listing(self.by)}")],
+            [
+                replace(shown, caption=f"{shown.caption or 'Agreement'}, by {listing(self.by)}"),
+                *(one.head(_SHOWN_PAIRS) for one in further.values()),
+            ],
             values=lambda: {"rows": table.records(), **values},
             sources=first.sources,
             headlines=headlines,

@@ -43,6 +43,7 @@ def commands() -> dict[str, Command]:
         "consensus": Command(explaining.consensus, lacks=_BY_SUBJECT),
         "judge": Command(judging.judge, partial(choices, "weight", "values", "iou"), _UNNAMED),
         "alt-test": Command(judging.alt_test, partial(choices, "values"), _UNNAMED),
+        "rate": Command(judging.rate, partial(choices, "values"), [*_UNNAMED, "fail_under", "separator"]),
         "plan": Command(explaining.plan, partial(choices, "coefficient", *_OF_KAPPA), ["fail_under"]),
         "report": Command(
             studies.report, partial(choices, *_OF_TABLE, "values", "g", "feature_weights", by_variable=True)

@@ -37,7 +37,7 @@ def judge(
     how: Choices = Choices(),
     source: Input = Input(),
     level: Level = 0.95,
-    table: Annotated[str | None, one_table("candidates", "ranks", "runs", "orders")] = None,
+    table: Annotated[str | None, one_table("candidates", "label_use", "ranks", "runs", "orders")] = None,
     output: Output = Output(),
 ) -> None:
     """Whether a model or a trainee agrees with a panel as well as its members agree with each other.
@@ -96,6 +96,34 @@ def alt_test(
     output.check(files)
     options = {"epsilon": epsilon, "score": score, **how.keywords()}
     _emit(_checked(ak.alt_test, files, source, by, judge, panel, options), output, table, require_pass)
+
+
+def rate(
+    *files: Files,
+    judge: str,
+    panel: str | None = None,
+    width: float | None = None,
+    by: By = None,
+    how: Choices = Choices(),
+    source: Input = Input(),
+    level: Level = 0.95,
+    table: Annotated[str | None, one_table("coefficients", "checks", "differences (with --by)")] = None,
+    output: Output = Output(),
+) -> None:
+    """The rate or mean that people would have given, from a model's labels and a sample that people checked.
+
+    Parameters
+    ----------
+    judge
+        The model.
+    panel
+        The people. By default the other raters, as in judge.
+    width
+        Say how many more checks, and of which kind, would give an interval this wide.
+    """
+    output.check(files, how)
+    result = _checked(ak.corrected_rate, files, source, by, judge, panel, {"width": width, **how.keywords()})
+    output.emit(result.to_report(level), table)
 
 
 def _emit(result: Exportable, output: Output, table: str | None, require_pass: bool) -> None:

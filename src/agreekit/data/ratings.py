@@ -1,5 +1,6 @@
 """Ratings as codes, with what is needed to speak of them in the user's terms."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -91,6 +92,8 @@ class Ratings:
     models: tuple[str, ...] = ()
     # Whether the sessions are unlinked repeats, so that one subject's second has nothing to do with another's.
     replicates: bool = False
+    # By group, or under None, how many of a wide table's subjects have no rating, and so no row.
+    unrated: Mapping[str | None, int] = field(default_factory=dict)
     # The factors of the table that these were read from, in words.
     design: str | None = None
     # The input options that these were read with, as they were given or found.
@@ -208,7 +211,8 @@ class Ratings:
         rated = np.any([store.sizes > 0 for store in self.stores], axis=0)
         if not rated.any():
             raise AgreementError("There are no ratings: every cell is empty or missing.")
-        return self.take(rated)
+        groups = [None] * int((~rated).sum()) if self.identity.groups is None else self.identity.groups[~rated].tolist()
+        return replace(self.take(rated), unrated=Counter(groups) + Counter(self.unrated))
 
     def with_frequencies(self, frequency: Floats) -> Self:
         """Each row stands for that many subjects, who then have no ids."""
@@ -247,7 +251,7 @@ class Ratings:
         names, group = np.unique(labels, return_inverse=True)
         whole, parts = replace(self, rivals=()), {}
         for place, name in enumerate(names.tolist()):
-            part = whole.take(group == place)
+            part = replace(whole.take(group == place), unrated={None: self.unrated.get(name, 0)})
             if part.raters is not None and not all(store.complete for store in part.stores):
                 part = part.with_raters(np.any([store.active_raters() for store in part.stores], axis=0))
             parts[name] = part

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, SupportsFloat, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self, SupportsFloat, TypeVar
 
 import numpy as np
 
@@ -112,6 +112,8 @@ class Result(Exportable):
     _gaps_p_value: float = math.nan
     # The method that takes the default's place: see `with_interval`.
     _chosen_interval: str | None = None
+    # Whether a result by group lists the difference between each two groups.
+    _shows_differences: ClassVar[bool] = False
     _resampled: dict[tuple[Any, ...], dict[str, resampling.Resampled]] = field(default_factory=dict)
 
     @cached_property
@@ -456,7 +458,11 @@ class Result(Exportable):
 
     def _picture(self, intervals: Intervals) -> Picture:
         lines = [(self._family.called(self, name), self.estimate[name], *ends) for name, ends in intervals.items()]
-        return Picture.of_intervals(lines, axis_title(intervals.level, intervals.generalize, intervals.alternative))
+        return Picture.of_intervals(
+            lines,
+            axis_title(intervals.level, intervals.generalize, intervals.alternative),
+            up_to_one=self._bounds(self.headline)[1] == 1,
+        )
 
     def _with_other_name(self, name: str) -> str:
         other = also_called(name, self.raters, self._given.scale.size, self.weight, self.g)

@@ -11,7 +11,12 @@ from agreekit._util.text import show
 
 # Krippendorff's level of measurement goes by another name in the two places, and so does the interval's method.
 _KEYWORDS = {"metric": "level"}
-_COMMANDS = {"object_agreement": "objects", "mask_agreement": "masks", "time_agreement": "timed"}
+_COMMANDS = {
+    "object_agreement": "objects",
+    "mask_agreement": "masks",
+    "time_agreement": "timed",
+    "corrected_rate": "rate",
+}
 _NEGATIONS = {"paired": "independent"}
 # These are given once for each item, since their items may well hold commas.
 _REPEATED = ("where",)

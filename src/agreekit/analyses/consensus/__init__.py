@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from polars import DataFrame
 
 METHODS = ("auto", "vote")
-_FOLDS = 5
+_FOLDS, _USUAL_RATINGS = 5, 10
 _PRINTED_ROWS = 10
 # From fewer subjects, the raters' error rates are mostly noise.
 _FEWEST_SUBJECTS = 20
@@ -244,7 +244,9 @@ def _raters(ratings: Ratings, verdict: Verdict, has_gold: Bools, is_measured: bo
     )
     means = ratio(sums, compared, np.nan)
     figures = [np.sqrt(ratio(squares, compared, np.nan)), means] if is_measured else [means]
-    order = np.argsort(-figures[0], kind="stable")
+    # A rater with a few ratings is drawn towards the rest, since two slips say little.
+    drawn = (squares + _USUAL_RATINGS * ratio(squares.sum(), compared.sum())) / (compared + _USUAL_RATINGS)
+    order = np.argsort(np.where(compared > 0, -drawn, np.inf), kind="stable")
     columns = (np.array(store.raters, dtype=object), given, compared.astype(int), *figures)
     return Table(header, list(zip(*(column[order].tolist() for column in columns), strict=True)), title)
 

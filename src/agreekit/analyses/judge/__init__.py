@@ -15,6 +15,7 @@ from agreekit._util.progress import one_by_one
 from agreekit._util.text import count, listing, quote, unknown
 from agreekit.analyses.crosstab import Crosstab, tabulated
 from agreekit.analyses.judge.criteria import ByCriterion, each_criterion
+from agreekit.analyses.judge.label_use import LabelUse, label_use
 from agreekit.analyses.judge.model import JudgeModel, ObjectsJudgeModel, objects_to_judge, with_unanswered
 from agreekit.analyses.judge.orders import BothOrders, Swapped, names_in, undo_swap
 from agreekit.analyses.judge.panel import LEAST_ANSWERED, roles
@@ -104,6 +105,7 @@ class Judgement(Exportable):
     ranks: Mapping[str, RankCorrelation] = field(default_factory=dict)
     runs: tuple[Repeatability, ...] = ()
     orders: Mapping[str, BothOrders] = field(default_factory=dict)
+    label_use: tuple[LabelUse, ...] = ()
 
     def __getitem__(self, name: str) -> Candidate:
         return self.candidates[name]
@@ -143,6 +145,9 @@ class Judgement(Exportable):
     def to_report(self) -> Report:
         report = self._verdicts()
         further = {
+            "label_use": Table(
+                LabelUse._fields, self.label_use, "Use of each label, by the candidate and by the panel"
+            ),
             "ranks": Table(
                 ("candidate", *RankCorrelation._fields),
                 [(name, *found) for name, found in self.ranks.items()],
@@ -180,9 +185,14 @@ class Judgement(Exportable):
             shown, columns=columns, caption="Each candidate's agreement with the panel, and the panel's own"
         )
         values = {"members": self.members, "margin": self.margin, "level": self.level, "candidates": table.records()}
-        if self.against_reference is not None:
-            return self.against_reference.to_report().adding({"Verdict": NO_PANEL}, values)
         kappas = tuple(found.judge.estimate for found in self.candidates.values())
+        if self.against_reference is not None:
+            own = table.select(("candidate", "subjects", "judge", "judge_lower", "judge_upper"))
+            own = replace(
+                own, columns=("candidate", "subjects", "kappa", "lower", "upper"), caption="Kappa with the reference"
+            )
+            report = self.against_reference.to_report().adding({"Verdict": NO_PANEL}, values, candidates=table)
+            return replace(report, overview=[*report.shown, own], headlines=kappas)
         lines = [
             (f"{name}: {words}", one.estimate, one.lower, one.upper)
             for name, found in self.candidates.items()
@@ -273,7 +283,9 @@ def judge(
             setting.ratings.store.names[place]: rank_correlation(setting.ratings, int(place), members, level)
             for place in np.flatnonzero(candidates & has_ranks(setting.ratings.scale))
         }
-        notices = (*result.notices, *about_runs)
+        uses = [label_use(setting.ratings, int(place), members, level) for place in np.flatnonzero(candidates)]
+        notices = (*result.notices, *about_runs, *(one for _, own in uses for one in own))
+        result = replace(result, label_use=tuple(row for rows, _ in uses for row in rows))
         return replace(result, ranks=Frozen(ranks), runs=tuple(runs), orders=Frozen(orders), notices=notices)
 
     expected = Expected(raters=(*named, *as_list(() if panel is None else panel)))
@@ -295,7 +307,15 @@ def _judged(
     ratings = setting.ratings
     iou = measure.threshold(ratings) if isinstance(measure, Objects) else None
     if members.sum() == 1 and iou is None:
-        return _against_one(ratings.noting(about_panel), candidates, members, margin, level, unanswered)
+        return _against_one(
+            measure,
+            replace(setting, ratings=ratings.noting(about_panel)),
+            candidates,
+            members,
+            margin,
+            level,
+            unanswered,
+        )
     with one_by_one("Checking the gaps", np.flatnonzero(candidates)) as places:
         for place in places:
             # Counted as wrong, a candidate's gaps select no subjects.
@@ -339,23 +359,37 @@ def _judged(
 
 
 def _against_one(
-    ratings: Ratings, candidates: Bools, members: Bools, margin: float, level: float, unanswered: str | None
+    measure: Kappa | Objects,
+    setting: Setting,
+    candidates: Bools,
+    members: Bools,
+    margin: float,
+    level: float,
+    unanswered: str | None,
 ) -> Judgement:
-    store = ratings.store
+    ratings, store = setting.ratings, setting.ratings.store
     reference, names = store.names[members.argmax()], [store.names[place] for place in np.flatnonzero(candidates)]
     sentence = (
-        f"A panel of one sets no standard, so {quote(reference)} is taken to be right. `margin` and `weight` play no "
-        "part."
+        f"A panel of one sets no standard, so {quote(reference)} is taken to be right, and `margin` plays no part. The "
+        f"kappa has {setting.weight} weights, and is for the subjects that both rated."
     )
     ratings = ratings.noting([note("panel-of-one", sentence)])
     table = tabulated(ratings, reference, names, level, True, unanswered_is_wrong=unanswered == "wrong")
     asked, found = store.with_raters(members).sizes > 0, {}
     for name, pair in table.pairs.items():
-        answered = asked & (store.with_raters(np.array(store.names) == name).sizes > 0)
+        is_own = np.array(store.names) == name
+        answered = asked & (store.with_raters(is_own).sizes > 0)
+        both = replace(setting, ratings=ratings.take(answered).with_raters(is_own | members), rivals=())
+        fit = fit_setting(measure, both)
+        kappa = Estimate(float(fit), fit.se[fit.headline], *fit.confint(level)[fit.headline])
         found[name] = Candidate(
-            pair.subjects, round(store.total(answered)), round(store.total(asked)), verdict=NO_PANEL
+            pair.subjects, round(store.total(answered)), round(store.total(asked)), kappa, verdict=NO_PANEL
         )
-    return Judgement(Frozen(found), (reference,), margin, level, table._facts, table.notices, ratings.sources, table)
+    notices = (
+        *table.notices,
+        *(said for name, one in found.items() for said in _about_answers(setting, name, one, members)),
+    )
+    return Judgement(Frozen(found), (reference,), margin, level, table._facts, notices, ratings.sources, table)
 
 
 def _assess(

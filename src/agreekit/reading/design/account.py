@@ -144,6 +144,9 @@ def _unmatched_ids(reading: Reading) -> list[Notice]:
         return []
     examples = listing(map(quote, subject.labels[lone[:6]]), len(lone))
     finding = f"Only one of the {len(files.labels)} raters has {count(len(lone), 'subject id')} ({examples})."
+    # A misspelled id is alone in two files. If only one has such ids, the others rated a sample of its subjects.
+    if len(np.unique(pairs[1][raters[pairs[0]] == 1])) == 1:
+        return [note("unmatched-ids", finding)]
     return [warning("unmatched-ids", f"{finding} Check for misspelled ids.")]
 
 
