@@ -18,6 +18,7 @@ except ImportError:
     ppi_mean_ci = None
 
 SUBJECTS, CHECKS, CORRELATIONS = 2000, (30, 100, 300), (0.5, 0.9)
+PEER_REPLICATIONS = 100
 # For labels, the share that people pass. For scores, how skewed they are.
 SHAPES = {"labels": (0.5, 0.92), "scores": (0.0, 0.5)}
 
@@ -47,17 +48,18 @@ def coverage(job):
             [fit.confint()["1" if design[0] == "labels" else "mean"], (np.nan, np.nan)],
             np.isfinite(people[:, 0]),
         )
-        if ppi_mean_ci:
+        # It takes much longer, so it gets fewer of the samples.
+        if has_peer := ppi_mean_ci and seed < PEER_REPLICATIONS:
             both[1] = np.ravel(
                 ppi_mean_ci(people[checked].mean(axis=1), model[checked, 0], model[~checked, 0], alpha=0.05)
             )
         found.append(
             [
-                (lower <= truth <= upper if ppi_mean_ci or at == 0 else np.nan, upper - lower)
+                (lower <= truth <= upper if has_peer or at == 0 else np.nan, upper - lower)
                 for at, (lower, upper) in enumerate(both)
             ]
         )
-    return np.mean(found, axis=0).ravel()
+    return np.nanmean(found, axis=0).ravel()
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from agreekit.analyses.judge.panel import roles
 from agreekit.analyses.rate.model import MEAN, NO_ANSWER, RateModel
 from agreekit.analyses.rate.result import RateResult
 from agreekit.data.ratings import Ratings
-from agreekit.data.scale import Values
+from agreekit.data.scale import Scale, Values
 from agreekit.data.store import Store
 from agreekit.data.sums import tally
 from agreekit.inference.sample import Sample
@@ -100,6 +100,8 @@ class _Rate(Measure):
             )
         if ratings.scale.kind != "measurement":
             limits.require(ratings.scale.size, limits.CROSS_TABLE_CATEGORIES, "labels")
+        if _has_mean(ratings.scale):
+            ratings = ratings.recoded(*ratings.scale.by_score("A mean"))
         return Setting(ratings, Nominal(ratings.scale.size), "nominal", measurements=False)
 
     def default_interval(self, setting: Setting) -> str:
@@ -111,9 +113,7 @@ class _Rate(Measure):
         is_judge, is_member, notices = roles(ratings, self.judge, self.panel)
         if is_judge.sum() > 1:
             raise AgreementError("A rate takes one model. Name just one in `judge`.", code="bad-option")
-        has_mean = scale.kind == "measurement" or scale.values is not None
-        has_mean |= scale.numbers is not None and scale.size > 2 and scale.stated_kind != "nominal"
-        scores, sample = scale.scores("A mean") if has_mean else None, Sample.of(ratings)
+        scores, sample = scale.scores("A mean") if _has_mean(scale) else None, Sample.of(ratings)
         model = RateModel(scale, int(is_judge.argmax()), is_member, sum(ratings.unrated.values()), scores)
         names = np.array(ratings.store.names)
         title = (
@@ -122,6 +122,11 @@ class _Rate(Measure):
             "how often that answer was given"
         )
         return Method(title, "stratified", "nominal", sample, model, [*notices, *_notices(model, sample.store)])
+
+
+def _has_mean(scale: Scale) -> bool:
+    are_grades = scale.numbers is not None and scale.size > 2 and scale.stated_kind != "nominal"
+    return are_grades or scale.kind == "measurement" or scale.values is not None
 
 
 def _notices(model: RateModel, store: Store) -> Iterator[Notice]:

@@ -48,7 +48,7 @@ class RateModel(Model):
         checkers = np.bincount(row, minlength=store.rows)
         if frequency @ (checkers > 0) < 2:
             raise NotIdentifiedError("People checked fewer than two subjects, so nothing shows how the model errs.")
-        labels, found = [*map(show, self.scale.labels.tolist()), NO_ANSWER], {}
+        labels, found = [] if self.scale.kind == "measurement" else list(map(show, self.scale.labels.tolist())), {}
 
         def rate(values: Floats, group: Ints, names: list[str], is_score: bool) -> Rate:
             """Of `values` by code. `group` has one entry more, for no answer."""
@@ -71,12 +71,14 @@ class RateModel(Model):
             group[used] = merged(
                 self.scores[used], np.bincount(said, frequency * (checkers > 0), size)[used].astype(float)
             )
-            ends = [used[group[used] == place][[0, -1]] for place in np.unique(group[used])]
-            group[size] = len(ends)
-            names = [" to ".join(dict.fromkeys(labels[at] for at in own)) for own in ends]
+            # The scale of a mean is in the order of its scores, so each group is one stretch of it.
+            ends = self.scale.labels[
+                np.array([[own[0], own[-1]] for own in np.split(used, 1 + np.flatnonzero(np.diff(group[used])))])
+            ]
+            group[size], names = len(ends), [" to ".join(dict.fromkeys(map(show, own))) for own in ends.tolist()]
             found[MEAN] = rate(self.scores, group, [*names, NO_ANSWER], True)
-        for at in range(size) if self.scale.kind != "measurement" else ():
-            found[labels[at]] = rate((np.arange(size) == at) * 1.0, np.arange(size + 1), labels, False)
+        for at, label in enumerate(labels):
+            found[label] = rate((np.arange(size) == at) * 1.0, np.arange(size + 1), [*labels, NO_ANSWER], False)
         return found
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:

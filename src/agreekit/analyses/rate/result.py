@@ -16,7 +16,7 @@ from agreekit.messages.notices import Notice
 from agreekit.results.report import Report, Table
 
 STRATIFIED = "stratified"
-_ASSUMPTION = "the checked subjects are a random sample of those with each answer of the model"
+_ASSUMPTION = "among the subjects with one answer of the model, those that were checked are a random sample"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

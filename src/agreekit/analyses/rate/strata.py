@@ -26,6 +26,8 @@ class Strata:
     bounds: Interval
     # The variance from estimating a slope within the groups, and from the model's own spread along it.
     of_slope: float = 0.0
+    # The skewness of the estimate, for scores.
+    skew: float = 0.0
 
     @property
     def weights(self) -> Floats:
@@ -54,6 +56,10 @@ class Strata:
             math.sqrt(inflation * (weights**2 @ (self.means - ends) ** 2 + student(level, math.inf) ** 2 * between))
             for ends in self._limits(level)
         )
+        # A long tail that the checks show only in part lengthens its own side (Johnson, 1978).
+        z = student(level, math.inf)
+        stretch = abs(self.skew) * (2 * z**2 + 1) / (6 * max(z, 1))
+        below, above = below * (1 + stretch * (self.skew < 0)), above * (1 + stretch * (self.skew > 0))
         return max(value - below, min(value, self.bounds[0])), min(value + above, max(value, self.bounds[1]))
 
     def checks_for(self, width: float, level: float, inflation: float) -> Floats | None:
@@ -122,6 +128,8 @@ def stratified(
             kept = np.maximum(1 - ratio(1.0, checked)[group] - along * apart, 0.1)
             robust = copies @ ((weights**2 - plain**2) * ((given - fitted) / kept) ** 2)
             of_slope += max(float(robust), pooled * float(subjects @ shifts / subjects.sum()) ** 2 / squares)
-    strata = Strata(subjects, checked, means, variances, bounds, of_slope)
-    moves = fitted - strata.estimate + np.isfinite(people) * ratio(subjects, checked)[group] * (given - fitted)
+    errs = ratio(subjects, checked)[group] * (given - fitted)
+    skew = 0.0 if model is None else float(ratio(copies @ errs**3, (copies @ errs**2) ** 1.5))
+    strata = Strata(subjects, checked, means, variances, bounds, of_slope, skew)
+    moves = fitted - strata.estimate + np.isfinite(people) * errs
     return strata, (moves - np.average(moves, weights=frequency)) * frequency.sum() / subjects.sum()
