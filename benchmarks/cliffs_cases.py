@@ -97,6 +97,7 @@ FITS = {
     "kendall_w": (complete, ak.kendall_w),
     "object_agreement, spans": (given.spans, ak.object_agreement),
     "object_agreement, boxes": (given.boxes, ak.object_agreement),
+    "time_agreement": (given.spans, partial(ak.time_agreement, tolerance=1)),
 }
 
 OTHER_FITS = {
@@ -216,6 +217,7 @@ COMMANDS = {
         "bland-altman --raters rater1,rater2": _SCORES,
         "crosstab --raters rater1,rater2": _GRADES,
         "objects": given.saved_spans,
+        "timed --tolerance 1": given.saved_spans,
         "compare --by site": partial(saved, "csv", given.with_sites),
         "judge --judge rater1": _GRADES,
         "alt-test --judge rater1": _GRADES,

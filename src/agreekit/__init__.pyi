@@ -65,6 +65,8 @@ from .measures.objects.result import ObjectsResult as ObjectsResult
 from .measures.result import ConfidenceInterval as ConfidenceInterval
 from .measures.result import Intervals as Intervals
 from .measures.result import Result as Result
+from .measures.timed import time_agreement as time_agreement
+from .measures.timed.result import TimedResult as TimedResult
 from .messages.errors import AgreementError as AgreementError
 from .messages.errors import AgreementWarning as AgreementWarning
 from .messages.errors import ConvergenceError as ConvergenceError

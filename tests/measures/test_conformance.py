@@ -53,7 +53,7 @@ def test_order_and_container_do_not_matter(measure, kind):
 @EVERY
 def test_exports(measure, tmp_path):
     scores = data = scores_for(measure)
-    if measure.takes_marks:
+    if measure.takes_marks or "timed codes" in measure.kinds:
         data = [[None if np.isnan(end) else [(0, end + 1, "x")] for end in row] for row in scores]
     fit = run(measure, data)
     described = json.loads(json.dumps(fit.to_dict(), allow_nan=False))

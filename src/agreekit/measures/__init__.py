@@ -1,5 +1,5 @@
 """The families of coefficients. Importing one registers it in `base.MEASURES`."""
 
-from agreekit.measures import bland_altman, cronbach, gstudy, icc, kappa, kendall, krippendorff, objects
+from agreekit.measures import bland_altman, cronbach, gstudy, icc, kappa, kendall, krippendorff, objects, timed
 
-__all__ = ["bland_altman", "cronbach", "gstudy", "icc", "kappa", "kendall", "krippendorff", "objects"]
+__all__ = ["bland_altman", "cronbach", "gstudy", "icc", "kappa", "kendall", "krippendorff", "objects", "timed"]

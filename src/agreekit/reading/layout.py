@@ -18,6 +18,14 @@ DUPLICATES = ("error", "first", "last", "drop")
 FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
 # What a factor can be. A factor is anything that tells ratings apart.
 ROLES = ("subject", "facet", "condition", "session", "rater", "variable", "feature")
+# What `positions` takes, each with what the table then holds.
+POSITIONS = {
+    "times": "timed codes",
+    "units": "codes on numbered units, such as paragraphs or frames (the last included)",
+    "offsets": "spans of text (the end not included)",
+    "tokens": "spans of text (the end included)",
+    "tags": "spans of text in BIO tags",
+}
 
 Names = tuple[ColumnName, ...]
 # As a dict, as pairs, or as text such as maybe=yes.
@@ -56,6 +64,13 @@ class Layout:
     crosstab: bool = _option("flag", "The table is two raters' cross table.", False)
     raters_in_rows: bool = _option("flag", "Rows are raters and columns are subjects.", False)
     subjects: Names | None = _option("names", "With raters in rows, the columns that are subjects.")
+    start: ColumnName | None = _option("name", "With a row for each segment or span, the column of its start.")
+    stop: ColumnName | None = _option("name", "With a row for each segment or span, the column of its end.")
+    positions: str | None = _option(
+        "text", "What start and stop are: times, units, offsets or tokens. Or tags, for BIO."
+    )
+    length: str | float | None = _option("text", "For timed codes, a column or number with the recording's length.")
+    box: Names | None = _option("names", "With a row for each box, its four columns: left,top,right,bottom.")
 
     where: tuple[str, ...] = _option("conditions", "Keep only these rows: status=submitted, site!=B or size<10.", ())
     fill_down: Names | None = _option("names", "Columns whose value is written once for each block of rows.")
@@ -90,6 +105,7 @@ class Layout:
         for what, value, choices in (
             ("rule for duplicates", self.duplicates, DUPLICATES),
             ("way to join", self.join or "position", ("position",)),
+            ("kind of positions", self.positions or "times", tuple(POSITIONS)),
             *(("kind of scale", kind, KINDS) for kind in _each(self.scale)),
         ):
             if value not in choices:
@@ -126,6 +142,11 @@ class Layout:
     def allow_only(self, kind: str, *allowed: str) -> None:
         """Refuse the options for files that mean nothing for this kind of file."""
         self.refuse(kind, *(name for name in FILE_OPTIONS if name not in allowed))
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether a row is a segment, a span, a box or a token, so that a rating takes several rows."""
+        return any(one is not None for one in (self.start, self.stop, self.positions, self.length, self.box))
 
     def columns_of(self, role: str) -> Names:
         names = getattr(self, role)
@@ -182,6 +203,11 @@ class OtherOptions(TypedDict, total=False):
     crosstab: bool | None
     raters_in_rows: bool | None
     subjects: ColumnNames | None
+    start: ColumnName | None
+    stop: ColumnName | None
+    positions: Literal["times", "units", "offsets", "tokens", "tags"] | None
+    length: str | float | None
+    box: ColumnNames | None
     where: str | Iterable[str] | Mapping[str, Any] | None
     fill_down: ColumnNames | None
     explode: ColumnNames | None

@@ -26,7 +26,7 @@ from agreekit.reading.table import globbed, matching, name_key
 
 FORMAT, SUFFIX = 1, ".toml"
 _BY_VARIABLE = tuple(name for name, option in OPTIONS.items() if option.metadata["per_variable"])
-_NAME_COLUMNS = (*ROLES, "raters", "rating", "subjects", "cluster", "frequency", "ignore")
+_NAME_COLUMNS = (*ROLES, "raters", "rating", "subjects", "cluster", "frequency", "start", "stop", "box", "ignore")
 _VALUE = (str, int, float)
 _TYPES: dict[str, tuple[type, ...]] = {
     "flag": (bool,),
@@ -37,7 +37,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 _OF_THE_FILE = {"format": (int,), "files": (list,), "raters_seen": (list,), "by": (list, str)}
 _OF_THE_LAYOUT = {
-    name: _VALUE if name.endswith("_as") else _TYPES.get(option.metadata["form"], (list, *_VALUE))
+    name: _VALUE if name.endswith("_as") or name == "length" else _TYPES.get(option.metadata["form"], (list, *_VALUE))
     for name, option in OPTIONS.items()
 }
 _OF_A_VARIABLE = {

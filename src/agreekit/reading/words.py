@@ -37,6 +37,7 @@ _RATINGS = (
     "rating|label|score|value|code|answer|response|vote|grade|category|annotation|judge?ment|decision|verdict|choice"
     "|bewertung|urteil|wert|nota|valor|puntuaci[oó]n|calificaci[oó]n|etiqueta|valeur"
 )
+_UNITS = "(time|t|s|sec|secs|seconds|ms|msec|hh|mm|ss|frame|char|offset|token|pos|position|index|idx)"
 _NUMBERED = "id|no|nr|num|number|code|key|idx|index|#"
 
 _KINDS = {
@@ -67,6 +68,17 @@ _KINDS = {
         "circumstance": r"(.* )?(conf|confidence|confident|certainty|duration|seconds|secs"
         r"|elapsed|sure|timestamp|ip ?address|latitude|longitude)( .*)?"
         r"|((lead|work|response|reaction|reading) )?time( spent| taken| ms)?( \d+)?|rt ms",
+        "start": rf"({_UNITS} )?(start|begin|beginning|onset)( {_UNITS})*",
+        "stop": rf"({_UNITS} )?(stop|end|offset)( {_UNITS})*",
+        "time": r"(.* )?(onset|time|t|s|sec|secs|seconds|ms|msec)( .*)?",
+        "text start": r"(char )?(start|begin)( (char|offset))?",
+        "length": r"((total|recording|video|media) )?length( s)?|(recording|video|media) duration( s)?",
+        "size": r"(.* )?(w|h|width|height)",
+        # What is marked, what a mark is called, and what may keep one rater's marks apart.
+        "marked": r"(recording|media|audio|interview|transcript|sentence|sent)( (file|name|id|no|#))*|file path",
+        "text": r"(doc|document|text|sentence|sent|article|note)( (name|id|no))?",
+        "code": r"(label|code|behaviou?r|annotation|tag|class|event|entity)( name)?",
+        "layer": r"(tier|layer|track|channel|speaker|actor|animal|condition|page|frame|slice)( (name|id|no))?",
         "frequency": r"n|freq|frequency|counts?|wt|anzahl|häufigkeit|frecuencia|effectif",
         "number of": rf"totals?|number|(n|no|nr|num|number|total)( of)? ({_THINGS}|{_PEOPLE})s?",
         "statistic": r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?"

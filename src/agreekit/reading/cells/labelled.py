@@ -14,6 +14,7 @@ from agreekit.data.scale import Scale
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.numerals import QUANTITY
+from agreekit.reading.cells.positions import are_tags
 from agreekit.reading.cells.spelling import Spelling, Where
 from agreekit.reading.columns import Column, shared_scale
 
@@ -131,6 +132,16 @@ def _doubts_about_labels(scale: Scale, spelling: Spelling) -> list[Notice]:
     if spelling.layout.scale in (None, "sets"):
         _refuse_unsplit_sets(words)
     notices = []
+    if spelling.layout.scale is None and are_tags(scale.labels):
+        sentence = (
+            "The ratings are BIO tags. Compared token by token, the many tokens outside any span count as agreement."
+        )
+        as_spans = Remedy(
+            "To compare the spans, name each text's id in `subject` and read the table with", positions="tags"
+        )
+        notices.append(
+            warning("tags-as-labels", sentence, as_spans, Remedy("To keep the tokens, add", scale="nominal"))
+        )
     suspects = (_LIKE_GAPS | MISSING_WORDS) - ({"-", "--"} if "+" in words else set())
     if gaps := [word for word in words if loose_key(word) in suspects and word != spelling.layout.blank_as]:
         notices.append(warning("label-like-gap", f"Counted {listing(map(quote, gaps))} as a label.", _make_gap(gaps)))

@@ -11,10 +11,10 @@ from agreekit.messages.errors import AgreementError, LimitError
 from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.design.account import ColumnRole, remembered_reading
 from agreekit.reading.design.exported import export_reading
-from agreekit.reading.design.proposals import proposed
 from agreekit.reading.design.reading import Expected, Reading, View
 from agreekit.reading.design.reshaping import finished_readings
 from agreekit.reading.design.sampling import sample_of
+from agreekit.reading.design.segments import with_segments
 from agreekit.reading.layout import OPTIONS, Layout
 from agreekit.reading.shapes import study_of
 from agreekit.reading.source import Sheet
@@ -61,7 +61,7 @@ class Detector:
         view = View(sheet, self.expected, again)
         if layout.remembered is not None:
             return finished_readings(view.without("ignore")) or [remembered_reading(sheet, layout.remembered)]
-        return proposed(view)
+        return with_segments(view, _works)
 
     def settled(self, layout: Layout, tried: bool = False) -> Reading:
         """The reading that goes ahead, or else an error with offers. With `tried`, it is first built on a sample."""
@@ -186,6 +186,16 @@ def only_fit(found: list[Reading]) -> Reading | None:
     return fits[0] if len(fits) == 1 else None
 
 
+def _works(found: list[Reading]) -> bool:
+    if (reading := only_fit(found)) is None:
+        return False
+    try:
+        check(reading, cells=False)
+    except AgreementError:
+        return False
+    return True
+
+
 def answers(notice: Notice) -> list[Remedy]:
     """The remedies that are input options, and need nothing more from the user."""
     return [
@@ -207,7 +217,7 @@ def _joined(earlier: Any, value: Any) -> Any:
 def check(reading: Reading, cells: bool = True) -> None:
     """Raise unless some variable can be built and has a subject with two ratings. Without `cells`, bad cells pass."""
     table = reading.sheet.table
-    sample = table if reading.shape == "crosstab" else sample_of(table)
+    sample = table if reading.shape == "crosstab" or reading.sheet.layout.has_marks else sample_of(table)
     study, errors = study_of(replace(reading.sheet, table=sample)), []
     for name in study.variables[:_TRIED_VARIABLES]:
         try:

@@ -15,7 +15,7 @@ from agreekit.reading.design.sampling import sample_of
 from agreekit.reading.layout import ROLES, Layout
 from agreekit.reading.remembered import Remembered
 from agreekit.reading.shapes.headers import FIELDS
-from agreekit.reading.shapes.placing import Placed, free_columns, placed_columns
+from agreekit.reading.shapes.placing import Placed, free_columns, length_column, placed_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import matching
 from agreekit.reading.words import is_made_up, suggests
@@ -33,12 +33,14 @@ class ColumnRole:
 def column_roles(reading: Reading, declared: Layout) -> list[ColumnRole]:
     table, layout = reading.sheet.table, reading.sheet.layout
     roles: dict[str, tuple[str, str]] = {}
-    for role in ("cluster", "frequency", *reversed(ROLES)):
+    for role in ("cluster", "frequency", "start", "stop", "box", *reversed(ROLES)):
         if (names := getattr(layout, role)) is not None:
             given = f"named in `{role}`" if getattr(declared, role) is not None else ""
             for column in table.select(names):
                 why = given or reading.reasons.get(column.name, "tells the rows apart")
                 roles[column.name] = role, "has a different value in each row" if why == "ids" else why
+    if length := length_column(table, layout):
+        roles[length.name] = "length", "says how long the recording is"
     if layout.counts or layout.crosstab:
         roles |= {
             column.name: ("counts", reading.reasons.get(column.name, "part of the table"))
@@ -74,6 +76,7 @@ def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
         and layout.rater == table.origin
         and not layout.ignore
         and len(layout.key_columns()) == 2
+        and not layout.has_marks
     )
     if reading.options and (reading.shape != "wide" or layout.variable or layout.session) and not is_plain_join:
         found.append(note("reading", f"Read the table as {reading.description}."))
@@ -149,7 +152,7 @@ def _unmatched_ids(reading: Reading) -> list[Notice]:
 
 def _if_variables_are_pooled(reading: Reading, declared: Layout) -> list[Notice]:
     """A warning if a part of the subject's id names unlike questions, since pooling those overstates agreement."""
-    if len(declared.subject or ()) < 2 or reading.shape == "counts":
+    if len(declared.subject or ()) < 2 or reading.shape == "counts" or reading.sheet.layout.has_marks:
         return []
     table, layout = sample_of(reading.sheet.table), reading.sheet.layout
     part, *rest = sorted(table.select(layout.subject or ()), key=lambda column: len(column.labels))

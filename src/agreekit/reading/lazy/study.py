@@ -37,6 +37,8 @@ _NEED_MEMORY = (
     "explode",
     "blank_as",
     "separator",
+    "positions",
+    "box",
 )
 
 

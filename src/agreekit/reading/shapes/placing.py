@@ -1,10 +1,12 @@
 """Which columns hold ratings, and what their headers say about them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agreekit._util.text import listing, quote
 from agreekit.messages.errors import AgreementError
+from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.layout import ROLES, Layout
 from agreekit.reading.shapes.headers import fields_of, name_for_empty, split_headers
@@ -31,9 +33,16 @@ def raters_are_columns(layout: Layout) -> bool:
     return layout.pattern is None and layout.rating is None and not layout.raters_in_rows
 
 
+def length_column(table: Table, layout: Layout) -> Column | None:
+    """Unless `length` is left open, or is a number."""
+    is_name = isinstance(layout.length, str) and not math.isfinite(rough_number(layout.length))
+    return table.find(str(layout.length)) if is_name else None
+
+
 def free_columns(table: Table, layout: Layout) -> list[Column]:
     """The columns that have no other role."""
-    keys = [column for name in ("cluster", "frequency") for column in table.select(layout.columns_of(name))]
+    roles = ("cluster", "frequency", "start", "stop", "box")
+    keys = [length_column(table, layout), *(one for name in roles for one in table.select(layout.columns_of(name)))]
     in_one_role = [column for role in ROLES for column in table.select(layout.columns_of(role))]
     if len(set(map(id, in_one_role))) < len(in_one_role):
         raise AgreementError(f"One column was given two roles. The columns are {listing(table.names, most=12)}.")

@@ -21,6 +21,7 @@ from agreekit.reading.shapes.headers import FIELDS
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.shapes.records import Records
+from agreekit.reading.shapes.segments import Segments
 from agreekit.reading.shapes.tallies import counts_in
 from agreekit.reading.shapes.wide import from_grid, with_every_row_named
 from agreekit.reading.source import Sheet
@@ -77,6 +78,12 @@ class Variable:
         table, layout, keys = self.sheet.table, self.sheet.layout, self.keys
         placed = picked_raters(self.placed, layout)
         raters = layout.raters if placed[0].rater is None else None
+        if layout.has_marks:
+            whole = Column("subject", np.zeros(table.rows, dtype=np.intp), label_array([1]))
+            keys = keys if layout.subject else replace(keys, subject=whole)
+            found = Segments(self.sheet, keys, placed).gathered()
+            ratings = self._records(placed, keys, found).ratings(layout.duplicates, raters, [])
+            return replace(ratings, replicates=layout.replicates).noting(found.notices), found
         columns = [one.column for one in placed]
         is_wide = placed[0].rater is not None and placed[0].subject is None
         names = tuple(str(one.rater) for one in placed) if is_wide else ()

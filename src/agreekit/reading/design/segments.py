@@ -1,0 +1,285 @@
+"""The readings of a table with a row for each segment, span, box or token."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agreekit._util.text import joined, quote
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Remedy
+from agreekit.reading.cells.ids import together
+from agreekit.reading.cells.positions import are_tags, positions_in
+from agreekit.reading.columns import Column
+from agreekit.reading.design.proposals import proposed
+from agreekit.reading.design.reading import Reading, View, named
+from agreekit.reading.layout import POSITIONS
+from agreekit.reading.shapes.placing import placed_columns
+from agreekit.reading.table import as_list, name_key
+from agreekit.reading.words import suggests, tokens
+
+_BOXES = ("xmin ymin xmax ymax", "x1 y1 x2 y2", "left top right bottom", "x y width height", "left top width height")
+_OF_OTHER_SHAPES = ("counts", "crosstab", "pattern", "raters_in_rows", "frequency", "feature", "scale", "categories")
+_MOST_READINGS = 16
+_ROLES_IN_WORDS = {"variable": "each {} as a variable", "session": "each {} as a session", "ignore": "{} pooled"}
+
+Options = dict[str, Any]
+
+
+class Answers(NamedTuple):
+    """The ways to settle one thing, the likeliest first, and the `doubt` unless the first is certain."""
+
+    ways: Sequence[Options]
+    doubt: str | None = None
+
+
+def with_segments(view: View, works: Callable[[list[Reading]], bool]) -> list[Reading]:
+    """Every reading of the table. `works` says whether one of some readings goes ahead and can be built."""
+    layout = view.layout
+    if not layout.has_marks and {*_OF_OTHER_SHAPES} & {*layout.given()}:
+        return proposed(view)
+    if layout.positions == "tags" or not layout.has_marks:
+        tags = [one for one in view.free if are_tags(view.sheet.spelling.blanked(one).labels)]
+        picked = view.table.select(layout.rating or ()) or view.rater_columns
+        if layout.positions or any(not picked or one.name in [own.name for own in picked] for one in tags):
+            return _of_tags(view, picked or tags)
+    edges = _edges(view)
+    if layout.has_marks:
+        if not edges:
+            remedy = Remedy("Name their columns with", start=..., stop=...)
+            raise AgreementError("It is not clear where the segments start and stop.", remedy, code="bad-option")
+        return _of_marks(view, edges)
+    layout_names = [*(view.rater_columns or ()), *view.table.select(layout.rating or ())] if edges else []
+    names = [name for way in edges for value in way.values() for name in as_list(value)]
+    if not edges or any(one.name in names for one in layout_names):
+        return proposed(view)
+    found, plain = _of_marks(view, edges), view.again(ignore=names)
+    doubt = f"{joined([quote(name) for name in names[:4]])} may or may not say where the marks are"
+    if not (found and _has_repeats(found[0])) or (layout.subject and layout.rater and layout.rating and works(plain)):
+        # With one row for each rating, the columns may only say when it was given.
+        others = [one for one in proposed(view) if not _has_as_raters(one, names)]
+        if any(not one.doubts for one in others):
+            return others
+        return [one.doubted(doubt) for one in (*plain[:1], *found[:2], *others, *found[2:])]
+    return [one.doubted(doubt) for one in (*found[:3], *plain[:1])] if works(plain) else found
+
+
+def _has_repeats(reading: Reading) -> bool:
+    table, layout = reading.sheet.table, reading.sheet.layout
+    keys = table.select([*layout.columns_of("subject"), *layout.columns_of("rater")])
+    return layout.rater is not None and together(keys).uses.max(initial=0) > 1
+
+
+def _has_as_raters(reading: Reading, names: Sequence[str]) -> bool:
+    if reading.shape in ("counts", "crosstab"):
+        return False
+    placed = placed_columns(reading.sheet.table, reading.sheet.layout)
+    return len({one.rater for one in placed if one.column.name in names}) > 1
+
+
+def _edges(view: View) -> list[Options]:
+    """The sets of columns that may say where a mark is."""
+    layout = view.layout
+    if layout.box or layout.start is not None or layout.stop is not None:
+        return [{}]
+
+    def holding(kind: str) -> list[Column]:
+        called = (one for one in view.free if suggests(one.name, kind))
+        return [one for one in called if 2 * np.isfinite(positions_in(one)).sum() > one.filled_count]
+
+    found: list[Options] = [
+        {"start": start.name, "stop": stop.name}
+        for start, stop in product(holding("start"), holding("stop"))
+        if sum(one != other for one, other in zip(tokens(start.name), tokens(stop.name), strict=False)) == 1
+    ]
+    columns = {name_key(one.name): one for one in view.free}
+    for box in map(str.split, _BOXES):
+        if all(side in columns and columns[side].is_numeric for side in box) and not layout.positions:
+            found.append({"box": [columns[side].name for side in box]})
+    return found
+
+
+def _one_of(role: str, certain: Sequence[Column], possible: Sequence[Column]) -> Answers:
+    doubt = None if len(certain) == 1 else f"it is not plain which column has the {role}s"
+    return Answers([{role: one.name} for one in ([*certain] or possible)], doubt)
+
+
+def _raters(view: View, rest: list[Column]) -> Answers:
+    if view.layout.rater is not None:
+        return Answers([{}])
+    called = [one for one in rest if suggests(one.name, "rater")]
+    files = [one for one in rest if one.name in view.table.origins]
+    return _one_of("rater", called or files, sorted(rest, key=lambda one: len(one.labels)))
+
+
+def _is_shared(view: View, column: Column, rater: Any) -> bool:
+    """Whether two raters have the same value, as they must for what they both rated."""
+    if rater is None:
+        return True
+    ids = view.as_ids(column)
+    return np.count_nonzero(together([ids, view.as_ids(view.table.find(rater))]).uses) > np.count_nonzero(ids.uses)
+
+
+def _subjects(view: View, rest: list[Column], rater: Any) -> Answers:
+    if view.layout.subject is not None:
+        return Answers([{}])
+    possible = [one for one in rest if _is_shared(view, one, rater)]
+    called = [one for one in possible if suggests(one.name, "id", "thing", "marked") or one.name in view.table.origins]
+    if len(called) > 1 and len(together(called).labels) == min(len(one.labels) for one in called):
+        # They are other names for the same things.
+        called = called[:1]
+    answers = _one_of("subject", called, possible)
+    if len(called) > 1:
+        return answers._replace(ways=[*answers.ways, {"subject": [one.name for one in called]}])
+    return answers if called else Answers([*answers.ways, {}], answers.doubt if rest else None)
+
+
+def _rest(view: View, options: Options) -> list[Column]:
+    """The columns that tell rows apart and have no role yet."""
+    taken = {name for role, value in options.items() if role != "positions" for name in as_list(value)}
+    taken |= {one.name for one in view.table.select(view.layout.rating or ()) or view.rater_columns or ()}
+    return [
+        one
+        for one in view.free
+        if one.name not in taken and len(one.labels) > 1 and not suggests(one.name, "circumstance", "start", "stop")
+    ]
+
+
+def _labels(view: View, options: Options) -> Answers:
+    if view.layout.rating is not None or view.rater_columns:
+        return Answers([{}])
+    taken = {name for value in options.values() for name in as_list(value)}
+    free = [one for one in view.free if one.name not in taken and one.filled_count]
+    words = [one for one in free if not one.is_numeric and not suggests(one.name, "id", "thing", "marked", "rater")]
+    return _one_of("rating", [one for one in free if suggests(one.name, "code")], words)
+
+
+def _positions(view: View, options: Options) -> Answers:
+    layout, table = view.layout, view.sheet.table
+    if layout.positions or layout.box or "box" in options:
+        return Answers([{}])
+    names = [options.get(edge, getattr(layout, edge)) for edge in ("start", "stop")]
+    if None in names:
+        raise AgreementError("`start` and `stop` take one column each, and go together.", code="bad-option")
+    columns = list(map(table.find, names))
+    start, stop = map(positions_in, columns)
+    if (np.append(start, stop) % 1 > 0).any() or not columns[0].is_numeric or suggests(columns[0].name, "time"):
+        return Answers([{"positions": "times"}])
+    subject = table.select(as_list(options.get("subject", layout.subject or ())))
+    is_text = any(suggests(one.name, "text") for one in subject) and suggests(columns[0].name, "text start")
+    has_length = layout.length is not None
+    if (start == stop).any():
+        kinds = ["units", "tokens", "times"]
+    elif is_text and not has_length:
+        return Answers([{"positions": "offsets"}])
+    else:
+        kinds = ["times", "units", "offsets", "tokens"]
+    doubt = f"it is not plain what {quote(columns[0].name)} counts, or whether {quote(columns[1].name)} is included"
+    return Answers([{"positions": kind} for kind in kinds if not has_length or kind in ("times", "units")], doubt)
+
+
+def _length(view: View, options: Options) -> Answers:
+    layout = view.layout
+    if layout.length is not None or options.get("positions", layout.positions) not in ("times", "units"):
+        return Answers([{}])
+    start, stop = (positions_in(view.table.find(options.get(one, getattr(layout, one)))) for one in ("start", "stop"))
+    # A column of this name may also hold each segment's own length, which is less than where most of them stop.
+    called = [one for one in view.free if suggests(one.name, "length") and np.isfinite(positions_in(one)).any()]
+    found = [one for one in called if not (np.abs(positions_in(one) - stop + start) <= 1)[np.isfinite(stop)].all()]
+    return _one_of("length", found, ()) if found else Answers([{}])
+
+
+def _further(view: View, options: Options) -> Answers:
+    """A column such as the animal or the tier may keep a rater's marks apart, and is not pooled unasked."""
+    kinds = ("person", "session", "occasion", "variable", "layer")
+    subject = as_list(options.get("subject", view.layout.subject or ()))
+    rater = options.get("rater", view.layout.rater)
+    keys = view.table.select([*subject, *([] if rater is None else [rater])])
+    cells = len(together(keys).labels) if keys else 1
+    for one in _rest(view, options):
+        if suggests(one.name, *kinds) and len(together([*keys, one]).labels) > cells:
+            roles = ["session", "variable"] if suggests(one.name, "session", "occasion") else ["variable"]
+            ways: list[Options] = [{role: one.name} for role in roles if getattr(view.layout, role) is None]
+            ways += [{"subject": [*subject, one.name]}, {"ignore": [one.name]}]
+            return Answers(ways, f"{quote(one.name)} may keep a rater's marks apart")
+    return Answers([{}])
+
+
+def _of_marks(view: View, edges: list[Options]) -> list[Reading]:
+    def lengths_aside(options: Options) -> list[Column]:
+        return [one for one in _rest(view, options) if not suggests(one.name, "length")]
+
+    steps: list[Callable[[Options], Answers]] = [
+        lambda _: Answers(edges, "several columns may say where the marks are" if len(edges) > 1 else None),
+        lambda options: _labels(view, options),
+        lambda options: Answers([{}]) if view.rater_columns else _raters(view, lengths_aside(options)),
+        lambda options: _subjects(view, lengths_aside(options), options.get("rater", view.layout.rater)),
+        lambda options: _positions(view, options),
+        lambda options: _length(view, options),
+        lambda options: _further(view, options),
+    ]
+    return list(islice(_readings(view, steps, {}, ()), _MOST_READINGS))
+
+
+def _of_tags(view: View, tags: list[Column]) -> list[Reading]:
+    layout, names = view.layout, [one.name for one in tags]
+    if not tags:
+        raise AgreementError("No column holds only tags such as O, B-PER and I-PER.", code="bad-option")
+    is_long = len(tags) == 1 or layout.rater is not None or layout.rating is not None or bool(view.table.origins)
+
+    def texts(options: Options) -> list[Column]:
+        # A text's tokens stand one below the other, so its id repeats, unlike the token itself.
+        return [one for one in _rest(view, options) if 2 * np.count_nonzero(np.diff(one.codes) == 0) >= len(one.labels)]
+
+    steps: list[Callable[[Options], Answers]] = [
+        lambda _: Answers([{"positions": "tags", "rating" if is_long else "raters": names}]),
+        lambda options: _raters(view, _rest(view, options)) if is_long else Answers([{}]),
+        lambda options: _subjects(view, texts(options), options.get("rater", layout.rater)),
+    ]
+    found = list(islice(_readings(view, steps, {}, ()), _MOST_READINGS))
+    if layout.positions is not None:
+        return found
+    # An id that was named for the tokens, or none at all, does not say where one text ends.
+    subject = found[0].sheet.layout.subject if found else None
+    if subject and not found[0].doubts and _has_tokens(found[0]):
+        return found
+    doubt = "the ratings are BIO tags, which are compared as spans, and no column plainly says where each text ends"
+    found = [one for one in found if not one.sheet.layout.subject or _has_tokens(one)]
+    by_token = [replace(one, description=f"{one.description}, token by token") for one in view.again(scale="nominal")]
+    return [one.doubted(doubt) for one in (*found[:3], *by_token)]
+
+
+def _has_tokens(reading: Reading) -> bool:
+    table = reading.sheet.table
+    return bool(together(table.select(reading.sheet.layout.key_columns())).uses.max(initial=0) > 1)
+
+
+def _readings(
+    view: View, steps: Sequence[Callable[[Options], Answers]], options: Options, doubts: tuple[str, ...]
+) -> Iterator[Reading]:
+    if steps:
+        ways, doubt = steps[0](options)
+        for way in ways:
+            yield from _readings(view, steps[1:], options | way, (*doubts, doubt) if doubt else doubts)
+        return
+    layout = view.layout.adding(**options)
+    used = {one.name for one in view.table.select(layout.rating or layout.raters or ())}
+    used |= {name for role, value in options.items() if role != "positions" for name in as_list(value)}
+    aside = {one.name: "not needed to place the marks" for one in view.free if one.name not in used}
+    aside |= dict.fromkeys(options.get("ignore", ()), "pooled")
+    roles = {role: value for role, value in options.items() if role != "ignore"}
+    subject = [quote(one.name) for one in view.table.select(layout.subject or ())]
+    parts = [
+        "boxes" if layout.box else POSITIONS[str(layout.positions)],
+        *([f"from {quote(layout.start)} to {quote(layout.stop)}"] if layout.start is not None else []),
+        f"for each {joined(subject)}" if subject else "for one subject",
+    ]
+    rated = [one.name for one in view.table.select(layout.rating or layout.raters or ())]
+    who = named(rated, "rater") if layout.rater is None else f"the raters in {quote(layout.rater)}"
+    more = [] if layout.rater is None else [f"the labels in {joined([quote(name) for name in rated])}"]
+    more += [f"the length in {quote(options['length'])}"] if "length" in options else []
+    more += [text.format(quote(as_list(options[role])[0])) for role, text in _ROLES_IN_WORDS.items() if role in options]
+    description = f"{' '.join(parts)}, with {joined([who, *more])}"
+    yield view.reading("segments", description, options, roles, aside, doubts=doubts, merit=3.0)
