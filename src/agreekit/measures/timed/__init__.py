@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any, cast
 
 from agreekit._util.text import count
-from agreekit.data.marks import with_marks
+from agreekit.data.marks import DRAWN, with_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.timelines import TIMED
 from agreekit.estimators.base import subjects_with
@@ -80,9 +80,14 @@ class Timed(Measure):
     def read(self, data: Any, cluster: Any) -> Ratings:
         """Segments in cells look just like spans, and asking for this measure says which they are."""
         ratings = with_marks(super().read(data, cluster))
-        if ratings.scale.kind != "spans":
-            return ratings
-        return replace(ratings, scale=replace(ratings.scale, stated_kind=TIMED))
+        if ratings.scale.kind not in DRAWN:
+            raise AgreementError(
+                "These ratings have no times, so kappa on time cannot compare them.",
+                Remedy("If each row is a segment, read the table with", start=..., stop=...),
+                code="wrong-kind",
+            )
+        is_spans = ratings.scale.kind == "spans"
+        return replace(ratings, scale=replace(ratings.scale, stated_kind=TIMED)) if is_spans else ratings
 
     @classmethod
     def called(cls, fit: Result, name: str) -> str:

@@ -9,13 +9,13 @@ import numpy as np
 
 from agreekit._util.text import joined, quote
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Remedy
+from agreekit.messages.notices import Remedy, note, warning
 from agreekit.reading.cells.ids import together
 from agreekit.reading.cells.positions import are_tags, positions_in
 from agreekit.reading.columns import Column
 from agreekit.reading.design.proposals import proposed
 from agreekit.reading.design.reading import Reading, View, named
-from agreekit.reading.layout import POSITIONS
+from agreekit.reading.layout import POSITIONS, ROLES
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.table import as_list, name_key
 from agreekit.reading.words import suggests, tokens
@@ -40,36 +40,67 @@ def with_segments(view: View, works: Callable[[list[Reading]], bool]) -> list[Re
     layout = view.layout
     if not layout.has_marks and {*_OF_OTHER_SHAPES} & {*layout.given()}:
         return proposed(view)
+    picked = view.table.select(layout.rating or ()) or view.rater_columns or []
     if layout.positions == "tags" or not layout.has_marks:
-        tags = [one for one in view.free if are_tags(view.sheet.spelling.blanked(one).labels)]
-        picked = view.table.select(layout.rating or ()) or view.rater_columns
-        if layout.positions or any(not picked or one.name in [own.name for own in picked] for one in tags):
+        words = (one for one in picked or view.free if one.labels.dtype == object)
+        tags = [one for one in words if are_tags(view.sheet.spelling.blanked(one).labels)]
+        if layout.positions or tags:
             return _of_tags(view, picked or tags)
-    edges = _edges(view)
+    pairs = _edges(view)
+    edges = [way for way in pairs if all(_holds_positions(view.table.find(name)) for name in _names(way))]
     if layout.has_marks:
         if not edges:
             remedy = Remedy("Name their columns with", start=..., stop=...)
             raise AgreementError("It is not clear where the segments start and stop.", remedy, code="bad-option")
         return _of_marks(view, edges)
-    layout_names = [*(view.rater_columns or ()), *view.table.select(layout.rating or ())] if edges else []
-    names = [name for way in edges for value in way.values() for name in as_list(value)]
-    if not edges or any(one.name in names for one in layout_names):
+    names = [name for way in pairs for name in _names(way)]
+    if not names or any(one.name in names for one in picked):
         return proposed(view)
-    found, plain = _of_marks(view, edges), view.again(ignore=names)
-    doubt = f"{joined([quote(name) for name in names[:4]])} may or may not say where the marks are"
-    if not (found and _has_repeats(found[0])) or (layout.subject and layout.rater and layout.rating and works(plain)):
-        # With one row for each rating, the columns may only say when it was given.
-        others = [one for one in proposed(view) if not _has_as_raters(one, names)]
-        if any(not one.doubts for one in others):
-            return others
-        return [one.doubted(doubt) for one in (*plain[:1], *found[:2], *others, *found[2:])]
-    return [one.doubted(doubt) for one in (*found[:3], *plain[:1])] if works(plain) else found
+    found, called = _of_marks(view, edges), joined([quote(name) for name in names[:4]])
+    doubt, rater = f"{called} may or may not say where the marks are", found[0].sheet.layout.rater if found else None
+    # Without these columns, the table must still have a row for each rating, and the same raters.
+    plain = [
+        one for one in view.again(ignore=names) if not _has_repeats(one) and rater in (None, one.sheet.layout.rater)
+    ]
+    is_stated = layout.subject and layout.rater and layout.rating
+    if rater is not None and _has_repeats(found[0]) and not (is_stated and works(plain)):
+        return [one.doubted(doubt) for one in (*found[:3], *plain[:1])] if works(plain) else found
+    others = [one for one in proposed(view) if not _has_as_raters(one, names)]
+    if any(not one.doubts for one in others):
+        return [_by_row(one, called, edges[0]) for one in others] if edges else others
+    return [one.doubted(doubt) for one in (*found[:2], *plain[:1], *others, *found[2:])]
+
+
+def _names(options: Options) -> list[Any]:
+    """The columns that the options name."""
+    return [name for role, value in options.items() if role != "positions" for name in as_list(value)]
+
+
+def _holds_positions(column: Column) -> bool:
+    return bool(2 * np.isfinite(positions_in(column)).sum() > column.filled_count)
 
 
 def _has_repeats(reading: Reading) -> bool:
     table, layout = reading.sheet.table, reading.sheet.layout
-    keys = table.select([*layout.columns_of("subject"), *layout.columns_of("rater")])
-    return layout.rater is not None and together(keys).uses.max(initial=0) > 1
+    keys = table.select([name for role in ROLES for name in layout.columns_of(role)])
+    return bool(keys) and together(keys).uses.max(initial=0) > 1
+
+
+def _by_row(reading: Reading, called: str, edges: Options) -> Reading:
+    """A reading in which a row is a whole rating, with a notice where it might have been a mark."""
+    if reading.shape not in ("wide", "long"):
+        return reading
+    placed = placed_columns(reading.sheet.table, reading.sheet.layout)
+    if reading.shape == "wide":
+        # A rater who draws other edges has other rows, which then go uncompared.
+        say = note if all(one.column.filled.all() for one in placed) else warning
+        sentence = f"Each row is one subject, whatever {called} say, and is compared only if two raters rated it."
+    elif any(one.column.name in _names(edges) for one in placed):
+        say, sentence = note, f"Each rater has one row for a subject, so {called} were read as ratings of their own."
+    else:
+        return reading
+    notice = say("rows-as-ratings", sentence, Remedy("To compare what the raters marked, add", **edges))
+    return replace(reading, notices=(*reading.notices, notice))
 
 
 def _has_as_raters(reading: Reading, names: Sequence[str]) -> bool:
@@ -85,18 +116,15 @@ def _edges(view: View) -> list[Options]:
     if layout.box or layout.start is not None or layout.stop is not None:
         return [{}]
 
-    def holding(kind: str) -> list[Column]:
-        called = (one for one in view.free if suggests(one.name, kind))
-        return [one for one in called if 2 * np.isfinite(positions_in(one)).sum() > one.filled_count]
-
+    starts, stops = ([one for one in view.free if suggests(one.name, kind)] for kind in ("start", "stop"))
     found: list[Options] = [
         {"start": start.name, "stop": stop.name}
-        for start, stop in product(holding("start"), holding("stop"))
+        for start, stop in product(starts, stops)
         if sum(one != other for one, other in zip(tokens(start.name), tokens(stop.name), strict=False)) == 1
     ]
     columns = {name_key(one.name): one for one in view.free}
     for box in map(str.split, _BOXES):
-        if all(side in columns and columns[side].is_numeric for side in box) and not layout.positions:
+        if all(side in columns for side in box) and not layout.positions:
             found.append({"box": [columns[side].name for side in box]})
     return found
 
@@ -138,19 +166,21 @@ def _subjects(view: View, rest: list[Column], rater: Any) -> Answers:
 
 def _rest(view: View, options: Options) -> list[Column]:
     """The columns that tell rows apart and have no role yet."""
-    taken = {name for role, value in options.items() if role != "positions" for name in as_list(value)}
+    taken = set(_names(options))
     taken |= {one.name for one in view.table.select(view.layout.rating or ()) or view.rater_columns or ()}
     return [
         one
         for one in view.free
-        if one.name not in taken and len(one.labels) > 1 and not suggests(one.name, "circumstance", "start", "stop")
+        if one.name not in taken
+        and len(one.labels) > 1
+        and not suggests(one.name, "circumstance", "start", "stop", "length")
     ]
 
 
 def _labels(view: View, options: Options) -> Answers:
     if view.layout.rating is not None or view.rater_columns:
         return Answers([{}])
-    taken = {name for value in options.values() for name in as_list(value)}
+    taken = _names(options)
     free = [one for one in view.free if one.name not in taken and one.filled_count]
     words = [one for one in free if not one.is_numeric and not suggests(one.name, "id", "thing", "marked", "rater")]
     return _one_of("rating", [one for one in free if suggests(one.name, "code")], words)
@@ -185,7 +215,7 @@ def _length(view: View, options: Options) -> Answers:
     if layout.length is not None or options.get("positions", layout.positions) not in ("times", "units"):
         return Answers([{}])
     start, stop = (positions_in(view.table.find(options.get(one, getattr(layout, one)))) for one in ("start", "stop"))
-    # A column of this name may also hold each segment's own length, which is less than where most of them stop.
+    # A column of this name may also hold each segment's own length, with or without its last unit.
     called = [one for one in view.free if suggests(one.name, "length") and np.isfinite(positions_in(one)).any()]
     found = [one for one in called if not (np.abs(positions_in(one) - stop + start) <= 1)[np.isfinite(stop)].all()]
     return _one_of("length", found, ()) if found else Answers([{}])
@@ -208,14 +238,11 @@ def _further(view: View, options: Options) -> Answers:
 
 
 def _of_marks(view: View, edges: list[Options]) -> list[Reading]:
-    def lengths_aside(options: Options) -> list[Column]:
-        return [one for one in _rest(view, options) if not suggests(one.name, "length")]
-
     steps: list[Callable[[Options], Answers]] = [
         lambda _: Answers(edges, "several columns may say where the marks are" if len(edges) > 1 else None),
         lambda options: _labels(view, options),
-        lambda options: Answers([{}]) if view.rater_columns else _raters(view, lengths_aside(options)),
-        lambda options: _subjects(view, lengths_aside(options), options.get("rater", view.layout.rater)),
+        lambda options: Answers([{}]) if view.rater_columns else _raters(view, _rest(view, options)),
+        lambda options: _subjects(view, _rest(view, options), options.get("rater", view.layout.rater)),
         lambda options: _positions(view, options),
         lambda options: _length(view, options),
         lambda options: _further(view, options),
@@ -243,17 +270,12 @@ def _of_tags(view: View, tags: list[Column]) -> list[Reading]:
         return found
     # An id that was named for the tokens, or none at all, does not say where one text ends.
     subject = found[0].sheet.layout.subject if found else None
-    if subject and not found[0].doubts and _has_tokens(found[0]):
+    if subject and not found[0].doubts and _has_repeats(found[0]):
         return found
     doubt = "the ratings are BIO tags, which are compared as spans, and no column plainly says where each text ends"
-    found = [one for one in found if not one.sheet.layout.subject or _has_tokens(one)]
+    found = [one for one in found if not one.sheet.layout.subject or _has_repeats(one)]
     by_token = [replace(one, description=f"{one.description}, token by token") for one in view.again(scale="nominal")]
     return [one.doubted(doubt) for one in (*found[:3], *by_token)]
-
-
-def _has_tokens(reading: Reading) -> bool:
-    table = reading.sheet.table
-    return bool(together(table.select(reading.sheet.layout.key_columns())).uses.max(initial=0) > 1)
 
 
 def _readings(
@@ -266,7 +288,7 @@ def _readings(
         return
     layout = view.layout.adding(**options)
     used = {one.name for one in view.table.select(layout.rating or layout.raters or ())}
-    used |= {name for role, value in options.items() if role != "positions" for name in as_list(value)}
+    used |= set(_names(options))
     aside = {one.name: "not needed to place the marks" for one in view.free if one.name not in used}
     aside |= dict.fromkeys(options.get("ignore", ()), "pooled")
     roles = {role: value for role, value in options.items() if role != "ignore"}

@@ -23,6 +23,7 @@ from agreekit.reading.rows.filters import Condition
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import Placed, length_column
 from agreekit.reading.source import Sheet
+from agreekit.reading.table import matching
 from agreekit.reading.words import suggests
 
 _UNUSED = ("scale", "categories", "separator", "blank_as", "frequency", "feature", "raters_in_rows", "duplicates")
@@ -69,13 +70,13 @@ class Segments:
         return self.sheet.layout.positions in ("times", "units")
 
     def _check_options(self) -> None:
-        layout, table = self.sheet.layout, self.sheet.table
+        layout = self.sheet.layout
         what = "boxes" if layout.box else POSITIONS[str(layout.positions)]
         layout.refuse(what, *_UNUSED, *(() if self._is_timed else ("length",)))
         if layout.box or layout.positions == "tags":
             layout.refuse(what, "start", "stop", "positions" if layout.box else "absent_as")
-        rated = {one.column.name for one in self.placed}
-        if any(table.find(one.column).name in rated for one in Condition.all_of(layout.where)):
+        rated = [one.column.name for one in self.placed]
+        if any(matching(one.column, rated) for one in Condition.all_of(layout.where)):
             raise AgreementError(
                 f"{_BY_LABEL} labels here. To leave out a label, recode it to nothing, as in cry=.",
                 Remedy("Name such labels in", recode=...),
@@ -215,7 +216,7 @@ class Segments:
 
     def _on_unlabelled(self, given: Sequence[Column]) -> list[Notice]:
         layout = self.sheet.layout
-        if layout.positions == "tags" or len(self.sheet.table.select(layout.rating or ())) != 1:
+        if layout.positions == "tags" or len(layout.rating or ()) != 1 or "*" in str(layout.rating):
             return []
         if not len(rows := np.flatnonzero(~given[0].filled & np.isfinite(self._corners).any(axis=0))):
             return []
