@@ -34,7 +34,7 @@ def on_time(source, **options):
 
 
 def cells_of(ratings):
-    return sorted(map(list, ratings.scale.labels))
+    return sorted(map(list, ratings.scale.labels[ratings.store.entries()[2]]))
 
 
 def error_of(source, **options):
@@ -59,7 +59,9 @@ def test_paragraphs_are_asked_about_and_include_their_ends():
     assert not found.settled
     assert [one.options["positions"] for one in found.readings] == ["units", "tokens", "times"]
     rows, fit = pd.read_csv(CASES / "maxqda.csv"), ak.time_agreement(ak.read(CASES / "maxqda.csv", positions="units"))
-    for row in fit.to_dict()["by_code"][:-1]:
+    by_code = [row for row in fit.to_dict()["by_code"] if row["events"]]
+    assert len(by_code) == rows.Code.nunique()
+    for row in by_code:
         grid = [
             [((own["Created by"] == coder) & (own.Beginning <= at) & (at <= own.End)).any() for coder in ("Ann", "Bo")]
             for _, document in rows.groupby("Document name")
@@ -215,3 +217,38 @@ def test_tags_never_get_a_kappa_on_tokens_in_silence():
     assert "tags-as-labels" in {notice.code for notice in ak.kappa(frame[["ann1", "ann2"]].to_numpy()).notices}
     asked = ak.kappa(ak.read(frame, raters=["ann1", "ann2"], ignore="sentence", scale="nominal"))
     assert asked.subjects == len(frame)
+
+
+def test_no_column_of_tags_is_left_out_in_silence():
+    frame = pd.read_csv(CASES / "bio.csv")
+    assert ak.read(frame.assign(ann3="O")).raters == ("ann1", "ann2", "ann3")
+    assert error_of(frame.assign(ann3=frame.ann2.replace("B-ORG", "ORG"))).code == "bad-mark"
+    assert error_of(frame.assign(gold=frame.ann1)).code == "unclear-layout"
+
+
+def test_a_sentence_id_that_is_written_once():
+    frame = pd.read_csv(CASES / "bio.csv")
+    frame = frame.assign(sentence=frame.sentence.mask(frame.sentence.duplicated()))
+    assert float(ak.object_agreement(ak.read(frame, **ak.inspect(frame).readings[0].options))) == pytest.approx(0.9)
+
+
+def test_recordings_whose_ids_differ_between_coders_are_not_pooled():
+    frame = pd.read_csv(CASES / "boris.csv")
+    assert error_of(frame.drop(columns="Media file")).code == "unclear-layout"
+    assert on_time(frame[frame["Media file"] == "vid0.mp4"]) == on_time(frame, where={"Media file": "vid0.mp4"})
+
+
+def test_codes_that_are_numbers(written):
+    text = HEADER + ROWS + "3,Ann,0,9,cry\n"
+    expected = on_time(written(text), absent_as="nothing")
+    assert on_time(written(text.replace("play", "1").replace("cry", "2")), absent_as="nothing") == expected
+
+
+def test_tables_that_only_look_like_marks_keep_their_readings():
+    random = np.random.default_rng(0)
+    x, y = (random.normal(mean, 3, 30) + random.normal(0, 0.3, (2, 30)) for mean in (10, 90))
+    points = {"id": np.arange(30), "site": ["a", "b", "c"] * 10, "x1": x[0], "y1": y[0], "x2": x[1], "y2": y[1]}
+    assert ak.inspect(points).readings[0].options == {"raters": ["x1", "x2"]}
+    labels = random.choice(["yes", "no"], (2, 30))
+    cut = {"id": np.arange(30), "start": np.arange(30) * 1.5, "end": np.arange(1, 31) * 1.5}
+    assert ak.read(cut | {"rater1": labels[0], "rater2": labels[1]}).raters == ("rater1", "rater2")

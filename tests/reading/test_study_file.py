@@ -44,7 +44,7 @@ def test_every_layout_comes_back(tmp_path, monkeypatch, layout, way):
     options = next(one.options for one in found.readings if is_right(source, truth, **one.options))
     study = ak.read_study(source, **({} if found.settled else options))
     study.save(path)
-    monkeypatch.setattr(detect, "proposed", None)
+    monkeypatch.setattr(detect, "with_segments", None)
     again = ak.read_study(path if isinstance(source, Path | list) else [path, source])
     assert figures(again) == figures(study)
     assert not any(str(subject) in path.read_text("utf-8") for subject in truth.subjects)

@@ -134,7 +134,8 @@ class Coefficient:
     noise: float = 0.0
     # The variance that it would have if raters were independent; NaN where no formula applies.
     null_variance: Callable[[], float] = lambda: math.nan
-    # For a share of objects, each row's number of them. They take the place of `pseudo_weight`.
+    # Each row's number of objects or its duration, by which few large units count as few. A share of objects then
+    # needs no `pseudo_weight`.
     sizes: Floats | None = None
     # Whether the estimate may lack a rare pattern of ratings that its standard error cannot know of.
     may_miss_patterns: bool = False

@@ -143,7 +143,7 @@ def _weights(
     """Each coefficient's m for the adjusted interval: see `worth`."""
     found, subjects, units = {}, sample.subjects, sample.units
     for (name, one), own, variance in zip(coefficients.items(), influence, vcov.diagonal().tolist(), strict=True):
-        if one.sizes is not None:
+        if one.sizes is not None and one.pseudo_weight is None:
             found[name] = of_share(
                 one.statistic.value, variance, sample.sized_units(one.sizes), sample.stores[0].total(one.sizes)
             )

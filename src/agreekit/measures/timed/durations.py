@@ -142,9 +142,10 @@ def _of_recording(recording: Recording, codes: int, blocks: int, tolerance: floa
     is_new[:, 1:] = (is_on[..., 1:] != is_on[..., :-1]).any(axis=1)
     pairs = list(combinations(range(coders), 2))
     matched = np.zeros((len(pairs), blocks, codes))
+    reach = round((tolerance or 0) * TICKS)
     for own, pair in zip(matched, pairs if tolerance is not None else (), strict=False):
-        onsets = (recording.segments[coder][:, :2].tolist() for coder in pair)
-        found = np.array(list(_matched_onsets(*onsets, round((tolerance or 0) * TICKS))), dtype=np.int64).reshape(-1, 2)
+        left, right = (recording.segments[coder][:, :2].tolist() for coder in pair)
+        found = np.array(list(_matched_onsets(left, right, reach)), dtype=np.int64).reshape(-1, 2)
         np.add.at(own, (block_of(found[:, 1]), found[:, 0]), 1)
     marked = np.array([(own @ time).T for own in is_on])
     apart = np.array([((is_on[first] != is_on[second]) @ time).T for first, second in pairs])

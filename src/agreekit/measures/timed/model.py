@@ -38,7 +38,8 @@ class TimedModel(Model):
         stretches = store.total(ratio(by_row(found.stretches[pairs.cells].sum(axis=0)), store.sizes))
         # Two coders who differ among exclusive codes do so in two columns.
         differing = min(expected.value / min(found.marked[:, self.columns].shape[1], 2), 1)
-        coefficients = {KAPPA: Coefficient(chance_corrected(observed, expected), lambda _: stretches * differing)}
+        kappa = chance_corrected(observed, expected)
+        coefficients = {KAPPA: Coefficient(kappa, lambda _: stretches * differing, sizes=time)}
         if self.tolerance is not None:
             matched = by_row(found.matched[place, self.columns].sum(axis=1))
             coefficients[EVENT_F1] = share(store, matched, by_row(found.events[pairs.cells, self.columns].sum((0, 2))))

@@ -59,7 +59,10 @@ class TimedResult(Result):
     def _by_code(self, level: float) -> Table:
         """The intervals are adjusted ones, for these raters."""
         sample, found, rows = self._evidence.sample, self._model.durations, []
-        shares, events = ratio(found.marked.sum(axis=0), found.length.sum()), [*found.events.sum(axis=0), None]
+        shares, events = (
+            ratio(found.marked.sum(axis=0), found.length.sum()),
+            [*map(round, found.events.sum(axis=0)), None],
+        )
         for place, code in enumerate((*self._coded[1], NOTHING)):
             model = replace(self._model, columns=slice(place, place + 1))
             own = Evidence.of(sample, model(sample.stores), model, "adjusted")
@@ -68,12 +71,15 @@ class TimedResult(Result):
             ]
             if events[place] is None:
                 figures[1:] = [(None, None, None)] * (len(figures) - 1)
-            number = events[place] and round(events[place])
-            rows.append((code, number, float(shares[place]), *(value for three in figures for value in three)))
+            rows.append((code, events[place], float(shares[place]), *(value for three in figures for value in three)))
         names = [
             f"{name}{end}" for name in ("kappa", "F1")[: len(self.coefficients)] for end in ("", "_lower", "_upper")
         ]
-        return Table(("code", "events", "share_of_time", *names), rows, "By code")
+        return Table(
+            ("code", "events", "share_of_time", *names),
+            [rows[at] for at in np.argsort(-shares, kind="stable")],
+            "By code, longest first",
+        )
 
     @cached_property
     def _disagreement(self) -> list[float]:
@@ -140,10 +146,10 @@ def _draw_timelines(recordings: list[Recording], codes: tuple[str, ...], raters:
             names.append(f"{shortened(recording.name)}: {shortened(raters[rater])}")
     label_ticks(ax.yaxis, names, 40)
     ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="Time or position")
-    keys = [(shortened(codes[code]), colour) for code, colour in colours.items()]
-    others = [("other codes", "0.2")] if np.count_nonzero(uses) > len(keys) else []
-    handles = [Patch(color=colour) for _, colour in (*keys, *others)]
-    legend = ax.legend(handles, [name for name, _ in (*keys, *others)], loc="upper left", bbox_to_anchor=(1, 1))
+    keys: list[tuple[str, Any]] = [(shortened(codes[code]), colour) for code, colour in colours.items()]
+    keys += [("other codes", "0.2")] if np.count_nonzero(uses) > len(keys) else []
+    handles = [Patch(color=colour) for _, colour in keys]
+    legend = ax.legend(handles, [name for name, _ in keys], loc="upper left", bbox_to_anchor=(1, 1))
     for text in legend.get_texts():
         text.set(**AS_TEXT)
 

@@ -11,7 +11,7 @@ from agreekit._util.text import joined, quote
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note, warning
 from agreekit.reading.cells.ids import together
-from agreekit.reading.cells.positions import are_tags, positions_in
+from agreekit.reading.cells.positions import TAG, are_tags, positions_in
 from agreekit.reading.columns import Column
 from agreekit.reading.design.proposals import proposed
 from agreekit.reading.design.reading import Reading, View, named
@@ -21,9 +21,10 @@ from agreekit.reading.table import as_list, name_key
 from agreekit.reading.words import suggests, tokens
 
 _BOXES = ("xmin ymin xmax ymax", "x1 y1 x2 y2", "left top right bottom", "x y width height", "left top width height")
-_OF_OTHER_SHAPES = ("counts", "crosstab", "pattern", "raters_in_rows", "frequency", "feature", "scale", "categories")
+_OF_OTHER_SHAPES = ("counts", "crosstab", "pattern", "raters_in_rows", "frequency", "feature")
 _MOST_READINGS = 16
 _ROLES_IN_WORDS = {"variable": "each {} as a variable", "session": "each {} as a session", "ignore": "{} pooled"}
+_REASONS = dict.fromkeys(("start", "stop", "box"), "says where the mark is") | {"rating": "holds the marks' labels"}
 
 Options = dict[str, Any]
 
@@ -41,11 +42,10 @@ def with_segments(view: View, works: Callable[[list[Reading]], bool]) -> list[Re
     if not layout.has_marks and {*_OF_OTHER_SHAPES} & {*layout.given()}:
         return proposed(view)
     picked = view.table.select(layout.rating or ()) or view.rater_columns or []
-    if layout.positions == "tags" or not layout.has_marks:
-        words = (one for one in picked or view.free if one.labels.dtype == object)
-        tags = [one for one in words if are_tags(view.sheet.spelling.blanked(one).labels)]
-        if layout.positions or tags:
-            return _of_tags(view, picked or tags)
+    if layout.positions == "tags" or not (layout.has_marks or layout.scale or layout.categories):
+        words = [view.sheet.spelling.blanked(one) for one in picked or view.free if one.labels.dtype == object]
+        if layout.positions or any(are_tags(one.labels) for one in words):
+            return _of_tags(view, picked or list(filter(_holds_tags, words)))
     pairs = _edges(view)
     edges = [way for way in pairs if all(_holds_positions(view.table.find(name)) for name in _names(way))]
     if layout.has_marks:
@@ -57,23 +57,34 @@ def with_segments(view: View, works: Callable[[list[Reading]], bool]) -> list[Re
     if not names or any(one.name in names for one in picked):
         return proposed(view)
     found, called = _of_marks(view, edges), joined([quote(name) for name in names[:4]])
-    doubt, rater = f"{called} may or may not say where the marks are", found[0].sheet.layout.rater if found else None
+    doubt = f"{called} may or may not say where the marks are"
+    is_long = found and not _raters(view, _rest(view, edges[0])).doubt
+    rater = found[0].sheet.layout.rater if is_long else None
     # Without these columns, the table must still have a row for each rating, and the same raters.
-    plain = [
-        one for one in view.again(ignore=names) if not _has_repeats(one) and rater in (None, one.sheet.layout.rater)
-    ]
+    plain = [one for one in view.again(ignore=names) if rater in (None, one.sheet.layout.rater)]
+    plain = [one for one in plain if not _has_repeats(one)]
     is_stated = layout.subject and layout.rater and layout.rating
     if rater is not None and _has_repeats(found[0]) and not (is_stated and works(plain)):
         return [one.doubted(doubt) for one in (*found[:3], *plain[:1])] if works(plain) else found
-    others = [one for one in proposed(view) if not _has_as_raters(one, names)]
+    # The names of a box's sides may well be two raters' measurements, as x1, y1, x2 and y2 are.
+    ends = [name for way in pairs if "box" not in way for name in _names(way)]
+    others = [one for one in proposed(view) if not _has_as_raters(one, ends)]
     if any(not one.doubts for one in others):
         return [_by_row(one, called, edges[0]) for one in others] if edges else others
-    return [one.doubted(doubt) for one in (*found[:2], *plain[:1], *others, *found[2:])]
+    marks = [one.doubted(doubt) for one in (*found[:2], *plain[:1])]
+    return [*marks, *others] if ends else [*others, *marks]
 
 
 def _names(options: Options) -> list[Any]:
     """The columns that the options name."""
     return [name for role, value in options.items() if role != "positions" for name in as_list(value)]
+
+
+def _holds_tags(column: Column) -> bool:
+    """Also for a rater who marked nothing or mistyped a tag, and who must not be left out for it."""
+    return bool(
+        2 * column.uses @ [bool(TAG.fullmatch(str(one).strip())) for one in column.labels] > column.filled_count
+    )
 
 
 def _holds_positions(column: Column) -> bool:
@@ -107,7 +118,7 @@ def _has_as_raters(reading: Reading, names: Sequence[str]) -> bool:
     if reading.shape in ("counts", "crosstab"):
         return False
     placed = placed_columns(reading.sheet.table, reading.sheet.layout)
-    return len({one.rater for one in placed if one.column.name in names}) > 1
+    return any(one.rater is not None and one.column.name in names for one in placed)
 
 
 def _edges(view: View) -> list[Options]:
@@ -147,7 +158,8 @@ def _is_shared(view: View, column: Column, rater: Any) -> bool:
     if rater is None:
         return True
     ids = view.as_ids(column)
-    return np.count_nonzero(together([ids, view.as_ids(view.table.find(rater))]).uses) > np.count_nonzero(ids.uses)
+    pairs = together([ids, view.as_ids(view.table.find(rater))])
+    return bool(np.count_nonzero(pairs.uses) > np.count_nonzero(ids.uses))
 
 
 def _subjects(view: View, rest: list[Column], rater: Any) -> Answers:
@@ -161,7 +173,16 @@ def _subjects(view: View, rest: list[Column], rater: Any) -> Answers:
     answers = _one_of("subject", called, possible)
     if len(called) > 1:
         return answers._replace(ways=[*answers.ways, {"subject": [one.name for one in called]}])
-    return answers if called else Answers([*answers.ways, {}], answers.doubt if rest else None)
+    # The table is about one subject if no other column tells a rater's rows apart.
+    keys = [] if rater is None else [view.table.find(rater)]
+    apart = [one.name for one in rest if _tells_apart(one, keys)]
+    if called or apart:
+        return answers if called else answers._replace(ways=[*answers.ways, {"ignore": apart}])
+    return Answers([{}])
+
+
+def _tells_apart(column: Column, keys: list[Column]) -> bool:
+    return len(together([*keys, column]).labels) > (len(together(keys).labels) if keys else 1)
 
 
 def _rest(view: View, options: Options) -> list[Column]:
@@ -227,9 +248,8 @@ def _further(view: View, options: Options) -> Answers:
     subject = as_list(options.get("subject", view.layout.subject or ()))
     rater = options.get("rater", view.layout.rater)
     keys = view.table.select([*subject, *([] if rater is None else [rater])])
-    cells = len(together(keys).labels) if keys else 1
     for one in _rest(view, options):
-        if suggests(one.name, *kinds) and len(together([*keys, one]).labels) > cells:
+        if suggests(one.name, *kinds) and _tells_apart(one, keys):
             roles = ["session", "variable"] if suggests(one.name, "session", "occasion") else ["variable"]
             ways: list[Options] = [{role: one.name} for role in roles if getattr(view.layout, role) is None]
             ways += [{"subject": [*subject, one.name]}, {"ignore": [one.name]}]
@@ -256,12 +276,18 @@ def _of_tags(view: View, tags: list[Column]) -> list[Reading]:
         raise AgreementError("No column holds only tags such as O, B-PER and I-PER.", code="bad-option")
     is_long = len(tags) == 1 or layout.rater is not None or layout.rating is not None or bool(view.table.origins)
 
+    columns = Answers([{"positions": "tags", "rating" if is_long else "raters": names}])
+    people = [name for name in names if not suggests(name, "reference", "summary")]
+    if not (is_long or layout.raters) and people != names:
+        doubt = "a reference or a consensus may or may not count as a rater"
+        columns = Answers([{"positions": "tags", "raters": own} for own in (people, names) if own], doubt)
+
     def texts(options: Options) -> list[Column]:
         # A text's tokens stand one below the other, so its id repeats, unlike the token itself.
         return [one for one in _rest(view, options) if 2 * np.count_nonzero(np.diff(one.codes) == 0) >= len(one.labels)]
 
     steps: list[Callable[[Options], Answers]] = [
-        lambda _: Answers([{"positions": "tags", "rating" if is_long else "raters": names}]),
+        lambda _: columns,
         lambda options: _raters(view, _rest(view, options)) if is_long else Answers([{}]),
         lambda options: _subjects(view, texts(options), options.get("rater", layout.rater)),
     ]
@@ -270,10 +296,12 @@ def _of_tags(view: View, tags: list[Column]) -> list[Reading]:
         return found
     # An id that was named for the tokens, or none at all, does not say where one text ends.
     subject = found[0].sheet.layout.subject if found else None
-    if subject and not found[0].doubts and _has_repeats(found[0]):
+    if subject and _has_repeats(found[0]):
         return found
     doubt = "the ratings are BIO tags, which are compared as spans, and no column plainly says where each text ends"
     found = [one for one in found if not one.sheet.layout.subject or _has_repeats(one)]
+    if sparse := [one.name for one in _rest(view, columns.ways[-1]) if one.filled[0] and not one.filled.all()]:
+        found = [*([] if layout.fill_down else view.again(fill_down=sparse[0])[:1]), *found]
     by_token = [replace(one, description=f"{one.description}, token by token") for one in view.again(scale="nominal")]
     return [one.doubted(doubt) for one in (*found[:3], *by_token)]
 
@@ -304,4 +332,5 @@ def _readings(
     more += [f"the length in {quote(options['length'])}"] if "length" in options else []
     more += [text.format(quote(as_list(options[role])[0])) for role, text in _ROLES_IN_WORDS.items() if role in options]
     description = f"{' '.join(parts)}, with {joined([who, *more])}"
-    yield view.reading("segments", description, options, roles, aside, doubts=doubts, merit=3.0)
+    reasons = {name: why for role, why in _REASONS.items() for name in as_list(options.get(role, []))}
+    yield view.reading("segments", description, options, roles, aside, doubts=doubts, merit=3.0, reasons=reasons)

@@ -41,25 +41,25 @@ class Segments:
     def gathered(self) -> Labelled:
         """The first row of each subject and rater has all their marks, and the other rows are gaps."""
         self._check_options()
-        layout, spelling, table = self.sheet.layout, self.sheet.spelling, self.sheet.table
+        layout, table = self.sheet.layout, self.sheet.table
+        # Labels are names, even where most of them are numbers.
+        spelling = replace(self.sheet.spelling, layout=replace(layout, scale="nominal"))
         given = [spelling.blanked(one.column) for one in self.placed]
         found = [self._tagged(one) if layout.positions == "tags" else self._drawn(one) for one in given]
-        named, notices = spelling.ratings(
-            [spelling.recoded(labels) for labels, _ in found], lambda _, rows: self._where(rows)
-        )
-        cells: list[Marks] = []
+        named, notices = spelling.ratings([spelling.recoded(one) for one, _ in found], lambda _, at: self._where(at))
+        # Where each rater has a column, an empty one says that this rater did not see the subject.
+        needs_a_label = layout.positions == "tags" or self.placed[0].rater is not None
+        places: dict[tuple[Marks, float | None], int] = {}
         codes = np.full((len(given), table.rows), -1)
         for own, column, labels, (_, corners) in zip(codes, given, named, found, strict=True):
-            # Where each rater has a column, an empty one says that this rater did not see the subject.
-            needs_a_label = layout.positions == "tags" or self.placed[0].rater is not None
-            absent = loose_key(layout.absent_as)
-            names = [None if loose_key(one) == absent else show(one) for one in labels.labels.tolist()] + [None]
+            names = [*map(show, labels.labels.tolist()), None]
             marks = list(zip(*corners.tolist(), map(names.__getitem__, labels.codes.tolist()), strict=True))
             for rows in self._cells:
                 if not needs_a_label or column.filled[rows].any():
-                    kept = sorted(marks[row] for row in rows.tolist() if marks[row][-1] is not None)
-                    own[rows[0]] = len(cells)
-                    cells.append(Timeline(kept, self._length_at(rows[0])) if self._is_timed else Marks(kept))
+                    kept = Marks(sorted(marks[row] for row in rows.tolist() if marks[row][-1] is not None))
+                    length = self._length_at(rows[0]) if self._is_timed else None
+                    own[rows[0]] = places.setdefault((kept, length), len(places))
+        cells = [Timeline(kept, length) if self._is_timed else kept for kept, length in places]
         kind = TIMED if self._is_timed else "boxes" if layout.box else "spans"
         notices += self._on_unlabelled(given) + self._on_absent()
         scale = Scale(label_array(cells), stated_kind=kind)
@@ -145,13 +145,15 @@ class Segments:
         low, high = np.split(corners, 2)
         if layout.box:
             high += low * np.array([[suggests(one.name, "size")] for one in columns[2:]])
-            self._refuse((high <= low).any(axis=0), "the box has no area. `box` is left, top, right and bottom")
+            self._refuse(
+                (high[0] <= low[0]) | (high[1] <= low[1]), "the box has no area. `box` is left, top, right and bottom"
+            )
             return corners
         self._refuse(high[0] < low[0], f"{quote(columns[1].name)} is before {quote(columns[0].name)}")
         self._refuse(low[0] < 0, f"{quote(columns[0].name)} is below 0")
         if layout.positions != "times":
             are_times = Remedy("If these are times, use", positions="times")
-            self._refuse((corners % 1 > 0).any(axis=0), "a position is not a whole number", are_times)
+            self._refuse((low[0] % 1 > 0) | (high[0] % 1 > 0), "a position is not a whole number", are_times)
         if layout.positions == "offsets":
             included = Remedy("If the last position belongs to the span, use", positions="tokens")
             self._refuse(high[0] == low[0], "the span has no length", included)
@@ -163,10 +165,9 @@ class Segments:
         return corners
 
     def _drawn(self, labels: Column) -> tuple[Column, Floats]:
+        absent = loose_key(self.sheet.layout.absent_as)
+        labels = labels.keeping(np.array([loose_key(one) != absent for one in labels.labels.tolist()], dtype=bool))
         lacking = np.isnan(self._corners).any(axis=0) & labels.filled
-        if self.sheet.layout.absent_as is not None:
-            absent = loose_key(self.sheet.layout.absent_as)
-            lacking &= np.array([*(loose_key(one) != absent for one in labels.labels.tolist()), False])[labels.codes]
         self._refuse(lacking, f"{quote(labels.name)} has a label, but its position is missing")
         return labels, self._corners
 

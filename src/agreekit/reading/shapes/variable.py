@@ -79,8 +79,8 @@ class Variable:
         placed = picked_raters(self.placed, layout)
         raters = layout.raters if placed[0].rater is None else None
         if layout.has_marks:
-            whole = Column("subject", np.zeros(table.rows, dtype=np.intp), label_array([1]))
-            keys = keys if layout.subject else replace(keys, subject=whole)
+            only = Column("subject", np.zeros(table.rows, dtype=np.intp), label_array([1]))
+            keys = keys if layout.subject else replace(keys, subject=only)
             found = Segments(self.sheet, keys, placed).gathered()
             ratings = self._records(placed, keys, found).ratings(layout.duplicates, raters, [])
             return replace(ratings, replicates=layout.replicates).noting(found.notices), found
