@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, Ints, ones
+from agreekit._util.arrays import Floats, Ints
 from agreekit._util.progress import one_by_one
 from agreekit._util.text import quote, show
 from agreekit.data.labels import label_array
@@ -106,10 +106,10 @@ def measured(
     sizes, cells = sizes.repeat(blocks), np.arange(len(rater))
     units = np.split(cells, np.cumsum(sizes)[:-1])
     keys = np.array([first * len(cells) + second for unit in units for first, second in combinations(unit, 2)])
-    identity, frequency = ratings.identity, ratings.store.frequency
+    identity, frequency = ratings.identity, np.array(ratings.store.frequency)
     if blocks > 1:
         names = np.array([f"{recordings[0].name}, block {block + 1}" for block in range(blocks)])
-        identity, frequency = Subjects(names, names), ones(blocks)
+        identity, frequency = Subjects(names, names), np.ones(blocks)
     elif identity.clusters is None:
         identity = replace(identity, clusters=np.array([one.name for one in recordings]))
     row = np.arange(len(sizes)).repeat(sizes)
