@@ -97,6 +97,9 @@ FITS = {
     "kendall_w": (complete, ak.kendall_w),
     "object_agreement, spans": (given.spans, ak.object_agreement),
     "object_agreement, boxes": (given.boxes, ak.object_agreement),
+    "mask_agreement": (given.masks, printed(ak.mask_agreement)),
+    "consensus, masks": (given.masks, printed(ak.consensus)),
+    "corrected_rate": (labels, printed(ak.corrected_rate, judge="rater1", width=0.05)),
     "time_agreement": (given.spans, partial(ak.time_agreement, tolerance=1)),
 }
 
@@ -217,6 +220,8 @@ COMMANDS = {
         "bland-altman --raters rater1,rater2": _SCORES,
         "crosstab --raters rater1,rater2": _GRADES,
         "objects": given.saved_spans,
+        "masks": given.saved_masks,
+        "rate --judge rater1": _GRADES,
         "timed --tolerance 1": given.saved_spans,
         "compare --by site": partial(saved, "csv", given.with_sites),
         "judge --judge rater1": _GRADES,

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+from PIL import Image
 
 import agreekit as ak
 
@@ -129,3 +130,23 @@ def saved_spans(**size):
     ]
     pl.DataFrame(tasks).write_ndjson(path)
     return path
+
+
+def masks(**size):
+    """Small discs, with a ring for each category."""
+    y, x = np.ogrid[-12:12, -12:12]
+    rings = (1 + np.hypot(x, y) * size["categories"] // 17).astype(np.uint8)
+    radii = np.clip(complete(**size) - 3, 2, 12)
+    return {
+        f"rater{at}": {row: rings * (np.hypot(x, y) < one) for row, one in enumerate(own)}
+        for at, own in enumerate(radii.T)
+    }
+
+
+def saved_masks(**size):
+    folder = Path(tempfile.mkdtemp(dir=FOLDER))
+    for rater, own in masks(**size).items():
+        (folder / rater).mkdir()
+        for subject, mask in own.items():
+            Image.fromarray(mask).save(folder / rater / f"{subject}.png")
+    return folder

@@ -57,8 +57,8 @@ def test_needs_no_option(name, expected, load):
 def test_paragraphs_are_asked_about_and_include_their_ends():
     found = ak.inspect(CASES / "maxqda.csv")
     assert not found.settled
-    assert [one.options["positions"] for one in found.readings] == ["units", "tokens", "times"]
-    rows, fit = pd.read_csv(CASES / "maxqda.csv"), ak.time_agreement(ak.read(CASES / "maxqda.csv", positions="units"))
+    assert [one.options["segments"] for one in found.readings] == ["units", "tokens", "times"]
+    rows, fit = pd.read_csv(CASES / "maxqda.csv"), ak.time_agreement(ak.read(CASES / "maxqda.csv", segments="units"))
     by_code = [row for row in fit.to_dict()["by_code"] if row["events"]]
     assert len(by_code) == rows.Code.nunique()
     for row in by_code:
@@ -72,17 +72,17 @@ def test_paragraphs_are_asked_about_and_include_their_ends():
 
 
 @pytest.mark.parametrize(
-    ("positions", "expected"), [("times", (2, 4)), ("units", (1, 4)), ("offsets", (2, 4)), ("tokens", (2, 5))]
+    ("segments", "expected"), [("times", (2, 4)), ("units", (1, 4)), ("offsets", (2, 4)), ("tokens", (2, 5))]
 )
 def test_whole_numbers_are_not_guessed_at(written, positions, expected):
     path = written(HEADER + "1,Ann,2,4,a\n1,Ann,6,9,a\n1,Bo,2,4,a\n2,Ann,7,8,a\n2,Bo,7,9,b\n")
     assert error_of(path).code == "unclear-layout"
-    assert cells_of(ak.read(path, positions=positions))[0] == [(*expected, "a")]
+    assert cells_of(ak.read(path, segments=positions))[0] == [(*expected, "a")]
 
 
 @pytest.mark.parametrize("name", ["boris", "bio", "maxqda", "span_rows"])
 def test_study_file(name, tmp_path):
-    options = {"positions": "units", "length": 90} if name == "maxqda" else {}
+    options = {"segments": "units", "length": 90} if name == "maxqda" else {}
     study = ak.read_study(CASES / f"{name}.csv", **options)
     study.save(tmp_path / "study.toml")
     assert ak.table(ak.read_study(tmp_path / "study.toml")).rows[0].estimate == ak.table(study).rows[0].estimate
@@ -102,7 +102,7 @@ def test_other_ways_to_write_the_same_times(written):
     tiers = frame.pivot(columns="coder", values="code").join(frame[["video", "start", "stop"]])
     tiers = tiers.rename(columns={"start": "Begin Time - ss.msec", "stop": "End Time - ss.msec"})
     path = written(tiers.to_csv(index=False, sep="\t"), "elan.txt")
-    assert on_time(path, raters=["Ann", "Bo"], positions="times") == expected
+    assert on_time(path, raters=["Ann", "Bo"], segments="times") == expected
     assert {one.code: one.severity for one in ak.read(path, raters=["Ann", "Bo"]).notices}[
         "rows-as-ratings"
     ] == "warning"
@@ -147,7 +147,7 @@ def test_a_coder_with_no_row_did_not_code_the_recording(written):
 
 def test_a_code_is_left_out_by_recoding_and_not_by_a_filter(written):
     path = written(HEADER + ROWS)
-    assert error_of(path, where="code=play", positions="times").code == "absent-or-left-out"
+    assert error_of(path, where="code=play", segments="times").code == "absent-or-left-out"
     assert cells_of(ak.read(path, recode={"play": ""})) == [[], [], [(4.5, 10, "cry")], [(5, 10, "cry")]]
 
 
@@ -192,7 +192,7 @@ def test_tags_become_spans():
     ratings = ak.read(
         {"sentence": [1] * 11 + [2], "a": [*tags, "I-B"], "b": ["O"] * 11 + ["B-B"]},
         raters=["a", "b"],
-        positions="tags",
+        segments="tags",
     )
     spans = [(0, 2, "A"), (2, 3, "A"), (4, 5, "B"), (5, 7, "A"), (7, 8, "A"), (8, 9, "A"), (9, 11, "B")]
     assert cells_of(ratings) == [[], [(0, 1, "B")], [(0, 1, "B")], spans]

@@ -18,8 +18,8 @@ DUPLICATES = ("error", "first", "last", "drop")
 FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
 # What a factor can be. A factor is anything that tells ratings apart.
 ROLES = ("subject", "facet", "condition", "session", "rater", "variable", "feature")
-# What `positions` takes, each with what the table then holds.
-POSITIONS = {
+# What `segments` takes, each with what the table then holds.
+SEGMENTS = {
     "times": "timed codes",
     "units": "codes on numbered units, such as paragraphs or frames (the last included)",
     "offsets": "spans of text (the end not included)",
@@ -66,7 +66,7 @@ class Layout:
     subjects: Names | None = _option("names", "With raters in rows, the columns that are subjects.")
     start: ColumnName | None = _option("name", "With a row for each segment or span, the column of its start.")
     stop: ColumnName | None = _option("name", "With a row for each segment or span, the column of its end.")
-    positions: str | None = _option(
+    segments: str | None = _option(
         "text", "What start and stop are: times, units, offsets or tokens. Or tags, for BIO."
     )
     length: str | float | None = _option("text", "For timed codes, a column or number with the recording's length.")
@@ -105,7 +105,7 @@ class Layout:
         for what, value, choices in (
             ("rule for duplicates", self.duplicates, DUPLICATES),
             ("way to join", self.join or "position", ("position",)),
-            ("kind of positions", self.positions or "times", tuple(POSITIONS)),
+            ("kind of segments", self.segments or "times", tuple(SEGMENTS)),
             *(("kind of scale", kind, KINDS) for kind in _each(self.scale)),
         ):
             if value not in choices:
@@ -146,7 +146,7 @@ class Layout:
     @property
     def has_marks(self) -> bool:
         """Whether a row is a segment, a span, a box or a token, so that a rating takes several rows."""
-        return any(one is not None for one in (self.start, self.stop, self.positions, self.length, self.box))
+        return any(one is not None for one in (self.start, self.stop, self.segments, self.length, self.box))
 
     def columns_of(self, role: str) -> Names:
         names = getattr(self, role)
@@ -205,7 +205,7 @@ class OtherOptions(TypedDict, total=False):
     subjects: ColumnNames | None
     start: ColumnName | None
     stop: ColumnName | None
-    positions: Literal["times", "units", "offsets", "tokens", "tags"] | None
+    segments: Literal["times", "units", "offsets", "tokens", "tags"] | None
     length: str | float | None
     box: ColumnNames | None
     where: str | Iterable[str] | Mapping[str, Any] | None

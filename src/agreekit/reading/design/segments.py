@@ -15,7 +15,7 @@ from agreekit.reading.cells.positions import TAG, are_tags, positions_in
 from agreekit.reading.columns import Column
 from agreekit.reading.design.proposals import proposed
 from agreekit.reading.design.reading import Reading, View, named
-from agreekit.reading.layout import POSITIONS, ROLES
+from agreekit.reading.layout import ROLES, SEGMENTS
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.table import as_list, name_key
 from agreekit.reading.words import suggests, tokens
@@ -42,9 +42,9 @@ def with_segments(view: View, works: Callable[[list[Reading]], bool]) -> list[Re
     if not layout.has_marks and {*_OF_OTHER_SHAPES} & {*layout.given()}:
         return proposed(view)
     picked = view.table.select(layout.rating or ()) or view.rater_columns or []
-    if layout.positions == "tags" or not (layout.has_marks or layout.scale or layout.categories):
+    if layout.segments == "tags" or not (layout.has_marks or layout.scale or layout.categories):
         words = [view.sheet.spelling.blanked(one) for one in picked or view.free if one.labels.dtype == object]
-        if layout.positions or any(are_tags(one.labels) for one in words):
+        if layout.segments or any(are_tags(one.labels) for one in words):
             return _of_tags(view, picked or list(filter(_holds_tags, words)))
     pairs = _edges(view)
     edges = [way for way in pairs if all(_holds_positions(view.table.find(name)) for name in _names(way))]
@@ -77,7 +77,7 @@ def with_segments(view: View, works: Callable[[list[Reading]], bool]) -> list[Re
 
 def _names(options: Options) -> list[Any]:
     """The columns that the options name."""
-    return [name for role, value in options.items() if role != "positions" for name in as_list(value)]
+    return [name for role, value in options.items() if role != "segments" for name in as_list(value)]
 
 
 def _holds_tags(column: Column) -> bool:
@@ -135,7 +135,7 @@ def _edges(view: View) -> list[Options]:
     ]
     columns = {name_key(one.name): one for one in view.free}
     for box in map(str.split, _BOXES):
-        if all(side in columns for side in box) and not layout.positions:
+        if all(side in columns for side in box) and not layout.segments:
             found.append({"box": [columns[side].name for side in box]})
     return found
 
@@ -209,7 +209,7 @@ def _labels(view: View, options: Options) -> Answers:
 
 def _positions(view: View, options: Options) -> Answers:
     layout, table = view.layout, view.sheet.table
-    if layout.positions or layout.box or "box" in options:
+    if layout.segments or layout.box or "box" in options:
         return Answers([{}])
     names = [options.get(edge, getattr(layout, edge)) for edge in ("start", "stop")]
     if None in names:
@@ -217,23 +217,23 @@ def _positions(view: View, options: Options) -> Answers:
     columns = list(map(table.find, names))
     start, stop = map(positions_in, columns)
     if (np.append(start, stop) % 1 > 0).any() or not columns[0].is_numeric or suggests(columns[0].name, "time"):
-        return Answers([{"positions": "times"}])
+        return Answers([{"segments": "times"}])
     subject = table.select(as_list(options.get("subject", layout.subject or ())))
     is_text = any(suggests(one.name, "text") for one in subject) and suggests(columns[0].name, "text start")
     has_length = layout.length is not None
     if (start == stop).any():
         kinds = ["units", "tokens", "times"]
     elif is_text and not has_length:
-        return Answers([{"positions": "offsets"}])
+        return Answers([{"segments": "offsets"}])
     else:
         kinds = ["times", "units", "offsets", "tokens"]
     doubt = f"it is not plain what {quote(columns[0].name)} counts, or whether {quote(columns[1].name)} is included"
-    return Answers([{"positions": kind} for kind in kinds if not has_length or kind in ("times", "units")], doubt)
+    return Answers([{"segments": kind} for kind in kinds if not has_length or kind in ("times", "units")], doubt)
 
 
 def _length(view: View, options: Options) -> Answers:
     layout = view.layout
-    if layout.length is not None or options.get("positions", layout.positions) not in ("times", "units"):
+    if layout.length is not None or options.get("segments", layout.segments) not in ("times", "units"):
         return Answers([{}])
     start, stop = (positions_in(view.table.find(options.get(one, getattr(layout, one)))) for one in ("start", "stop"))
     # A column of this name may also hold each segment's own length, with or without its last unit.
@@ -276,11 +276,11 @@ def _of_tags(view: View, tags: list[Column]) -> list[Reading]:
         raise AgreementError("No column holds only tags such as O, B-PER and I-PER.", code="bad-option")
     is_long = len(tags) == 1 or layout.rater is not None or layout.rating is not None or bool(view.table.origins)
 
-    columns = Answers([{"positions": "tags", "rating" if is_long else "raters": names}])
+    columns = Answers([{"segments": "tags", "rating" if is_long else "raters": names}])
     people = [name for name in names if not suggests(name, "reference", "summary")]
     if not (is_long or layout.raters) and people != names:
         doubt = "a reference or a consensus may or may not count as a rater"
-        columns = Answers([{"positions": "tags", "raters": own} for own in (people, names) if own], doubt)
+        columns = Answers([{"segments": "tags", "raters": own} for own in (people, names) if own], doubt)
 
     def texts(options: Options) -> list[Column]:
         # A text's tokens stand one below the other, so its id repeats, unlike the token itself.
@@ -292,7 +292,7 @@ def _of_tags(view: View, tags: list[Column]) -> list[Reading]:
         lambda options: _subjects(view, texts(options), options.get("rater", layout.rater)),
     ]
     found = list(islice(_readings(view, steps, {}, ()), _MOST_READINGS))
-    if layout.positions is not None:
+    if layout.segments is not None:
         return found
     # An id that was named for the tokens, or none at all, does not say where one text ends.
     subject = found[0].sheet.layout.subject if found else None
@@ -322,7 +322,7 @@ def _readings(
     roles = {role: value for role, value in options.items() if role != "ignore"}
     subject = [quote(one.name) for one in view.table.select(layout.subject or ())]
     parts = [
-        "boxes" if layout.box else POSITIONS[str(layout.positions)],
+        "boxes" if layout.box else SEGMENTS[str(layout.segments)],
         *([f"from {quote(layout.start)} to {quote(layout.stop)}"] if layout.start is not None else []),
         f"for each {joined(subject)}" if subject else "for one subject",
     ]

@@ -37,7 +37,7 @@ _NEED_MEMORY = (
     "explode",
     "blank_as",
     "separator",
-    "positions",
+    "segments",
     "box",
 )
 

@@ -18,7 +18,7 @@ from agreekit.reading.cells.labelled import Labelled
 from agreekit.reading.cells.numerals import respelled_numbers, rough_number
 from agreekit.reading.cells.positions import TAG, positions_in
 from agreekit.reading.columns import Column
-from agreekit.reading.layout import POSITIONS
+from agreekit.reading.layout import SEGMENTS
 from agreekit.reading.rows.filters import Condition
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import Placed, length_column
@@ -45,10 +45,10 @@ class Segments:
         # Labels are names, even where most of them are numbers.
         spelling = replace(self.sheet.spelling, layout=replace(layout, scale="nominal"))
         given = [spelling.blanked(one.column) for one in self.placed]
-        found = [self._tagged(one) if layout.positions == "tags" else self._drawn(one) for one in given]
+        found = [self._tagged(one) if layout.segments == "tags" else self._drawn(one) for one in given]
         named, notices = spelling.ratings([spelling.recoded(one) for one, _ in found], lambda _, at: self._where(at))
         # Where each rater has a column, an empty one says that this rater did not see the subject.
-        needs_a_label = layout.positions == "tags" or self.placed[0].rater is not None
+        needs_a_label = layout.segments == "tags" or self.placed[0].rater is not None
         places: dict[tuple[Marks, float | None], int] = {}
         codes = np.full((len(given), table.rows), -1)
         for own, column, labels, (_, corners) in zip(codes, given, named, found, strict=True):
@@ -67,14 +67,14 @@ class Segments:
 
     @property
     def _is_timed(self) -> bool:
-        return self.sheet.layout.positions in ("times", "units")
+        return self.sheet.layout.segments in ("times", "units")
 
     def _check_options(self) -> None:
         layout = self.sheet.layout
-        what = "boxes" if layout.box else POSITIONS[str(layout.positions)]
+        what = "boxes" if layout.box else SEGMENTS[str(layout.segments)]
         layout.refuse(what, *_UNUSED, *(() if self._is_timed else ("length",)))
-        if layout.box or layout.positions == "tags":
-            layout.refuse(what, "start", "stop", "positions" if layout.box else "absent_as")
+        if layout.box or layout.segments == "tags":
+            layout.refuse(what, "start", "stop", "segments" if layout.box else "absent_as")
         rated = [one.column.name for one in self.placed]
         if any(matching(one.column, rated) for one in Condition.all_of(layout.where)):
             raise AgreementError(
@@ -151,16 +151,16 @@ class Segments:
             return corners
         self._refuse(high[0] < low[0], f"{quote(columns[1].name)} is before {quote(columns[0].name)}")
         self._refuse(low[0] < 0, f"{quote(columns[0].name)} is below 0")
-        if layout.positions != "times":
-            are_times = Remedy("If these are times, use", positions="times")
+        if layout.segments != "times":
+            are_times = Remedy("If these are times, use", segments="times")
             self._refuse((low[0] % 1 > 0) | (high[0] % 1 > 0), "a position is not a whole number", are_times)
-        if layout.positions == "offsets":
-            included = Remedy("If the last position belongs to the span, use", positions="tokens")
+        if layout.segments == "offsets":
+            included = Remedy("If the last position belongs to the span, use", segments="tokens")
             self._refuse(high[0] == low[0], "the span has no length", included)
-        elif layout.positions == "units" and not (low == 0).any():
+        elif layout.segments == "units" and not (low == 0).any():
             # The first paragraph lies between 0 and 1.
             low -= 1
-        elif layout.positions != "times":
+        elif layout.segments != "times":
             high += 1
         return corners
 
@@ -217,7 +217,7 @@ class Segments:
 
     def _on_unlabelled(self, given: Sequence[Column]) -> list[Notice]:
         layout = self.sheet.layout
-        if layout.positions == "tags" or len(layout.rating or ()) != 1 or "*" in str(layout.rating):
+        if layout.segments == "tags" or len(layout.rating or ()) != 1 or "*" in str(layout.rating):
             return []
         if not len(rows := np.flatnonzero(~given[0].filled & np.isfinite(self._corners).any(axis=0))):
             return []
@@ -225,7 +225,7 @@ class Segments:
 
     def _on_absent(self) -> list[Notice]:
         layout, rater = self.sheet.layout, self.keys.rater
-        if rater is None or layout.positions == "tags":
+        if rater is None or layout.segments == "tags":
             return []
         if not (absent := (self._unit.max() + 1) * np.count_nonzero(rater.uses) - len(self._cells)) > 0:
             return []
