@@ -74,10 +74,10 @@ def test_paragraphs_are_asked_about_and_include_their_ends():
 @pytest.mark.parametrize(
     ("segments", "expected"), [("times", (2, 4)), ("units", (1, 4)), ("offsets", (2, 4)), ("tokens", (2, 5))]
 )
-def test_whole_numbers_are_not_guessed_at(written, positions, expected):
+def test_whole_numbers_are_not_guessed_at(written, segments, expected):
     path = written(HEADER + "1,Ann,2,4,a\n1,Ann,6,9,a\n1,Bo,2,4,a\n2,Ann,7,8,a\n2,Bo,7,9,b\n")
     assert error_of(path).code == "unclear-layout"
-    assert cells_of(ak.read(path, segments=positions))[0] == [(*expected, "a")]
+    assert cells_of(ak.read(path, segments=segments))[0] == [(*expected, "a")]
 
 
 @pytest.mark.parametrize("name", ["boris", "bio", "maxqda", "span_rows"])

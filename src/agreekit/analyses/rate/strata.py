@@ -129,7 +129,9 @@ def stratified(
             robust = copies @ ((weights**2 - plain**2) * ((given - fitted) / kept) ** 2)
             of_slope += max(float(robust), pooled * float(subjects @ shifts / subjects.sum()) ** 2 / squares)
     errs = ratio(subjects, checked)[group] * (given - fitted)
-    skew = 0.0 if model is None else float(ratio(copies @ errs**3, (copies @ errs**2) ** 1.5))
+    # Rounding error has a skew of its own.
+    is_exact = not (copies * np.abs(errs)).max() > 1e-9 * (bounds[1] - bounds[0])
+    skew = 0.0 if model is None or is_exact else float(ratio(copies @ errs**3, (copies @ errs**2) ** 1.5))
     strata = Strata(subjects, checked, means, variances, bounds, of_slope, skew)
     moves = fitted - strata.estimate + np.isfinite(people) * errs
     return strata, (moves - np.average(moves, weights=frequency)) * frequency.sum() / subjects.sum()

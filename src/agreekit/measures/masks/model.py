@@ -115,11 +115,11 @@ def mean_of(store: Store, row: Ints, values: Floats, name: str, weights: Floats 
     its pairs, so n subjects are worth n R / 2 of it.
     """
     top, bottom = by_subject(store.rows, row, values, weights)
-    totals = bottom @ store.frequency
+    totals = (bottom * store.frequency).sum(axis=1)
     top, bottom, totals = (one[totals > 0] for one in (top, bottom, totals))
     if not len(totals):
         return Coefficient(Statistic(math.nan), float)
-    means = top @ store.frequency / totals
+    means = (top * store.frequency).sum(axis=1) / totals
     moves = (top - means[:, None] * bottom) * (store.subjects / totals[:, None])
     subjects = effective_count((bottom / totals[:, None]).sum(axis=0), store.frequency)
     # A subject with R raters has R (R - 1) / 2 pairs.
