@@ -28,16 +28,16 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-_ADDRESS = re.compile(r"[^@\s]@[^@\s]+\.[^\W\d]")
+ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]+")
 
 
 def holds_address(name: str) -> bool:
     """Whether an e-mail address stands anywhere in the name."""
-    return _ADDRESS.search(name) is not None
+    return ADDRESS.search(name) is not None
 
 
 def without_addresses(text: str) -> str:
-    return re.sub(r"[\w.+-]+@[\w-]+(\.[\w-]+)+", "(e-mail address)", text)
+    return ADDRESS.sub("(e-mail address)", text)
 
 
 def joined(items: Iterable[str]) -> str:

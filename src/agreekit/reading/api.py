@@ -146,6 +146,7 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
     if holds_masks(data):
         return mask_study(data, layout)
     source = source_of(data, layout, scan_large)
+    layout = layout.adding(emails=any("@" in str(name) for name in expected.raters) or None)
     reading = Detector(source, expected).settled(layout)
     notices = notices_of(reading, layout)
     save = partial(study_file.save, data if isinstance(data, FoundFiles) else None, reading.sheet, layout)

@@ -63,7 +63,7 @@ class Layout:
     join: str | None = _option("text", "The word position, to match files without ids row by row.")
     duplicates: str = _option("text", "For conflicting repeats of a rating: error, first, last or drop.", "error")
     predictions: bool = _option("flag", "In a tool's export, count each model's predictions as a rater.", False)
-    emails: bool = _option("flag", "In a tool's export, name the raters by their e-mail addresses.", False)
+    emails: bool = _option("flag", "Name the raters by their e-mail addresses, where a file has them.", False)
 
     scale: Any = _option("text", f"The kind of scale: {', '.join(KINDS)}.", per_variable=True)
     categories: Any = _option("labels", "The whole scale in order: low,mid,high.", per_variable=True)

@@ -20,6 +20,7 @@ from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.json_text import Document
 from agreekit.reading.formats.paths import brat_files, naming
 from agreekit.reading.layout import FILE_OPTIONS, Layout
+from agreekit.reading.rows.addresses import with_plain_aliases
 from agreekit.reading.rows.filters import prepared
 from agreekit.reading.rows.header import with_header
 from agreekit.reading.rows.junk import require_answers, subject_rows, with_empty_rows, without_junk
@@ -69,9 +70,9 @@ class Sheet:
 class Source:
     """Detection asks for the same source under several layouts, so each step is done once and kept."""
 
-    def __init__(self, load: Callable[[Layout], Contents], files: tuple[Path, ...] | None = None) -> None:
-        """`files` is None for a table in memory."""
-        self._load, self.files = load, files
+    def __init__(self, load: Callable[[Layout], Contents], files: tuple[Path, ...] | None, data: Any = None) -> None:
+        """`files` is None for `data` in memory."""
+        self._load, self.files, self._data = load, files, data
         self._kept: dict[tuple[Any, ...], Any] = {}
 
     @classmethod
@@ -82,7 +83,9 @@ class Source:
 
     @classmethod
     def of_table(cls, data: Any) -> "Source":
-        return cls(lambda layout: {"": (Origin(), as_table(data, "rater" if layout.rating is None else "column"))})
+        return cls(
+            lambda layout: {"": (Origin(), as_table(data, "rater" if layout.rating is None else "column"))}, None, data
+        )
 
     def _once(self, step: str, layout: Layout, options: tuple[str, ...], work: Callable[[], Any]) -> Any:
         key = (step, *map(vars(layout).__getitem__, options))
@@ -114,15 +117,18 @@ class Source:
         with collector_paused():
             if self.files and all(map(brat_files, self.files)):
                 layout.allow_only("a brat project", "encoding")
-                return export_of(brat.read(list(self.files), layout.encoding))
+                return export_of(brat.read(list(self.files), layout.encoding), layout)
             contents = self._contents(layout)
             documents = {path: one for (path, *_), one in contents.values() if path and isinstance(one, Document)}
             if len(documents) == len(contents):
                 return export_in(Files(dict(zip(names_for(list(documents)), documents.values(), strict=True)), layout))
-            return export_in(Files({name: table for name, (table, _) in self._rows(layout).items()}, layout))
+            export = export_in(Files({name: table for name, (table, _) in self._rows(layout).items()}, layout))
+            if export is None and isinstance(self._data, list) and isinstance(self._data[0], dict):
+                return export_in(Files({"export": Document(self._data, None, ())}, layout))
+            return export
 
     def sheet(self, layout: Layout) -> Sheet:
-        roles = ("subject", "rater", "rating", "only", "where")
+        roles = ("subject", "rater", "rating", "session", "only", "where")
         export = self._once("export", layout, (*FILE_OPTIONS, *OF_A_PLAIN_TABLE, *roles), lambda: self._export(layout))
         if export is not None:
             return Sheet(export.table, layout, self.files is not None, files=self.files or (), export=export)
@@ -147,6 +153,7 @@ class Source:
             table, layout = as_one(tables, sources, layout)
         if table.notices:
             table = replace(table, notices=require_answers(table.notices, layout.where))
+        table = table if self.files is None else with_plain_aliases(table, layout)
         sheet = Sheet(table, layout, self.files is not None, semicolons, self.files or (), whole)
         return replace(sheet, table=prepared(table, sheet.spelling), unfiltered=table)
 
@@ -164,7 +171,8 @@ def collector_paused() -> Iterator[None]:
 
 
 def _prepared_whole(restore: Restore, spelling: Spelling) -> Table:
-    return prepared(restore(False), spelling)
+    table = restore(False)
+    return prepared(with_plain_aliases(table, spelling.layout) if spelling.typed else table, spelling)
 
 
 def is_paths(data: Any) -> bool:

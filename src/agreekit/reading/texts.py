@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-_SHOWN_CHARACTERS = 40
-
 
 def from_pair(record: Any) -> Any:
     """spaCy's (text, {"entities": [...]}) as one record, and anything else as it is."""
@@ -17,12 +15,13 @@ def from_pair(record: Any) -> Any:
 
 @dataclass
 class TextNames:
-    """Gives equal texts the same short name. A text that one rater has twice is two subjects, in their order."""
+    """Numbers the texts, so that no output quotes one. A text that one rater has twice is two subjects, in order."""
 
     _names: dict[tuple[str, int], str] = field(default_factory=dict)
     _times: Counter[tuple[Any, str]] = field(default_factory=Counter)
 
     def next_of(self, rater: Any, text: str) -> str:
+        # White space at the end moves no span.
+        text = text.rstrip()
         self._times[rater, text] += 1
-        start = " ".join(text.split())[:_SHOWN_CHARACTERS]
-        return self._names.setdefault((text, self._times[rater, text]), f"{len(self._names) + 1}: {start}")
+        return self._names.setdefault((text, self._times[rater, text]), f"text {len(self._names) + 1}")

@@ -1,15 +1,15 @@
 """The one reading of an annotation tool's export."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
-from agreekit._util.text import count, holds_address, listing, quote
+from agreekit._util.text import count, listing, quote
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note
 from agreekit.reading.design.reading import Expected, Reading, named
 from agreekit.reading.layout import Layout, Names
+from agreekit.reading.rows.addresses import asks_for_addresses, with_aliases
 from agreekit.reading.rows.filters import prepared
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.source import Sheet
@@ -19,17 +19,11 @@ from agreekit.reading.tools.export import Export
 
 def export_reading(sheet: Sheet, export: Export, expected: Expected) -> Reading:
     layout = sheet.layout
-    if export.clashes and layout.subject is None:
-        raise AgreementError(
-            f"The same task id stands for different data ({listing(map(quote, export.clashes[:6]))}), as in exports "
-            "of different projects.",
-            Remedy("To match the tasks by a field of their data, such as the text, name it in", subject=...),
-            code="ids-clash",
-        )
     wanted = (*(layout.raters or ()), *expected.raters)
+    if not asks_for_addresses(layout):
+        # A file may be named after its owner, while the raters in it have other names.
+        export = replace(export, table=with_aliases(export.table, [export.rater, *export.table.origins], export.models))
     table = _without_unasked_models(export, layout, wanted)
-    if not (layout.emails or any("@" in str(name) for name in (*wanted, *layout.where))):
-        table = _without_addresses(table, export)
     sheet, table = replace(sheet, unfiltered=table), prepared(table, sheet.spelling)
     roles = layout.adding(subject=layout.subject or export.subject, rater=layout.rater or export.rater)
     taken = {column.name for column in table.select([*roles.key_columns(), *(layout.ignore or ())])}
@@ -66,28 +60,3 @@ def _without_unasked_models(export: Export, layout: Layout, wanted: Names) -> Ta
         raise AgreementError(f"{sentence} No rating is left.", Remedy("To compare the models, add", predictions=True))
     remedy = Remedy("To count each model as a rater, add", predictions=True)
     return table.take(~rows).noting(note("predictions-aside", sentence, remedy))
-
-
-def _without_addresses(table: Table, export: Export) -> Table:
-    """The table with raters numbered in place of their addresses, over the whole export so that no filter matters."""
-    names = names_of(export.table.find(export.rater).labels)
-    addresses = sorted({name.casefold() for name in names if name not in export.models and holds_address(name)})
-    # A file may be named after its owner, while the raters in it have other names.
-    files = names_of(export.table.find(table.origin).labels) if table.origin else ()
-    addresses += sorted({name.casefold() for name in files if holds_address(name)} - set(addresses))
-    if not addresses:
-        return table
-    stem = "rater"
-    while any(name.casefold().startswith(stem) for name in names if name.casefold() not in addresses):
-        stem += "_"
-    aliases = {address: f"{stem}{number}" for number, address in enumerate(addresses, 1)}
-    columns = table.select([export.rater, *filter(None, [table.origin])])
-    renamed = (one.relabelled(aliases.get(name.casefold(), name) for name in names_of(one.labels)) for one in columns)
-    sentence = "Raters are numbered in the alphabetical order of their e-mail addresses."
-    notice = note("addresses-hidden", sentence, Remedy("To show the addresses, add", emails=True))
-    longest_first = re.compile("|".join(map(re.escape, sorted(aliases, key=len, reverse=True))), re.IGNORECASE)
-    reworded = tuple(
-        replace(one, sentence=longest_first.sub(lambda found: aliases.get(found[0].casefold(), stem), one.sentence))
-        for one in table.notices
-    )
-    return replace(table.with_columns(renamed), notices=reworded).noting(notice)

@@ -26,4 +26,4 @@ def export_in(files: Files) -> Export | None:
     if OF_A_PLAIN_TABLE.intersection(files.layout.given()):
         return None
     work = next(filter(None, (read(files) for read in READERS)), None)
-    return None if work is None else export_of(work)
+    return None if work is None else export_of(work, files.layout)

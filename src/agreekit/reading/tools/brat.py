@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from agreekit._util.text import count, listing, quote
+from agreekit._util.text import listing, quote
 from agreekit.data.regions import Region
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import note, warning
+from agreekit.messages.notices import warning
 from agreekit.reading.formats import paths
 from agreekit.reading.formats.decoding import decoded
 from agreekit.reading.tools.files import names_for
-from agreekit.reading.tools.work import Drawn, Mark, Work
+from agreekit.reading.tools.work import MARKED, Drawn, Mark, Work
 
 _ENTITY = re.compile(r"T\S*\t(\S+) (-?\d{1,9} (?:\d{1,9};\d{1,9} )*-?\d{1,9})(?:\t|\s*$)")
 _OTHERS = {
@@ -44,17 +44,20 @@ def read(folders: list[Path], encoding: str | None) -> Work:
             if text is not None and texts.setdefault(task, hash(text)) != hash(text):
                 differing[task] = True
             marks = Drawn()
-            for line in filter(str.strip, _text(path, encoding).split("\n")):
+            lines = list(filter(str.strip, _text(path, encoding).split("\n")))
+            for line in lines:
                 if entity := _ENTITY.match(line):
                     marks += _entity(entity[2], entity[1], text, task, work)
                 elif line[0] in _OTHERS and "\t" in line:
                     work.set_aside(_OTHERS[line[0]])
                 else:
                     work.fault("broken line", "", task)
-            work.add(task, rater, {"entities": marks}, {"collection": place.parent.as_posix()})
-    if empty := sum(not entry.answers["entities"] for entry in work.entries):
-        sentence = f"Read {count(empty, 'file')} without entities as marking nothing. Remove any that nobody worked on."
-        work.notices.append(note("empty-sets", sentence))
+            work.add(
+                task,
+                rater,
+                {"entities": marks},
+                {"collection": place.parent.as_posix(), MARKED: "yes" if lines else "no"},
+            )
     if differing:
         sentence = f"The annotators' texts of {listing(map(quote, differing))} differ, so their spans may not line up."
         work.notices.append(warning("texts-differ", sentence))

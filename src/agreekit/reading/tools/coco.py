@@ -7,8 +7,7 @@ from agreekit._util.text import count, listing, quote, show
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import warning
 from agreekit.reading.tools.files import Files, Record
-from agreekit.reading.tools.outlines import rasterise
-from agreekit.reading.tools.work import Drawn, Mark, Work, plain_fields
+from agreekit.reading.tools.work import MARKED, Drawn, Mark, Work, plain_fields
 
 _PARTS = ("images", "annotations", "categories")
 
@@ -16,7 +15,7 @@ _PARTS = ("images", "annotations", "categories")
 def read(files: Files) -> Work | None:
     if not files.have(lambda whole: all(isinstance(whole.get(part), list) for part in _PARTS)):
         return None
-    work = Work("COCO", "file_name", "rater")
+    work = Work("COCO", "file_name", "rater", data={"file_name": None})
     kinds: Counter[str] = Counter()
     for whole in files.records(work):
         with work.record(None):
@@ -31,7 +30,7 @@ def read(files: Files) -> Work | None:
             "are compared as filled rectangles, which lowers their overlap with an outline of the same object."
         )
         work.notices.append(warning("boxes-among-shapes", sentence))
-    return rasterise(work)
+    return work
 
 
 def _read_file(whole: Record, work: Work, kinds: Counter[str]) -> None:
@@ -51,7 +50,7 @@ def _read_file(whole: Record, work: Work, kinds: Counter[str]) -> None:
                 work.set_aside("crowd region")
             else:
                 marks += _marks(one, task, labels[one["category_id"]]["name"], work, kinds)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             name = task or (f"annotation {one.get('id')}" if isinstance(one, dict) else None)
             work.fault("annotation", "without a known image, category, box or rater", name)
     unlisted = []
@@ -62,8 +61,9 @@ def _read_file(whole: Record, work: Work, kinds: Counter[str]) -> None:
             listed = [work.file]
         elif not listed or not drawn[key].keys() <= set(listed):
             unlisted.append(image["file_name"])
+        about = plain_fields(image) | ({} if has_raters else {MARKED: "yes" if drawn[key] else "no"})
         for rater in dict.fromkeys([*listed, *drawn[key]]):
-            work.add(image["file_name"], rater, {"boxes": drawn[key][rater]}, plain_fields(image))
+            work.add(image["file_name"], rater, {"boxes": drawn[key][rater]}, about)
     if unlisted:
         sentence = (
             f"For {count(len(unlisted), 'image')} ({listing(map(quote, unlisted[:6]), len(unlisted))}), "
@@ -107,6 +107,8 @@ def _by_id(records: list[Any], name: str, work: Work) -> dict[Any, Record]:
     found: dict[Any, Record] = {}
     for work.line, record in enumerate(records, 1):
         with work.record(None):
+            if not isinstance(record[name], str | int) or not isinstance(record.get("rater_list") or [], list):
+                raise TypeError(name)
             if record[name] != found.setdefault(record["id"], record)[name]:
                 raise AgreementError(
                     f"The id {quote(record['id'])} stands for both {quote(record[name])} and "

@@ -3,22 +3,25 @@
 from itertools import chain
 from typing import Any
 
+from agreekit._util.text import show
 from agreekit.data.marks import as_marks, surely_marks
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.layout import Layout
 from agreekit.reading.texts import TextNames
 from agreekit.reading.tools.files import Files, Record
-from agreekit.reading.tools.work import Choices, Drawn, Mark, Work, plain_fields
+from agreekit.reading.tools.work import MARKED, Choices, Drawn, Mark, Work, plain_fields
 from agreekit.reading.words import suggests
 
 _QUESTIONS = ("label", "labels", "cats", "entities")
+_CSV_HEADER = {"id", "text", "label", "Comments"}
 _FIELDS = {"id", "text", "data", "Comments", "comments", "relations", "meta", *_QUESTIONS}
 
 
 def read(files: Files) -> Work | None:
-    if not files.have(_has_text_and_list):
+    is_csv = not files.are_json and files.have(lambda row: row.keys() >= _CSV_HEADER, flat=True)
+    if not (is_csv or files.have(_has_text_and_list)):
         return None
-    is_doccano = files.have(_is_example)
+    is_doccano = is_csv or files.have(_is_example)
     rows = [row for row in files.rows() if isinstance(row, dict)]
     if len(files.contents) < 2:
         if is_doccano and not files.layout.given() and all("Comments" in row and row.keys() <= _FIELDS for row in rows):
@@ -29,14 +32,22 @@ def read(files: Files) -> Work | None:
         return None
     # Other programs write such files too, and may name the rater in a field. Only spans or comments are doccano's own.
     is_bare = all(row.keys() <= _FIELDS for row in rows) and not {"subject", "rating"} & set(files.layout.given())
-    if files.layout.rater is not None or not (drawn or is_bare or any("Comments" in row for row in rows)):
+    has_comments = any("Comments" in row for row in rows)
+    if files.layout.rater not in (None, "file" if is_csv else None) or not (drawn or is_bare or has_comments):
         return None
     work = Work("doccano" if is_doccano else "texts with spans", "example", "user", omits_empty=not is_doccano)
+    # The versions that write this field export every text for every member of the project.
+    work.exports_every_task = has_comments
     names, questions = TextNames(), dict.fromkeys([*(_QUESTIONS if is_doccano else ()), *drawn])
+    is_marked = []
     for row in files.records(work):
         with work.record(row.get("id")):
             text = _text(row)
-            task = names.next_of(work.file, text)
+            if is_csv:
+                text, row = show(text or ""), {**row, "label": _split(row["label"])}
+            if not text.strip():
+                raise ValueError(text)
+            task = names.next_of(work.file, text if drawn else text.strip())
             answers: dict[str, Any] = {}
             for name in (name for name in questions if row.get(name) is not None):
                 if name in drawn:
@@ -49,8 +60,21 @@ def read(files: Files) -> Work | None:
                     answers[name] = row[name]
             for _ in row.get("relations") or ():
                 work.set_aside("relation")
+            if is_doccano and not answers:
+                raise KeyError(task)
             work.add(task, work.file, answers, plain_fields(row, "meta"))
+            is_marked.append(any(row[name] not in ([], "") for name in answers))
+    # An empty answer to a single choice is a gap in any case.
+    answers_given = (one for entry in work.entries for one in entry.answers.values())
+    if is_doccano and (drawn or any(isinstance(one, Choices) and len(one) > 1 for one in answers_given)):
+        for entry, marked in zip(work.entries, is_marked, strict=True):
+            entry.about = {**entry.about, MARKED: "yes" if marked else "no"}
     return work
+
+
+def _split(cell: Any) -> list[str]:
+    """doccano's CSV has # between the labels of a set."""
+    return [] if cell is None else show(cell).split("#")
 
 
 def _names_its_raters(rows: list[Any], layout: Layout) -> bool:

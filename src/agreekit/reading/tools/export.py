@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.text import count, listing, quote
+from agreekit._util.text import count, listing, quote, without_addresses
 from agreekit.data.labels import Marks, label_array
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note
 from agreekit.reading.columns import Column, object_column
+from agreekit.reading.layout import Layout
 from agreekit.reading.table import Table, require_cells
+from agreekit.reading.tools.doubts import settle_questions, settle_unopened
+from agreekit.reading.tools.joining import join
+from agreekit.reading.tools.outlines import rasterise
 from agreekit.reading.tools.work import Choices, Drawn, Work
 
 _WORDS_OF_PROSE = 3
@@ -22,7 +26,7 @@ _WORDS_OF_PROSE = 3
 
 @dataclass(frozen=True)
 class Export:
-    """`models` are the raters whose answers are a model's predictions. For `clashes`, see `Work`."""
+    """`models` are the raters whose answers are a model's predictions."""
 
     tool: str
     table: Table
@@ -30,10 +34,13 @@ class Export:
     rater: str
     questions: tuple[str, ...]
     models: frozenset[str]
-    clashes: tuple[Any, ...]
 
 
-def export_of(work: Work) -> Export:
+def export_of(work: Work, layout: Layout) -> Export:
+    join(work, layout)
+    settle_questions(work, layout)
+    settle_unopened(work, layout)
+    rasterise(work)
     entries, notices = work.entries, work.account()
     asked = list(dict.fromkeys(chain.from_iterable(entry.answers for entry in entries)))
     described = list(dict.fromkeys(chain.from_iterable(entry.about for entry in entries)))
@@ -46,7 +53,7 @@ def export_of(work: Work) -> Export:
     rated = tuple(column.name for column in questions if column.name not in prose and column.filled.any())
     if not rated:
         found = "".join(f" {notice.sentence}" for notice in notices)
-        raise AgreementError(f"The export ({work.tool}) has no answers that can be compared.{found}")
+        raise AgreementError(f"The export ({work.tool}) has no answers that can be compared.{without_addresses(found)}")
     subject, rater = (_unlike(name, asked) for name in (work.subject, work.rater))
     columns = [
         object_column(subject, [entry.task for entry in entries]),
@@ -64,7 +71,7 @@ def export_of(work: Work) -> Export:
         columns.append(files)
         origins = (files.name,)
     table = Table(tuple(columns), np.array([entry.line for entry in entries]), notices=tuple(notices), origins=origins)
-    return Export(work.tool, table, subject, rater, rated, frozenset(work.models), tuple(work.clashes))
+    return Export(work.tool, table, subject, rater, rated, frozenset(work.models))
 
 
 def _unlike(name: str, taken: Iterable[str]) -> str:

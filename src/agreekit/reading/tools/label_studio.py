@@ -1,12 +1,11 @@
 """Label Studio's full JSON export: tasks, each with its annotations and predictions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from agreekit._util.text import quote
 from agreekit.reading.tools.files import Files
-from agreekit.reading.tools.outlines import rasterise
 from agreekit.reading.tools.work import Choices, Drawn, Work, plain_fields, text_length
 
 _SPANS = ("labels", "hypertextlabels")
@@ -20,7 +19,7 @@ _LINKS = ("http://", "https://", "s3://", "gs://", "azure-blob://", "/data/")
 def read(files: Files) -> Work | None:
     if not files.have(lambda task: isinstance(task.get("data"), dict) and _annotations(task) is not None):
         return None
-    work = Work("Label Studio", "id", "annotator")
+    work = Work("Label Studio", "id", "annotator", in_percent=True)
     seen: dict[Any, Any] = {}
     for task in files.records(work):
         with work.record(task.get("id")):
@@ -28,6 +27,8 @@ def read(files: Files) -> Work | None:
             if seen.setdefault(name, data) != data:
                 work.clashes.append(name)
             about = {"data.id" if key == "id" else key: value for key, value in plain_fields(data).items()}
+            work.data |= dict.fromkeys(about)
+            length = longest_text(data.values())
             about |= plain_fields({"meta": task.get("meta") or {}}, "meta")
             for _ in task.get("drafts") or ():
                 work.set_aside("draft")
@@ -43,16 +44,17 @@ def read(files: Files) -> Work | None:
                     elif annotation.get("last_action") == "rejected":
                         work.set_aside("rejected annotation")
                     else:
-                        answers = _answers(annotation["result"], name, data, work)
+                        answers = _answers(annotation["result"], name, length, work)
                         work.add(name, _annotator(annotation.get("completed_by")), answers, about)
             for prediction in task.get("predictions") or ():
                 if not isinstance(prediction, dict):
                     work.set_aside("contentless prediction")
                     continue
-                model = f"model {prediction.get('model_version') or ''}".strip()
-                work.models.add(model)
-                work.add(name, model, _answers(prediction["result"], name, data, work), about)
-    return rasterise(work, in_percent=True)
+                with work.record(name):
+                    model = f"model {prediction.get('model_version') or ''}".strip()
+                    work.add(name, model, _answers(prediction["result"], name, length, work), about)
+                    work.models.add(model)
+    return work
 
 
 def _annotations(task: Mapping[str, Any]) -> list[Any] | None:
@@ -65,28 +67,33 @@ def _annotator(account: Any) -> Any:
     return account.get("email") or account.get("id") if isinstance(account, dict) else account
 
 
-def _answers(results: list[Any], task: Any, data: Mapping[str, Any], work: Work) -> dict[str, Any]:
+def _answers(results: list[Any], task: Any, length: float, work: Work) -> dict[str, Any]:
     answers: dict[str, Any] = {}
-    lengths: dict[Any, float] = {}
+    if not isinstance(results, list):
+        raise TypeError(task)
     for result in results:
         kind = result["type"].lower()
         if kind == "textarea":
             work.set_aside("free-text answer")
+        elif kind == "relation":
+            work.set_aside("relation")
         elif kind not in (*_SPANS, *_SHAPES, *_WHOLE_TASK):
             work.fault("result", f"of the unknown type {quote(kind)}", task)
         elif result.get("item_index"):
             work.fault("result", "on a later item of a task with several", task)
+        elif not isinstance(result["from_name"], str):
+            raise TypeError(task)
         else:
-            if (target := result.get("to_name")) not in lengths:
-                lengths[target] = length_of(data.get(target))
             value = {name: result[name] for name in _OF_THE_MEDIUM if name in result} | result["value"]
-            add_value(answers, result["from_name"], value, task, lengths[target], work)
+            add_value(answers, result["from_name"], value, task, length, work)
     return answers
 
 
-def length_of(text: Any) -> float:
-    """A task may hold only the link to its text."""
-    return math.inf if isinstance(text, str) and text.startswith(_LINKS) else text_length(text)
+def longest_text(data: Iterable[Any]) -> float:
+    """An export does not say which field a question is about, and a task may hold only the link to its text."""
+    texts = [one for one in data if isinstance(one, str | list | dict)]
+    lengths = (math.inf if isinstance(one, str) and one.startswith(_LINKS) else text_length(one) for one in texts)
+    return max(lengths, default=math.inf)
 
 
 def add_value(
@@ -94,6 +101,8 @@ def add_value(
 ) -> None:
     """The flat exports have the same values without their types, so the fields tell the kind."""
     labels = next((value[name] for name in _LABELS if name in value), None)
+    if not isinstance(labels, list | None):
+        raise TypeError(question)
     work.sized(task, value.get("original_width"), value.get("original_height"))
     kind = None if labels is not None else next((kind for kind in _WHOLE_TASK if kind in value), None)
     if kind is not None:
@@ -102,6 +111,8 @@ def add_value(
             return
         found = value[kind]
         if kind in ("choices", "taxonomy"):
+            if not isinstance(found, list):
+                raise TypeError(kind)
             found = Choices(" > ".join(map(str, one)) if isinstance(one, list) else str(one) for one in found)
         elif found is not None and not isinstance(found, int | float | str):
             raise TypeError(kind)

@@ -1,14 +1,14 @@
 """Label Studio's JSON-MIN and CSV exports: a row for each annotation, with the task's data beside the answers."""
 
-from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from agreekit._util.text import listing, quote
-from agreekit.messages.notices import Remedy, note
+from agreekit.messages.notices import Remedy, warning
+from agreekit.reading.tools.doubts import varies
 from agreekit.reading.tools.files import Files, Record
-from agreekit.reading.tools.label_studio import add_value, length_of
-from agreekit.reading.tools.outlines import rasterise
-from agreekit.reading.tools.work import Work, unpacked
+from agreekit.reading.tools.label_studio import add_value, longest_text
+from agreekit.reading.tools.work import Drawn, Work, unpacked
 
 KEYS = {"id", "annotator", "annotation_id"}
 _BOOKKEEPING = {*KEYS, "created_at", "updated_at", "lead_time", "agreement", "history", "reviews", "was_cancelled"}
@@ -20,6 +20,9 @@ _RESULT_FIELDS = {
     "labels",
     "rectanglelabels",
     "polygonlabels",
+    "hypertextlabels",
+    "htmllabels",
+    "start",
     "original_width",
 }
 
@@ -30,13 +33,11 @@ def read(files: Files) -> Work | None:
     rows = [row for row in files.rows() if isinstance(row, dict)]
     names = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in _BOOKKEEPING]
     placed = {name for row in rows for name in _between_id_and_annotator(row)} if files.are_json else set()
-    questions = [name for name in names if name in placed or _is_answered(name, rows)]
-    if not questions:
-        return None
-    work = Work("Label Studio", "id", "annotator")
-    if not placed and (others := [name for name in names if name not in questions]):
-        sentence = f"Took {listing(map(quote, others))} for the task's data, since no two annotators differ there."
-        work.notices.append(note("columns-aside", sentence, Remedy("If one is a question, name it in", rating=...)))
+    results = {name for name in names if any(_values(unpacked(row.get(name))) for row in rows)}
+    questions = [name for name in names if name in placed or name in results]
+    work = Work("Label Studio", "id", "annotator", in_percent=True)
+    work.data = dict.fromkeys(name for name in names if name not in questions)
+    work.unsure = [] if placed else list(work.data)
     for row in files.records(work):
         with work.record(task := row.get("id")):
             if str(row.get("was_cancelled")).lower() == "true":
@@ -46,13 +47,33 @@ def read(files: Files) -> Work | None:
                 work.set_aside("unannotated task")
                 continue
             answers: dict[str, Any] = {}
+            length = longest_text(map(row.get, work.data))
             for name in questions:
                 if (values := _values(cell := unpacked(row.get(name)))) is None:
                     answers[name] = cell
                 for value in values or ():
-                    add_value(answers, name, value, task, length_of(row.get("text")), work)
+                    add_value(answers, name, value, task, length, work)
             work.add(task, row.get("annotator"), answers, {name: row[name] for name in row if name not in questions})
-    return rasterise(work, in_percent=True)
+    plain = [name for name in questions if name not in results]
+    # A task's own field 'id' keeps its place among the data, and the last column is always an answer.
+    alike = list(takewhile(lambda name: name in plain and not varies(name, work, files.layout), questions[:-1]))
+    if alike and not (files.layout.rating or files.layout.only):
+        sentence = (
+            f"No two annotators differ in {listing(map(quote, alike))}. JSON-MIN does not tell such answers from the "
+            "task's data, as the full JSON export does."
+        )
+        others = [name for name in questions if name not in alike]
+        work.notices.append(warning("data-or-answers", sentence, Remedy("To read only the others, add", only=others)))
+    drawn = {name for entry in work.entries for name, one in entry.answers.items() if isinstance(one, Drawn)}
+    if drawn and (
+        loose := [name for name in [*plain, *work.unsure] if name in plain or varies(name, work, files.layout)]
+    ):
+        sentence = (
+            f"This export does not say whether the answers in {listing(map(quote, loose))} are about the whole task or "
+            "about one region. If they are about regions, their agreement means nothing. The full JSON export tells."
+        )
+        work.notices.append(warning("task-or-region", sentence))
+    return work
 
 
 def _between_id_and_annotator(row: Record) -> list[str]:
@@ -64,10 +85,3 @@ def _between_id_and_annotator(row: Record) -> list[str]:
 def _values(cell: Any) -> list[Record] | None:
     values = cell if isinstance(cell, list) else [cell]
     return values if all(isinstance(one, dict) and _RESULT_FIELDS & one.keys() for one in values) else None
-
-
-def _is_answered(name: str, rows: Sequence[Record]) -> bool:
-    """Whether the column holds results, or differs between two annotations of a task."""
-    first: dict[str, Any] = {}
-    cells = ((str(row.get("id")), row.get(name)) for row in rows)
-    return any(_values(unpacked(cell)) or first.setdefault(task, cell) != cell for task, cell in cells)

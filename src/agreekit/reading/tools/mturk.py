@@ -30,6 +30,7 @@ def read(files: Files) -> Work | None:
     asked_as = {name: name if name in named else name.removeprefix(_ANSWER) for name in names}
     picks_status = any(name_key(one.column) == name_key(_STATUS) for one in Condition.all_of(files.layout.where))
     work = Work("MTurk", "HITId", "WorkerId", omits_empty=False)
+    work.data = dict.fromkeys(name for row in rows for name in row if name.startswith("Input."))
     for row in map(_as_exported, files.records(work)):
         if str(row.get(_STATUS)).strip().casefold() == "rejected" and not picks_status:
             work.set_aside("rejected assignment")

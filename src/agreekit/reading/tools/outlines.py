@@ -7,7 +7,7 @@ import numpy as np
 from agreekit._util import limits
 from agreekit._util.arrays import Floats, Ints
 from agreekit._util.progress import one_by_one
-from agreekit._util.text import quote
+from agreekit._util.text import quote, without_addresses
 from agreekit.data.regions import Region
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.tools.work import Drawn, Mark, Work
@@ -17,7 +17,7 @@ _ANY_SIZE = (4096, 4096)
 _SIMPLIFY = "Scale the images and their shapes down."
 
 
-def rasterise(work: Work, in_percent: bool = False) -> Work:
+def rasterise(work: Work) -> None:
     """Turn each (outline, label) into a mark with its region, and so too the boxes that it may be compared with.
 
     An outline is what COCO calls a segmentation. This comes last, when every rater's size of each image is known.
@@ -25,10 +25,10 @@ def rasterise(work: Work, in_percent: bool = False) -> Work:
     answers = [(entry, *answer) for entry in work.entries for answer in entry.answers.items()]
     drawn = [(entry, name, marks) for entry, name, marks in answers if isinstance(marks, Drawn)]
     outlined = {name for _, name, marks in drawn if any(len(mark) == 2 for mark in marks)}
-    taken = 0
+    taken, in_percent = 0, work.in_percent
     with one_by_one("Reading shapes", [one for one in drawn if one[1] in outlined and one[2]]) as each:
         for entry, _, marks in each:
-            where = f"image {quote(entry.task)} in {quote(entry.file)}"
+            where = without_addresses(f"image {quote(entry.task)} in {quote(entry.file)}")
             size, found = _size(work.sizes[entry.task], in_percent, where), []
             for mark in marks:
                 try:
@@ -45,7 +45,6 @@ def rasterise(work: Work, in_percent: bool = False) -> Work:
                 taken += len(region.packed)
                 limits.require(taken, limits.REGION_BYTES, "or more bytes for shapes", "Read fewer images at a time.")
             marks[:] = found
-    return work
 
 
 def _size(stated: set[tuple[int, int]], in_percent: bool, where: str) -> tuple[int, int]:

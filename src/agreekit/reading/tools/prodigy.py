@@ -1,13 +1,17 @@
 """Prodigy's JSON Lines: a line for each task and annotator."""
 
+import re
 from typing import Any
 
+from agreekit.messages.notices import note, warning
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import Choices, Drawn, Mark, Work, plain_fields
 
 # In the other interfaces, spans are shown to the annotator and cannot be changed.
 _DRAWING = ("ner_manual", "spans_manual", "pos_manual", "image_manual", "audio_manual", "relations")
 _COMPOSITE = ("blocks", "review", None)
+# Without a named session, Prodigy names the annotator after the time at which the server was started.
+_SITTING = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$")
 _UNFINISHED = {"reject": "rejected answer", "ignore": "ignored task"}
 
 
@@ -15,21 +19,29 @@ def read(files: Files) -> Work | None:
     if not files.have(lambda task: "_input_hash" in task and "answer" in task):
         return None
     work = Work("Prodigy", "_input_hash", "_annotator_id", omits_empty=False)
+    work.data = dict.fromkeys(("text", "image", "audio", "video"))
     tasks = [task for task in files.rows() if isinstance(task, dict)]
     views_with_spans = [*{str(task.get("_view_id")) for task in tasks if "spans" in task or "audio_spans" in task}]
     for task in files.records(work):
         with work.record(name := task.get("_input_hash")):
+            if not isinstance(name, int | str):
+                raise TypeError(name)
             view, verdict = task.get("_view_id"), task["answer"]
             draws = view in _DRAWING or (view in _COMPOSITE and str(view) in views_with_spans)
-            is_yes_or_no = not (draws or "accept" in task or "options" in task or view == "text_input")
+            # The interface `compare` puts two outputs under accept and reject at random, and `mapping` says how.
+            sides = task.get("mapping") if "options" not in task and view in ("compare", "diff", None) else None
+            is_yes_or_no = bool(sides) or not (draws or "accept" in task or "options" in task or view == "text_input")
             if verdict != "accept" and not (is_yes_or_no and verdict == "reject"):
                 work.set_aside(_UNFINISHED[verdict])
                 continue
             answers: dict[str, Any] = {}
-            if is_yes_or_no:
+            if sides:
+                sides = sides if verdict in sides else {button: output for output, button in sides.items()}
+                name, answers["answer"] = f"{name} / {task['id']}", sides[verdict]
+            elif is_yes_or_no:
                 # One input is put to the annotator once for each suggested label, and rejecting it is an answer.
                 name, answers["answer"] = f"{name} / {task['_task_hash']}", verdict
-            if "accept" in task or "options" in task:
+            elif "accept" in task or "options" in task:
                 picked = task.get("accept") or []
                 answers["accept"] = Choices(map(str, picked if isinstance(picked, list) else [picked]))
                 if (task.get("config") or {}).get("choice_style") == "multiple":
@@ -41,6 +53,15 @@ def read(files: Files) -> Work | None:
                 work.set_aside("relation")
             about = {key: value for key, value in plain_fields(task, "meta").items() if key not in answers}
             work.add(name, task.get("_annotator_id") or task.get("_session_id") or work.file, answers, about)
+    if sittings := [entry for entry in work.entries if _SITTING.search(entry.rater)]:
+        sentence = "Prodigy named annotators after the times at which it was started"
+        if len(files.contents) > 1:
+            for entry in sittings:
+                entry.rater = entry.file
+            work.notices.append(note("sittings", f"{sentence}, so each file is taken for one rater."))
+        else:
+            advice = "so one person may count as several raters. Give a file for each person."
+            work.notices.append(warning("sittings", f"{sentence}, {advice}"))
     return work
 
 

@@ -13,9 +13,12 @@ from agreekit._util.text import count, listing, quote, show
 from agreekit.data.labels import Seconds
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note, warning
+from agreekit.reading.values import EXACT_IN_FLOAT
 
 Mark = tuple[Any, ...]
 _NAMED_TASKS = 6
+# The field that says, with yes or no, whether a rater marked anything in a task that may never have been opened.
+MARKED = "marked"
 
 
 class Choices(tuple[Any, ...]):
@@ -51,11 +54,18 @@ class Work:
     rater: str
     # Whether the tool writes nothing at all where a rater picked no option or marked nothing.
     omits_empty: bool = True
+    # Whether it surely has every task for every rater, opened or not.
+    exports_every_task: bool = False
+    # Whether places on an image are percentages of its size.
+    in_percent: bool = False
     entries: list[Entry] = field(default_factory=list)
     models: set[str] = field(default_factory=set)
     # The questions that are known to allow several options.
     multiple: set[str] = field(default_factory=set)
     notices: list[Notice] = field(default_factory=list)
+    # The fields that hold what was rated, by which files can be joined, and those that may be answers instead.
+    data: dict[str, None] = field(default_factory=dict)
+    unsure: list[str] = field(default_factory=list)
     # The tasks whose id stands for different things in different places.
     clashes: list[Any] = field(default_factory=list)
     # For each task, every width and height that its image is said to have.
@@ -67,7 +77,7 @@ class Work:
     _faults: dict[tuple[str, str], list[Any]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, task: Any, rater: Any, answers: dict[str, Any], about: Mapping[str, Any]) -> None:
-        if not all(isinstance(key, str | int | float) and key != "" for key in (task, rater)):
+        if not all(_is_id(key) for key in (task, rater)):
             self.fault("record", "without a task id or a rater", task)
         else:
             self.entries.append(Entry(task, show(rater), answers, about, self.file, self.line))
@@ -77,7 +87,10 @@ class Work:
         self._aside[noun] += 1
 
     def fault(self, noun: str, why: str, task: Any) -> None:
-        self._faults[noun, why].append(f"record {self.line}" if task in (None, "") else f"task {quote(task)}")
+        places = [f"task {quote(task)}"] if _is_id(task) else []
+        if not places or noun.endswith("record"):
+            places.append(f"record {self.line} of {quote(self.file)}" if self.file else f"record {self.line}")
+        self._faults[noun, why].append(" in ".join(places))
 
     @contextmanager
     def record(self, task: Any) -> Iterator[None]:
@@ -86,16 +99,16 @@ class Work:
             yield
         except AgreementError:
             raise
-        except (KeyError, TypeError, AttributeError, ValueError, IndexError):
+        except (KeyError, TypeError, AttributeError, ValueError, IndexError, OverflowError):
             self.fault("broken record", "", task)
 
     def span(self, task: Any, start: Any, end: Any, label: Any, length: float = math.inf) -> list[Mark]:
         """The span, or nothing if it is faulty."""
-        if type(start) not in (int, float) or type(end) not in (int, float) or type(label) not in (str, int):
+        if not _are_places(start, end) or type(label) not in (str, int):
             self.fault("span", "without a start, an end or a label", task)
         elif not start < end:
             self.fault("span", "with an end that is not after the start", task)
-        elif start < 0 or end > length or end == math.inf:
+        elif start < 0 or end > length:
             self.fault("span", "outside the text", task)
         else:
             return [(start, end, str(label))]
@@ -116,13 +129,12 @@ class Work:
         return [(Seconds(start), Seconds(end), mark[-1]) for mark in self.span(task, start, end, label)]
 
     def sized(self, task: Any, width: Any, height: Any) -> None:
-        if all(type(side) in (int, float) and 1 <= side < math.inf for side in (width, height)):
+        if _are_places(width, height) and min(width, height) >= 1:
             self.sizes[task].add((round(width), round(height)))
 
     def box(self, task: Any, left: Any, top: Any, width: Any, height: Any, label: Any) -> list[Mark]:
         """The box, or nothing if it is faulty."""
-        is_whole = {type(left), type(top), type(width), type(height)} <= {int, float} and type(label) in (str, int)
-        if not (is_whole and math.isfinite(left + top + width + height)):
+        if not _are_places(left, top, width, height) or type(label) not in (str, int):
             self.fault("box", "without a place, a size or a label", task)
         elif left + width <= left or top + height <= top:
             self.fault("box", "with no area", task)
@@ -147,6 +159,14 @@ class Work:
             what = f"{_counted(len(tasks), noun)} {why}".strip()
             found.append(warning("faulty-work", f"Left out {what}: {listing(places[:_NAMED_TASKS], len(places))}."))
         return found
+
+
+def _is_id(key: Any) -> bool:
+    return bool(key.strip()) if isinstance(key, str) else isinstance(key, int | float) and abs(key) < 1e300
+
+
+def _are_places(*values: Any) -> bool:
+    return all(type(value) in (int, float) and abs(value) < EXACT_IN_FLOAT for value in values)
 
 
 def _counted(times: int, noun: str) -> str:
