@@ -92,8 +92,8 @@ def outcome(files, folder):
     for path, content in zip(paths, files, strict=True):
         path.write_text(json.dumps(content))
     study = ak.read_study(paths)
-    cells = [cell for name in study for cell in study[name].to_frame()["rating"]]
-    return sum(1 + (len(cell) if isinstance(cell, tuple) else 0) for cell in cells), {
+    cells = [cell for name in study for cell in study[name].to_frame()["rating"].to_list()]
+    return sum(1 + (len(cell) if isinstance(cell, list) else 0) for cell in cells), {
         note for name in study for note in (*study.notes, *study[name].notes)
     }
 
@@ -111,7 +111,7 @@ def test_damage_gives_no_traceback_and_no_uncounted_loss(kind, tmp_path):
             read, notes = outcome(files, tmp_path)
         except ak.AgreementError:
             continue
-        # A shorter list is a sound export of less work.
-        is_sound = (damage is GONE and isinstance(holder, list)) or (damage in (GONE, None, []) and key == "spans")
+        # A shorter list is a sound export of less work, and Prodigy leaves out an empty list of spans.
+        is_sound = (damage is GONE and isinstance(holder, list)) or (key == "spans" and (damage is GONE or not damage))
         is_sound |= damage == [] and isinstance(was, list)
         assert read >= whole or notes - usual or is_sound, (key, was, damage)

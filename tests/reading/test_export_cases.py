@@ -176,3 +176,9 @@ def test_addresses_in_plain_tables_are_shown_only_when_asked_for(run, write, sha
     assert pair == float(ak.kappa(ak.read(files, raters=["ann@example.org", "bo@example.org"]))) == pytest.approx(2 / 3)
     assert set(ak.read(files, emails=True).raters) == set(given)
     assert run("judge", *files, "--judge", "cy@example.org").status == 0
+
+
+def test_variables_joined_to_addresses_do_not_become_raters(write):
+    header = ",".join(f"{variable}_{name}@example.org" for variable in ("size", "shape") for name in ("ann", "bo"))
+    path = write(header + "\n1,1,a,a\n2,2,b,b\n3,2,a,b\n3,3,b,b\n")
+    assert ak.read_study(path, pattern="{variable}_{rater}").variables == ("size", "shape")

@@ -30,7 +30,10 @@ def with_plain_aliases(table: Table, layout: Layout) -> Table:
             isinstance(one, str) and "@" in one and ADDRESS.fullmatch(one.strip()) for one in column.labels[:_PEEKED]
         )
     ]
-    return table if asks_for_addresses(layout) else with_aliases(table, columns)
+    # In size_ann@x.org and shape_ann@x.org, two aliases would make two raters of one person's two variables.
+    headers = {one for name in table.names if "@" in name for one in ADDRESS.findall(name)}
+    is_grid = len({re.split(r"[_.+-]", one.partition("@")[0])[-1] for one in headers}) < len(headers)
+    return table if is_grid or asks_for_addresses(layout) else with_aliases(table, columns)
 
 
 def with_aliases(table: Table, columns: Sequence[str], models: frozenset[str] = frozenset()) -> Table:
