@@ -147,3 +147,17 @@ def test_a_worker_with_two_slips_is_not_ranked_first():
     rows = np.flatnonzero(np.ptp(ratings[:, :4], axis=1) == 0)[:2]
     ratings[rows, 4] = 3 - ratings[rows, 0]
     assert ak.consensus(ratings).raters["rater"][0] == "rater4"
+
+
+def test_unanswered_subjects_and_groups_count_in_a_file_for_each_rater(run, answers, tmp_path):
+    table = answers.assign(llm=answers.llm.where(answers.id % 5 > 0))
+    table[["id", "system", "llm"]].rename(columns={"llm": "label"}).to_csv(tmp_path / "llm.csv", index=False)
+    table[["id", "people"]].dropna().rename(columns={"people": "label"}).to_csv(tmp_path / "people.csv", index=False)
+    rows = json.loads(run("rate", tmp_path, "--judge", "llm", "--by", "system", "--json").out)["rows"]
+    expected = [by_definition(own)[0] for own in (table, table[table.system == "a"], table[table.system == "b"])]
+    assert [row["estimate"] for row in rows[1::2]] == pytest.approx(expected)
+    assert "unanswered-uncounted" in codes(rate(table.dropna(subset=["llm", "people"], how="all")))
+
+
+def test_a_word_for_not_checked_is_noticed(answers):
+    assert "own-labels" in codes(rate(answers.fillna("not checked")))

@@ -273,3 +273,33 @@ def test_memory_does_not_grow_with_the_subjects(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]
+
+
+def test_a_grey_gif_goes_by_its_greys_and_an_unclear_palette_is_refused(tmp_path):
+    masks = {"a": [2 * disc(6), disc(6) + disc(3)], "b": [disc(6) + disc(5), disc(6) + disc(4)]}
+    assert ak.mask_agreement(saved(tmp_path, as_png, ".gif", **masks)).estimate == ak.mask_agreement(masks).estimate
+    turned = Image.fromarray(1 - disc(6))
+    turned.putpalette([255, 255, 255, 0, 0, 0])
+    (folder := tmp_path / ".other").mkdir()
+    with pytest.raises(ak.AgreementError, match="background is not clear"):
+        ak.mask_agreement(saved(folder, as_png, ".png", a=[turned], b=[turned]))
+
+
+def test_dark_on_light_is_noticed_and_its_remedy_works():
+    masks = {"a": {1: disc(6), 2: disc(5)}, "b": {1: disc(5), 2: disc(5, 1)}}
+    dark = {rater: {subject: 1 - mask for subject, mask in own.items()} for rater, own in masks.items()}
+    (remedy,) = next(one for one in ak.mask_agreement(dark).notices if one.code == "fills-the-image").remedies
+    assert ak.mask_agreement(ak.read(dark, **remedy.options)).estimate == ak.mask_agreement(masks).estimate
+
+
+def test_spacing_gaps_and_inspect_on_the_command_line(run):
+    found = run("table", FOLDER / "png", "--coefficient", "HD95", "--spacing", 0.5, "--json")
+    assert json.loads(found.out)["rows"][0]["estimate"] == pytest.approx(VALUES["png"]["summary"]["1"]["hd95"] / 2)
+    assert "no mask of 's2' by di" in found.err
+    assert "masks of 2 labels" in run("inspect", FOLDER / "png").err
+
+
+def test_a_consensus_replaces_no_file(run, turned):
+    before = (turned / "di" / "s1.nii.gz").read_bytes()
+    assert "exists" in run("consensus", turned / "ann", turned / "cy", "-o", turned / "di").err
+    assert (turned / "di" / "s1.nii.gz").read_bytes() == before

@@ -252,3 +252,10 @@ def test_tables_that_only_look_like_marks_keep_their_readings():
     labels = random.choice(["yes", "no"], (2, 30))
     cut = {"id": np.arange(30), "start": np.arange(30) * 1.5, "end": np.arange(1, 31) * 1.5}
     assert ak.read(cut | {"rater1": labels[0], "rater2": labels[1]}).raters == ("rater1", "rater2")
+
+
+@pytest.mark.parametrize("other", ["1,c,O\n1,a,B-X\n1,b,O\n", "1,b,B-X\n1,c,O\n1,.,O\n"])
+def test_tags_whose_tokens_are_in_another_order_are_refused(run, tmp_path, other):
+    for name, rows in (("Ann", "1,a,B-X\n1,b,O\n1,c,O\n"), ("Bo", other)):
+        (tmp_path / f"{name}.csv").write_text(f"sentence,token,tag\n{rows}2,d,B-X\n2,e,I-X\n")
+    assert "not in another rater's order" in run("objects", tmp_path).err

@@ -46,7 +46,7 @@ class Inspection(Exportable):
             ("description", "options"), [(one.description, syntax.options(one.options)) for one in self.readings]
         )
         if self.settled:
-            facts = {"Settled": "yes", "Reading": self.readings[0].description}
+            facts = {"Settled": "yes", "Reading": self.readings[0].description if self.readings else "masks"}
         else:
             facts = {"Settled": "no; choose a reading by its options" if self.readings else "no; no reading fits"}
             facts |= {"Columns": "as the first reading takes them"} if self.readings else {}

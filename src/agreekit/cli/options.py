@@ -129,7 +129,6 @@ _FROM_TEXT: dict[str, Callable[[Any], Any]] = {
     "weight": _weight,
     "feature_weights": partial(_named_numbers, "feature_weights"),
     "levels": partial(_named_numbers, "levels"),
-    "spacing": lambda text: numbers(text, "spacing"),
     "reverse": split,
     "fixed": split,
     "values": lambda text: numbers(text, "values"),

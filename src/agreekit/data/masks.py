@@ -93,6 +93,7 @@ class MaskSet:
 
     drawings: Mapping[Any, Sequence[Drawing]]
     recode: Mapping[int, int]
+    spacing: Sequence[float] | None = None
     # The folders that were given, inside which nothing may be saved.
     folders: tuple[Path, ...] = ()
     # What analyses have measured, so that the labels of a study share one pass over the images.
@@ -104,7 +105,9 @@ class MaskSet:
             image = drawing.load()
             first = first or image._replace(voxels=np.broadcast_to(0, image.voxels.shape))
             _require_one_grid(drawings[0].name, first, drawing.name, image)
-            if (box := _box_of(voxels := _squeezed(image.voxels))) is not None:
+            voxels = _squeezed(image.voxels)
+            box = tuple(slice(0, side) for side in voxels.shape) if 0 in self.recode else _box_of(voxels)
+            if box is not None:
                 parts.append((drawing, box, _as_labels(voxels[box], drawing.name, self.recode)))
         assert first is not None
         ends = np.array([[(side.start, side.stop) for side in box] for _, box, _ in parts] or [[(0, 1)] * voxels.ndim])
@@ -179,6 +182,7 @@ def with_labels(ratings: Ratings, labels: tuple[int, ...]) -> Ratings:
 def as_volumes(ratings: Ratings, spacing: Sequence[float] | None = None) -> Ratings:
     """Each mask's volume, as a measurement."""
     first: Mask = ratings.scale.labels[0]
+    spacing = spacing or first.images.spacing
     volumes, places = np.unique([mask.volume(spacing) for mask in ratings.scale.labels], return_inverse=True)
     scene = first.images.overlaps[first.subject].scene
     what, in_mm = ("volumes", "mm\u00b3") if len(scene.shape) == 3 else ("areas", "mm\u00b2")

@@ -92,8 +92,8 @@ class Ratings:
     models: tuple[str, ...] = ()
     # Whether the sessions are unlinked repeats, so that one subject's second has nothing to do with another's.
     replicates: bool = False
-    # By group, or under None, how many of a wide table's subjects have no rating, and so no row.
-    unrated: Mapping[str | None, int] = field(default_factory=dict)
+    # By group and condition, with None for either, how many of the table's subjects have no rating, and so no row.
+    unrated: Mapping[tuple[str | None, str | None], int] = field(default_factory=dict)
     # The factors of the table that these were read from, in words.
     design: str | None = None
     # The input options that these were read with, as they were given or found.
@@ -212,7 +212,7 @@ class Ratings:
         if not rated.any():
             raise AgreementError("There are no ratings: every cell is empty or missing.")
         groups = [None] * int((~rated).sum()) if self.identity.groups is None else self.identity.groups[~rated].tolist()
-        return replace(self.take(rated), unrated=Counter(groups) + Counter(self.unrated))
+        return replace(self.take(rated), unrated=Counter((group, None) for group in groups) + Counter(self.unrated))
 
     def with_frequencies(self, frequency: Floats) -> Self:
         """Each row stands for that many subjects, who then have no ids."""
@@ -232,7 +232,7 @@ class Ratings:
         """The ratings of each group, on the scale of the whole and without the raters of other groups."""
         if self.identity.groups is None:
             raise AgreementError("A cross table has no rows to put into groups.")
-        return replace(self, identity=replace(self.identity, groups=None))._split(self.identity.groups)
+        return replace(self, identity=replace(self.identity, groups=None))._split(self.identity.groups, 0)
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -244,14 +244,15 @@ class Ratings:
         """The ratings under each condition, on one scale."""
         if self.identity.conditions is None:
             return {}
-        parts = replace(self, identity=replace(self.identity, conditions=None))._split(self.identity.conditions)
+        parts = replace(self, identity=replace(self.identity, conditions=None))._split(self.identity.conditions, 1)
         return {name: parts[name] for name in dict.fromkeys(self.identity.conditions.tolist())}
 
-    def _split(self, labels: Array) -> dict[str, Self]:
+    def _split(self, labels: Array, side: int) -> dict[str, Self]:
         names, group = np.unique(labels, return_inverse=True)
         whole, parts = replace(self, rivals=()), {}
         for place, name in enumerate(names.tolist()):
-            part = replace(whole.take(group == place), unrated={None: self.unrated.get(name, 0)})
+            unrated = {key: number for key, number in self.unrated.items() if key[side] == name}
+            part = replace(whole.take(group == place), unrated=unrated)
             if part.raters is not None and not all(store.complete for store in part.stores):
                 part = part.with_raters(np.any([store.active_raters() for store in part.stores], axis=0))
             parts[name] = part

@@ -89,7 +89,7 @@ class Study:
     def save(self, path: Any, *, overwrite: bool = False) -> None:
         """Write a study file, such as "study.toml". One that was edited by hand is replaced only with `overwrite`."""
         if self._writer is None:
-            raise AgreementError("Only a whole study from `read_study()` can be saved.")
+            raise AgreementError("A study file describes a whole table, and not a group, one variable or masks.")
         self._writer(self, path, overwrite)
 
     def to_frame(self, *, backend: str = "polars") -> Any:

@@ -35,7 +35,7 @@ def keywords(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def names_interval(name: str, value: Any) -> bool:
     """`consensus` has a `method` too, and its command keeps that name."""
-    return name == "method" and value != "vote"
+    return name == "method" and value not in ("vote", "auto")
 
 
 def _in_python(options: Mapping[str, Any]) -> str:

@@ -145,6 +145,7 @@ def study_from(data: Any, layout: Layout, expected: Expected = NOTHING_EXPECTED,
     data = files_of(data) if is_paths(data) else data
     if holds_masks(data):
         return mask_study(data, layout)
+    layout.refuse("a table", "spacing")
     source = source_of(data, layout, scan_large)
     layout = layout.adding(emails=any("@" in str(name) for name in expected.raters) or None)
     reading = Detector(source, expected).settled(layout)

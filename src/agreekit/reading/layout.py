@@ -70,6 +70,9 @@ class Layout:
         "text", "What start and stop are: times, units, offsets or tokens. Or tags, for BIO."
     )
     length: str | float | None = _option("text", "For timed codes, a column or number with the recording's length.")
+    spacing: tuple[Any, ...] | None = _option(
+        "labels", "For masks in pictures, the size of a pixel: 0.5, or down,across."
+    )
     box: Names | None = _option("names", "With a row for each box, its four columns: left,top,right,bottom.")
 
     where: tuple[str, ...] = _option("conditions", "Keep only these rows: status=submitted, site!=B or size<10.", ())
@@ -207,6 +210,7 @@ class OtherOptions(TypedDict, total=False):
     stop: ColumnName | None
     segments: Literal["times", "units", "offsets", "tokens", "tags"] | None
     length: str | float | None
+    spacing: float | Sequence[float] | None
     box: ColumnNames | None
     where: str | Iterable[str] | Mapping[str, Any] | None
     fill_down: ColumnNames | None

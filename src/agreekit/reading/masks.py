@@ -22,7 +22,7 @@ from agreekit.reading.formats.paths import FoundFiles, image_suffix
 from agreekit.reading.layout import Layout
 from agreekit.reading.table import chosen
 
-_TAKEN = ("only", "raters", "recode", "rater", "subject")
+_TAKEN = ("only", "raters", "recode", "spacing", "rater", "subject")
 Drawn = dict[Any, list[Drawing]]
 
 
@@ -54,8 +54,18 @@ def mask_ratings(data: Any, layout: Layout) -> Ratings:
         )
     if lone := [quote(subject) for subject, own in drawn.items() if len(own) < 2]:
         notices.append(warning("rated-once", f"Only one rater has a mask of {listing(lone)}. Check the names."))
+    lacking = (
+        f"{quote(subject)} by {listing(rater for rater in raters if rater not in {one.rater for one in own})}"
+        for subject, own in drawn.items()
+        if 1 < len(own) < len(raters)
+    )
+    if gaps := listing(lacking, most=4):
+        notices.append(note("masks-missing", f"Found no mask of {gaps}. These count as gaps."))
     folders = tuple(path for path in getattr(data, "given", ()) if path.is_dir())
-    images = MaskSet(drawn, _whole_numbers(layout.recode), folders)
+    spacing = [as_number(show(one)) or 0 for one in layout.spacing or ()]
+    if min(spacing, default=1) <= 0:
+        raise AgreementError("`spacing` takes a number above 0 for each axis.", code="bad-option")
+    images = MaskSet(drawn, _whole_numbers(layout.recode), spacing or None, folders)
     cells = [
         (row, raters.index(one.rater), Mask(images, subject, place, None))
         for row, (subject, own) in enumerate(drawn.items())

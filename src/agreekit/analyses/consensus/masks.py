@@ -11,7 +11,7 @@ import numpy as np
 
 from agreekit._util.arrays import Array, Bools, Floats, Ints
 from agreekit._util.text import count, quote, show
-from agreekit._util.writing import refuse_input_as_output, write_whole
+from agreekit._util.writing import write_whole
 from agreekit.data.masks import Box, Image, Mask, MaskSet, Scene
 from agreekit.data.ratings import Ratings
 from agreekit.messages.errors import AgreementError
@@ -82,7 +82,11 @@ class MaskConsensus(Exportable):
         for subject, name in targets.items():
             if Path(name).name != name:
                 raise AgreementError(f"The subject {quote(subject)} cannot be the name of a file.", code="cannot-write")
-            refuse_input_as_output(folder / name, inputs & {(folder / name).resolve()})
+            if os.path.lexists(folder / name):
+                # It may be somebody's own outline, or a consensus that was corrected by hand.
+                raise AgreementError(
+                    f"{folder / name} exists. Choose another folder, or empty this one.", code="cannot-write"
+                )
         try:
             folder.mkdir(exist_ok=True)
         except OSError as error:

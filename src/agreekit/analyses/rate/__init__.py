@@ -71,6 +71,8 @@ def corrected_rate(
     if width is not None and not (isinstance(width, Real) and width > 0):
         raise AgreementError("`width` is the distance between the interval's limits, such as 0.1.", code="bad-option")
     ratings = as_ratings(data, cluster, expected=Expected(raters=(*as_list(judge), *as_list(panel or ()))))
+    if ratings.raters is not None and len(ratings.raters) < 2:
+        raise AgreementError("People checked none of these subjects, or the model labelled none.", code="one-rater")
     # A study file's interval is for agreement.
     fit = run(_Rate(judge, panel), replace(ratings, choices={}, rivals=()), categories, values)
     return replace(cast(RateResult, fit), width=width)
@@ -145,11 +147,20 @@ def _notices(model: RateModel, store: Store) -> Iterator[Notice]:
     if first.groups[-1] == NO_ANSWER:
         sentence = f"The model gave no answer for {strata.subjects[-1]:,.0f} of the subjects, which count as a group."
         yield note("no-answer", sentence)
+        if strata.subjects[-1] == strata.checked[-1] and checked < strata.subjects.sum():
+            sentence = (
+                "People checked every one of these. If others that the model did not answer have no id or no row, they "
+                "are not counted, and the rate is biased. Give each subject a row with its id."
+            )
+            yield warning("unanswered-uncounted", sentence)
     uses = tally(store, store.frequency, by_rater=True) > 0
     own = uses[model.judge] & ~uses[model.is_member].any(axis=0)
-    is_theirs = uses[model.is_member].any(axis=0) & ~uses[model.judge]
-    if name != MEAN and own.any() and is_theirs.any() and not model.scale.declared:
-        sentence = f"Only the model gives {listing(map(quote, model.scale.labels[own]))}."
-        yield warning(
-            "own-labels", sentence, Remedy("If the people write that another way, read the table with", recode=...)
-        )
+    theirs = uses[model.is_member].any(axis=0) & ~uses[model.judge]
+    if model.scale.kind == "measurement" or model.scale.declared or not theirs.any():
+        return
+    sentence = f"Only the people give {listing(map(quote, model.scale.labels[theirs]))}."
+    if own.any():
+        sentence += f" Only the model gives {listing(map(quote, model.scale.labels[own]))}."
+        yield warning("own-labels", sentence, Remedy("If these mean the same, read the table with", recode=...))
+    elif uses[model.judge].sum() > 1 and name != MEAN:
+        yield warning("own-labels", sentence, Remedy("If that means not checked, read the table with", missing=...))

@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from agreekit._util.text import count, listing
+from agreekit.data.masks import Mask
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
@@ -86,7 +87,8 @@ class Masks(Measure):
     )
 
     tolerance: float | None = option(None, "For surface Dice, the distance at which two boundaries count as the same.")
-    spacing: float | Sequence[float] | None = option(None, "The size of a pixel, for pictures: 0.5, or down,across.")
+    # The commands have it as an option of reading.
+    spacing: float | Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         if self.tolerance is not None and not (isinstance(self.tolerance, Real) and 0 <= self.tolerance < math.inf):
@@ -124,18 +126,25 @@ class Masks(Measure):
 
     def method(self, setting: Setting) -> Method:
         ratings = setting.ratings
-        model = MaskModel.of(ratings.scale.labels.tolist(), self._steps, self.tolerance)
+        masks: list[Mask] = ratings.scale.labels.tolist()
+        model = MaskModel.of(masks, self._steps or masks[0].images.spacing, self.tolerance)
         sample = Sample(ratings, ratings.stores, slice(None))
         title = "the mean over each subject's pairs of raters, and then over the subjects"
-        return Method(title, "overlap", setting.weight, sample, model, list(_notices(model, ratings.store)))
+        return Method(title, "overlap", setting.weight, sample, model, list(_notices(model, ratings.store, masks)))
 
 
-def _notices(model: MaskModel, store: Store) -> Iterator[Notice]:
+def _notices(model: MaskModel, store: Store, masks: Sequence[Mask]) -> Iterator[Notice]:
     if len(model.labels) > 1:
         sentence = f"Each figure is the mean over the labels {listing(model.labels, most=12)}."
         yield note(
             "mean-over-labels", sentence, Remedy("For one of them, read the masks with", only=str(model.labels[0]))
         )
+    sizes = np.array([math.prod(own.scene.shape) for own in masks[0].images.overlaps.values()])
+    shares = model.shared.max(axis=(2, 3)) / sizes
+    if inverted := [label for label, own in zip(model.labels, shares, strict=True) if own.min() > 0.5]:
+        sentence = f"Label {inverted[0]} fills most of every image."
+        swap = Remedy("If it is the background, read the masks with", recode={inverted[0]: 0, 0: inverted[0]})
+        yield warning("fills-the-image", sentence, swap)
     empty = (model.sizes(RaterPairs.of(store).cells) == 0).sum(axis=1)
     if both := int((empty == 2).sum()):
         yield note("both-empty", f"Left out {count(both, 'pair')} of masks that are both empty.")

@@ -96,7 +96,7 @@ def _canonical(voxels: Array, affine: Floats) -> Image:
 
 
 def _picture(path: Path) -> Array:
-    """A palette's indices are the labels. The pages of a TIFF file are the first axis."""
+    """A palette's indices are the labels, except in a grey GIF. The pages of a TIFF file are the first axis."""
     from PIL import Image as Pillow
     from PIL import ImageSequence
 
@@ -104,8 +104,25 @@ def _picture(path: Path) -> Array:
         if picture.format not in ("PNG", "GIF", "TIFF") or "jpeg" in str(picture.info.get("compression")):
             raise AgreementError("It is a JPEG or the like, which blurs labels. Save masks as PNG.", code="not-a-mask")
         require_size((getattr(picture, "n_frames", 1), *picture.size))
-        pages = [_one_channel(np.asarray(page), page.mode) for page in ImageSequence.Iterator(picture)]
+        pages = [_one_channel(_pixels(page), page.mode) for page in ImageSequence.Iterator(picture)]
     return pages[0] if len(pages) == 1 else np.stack(pages)
+
+
+def _pixels(page: Any) -> Array:
+    pixels = np.asarray(page)
+    if page.mode != "P":
+        return pixels
+    colours = np.reshape(page.getpalette(), (-1, 3))[: int(pixels.max()) + 1]
+    used = np.flatnonzero(np.bincount(pixels.ravel())[: len(colours)])
+    if page.format == "GIF" and not np.ptp(colours[used], axis=1).any():
+        # GIF has no plain grey, and programs number its palette anew for each picture.
+        return np.asarray(colours[pixels, 0].astype(np.uint8))
+    if colours[0].any() and not colours[used].any(axis=1).all():
+        raise AgreementError(
+            "Its palette has black at another number than 0, so the background is not clear. Save it in grey.",
+            code="not-a-mask",
+        )
+    return pixels
 
 
 def _one_channel(pixels: Array, mode: str) -> Array:
@@ -156,7 +173,7 @@ def image_like(path: Path, voxels: Array) -> bytes:
 
         first, *others = map(Pillow.fromarray, voxels.reshape(-1, *voxels.shape[-2:]))
         with Pillow.open(path) as picture:
-            if picture.mode == "P":
+            if picture.mode == "P" and np.array_equal(_pixels(picture), picture):
                 first.putpalette(picture.getpalette() or [])
             first.save(content, picture.format, save_all=bool(others), append_images=others, optimize=False)
     return content.getvalue()

@@ -63,8 +63,21 @@ def group_column(by: Sequence[str], spelling: Spelling, table: Table) -> Column:
         else:
             column = spelling.as_labels(spelling.ids(table.find(name), "group", []))
             columns.append(column if rule is None else _by_period(column, rule))
-    joined = together(columns)
+    joined = together([_from_other_files(column, spelling, table) for column in columns])
     return Column(joined.name, joined.codes, label_array([*joined.labels.tolist(), NO_GROUP]))
+
+
+def _from_other_files(column: Column, spelling: Spelling, table: Table) -> Column:
+    """Where a rater's file lacks the column, its subjects are in the groups that the other files agree on."""
+    if table.origin is None or not spelling.layout.subject or column.filled.all():
+        return column
+    file = table.find(table.origin).codes
+    subject = together([spelling.ids(one, "", []) for one in table.select(spelling.layout.subject)])
+    known = np.full(len(subject.labels) + 1, len(column.labels))
+    known[subject.codes[column.filled]] = column.codes[column.filled]
+    if (known[subject.codes] != column.codes)[column.filled].any():
+        return column
+    return replace(column, codes=np.where(np.isin(file, file[column.filled]), column.codes, known[subject.codes]))
 
 
 def in_reading_order(names: Sequence[str], by: Sequence[str], table: Table) -> list[str]:

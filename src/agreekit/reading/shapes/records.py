@@ -1,5 +1,6 @@
 """From one record per rating to coded ratings: missing ids, repeats, sessions and clusters."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -80,8 +81,26 @@ class Records:
             identity = replace(identity, clusters=clusters, subjects=subjects, sessions=sessions)
         features, stores = self._stores(rows, row, len(units))
         return Ratings(
-            stores, self.scale, identity, features, tuple(notices), own_names=keys.own_names
+            stores,
+            self.scale,
+            identity,
+            features,
+            tuple(notices),
+            unrated=self._unrated(unit, units),
+            own_names=keys.own_names,
         ).on_used_labels()
+
+    def _unrated(self, unit: Column, rated: Ints) -> Counter[tuple[str | None, str | None]]:
+        """The subjects whose rows are all empty, by group and condition."""
+        if len(rated) == len(unit.labels):
+            return Counter()
+        rows = np.flatnonzero(unit.filled & ~np.isin(unit.codes, rated))
+        rows = rows[np.unique(unit.codes[rows], return_index=True)[1]]
+        groups, conditions = (
+            [None] * len(rows) if one is None else cluster_labels(one.take(rows)).tolist()
+            for one in (self.keys.group, self.keys.condition)
+        )
+        return Counter(zip(groups, conditions, strict=True))
 
     def _stores(self, rows: Ints, row: Ints, size: int) -> tuple[tuple[str, ...] | None, tuple[Store, ...]]:
         keys, codes, frequency = self.keys, self.codes[rows], ones(size)

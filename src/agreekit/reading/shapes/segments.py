@@ -189,6 +189,21 @@ class Segments:
         length = float(self._lengths[self._unit[row]])
         return None if math.isnan(length) else length
 
+    def _require_one_order(self) -> None:
+        """Tags are paired by their place. A column of words or numbers shows it if the raters' tokens are elsewhere."""
+        for column in self.sheet.table.select(self.sheet.layout.ignore or ()):
+            first: dict[int, dict[int, int]] = {}
+            is_moved, compared = np.zeros(len(column.codes), dtype=bool), 0
+            for rows in self._cells:
+                codes, at, uses = np.unique(column.codes[rows], return_index=True, return_counts=True)
+                own = dict(zip(codes[uses == 1].tolist(), at[uses == 1].tolist(), strict=True))
+                if (earlier := first.setdefault(self._unit[rows[0]], own)) is not own:
+                    moved = [place for code, place in own.items() if earlier.get(code, place) != place]
+                    # A few values may meet by chance, as in a column of confidences.
+                    is_moved[rows[moved]], compared = 2 * len(own.keys() & earlier) >= len(rows), compared + len(rows)
+            if 2 * is_moved.sum() >= compared > 0 or (not column.is_numeric and is_moved.sum() > 1):
+                self._refuse(is_moved, f"{quote(column.name)} shows that the tokens are not in another rater's order")
+
     def _tagged(self, tags: Column) -> tuple[Column, Floats]:
         """Each span's label and edges, in the row of its first token. An I that continues nothing starts a span."""
         texts = [show(label).strip() for label in tags.labels.tolist()]
@@ -212,6 +227,7 @@ class Segments:
                 elif part != "O":
                     first, corners[:, row] = row, (place, place + 1)
                 unfinished = label if part in "BI" else None
+        self._require_one_order()
         labels = tags.relabelled(text[2:] or None for text in texts)
         return replace(labels, codes=np.where(np.isnan(corners[0]), len(labels.labels), labels.codes)), corners
 
