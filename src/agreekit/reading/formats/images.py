@@ -173,7 +173,7 @@ def image_like(path: Path, voxels: Array) -> bytes:
 
         first, *others = map(Pillow.fromarray, voxels.reshape(-1, *voxels.shape[-2:]))
         with Pillow.open(path) as picture:
-            if picture.mode == "P" and np.array_equal(_pixels(picture), picture):
+            if picture.mode == "P" and np.array_equal(_pixels(picture), np.asarray(picture)):
                 first.putpalette(picture.getpalette() or [])
             first.save(content, picture.format, save_all=bool(others), append_images=others, optimize=False)
     return content.getvalue()
