@@ -52,3 +52,7 @@ def test_right_or_offered(tmp_path_factory, layout, way, seed, language):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_plain_long_table_needs_no_options(tmp_path, seed):
     assert outcome(long, seed, "English", "file", tmp_path) == 0
+
+
+def test_raters_who_always_agree_beside_a_covariate(tmp_path):
+    assert outcome(long, 100_000, "none", "memory", tmp_path) in range(1, 5)

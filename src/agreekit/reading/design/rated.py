@@ -13,7 +13,7 @@ from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT
 from agreekit.reading.design.keys import combined, determines
-from agreekit.reading.design.likeness import CellKeys, within
+from agreekit.reading.design.likeness import CellKeys, blocks, within
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.layout import Layout
@@ -58,7 +58,12 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
     if not varying:
         is_called = any(suggests(column.name, "rating") for column in columns)
         is_unsure = not is_called and (len(columns) > 1 or _BY_ONE in aside.values())
-        return Rated(columns, aside, ("no column differs between the raters of a subject",) if is_unsure else ())
+        if not is_unsure:
+            return Rated(columns, aside)
+        # Full agreement is likeliest on a short scale, so the other offer has only the columns on the shortest.
+        shortest = min(blocks(columns), key=lambda block: len(block[0].labels), default=columns)
+        others = shortest if len(shortest) < len(columns) else None
+        return Rated(columns, aside, ("no column differs between the raters of a subject",), others)
     if rater is None or len(varying) < 2:
         return Rated(columns, aside)
     # What describes the subject is kept before or after the questions, and seldom among them.
