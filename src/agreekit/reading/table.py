@@ -13,7 +13,7 @@ from agreekit._util.arrays import Bools, Ints
 from agreekit._util.text import count, listing, quote, unknown
 from agreekit.data.labels import tidy
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Notice
+from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.columns import Column, other_columns
 
 ColumnName = str | int
@@ -186,7 +186,8 @@ def chosen(wanted: ColumnNames, names: Sequence[str], what: str, strict: bool = 
             # An array's columns have no names of their own.
             places = [name]
         if strict and not places:
-            raise AgreementError(unknown(what, name, names))
+            hidden = [Remedy("To keep e-mail addresses as names, read the table with", emails=True)]
+            raise AgreementError(unknown(what, name, names), *(hidden if "@" in str(name) else []))
         keep[places] = True
     return keep
 

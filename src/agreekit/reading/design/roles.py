@@ -128,7 +128,9 @@ def _reading(view: View, structure: Structure, roles: Sequence[str]) -> Reading:
         if in_headers[0] not in ("subject", "rater", "variable"):
             way = {"pattern": f"{{{in_headers[0]}}}"}
         whole = {**way, option: [column.name for column in columns]}
-        is_all = option == "subjects" and len(columns) + len(taken) >= len(view.rest)
+        # Finding what is set aside takes long among thousands of columns, and is needless if all are used.
+        size = len(columns) + len(taken)
+        is_all = option == "subjects" and (size >= len(view.free) or size >= len(view.rest))
         picked = way if is_all else {**way, **view.picking(option, columns, taken)}
     options = {**keys, **picked, **structure.options}
     if pooled:
