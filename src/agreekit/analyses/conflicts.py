@@ -11,7 +11,7 @@ import numpy as np
 from agreekit._util.text import count, listing, quote, show
 from agreekit.analyses.subjects import subject_ids
 from agreekit.data.labels import Marks
-from agreekit.data.marks import DRAWN, MARKS, refuse_marks
+from agreekit.data.marks import MARKS, refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description
 from agreekit.data.sums import count_matrix
@@ -129,8 +129,7 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
 def _comparable(data: Any) -> Ratings:
     """On a scale where two ratings are the same just when their codes are."""
     ratings = settle_lists(as_ratings(data), Kappa().compares_lists).with_sorted_scale()
-    if ratings.scale.kind in DRAWN.keys() - MARKS:
-        refuse_marks(ratings)
+    refuse_marks(ratings, allowed=MARKS)
     if not ratings.identity.names_rows:
         raise AgreementError(
             "Cross tables, frequencies and lazy tables do not name their subjects. For a lazy table, turn `lazy` off.",

@@ -1,6 +1,6 @@
 """Spans and boxes, checked and laid out as arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -77,9 +77,9 @@ def with_marks(ratings: Ratings) -> Ratings:
     return replace(ratings, scale=Scale(label_array(map(as_marks, labels))))
 
 
-def refuse_marks(ratings: Ratings) -> None:
+def refuse_marks(ratings: Ratings, allowed: Collection[str] = ()) -> None:
     """For the analyses that would take a rater's whole list for one label."""
-    if (kind := with_marks(ratings).scale.kind) in DRAWN:
+    if (kind := with_marks(ratings).scale.kind) in DRAWN and kind not in allowed:
         raise AgreementError(
             f"The ratings are {kind}, which are compared by their overlap. For their agreement, use `{DRAWN[kind]}()`.",
             code="wrong-kind",

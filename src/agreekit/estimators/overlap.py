@@ -14,6 +14,8 @@ from agreekit.data.store import Store
 from agreekit.messages.errors import NotIdentifiedError
 from agreekit.messages.notices import Remedy
 
+_LINKED = 0.9
+
 
 @dataclass(frozen=True)
 class Overlap:
@@ -102,6 +104,13 @@ def linked_groups(row: Ints, rater: Ints, raters: int) -> Ints:
     someone[row] = rater
     links = renumber(someone[row] * raters + rater, raters**2)[0]
     return components(links // raters, links % raters, raters)
+
+
+def groups_apart(row: Ints, rater: Ints, raters: int) -> tuple[int, bool]:
+    """The number of groups of raters that share no subject, and whether nearly all ratings are in one of them."""
+    sizes = np.bincount(linked_groups(row, rater, raters)[rater])
+    # A crowd may have a few raters apart from the rest.
+    return int(np.count_nonzero(sizes)), bool(sizes.max() / sizes.sum() >= _LINKED)
 
 
 def require_connected(store: Store) -> None:

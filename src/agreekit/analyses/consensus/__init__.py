@@ -15,7 +15,7 @@ from agreekit.analyses.consensus.kinds import Decider, Verdict, on_labels, on_me
 from agreekit.analyses.consensus.masks import MaskConsensus, mask_consensus
 from agreekit.analyses.subjects import ratings_in_words, subject_ids
 from agreekit.data.labels import label_array
-from agreekit.data.marks import DRAWN, refuse_marks
+from agreekit.data.marks import MARKS, refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.data.sums import count_matrix
@@ -176,11 +176,10 @@ def _usable(ratings: Ratings) -> Ratings:
             Remedy("Keep the rows of one session with", where=...),
             code="several-sessions",
         )
-    if ratings.scale.kind == "timed codes":
-        refuse_marks(ratings)
-    if ratings.scale.kind not in DRAWN:
+    refuse_marks(ratings, allowed=MARKS)
+    if ratings.scale.kind not in MARKS:
         ratings = settle_lists(ratings, None)
-    if ratings.scale.kind in (*DRAWN, "objects"):
+    if ratings.scale.kind in (*MARKS, "objects"):
         raise AgreementError(
             "A consensus is of labels, sets of labels or measurements, and these ratings are spans, boxes or other "
             "objects. `conflicts()` lists the subjects on which the raters differ.",

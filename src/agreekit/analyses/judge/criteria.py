@@ -12,7 +12,7 @@ from agreekit._util.text import listing, show, unknown
 from agreekit.analyses.groups import gathered, no_estimate
 from agreekit.analyses.judge.panel import study_to_judge
 from agreekit.analyses.per_label import label_by_label, labels_in_sets
-from agreekit.data.marks import DRAWN, MARKS, refuse_marks
+from agreekit.data.marks import MARKS, refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.measures.result import Frozen
@@ -104,8 +104,7 @@ def each_criterion(
         for variable in variables:
             try:
                 ratings = as_ratings(study[variable], cluster)
-                if ratings.scale.kind in DRAWN.keys() - MARKS:
-                    refuse_marks(ratings)
+                refuse_marks(ratings, allowed=MARKS)
                 labels = labels_in_sets(ratings) if by_label and _holds_sets(ratings) else []
                 if len(study) == 1 and not labels:
                     return check(ratings)

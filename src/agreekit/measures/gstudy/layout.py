@@ -10,15 +10,12 @@ from agreekit._util.arrays import Floats, Ints, distinct_columns, rank_within
 from agreekit._util.text import count, joined, listing, quote, unknown
 from agreekit.data.ratings import Ratings, Subjects
 from agreekit.data.store import Store
-from agreekit.estimators.overlap import linked_groups
+from agreekit.estimators.overlap import groups_apart
 from agreekit.estimators.variances.design import Design
 from agreekit.inference.mean_squares import RATER, REPEAT, SESSION, SUBJECT, Term
 from agreekit.measures.scores import listed
 from agreekit.messages.errors import AgreementError, NotIdentifiedError
 from agreekit.messages.notices import Notice, Remedy, note, warning
-
-# A crowd may have a few raters apart from the rest, as long as this share of the ratings hangs together.
-_LINKED = 0.9
 
 
 @dataclass(frozen=True)
@@ -183,11 +180,11 @@ def _factors(ratings: Ratings, row: Ints, rater: Ints) -> dict[str, Ints]:
 
 def _if_apart(name: str, subject: Ints, level: Ints) -> list[Notice]:
     limits.require(level.max() + 1, limits.CROSSED_RATERS, f"levels of {quote(name)}", "Pick fewer with `where`.")
-    sizes = np.bincount(linked_groups(subject, level, int(level.max()) + 1)[level])
-    if sizes.max() >= _LINKED * sizes.sum():
+    groups, is_linked = groups_apart(subject, level, int(level.max()) + 1)
+    if is_linked:
         return []
     sentence = (
-        f"The levels of {quote(name)} fall into {count(int(np.count_nonzero(sizes)), 'group')} that share no subject. "
+        f"The levels of {quote(name)} fall into {count(groups, 'group')} that share no subject. "
         "The "
         "result takes each group's subjects to be alike, as they are if they were allotted at random. If they are not, "
         "analyse each group apart with `by`."

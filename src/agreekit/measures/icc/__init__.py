@@ -16,7 +16,7 @@ from agreekit.data.store import Store
 from agreekit.estimators.base import subjects_with
 from agreekit.estimators.missingness import Gaps
 from agreekit.estimators.nt_fiml_cs import NtFIMLCS
-from agreekit.estimators.overlap import linked_groups
+from agreekit.estimators.overlap import groups_apart
 from agreekit.estimators.variances.patterns import FEWER
 from agreekit.inference.mean_squares import RATER, SESSION
 from agreekit.inference.sample import Sample
@@ -35,8 +35,6 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.results.calls import public
 
-# A crowd may have a few raters apart from the rest, as long as this share of the ratings hangs together.
-_LINKED = 0.9
 ICC_ESTIMATORS = ("auto", "reml", "two_phase")
 
 
@@ -193,11 +191,10 @@ def _for_design(model: IccModel, store: Store, ratings: Ratings) -> tuple[IccMod
             return model, [warning("sessions-apart", sentence, remedy)]
     loads = np.bincount(rater, store.frequency[row])
     if loads.max() == 1:
-        groups, largest = store.rows, 0.0
+        groups, is_linked = store.rows, False
     else:
         limits.require(model.raters, limits.CROSSED_RATERS, "raters in a model of their levels", "", FEWER)
-        sizes = np.bincount(linked_groups(row, rater, model.raters)[rater])
-        groups, largest = int(np.count_nonzero(sizes)), float(sizes.max() / sizes.sum())
+        groups, is_linked = groups_apart(row, rater, model.raters)
     # The degrees of freedom that the subjects' and the raters' levels leave over.
     if loads.sum() - store.subjects - model.raters + groups < 1:
         sentence = "The raters rated too few subjects each to tell their levels from error, so "
@@ -205,7 +202,7 @@ def _for_design(model: IccModel, store: Store, ratings: Ratings) -> tuple[IccMod
             nested = replace(model, nested=(*model.nested, RATER))
             return nested, [note("one-way-only", f"{sentence}agreement and consistency are the same.")]
         return IccModel(model.scores, 1), [note("one-way-only", f"{sentence}only the one-way forms exist.")]
-    if largest >= _LINKED:
+    if is_linked:
         return model, []
     sentence = (
         f"The raters fall into {groups:,} groups that share no subject, so a group's level cannot be told from that of "
