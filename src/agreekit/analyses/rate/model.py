@@ -68,9 +68,7 @@ class RateModel(Model):
         if self.scores is not None:
             used = np.flatnonzero(np.bincount(said, minlength=size + 1)[:size])
             group = np.zeros(size + 1, np.intp)
-            group[used] = merged(
-                self.scores[used], np.bincount(said, frequency * (checkers > 0), size)[used].astype(float)
-            )
+            group[used] = merged(np.bincount(said, frequency * (checkers > 0), size)[used].astype(float))
             # The scale of a mean is in the order of its scores, so each group is one stretch of it.
             ends = self.scale.labels[
                 np.array([[own[0], own[-1]] for own in np.split(used, 1 + np.flatnonzero(np.diff(group[used])))])

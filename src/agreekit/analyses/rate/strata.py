@@ -50,14 +50,13 @@ class Strata:
 
     def interval(self, level: float, inflation: float = 1.0) -> Interval:
         """The groups' distances to their limits add up as squares, with the doubt about the groups' sizes."""
-        value, weights = self.estimate, self.weights
+        value, weights, z = self.estimate, self.weights, student(level, math.inf)
         between = weights @ (self.means - value) ** 2 / self.subjects.sum() + self.of_slope
         below, above = (
-            math.sqrt(inflation * (weights**2 @ (self.means - ends) ** 2 + student(level, math.inf) ** 2 * between))
+            math.sqrt(inflation * (weights**2 @ (self.means - ends) ** 2 + z**2 * between))
             for ends in self._limits(level)
         )
         # A long tail that the checks show only in part lengthens its own side (Johnson, 1978).
-        z = student(level, math.inf)
         stretch = abs(self.skew) * (2 * z**2 + 1) / (6 * max(z, 1))
         below, above = below * (1 + stretch * (self.skew < 0)), above * (1 + stretch * (self.skew > 0))
         return max(value - below, min(value, self.bounds[0])), min(value + above, max(value, self.bounds[1]))
@@ -86,12 +85,12 @@ class Strata:
         return checked(high)
 
 
-def merged(values: Floats, checked: Floats) -> Ints:
-    """For each of the model's scores, a group of neighbours. `checked` is the number of checks of each score."""
-    group, counted, place = np.empty(len(values), np.intp), 0.0, 0
-    for at in np.argsort(values, kind="stable").tolist():
+def merged(checked: Floats) -> Ints:
+    """For each of the model's scores, from the lowest, a group of neighbours. `checked` is each one's checks."""
+    group, counted, place = np.empty(len(checked), np.intp), 0.0, 0
+    for at, own in enumerate(checked.tolist()):
         place, counted = (place + 1, 0.0) if counted >= _LEAST_CHECKED else (place, counted)
-        group[at], counted = place, counted + checked[at]
+        group[at], counted = place, counted + own
     return np.minimum(group, max(place - (counted < _LEAST_CHECKED), 0))
 
 
