@@ -159,8 +159,7 @@ def scale_open(variables: Sequence[str], kind: str | None = None) -> Notice:
     """For where both analyses are shown. `kind` is the scale of the second."""
     sentence = (
         f"The ratings of {listing(map(quote, variables), most=12)} may be codes or may have an order, so there is a "
-        "row "
-        "for each case. Report the one that is true of the scale."
+        "row for each case. Report the one that is true of the scale."
     )
     if kind is None:
         return note("scale-open", sentence, Remedy("To get only that row, name the kind with", scale=...))

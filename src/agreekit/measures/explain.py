@@ -51,8 +51,7 @@ def explanations(evidence: Evidence, agreement: float, if_undefined: str) -> lis
 def skew_warning(sample: Sample) -> list[Notice]:
     sentence = (
         "The scores are positive and strongly skewed, so a few large ones decide the result and the interval "
-        "may be "
-        "too narrow. Consider analysing their logarithms, on which agreement means agreement in ratio."
+        "may be too narrow. Consider analysing their logarithms, on which agreement means agreement in ratio."
     )
     return [warning("skewed-scores", sentence)] if _is_lognormal(sample) else []
 
@@ -84,6 +83,5 @@ def _paradox(evidence: Evidence, name: str, value: float, agreement: float) -> s
     )
     return (
         f"Observed agreement is high ({agreement:.0%}) but {name} is low ({value:.2f}): {cause}, so chance alone "
-        "would give "
-        f"{by_chance:.0%}, and the coefficient counts only what lies beyond that."
+        f"would give {by_chance:.0%}, and the coefficient counts only what lies beyond that."
     )

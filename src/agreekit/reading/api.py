@@ -233,8 +233,7 @@ def from_table(
             if (array := as_array(table)).ndim == 3 and min(array.shape[1:]) >= _IMAGE_SIDE:
                 raise AgreementError(
                     f"This array would be {array.shape[1]:,} raters of {array.shape[2]:,} features, and looks more "
-                    "like "
-                    "a stack of masks. Give those to `mask_agreement()` as {rater: {subject: array}}. Give vector "
+                    "like a stack of masks. Give those to `mask_agreement()` as {rater: {subject: array}}. Give vector "
                     "ratings of this size as a long table, with `feature`.",
                     code="wrong-kind",
                 )

@@ -49,8 +49,7 @@ class Precision:
         if fit._family.has_facets and name != fit.headline:
             raise AgreementError(
                 f"The interval of {name} depends on the numbers of raters and tasks too, so more subjects may not "
-                "narrow "
-                "it. For a design that reaches a value, use `gstudy()` with `target`."
+                "narrow it. For a design that reaches a value, use `gstudy()` with `target`."
             )
         on_categories = fit._evidence.default_interval == "adjusted"
         variance = partial(by_tilting, fit._evidence, name) if on_categories else partial(of_correlation, point)

@@ -120,8 +120,7 @@ class _Rate(Measure):
         names = np.array(ratings.store.names)
         title = (
             f"the figure of {listing(names[is_member], most=6)} within each answer of {names[model.judge]}, weighted "
-            "by "
-            "how often that answer was given"
+            "by how often that answer was given"
         )
         return Method(title, "stratified", "nominal", sample, model, [*notices, *_notices(model, sample.store)])
 
@@ -140,8 +139,7 @@ def _notices(model: RateModel, store: Store) -> Iterator[Notice]:
     if unchecked := [quote(group) for group, own in zip(first.groups, strata.checked, strict=True) if not own]:
         sentence = (
             f"Nobody checked a subject with the model's answer {listing(unchecked)}. The estimate takes those to be "
-            "like "
-            "the rest, and the interval allows for anything. Check some of them."
+            "like the rest, and the interval allows for anything. Check some of them."
         )
         yield warning("unchecked-answer", sentence)
     if first.groups[-1] == NO_ANSWER:

@@ -181,8 +181,7 @@ class PairModel(Model):
             return
         sentence = (
             f"The difference or its scatter changes with the size of the measurement for {listing(sloped)}, so one "
-            "bias and one pair "
-            "of limits may not suit the whole range."
+            "bias and one pair of limits may not suit the whole range."
         )
         remedies = [Remedy("For limits that follow the size, use", regress=True)] if self.paired else []
         if not (self.log or self.percent) and self.scores.min() > 0:

@@ -116,8 +116,7 @@ class GStudyResult(Result):
         if isinstance(other, GStudyResult) and other.levels != self.levels:
             raise AgreementError(
                 f"One result is for the mean over {self._levels_in_words()} and another over "
-                f"{other._levels_in_words()}, "
-                "so they are not compared. Give `gstudy()` the same `levels` for both.",
+                f"{other._levels_in_words()}, so they are not compared. Give `gstudy()` the same `levels` for both.",
                 code="unlike-designs",
             )
 

@@ -23,8 +23,7 @@ from agreekit.results.report import Report, Table
 _SHOWN = 10
 _FOR_OVERLAPS = (
     "agreekit's own adjusted Wald interval, which adds one pseudo-subject on which a rater fails for the lower limit "
-    "and "
-    "one in full agreement for the upper"
+    "and one in full agreement for the upper"
 )
 _FOR_DISTANCES = "Student's t on the logarithm"
 

@@ -161,8 +161,7 @@ class Objects(Measure):
         rule = "the same edges" if iou == 1 else f"an intersection over union (IoU) of at least {iou:g}"
         return (
             "F1 over pairs of raters (Hripcsak & Rothschild, 2005), which is not corrected for chance; objects with "
-            "the "
-            f"same label and {rule} were matched one to one{_BY_REGION[len(marks.low)] if marks.regions else ''}"
+            f"the same label and {rule} were matched one to one{_BY_REGION[len(marks.low)] if marks.regions else ''}"
         )
 
     @classmethod
