@@ -1,6 +1,5 @@
 """Every kind of file gives its cells as they were saved, or a clear error that comes before the memory is taken."""
 
-import csv
 import datetime
 import io
 import json
@@ -179,11 +178,10 @@ def test_one_very_long_row_costs_the_others_nothing():
     assert (table.rows, len(table.columns), table.text.widths[1]) == (20_002, 2, 16_002)
 
 
-def test_threads_leave_the_field_limit_alone():
-    before, data = csv.field_size_limit(), ("A,B\n" + "1,2\n" * 20_000 + "1," + "x" * 200_000).encode()
+def test_threads_read_a_very_long_cell():
+    data = ("A,B\n" + "1,2\n" * 20_000 + "1," + "x" * 200_000).encode()
     with ThreadPoolExecutor(4) as pool:
         assert {table.rows for table in pool.map(text_table, [data] * 12, [options()] * 12)} == {20_002}
-    assert csv.field_size_limit() == before
 
 
 def test_standard_input_closed_or_too_long(monkeypatch):

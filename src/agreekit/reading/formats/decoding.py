@@ -1,6 +1,7 @@
 """Bytes as text."""
 
 import re
+from codecs import BOM_UTF8
 
 from agreekit._util.text import quote
 from agreekit.messages.errors import AgreementError
@@ -11,10 +12,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _LEGACY_NAMES = {"sloppy-windows-1252": "Windows-1252", "macroman": "Mac Roman"}
 
 
-def decoded(data: bytes, encoding: str | None) -> tuple[str, tuple[Notice, ...]]:
-    """The text, and a note if its encoding could only be guessed."""
+def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[Notice, ...]]:
+    """The text in UTF-8, and a note if its encoding could only be guessed."""
     try:
-        text, guess = _guessed(data) if encoding is None else (data.decode(encoding), "")
+        data, guess = _guessed(data) if encoding is None else (data.decode(encoding).encode(errors="replace"), "")
     except LookupError:
         raise AgreementError(f"`encoding` takes a name such as utf-8 or cp1250, not {quote(encoding)}.") from None
     except UnicodeError:
@@ -23,7 +24,7 @@ def decoded(data: bytes, encoding: str | None) -> tuple[str, tuple[Notice, ...]]
             if encoding
             else "It starts as UTF-16 text, but does not go on as such. It may be damaged or cut short."
         ) from None
-    start = text[:_CHECKED_CHARACTERS]
+    start = start_of(data, _CHECKED_CHARACTERS)
     if len(_CONTROL.findall(start)) > max(2, len(start) / 50):
         raise AgreementError(
             "It is a binary file, not a table. Save it as CSV or xlsx, or, if it is text, give `encoding`."
@@ -33,14 +34,20 @@ def decoded(data: bytes, encoding: str | None) -> tuple[str, tuple[Notice, ...]]
             f"The file is not in Unicode, so it was read as {_LEGACY_NAMES[guess]}. If some letters look wrong, name "
             "its encoding with `encoding`."
         )
-        return text, (note("encoding-guessed", sentence),)
-    return text.removeprefix("\ufeff"), ()
+        return data, (note("encoding-guessed", sentence),)
+    return data.removeprefix(BOM_UTF8), ()
 
 
-def _guessed(data: bytes) -> tuple[str, str]:
+def start_of(data: bytes, characters: int) -> str:
+    """A character takes up to four bytes."""
+    return data[: 4 * characters].decode(errors="ignore")[:characters]
+
+
+def _guessed(data: bytes) -> tuple[bytes, str]:
     # ASCII leaves nothing to guess, and ftfy takes longer to import than a small file takes to read.
     if data.isascii():
-        return data.decode(), "ascii"
+        return data, "ascii"
     from ftfy import guess_bytes
 
-    return guess_bytes(data)
+    text, guess = guess_bytes(data)
+    return text.encode(errors="replace"), guess

@@ -1,32 +1,24 @@
 """Delimited text as a grid of cells."""
 
-import csv
-import io
 import re
-import threading
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, count, islice
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Array, Bools, Ints, code_type
-from agreekit._util.progress import progress
+from agreekit._util.arrays import Array, Bools, Ints, code_type, spans
 from agreekit._util.text import quote
-from agreekit.data.labels import label_array
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import note, warning
 from agreekit.reading.columns import Column
-from agreekit.reading.formats.decoding import decoded
+from agreekit.reading.formats.decoding import as_utf8, start_of
+from agreekit.reading.formats.fields import blocks_of_rows
+from agreekit.reading.formats.vocabulary import Vocabulary
 from agreekit.reading.layout import Layout
 from agreekit.reading.table import Table, TextShape, is_too_sparse, require_cells
 
 _LINE_BREAKS = re.compile(r"[\r\n]+")
-_ROWS_AT_ONCE = 500
-# The longest cell that the csv module takes is one setting for the whole process.
-_FIELD_LIMIT_LOCK = threading.Lock()
+_UNSEEN = np.int32(-(2**31))
 _DELIMITERS = ",;\t|"
 _SNIFFED_CHARACTERS = 1 << 14
 _SNIFFED_LINES = 200
@@ -37,13 +29,13 @@ _QUOTED = re.compile(r'"[^"]*"')
 def text_table(data: bytes, layout: Layout) -> Table:
     """Every row of the text. Empty columns at the end are left off where they are very many."""
     layout.allow_only("delimited text", "header", "header_rows", "skip", "encoding", "delimiter")
-    text, notes = decoded(data, layout.encoding)
-    delimiter = _delimiter_of(text, layout)
-    fields, widths = _fields(text, delimiter)
-    shape = TextShape(delimiter, widths, text[-1:] in "\r\n")
-    lines = np.arange(1, len(widths) + 1)
+    data, notes = as_utf8(data, layout.encoding)
+    delimiter = _delimiter_of(start_of(data, _SNIFFED_CHARACTERS + 1), layout)
+    fields, widths = _fields(data, delimiter)
+    shape = TextShape(delimiter, widths, data[-1:] in b"\r\n")
+    lines = np.arange(1, len(widths) + 1, dtype=np.int32)
     table = Table(_columns(fields, widths), lines, named=False, notices=notes, is_grid=True, text=shape)
-    return _with_checked_quotes(table, shape, fields) if '"' in text else table
+    return _with_checked_quotes(table, shape, fields) if b'"' in data else table
 
 
 @dataclass(frozen=True)
@@ -54,67 +46,50 @@ class _Fields:
     texts: Array
 
 
-def _fields(text: str, delimiter: str) -> tuple[_Fields, Ints]:
+def _fields(data: bytes, delimiter: str) -> tuple[_Fields, Ints]:
     """The fields, and how many each row has."""
-    numbers: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    codes, widths, total = [np.zeros(0, dtype=np.int32)], [np.zeros(0, dtype=np.int32)], 0
-    for rows in _batches(text, delimiter):
-        widths.append(np.fromiter(map(len, rows), np.int32, len(rows)))
-        codes.append(np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int32, widths[-1].sum()))
-        total += len(codes[-1])
-        require_cells(total)
-    return _Fields(np.concatenate(codes), label_array(numbers)), np.concatenate(widths)
-
-
-def _batches(text: str, delimiter: str) -> Iterator[list[list[str]]]:
-    # Bytes take a quarter of the memory of a StringIO.
-    data = io.BytesIO(text.encode(errors="replace"))
-    reader = csv.reader(
-        io.TextIOWrapper(data, "utf-8", newline=""), delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True
-    )
-    try:
-        with progress("Reading", data.getbuffer().nbytes) as advance:
-            position = 0
-            while rows := _next_rows(reader):
-                yield rows
-                advance(data.tell() - position)
-                position = data.tell()
-    except csv.Error:
-        raise AgreementError(
-            f"A quotation mark is out of place or never closed, at or before line {reader.line_num}. The file may be "
-            "cut short."
-        ) from None
-
-
-def _next_rows(reader: Iterator[list[str]]) -> list[list[str]]:
-    with _FIELD_LIMIT_LOCK:
-        field_limit = csv.field_size_limit(1 << 30)
-        try:
-            return list(islice(reader, _ROWS_AT_ONCE))
-        finally:
-            csv.field_size_limit(field_limit)
+    vocabulary, total = Vocabulary(len(data)), 0
+    # A field ends at one of these bytes, or with the text.
+    marks = {delimiter.encode()[0], *b"\r\n"}
+    parts = (np.frombuffer(data, dtype=np.uint8)[part] for part in spans(len(data), cells=1 << 18))
+    most = 1 + sum(np.count_nonzero(part == mark) for part in parts for mark in marks)
+    codes, widths = np.empty(min(most, limits.CELLS), dtype=np.int32), [np.zeros(0, dtype=np.uint8)]
+    for block, own in blocks_of_rows(data, delimiter):
+        require_cells(total := total + int(own.sum()))
+        codes[total - int(own.sum()) : total] = vocabulary.numbers(block)
+        widths.append(own.astype(code_type(int(own.max(initial=0)))))
+    texts, places = vocabulary.closed()
+    for part in spans(total):
+        places.take(codes[part], out=codes[part], mode="clip")
+    return _Fields(codes[:total], texts), np.concatenate(widths, dtype=np.int32)
 
 
 def _columns(fields: _Fields, widths: Ints) -> tuple[Column, ...]:
-    starts, rows = np.cumsum(widths, dtype=np.int32) - widths, np.arange(len(widths), dtype=np.int32)
+    starts = np.cumsum(widths, dtype=np.int32)
+    starts -= widths
     width = int(widths.max(initial=0))
     if width > limits.EMPTY_COLUMNS or is_too_sparse(len(widths) * width, len(fields.codes)):
         width = _filled_width(fields, starts, widths)
-    is_blank = np.fromiter(map(str.isspace, fields.texts), bool, len(fields.texts))
-    is_blank[0] = True
-    # One entry for each text, lent to each column in turn.
-    scratch = np.empty(len(fields.texts), dtype=np.int32)
+    codes = np.empty(len(widths), dtype=np.int32)
+    # Each text's code in the column at hand, counted from 1. A blank has 0, and a text that has not come yet less.
+    known = np.where(np.fromiter(map(str.isspace, fields.texts), bool, len(fields.texts)), np.int32(0), _UNSEEN)
+    known[0] = 0
 
     def column_at(place: int) -> Column:
         """Its labels are in the order in which they first appear."""
-        cells = np.where(widths > place, fields.codes.take(starts + place, mode="clip"), 0).astype(np.intp)
-        scratch[cells] = len(rows)
-        np.minimum.at(scratch, cells, rows)
-        own = cells[scratch[cells] == rows]
-        labels = own[~is_blank[own]]
-        scratch[own] = len(labels)
-        scratch[labels] = np.arange(len(labels))
-        return Column(f"column{place + 1}", scratch[cells].astype(code_type(len(labels))), fields.texts[labels])
+        seen, size = [np.zeros(0, dtype=np.int32)], 0
+        for rows in spans(len(widths)):
+            cells = fields.codes.take(starts[rows] + place, mode="clip") * (widths[rows] > place)
+            if len(new := np.flatnonzero(known.take(cells, out=codes[rows], mode="clip") < 0)):
+                cells, earliness = cells[new].astype(np.intp), -1 - new.astype(np.int32)
+                np.maximum.at(known, cells, earliness)
+                seen.append(cells[known[cells] == earliness])
+                known[seen[-1]] = np.arange(size + 1, (size := size + len(seen[-1])) + 1)
+                codes[rows][new] = known[cells]
+        known[labels := np.concatenate(seen)] = _UNSEEN
+        codes[codes == 0] = size + 1
+        codes[:] -= 1
+        return Column(f"column{place + 1}", codes.astype(code_type(size)), fields.texts[labels])
 
     return tuple(map(column_at, range(width)))
 

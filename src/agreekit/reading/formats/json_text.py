@@ -14,7 +14,7 @@ from agreekit._util.arrays import Ints
 from agreekit._util.text import listing, quote
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note
-from agreekit.reading.formats.decoding import decoded
+from agreekit.reading.formats.decoding import as_utf8
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.paths import opening
 from agreekit.reading.table import Table
@@ -48,7 +48,8 @@ class Document:
 
 def read_json(data: bytes, encoding: str | None, by_line: bool) -> Document:
     """A record on each line, or one document. `by_line` says which a file of a single line is meant to be."""
-    text, notes = decoded(data, encoding)
+    data, notes = as_utf8(data, encoding)
+    text = data.decode()
     whole = text.strip()
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
     with opening("JSON"):

@@ -10,7 +10,7 @@ from agreekit.data.regions import Region
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import warning
 from agreekit.reading.formats import paths
-from agreekit.reading.formats.decoding import decoded
+from agreekit.reading.formats.decoding import as_utf8
 from agreekit.reading.tools.files import names_for
 from agreekit.reading.tools.work import MARKED, Drawn, Mark, Work
 
@@ -77,4 +77,4 @@ def _entity(places: str, label: str, text: str | None, task: str, work: Work) ->
 
 def _text(path: Path, encoding: str | None) -> str:
     with paths.naming(path):
-        return decoded(paths.bytes_of(path, may_be_empty=True), encoding)[0]
+        return as_utf8(paths.bytes_of(path, may_be_empty=True), encoding)[0].decode()
