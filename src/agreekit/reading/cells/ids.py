@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -18,6 +19,8 @@ UNTIDY = r"[^!-~\n]"
 
 _ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!", "#n/a")
 NO_IDS = MISSING_WORDS | set(_ERRORS)
+_NO_ID = re.compile(f"\n(?:{'|'.join(map(re.escape, sorted(NO_IDS)))})\n")
+_TIDY_BYTES = bytes(byte for byte in range(128) if not re.match(UNTIDY, chr(byte)))
 
 KEEP_CASE = Remedy("If letter case matters, add", keep_case=True)
 
@@ -26,21 +29,23 @@ def spelled_ids(column: Column, what: str, keep_case: bool) -> tuple[Column, lis
     """For ids that were typed into a file: 007 is 7, and NA or #REF! is no id."""
     if column.labels.dtype != object or not len(column.labels):
         return column, []
-    # There may be a million ids, so they are worked on as one text.
-    typed = [label if isinstance(label, str) else show(label) for label in column.labels.tolist()]
-    joined = "\n".join(typed)
-    if joined.count("\n") >= len(typed) or re.search(UNTIDY, joined):
-        joined = "\n".join(map(tidy, typed))
-    texts, folded = joined.split("\n"), joined.casefold()
+    # There may be a million ids, so they are worked on as one text, with a line break on both sides of each.
+    texts = column.labels.tolist()
+    is_plain = set(map(type, texts)) == {str}
+    joined = "\n".join(texts := texts if is_plain else list(map(show, texts)))
+    if joined.count("\n") >= len(texts) or not joined.isascii() or joined.encode().translate(None, _TIDY_BYTES):
+        is_plain, joined = False, "\n".join(texts := list(map(tidy, texts)))
+    folded = (joined := f"\n{joined}\n").casefold()
     keys = joined if keep_case else folded
-    if keys.startswith("0") or "\n0" in keys or ".0" in keys:
-        keys = re.sub(PADDED_NUMBER, r"\1", keys, flags=re.MULTILINE)
-    if NO_IDS.isdisjoint(folded.split("\n")) and len(set(keys.split("\n"))) == len(texts):
-        return replace(column, labels=label_array(texts)), []
+    if ".0" in keys or re.search(r"\n0\d", keys):
+        keys = re.sub(PADDED_NUMBER, itemgetter(1), keys, flags=re.MULTILINE)
+    stay_distinct = (is_plain and keys == joined) or len(set(keys[1:-1].split("\n"))) == len(texts)
+    if stay_distinct and not _NO_ID.search(folded):
+        return replace(column, labels=column.labels if is_plain else label_array(texts)), []
     first: dict[str, str] = {}
     labels = [
         None if text.casefold() in NO_IDS else first.setdefault(key, text)
-        for key, text in zip(keys.split("\n"), texts, strict=True)
+        for key, text in zip(keys[1:-1].split("\n"), texts, strict=True)
     ]
     merged = {text: label for text, label in zip(texts, labels, strict=True) if label not in (None, text)}
     return column.relabelled(labels), merged_notes(f"Read {what}", merged)

@@ -22,7 +22,8 @@ from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import suggests
 
 _LONGEST_FOOTER = 20
-_DIGIT = re.compile(r"\d")
+# A million ids are searched as one text, with a null on both sides of each.
+_WITHOUT_DIGITS = re.compile(r"\0([^\d\0]*+)(?=\0)")
 _EDGE = 20
 _STRAY_ROWS = "stray-rows"
 
@@ -86,10 +87,12 @@ def _subtotals(table: Table) -> Bools | None:
     first = table.columns[0]
     if first.labels.dtype != object or 2 * len(first.labels) < table.rows or len(table.columns) < 3:
         return None
-    words = [code for code, label in enumerate(first.labels) if isinstance(label, str) and not _DIGIT.search(label)]
-    if 2 * len(words) > len(first.labels):
+    labels = first.labels.tolist()
+    texts = labels if set(map(type, labels)) == {str} else [label for label in labels if isinstance(label, str)]
+    words = _WITHOUT_DIGITS.findall("\0".join(["", *texts, ""]))
+    if 2 * len(words) > len(labels) or not (totals := {word for word in words if suggests(word, "statistic")}):
         return None
-    return np.isin(first.codes, [code for code in words if suggests(first.labels[code], "statistic")])
+    return np.append(np.fromiter(map(totals.__contains__, labels), bool), False)[first.codes]
 
 
 def _is_footer(table: Table, keep: Bools, row: int) -> bool:
