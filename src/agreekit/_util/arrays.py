@@ -83,7 +83,8 @@ def stable_order(keys: Ints) -> Ints:
         return np.arange(len(keys))
     # NumPy sorts values many times faster than it finds their order, so each carries its place in its low bits.
     order = np.left_shift(keys, bits, dtype=np.int64)
-    order |= np.arange(len(keys))
+    for span in spans(len(keys)):
+        order[span] |= np.arange(span.start, span.stop)
     order.sort()
     order &= (1 << bits) - 1
     return order

@@ -121,14 +121,16 @@ class Store:
             grid[rater, row] = code
             return cls.from_grid(grid, categories, raters, frequency)
         order = stable_order(row.astype(np.int64) * len(raters) + rater)
+        code, rater = code.astype(code_type(categories), copy=False).take(order), rater.astype(np.int32).take(order)
+        del order
         sizes = np.bincount(row, minlength=rows)
         starts = np.cumsum(sizes) - sizes
         by_size = stable_order(sizes)
         blocks = []
         for members in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
-            cells = order[starts[members] + np.arange(sizes[members].max(initial=0))[:, None]]
+            cells = starts[members] + np.arange(sizes[members].max(initial=0))[:, None]
             if cells.size:
-                blocks.append(Block(members, code[cells].astype(code_type(categories)), rater[cells].astype(np.int32)))
+                blocks.append(Block(members, code.take(cells), rater.take(cells)))
         return cls(tuple(blocks), frequency, categories, raters)
 
     @property

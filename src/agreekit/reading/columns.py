@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
+from agreekit._util.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, code_type, distinct_values, spans
 from agreekit._util.text import quote, show
 from agreekit.data.labels import Listed, label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
@@ -55,7 +55,10 @@ class Column:
     @cached_property
     def uses(self) -> Ints:
         """How often each label occurs."""
-        return np.bincount(self.codes, minlength=len(self.labels) + 1)[:-1]
+        # `np.bincount` copies the codes that it is given into 64 bits each.
+        size = len(self.labels) + 1
+        parts = spans(len(self.codes), cells=max(CACHE_CELLS, size))
+        return sum((np.bincount(self.codes[part], minlength=size) for part in parts), np.zeros(size, np.intp))[:-1]
 
     @cached_property
     def numbers(self) -> Floats:

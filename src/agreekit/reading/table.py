@@ -89,7 +89,7 @@ class Table:
         if rows.dtype == bool and np.count_nonzero(rows) == len(rows):
             return self
         kept = np.zeros_like(self.kept_rows())
-        kept[np.flatnonzero(self.kept_rows())[rows]] = True
+        kept[rows if self.kept is None else np.flatnonzero(self.kept)[rows]] = True
         return replace(self.at(rows), kept=kept)
 
     def repeated(self, times: Ints) -> "Table":

@@ -52,7 +52,7 @@ def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
         grid = grid.noting(
             note("rows-aside", f"Set aside {grid.where(filled[skipped])} above the ratings ({quote(example)}).")
         )
-    is_body = np.arange(grid.rows) >= filled[first]
+    is_body = grid.lines >= grid.lines[filled[first]]
     _refuse_other_header(grid, filled[list(head)], is_body)
     # One row of names is told from ratings later, with more care, since A and B may be both.
     for row in filled[list(head)] if len(head) > 1 else ():

@@ -168,11 +168,11 @@ class Records:
 
     def _without_repeats(self, unit: Column, rows: Ints, duplicates: str, notices: list[Notice]) -> Ints:
         cells = self._cells(unit, rows)
-        order = stable_order(cells)
-        rows, cells = rows[order], cells[order]
+        cells.sort()
         is_repeat = cells[1:] == cells[:-1]
         if not is_repeat.any():
             return rows
+        rows = rows[stable_order(self._cells(unit, rows))]
         starts = np.flatnonzero(np.append(True, ~is_repeat))
         if (cased := self.keys.cased_subject) is not None and duplicates == "error":
             apart = np.flatnonzero(is_repeat & (np.diff(cased.codes[rows].astype(np.int64)) != 0))
@@ -231,9 +231,9 @@ class Records:
         codes = cluster.codes[rows]
         of_row = np.full(size, len(cluster.labels))
         np.minimum.at(of_row, row, codes)
-        split = rows[(codes != of_row[row]) & cluster.filled[rows]]
-        if len(split):
-            raise split_error(self.subject.at(split[0]), [cluster.name, self.subject.name])
+        split = (codes != of_row[row]) & cluster.filled[rows]
+        if split.any():
+            raise split_error(self.subject.at(rows[split][row[split].argmin()]), [cluster.name, self.subject.name])
         return cluster_labels(Column(cluster.name, of_row, cluster.labels))
 
 
