@@ -8,10 +8,9 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 import agreekit as ak
 from agreekit._util.text import printable
-from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS
-from agreekit.cli import asking, coefficients, comparing, explaining, judging, serving, streams, studies
+from agreekit.cli import asking, coefficients, streams
 from agreekit.cli.commands import Command
-from agreekit.cli.options import choices
+from agreekit.cli.options import Choices, choices
 from agreekit.cli.printing import TYPED, BelowThresholdError, tell_error
 from agreekit.measures.base import MEASURES
 from agreekit.messages.errors import collected
@@ -27,30 +26,35 @@ def commands() -> dict[str, Command]:
     """In the order of the help."""
     # The measures that the table picks come first.
     measures = sorted(MEASURES.values(), key=lambda family: (not family.default_for, -len(family.coefficients)))
-    gaps = f"How gaps are handled: {', '.join(DIAGNOSE_ESTIMATORS)}."
     return {
-        "table": Command(studies.table, partial(choices, *_OF_TABLE, by_variable=True)),
-        "inspect": Command(studies.inspect, lacks=["fail_under"]),
+        "table": Command("studies:table", partial(choices, *_OF_TABLE, by_variable=True)),
+        "inspect": Command("studies:inspect", lacks=["fail_under"]),
         **{family.name: coefficients.command_for(family) for family in measures},
         "crosstab": Command(coefficients.crosstab, lacks=[*_UNNAMED, "separator", "fail_under"]),
         "compare": Command(
-            comparing.compare, partial(choices, "coefficient", *_OF_KAPPA, "metric", "iou"), ["fail_under"]
+            "comparing:compare", partial(choices, "coefficient", *_OF_KAPPA, "metric", "iou"), ["fail_under"]
         ),
         "diagnose": Command(
-            explaining.diagnose, partial(choices, "weight", "values", estimator=gaps), ["fail_under", "feature"]
+            "explaining:diagnose", _of_diagnose, ["fail_under", "feature"]
         ),
-        "conflicts": Command(explaining.conflicts, lacks=_BY_SUBJECT),
-        "consensus": Command(explaining.consensus, lacks=_BY_SUBJECT),
-        "judge": Command(judging.judge, partial(choices, "weight", "values", "iou"), _UNNAMED),
-        "alt-test": Command(judging.alt_test, partial(choices, "values"), _UNNAMED),
-        "rate": Command(judging.rate, partial(choices, "values"), [*_UNNAMED, "fail_under", "separator"]),
-        "plan": Command(explaining.plan, partial(choices, "coefficient", *_OF_KAPPA), ["fail_under"]),
+        "conflicts": Command("explaining:conflicts", lacks=_BY_SUBJECT),
+        "consensus": Command("explaining:consensus", lacks=_BY_SUBJECT),
+        "judge": Command("judging:judge", partial(choices, "weight", "values", "iou"), _UNNAMED),
+        "alt-test": Command("judging:alt_test", partial(choices, "values"), _UNNAMED),
+        "rate": Command("judging:rate", partial(choices, "values"), [*_UNNAMED, "fail_under", "separator"]),
+        "plan": Command("explaining:plan", partial(choices, "coefficient", *_OF_KAPPA), ["fail_under"]),
         "report": Command(
-            studies.report, partial(choices, *_OF_TABLE, "values", "g", "feature_weights", by_variable=True)
+            "studies:report", partial(choices, *_OF_TABLE, "values", "g", "feature_weights", by_variable=True)
         ),
-        "app": Command(serving.app),
-        "example": Command(studies.example, lacks=["fail_under"]),
+        "app": Command("serving:app"),
+        "example": Command("studies:example", lacks=["fail_under"]),
     }
+
+
+def _of_diagnose() -> type[Choices]:
+    from agreekit.analyses.diagnose import DIAGNOSE_ESTIMATORS
+
+    return choices("weight", "values", estimator=f"How gaps are handled: {', '.join(DIAGNOSE_ESTIMATORS)}.")
 
 
 def _app(arguments: Sequence[str]) -> App:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import wraps
 from inspect import signature
+from pkgutil import resolve_name
 from typing import Annotated, Any, cast
 
 from cyclopts import Parameter
@@ -17,9 +18,12 @@ _HIDDEN = Parameter(show=False)
 
 @dataclass(frozen=True)
 class Command:
-    """`how` makes the type of the function's parameter of that name. It waits, since most runs use one command."""
+    """`how` makes the type of the function's parameter of that name. It waits, since most runs use one command.
 
-    function: Callable[..., None]
+    For the same reason, a `function` of this package that is given as "module:name" is imported only when it is built.
+    """
+
+    function: Callable[..., None] | str
     how: Callable[[], type[Choices]] = lambda: Choices
     lacks: Collection[str] = ()
 
@@ -29,16 +33,18 @@ class Command:
         An input option is still passed on, since a stop may have offered it, and the analysis then says why not.
         """
 
-        @wraps(self.function)
+        function = self.function if callable(self.function) else resolve_name(f"agreekit.cli.{self.function}")
+
+        @wraps(function)
         def command(*files: str, **options: Any) -> None:
             for name, value in options.items():
                 for own, one in vars(value).items() if is_dataclass(value) else [(name, value)]:
                     if own in self.lacks and own not in OPTIONS and one is not None and one is not False:
                         raise AgreementError(f"`{own}` has no effect in this command. Leave it out.", code="bad-option")
-            self.function(*files, **options)
+            function(*files, **options)
 
         parameters = []
-        for one in signature(self.function).parameters.values():
+        for one in signature(function).parameters.values():
             kind = self.how() if one.name == "how" else one.annotation
             if is_dataclass(kind):
                 hidden = [
@@ -49,7 +55,7 @@ class Command:
                 kind = extended(cast(type, kind), hidden) if hidden else kind
                 one = one.replace(default=cast(Any, kind)())
             parameters.append(one.replace(annotation=Annotated[kind, _HIDDEN] if one.name in self.lacks else kind))
-        vars(command)["__signature__"] = signature(self.function).replace(parameters=parameters)
+        vars(command)["__signature__"] = signature(function).replace(parameters=parameters)
         command.__annotations__ = {one.name: one.annotation for one in parameters}
         del vars(command)["__wrapped__"]
         return command
