@@ -9,6 +9,8 @@ from numbers import Real
 from statistics import NormalDist
 from typing import Protocol
 
+import numpy as np
+
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
 
@@ -18,6 +20,11 @@ Interval = tuple[float, float]
 NORMAL = "normal"
 # The interval that textbooks and other programs give: the normal one where there is one, and otherwise Wald's.
 PUBLISHED = "published"
+
+# The points u at which `student` takes its mean, with log(1 + exp(2u)) and the weight of each.
+_POINTS = np.arange(-320, 321) / 8
+_LOG_STRETCH, _DENSITY = np.logaddexp(0, 2 * _POINTS), 1 / (8 * np.pi * np.cosh(_POINTS))
+_NEWTON_STEPS, _LARGEST_LOG = 30, 700
 
 
 class OwnRules(Protocol):
@@ -79,12 +86,28 @@ def holds_for(generalize: bool = False) -> str:
 
 @lru_cache(maxsize=256)
 def student(level: float, df: float) -> float:
-    """The two-sided quantile of Student's t, or of the normal distribution if `df` is infinite."""
-    if math.isinf(df):
-        return -NormalDist().inv_cdf((1 - level) / 2)
-    from scipy.special import stdtrit
+    """The two-sided quantile of Student's t, or of the normal distribution if `df` is infinite.
 
-    return -float(stdtrit(df, (1 - level) / 2))
+    SciPy has it too, but takes longer to import than most analyses take. T is a normal value over a root mean square.
+    Averaging the normal tail in its polar form over that root gives
+
+        P(|T| > t) = the mean of (1 + t² (1 + exp(2u)) / df)^(-df / 2), where u has the density 1 / (pi cosh u).
+
+    The trapezoid rule takes this mean to full precision, and Newton's method solves for log t.
+    """
+    t = -NormalDist().inv_cdf((1 - level) / 2)
+    if math.isinf(df) or not (df > 0 and t > 0):
+        return t if df > 0 else math.nan
+    log_t = math.log(t)
+    for _ in range(_NEWTON_STEPS):
+        spread = 2 * log_t - math.log(df) + _LOG_STRETCH
+        logs = np.logaddexp(0, spread)
+        terms = _DENSITY * np.exp(-df / 2 * logs)
+        step = math.log((tail := terms.sum()) / (1 - level)) * tail / (df * terms @ np.exp(spread - logs))
+        log_t += step
+        if abs(step) < 1e-8:
+            break
+    return math.exp(log_t) if log_t < _LARGEST_LOG else math.inf
 
 
 def _quantile(point: Point, level: float, df: float = math.inf) -> float:
