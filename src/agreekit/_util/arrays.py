@@ -158,12 +158,19 @@ def sparse(rows: Ints, columns: Ints, shape: tuple[int, int], values: Array | No
 
 
 def components(first: Ints, second: Ints, nodes: int) -> Ints:
-    """The connected component of each node, in the undirected graph with an edge from each `first` to its `second`."""
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import connected_components
+    """The connected component of each node, in the undirected graph with an edge from each `first` to its `second`.
 
-    graph = csr_matrix((np.ones(len(first), dtype=bool), (first, second)), shape=(nodes, nodes))
-    return connected_components(graph, directed=False)[1]
+    They are numbered in the order of their lowest nodes. SciPy's graphs take longer to import than a table to compute.
+    """
+    root = np.arange(nodes)
+    while (apart := first != second).any():
+        # Each edge hangs the higher of its two roots under the lower, and then every node finds its new root.
+        first, second = first[apart], second[apart]
+        np.minimum.at(root, np.maximum(first, second), np.minimum(first, second))
+        while ((above := root[root]) != root).any():
+            root = above
+        first, second = root[first], root[second]
+    return renumber(root, nodes)[1]
 
 
 def ratio(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Floats:
