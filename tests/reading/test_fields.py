@@ -14,7 +14,8 @@ from agreekit.reading.formats.vocabulary import END, Vocabulary
 
 def cut(text, delimiter):
     rows = []
-    for block, widths in fields.blocks_of_rows(text.encode(), delimiter):
+    for block, ends, widths in fields.blocks_of_rows(text.encode(), delimiter):
+        assert ends.tolist() == np.flatnonzero(block == END).tolist()
         cells = iter(block.tobytes().split(bytes([END])))
         rows += [[next(cells).decode() for _ in range(width)] for width in widths]
     return rows
@@ -50,7 +51,8 @@ def test_each_text_comes_back_from_its_number_and_has_only_one(monkeypatch, size
     given = ["".join(rng.choices("aé\0b", [20, 1, 1, 8], k=rng.choice(lengths))) for _ in range(size)]
     known = Vocabulary(0)
     blocks = (b"".join(text.encode() + bytes([END]) for text in given[at : at + 5000]) for at in range(0, size, 5000))
-    numbers = np.concatenate([known.numbers(np.frombuffer(block, dtype=np.uint8)) for block in blocks])
+    blocks = [np.frombuffer(block, dtype=np.uint8) for block in blocks]
+    numbers = np.concatenate([known.numbers(block, np.flatnonzero(block == END)) for block in blocks])
     texts, places = known.closed()
     assert texts[places[numbers]].tolist() == given
     assert sorted(texts) == sorted(set(given))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit._util.arrays import CACHE_CELLS, Array, Bools, Floats, Ints, code_type, distinct_values, spans
+from agreekit._util.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
 from agreekit._util.text import quote, show
 from agreekit.data.labels import Listed, label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
@@ -55,10 +55,14 @@ class Column:
     @cached_property
     def uses(self) -> Ints:
         """How often each label occurs."""
-        # `np.bincount` copies the codes that it is given into 64 bits each.
-        size = len(self.labels) + 1
-        parts = spans(len(self.codes), cells=max(CACHE_CELLS, size))
-        return sum((np.bincount(self.codes[part], minlength=size) for part in parts), np.zeros(size, np.intp))[:-1]
+        return np.bincount(self.codes, minlength=len(self.labels) + 1)[:-1]
+
+    @cached_property
+    def used(self) -> Bools:
+        """Whether each label occurs, which on millions of rows is much faster to find than how often."""
+        used = np.zeros(len(self.labels) + 1, dtype=bool)
+        used[self.codes] = True
+        return used[:-1]
 
     @cached_property
     def numbers(self) -> Floats:
@@ -90,7 +94,7 @@ class Column:
 
     @property
     def is_distinct(self) -> bool:
-        return 0 < self.filled_count <= len(self.labels) and bool(self.uses.max() == 1)
+        return 0 < self.filled_count <= len(self.labels) and bool(np.count_nonzero(self.used) == self.filled_count)
 
     @cached_property
     def has_numbers(self) -> bool:
@@ -112,7 +116,7 @@ class Column:
     def take(self, rows: Bools | Ints) -> "Column":
         """Some rows, without the labels that only the others had."""
         part = replace(self, codes=self.codes[rows])
-        return part if self.scale is not None else part.keeping(part.uses > 0)
+        return part if self.scale is not None else part.keeping(part.used)
 
     def keeping(self, labels: Bools) -> "Column":
         """With the other labels missing."""
@@ -349,7 +353,7 @@ def _on_common_codes(columns: Sequence[Column]) -> list[Column]:
     ]
     places = [common.places(names.get(loose_key(label), label) for label in column.labels) for column in coded]
     if any((found < 0).any() for found in places):
-        return [column.keeping(column.uses > 0) for column in coded]
+        return [column.keeping(column.used) for column in coded]
     return [
         Column(column.name, translate(column.codes, found, common.size), common.labels, common)
         for column, found in zip(coded, places, strict=True)

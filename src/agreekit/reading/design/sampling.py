@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from agreekit._util.arrays import Bools, Ints
 from agreekit.reading.columns import Column
 from agreekit.reading.table import Table
 from agreekit.reading.words import suggests
@@ -32,17 +33,19 @@ def nearly_constant(top: Table) -> list[Column]:
 def sample_of(table: Table) -> Table:
     if table.rows <= TOP_ROWS + FURTHER_ROWS:
         return table
-    top, rows = table.take(np.arange(TOP_ROWS)), [np.arange(TOP_ROWS)]
+    top, is_sampled = table.take(np.arange(TOP_ROWS)), np.zeros(table.rows, dtype=bool)
+    is_sampled[:TOP_ROWS] = True
     for column, labels in id_candidates(top):
-        codes = table.find(column.name).codes
-        rows.append(
-            np.flatnonzero(np.isin(codes, codes[:TOP_ROWS][column.codes < labels], kind="table"))[:FURTHER_ROWS]
-        )
-    for column in nearly_constant(top):
         whole = table.find(column.name)
-        rows.append(
-            np.flatnonzero(whole.filled & ~np.isin(whole.codes, whole.codes[:TOP_ROWS], kind="table"))[:FURTHER_ROWS]
-        )
-    is_sampled = np.zeros(table.rows, dtype=bool)
-    is_sampled[np.concatenate(rows)] = True
+        is_sampled[_first_rows(whole, _among(whole, whole.codes[:TOP_ROWS][column.codes < labels]))] = True
+    for whole in (table.find(column.name) for column in nearly_constant(top)):
+        is_sampled[_first_rows(whole, ~_among(whole, np.append(whole.codes[:TOP_ROWS], len(whole.labels))))] = True
     return table.take(np.flatnonzero(is_sampled))
+
+
+def _among(column: Column, codes: Ints) -> Bools:
+    return np.bincount(codes, minlength=len(column.labels) + 1) > 0
+
+
+def _first_rows(column: Column, wanted: Bools) -> Ints:
+    return np.flatnonzero(wanted[column.codes])[:FURTHER_ROWS]

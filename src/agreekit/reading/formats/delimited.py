@@ -54,9 +54,9 @@ def _fields(data: bytes, delimiter: str) -> tuple[_Fields, Ints]:
     parts = (np.frombuffer(data, dtype=np.uint8)[part] for part in spans(len(data), cells=1 << 18))
     most = 1 + sum(np.count_nonzero(part == mark) for part in parts for mark in marks)
     codes, widths = np.empty(min(most, limits.CELLS), dtype=np.int32), [np.zeros(0, dtype=np.uint8)]
-    for block, own in blocks_of_rows(data, delimiter):
-        require_cells(total := total + int(own.sum()))
-        codes[total - int(own.sum()) : total] = vocabulary.numbers(block)
+    for block, ends, own in blocks_of_rows(data, delimiter):
+        require_cells(total := total + len(ends))
+        codes[total - len(ends) : total] = vocabulary.numbers(block, ends)
         widths.append(own.astype(code_type(int(own.max(initial=0)))))
     texts, places = vocabulary.closed()
     for part in spans(total):

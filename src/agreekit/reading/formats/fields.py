@@ -15,23 +15,23 @@ _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _QUOTE, _SPACE, _RETURN, _NEWLINE = b'" \r\n'
 
 
-def blocks_of_rows(data: bytes, delimiter: str) -> Iterator[tuple[Array, Ints]]:
-    """For some rows at a time: the bytes of the fields with `END` after each, and how many fields each row has."""
+def blocks_of_rows(data: bytes, delimiter: str) -> Iterator[tuple[Array, Ints, Ints]]:
+    """For some rows at a time: the bytes of the fields with `END` after each, its places, and each row's width."""
     start, size = 0, _BLOCK_BYTES
     with progress("Reading", len(data)) as advance:
         while start < len(data):
             stop = found.end() if (found := _LINE_BREAK.search(data, start + size)) else len(data)
-            fields, widths, used = _whole_rows(data, start, stop, delimiter.encode())
+            fields, ends, widths, used = _whole_rows(data, start, stop, delimiter.encode())
             if stop == len(data) and start + used < stop:
                 raise _misplaced_quote(data, stop - 1)
-            yield fields, widths
+            yield fields, ends, widths
             advance(used)
             # Nothing is used where one quoted field fills the block.
             start, size = start + used, _BLOCK_BYTES if used else 2 * size
 
 
-def _whole_rows(data: bytes, start: int, stop: int, delimiter: bytes) -> tuple[Array, Ints, int]:
-    """The fields and the widths of the rows that end in this stretch, and the number of bytes that they take."""
+def _whole_rows(data: bytes, start: int, stop: int, delimiter: bytes) -> tuple[Array, Ints, Ints, int]:
+    """The same for the rows that end in this stretch, and the number of bytes that they take."""
     block = data[start:stop] + (b"" if data[stop - 1] in b"\r\n" else b"\n")
     cells = np.frombuffer(bytearray(block), dtype=np.uint8)
     ends_row, ends_field, is_syntax = cells == _NEWLINE, cells == delimiter[0], np.zeros(len(cells), dtype=bool)
@@ -54,11 +54,15 @@ def _whole_rows(data: bytes, start: int, stop: int, delimiter: bytes) -> tuple[A
         for mask in (ends_row, ends_field, is_syntax):
             mask &= ~is_quoted
         is_syntax[quotes] = True
-    fields = np.flatnonzero(ends_field)
-    cells[fields] = END
-    rows = np.flatnonzero(ends_row.take(fields, mode="clip"))
-    widths, used = np.diff(rows, prepend=-1), int(fields[rows[-1]]) + 1 if len(rows) else 0
-    return cells[:used][~is_syntax[:used]] if is_syntax.any() else cells[:used], widths, used
+    ends = np.flatnonzero(ends_field)
+    cells[ends] = END
+    rows = np.flatnonzero(ends_row.take(ends, mode="clip"))
+    ends = ends[: rows.max(initial=-1) + 1]
+    used = int(ends[-1]) + 1 if len(ends) else 0
+    if is_syntax.any():
+        cells = cells[:used][~is_syntax[:used]]
+        ends = np.flatnonzero(cells == END)
+    return cells[:used], ends, np.diff(rows, prepend=-1), used
 
 
 def _quoting(cells: Array, precedes_field: Bools) -> tuple[Bools, Ints, Ints]:

@@ -30,9 +30,8 @@ class Vocabulary:
         self._tables: list[Ints] = []
         self._bits = max(14, total_bytes.bit_length() - 5)
 
-    def numbers(self, block: Array) -> Ints:
-        """For bytes of UTF-8 with `END` after each text."""
-        stops = np.flatnonzero(block == END)
+    def numbers(self, block: Array, stops: Ints) -> Ints:
+        """For bytes of UTF-8 with `END` after each text, at these `stops`."""
         numbers = np.zeros(len(stops), dtype=np.int32)
         for places, words in _by_width(block, stops):
             turn = 0

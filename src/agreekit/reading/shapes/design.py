@@ -32,7 +32,7 @@ class Factor:
 
     @classmethod
     def of_column(cls, column: Column, origins: Sequence[str], role: str) -> "Factor":
-        used = np.flatnonzero(column.uses[: len(column.labels)])
+        used = np.flatnonzero(column.used)
         source = column.name.split()[-1] if column.name in origins else "column"
         return cls(column.name, source, len(used), tuple(map(show, column.labels[used[:_SHOWN]].tolist())), role)
 
@@ -93,7 +93,7 @@ def design_in_words(factors: Sequence[Factor], sheet: Sheet, subject: Column | N
     words = [str(factor) for factor in factors if factor.role != "subject"]
     first = " x ".join(map(str, parts))
     if subject is not None and all(factor.source != "header" for factor in parts):
-        first = f"{np.count_nonzero(subject.uses):,} {' / '.join(factor.name for factor in parts)}"
+        first = f"{np.count_nonzero(subject.used):,} {' / '.join(factor.name for factor in parts)}"
     elif sheet.layout.frequency is not None:
         first += " in groups with a frequency"
     if sheet.layout.cluster is not None:
