@@ -48,11 +48,12 @@ def test_each_text_comes_back_from_its_number_and_has_only_one(monkeypatch, size
         monkeypatch.setattr(vocabulary, "_MIX", np.uint64(0))
     rng = random.Random(0)
     lengths = [0, 1, 6, 7, 8, 9, 15, 16, 17, 40, 300]
-    given = ["".join(rng.choices("aé\0b", [20, 1, 1, 8], k=rng.choice(lengths))) for _ in range(size)]
+    given = ["".join(rng.choices("aé\0b \u3000", [20, 1, 1, 8, 2, 2], k=rng.choice(lengths))) for _ in range(size)]
     known = Vocabulary(0)
     blocks = (b"".join(text.encode() + bytes([END]) for text in given[at : at + 5000]) for at in range(0, size, 5000))
     blocks = [np.frombuffer(block, dtype=np.uint8) for block in blocks]
     numbers = np.concatenate([known.numbers(block, np.flatnonzero(block == END)) for block in blocks])
-    texts, places = known.closed()
+    texts, is_blank, places = known.closed()
     assert texts[places[numbers]].tolist() == given
+    assert is_blank.tolist() == [not text.strip() for text in texts]
     assert sorted(texts) == sorted(set(given))

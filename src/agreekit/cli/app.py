@@ -34,9 +34,7 @@ def commands() -> dict[str, Command]:
         "compare": Command(
             "comparing:compare", partial(choices, "coefficient", *_OF_KAPPA, "metric", "iou"), ["fail_under"]
         ),
-        "diagnose": Command(
-            "explaining:diagnose", _of_diagnose, ["fail_under", "feature"]
-        ),
+        "diagnose": Command("explaining:diagnose", _of_diagnose, ["fail_under", "feature"]),
         "conflicts": Command("explaining:conflicts", lacks=_BY_SUBJECT),
         "consensus": Command("explaining:consensus", lacks=_BY_SUBJECT),
         "judge": Command("judging:judge", partial(choices, "weight", "values", "iou"), _UNNAMED),

@@ -89,6 +89,18 @@ class Column:
         return [tuple(map(loose_key, label)) if isinstance(label, SEVERAL) else (loose_key(label),) for label in labels]
 
     @cached_property
+    def as_lines(self) -> str | None:
+        """The labels with a line break on both sides of each, if all are single lines of text.
+
+        A million ids are searched far faster as one text.
+        """
+        try:
+            lines = "\n".join(["", *self.labels.tolist(), ""])
+        except TypeError:
+            return None
+        return lines if lines.count("\n") == len(self.labels) + 1 else None
+
+    @cached_property
     def key_pool(self) -> frozenset[Any]:
         return frozenset(chain.from_iterable(self.sampled_keys))
 
@@ -122,13 +134,14 @@ class Column:
         """With the other labels missing."""
         if labels.all():
             return self
-        kept = int(labels.sum())
+        kept = int(np.count_nonzero(labels))
         scale = self.scale
         if scale is not None:
             values = None if scale.values is None else scale.values[labels]
             scale = replace(scale, labels=scale.labels[labels], values=values)
-        new_codes = np.where(labels, np.cumsum(labels) - 1, kept)
-        return Column(self.name, translate(self.codes, new_codes, kept), self.labels[labels], scale)
+        new_codes = np.full(len(labels) + 1, kept, dtype=code_type(kept))
+        new_codes[:-1][labels] = np.arange(kept, dtype=new_codes.dtype)
+        return Column(self.name, new_codes[self.codes], self.labels[labels], scale)
 
     def relabelled(self, labels: Iterable[Any]) -> "Column":
         """With a new label for each old one. Equal ones merge, and None is missing."""

@@ -29,26 +29,27 @@ def spelled_ids(column: Column, what: str, keep_case: bool) -> tuple[Column, lis
     """For ids that were typed into a file: 007 is 7, and NA or #REF! is no id."""
     if column.labels.dtype != object or not len(column.labels):
         return column, []
-    # There may be a million ids, so they are worked on as one text, with a line break on both sides of each.
-    texts = column.labels.tolist()
-    is_plain = set(map(type, texts)) == {str}
-    joined = "\n".join(texts := texts if is_plain else list(map(show, texts)))
-    if joined.count("\n") >= len(texts) or not joined.isascii() or joined.encode().translate(None, _TIDY_BYTES):
-        is_plain, joined = False, "\n".join(texts := list(map(tidy, texts)))
-    folded = (joined := f"\n{joined}\n").casefold()
-    keys = joined if keep_case else folded
+    typed = lines = column.as_lines
+    if lines is None or not lines.isascii() or lines.encode().translate(None, _TIDY_BYTES):
+        lines = "\n".join(["", *(tidy(show(label)) for label in column.labels.tolist()), ""])
+    folded = lines.casefold()
+    keys = lines if keep_case else folded
     if ".0" in keys or re.search(r"\n0\d", keys):
         keys = re.sub(PADDED_NUMBER, itemgetter(1), keys, flags=re.MULTILINE)
-    stay_distinct = (is_plain and keys == joined) or len(set(keys[1:-1].split("\n"))) == len(texts)
-    if stay_distinct and not _NO_ID.search(folded):
-        return replace(column, labels=column.labels if is_plain else label_array(texts)), []
+    if not _NO_ID.search(folded) and (keys == typed or len(set(_split(keys))) == len(column.labels)):
+        return replace(column, labels=column.labels if lines == typed else label_array(_split(lines))), []
+    texts = _split(lines)
     first: dict[str, str] = {}
     labels = [
         None if text.casefold() in NO_IDS else first.setdefault(key, text)
-        for key, text in zip(keys[1:-1].split("\n"), texts, strict=True)
+        for key, text in zip(_split(keys), texts, strict=True)
     ]
     merged = {text: label for text, label in zip(texts, labels, strict=True) if label not in (None, text)}
     return column.relabelled(labels), merged_notes(f"Read {what}", merged)
+
+
+def _split(lines: str) -> list[str]:
+    return lines[1:-1].split("\n")
 
 
 def merged_notes(lead: str, merged: dict[str, str | None] | dict[str, str]) -> list[Notice]:

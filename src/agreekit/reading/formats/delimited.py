@@ -44,6 +44,7 @@ class _Fields:
 
     codes: Ints
     texts: Array
+    is_blank: Bools
 
 
 def _fields(data: bytes, delimiter: str) -> tuple[_Fields, Ints]:
@@ -58,10 +59,10 @@ def _fields(data: bytes, delimiter: str) -> tuple[_Fields, Ints]:
         require_cells(total := total + len(ends))
         codes[total - len(ends) : total] = vocabulary.numbers(block, ends)
         widths.append(own.astype(code_type(int(own.max(initial=0)))))
-    texts, places = vocabulary.closed()
+    texts, is_blank, places = vocabulary.closed()
     for part in spans(total):
         places.take(codes[part], out=codes[part], mode="clip")
-    return _Fields(codes[:total], texts), np.concatenate(widths, dtype=np.int32)
+    return _Fields(codes[:total], texts, is_blank), np.concatenate(widths, dtype=np.int32)
 
 
 def _columns(fields: _Fields, widths: Ints) -> tuple[Column, ...]:
@@ -72,8 +73,7 @@ def _columns(fields: _Fields, widths: Ints) -> tuple[Column, ...]:
         width = _filled_width(fields, starts, widths)
     codes = np.empty(len(widths), dtype=np.int32)
     # Each text's code in the column at hand, counted from 1. A blank has 0, and a text that has not come yet less.
-    known = np.where(np.fromiter(map(str.isspace, fields.texts), bool, len(fields.texts)), np.int32(0), _UNSEEN)
-    known[0] = 0
+    known = np.where(fields.is_blank, np.int32(0), _UNSEEN)
 
     def column_at(place: int) -> Column:
         """Its labels are in the order in which they first appear."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Ints
+from agreekit._util.arrays import Array, Bools, Ints
 
 # Neither byte occurs in UTF-8. The first ends each text, and the second fills its last words.
 END, _FILL = 0xFE, 0xFF
@@ -28,7 +28,8 @@ class Vocabulary:
         self._words, self._used = np.full(1, _FILLED << 8 | END, dtype="<u8"), 1
         self._added = [range(1)]
         self._tables: list[Ints] = []
-        self._bits = max(14, total_bytes.bit_length() - 5)
+        # Roomy tables save turns, but those for a large file must not take much memory.
+        self._bits = max(14, min(total_bytes.bit_length() - 2, 22), total_bytes.bit_length() - 5)
 
     def numbers(self, block: Array, stops: Ints) -> Ints:
         """For bytes of UTF-8 with `END` after each text, at these `stops`."""
@@ -69,16 +70,20 @@ class Vocabulary:
         self._added.append(range(start, self._used, len(words)))
         return np.arange(start, self._used, len(words))
 
-    def closed(self) -> tuple[Array, Ints]:
-        """The distinct texts, and for each number its text's place among them. No more can be added."""
+    def closed(self) -> tuple[Array, Bools, Ints]:
+        """The distinct texts, which of them are blank, and for each number its text's place. No more can be added."""
         self._tables.clear()
-        texts, places, size = np.empty(sum(map(len, self._added)), dtype=object), np.empty(self._used, np.int32), 0
-        for added in self._added:
-            words = self._words[added.start : added.stop].tobytes().translate(None, bytes([_FILL]))
-            places[added.start : added.stop : added.step] = np.arange(size, size + len(added))
-            texts[size : size + len(added)] = words.decode(errors="surrogateescape").split(chr(0xDC00 + END))[:-1]
-            size += len(added)
-        return texts, places
+        texts: list[str] = []
+        for part in self._added:
+            words = self._words[part.start : part.stop].tobytes().translate(None, bytes([_FILL]))
+            texts += words.decode(errors="surrogateescape").split(chr(0xDC00 + END))[:-1]
+        numbers = np.concatenate([np.arange(part.start, part.stop, part.step, dtype=np.int32) for part in self._added])
+        places, found = np.empty(self._used, dtype=np.int32), np.fromiter(texts, object, len(texts))
+        places[numbers] = np.arange(len(numbers), dtype=np.int32)
+        # As signed numbers, the bytes that white space can start with are all up to that of a space.
+        is_blank = self._words.view(np.int8)[::_WORD][numbers] <= ord(" ")
+        is_blank[is_blank] = [not text.strip() for text in found[is_blank].tolist()]
+        return found, is_blank, places
 
 
 def _by_width(block: Array, stops: Ints) -> Iterator[tuple[Ints, Array]]:

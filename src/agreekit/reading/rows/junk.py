@@ -22,8 +22,7 @@ from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import suggests
 
 _LONGEST_FOOTER = 20
-# A million ids are searched as one text, with a null on both sides of each.
-_WITHOUT_DIGITS = re.compile(r"\0([^\d\0]*+)(?=\0)")
+_WITHOUT_DIGITS = re.compile(r"\n([^\d\n]*+)(?=\n)")
 _EDGE = 20
 _STRAY_ROWS = "stray-rows"
 
@@ -87,12 +86,12 @@ def _subtotals(table: Table) -> Bools | None:
     first = table.columns[0]
     if first.labels.dtype != object or 2 * len(first.labels) < table.rows or len(table.columns) < 3:
         return None
-    labels = first.labels.tolist()
-    texts = labels if set(map(type, labels)) == {str} else [label for label in labels if isinstance(label, str)]
-    words = _WITHOUT_DIGITS.findall("\0".join(["", *texts, ""]))
-    if 2 * len(words) > len(labels) or not (totals := {word for word in words if suggests(word, "statistic")}):
+    texts = (label.replace("\n", " ") if isinstance(label, str) else "0" for label in first.labels)
+    lines = first.as_lines or "\n".join(["", *texts, ""])
+    words = _WITHOUT_DIGITS.findall(lines)
+    if 2 * len(words) > len(first.labels) or not (totals := {word for word in words if suggests(word, "statistic")}):
         return None
-    return np.append(np.fromiter(map(totals.__contains__, labels), bool), False)[first.codes]
+    return np.array([line in totals for line in lines[1:].split("\n")])[first.codes]
 
 
 def _is_footer(table: Table, keep: Bools, row: int) -> bool:
