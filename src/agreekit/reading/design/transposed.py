@@ -47,7 +47,10 @@ def transposed_structures(view: View) -> list[Structure]:
     findings = [finding for finding, holds in signs.items() if holds]
     by_structure, top = bool(findings), [one.take(np.arange(min(200, rows))) for one in subjects[:_COMPARED]]
     cells, places = CellKeys.of(*top), np.divmod(np.arange(len(top) * min(200, rows)), min(200, rows))
-    by_column, by_row = (within(place, cells) for place in places)
+    by_column = within(places[0], cells)
+    if not findings and by_column.value <= _AGREEING:
+        return []
+    by_row = within(places[1], cells)
     # Subjects differ in level, but columns of words with different labels are different variables.
     is_mixed = len(blocks([column for column in top if not column.is_numeric])) > 2
     rows_agree = by_column.value > _AGREEING and by_column.exceeds(by_row, 2.5)

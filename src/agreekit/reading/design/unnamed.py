@@ -20,6 +20,9 @@ def unnamed_structures(view: View) -> list[Structure]:
     subject, is_called = _subject(view, bool(tallies) or layout.frequency is not None)
     if not subject or not (is_stated or np.bincount(combined(subject)).max() > 1):
         return []
+    # Numbering the subjects takes a name that says so, or a scale of its own. Most wide tables end here.
+    if not (is_called or any(unlike(subject[0], one) for one in view.free if one is not subject[0])):
+        return []
     keys = [*subject, *(column for column in stated if view.stated_roles[column.name] != "subject")]
     rated = rated_columns(view, keys, combined(subject), None)
     found = keys_found(view, keys, rated.columns)[len(subject) :]

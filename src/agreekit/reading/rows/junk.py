@@ -6,6 +6,7 @@ The subjects' rows form one block. Rows at its edges that are unlike it are no r
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -213,6 +214,7 @@ def _outside_the_block(table: Table, keep: Bools) -> tuple[Bools, Bools]:
     return strays, doubtful
 
 
+@lru_cache(maxsize=256, typed=True)
 def _form_of(cell: object) -> str:
     """The same for ids that differ only in their numbers."""
     return "" if cell is None else re.sub(r"\d+", "0", show(cell))
