@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
+from agreekit._util.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, renumber, spans
 from agreekit._util.text import quote, show
 from agreekit.data.labels import Listed, label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
@@ -316,7 +316,11 @@ def _encode_by_sorting(values: Array) -> tuple[Ints, Array]:
     cells = values.T.ravel()
     present = cells == cells
     where = slice(None) if present.all() else present
-    labels, found = distinct_values(cells[where])
+    if cells.dtype == np.int64 and 0 <= cells.min() <= (most := int(cells.max())):
+        # Ids that count up are numbered without a sort.
+        labels, found = renumber(cells, most + 1)
+    else:
+        labels, found = distinct_values(cells[where])
     codes = np.full(len(cells), len(labels), dtype=code_type(len(labels)))
     codes[where] = found
     if labels.dtype.kind == "f" and labels.itemsize < 8 and len(labels) < _FEW_LABELS:
