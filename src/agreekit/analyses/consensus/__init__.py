@@ -18,7 +18,7 @@ from agreekit.data.labels import label_array
 from agreekit.data.marks import MARKS, refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
-from agreekit.data.sums import count_matrix
+from agreekit.data.sums import from_counts_of_rows
 from agreekit.measures.choice import analyses_for
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.prepare import checked_ratings
@@ -27,6 +27,7 @@ from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_ratings, as_study, masks_in
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.reading.source import collector_paused
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.report import Report, Table, cut_short
@@ -88,6 +89,7 @@ class Consensus(Exportable):
 
 
 @public
+@collector_paused()
 def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | None = 50) -> Consensus | MaskConsensus:
     """Settle on a label for each subject, giving more say to the raters who make fewer errors.
 
@@ -256,7 +258,7 @@ def _queue(
     ratings: Ratings, subjects: list[Any], verdict: Verdict, by_vote: Verdict, has_gold: Bools, top: int | None
 ) -> Table:
     store = ratings.store
-    raters_differ = np.diff(count_matrix(store).indptr) > 1
+    raters_differ = from_counts_of_rows(store, 1, lambda _, counts: (counts > 0).sum(axis=0), needs_counts=True) > 1
     overruled = label_array(verdict.labels) != label_array(by_vote.labels)
     is_tied = np.zeros(store.rows, dtype=bool)
     is_tied[list(verdict.ties)] = True

@@ -11,7 +11,7 @@ from agreekit._util import limits
 from agreekit._util.arrays import Floats, ratio, sparse
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
-from agreekit.data.sums import count_matrix
+from agreekit.data.sums import category_counts
 from agreekit.messages.notices import Remedy
 
 # Each rater is taken to have given this many more ratings, in the manner of all raters together.
@@ -37,7 +37,10 @@ class Shares:
 
 def vote(store: Store, held: Floats) -> Shares:
     limits.require(store.rows * store.categories, limits.CONSENSUS_CELLS, "subjects x labels", "Merge rare labels.")
-    return Shares(_holding(np.ascontiguousarray(count_matrix(store).T.toarray()) / store.sizes, held))
+    counts = np.zeros((store.categories, store.rows))
+    for block in store.blocks:
+        counts[:, block.rows] = category_counts(block, store.categories)
+    return Shares(_holding(counts / store.sizes, held))
 
 
 def _holding(shares: Floats, held: Floats) -> Floats:
@@ -59,6 +62,7 @@ def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
     row, rater, code = store.entries()
     given = sparse(row, rater.astype(np.intp) * size + code, (store.rows, raters * size))
     shares, last, is_open = _holding(start.values.copy(), held), -np.inf, np.isnan(held)
+    enough = _TOLERANCE * store.sizes.sum(where=is_open)
     with progress("Fitting the error rates") as advance:
         for _ in range(_MOST_ROUNDS):
             advance(1)
@@ -74,8 +78,8 @@ def dawid_skene(store: Store, held: Floats, start: Shares) -> Shares:
             totals = np.exp(shares, out=shares).sum(axis=0)
             shares /= totals
             _holding(shares, held)
-            likelihood = float((top + np.log(totals)) @ is_open)
-            if abs(likelihood - last) <= _TOLERANCE * float(store.sizes @ is_open):
+            likelihood = float((top + np.log(totals)).sum(where=is_open))
+            if abs(likelihood - last) <= enough:
                 return Shares(shares)
             last = likelihood
     return Shares(shares, converged=False)
