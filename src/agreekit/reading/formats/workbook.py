@@ -1,18 +1,20 @@
 """Which sheets of a workbook to read, and the cells of each as a grid."""
 
 import io
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import count
 from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
+from agreekit._util.arrays import spans
 from agreekit._util.text import listing, quote, unknown
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note
-from agreekit.reading.columns import Column, object_column
+from agreekit.reading.columns import Column, coded_column
 from agreekit.reading.formats.ods import CONTENT_PART, survey_ods
 from agreekit.reading.formats.paths import opening
 from agreekit.reading.formats.survey import Range, Survey, cell_name
@@ -121,7 +123,7 @@ def _grid(sheet: CalamineSheet, survey: Survey) -> Table:
         rows[row][place] = value
     banners = _banners(rows, survey.merged)
     filled = _fill_merged(rows, survey.merged)
-    columns = [_column([row[place] for row in rows]) for place in range(width)]
+    columns = _columns(rows, width)
     first = next((place for place, column in enumerate(columns) if len(column.labels)), width)
     named = tuple(replace(column, name=f"column{place}") for place, column in enumerate(columns[first:], 1))
     table = Table(named, np.arange(1, len(rows) + 1), named=False, is_grid=True, banners=banners)
@@ -131,16 +133,22 @@ def _grid(sheet: CalamineSheet, survey: Survey) -> Table:
     return table.noting(note("merged-cells", f"Read the value of merged cells as standing in each of them ({ranges})."))
 
 
-def _column(cells: list[Any]) -> Column:
-    kinds = set(map(type, cells))
-    if CellError in kinds:
-        cells = [cell.value if isinstance(cell, CellError) else cell for cell in cells]
-    column = object_column("", cells)
-    # A workbook holds every number as a float, but the id 7 is not to be shown as 7.0.
-    for place, label in enumerate(column.labels.tolist() if float in kinds else ()):
-        if isinstance(label, float) and label.is_integer() and abs(label) <= EXACT_IN_FLOAT:
-            column.labels[place] = int(label)
-    return column
+def _columns(rows: list[list[Any]], width: int) -> list[Column]:
+    numbers: list[defaultdict[Any, int]] = [defaultdict(count().__next__) for _ in range(width)]
+    codes = np.empty((width, len(rows)), dtype=np.int32)
+    # The cells lie in memory row by row, so going down a whole column would miss the processor's cache at each one.
+    for part in spans(len(rows), width):
+        for known, own, cells in zip(numbers, codes, zip(*rows[part], strict=True), strict=True):
+            try:
+                own[part] = np.fromiter(map(known.__getitem__, cells), np.int32, len(cells))
+            except TypeError:
+                own[part] = [known[cell.value if isinstance(cell, CellError) else cell] for cell in cells]
+    return [coded_column("", own, list(map(_as_shown, known))) for known, own in zip(numbers, codes, strict=True)]
+
+
+def _as_shown(cell: Any) -> Any:
+    """A workbook holds every number as a float, but the id 7 is not to be shown as 7.0."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) <= EXACT_IN_FLOAT else cell
 
 
 def _banners(rows: list[list[Any]], merged: list[Range]) -> frozenset[str]:

@@ -1,6 +1,7 @@
 """Surveying a sheet of an xlsx workbook. Patterns do it in a twentieth of the time that an XML parser takes."""
 
 import re
+from itertools import pairwise
 from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -8,6 +9,7 @@ from zipfile import ZipFile
 from agreekit.reading.formats.survey import UNCALCULATED, Cell, Survey, unpacked
 
 WORKBOOK_PART = "xl/workbook.xml"
+_STRETCH_BYTES = 1 << 20
 
 # A cell that has only a format closes at once.
 _FILLED = rb' r="([A-Z]++)%b"[^>]*+(?<!/)>(?!</)'
@@ -23,13 +25,18 @@ _RECALCULATES = re.compile(rb'fullCalcOnLoad="(1|true)"')
 def survey_xlsx(archive: ZipFile, sheet: str) -> Survey:
     book = unpacked(archive, WORKBOOK_PART)
     xml = unpacked(archive, _part_of(archive, book, sheet))
-    letters = _FILLED_COLUMN.findall(xml)
-    columns = {_column(found) for found in set(letters)}
-    last = _LAST_FILLED.match(xml) if letters else None
+    # A stretch at a time, cut where a row ends, since a list of all the cells would be larger than the XML.
+    cuts = sorted({0, len(xml), *(max(0, xml.find(b"row>", at)) for at in range(0, len(xml), _STRETCH_BYTES))})
+    filled, letters, last_stretch = 0, set[bytes](), (0, 0)
+    for stretch in pairwise(cuts):
+        if cells := _FILLED_COLUMN.findall(xml, *stretch):
+            filled, last_stretch = filled + len(cells), stretch
+            letters.update(cells)
+    columns, last = set(map(_column, letters)), _LAST_FILLED.match(xml, *last_stretch)
     merged = [(_cell(*found[:2]), _cell(*found[2:])) for found in _MERGED.findall(xml, max(0, xml.rfind(b"sheetData")))]
     corrections = _long_numbers(xml) | _uncalculated(xml, _RECALCULATES.search(book) is not None)
     rows = int(last[2]) if last else 0
-    return Survey(rows, max(columns, default=-1) + 1, len(letters), len(columns), merged, corrections)
+    return Survey(rows, max(columns, default=-1) + 1, filled, len(columns), merged, corrections)
 
 
 def _part_of(archive: ZipFile, book: bytes, sheet: str) -> str:
@@ -43,7 +50,7 @@ def _part_of(archive: ZipFile, book: bytes, sheet: str) -> str:
 
 def _uncalculated(xml: bytes, recalculates: bool) -> dict[Cell, Any]:
     """A program that cannot calculate saves a formula with no result, or saves 0 for all and asks Excel to do it."""
-    if b"<f" not in xml and b":f" not in xml[xml.find(b"sheetData") :]:
+    if b"<f" not in xml and xml.find(b":f", xml.find(b"sheetData")) < 0:
         return {}
     formulas = [(found.start(), found[1] or b"") for found in _FORMULA.finditer(xml, 0, xml.rfind(b"sheetData"))]
     no_results = (b"", b"0") if recalculates and all(result in (b"", b"0") for _, result in formulas) else (b"",)
