@@ -15,6 +15,7 @@ from agreekit._util.text import show
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "#n/a", "."})
 
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "\0\u200b\ufeff")
+_ODD_PUNCTUATION = "".join(map(chr, _PLAIN_PUNCTUATION))
 
 
 class Listed(tuple[Any, ...]):
@@ -57,7 +58,9 @@ class Seconds(float):
 def tidy(text: str) -> str:
     """Text without the differences that a reader cannot see or that a word processor made."""
     if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+        text = unicodedata.normalize("NFKC", text)
+        # `translate` is slow on a long text that is not ASCII, and most have nothing for it.
+        text = text.translate(_PLAIN_PUNCTUATION) if any(map(text.__contains__, _ODD_PUNCTUATION)) else text
     return " ".join(text.split())
 
 

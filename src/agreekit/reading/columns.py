@@ -28,6 +28,7 @@ SEVERAL = (Listed, frozenset)
 # The byte that marks a gap until the labels are known.
 _GAP = 255
 _FEW_LABELS = 10_000
+_MEASURED_LABELS = 100
 _NAN = np.array([np.nan])
 # Up to this many rows, the calls made for a column cost more than the work on its cells.
 _SHORT_COLUMN = 5000
@@ -69,7 +70,20 @@ class Column:
         """Each label as a number, or NaN. Good enough to tell what a column holds, not to compute with."""
         if self.labels.dtype != object:
             return self.labels.astype(float, copy=False)
+        if self.plain_numbers is not None:
+            return self.plain_numbers
         return np.fromiter(map(rough_number, self.labels), float, len(self.labels))
+
+    @cached_property
+    def plain_numbers(self) -> Floats | None:
+        """The labels' values, if they are very many texts and Python reads each as a number without loss."""
+        if self.labels.dtype != object or len(self.labels) <= _MEASURED_LABELS or "_" in (self.as_lines or "_"):
+            return None
+        try:
+            values = self.labels.astype(float)
+        except ValueError:
+            return None
+        return values if (np.abs(values) < EXACT_IN_FLOAT).all() else None
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -195,8 +209,7 @@ def text_column(name: str, cells: "pl.Series") -> Column:
 
     labels = cells.unique(maintain_order=True).drop_nulls()
     labels = labels.filter(labels.str.strip_chars() != "")
-    numbered = pl.DataFrame({"cell": labels}).with_row_index("code")
-    codes = pl.DataFrame({"cell": cells}).join(numbered, on="cell", how="left", maintain_order="left")["code"]
+    codes = cells.cast(pl.Enum(labels), strict=False).to_physical().cast(pl.UInt32)
     return Column(
         name, codes.fill_null(len(labels)).to_numpy().astype(code_type(len(labels))), label_array(labels.to_list())
     )

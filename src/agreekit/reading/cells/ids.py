@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import itemgetter
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -36,7 +37,8 @@ def spelled_ids(column: Column, what: str, keep_case: bool) -> tuple[Column, lis
     keys = lines if keep_case else folded
     if ".0" in keys or re.search(r"\n0\d", keys):
         keys = re.sub(PADDED_NUMBER, itemgetter(1), keys, flags=re.MULTILINE)
-    if not _NO_ID.search(folded) and (keys == typed or len(set(_split(keys))) == len(column.labels)):
+    stay_apart = lines == typed and (keys == lines or (keys == folded and _keep_one_case(lines)))
+    if not _NO_ID.search(folded) and (stay_apart or len(set(_split(keys))) == len(column.labels)):
         return replace(column, labels=column.labels if lines == typed else label_array(_split(lines))), []
     texts = _split(lines)
     first: dict[str, str] = {}
@@ -46,6 +48,11 @@ def spelled_ids(column: Column, what: str, keep_case: bool) -> tuple[Column, lis
     ]
     merged = {text: label for text, label in zip(texts, labels, strict=True) if label not in (None, text)}
     return column.relabelled(labels), merged_notes(f"Read {what}", merged)
+
+
+def _keep_one_case(lines: str) -> bool:
+    """Whether no letter comes in both cases, as in P001 and P002, so that no two ids can differ only in case."""
+    return lines.isascii() and not any(letter in lines and letter.upper() in lines for letter in ascii_lowercase)
 
 
 def _split(lines: str) -> list[str]:

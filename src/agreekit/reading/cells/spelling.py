@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Ints, distinct_values
+from agreekit._util.arrays import Floats, Ints, distinct_values
 from agreekit._util.text import listing, quote, show
 from agreekit.data.labels import MISSING_WORDS, Listed, Marks, as_number, loose_key, tidy
 from agreekit.messages.errors import AgreementError
@@ -133,6 +133,14 @@ class Spelling:
 
     def ratings(self, columns: Sequence[Column], where: Where) -> tuple[list[Column], list[Notice]]:
         """Columns of ratings, their gaps already blanked, with one spelling per label."""
+        has_one_reading = not (self.semicolons or self.categories or self.layout.decimal or self.layout.separator)
+        if (
+            self.typed
+            and has_one_reading
+            and all(one.scale is None and one.plain_numbers is not None for one in columns)
+        ):
+            # Measurements may have a million distinct texts, and these have no spelling to settle.
+            return [_on_values(column, column.numbers) for column in columns], []
         if self.typed:
             columns = [with_lists(column) for column in columns]
         if self.layout.separator is not None:
@@ -245,5 +253,9 @@ def _respelled(column: Column, labels: dict[str, Any]) -> Column:
     ]
     if not all(type(label) is float for label in found):
         return column.relabelled(found)
-    values, new_codes = distinct_values(np.array(found, dtype=float))
+    return _on_values(column, np.array(found, dtype=float))
+
+
+def _on_values(column: Column, numbers: Floats) -> Column:
+    values, new_codes = distinct_values(numbers)
     return Column(column.name, translate(column.codes, new_codes, len(values)), values)
