@@ -1,18 +1,19 @@
 """One-to-one matching of the spans or boxes of many pairs of cells at once. See docs/methods.md, Spans and boxes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Bools, Floats, Ints, batches, components, runs
+from agreekit._util.arrays import Bools, Floats, Ints, batches, components, distinct_values, runs, stable_order
 from agreekit._util.progress import one_by_one
 from agreekit.data.marks import MarkTable
 
 # An overlap of exactly the threshold must match, whatever rounding did to the coordinates.
 _ROUNDING = 1e-12
-_CHECKS_AT_A_TIME = 1 << 18
+_MARKS_AT_A_TIME, _CHECKS_AT_A_TIME = 1 << 15, 1 << 18
 _LINKS_AT_A_TIME = 128
 # Far above rounding error, and far below a difference in overlap that anyone could see.
 _TIE_BREAK = 1e-7
@@ -41,62 +42,86 @@ class Links:
         return np.asarray((np.bincount(self.left)[self.left] > 1) | (np.bincount(self.right)[self.right] > 1))
 
 
-def links_between(marks: MarkTable, first: Ints, second: Ints, iou: float) -> Links:
-    """For each pair of cells, the marks whose intersection over union is at least `iou`."""
+def links_between(marks: MarkTable, first: Ints, second: Ints, iou: float) -> Iterator[tuple[int, Links]]:
+    """The marks whose intersection over union is at least `iou`, for so many pairs of cells at a time."""
     too_many = "Analyse fewer subjects or raters at a time."
     limits.require(marks.sizes[first].sum() + marks.sizes[second].sum(), limits.MATCHED_OBJECTS, "objects", too_many)
-    pair, mark = runs(marks.starts[first], marks.sizes[first])
-    windows = [_windows(marks, axis, mark, second[pair], iou) for axis in range(len(marks.low))]
-    orders, starts, lengths = (np.array(part) for part in zip(*windows, strict=True))
-    # Lines of text share their left edge and columns share their top, so each box looks along its emptier axis.
-    axis, nodes = lengths.argmin(axis=0), np.arange(len(mark))
-    start, length = starts[axis, nodes] + axis * len(marks.cell), lengths[axis, nodes]
-    limits.require(length.sum(), limits.OVERLAP_CHECKS, "checks for overlap", "Raise `iou`.")
-    areas, found, total = (marks.high - marks.low).prod(axis=0), [], 0
-    for at, region in enumerate(marks.regions):
+    axes, parts = [_Axis.of(marks, axis, iou) for axis in range(len(marks.low))], []
+    for pairs in batches(marks.sizes[first], _MARKS_AT_A_TIME):
+        pair, mark = runs(marks.starts[first[pairs]], marks.sizes[first[pairs]])
+        starts, stops = np.stack([axis.window(mark, second[pairs][pair]) for axis in axes], axis=1)
+        # Lines of text share their left edge and columns share their top, so each box looks along its emptier axis.
+        at = (stops - starts).argmin(axis=0), np.arange(len(mark))
+        part = pair, mark, starts[at] + at[0] * len(marks.cell), stops[at] - starts[at]
+        parts.append((pairs, np.array(part, dtype=np.int32)))
+    limits.require(
+        sum(part[-1].sum() for _, part in parts), limits.OVERLAP_CHECKS, "checks for overlap", "Raise `iou`."
+    )
+    areas, orders, total = (marks.high - marks.low).prod(axis=0), np.concatenate([axis.order for axis in axes]), 0
+    for place, region in enumerate(marks.regions):
         if region:
-            areas[at] = region.size
+            areas[place] = region.size
     least = iou * (1 - _ROUNDING)
-    with one_by_one("Matching objects", batches(length, _CHECKS_AT_A_TIME)) as each:
-        for batch in each:
-            left, place = runs(start[batch], length[batch])
-            left = left + batch.start
-            one, other = mark[left], orders.ravel()[place]
-            shared = np.ones(len(one))
-            for low, high in zip(marks.low, marks.high, strict=True):
-                shared *= np.maximum(np.minimum(high[one], high[other]) - np.maximum(low[one], low[other]), 0)
-            both = areas[one] + areas[other]
-            if marks.regions:
-                # Regions share no more than their bounds do, which rules out most pairs at no cost.
-                shared = np.minimum(shared, np.minimum(areas[one], areas[other]))
-                for at in np.flatnonzero(shared / (both - shared) >= least).tolist():
-                    if marks.regions[one[at]] or marks.regions[other[at]]:
-                        shared[at] = marks.region(one[at]).shared(marks.region(other[at]))
-            overlap = np.minimum(shared / (both - shared), 1)
-            enough = overlap >= least
-            found.append((left[enough], other[enough], overlap[enough]))
-            total += int(enough.sum())
-            limits.require(total, limits.MATCHED_OBJECTS, "or more pairs of objects that overlap", "Raise `iou`.")
-    left, other, overlap = map(np.concatenate, zip(*found, strict=True))
-    offsets = np.cumsum(marks.sizes[second]) - marks.sizes[second] - marks.starts[second]
-    return Links(pair[left], left, other + offsets[pair[left]], marks.label[mark[left]], marks.label[other], overlap)
+    with one_by_one("Matching objects", parts) as each_part:
+        for pairs, (pair, mark, start, length) in each_part:
+            found = []
+            with one_by_one("Matching objects", batches(length, _CHECKS_AT_A_TIME)) as each:
+                for batch in each:
+                    left, places = runs(start[batch], length[batch])
+                    left, other = left + batch.start, orders[places]
+                    overlap = _overlaps(marks, areas, mark[left].astype(np.intp), other, least)
+                    found.append([one[overlap >= least] for one in (left, other, overlap)])
+                    total += len(found[-1][0])
+                    limits.require(
+                        total, limits.MATCHED_OBJECTS, "or more pairs of objects that overlap", "Raise `iou`."
+                    )
+            left, other, overlap = map(np.concatenate, zip(*found, strict=True))
+            sizes = marks.sizes[second[pairs]]
+            right = other + (np.cumsum(sizes) - sizes - marks.starts[second[pairs]])[pair[left]]
+            yield len(sizes), Links(pair[left], left, right, marks.label[mark[left]], marks.label[other], overlap)
 
 
-def _windows(marks: MarkTable, axis: int, mark: Ints, cell: Ints, iou: float) -> tuple[Ints, Ints, Ints]:
-    """The marks in order of cell and start, and the stretch of them in `cell` that each `mark` could match.
+def _overlaps(marks: MarkTable, areas: Floats, one: Ints, other: Ints, least: float) -> Floats:
+    """The intersection over union of these pairs of marks. Below `least` it may be only an upper bound."""
+    shared = np.ones(len(one))
+    for low, high in zip(marks.low, marks.high, strict=True):
+        shared *= np.maximum(np.minimum(high[one], high[other]) - np.maximum(low[one], low[other]), 0)
+    both = areas[one] + areas[other]
+    if marks.regions:
+        # Regions share no more than their bounds do, which rules out most pairs at no cost.
+        shared = np.minimum(shared, np.minimum(areas[one], areas[other]))
+        for at in np.flatnonzero(shared / (both - shared) >= least).tolist():
+            if marks.regions[one[at]] or marks.regions[other[at]]:
+                shared[at] = marks.region(one[at]).shared(marks.region(other[at]))
+    return np.minimum(shared / (both - shared), 1)
 
-    A match overlaps by `iou` along each axis too, which bounds how far away it can start. That is not so for
-    regions, whose bounds need only meet.
+
+@dataclass(frozen=True)
+class _Axis:
+    """The marks in `order` of their `keys`, which are made of the cell and the rank of the start along one axis.
+
+    A match overlaps by `iou` along each axis too, which bounds the ranks at which it can start. That is not so for
+    regions, whose bounds need only meet. `reach` (2, marks) has those bounds.
     """
-    low, size = marks.low[axis], marks.high[axis] - marks.low[axis]
-    slack = size * (1 - iou + 1e-9)
-    places, rank = np.unique(low, return_inverse=True)
-    keys = marks.cell * (len(places) + 1) + rank
-    order = np.argsort(keys, kind="stable")
-    before, after = (size.max(), size) if marks.regions else (slack / iou, slack)
-    ends = np.searchsorted(places, low - before), np.searchsorted(places, low + after, side="right")
-    start, stop = (np.searchsorted(keys[order], cell * (len(places) + 1) + end[mark]) for end in ends)
-    return order, start, stop - start
+
+    order: Ints
+    keys: Ints
+    ranks: int
+    reach: Ints
+
+    @classmethod
+    def of(cls, marks: MarkTable, axis: int, iou: float) -> "_Axis":
+        low, size = marks.low[axis], marks.high[axis] - marks.low[axis]
+        slack = size * (1 - iou + 1e-9)
+        places, rank = distinct_values(low)
+        keys = marks.cell * (len(places) + 1) + rank
+        before, after = (size.max(), size) if marks.regions else (slack / iou, slack)
+        reach = np.searchsorted(places, low - before), np.searchsorted(places, low + after, side="right")
+        return cls(order := stable_order(keys), keys[order], len(places) + 1, np.array(reach))
+
+    def window(self, mark: Ints, cell: Ints) -> Ints:
+        """Where in `order` the marks of `cell` that each `mark` could match start and stop, (2, marks)."""
+        return np.searchsorted(self.keys, cell * self.ranks + self.reach.take(mark, axis=1))
 
 
 def most_matches(links: Links) -> Links:

@@ -16,7 +16,7 @@ from agreekit.data.rater_pairs import RaterPairs
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient, chance_corrected, chance_corrected_each, ratio_of_sums
 from agreekit.inference.from_sums import TRUSTED, FromSums, sums_of, together
-from agreekit.kernels.matching import Links, best_matches, links_between, most_matches
+from agreekit.kernels.matching import best_matches, links_between, most_matches
 from agreekit.measures.base import Measured, Model
 
 F1 = "F1"
@@ -32,25 +32,34 @@ class Matches:
     marks: MarkTable
     iou: float
     keys: Ints
-    labelled: Links
-    unlabelled: Links
-    # Whether `unlabelled` is the best of the largest matchings, so that its labels and overlaps mean something.
+    # Keys x labels: the matches with that label, in a largest matching of equal labels.
+    labelled: Sparse
+    # Of a largest matching whatever the labels, (3, keys): its matches, those whose labels differ, and their overlap.
+    unlabelled: Floats
+    # Keys x labels: how many of the objects in that matching have the label.
+    uses: Sparse
+    # Whether it is the best of the largest matchings, so that its labels and overlaps mean something.
     is_best: bool
 
     @classmethod
     def of(cls, marks: MarkTable, store: Store, iou: float) -> "Matches":
-        cells = len(marks.sizes)
+        from scipy.sparse import vstack
+
+        cells, labels = len(marks.sizes), len(marks.labels)
         keys = renumber(RaterPairs.of(store).keys(cells), cells**2)[0]
-        links = links_between(marks, keys // cells, keys % cells, iou)
-        best = best_matches(links, len(marks.labels))
-        labelled = most_matches(links.take(links.same_label))
-        return cls(marks, iou, keys, labelled, best or most_matches(links), best is not None)
+        labelled, sums, uses, is_best = [], [], [], True
+        # Many raters have millions of links between them, so only the sums are kept.
+        for pairs, links in links_between(marks, keys // cells, keys % cells, iou):
+            alike = most_matches(links.take(links.same_label))
+            labelled.append(sparse(alike.pair, alike.left_label, (pairs, labels)))
+            best = best_matches(links, labels) if is_best else None
+            found, is_best = best or most_matches(links), best is not None
+            sums.append([np.bincount(found.pair, own, pairs) for own in (None, ~found.same_label, found.overlap)])
+            uses.append(sparse(np.tile(found.pair, 2), np.append(found.left_label, found.right_label), (pairs, labels)))
+        return cls(marks, iou, keys, vstack(labelled), np.hstack(sums, dtype=float), vstack(uses), is_best)
 
     def places(self, pairs: RaterPairs) -> Ints:
         return np.searchsorted(self.keys, pairs.keys(len(self.marks.sizes)))
-
-    def per_pair(self, links: Links, amounts: Floats | None = None) -> Floats:
-        return np.bincount(links.pair, amounts, len(self.keys)).astype(float)
 
     def f1_terms(self, pairs: RaterPairs) -> tuple[Floats, Floats]:
         (agreeing, objects), places = self.f1_terms_by_key(), self.places(pairs)
@@ -59,7 +68,7 @@ class Matches:
     def f1_terms_by_key(self) -> tuple[Floats, Floats]:
         """For each pair of ratings, how many of its objects are matched, and how many it has."""
         cells = np.stack(np.divmod(self.keys, len(self.marks.sizes)))
-        return 2 * self.per_pair(self.labelled), self.marks.sizes[cells].sum(axis=0, dtype=float)
+        return 2 * self.labelled.sum(axis=1), self.marks.sizes[cells].sum(axis=0, dtype=float)
 
 
 def share(store: Store, part: Floats, whole: Floats) -> Coefficient:
@@ -117,16 +126,14 @@ class ObjectsModel(Model):
 
         The ratio behind the label kappa is the share of matches with different labels.
         """
-        matches, found, pairs = self.matches, self.matches.unlabelled, RaterPairs.of(store)
+        matches, pairs = self.matches, RaterPairs.of(store)
         holds = sparse(pairs.row, matches.places(pairs), (store.rows, len(matches.keys)), pairs.weight)
         agreeing, objects = (holds @ terms for terms in matches.f1_terms_by_key())
-        matched = holds @ matches.per_pair(found)
+        matched, unlike, overlap = (holds @ sums for sums in matches.unlabelled)
         ratios: dict[str, tuple[Any, Any]] = {
             F1: (agreeing, objects),
             UNLABELLED: (2 * matched, objects),
-            LABEL_KAPPA: (holds @ matches.per_pair(found, (~found.same_label).astype(float)), matched),
-            OVERLAP: (holds @ matches.per_pair(found, found.overlap), matched),
+            LABEL_KAPPA: (unlike, matched),
+            OVERLAP: (overlap, matched),
         }
-        ends = np.tile(found.pair, 2), np.append(found.left_label, found.right_label)
-        labels = sparse(*ends, (len(matches.keys), len(matches.marks.labels)))
-        return ratios, holds @ labels
+        return ratios, holds @ matches.uses

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, binned, ratio, runs
+from agreekit._util.arrays import Floats, Ints, binned, ratio, renumber, runs
 from agreekit.data.marks import subject_names
 from agreekit.data.rater_pairs import RaterPairs
 from agreekit.inference.effective_size import of_share
@@ -108,12 +108,11 @@ def _by_label(sample: Sample, matches: Matches, pairs: RaterPairs, level: float)
     marks, store = matches.marks, sample.store
     row, _, cell = store.entries()
     entry, mark = runs(marks.starts[cell], marks.sizes[cell] * (store.sizes[row] > 1))
-    sizes, places = np.bincount(matches.labelled.pair, minlength=len(matches.keys)), matches.places(pairs)
-    pair, link = runs((np.cumsum(sizes) - sizes)[places], sizes[places])
-    label = np.concatenate([marks.label[mark], matches.labelled.left_label[link]])
-    agreeing = np.concatenate([np.zeros(len(mark)), 2 * pairs.weight[pair]])
-    objects = np.concatenate([np.ones(len(mark)), np.zeros(len(link))])
-    found = _by_group(sample, label, np.concatenate([row[entry], pairs.row[pair]]), agreeing, objects, level)
+    matched = matches.labelled[matches.places(pairs)].tocoo()
+    label = np.concatenate([marks.label[mark], matched.col], dtype=np.int64)
+    agreeing = np.concatenate([np.zeros(len(mark)), 2 * pairs.weight[matched.row] * matched.data])
+    objects = np.concatenate([np.ones(len(mark)), np.zeros(matched.nnz)])
+    found = _by_group(sample, label, np.concatenate([row[entry], pairs.row[matched.row]]), agreeing, objects, level)
     return Table(("label", *_FIGURES), [(marks.labels[at], *rest) for at, *rest in found], "By label")
 
 
@@ -122,7 +121,7 @@ def _by_group(
 ) -> list[tuple[Any, ...]]:
     """Each group with its `_FIGURES`, lowest F1 first."""
     rows, clusters = sample.store.rows, sample.cluster_codes
-    keys, place = np.unique(group * rows + row, return_inverse=True)
+    keys, place = renumber(group * rows + row, (int(group.max(initial=0)) + 1) * rows)
     groups, group = np.unique(keys // rows, return_inverse=True)
     copies = sample.frequency[keys % rows]
     part, whole, shown = (binned(place, one, len(keys)) for one in (part, whole, whole if shown is None else shown))
