@@ -35,7 +35,8 @@ def interval(function, **options):
 
 
 def by_estimator(name):
-    return partial(ak.kappa, estimator=name, weight=ESTIMATORS[name].only_weight or "nominal")
+    usual = "linear" if name == "two_phase" else "nominal"
+    return partial(ak.kappa, estimator=name, weight=ESTIMATORS[name].only_weight or usual)
 
 
 def halves(data):
@@ -97,9 +98,8 @@ FITS = {
     "kendall_w": (complete, ak.kendall_w),
     "object_agreement, spans": (given.spans, ak.object_agreement),
     "object_agreement, boxes": (given.boxes, ak.object_agreement),
-    "mask_agreement": (given.masks, printed(ak.mask_agreement)),
-    "consensus, masks": (given.masks, printed(ak.consensus)),
-    "corrected_rate": (labels, printed(ak.corrected_rate, judge="rater1", width=0.05)),
+    "mask_agreement": (given.masks, ak.mask_agreement),
+    "corrected_rate": (labels, partial(ak.corrected_rate, judge="rater1", width=0.05)),
     "time_agreement": (given.spans, partial(ak.time_agreement, tolerance=1)),
 }
 
@@ -117,6 +117,9 @@ OTHER_FITS = {
     "cronbach_alpha, cat_fiml": (labels, printed(ak.cronbach_alpha, estimator="cat_fiml")),
     "icc, sessions": (given.sessions, printed(ak.icc)),
     "gstudy": (given.sessions, printed(ak.gstudy, target=0.9)),
+    "gstudy, a facet": (given.stations, printed(ak.gstudy)),
+    "time_agreement, one recording": (given.recording, lambda x: ak.time_agreement(ak.read(x), tolerance=1).to_dict()),
+    "bland_altman, by size": (given.measured_pair, printed(ak.bland_altman, regress=True, acceptable=2)),
     "icc, crowd": (partial(given.crowd, scores), printed(ak.icc)),
     "bland_altman, sessions": (given.sessions, printed(ak.bland_altman)),
 }
@@ -126,7 +129,7 @@ INTERVALS = {
     **{f"confint, {method}": (labels, interval(nominal, method=method)) for method in ("jackknife", "bootstrap")},
     **{f"confint, generalize, {name}": (make, interval(fit, generalize=True)) for name, (make, fit) in FITS.items()},
 }
-del INTERVALS["confint, generalize, bland_altman"]
+del INTERVALS["confint, generalize, bland_altman"], INTERVALS["confint, generalize, corrected_rate"]
 
 ANALYSES = {
     "crosstab": (given.pair, printed(ak.crosstab)),
@@ -146,6 +149,7 @@ ANALYSES = {
     "consensus, gold": (frame, lambda x: ak.consensus(x.iloc[:, 1:], x["rater1"].tolist())),
     "consensus, measurements": (scores, ak.consensus),
     "consensus, sets": (given.sets, ak.consensus),
+    "consensus, masks": (given.masks, printed(ak.consensus)),
     "consensus, crowd": (given.crowd, ak.consensus),
     "conflicts": (labels, printed(ak.conflicts)),
     "plan, from a pilot": (labels, printed(ak.plan, width=0.1, weight="nominal")),
@@ -157,6 +161,8 @@ ANALYSES = {
     "plan, icc": sized(lambda _, raters, categories: ak.plan(width=0.1, icc=0.8, raters=raters)),
     "table": (frame, printed(ak.table)),
     "table, by": (given.with_sites, printed(ak.table, by="site")),
+    "table, conditions": (given.conditions, lambda x: ak.table(ak.read_study(x, condition="modality")).to_dict()),
+    "table, sessions": (given.sessions, printed(ak.table)),
     "table, per label": (given.sets, printed(ak.table, per_label=True)),
     "by_group": (given.with_sites, printed(partial(ak.by_group, nominal), by="site")),
     "inspect": (frame, printed(ak.inspect)),
@@ -168,6 +174,7 @@ ANALYSES = {
 
 OUTPUTS = {
     **{f"save, {extension}": (labels, saving(ak.conflicts, extension)) for extension in FORMATS},
+    **{f"save, {extension}": (labels, saving(nominal, extension)) for extension in ("png", "svg", "pdf")},
     **{
         name: (labels, lambda x, name=name: getattr(ak.consensus(x), name)())
         for name in ("summary", "to_dict", "to_frame", "to_csv")
@@ -204,6 +211,7 @@ WAYS_IN = {
     "Ratings.from_crosstab": (given.cross_table, ak.Ratings.from_crosstab),
     "read, a long table": (given.long, ak.read),
     "read_study": (partial(saved, "csv", given.with_sites), ak.read_study),
+    "read_study, a study file": (given.saved_study, lambda path: ak.read_study(path).single()),
     **{
         f"read, {kind}, {shape.__name__}": (partial(saved, kind, shape), lambda path: nominal(ak.read(path)))
         for kind in ("csv", "xlsx", "json", "parquet")
@@ -223,6 +231,9 @@ COMMANDS = {
         "masks": given.saved_masks,
         "rate --judge rater1": _GRADES,
         "timed --tolerance 1": given.saved_spans,
+        "timed": partial(saved, "csv", given.recording),
+        "table --condition modality": partial(saved, "csv", given.conditions),
+        "table --no-input": given.saved_study,
         "compare --by site": partial(saved, "csv", given.with_sites),
         "judge --judge rater1": _GRADES,
         "alt-test --judge rater1": _GRADES,

@@ -103,6 +103,26 @@ def sessions(**size):
     return ak.read(table, subject="subject", rater="rater", rating="rating", session="session")
 
 
+def stations(**size):
+    """Each subject is scored at four stations."""
+    table = long(scores, **size | {"subjects": 4 * size["subjects"]})
+    table = table.assign(subject=table["subject"] // 4, station=table["subject"] % 4)
+    return ak.read(table, subject="subject", rater="rater", rating="rating", facet="station")
+
+
+def conditions(**size):
+    """Each subject is rated under three modalities."""
+    table = long(**size | {"subjects": 3 * size["subjects"]})
+    return table.assign(subject=table["subject"] // 3, modality=np.array(["CT", "MR", "US"])[table["subject"] % 3])
+
+
+def recording(**size):
+    """One long recording, with a stretch of a few seconds for each subject."""
+    table = long(**size)
+    start = 10 * table.pop("subject") + np.random.default_rng(0).random(len(table)).round(2)
+    return table.rename(columns={"rating": "code"}).assign(recording="first", start=start, stop=start + 5)
+
+
 def with_sites(**size):
     return frame(**size).assign(site=lambda table: [f"site{row % 5}" for row in range(len(table))])
 
@@ -111,6 +131,11 @@ def saved(extension, make=frame, **size):
     path, table = FOLDER / f"ratings.{extension}", pl.from_pandas(make(**size))
     getattr(table, f"write_{'excel' if extension == 'xlsx' else extension}")(path)
     return path
+
+
+def saved_study(**size):
+    ak.read_study(saved("csv", conditions, **size), condition="modality").save(FOLDER / "study.toml", overwrite=True)
+    return FOLDER / "study.toml"
 
 
 def saved_spans(**size):

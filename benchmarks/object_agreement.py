@@ -43,9 +43,9 @@ def coverage(documents: int, sizes: str, f1: float, generator: np.random.Generat
     return covered, width
 
 
-def spans(documents: int, each: int, generator: np.random.Generator) -> str:
+def spans(documents: int, each: int, raters: int, generator: np.random.Generator) -> str:
     lines = []
-    for document, rater in product(range(documents), "AB"):
+    for document, rater in product(range(documents), "ABCDE"[:raters]):
         starts = (10 * np.arange(each) + (generator.random(each) < 0.1)).tolist()
         found = [{"start": start, "end": start + 5, "label": "xyz"[start % 3]} for start in starts]
         record = {"_input_hash": document, "_annotator_id": rater, "answer": "accept", "spans": found}
@@ -53,18 +53,18 @@ def spans(documents: int, each: int, generator: np.random.Generator) -> str:
     return "\n".join(lines)
 
 
-def boxes(images: int, each: int, generator: np.random.Generator) -> str:
-    found = []
+def boxes(images: int, each: int, raters: int, generator: np.random.Generator) -> str:
+    found, names = [], [f"rater{at}" for at in range(raters)]
     for image in range(images):
         true = np.hstack([generator.uniform(0, 80 * each**0.5, (each, 2)), generator.uniform(40, 120, (each, 2))])
-        for rater in "ABC":
+        for rater in names:
             drawn = (true + generator.normal(0, 4, true.shape)).round(1).tolist()
             found += [
                 {"image_id": image, "category_id": k % 3, "bbox": box, "rater": rater} for k, box in enumerate(drawn)
             ]
     return json.dumps(
         {
-            "images": [{"id": at, "file_name": f"{at}.jpg", "rater_list": list("ABC")} for at in range(images)],
+            "images": [{"id": at, "file_name": f"{at}.jpg", "rater_list": names} for at in range(images)],
             "annotations": [{"id": at} | box for at, box in enumerate(found)],
             "categories": [{"id": at, "name": name} for at, name in enumerate("xyz")],
         }
@@ -73,19 +73,22 @@ def boxes(images: int, each: int, generator: np.random.Generator) -> str:
 
 def speed(generator: np.random.Generator) -> None:
     jobs = [
-        (spans, "jsonl", 50_000, 10),
-        (spans, "jsonl", 2, 250_000),
-        (boxes, "json", 10_000, 10),
-        (boxes, "json", 10, 10_000),
+        (spans, "jsonl", 50_000, 10, 2),
+        (spans, "jsonl", 2, 250_000, 2),
+        (boxes, "json", 10_000, 10, 3),
+        (boxes, "json", 10, 10_000, 3),
+        (boxes, "json", 1_000, 10, 30),
     ]
     with tempfile.TemporaryDirectory() as folder:
-        for make, extension, subjects, each in jobs:
+        for make, extension, subjects, each, raters in jobs:
             path = Path(folder) / f"marks.{extension}"
-            path.write_text(make(subjects, each, generator))
+            path.write_text(make(subjects, each, raters, generator))
             start, before = time.perf_counter(), sum(os.times()[2:4])
             subprocess.run([sys.executable, "-m", "agreekit", "objects", path], check=True, stdout=subprocess.DEVNULL)
             wall, used = time.perf_counter() - start, sum(os.times()[2:4]) - before
-            print(f"{subjects:,} subjects, {each:,} {make.__name__} a rater: {wall:.1f} s, {used:.1f} s of CPU")
+            print(
+                f"{subjects:,} subjects x {raters} raters x {each:,} {make.__name__}: {wall:.1f} s, {used:.1f} of CPU"
+            )
 
 
 if __name__ == "__main__":
