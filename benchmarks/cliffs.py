@@ -26,8 +26,12 @@ TELLING_SECONDS, LONG_SECONDS = 0.02, 0.15
 MOST_SECONDS = 10
 
 
+class TooSlow(BaseException):
+    """Nothing that is timed catches it, as the command would a TimeoutError."""
+
+
 def give_up(*_):
-    raise TimeoutError
+    raise TooSlow
 
 
 def seconds(make, job, size, runs=1):
@@ -44,7 +48,7 @@ def seconds(make, job, size, runs=1):
                 break
     except ak.AgreementError:
         return math.nan
-    except TimeoutError:
+    except TooSlow:
         return math.inf
     finally:
         signal.alarm(0)
