@@ -103,16 +103,18 @@ def co_ratings(store: Store, wanted: Bools | None = None) -> Iterator[CoRatings]
     with progress("Comparing raters", steps) as advance:
         for block, own in zip(store.blocks, chosen, strict=True):
             counts = category_counts(block, size) if size < block.slots else None
-            rows, raters, cells = numbers[block.rows], np.broadcast_to(block.raters, own.shape), np.flatnonzero(own.T)
+            rows, cells = numbers[block.rows], np.flatnonzero(own)
+            codes, raters = (np.broadcast_to(values, own.shape)[own] for values in (block.codes, block.raters))
             for span in spans(len(cells), min(block.slots, size)):
-                column, slot = np.divmod(cells[span], block.slots)
-                code = block.codes[slot, column]
+                slot, code = cells[span] // block.length, codes[span]
+                column = cells[span] - slot * block.length
                 times: Ints
+                itself: Ints
                 if counts is None:
-                    others = block.codes.take(column, axis=1)
+                    others = block.codes.take(column, axis=1, mode="clip")
                     others, times, itself = np.minimum(others, size - 1), (others < size).view(np.uint8), slot
                 else:
                     others, times, itself = np.arange(size)[:, None], counts.take(column, axis=1), code
-                times[itself, np.arange(len(column))] -= 1
-                yield CoRatings(rows[column], raters[slot, column], code, others, times)
+                times -= np.arange(len(times))[:, None] == itself
+                yield CoRatings(rows[column], raters[span], code, others, times)
                 advance(times.size)
