@@ -85,7 +85,9 @@ class NtFIML(LikelihoodEstimator):
             pull[:-1, :-1], pull[:-1, -1] = on_covariance / 2, on_mean
             for span in spans(store.rows, raters, _CELLS_FOR_ONE_THREAD):
                 part = whitened()[span]
-                np.einsum("ij,ij->i", part @ pull, part, out=in_order[span])
+                terms = part @ pull
+                terms *= part
+                np.matmul(terms, np.ones(raters + 1), out=in_order[span])
             in_order -= (traces / 2).repeat(sizes)
             pulls = np.empty(store.rows)
             pulls[order] = in_order
