@@ -36,7 +36,7 @@ _SHORT_COLUMN = 5000
 _LONGEST_STEP = 1.25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Column:
     """The code len(labels) marks a missing value. `scale` is set where the column's type declares one."""
 
@@ -44,6 +44,11 @@ class Column:
     codes: Ints
     labels: Array
     scale: Scale | None = None
+
+    def __init__(self, name: str, codes: Ints, labels: Array, scale: Scale | None = None) -> None:
+        # That of a frozen dataclass takes twice as long, and a table may have 20,000 columns.
+        own = vars(self)
+        own["name"], own["codes"], own["labels"], own["scale"] = name, codes, labels, scale
 
     @cached_property
     def filled(self) -> Bools:

@@ -61,7 +61,7 @@ def column_roles(reading: Reading, declared: Layout) -> list[ColumnRole]:
 
 
 def _header_says(one: Placed) -> str:
-    parts = {part: getattr(one, part) for part in FIELDS if getattr(one, part) != getattr(Placed, part)}
+    parts = {part: getattr(one, part) for part in FIELDS if getattr(one, part) != Placed._field_defaults[part]}
     return ", ".join(f"{part} {quote(text)}" for part, text in parts.items()) if len(parts) > 1 else ""
 
 

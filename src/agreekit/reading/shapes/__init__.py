@@ -113,7 +113,7 @@ class _Reader:
         if level is not None:
             rows = self._rows_by_level[level]
             table = replace(table, columns=tuple(table.without(free_columns(table, layout)))).take(rows)
-            keys, placed = keys.take(rows), [replace(one, column=one.column.take(rows)) for one in placed]
+            keys, placed = keys.take(rows), [one._replace(column=one.column.take(rows)) for one in placed]
         sheet = replace(self.sheet, table=table, layout=layout)
         return Variable(sheet, keys, placed, name if len(self.variables) > 1 else None)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agreekit._util.text import listing, quote
 from agreekit.messages.errors import AgreementError
@@ -15,8 +15,7 @@ from agreekit.reading.table import Table, chosen
 ONLY_VARIABLE = "rating"
 
 
-@dataclass(frozen=True)
-class Placed:
+class Placed(NamedTuple):
     """A column of ratings, with what its header says. A part that is None comes from another column."""
 
     column: Column

@@ -66,7 +66,7 @@ class Variable:
         if sheet.table.index is None and any(column.filled.all() for column in others):
             return self
         sheet = replace(sheet, table=sheet.with_empty_rows(), with_empty_rows=None)
-        placed = [replace(one, column=sheet.table.find(one.column.name)) for one in self.placed]
+        placed = [one._replace(column=sheet.table.find(one.column.name)) for one in self.placed]
         return Variable(sheet, Keys.of(sheet, []), placed, self.name)
 
     def _read(self) -> tuple[Ratings, Labelled]:
