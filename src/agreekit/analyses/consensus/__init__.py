@@ -263,7 +263,12 @@ def _queue(
     is_tied = np.zeros(store.rows, dtype=bool)
     is_tied[list(verdict.ties)] = True
     doubted = np.flatnonzero((raters_differ | is_tied | overruled | (store.sizes == 1)) & ~has_gold)
-    order = doubted[np.lexsort((verdict.support[doubted], ~is_tied[doubted]))][:top].tolist()
+    first = doubted
+    if top is not None and top < len(doubted):
+        # Only ties and the least supported can make the queue, so the rest need no sorting.
+        support = verdict.support[doubted]
+        first = doubted[is_tied[doubted] | ~(support > np.partition(support, top)[top])]
+    order = first[np.lexsort((verdict.support[first], ~is_tied[first]))][:top].tolist()
 
     def reason(row: int) -> str:
         if row in verdict.ties:

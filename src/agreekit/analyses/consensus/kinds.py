@@ -67,7 +67,8 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
         shares = _shares(store, np.where(usable, truth, np.nan), modelled)
         credit = shares.credit()
         is_tied = credit.max(axis=0) < 1
-        best = np.where(is_tied, scale.size, credit.argmax(axis=0))
+        # Without a tie all the credit is on one label, and a sum finds it faster than `argmax` along a short axis.
+        best = np.where(is_tied, scale.size, np.einsum("c,cr->r", np.arange(scale.size), credit).astype(int))
         tied_rows = np.flatnonzero(is_tied)
         patterns = map(tuple, (credit[:, tied_rows] > 0).T.tolist())
         ties = dict(zip(tied_rows.tolist(), map(in_words, patterns), strict=True))
