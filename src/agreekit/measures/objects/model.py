@@ -68,7 +68,7 @@ class Matches:
     def f1_terms_by_key(self) -> tuple[Floats, Floats]:
         """For each pair of ratings, how many of its objects are matched, and how many it has."""
         cells = np.stack(np.divmod(self.keys, len(self.marks.sizes)))
-        return 2 * self.labelled.sum(axis=1), self.marks.sizes[cells].sum(axis=0, dtype=float)
+        return 2.0 * self.labelled.sum(axis=1), self.marks.sizes[cells].sum(axis=0, dtype=float)
 
 
 def share(store: Store, part: Floats, whole: Floats) -> Coefficient:

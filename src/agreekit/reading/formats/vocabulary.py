@@ -91,7 +91,7 @@ def _by_width(block: Array, stops: Ints) -> Iterator[tuple[Ints, Array]]:
     lengths = np.diff(stops, prepend=-1)
     longest = int(lengths.max(initial=0))
     padded = np.append(block, np.empty(_WORD, dtype=np.uint8))
-    from_each_byte = np.ndarray(len(block), "<u8", padded, strides=(1,)).copy()
+    from_each_byte: Array = np.ndarray(len(block), "<u8", padded, strides=(1,)).copy()
     done, size = 1, _WORD
     while done < longest:
         if len(places := np.flatnonzero((done < lengths) & (lengths <= size))):
