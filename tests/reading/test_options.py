@@ -189,4 +189,4 @@ def test_a_missing_code_for_a_name_that_holds_an_equals_sign(run, write):
 def test_the_options_that_an_editor_completes_are_those_of_the_layout():
     assert set(ReadOptions.__annotations__) == set(OPTIONS)
     assert not ReadOptions.__required_keys__
-    assert get_args(get_args(ReadOptions.__annotations__["duplicates"])[0]) == DUPLICATES
+    assert get_args(get_args(ReadOptions.__annotations__["duplicates"])[0]) == tuple(DUPLICATES)

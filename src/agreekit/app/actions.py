@@ -31,7 +31,7 @@ def act(tab: Tab, action: Mapping[str, Any]) -> None:
 
 
 def _option_value(name: str, text: str) -> Any:
-    match OPTIONS[name].metadata["form"]:
+    match OPTIONS[name].form:
         case "names" | "labels" | "pairs":
             return split(text)
         case "conditions":

@@ -66,7 +66,7 @@ class Choices:
             kept = [one for one in as_list(reading.get(name, [])) if one != column]
             if name == role:
                 kept = [*(kept or [one for one in beside if one != column]), column]
-            is_single = OPTIONS[name].metadata["form"] == "name"
+            is_single = OPTIONS[name].form == "name"
             reading = _with(reading, name, kept[-1] if kept and is_single else kept)
         return replace(self, reading=reading)
 

@@ -39,7 +39,7 @@ class Job:
                         return str(name)
                     if _BARE_SIGN.search(text):
                         return text
-            elif option in OPTIONS and OPTIONS[option].metadata["per_variable"]:
+            elif option in OPTIONS and OPTIONS[option].per_variable:
                 text = typed(value)
                 # With one sign it looks like name=value. With more, as in 1=low,2=high, it is taken for labels.
                 if len(_BARE_SIGN.findall(text)) == 1:

@@ -206,7 +206,7 @@ def _variables(tab: Tab, found: Overview) -> TagChild:
 
 
 def _option_field(tab: Tab, name: str) -> Tag:
-    form, help = OPTIONS[name].metadata["form"], OPTIONS[name].metadata["help"]
+    form, help = OPTIONS[name].form, OPTIONS[name].help
     value, sets = by_variable(tab.choices.reading.get(name)).get(EVERY_VARIABLE, ""), ["option", name, None]
     if form in ("flag", "switch"):
         offers = {"": "No", "yes": "Yes"} if form == "flag" else {"": "Decide for me", "yes": "Yes", "no": "No"}

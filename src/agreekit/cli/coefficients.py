@@ -54,13 +54,7 @@ def crosstab(
     table: Annotated[str | None, one_table("figures", "counts", "tests")] = None,
     output: Output = Output(),
 ) -> None:
-    """Two raters' counts and agreement per category, or accuracy against a reference.
-
-    Parameters
-    ----------
-    reference
-        The rater or column that is taken to be right. Each of the others is set against this one.
-    """
+    """Two raters' counts and agreement per category, or accuracy against a reference."""
     output.check(files)
     study = source.study(files, by, Expected(raters=() if reference is None else (reference,)))
     output.emit(analysed(ak.crosstab, study, by, reference=reference, level=level).to_report(), table)

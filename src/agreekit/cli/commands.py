@@ -8,7 +8,8 @@ from typing import Annotated, Any, cast
 
 from cyclopts import Parameter
 
-from agreekit.cli.options import Choices, extended
+from agreekit.analyses.options import ANALYSIS_OPTIONS
+from agreekit.cli.options import Choices, extended, help_for
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.layout import OPTIONS
 
@@ -48,6 +49,8 @@ class Command:
                 ]
                 kind = extended(cast(type, kind), hidden) if hidden else kind
                 one = one.replace(default=cast(Any, kind)())
+            elif one.name in ANALYSIS_OPTIONS:
+                kind = Annotated[kind, Parameter(help=help_for(one.name))]
             parameters.append(one.replace(annotation=Annotated[kind, _HIDDEN] if one.name in self.lacks else kind))
         vars(command)["__signature__"] = signature(self.function).replace(parameters=parameters)
         command.__annotations__ = {one.name: one.annotation for one in parameters}

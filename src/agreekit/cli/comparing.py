@@ -44,8 +44,6 @@ def compare(
 
     Parameters
     ----------
-    by
-        Compare the groups in these columns. For dates, add the period: read_on:month.
     sets
         A set of raters, as for --raters. Give it once for each set.
     value

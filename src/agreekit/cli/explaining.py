@@ -10,14 +10,12 @@ from agreekit.analyses.consensus.gold import study_beside_gold
 from agreekit.analyses.consensus.masks import MaskConsensus
 from agreekit.analyses.diagnose import TITLES
 from agreekit.cli.input import Input
-from agreekit.cli.options import OUTPUT, Choices, Files, Level, Signed, numbers, one_table
+from agreekit.cli.options import OUTPUT, Choices, Files, Level, Signed, one_table, parsed
 from agreekit.cli.printing import Output
 from agreekit.messages.syntax import split
 from agreekit.output.formats import FORMATS, extension_of
 
-_Top = Annotated[
-    int | None, Parameter(group=OUTPUT, help="How many disputed subjects to list: 50, or all with --table subjects.")
-]
+_Top = Annotated[int | None, Parameter(group=OUTPUT)]
 
 
 def diagnose(
@@ -40,7 +38,7 @@ def diagnose(
 def conflicts(
     *files: Files,
     source: Input = Input(),
-    columns: Annotated[str | None, Parameter(group=OUTPUT, help="Columns of the input to show: title,link.")] = None,
+    columns: Annotated[str | None, Parameter(group=OUTPUT)] = None,
     output: Output = Output(),
 ) -> None:
     """Every subject on which raters disagree, as a sheet with an empty column for the decision."""
@@ -54,21 +52,12 @@ def consensus(
     method: str = "auto",
     source: Input = Input(),
     table: Annotated[str | None, one_table("labels", "raters", "queue")] = None,
-    top: Annotated[
-        int | None, Parameter(group=OUTPUT, help="How many subjects the queue lists: 50, or all with --table queue.")
-    ] = None,
+    top: _Top = None,
     output: Output = Output(),
 ) -> None:
     """One label for each subject, the raters' error rates, and a queue for another look.
 
     --csv prints every subject's label. For masks, -o FOLDER saves one for each subject.
-
-    Parameters
-    ----------
-    gold
-        The column or rater with the labels that are known to be right. It may have gaps.
-    method
-        auto, which weighs the raters by their errors, or vote.
     """
     output.check(files)
     if top is None and table != "queue":
@@ -99,25 +88,6 @@ def plan(
     """How many subjects an interval's width or a test's power needs, from a pilot file or from assumptions.
 
     Without a file, --raters is the number of raters (2).
-
-    Parameters
-    ----------
-    width
-        The distance between the interval's limits.
-    null
-        The value that compare --value should reject.
-    power
-        The chance that it does (0.8).
-    alternative
-        two-sided, or greater or less for a one-sided test, as in compare.
-    icc
-        The ICC(A,1) that you expect.
-    rater_share
-        With --icc, the share of all variance that comes from differences in the raters' levels (0).
-    kappa
-        The kappa that you expect.
-    prevalences
-        The share of each category that you expect: 0.8,0.2.
     """
     output.check(files, how)
     if not files and (vars(source) != vars(Input(raters=source.raters)) or not (source.raters or "2").isdecimal()):
@@ -131,7 +101,7 @@ def plan(
         icc=icc,
         rater_share=rater_share,
         kappa=kappa,
-        prevalences=numbers(prevalences, "prevalences"),
+        prevalences=parsed("prevalences", prevalences),
         raters=None if files else int(source.raters or 2),
         level=level,
         **how.keywords(),

@@ -1,6 +1,6 @@
 """The options that say how to read the input. They are made from `Layout`, so that there is one list of them."""
 
-from dataclasses import Field, dataclass, field, make_dataclass
+from dataclasses import dataclass, field, make_dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,28 +30,29 @@ _GROUPS = (
 )
 
 
-def _declaration(option: Field[Any]) -> tuple[str, Any, Any]:
-    form, help = option.metadata["form"], option.metadata["help"]
-    if option.metadata["per_variable"]:
+def _declaration(name: str) -> tuple[str, Any, Any]:
+    option = OPTIONS[name]
+    form, help = option.form, option.typed_help
+    if option.per_variable:
         help += " For one variable, put its name and = first."
     kind: Any = {"number": int | None, "flag": bool, "switch": bool | None}.get(form, str | None)
-    if form in _REPEATABLE or option.metadata["per_variable"]:
+    if form in _REPEATABLE or option.per_variable:
         kind = list[str] | None
-    negative = [f"--no-{option.name}"] if form == "switch" else []
-    group = next((group for group, names in _GROUPS if option.name in names), ROLES)
-    is_signed = form in ("labels", "pairs") or option.name.endswith("_as")
+    negative = [f"--no-{name}"] if form == "switch" else []
+    group = next((group for group, names in _GROUPS if name in names), ROLES)
+    is_signed = form in ("labels", "pairs") or name.endswith("_as")
     settings = Parameter(help=help, negative=negative, group=group, allow_leading_hyphen=is_signed)
-    return option.name, Annotated[kind, settings], field(default=False if form == "flag" else None)
+    return name, Annotated[kind, settings], field(default=False if form == "flag" else None)
 
 
-def _value(option: Field[Any], typed: Any) -> Any:
-    form = option.metadata["form"]
-    if option.name == "missing":
+def _value(name: str, typed: Any) -> Any:
+    form = OPTIONS[name].form
+    if name == "missing":
         codes: dict[str, list[str]] = {}
-        for name, text in map(named_value, typed):
-            codes.setdefault(name, []).extend(split(text) or [])
+        for variable, text in map(named_value, typed):
+            codes.setdefault(variable, []).extend(split(text) or [])
         return codes if set(codes) - {"*"} else codes.get("*")
-    if option.metadata["per_variable"]:
+    if OPTIONS[name].per_variable:
         return by_variable(typed, split if form == "labels" else str)
     if form == "pairs":
         return [item for text in typed for item in split(text) or []]
@@ -65,7 +66,7 @@ if TYPE_CHECKING:
         raters: str | None = None
 
 else:
-    _Typed = make_dataclass("_Typed", map(_declaration, OPTIONS.values()), kw_only=True, frozen=True)
+    _Typed = make_dataclass("_Typed", map(_declaration, OPTIONS), kw_only=True, frozen=True)
 
 
 @Parameter(name="*")
@@ -75,9 +76,7 @@ class Input(_Typed):
 
     def opened(self, files: tuple[str, ...], expected: Expected = NOTHING_EXPECTED) -> tuple[list[Path], Layout]:
         """The data files and their layout, from the options, any study file, and any answers on the terminal."""
-        given = {
-            name: _value(option, typed) for name, option in OPTIONS.items() if (typed := vars(self)[name]) is not None
-        }
+        given = {name: _value(name, typed) for name in OPTIONS if (typed := vars(self)[name]) is not None}
         layout, dialogue = Layout().adding(**given), DIALOGUE.get()
         for answer in dialogue.answers if dialogue else ():
             layout = layout.adding(**answer)

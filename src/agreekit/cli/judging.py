@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import agreekit as ak
-from agreekit.analyses.judge.orders import Swapped, names_in
+from agreekit.analyses.judge.orders import names_in
 from agreekit.analyses.judge.panel import repeated_runs, study_to_judge
 from agreekit.cli.coefficients import analysed
 from agreekit.cli.input import Input
-from agreekit.cli.options import OUTPUT, By, Choices, Files, Level, Signed, columns, one_table
+from agreekit.cli.options import OUTPUT, By, Choices, Files, Level, Signed, columns, one_table, parsed
 from agreekit.cli.printing import BelowThresholdError, Output
 from agreekit.messages.syntax import split
 from agreekit.reading.api import Expected, as_ratings
@@ -40,29 +40,10 @@ def judge(
     table: Annotated[str | None, one_table("candidates", "label_use", "ranks", "runs", "orders")] = None,
     output: Output = Output(),
 ) -> None:
-    """Whether a model or a trainee agrees with a panel as well as its members agree with each other.
-
-    Parameters
-    ----------
-    judge
-        The candidates, as names or a glob.
-    panel
-        The panel's members. By default every other rater, except a candidate's other runs and the raters from its
-        own file. A single member is taken as the reference, as in crosstab.
-    margin
-        How far below the panel's kappa a candidate may be and still count as good as it.
-    unanswered
-        What to do with subjects that a candidate did not answer: ignore, or count them as wrong. Without it, a
-        candidate must answer three quarters.
-    swapped
-        For preferences between two answers, the candidate's run with the answers in the other order. With several
-        candidates: gpt=gpt_swapped,llama=llama_swapped.
-    positions
-        With --swapped, the labels from "the first is best" to "the second is best", where that is not plain.
-    """
+    """Whether a model or a trainee agrees with a panel as well as its members agree with each other."""
     output.check(files, how)
     options = {"margin": margin, "level": level, "unanswered": unanswered, **how.keywords()}
-    options |= {"swapped": _swapped_runs(swapped), "positions": split(positions)}
+    options |= {"swapped": parsed("swapped", swapped), "positions": split(positions)}
     _emit(_checked(ak.judge, files, source, by, judge, panel, options), output, table, require_pass)
 
 
@@ -79,20 +60,7 @@ def alt_test(
     table: Annotated[str | None, one_table("candidates", "contests")] = None,
     output: Output = Output(),
 ) -> None:
-    """The alternative annotator test: whether a model could stand in for a member of the panel.
-
-    Parameters
-    ----------
-    judge
-        The candidates, as names or a glob.
-    panel
-        The panel's members. By default every other rater, except a candidate's other runs and the raters from its
-        own file.
-    epsilon
-        How much more often than the candidate a member may win, as a share of the subjects.
-    score
-        accuracy for labels, or rmse for scores.
-    """
+    """The alternative annotator test: whether a model could stand in for a member of the panel."""
     output.check(files)
     options = {"epsilon": epsilon, "score": score, **how.keywords()}
     _emit(_checked(ak.alt_test, files, source, by, judge, panel, options), output, table, require_pass)
@@ -112,14 +80,7 @@ def rate(
 ) -> None:
     """The rate or mean that people would have given, from a model's labels and a sample that people checked.
 
-    Parameters
-    ----------
-    judge
-        The model.
-    panel
-        The people. By default the other raters, as in judge.
-    width
-        Say how many more checks, and of which kind, would give an interval this wide.
+    With --width, it says how many more checks, and of which kind, would give an interval that wide.
     """
     output.check(files, how)
     result = _checked(ak.corrected_rate, files, source, by, judge, panel, {"width": width, **how.keywords()})
@@ -130,16 +91,6 @@ def _emit(result: Exportable, output: Output, table: str | None, require_pass: b
     output.emit(result.to_report(), table)
     if require_pass and not result:
         raise BelowThresholdError("Not every candidate passed.")
-
-
-def _swapped_runs(text: str | None) -> Swapped | None:
-    if text is None or "=" not in text:
-        return text
-    pairs = [item.partition("=") for item in split(text) or []]
-    runs = {own.strip(): other.strip() for own, _, other in pairs}
-    if len(runs) < len(pairs) or not all([*runs, *runs.values()]):
-        raise ak.AgreementError("`swapped` takes one run for each candidate: gpt=gpt_swapped,llama=llama_swapped.")
-    return runs
 
 
 def _checked(

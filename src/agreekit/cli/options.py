@@ -5,21 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, make_dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, cast, get_args
+from typing import Annotated, Any, cast
 
 from cyclopts import Group, Parameter, Token
 
-from agreekit._util.text import quote
+from agreekit.analyses.options import described, from_text
 from agreekit.data.labels import as_number
-from agreekit.kernels.weights import WEIGHTS, Weight
-from agreekit.measures.base import MEASURES, Measure
-from agreekit.measures.choice import coefficient_names
-from agreekit.measures.kappa import Kappa
-from agreekit.measures.result import INTERVALS
-from agreekit.messages.errors import AgreementError
+from agreekit.kernels.weights import WEIGHTS
+from agreekit.measures.base import Measure
 from agreekit.messages.syntax import split
 from agreekit.reading.matrices import read_matrix
-from agreekit.results.benchmark_words import BENCHMARKS
 
 # The sections of a command's help, in order.
 COMMON, COEFFICIENT, INTERVAL, OUTPUT, ROLES, CELLS, FILE = (
@@ -39,7 +34,6 @@ COMMON, COEFFICIENT, INTERVAL, OUTPUT, ROLES, CELLS, FILE = (
 )
 # Labels such as <=5 and 1=low,2=high hold the same sign. A name may hold commas, but no item in double quotes.
 _NAMED = re.compile(r"((?!\")(?:(?!,\s*\")[^=])*[^,=<>!])=((?:[^=]|[<>]=)*)")
-_INTERVALS = f"{', '.join(INTERVALS)}. The default suits the scale."
 
 Files = Annotated[
     str,
@@ -58,22 +52,16 @@ def _confidence(kind: type, tokens: Sequence[Token]) -> float:
     return level
 
 
+def help_for(name: str, family: type[Measure] | None = None) -> str:
+    option = described(name, family)
+    return option.typed_help + (" Give names or a glob." if option.form == "raters" else "")
+
+
 Signed = Parameter(allow_leading_hyphen=True)
-Level = Annotated[float, Parameter(group=INTERVAL, converter=_confidence, help="Confidence level.")]
-Alternative = Annotated[str, Parameter(help="two-sided; greater for a lower limit alone; or less for an upper one.")]
-By = Annotated[
-    list[str] | None,
-    Parameter(
-        group=COMMON,
-        help="Also give each group in these columns. Add a period or cut points: read_on:month, size:10,20.",
-    ),
-]
-Benchmark = Annotated[
-    str | None, Parameter(group=INTERVAL, help=f"Put each interval into words: {', '.join(BENCHMARKS)}.")
-]
-Generalize = Annotated[
-    bool, Parameter(group=INTERVAL, help="Give intervals that also hold for other raters like these.")
-]
+Level = Annotated[float, Parameter(group=INTERVAL, converter=_confidence, help=help_for("level"))]
+By = Annotated[list[str] | None, Parameter(group=COMMON)]
+Benchmark = Annotated[str | None, Parameter(group=INTERVAL)]
+Generalize = Annotated[bool, Parameter(group=INTERVAL, help=help_for("generalize"))]
 
 
 def one_table(*names: str) -> Parameter:
@@ -88,13 +76,6 @@ def columns(texts: list[str] | None) -> list[str]:
             name = f"{found.pop()},{name}"
         found.append(name)
     return found
-
-
-def numbers(text: str | None, name: str) -> list[float] | None:
-    found = [as_number(item) for item in split(text) or []]
-    if text is not None and (None in found or not found):
-        raise AgreementError(f"`{name}` takes numbers with commas between them, not {quote(text)}.")
-    return [number for number in found if number is not None] or None
 
 
 def named_value(text: str) -> tuple[str, str]:
@@ -114,25 +95,14 @@ def by_variable(texts: list[str] | None, parse: Callable[[str], Any]) -> Any:
     return named.get("*") if set(named) <= {"*"} else named
 
 
-def _named_numbers(option: str, text: str | None) -> dict[str, float] | list[float] | None:
-    named = [item.rpartition("=") for item in split(text) or []]
-    weights = numbers(",".join(weight for _, _, weight in named) or None, option)
-    return {name: weight for (name, _, _), weight in zip(named, weights or [], strict=False) if name} or weights
+def parsed(name: str, typed: Any) -> Any:
+    """The value of an option that Cyclopts has left as text."""
+    if name == "weight" and typed not in WEIGHTS and Path(typed).suffix:
+        return read_matrix(Path(typed))
+    return from_text(name, typed) if isinstance(typed, str) else typed
 
 
-def _weight(text: str | None) -> Weight:
-    return text if text is None or text in WEIGHTS or not Path(text).suffix else read_matrix(Path(text))
-
-
-# How the options of measures are read, where that is not as their type says.
-_FROM_TEXT: dict[str, Callable[[Any], Any]] = {
-    "weight": _weight,
-    "feature_weights": partial(_named_numbers, "feature_weights"),
-    "levels": partial(_named_numbers, "levels"),
-    "reverse": split,
-    "fixed": split,
-    "values": lambda text: numbers(text, "values"),
-}
+_TYPES = {"flag": bool, "number": int, "real": float}
 _BY_VARIABLE = ("coefficient", "weight", "estimator", "interval")
 
 
@@ -145,7 +115,7 @@ class Choices:
         """Those that were given. One that may be typed for each variable is a list here."""
         found = {}
         for name, typed in vars(self).items():
-            parse = _FROM_TEXT.get(name, lambda value: value)
+            parse = partial(parsed, name)
             if typed is not None:
                 found["method" if name == "interval" else name] = (
                     by_variable(typed, parse) if isinstance(typed, list) else parse(typed)
@@ -161,13 +131,10 @@ class Choices:
 
 def choices(*names: str, family: type[Measure] | None = None, by_variable: bool = False, **helps: str) -> type[Choices]:
     """These options of a `family`, or of whichever measure has them, as a command takes them."""
-    families: list[type[Measure]] = [family] if family else [Kappa, *MEASURES.values()]
     declared: list[tuple[str, Any, Any]] = []
     for name in (*names, *helps):
-        own = next((one.options()[name] for one in families if name in one.options()), None)
-        help = helps.get(name) or (own.metadata["help"] if own else _OTHER_HELP[name]())
-        kinds = [one for one in (bool, int, float) if own and one in (own.type, *get_args(own.type))]
-        kind: Any = kinds[0] if kinds and name not in _FROM_TEXT else bool if name == "per_label" else str
+        help = helps.get(name) or help_for(name, family)
+        kind: Any = _TYPES.get(described(name, family).form, str)
         if by_variable and name in _BY_VARIABLE:
             kind, help = list[str], f"{help} For one variable, put its name and = first."
         settings = Parameter(
@@ -184,23 +151,15 @@ def extended(options: type, declared: Sequence[tuple[str, Any, Any]]) -> Any:
     )
 
 
-_OTHER_HELP: dict[str, Callable[[], str]] = {
-    "coefficient": lambda: f"{', '.join(coefficient_names())}. The default suits the scale.",
-    "interval": lambda: _INTERVALS,
-    "values": lambda: "One score per category: 0,1,5.",
-    "per_label": lambda: "For sets of labels, also give a kappa for each label.",
-}
-
-
 @Parameter(name="*", group=INTERVAL)
 @dataclass(kw_only=True, frozen=True)
 class Uncertainty:
-    interval: Annotated[str | None, Parameter(help=_INTERVALS)] = None
+    interval: Annotated[str | None, Parameter(help=help_for("interval"))] = None
     level: Level = 0.95
     generalize: Generalize = False
-    alternative: Alternative = "two-sided"
-    resamples: Annotated[int | None, Parameter(help="Bootstrap resamples (2,000).")] = None
-    seed: Annotated[int | None, Parameter(help="Seed of the bootstrap (0).")] = None
+    alternative: Annotated[str, Parameter(help=help_for("alternative"))] = "two-sided"
+    resamples: Annotated[int | None, Parameter(help=help_for("resamples"))] = None
+    seed: Annotated[int | None, Parameter(help=help_for("seed"))] = None
 
     def keywords(self) -> dict[str, Any]:
         return {"method" if name == "interval" else name: value for name, value in vars(self).items()}

@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, get_args
 
 from agreekit._util.arrays import Floats
 from agreekit._util.text import capital
@@ -19,11 +19,13 @@ from agreekit.measures.lists import ListsAs
 from agreekit.measures.result import Result
 from agreekit.measures.setting import Setting
 from agreekit.messages.notices import Notice, Remedy
+from agreekit.messages.options import Option
 from agreekit.reading.api import Expected, as_ratings
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.results.blocks import Block, Grid
 
 _SHOWN_ROWS = 12
+_FORMS = {bool: "flag", int: "number", float: "real"}
 
 
 class Citation(NamedTuple):
@@ -94,9 +96,9 @@ def without_citations(text: str) -> str:
     return re.sub(r" \([^()]+, \d{4}\)", "", text)
 
 
-def option(default: Any, help: str) -> Any:
-    """A field of a measure that users may set. The command takes it under the field's name."""
-    return field(default=default, metadata={"help": help})
+def option(default: Any, help: str, **more: Any) -> Any:
+    """A field of a measure that users may set. `more` has further parts of an `Option`, such as its label."""
+    return field(default=default, metadata={"help": help, **more})
 
 
 class Measure(ABC):
@@ -138,6 +140,14 @@ class Measure(ABC):
     @classmethod
     def options(cls) -> dict[str, Field[Any]]:
         return {one.name: one for one in fields(cast(Any, cls)) if one.metadata}
+
+    @classmethod
+    def described(cls, name: str) -> Option:
+        """One of its options. The field's name and type stand in for a label and a form that it does not state."""
+        one = cls.options()[name]
+        form = next((form for kind, form in _FORMS.items() if kind in (one.type, *get_args(one.type))), "text")
+        stated: dict[str, Any] = {"label": capital(name.replace("_", " ")), "form": form, **one.metadata}
+        return Option(**stated)
 
     @classmethod
     def takes(cls, name: str, value: Any) -> bool:

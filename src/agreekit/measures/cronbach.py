@@ -127,8 +127,10 @@ class Cronbach(Measure):
     expected = Expected(items=True)
     why_undefined = "the total score does not vary"
 
-    estimator: str | Estimator = option("pairwise", f"How gaps are handled: {', '.join(CRONBACH_ESTIMATORS)}.")
-    reverse: ColumnNames | None = option(None, "The items that are worded the other way, as names or a glob.")
+    estimator: str | Estimator = option("pairwise", "How gaps are handled.", choices=CRONBACH_ESTIMATORS)
+    reverse: ColumnNames | None = option(
+        None, "The items that are worded the other way.", label="Reversed items", form="raters"
+    )
 
     @classmethod
     def called(cls, fit: Result, name: str) -> str:

@@ -20,6 +20,7 @@ _COMMANDS = {
 _NEGATIONS = {"paired": "independent"}
 # These are given once for each item, since their items may well hold commas.
 _REPEATED = ("where",)
+_GIVEN_ONCE = ("levels", "feature_weights", "swapped")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def arguments(options: Mapping[str, Any]) -> list[str]:
             continue
         if isinstance(value, Mapping):
             texts = [f"{show(key)}={typed(item)}" for key, item in value.items()]
+            texts = [typed(texts)] if name in _GIVEN_ONCE else texts
         else:
             texts = list(value) if name in _REPEATED and not isinstance(value, str) else [typed(value)]
         for text in texts:

@@ -7,14 +7,15 @@ from numbers import Integral
 from operator import ne
 from typing import Any, Literal, TypedDict
 
-from agreekit._util.text import quote, show, unknown
+from agreekit._util.text import capital, quote, show, unknown
 from agreekit.data.scale import KINDS, declared_scale
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
+from agreekit.messages.options import Form, Option
 from agreekit.reading.remembered import Remembered
 from agreekit.reading.table import ColumnName, ColumnNames, as_list, chosen
 
-DUPLICATES = ("error", "first", "last", "drop")
+DUPLICATES = {"error": "Stop", "first": "Keep the first", "last": "Keep the last", "drop": "Leave them out"}
 FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
 # What a factor can be. A factor is anything that tells ratings apart.
 ROLES = ("subject", "facet", "condition", "session", "rater", "variable", "feature")
@@ -30,76 +31,137 @@ SEGMENTS = {
 Names = tuple[ColumnName, ...]
 # As a dict, as pairs, or as text such as maybe=yes.
 Pairs = Mapping[Any, Any] | Iterable[tuple[Any, Any] | str] | str
-# How an option is typed. A front end makes its control from this.
-Form = Literal["name", "names", "labels", "conditions", "pairs", "text", "number", "flag", "switch"]
+_SCALES = {"nominal": "Plain categories", "ordinal": "Ordered categories", "measurement": "Measurements"}
+_BY_NAME = "Give names, positions or a glob: a,b,c or 'reader*'."
 
 
-def _option(form: Form, help: str, default: Any = None, per_variable: bool = False) -> Any:
-    return field(default=default, metadata={"form": form, "help": help, "per_variable": per_variable})
+def _option(form: Form, label: str, help: str, default: Any = None, **more: Any) -> Any:
+    return field(default=default, metadata={"option": Option(label, help, form, **more)})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     """The role of every row and column. Detection fills in what the user left open."""
 
-    raters: Names | None = _option("names", "The raters, as names, positions or a glob: a,b,c or 'reader*'.")
-    subject: Names | None = _option("names", "The column of subject ids, or several that identify a subject together.")
-    rater: ColumnName | None = _option("name", "The column that says who rated.")
-    rating: Names | None = _option("names", "In a long table or a file per rater, the column of each variable.")
-    variable: ColumnName | None = _option("name", "The column that says which question a row answers.")
-    session: ColumnName | None = _option("name", "The column that says on which occasion a rating was given.")
-    condition: Names | None = _option("names", "The column of conditions to keep apart, such as the modality.")
+    raters: Names | None = _option("names", "Raters", "The raters who count.", typed=_BY_NAME)
+    subject: Names | None = _option(
+        "names", "Subject ids", "The column of subject ids, or several that identify a subject together."
+    )
+    rater: ColumnName | None = _option("name", "Who rated", "The column that says who rated.")
+    rating: Names | None = _option(
+        "names", "Columns of ratings", "In a long table or a file per rater, the column of each variable."
+    )
+    variable: ColumnName | None = _option(
+        "name", "Which question", "The column that says which question a row answers."
+    )
+    session: ColumnName | None = _option(
+        "name", "Which session", "The column that says on which occasion a rating was given."
+    )
+    condition: Names | None = _option(
+        "names", "Which condition", "The column of conditions to keep apart, such as the modality."
+    )
     facet: Names | None = _option(
-        "names", "The column of tasks or stations to pool, on each of which a subject is rated."
+        "names",
+        "Which task or station",
+        "The column of tasks or stations to pool, on each of which a subject is rated.",
     )
-    nested: tuple[tuple[Any, Any], ...] = _option("pairs", "rater=station: each station has its own raters.", ())
-    replicates: bool = _option("flag", "The sessions are only repeats, and not occasions such as visits.", False)
-    pattern: str | None = _option("text", "How the headers are built: '{variable}_{rater}', '{rater}_read{session}'.")
-    only: Names | None = _option("names", "The variables to keep, as names or a glob.")
-    ignore: Names | None = _option("names", "Columns that hold no ratings.")
-    feature: ColumnName | None = _option("name", "In a long table of vector ratings, the column of features.")
-    cluster: ColumnName | None = _option("name", "The column that groups subjects which are not independent.")
-    frequency: ColumnName | None = _option("name", "The column that says how many times a row counts.")
-    counts: bool = _option("flag", "Columns are categories, and cells say how many raters chose them.", False)
-    crosstab: bool = _option("flag", "The table is two raters' cross table.", False)
-    raters_in_rows: bool = _option("flag", "Rows are raters and columns are subjects.", False)
-    subjects: Names | None = _option("names", "With raters in rows, the columns that are subjects.")
-    start: ColumnName | None = _option("name", "With a row for each segment or span, the column of its start.")
-    stop: ColumnName | None = _option("name", "With a row for each segment or span, the column of its end.")
+    nested: tuple[tuple[Any, Any], ...] = _option(
+        "pairs", "Nesting", "If each station has its own raters, write rater=station.", ()
+    )
+    replicates: bool = _option(
+        "flag", "Sessions are repeats", "The sessions are only repeats, and not occasions such as visits.", False
+    )
+    pattern: str | None = _option(
+        "text", "Header pattern", "How the headers are built: '{variable}_{rater}', '{rater}_read{session}'."
+    )
+    only: Names | None = _option("names", "Variables", "The variables to keep.", typed="Give names or a glob.")
+    ignore: Names | None = _option("names", "Columns to set aside", "Columns that hold no ratings.")
+    feature: ColumnName | None = _option(
+        "name", "Which feature", "In a long table of vector ratings, the column of features."
+    )
+    cluster: ColumnName | None = _option(
+        "name", "Clusters", "The column that groups subjects which are not independent."
+    )
+    frequency: ColumnName | None = _option("name", "Frequencies", "The column that says how many times a row counts.")
+    counts: bool = _option(
+        "flag", "Table of counts", "Columns are categories, and cells say how many raters chose them.", False
+    )
+    crosstab: bool = _option("flag", "Cross table", "The table is two raters' cross table.", False)
+    raters_in_rows: bool = _option("flag", "Raters in rows", "Rows are raters and columns are subjects.", False)
+    subjects: Names | None = _option(
+        "names", "Columns of subjects", "With raters in rows, the columns that are subjects."
+    )
+    start: ColumnName | None = _option(
+        "name", "Starts", "With a row for each segment or span, the column of its start."
+    )
+    stop: ColumnName | None = _option("name", "Ends", "With a row for each segment or span, the column of its end.")
     segments: str | None = _option(
-        "text", "What start and stop are: times, units, offsets or tokens. Or tags, for BIO."
+        "text",
+        "Kind of segments",
+        "What the starts and ends are, or that each row has a BIO tag.",
+        choices={name: capital(words) for name, words in SEGMENTS.items()},
     )
-    length: str | float | None = _option("text", "For timed codes, a column or number with the recording's length.")
+    length: str | float | None = _option(
+        "text", "Length of the recording", "For timed codes, a column or number with the recording's length."
+    )
     spacing: tuple[Any, ...] | None = _option(
-        "labels", "For masks in pictures, the size of a pixel: 0.5, or down,across."
+        "labels", "Size of a pixel", "For masks in pictures, the size of a pixel: 0.5, or down,across."
     )
-    box: Names | None = _option("names", "With a row for each box, its four columns: left,top,right,bottom.")
+    box: Names | None = _option(
+        "names", "Sides of the boxes", "With a row for each box, its four columns: left,top,right,bottom."
+    )
 
-    where: tuple[str, ...] = _option("conditions", "Keep only these rows: status=submitted, site!=B or size<10.", ())
-    fill_down: Names | None = _option("names", "Columns whose value is written once for each block of rows.")
-    explode: Names | None = _option("names", "Columns whose cells are lists with one entry for each rater.")
-    join: str | None = _option("text", "The word position, to match files without ids row by row.")
-    duplicates: str = _option("text", "For conflicting repeats of a rating: error, first, last or drop.", "error")
-    predictions: bool = _option("flag", "In a tool's export, count each model's predictions as a rater.", False)
-    emails: bool = _option("flag", "Name the raters by their e-mail addresses, where a file has them.", False)
+    where: tuple[str, ...] = _option(
+        "conditions", "Rows to keep", "Keep only these rows: status=submitted, site!=B or size<10.", ()
+    )
+    fill_down: Names | None = _option(
+        "names", "Columns to fill down", "Columns whose value is written once for each block of rows."
+    )
+    explode: Names | None = _option(
+        "names", "Columns of lists", "Columns whose cells are lists with one entry for each rater."
+    )
+    join: str | None = _option(
+        "text", "Matching of files", "How to match files that have no ids.", choices={"position": "Row by row"}
+    )
+    duplicates: str = _option(
+        "text", "Repeated ratings", "What to do with conflicting repeats of a rating.", "error", choices=DUPLICATES
+    )
+    predictions: bool = _option(
+        "flag", "Models as raters", "In a tool's export, count each model's predictions as a rater.", False
+    )
+    emails: bool = _option(
+        "flag", "Show e-mail addresses", "Name the raters by their e-mail addresses, where a file has them.", False
+    )
 
-    scale: Any = _option("text", f"The kind of scale: {', '.join(KINDS)}.", per_variable=True)
-    categories: Any = _option("labels", "The whole scale in order: low,mid,high.", per_variable=True)
-    missing: Any = _option("labels", "More codes that mark a gap: 99,-1.", (), per_variable=True)
-    recode: tuple[tuple[Any, Any], ...] = _option("pairs", "Labels to replace: maybe=yes.", ())
-    blank_as: Any = _option("text", "The label that an empty cell stands for.", per_variable=True)
-    absent_as: Any = _option("text", "The label for a combination of subject, rater and variable that has no row.")
-    separator: str | None = _option("text", "The character between the labels of a set.")
-    keep_case: bool = _option("flag", "Treat labels and ids that differ in letter case as different.", False)
-    decimal: str | None = _option("text", "The decimal mark, a point or a comma.")
+    scale: Any = _option(
+        "text", "Scale", "The kind of scale.", choices=_SCALES | {"sets": "Sets of labels"}, per_variable=True
+    )
+    categories: Any = _option("labels", "Order", "The whole scale in order: low,mid,high.", per_variable=True)
+    missing: Any = _option("labels", "Missing codes", "More codes that mark a gap: 99,-1.", (), per_variable=True)
+    recode: tuple[tuple[Any, Any], ...] = _option("pairs", "Labels to replace", "Labels to replace: maybe=yes.", ())
+    blank_as: Any = _option("text", "Empty cells mean", "The label that an empty cell stands for.", per_variable=True)
+    absent_as: Any = _option(
+        "text", "Absent rows mean", "The label for a combination of subject, rater and variable that has no row."
+    )
+    separator: str | None = _option("text", "Separator in sets", "The character between the labels of a set.")
+    keep_case: bool = _option(
+        "flag", "Letter case matters", "Treat labels and ids that differ in letter case as different.", False
+    )
+    decimal: str | None = _option("text", "Decimal mark", "The decimal mark, a point or a comma.")
 
-    sheet: Names | None = _option("names", "The sheet of a workbook, or several with one per rater ('*' for all).")
-    header: bool | None = _option("switch", "Whether the file has a header, where that is not plain.")
-    header_rows: int | None = _option("number", "How many rows the header has, where that is not plain.")
-    skip: int = _option("number", "Rows to pass over at the top.", 0)
-    delimiter: str | None = _option("text", "The character between cells, or the word tab.")
-    encoding: str | None = _option("text", "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
-    lazy: bool | None = _option("switch", "Reduce the table without loading it. By default, large files are.")
+    sheet: Names | None = _option(
+        "names", "Sheets", "The sheet of a workbook, or several to read together.", typed="For all, write '*'."
+    )
+    header: bool | None = _option("switch", "Has a header", "Whether the file has a header, where that is not plain.")
+    header_rows: int | None = _option(
+        "number", "Rows of the header", "How many rows the header has, where that is not plain."
+    )
+    skip: int = _option("number", "Rows to pass over", "Rows to pass over at the top.", 0)
+    delimiter: str | None = _option("text", "Separator of cells", "The character between cells, or the word tab.")
+    encoding: str | None = _option("text", "Text encoding", "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    lazy: bool | None = _option(
+        "switch", "Lazy reading", "Reduce the table without loading it. By default, large files are."
+    )
 
     # This is no option. A layout that has it came from a study file, and leaves nothing open.
     remembered: Remembered | None = None
@@ -139,7 +201,7 @@ class Layout:
 
     def refuse(self, shape: str, *options: str, advice: str = "Leave it out.") -> None:
         for name in options:
-            if getattr(self, name) != OPTIONS[name].default:
+            if getattr(self, name) != getattr(Layout, name):
                 raise AgreementError(f"`{name}` does not apply to {shape}. {advice}")
 
     def allow_only(self, kind: str, *allowed: str) -> None:
@@ -245,8 +307,8 @@ class ReadOptions(OtherOptions, total=False):
     rating: ColumnNames | None
 
 
-OPTIONS = {option.name: option for option in fields(Layout) if option.metadata}
-_DEFAULTS = [option.default for option in OPTIONS.values()]
+OPTIONS: dict[str, Option] = {one.name: one.metadata["option"] for one in fields(Layout) if one.metadata}
+_DEFAULTS = [getattr(Layout, name) for name in OPTIONS]
 _ADDING_UP = ("where", "missing", "recode", "ignore")
 
 
@@ -260,7 +322,7 @@ def for_variables(remedy: Remedy, variables: Sequence[str], also: Sequence[str] 
     """Advice for some variables must leave the others as they are. `also` has options of the analysis."""
     options = dict(remedy.options)
     for name, value in remedy.options.items():
-        is_own = name in also or (name in OPTIONS and OPTIONS[name].metadata["per_variable"])
+        is_own = name in also or (name in OPTIONS and OPTIONS[name].per_variable)
         if is_own and variables and value is not ... and not isinstance(value, Mapping):
             options[name] = dict.fromkeys(variables, value)
     return Remedy(remedy.lead, **options)
@@ -286,7 +348,7 @@ def _each(setting: Any) -> list[Any]:
 
 
 def _settled(name: str, value: Any) -> Any:
-    form = OPTIONS[name].metadata["form"]
+    form = OPTIONS[name].form
     if name == "categories":
         if isinstance(value, Mapping):
             return {variable: tuple(declared_scale(labels).labels) for variable, labels in value.items()}

@@ -25,7 +25,7 @@ from agreekit.reading.source import Sheet
 from agreekit.reading.table import globbed, matching, name_key
 
 FORMAT, SUFFIX = 1, ".toml"
-_BY_VARIABLE = tuple(name for name, option in OPTIONS.items() if option.metadata["per_variable"])
+_BY_VARIABLE = tuple(name for name, option in OPTIONS.items() if option.per_variable)
 _NAME_COLUMNS = (*ROLES, "raters", "rating", "subjects", "cluster", "frequency", "start", "stop", "box", "ignore")
 _VALUE = (str, int, float)
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -37,7 +37,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 _OF_THE_FILE = {"format": (int,), "files": (list,), "raters_seen": (list,), "by": (list, str)}
 _OF_THE_LAYOUT = {
-    name: _VALUE if name.endswith("_as") or name == "length" else _TYPES.get(option.metadata["form"], (list, *_VALUE))
+    name: _VALUE if name.endswith("_as") or name == "length" else _TYPES.get(option.form, (list, *_VALUE))
     for name, option in OPTIONS.items()
 }
 _OF_A_VARIABLE = {
@@ -197,7 +197,9 @@ def _text(layout: Layout, study: Study, every: list[str], files: list[str]) -> s
 
     variables, raters = _variables(layout, study, every)
     document = tomlkit.document()
-    document.add(tomlkit.comment("A study file of agreekit. Give it to any command, alone or before other data files."))
+    document.add(
+        tomlkit.comment("A study file of agreekit. Open it alone, or with other data files of the same design.")
+    )
     document.add("format", tomlkit.item(FORMAT))
     document.add("files", tomlkit.item(files))
     if raters:
@@ -210,7 +212,7 @@ def _text(layout: Layout, study: Study, every: list[str], files: list[str]) -> s
     for name in layout.given():
         value = getattr(layout, name)
         if (value := value.get("*") if isinstance(value, Mapping) else value) is not None and name != "lazy":
-            options.add(tomlkit.comment(OPTIONS[name].metadata["help"])).add(name, _plain(value))
+            options.add(tomlkit.comment(OPTIONS[name].help)).add(name, _plain(value))
     document.add("layout", options).add(tomlkit.nl())
     for line in _ABOUT_VARIABLES.splitlines():
         document.add(tomlkit.comment(line))

@@ -125,12 +125,20 @@ class BlandAltman(Measure):
     why_undefined = "the ratings do not vary"
     is_symmetric = False
 
-    log: bool = option(False, "Work on logarithms, so that the bias and the limits are ratios.")
-    percent: bool = option(False, "Give each difference in percent of the mean of its two measurements.")
-    regress: bool = option(False, "Let the bias and the limits follow the size of the measurement.")
-    acceptable: float | None = option(None, "Give a verdict against this greatest difference, percentage or ratio.")
+    log: bool = option(False, "Work on logarithms, so that the bias and the limits are ratios.", label="Ratios")
+    percent: bool = option(
+        False, "Give each difference in percent of the mean of its two measurements.", label="Percentages"
+    )
+    regress: bool = option(
+        False, "Let the bias and the limits follow the size of the measurement.", label="Limits by size"
+    )
+    acceptable: float | None = option(
+        None, "Give a verdict against this greatest difference, percentage or ratio.", label="Acceptable difference"
+    )
     true_value: str | None = option(
-        None, "With sessions: varying compares the raters within each session, and constant compares their means."
+        None,
+        "With sessions, a varying one compares the raters within each session, and a constant one their means.",
+        choices=("varying", "constant"),
     )
 
     def __post_init__(self) -> None:

@@ -88,8 +88,15 @@ class GStudy(Measure):
     why_undefined = "the subjects' scores do not vary"
     citations = (Citation("Brennan, 2001", "Brennan, R. L. (2001). Generalizability theory. Springer."),)
 
-    levels: Mapping[str, int] | None = option(None, "The numbers of levels to give G and Phi for: rater=2,station=6.")
-    fixed: str | Sequence[str] = option((), "The facets whose levels are the only ones of interest.")
+    levels: Mapping[str, int] | None = option(
+        None,
+        "The numbers of levels to give G and Phi for: rater=2,station=6.",
+        label="Numbers of levels",
+        form="amounts",
+    )
+    fixed: str | Sequence[str] = option(
+        (), "The facets whose levels are the only ones of interest.", label="Fixed facets", form="labels"
+    )
     target: float | None = option(None, "Find the smallest designs in which G and Phi reach this value.")
 
     def __post_init__(self) -> None:

@@ -95,7 +95,7 @@ class Icc(Measure):
     result = IccResult
     citations = words.CITATIONS
 
-    estimator: str = option("auto", f"How gaps are handled: {', '.join(ICC_ESTIMATORS)}.")
+    estimator: str = option("auto", "How gaps are handled.", choices=ICC_ESTIMATORS)
 
     def __post_init__(self) -> None:
         if self.estimator not in ICC_ESTIMATORS:

@@ -108,12 +108,18 @@ class Kappa(Measure):
     citations = words.CITATIONS
     meaning = "A kappa of 0 is what chance gives, and 1 is perfect agreement."
 
-    estimator: str | Estimator = option("auto", f"How gaps are handled: auto, {', '.join(ESTIMATORS)}.")
+    estimator: str | Estimator = option("auto", "How gaps are handled.", choices=("auto", *ESTIMATORS))
     weight: Weight | None = option(
-        None, f"{', '.join(WEIGHTS)}; rms for vector ratings; or a file with a square matrix of losses or weights."
+        None,
+        "How much credit a near miss gets.",
+        label="Weights",
+        choices=(*WEIGHTS, "rms"),
+        typed="The last is for vector ratings. Or name a file with a square matrix of losses or weights.",
     )
-    g: int = option(2, "How many raters are compared at a time.")
-    feature_weights: FeatureWeights | None = option(None, "For vector ratings, each feature's weight: left=2,right=1.")
+    g: int = option(2, "How many raters are compared at a time.", label="Raters at a time", unset="2")
+    feature_weights: FeatureWeights | None = option(
+        None, "For vector ratings, each feature's weight: left=2,right=1.", form="amounts"
+    )
     # False for analyses of the ratings as given: "auto" then warns of gaps that follow the ratings.
     models_gaps: bool = True
     headline_only: bool = False

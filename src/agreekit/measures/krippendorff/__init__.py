@@ -124,7 +124,9 @@ class Krippendorff(Measure):
         ),
     )
 
-    metric: Level | None = option(None, f"Krippendorff's distance: {', '.join(LEVELS)}. The default suits the scale.")
+    metric: Level | None = option(
+        None, "Krippendorff's distance. The default suits the scale.", label="Distance", choices=LEVELS
+    )
 
     def __post_init__(self) -> None:
         if isinstance(self.metric, str) and self.metric not in LEVELS:

@@ -128,7 +128,9 @@ class Objects(Measure):
     )
     why_undefined = "nothing was marked on the subjects that two or more raters saw"
 
-    iou: float | None = option(None, "The overlap at which two objects match. By default 1 for text, otherwise 0.5.")
+    iou: float | None = option(
+        None, "The overlap at which two objects match. By default 1 for text, otherwise 0.5.", label="Overlap needed"
+    )
 
     def __post_init__(self) -> None:
         if self.iou is not None and (
