@@ -6,6 +6,9 @@ from agreekit.messages.notices import Remedy
 CELLS = 500_000_000
 FILE_BYTES = 2_000_000_000
 UPLOAD_BYTES = 200_000_000
+UPLOAD_FILES = 20_000
+# How long the app keeps the files of a tab that was closed or reloaded.
+KEPT_SECONDS = 300
 # A mostly empty table may take this much memory, or this much for each cell that the input holds.
 SPARSE_BYTES = 200_000_000
 SPARSE_BYTES_PER_CELL = 1_000

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 def progress(title: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Yields a function to call with each amount of work done. A job inside another has no display of its own."""
     if _outer_job.get() is not None:
+        keep_alive()
         yield lambda amount: keep_alive()
         return
     if sys.stderr is None or not sys.stderr.isatty():
@@ -34,8 +35,18 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[[float
             if update is not None:
                 update(done)
 
-        cleanup.callback(_outer_job.reset, _outer_job.set(advance))
+        cleanup.enter_context(watched(advance))
         yield advance
+
+
+@contextmanager
+def watched(on_progress: Callable[[float], None]) -> Iterator[None]:
+    """The jobs inside show nothing and call this as they go. It may raise, to end them."""
+    token = _outer_job.set(on_progress)
+    try:
+        yield
+    finally:
+        _outer_job.reset(token)
 
 
 def keep_alive() -> None:

@@ -1,6 +1,8 @@
 """A whole study: the ratings of each variable."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
@@ -91,6 +93,14 @@ class Study:
         if self._writer is None:
             raise AgreementError("A study file describes a whole table, and not a group, one variable or masks.")
         self._writer(self, path, overwrite)
+
+    def _choosing(self, choices: Mapping[str, Mapping[str, str]], by: Sequence[str]) -> "Study":
+        """With further choices of analysis for some variables, and with groups, to be saved in a study file."""
+        study = copy(self)
+        study.by = tuple(by) or self.by
+        chosen = {name: replace(self[name], choices={**self[name].choices, **own}) for name, own in choices.items()}
+        study._read = self._read | chosen
+        return study
 
     def to_frame(self, *, backend: str = "polars") -> Any:
         """The ratings of all variables as they were read, with a row for each, for "polars", "pandas" or "pyarrow"."""

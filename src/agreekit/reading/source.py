@@ -97,19 +97,19 @@ class Source:
         contents: Contents = self._once("load", layout, ("sheet", "delimiter"), lambda: self._load(layout))
         return contents
 
-    def _tables(self, layout: Layout) -> dict[str, tuple[Path | None, Table]]:
+    def tables(self, layout: Layout) -> dict[str, tuple[Path | None, Table]]:
         tables = {}
         for name, ((path, *_), content) in self._contents(layout).items():
             with nullcontext() if path is None else naming(path):
                 tables[name] = path, formats.as_a_table(content)
         return tables
 
-    def _rows(self, layout: Layout) -> dict[str, tuple[Table, Restore | None]]:
+    def rows(self, layout: Layout) -> dict[str, tuple[Table, Restore | None]]:
         found: dict[str, tuple[Table, Restore | None]] = self._once(
             "rows",
             layout,
             (*FILE_OPTIONS, "counts", "crosstab"),
-            lambda: {name: _data_rows(path, table, layout) for name, (path, table) in self._tables(layout).items()},
+            lambda: {name: _data_rows(path, table, layout) for name, (path, table) in self.tables(layout).items()},
         )
         return found
 
@@ -122,7 +122,7 @@ class Source:
             documents = {path: one for (path, *_), one in contents.values() if path and isinstance(one, Document)}
             if len(documents) == len(contents):
                 return export_in(Files(dict(zip(names_for(list(documents)), documents.values(), strict=True)), layout))
-            export = export_in(Files({name: table for name, (table, _) in self._rows(layout).items()}, layout))
+            export = export_in(Files({name: table for name, (table, _) in self.rows(layout).items()}, layout))
             if export is None and isinstance(self._data, list) and isinstance(self._data[0], dict):
                 return export_in(Files({"export": Document(self._data, None, ())}, layout))
             return export
@@ -132,7 +132,7 @@ class Source:
         export = self._once("export", layout, (*FILE_OPTIONS, *OF_A_PLAIN_TABLE, *roles), lambda: self._export(layout))
         if export is not None:
             return Sheet(export.table, layout, self.files is not None, files=self.files or (), export=export)
-        raw, found = self._tables(layout), self._rows(layout)
+        raw, found = self.tables(layout), self.rows(layout)
         tables = {name: table for name, (table, _) in found.items()}
         whole = None
         semicolons = any(table.text is not None and table.text.delimiter == ";" for _, table in raw.values())

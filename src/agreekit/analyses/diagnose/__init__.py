@@ -213,7 +213,7 @@ def _uncorrected(ratings: Ratings, what: str, estimator: str) -> list[Notice]:
     return [] if ratings.store.complete else [note("uncorrected-diagnostics", sentence)]
 
 
-def diagnosis_beside(fit: Result, level: float, top: int) -> Diagnosis | None:
+def diagnosis_beside(fit: Result, level: float, top: int | None) -> Diagnosis | None:
     """Under the fit's own weights, with only the notices that it adds. None where nothing can be broken down."""
     ratings, added = replace(fit._given, notices=(), rivals=()).with_sorted_scale(), []
     if isinstance(fit, IccResult):

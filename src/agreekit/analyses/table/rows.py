@@ -215,7 +215,7 @@ class Draft:
         try:
             if is_within and wanted not in fit.coefficients:
                 raise AgreementError("No rater measured a subject twice, so there is no agreement within raters.")
-            name = coefficient_called(wanted, fit.coefficients) if wanted else _first_defined(fit)
+            name = reported(analysis, fit)
             generalize = self.generalize and replace(blank, coefficient=name).can_generalize
             _, rules, on_interval = fit._interval_rules(None, generalize)
             lower, upper = rules[name](self.level)
@@ -302,7 +302,9 @@ def _fitted(analysis: Analysis, view: Callable[[Ratings], Ratings], read: Reader
         return error
 
 
-def _first_defined(fit: Result) -> str:
-    """Where raters are not linked, only the one-way ICC has a value."""
+def reported(analysis: Analysis, fit: Result) -> str:
+    """The coefficient that a row gives. Where raters are not linked, only the one-way ICC has a value."""
+    if analysis.coefficient:
+        return coefficient_called(analysis.coefficient, fit.coefficients)
     is_unlinked = any(notice.code == "raters-not-linked" for notice in fit._first_notices)
     return "ICC(1,1)" if is_unlinked and "ICC(1,1)" in fit.coefficients else fit.headline

@@ -1,9 +1,10 @@
 """The part of a report that says where one variable's raters disagree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
+from agreekit.measures.bland_altman.result import BlandAltmanResult
 from agreekit.analyses.crosstab import crosstab
 from agreekit.analyses.diagnose import Diagnosis, diagnosis_beside
 from agreekit.inference.intervals import holds_for
@@ -18,7 +19,7 @@ from agreekit.results.blocks import Beside, Block, Bullets, Facts, Grid, Heading
 from agreekit.results.numbers import confidence
 from agreekit.results.pictures import Picture
 
-_MOST_CROSSED, _LISTED_SUBJECTS, _SHOWN_ROWS, _PLOTTED_PAIRS = 20, 25, 10, 6
+_MOST_CROSSED, _SHOWN_ROWS, _PLOTTED_PAIRS = 20, 10, 6
 _ON_CATEGORIES = {
     "raters": (
         "Kappa with the other raters of the same subjects, and how the overall kappa would change without this rater. "
@@ -43,13 +44,21 @@ _LIMITS = (
 )
 
 
-def diagnostics(fit: Result, level: float, syntax: Syntax, is_alone: bool) -> Section:
-    """Unless the variable `is_alone` in its report, there are fewer plots and no subjects."""
+def diagnostics(
+    fit: Result, level: float, syntax: Syntax, is_alone: bool, subjects: int = 25, pair: Collection[str] = ()
+) -> Section:
+    """Unless the variable `is_alone` in its report, there are fewer plots and no `subjects`.
+
+    On measurements the first pairs of raters are plotted, or else this `pair`.
+    """
+    most_pairs = _PLOTTED_PAIRS if is_alone else 1
+    if isinstance(fit, BlandAltmanResult):
+        return Section(_pair_plots(fit, level, most_pairs, pair))
     counts = _two_raters(fit, level, syntax)
     if counts and not is_alone:
         return Section(counts)
     try:
-        found = diagnosis_beside(fit, level, _LISTED_SUBJECTS)
+        found = diagnosis_beside(fit, level, subjects)
     except AgreementError as error:
         left_out = note("no-diagnostics", f"The diagnostics were left out. {error.notice.sentence}")
         return Section([*counts, Bullets.of([left_out], syntax)])
@@ -71,8 +80,9 @@ def diagnostics(fit: Result, level: float, syntax: Syntax, is_alone: bool) -> Se
     if is_kappa:
         return Section([*blocks, *(_design(fit, found) if is_alone else [])])
     blocks += [found._picture()] if found._parts["raters"].rows else []
-    blocks += _pair_plots(found, _PLOTTED_PAIRS if is_alone else 1)
-    return Section(blocks, methods=[] if found._limits is None else [_LIMITS])
+    if found._limits is None:
+        return Section(blocks)
+    return Section([*blocks, *_pair_plots(found._limits, level, most_pairs, pair)], methods=[_LIMITS])
 
 
 def _on_axes(draw: Callable[..., object], data: object, **options: Any) -> Callable[[Any], object]:
@@ -97,19 +107,21 @@ def _two_raters(fit: Result, level: float, syntax: Syntax) -> list[Block]:
     ]
 
 
-def _pair_plots(found: Diagnosis, most: int) -> list[Block]:
+def _pair_plots(limits: BlandAltmanResult, level: float, most: int, wanted: Collection[str]) -> list[Block]:
     blocks: list[Block] = []
-    pairs = found._parts["pairs"].rows
+    pairs = [pair for pair in limits._rules.spreads if set(wanted) <= set(pair)]
+    if not pairs:
+        blocks.append(Text("These two raters share too few subjects for a plot.", is_hint=True))
     if len(pairs) > most:
         first = "the first pair" if most == 1 else f"the first {most} pairs"
         blocks.append(Text(f"The plots show {first}, of {len(pairs):,}.", is_hint=True))
-    for first, second, *_ in pairs[:most]:
+    for first, second in pairs[:most]:
         pair, raters = (first, second), f"raters {first} and {second}"
-        caption = f"Bland-Altman plot for {raters}. The bands are {confidence(found.level)} intervals."
-        differences = Picture(_on_axes(plot.bland_altman, found._limits, pair=pair, level=found.level), 3.2, caption)
+        caption = f"Bland-Altman plot for {raters}. The bands are {confidence(level)} intervals."
+        differences = Picture(_on_axes(plot.bland_altman, limits, pair=pair, level=level), 3.2, caption)
         caption = f"The measurements of {raters}, with the line of equality."
         blocks.append(
-            Beside([differences, Picture(_on_axes(plot.scatter, found._limits, pair=pair), 3.2, caption, 3.3)])
+            Beside([differences, Picture(_on_axes(plot.scatter, limits, pair=pair), 3.2, caption, 3.3)])
         )
     return blocks
 

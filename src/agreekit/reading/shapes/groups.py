@@ -33,13 +33,14 @@ from agreekit.reading.words import suggests
 # Stands for the rows that have no group. No name is empty.
 NO_GROUP = ""
 LEFT_OUT = "left out"
-_PERIODS: dict[str, Callable[[datetime.date], str]] = {
+PERIODS: dict[str, Callable[[datetime.date], str]] = {
     "day": lambda date: f"{date:%Y-%m-%d}",
     "week": lambda date: "{}-W{:02}".format(*date.isocalendar()[:2]),
     "month": lambda date: f"{date:%Y-%m}",
     "quarter": lambda date: f"{date.year}-Q{(date.month + 2) // 3}",
     "year": lambda date: str(date.year),
 }
+_DATES_TRIED = 400
 _YEAR_LAST = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2\d\d")
 _HAS_YEAR_AND_MORE = re.compile(r"\d{4}\D+\d|\d\D+\d{2,4}|[^\W\d]{3}.*\d{4}")
 
@@ -49,7 +50,7 @@ def column_and_rule(name: str, table: Table) -> tuple[str, str | list[float] | N
     column, _, rule = name.rpartition(":")
     if not column or name in table.places:
         return name, None
-    if rule.lower() in _PERIODS:
+    if rule.lower() in PERIODS:
         return column, rule.lower()
     cuts = [as_number(text.strip()) for text in rule.split(",")]
     return (name, None) if None in cuts else (column, sorted({cut for cut in cuts if cut is not None}))
@@ -203,6 +204,14 @@ def with_labels_of(ratings: Ratings, others: Scale) -> Ratings:
     return ratings.recoded(scale, places).noting([note("labels-of-left-out-rows", sentence, remedy)])
 
 
+def holds_dates(column: Column) -> bool:
+    try:
+        _by_period(Column(column.name, np.arange(len(labels := column.labels[:_DATES_TRIED])), labels), "day")
+    except AgreementError:
+        return False
+    return True
+
+
 def _by_period(column: Column, period: str) -> Column:
     from dateutil.parser import parse
 
@@ -219,7 +228,7 @@ def _by_period(column: Column, period: str) -> Column:
             raise AgreementError(
                 f"{quote(label)} in the column {quote(column.name)} is not a date. Write dates as 2025-01-31."
             ) from None
-        found.append(_PERIODS[period](label))
+        found.append(PERIODS[period](label))
     return column.relabelled(found)
 
 

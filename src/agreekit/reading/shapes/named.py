@@ -48,8 +48,10 @@ def checked_names(
             raise AgreementError(unknown("label to recode called", old, labels.values()))
     notices = []
     if layout.recode:
-        pairs = (f"{quote(old)} as {'a gap' if new in ('', None) else quote(new)}" for old, new in layout.recode)
-        notices.append(note("recoded", f"Recoded {listing(pairs, most=12)}."))
+        # Of two rules for one label, the last counts.
+        last = {spelling.key(old): (old, new) for old, new in layout.recode}.values()
+        pairs = (f"{quote(old)} as {'a gap' if new in ('', None) else quote(new)}" for old, new in last)
+        notices.append(note("recoded", f"Recoded {listing(pairs, most=12)}, in any variable where it stands."))
     notices += _gap_codes_among_labels(columns, sheet)
     if meant := next((code for code in unused.values() if isinstance(code, str) and "=" in code), None):
         raise AgreementError(
