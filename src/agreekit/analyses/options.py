@@ -110,8 +110,8 @@ def described(name: str, family: type[Measure] | None = None) -> Option:
     return replace(option, choices=tuple(coefficient_names())) if name == "coefficient" else option
 
 
-def from_text(name: str, text: str, family: type[Measure] | None = None) -> Any:
-    read = _READERS.get(described(name, family).form)
+def from_text(name: str, text: str, option: Option | None = None) -> Any:
+    read = _READERS.get((option or described(name)).form)
     return text if read is None else read(name, text)
 
 

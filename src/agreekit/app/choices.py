@@ -2,28 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from agreekit._util.text import show
+from agreekit.app.design import KEY_ROLES, STATED, Design
 from agreekit.reading.layout import OPTIONS, Layout
 from agreekit.reading.table import as_list
 
-ROLES = (
-    "subject",
-    "raters",
-    "rating",
-    "subjects",
-    "rater",
-    "variable",
-    "session",
-    "condition",
-    "facet",
-    "cluster",
-    "frequency",
-    "feature",
-    "ignore",
-)
 EVERY_VARIABLE = "*"
 
 
@@ -31,53 +16,65 @@ EVERY_VARIABLE = "*"
 class Choices:
     """`reading` has input options. `settings` has the text in each analysis field, by its scope and its name."""
 
-    files: tuple[Path, ...] = ()
     reading: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    variable: str | None = None
+    # As the user last left it. `reading` has its options, unless it is unfinished.
+    design: Design | None = None
 
-    def opening(self, variable: str) -> "Choices":
-        return replace(self, variable=variable)
+    def setting(self, scope: str, name: str) -> str:
+        return self.settings.get((scope, name), "")
 
     def with_setting(self, scope: str, name: str, text: str) -> "Choices":
         return replace(self, settings=_with(self.settings, (scope, name), text))
 
+    def without_settings(self, scope: str) -> "Choices":
+        return replace(self, settings={key: text for key, text in self.settings.items() if key[0] != scope})
+
+    def option(self, name: str, variable: str) -> Any:
+        """One variable's value of an input option."""
+        values = by_variable(self.reading.get(name))
+        return values.get(variable, values.get(EVERY_VARIABLE))
+
     def with_option(self, name: str, value: Any, variable: str | None = None) -> "Choices":
         """An empty value takes the option away."""
         if variable is not None:
-            value = _with(by_variable(self.reading.get(name)), variable, value)
-        elif isinstance(earlier := self.reading.get(name), Mapping) and value is not None:
-            value = {EVERY_VARIABLE: value} | _with(earlier, EVERY_VARIABLE, None)
-            value = {key: item for key, item in value.items() if item}
-        return replace(self, reading=_with(self.reading, name, value))
+            values = _with(by_variable(self.reading.get(name)), variable, value)
+            # Of the entries that fit a variable, the last counts.
+            value = dict(sorted(values.items(), key=lambda item: item[0] != EVERY_VARIABLE))
+            value = value.get(EVERY_VARIABLE) if len(value) == 1 and EVERY_VARIABLE in value else value
+        return self._reading(_with(self.reading, name, value), name)
 
     def adding(self, options: Mapping[str, Any]) -> "Choices":
-        """With input options added as the command would add them."""
-        layout = Layout().adding(**self.reading).adding(**options)
-        added = {name: _plain(getattr(layout, name)) for name in options}
-        if "recode" in added:
-            added["recode"] = [f"{show(old)}={show(new)}" for old, new in layout.recode]
-        return replace(self, reading={**self.reading, **added})
+        """With input options added as the command would add them. A column that gets a role gives up its old one."""
+        taken = {
+            column
+            for name in options.keys() & {*KEY_ROLES, "rating"} - {"cluster"}
+            for column in as_list(options[name])
+        }
+        reading = dict(self.reading)
+        for name in reading.keys() & {*KEY_ROLES, "rating", "ignore"} - {"cluster", *options} if taken else ():
+            kept = [column for column in as_list(reading[name]) if column not in taken]
+            reading = _with(reading, name, kept[0] if kept and OPTIONS[name].form == "name" else kept)
+        return self._reading(reading | options_of(Layout().adding(**reading).adding(**options), *options), *options)
 
-    def with_role(self, column: str, role: str, beside: list[str]) -> "Choices":
-        """`beside` has the columns that detection gave this role, which would lose it if only one were named."""
-        reading = self.reading
-        for name in ROLES:
-            kept = [one for one in as_list(reading.get(name, [])) if one != column]
-            if name == role:
-                kept = [*(kept or [one for one in beside if one != column]), column]
-            is_single = OPTIONS[name].form == "name"
-            reading = _with(reading, name, kept[-1] if kept and is_single else kept)
-        return replace(self, reading=reading)
+    def _reading(self, reading: Mapping[str, Any], *changed: str) -> "Choices":
+        is_stale = {*changed} & {*STATED, "sheet", "header", "header_rows", "skip", "delimiter", "encoding"}
+        if "raters" in changed and self.design and self.design.rater_source is None:
+            is_stale = {"raters"}
+        return replace(self, reading=reading, design=None if is_stale else self.design)
 
-    def reading_of(self, variable: str) -> dict[str, Any]:
-        """The input options that keep one of several variables."""
-        options: dict[str, Any] = {}
-        for name, value in self.reading.items():
-            if isinstance(value, Mapping):
-                value = {key: item for key, item in value.items() if key in (EVERY_VARIABLE, variable)}
-            options = _with(options, name, value)
-        return options | {"only": [variable]}
+    def with_design(self, design: Design, before: Design) -> "Choices":
+        """Raters stay unticked for as long as the same thing names them."""
+        stated = {*STATED, *([] if design.rater_source == before.rater_source is not None else ["raters"])}
+        reading = {name: value for name, value in self.reading.items() if name not in stated}
+        return replace(self, reading=reading | design.options, design=design)
+
+
+def options_of(layout: Layout, *names: str) -> dict[str, Any]:
+    """As plain values, which can be compared, and shown as code that runs."""
+    found = {name: _plain(getattr(layout, name)) for name in names}
+    pairs = (name for name in names if OPTIONS[name].form == "pairs")
+    return found | {name: [f"{show(old)}={show(new)}" for old, new in found[name]] for name in pairs}
 
 
 def by_variable(value: Any) -> Mapping[str, Any]:
@@ -95,5 +92,4 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
-    # The repr of a NumPy number would not run in the code that is shown.
     return value.item() if hasattr(value, "item") else value

@@ -1,109 +1,107 @@
-"""The page that holds the screens, and the way from one screen to another."""
+"""The document that holds the pages, and the way from one page to another."""
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
-from htmltools import HTMLDependency, Tag, TagChild, TagList, tags
+from htmltools import Tag, TagChild, TagList, tags
 
-import agreekit as ak
 from agreekit._util import limits
 from agreekit._util.text import listing, printable
-from agreekit.app import analysis_screens as analyses
 from agreekit.app.guard import TOO_LARGE, UPLOAD_LIMIT
-from agreekit.app.reading_screen import reading_screen
-from agreekit.app.tab import Tab
-from agreekit.app.widgets import awaited, button, notices
+from agreekit.app.notices import awaited, notices, working
+from agreekit.app.pages.consensus import consensus_page
+from agreekit.app.pages.files import files_page
+from agreekit.app.pages.judge import judge_page
+from agreekit.app.pages.plan import plan_page
+from agreekit.app.pages.reading import reading_page
+from agreekit.app.pages.table import table_page
+from agreekit.app.pages.variable import variable_page
+from agreekit.app.settings import Settings
+from agreekit.app.tab import KEPT_FOR, Tab
+from agreekit.app.widgets import button
+from agreekit.app.words import PAGES
+from agreekit.messages.errors import AgreementError
 
-
-class Screen(NamedTuple):
-    label: str
-    title: str
-    draw: Callable[[Tab], TagChild]
-    needs_files: bool = True
-
-
-def _start_screen(tab: Tab) -> TagChild:
-    def example(label: str, path: Path) -> Tag:
-        return button(tab, label, partial(tab.open_files, [(path.name, path)]))
-
-    return [
-        tags.p("Drop your own ratings below, or try an example with simulated ratings."),
-        tags.div(
-            example("A reader study with three variables", ak.EXAMPLE_STUDY),
-            example("Severity grades by five raters", ak.EXAMPLE),
-            class_="buttons",
-        ),
-    ]
-
-
-_SCREENS = {
-    "start": Screen("Files", "How well do your raters agree?", _start_screen, needs_files=False),
-    "reading": Screen("Reading", "Check how your data is read", reading_screen),
-    "table": Screen("Table", "Agreement on each variable", analyses.table_screen),
-    "variable": Screen("Variable", "One variable in detail", analyses.variable_screen),
-    "judge": Screen("Judge check", "Is a model or a trainee as good as the panel?", analyses.judge_screen),
-    "consensus": Screen("Consensus", "One label for each subject", analyses.consensus_screen),
-    "plan": Screen("Sample size", "How many subjects do you need?", analyses.plan_screen, needs_files=False),
+_PAGES: dict[str, tuple[str, Callable[[Tab], TagChild]]] = {
+    "files": ("How well do your raters agree?", files_page),
+    "reading": ("Check how your data is read", reading_page),
+    "table": ("Agreement on each variable", table_page),
+    "variable": ("One variable in detail", variable_page),
+    "judge": ("Check a model or a trainee", judge_page),
+    "consensus": ("One label for each subject", consensus_page),
+    "plan": ("How many subjects do you need?", plan_page),
 }
 
 
 def view(tab: Tab) -> TagList:
-    """All that changes on the page."""
-    tab.buttons, files, screen = {}, tab.choices.files, _SCREENS[tab.screen]
-    steps = (
-        button(
-            tab,
-            one.label,
-            partial(tab.go, name),
-            aria_current="page" if one is screen else None,
-            disabled=one.needs_files and not files,
+    """All that changes in the document."""
+    (title, draw), bare = _PAGES[tab.page], Settings(tab, tab.page)
+    links = (
+        tags.a(label, href=f"#{name}", aria_current="page" if name == tab.page else None)
+        for name, label in PAGES.items()
+    )
+    with tab.drawing():
+        return TagList(
+            tags.nav(*links, aria_label="Pages"),
+            tags.div(
+                tags.h2(title, tabindex="-1", id="title"),
+                tags.span(printable(listing((path.name for path in tab.uploads.paths), most=4)), class_="hint"),
+                button(tab, "Undo", tab.undo, disabled=not tab.earlier),
+                class_="heading",
+            ),
+            notices(bare, [tab.problem] if tab.problem else []),
+            tags.div(awaited(bare, "Reading", partial(draw, tab)), id=f"page-{tab.page}", class_="page"),
+            tags.div(*(_download(bare, key) for key in tab.downloads), id="downloads"),
         )
-        for name, one in _SCREENS.items()
-    )
-    return TagList(
-        tags.nav(*steps, aria_label="Pages"),
-        tags.div(
-            tags.h2(screen.title, tabindex="-1", id="title"),
-            tags.span(printable(listing((path.name for path in files), most=4)), class_="hint"),
-            button(tab, "Undo", tab.undo, disabled=not tab.earlier) if tab.screen != "start" else None,
-            class_="heading",
-        ),
-        notices(tab, [tab.problem.notice] if tab.problem else []),
-        tags.div(awaited(tab, "Reading", partial(screen.draw, tab)), id=f"screen-{tab.screen}", class_="screen"),
-    )
 
 
-def page() -> Tag:
+def _download(settings: Settings, key: str) -> Tag:
+    tab = settings.tab
+    name, task = tab.downloads[key]
+
+    def drop() -> None:
+        task.cancel()
+        tab.downloads.pop(key, None)
+
+    if task.future.done() and isinstance(error := task.future.exception(), AgreementError):
+        return tags.div(notices(settings, [error.notice.about(name)]), button(tab, "Close", drop, key))
+    return working(f"Making {name}", button(tab, "Cancel", drop, key))
+
+
+def page() -> str:
     drop = tags.div(
-        tags.label("Drop your files here", for_="upload"),
-        # Shiny finds the input by its type, and the bar by these names.
-        tags.input(type="file", id="upload", multiple=True),
-        tags.div(tags.div(class_="progress-bar"), id="upload_progress", class_="shiny-file-input-progress"),
-        tags.p(
-            "One table, or one file for each rater: CSV, Excel, OpenDocument, SPSS, Stata, JSON or Parquet. "
-            f"The limit is {UPLOAD_LIMIT} at a time."
+        tags.p("Drop your files or folders here", class_="large"),
+        tags.div(
+            tags.label("Add files", tags.input(type="file", id="upload", multiple=True)),
+            tags.label("Add a folder", tags.input(type="file", id="upload-folder", webkitdirectory="")),
+            class_="buttons",
         ),
-        tags.p("Your data stays on this computer. The app deletes its copy when you close this tab.", class_="hint"),
+        tags.p(
+            "One table, or one file for each rater: CSV, Excel, OpenDocument, SPSS, Stata, JSON or Parquet. For masks, "
+            f"a folder of images for each rater. You can add a study file too. The limit is {UPLOAD_LIMIT} at a time."
+        ),
+        tags.p(
+            f"Your data stays on this computer. If you reload or close this tab, the app keeps its copy for {KEPT_FOR} "
+            "and then deletes it.",
+            class_="hint",
+        ),
         id="drop",
         data_limit=str(limits.UPLOAD_BYTES),
         data_too_large=TOO_LARGE,
     )
-    # Shiny's own pages load many widgets that are not used here, some with inline scripts that the guard forbids.
-    return tags.html(
-        tags.head(
-            tags.title("agreekit"),
-            # An empty, later version takes the place of Shiny's busy indicator, which is an inline script too.
-            HTMLDependency("shiny-busy-indicators", "9999"),
-            tags.meta(name="viewport", content="width=device-width, initial-scale=1"),
-            tags.link(rel="icon", href="data:,"),
-            tags.link(rel="stylesheet", href="static/app.css"),
-            tags.script(src="static/app.js", defer=True),
-        ),
-        tags.body(
-            tags.main(tags.h1("agreekit"), tags.p(id="trouble", role="alert"), tags.div(id="view"), drop),
-            tags.div(id="announcer", role="status"),
-        ),
-        lang="en",
+    head = tags.head(
+        tags.meta(charset="utf-8"),
+        tags.title("agreekit"),
+        tags.meta(name="viewport", content="width=device-width, initial-scale=1"),
+        tags.link(rel="icon", href="data:,"),
+        tags.link(rel="stylesheet", href="static/app.css"),
+        tags.script(src="static/app.js", defer=True),
     )
+    main = tags.main(
+        tags.h1("agreekit"),
+        tags.p(id="trouble", role="alert"),
+        tags.div(id="view"),
+        drop,
+        tags.p(id="announcer", role="status"),
+    )
+    return f"<!doctype html>{tags.html(head, tags.body(main), lang='en')}"

@@ -12,7 +12,7 @@ from agreekit._util import limits
 
 HOST = "127.0.0.1"
 UPLOAD_LIMIT = f"{limits.UPLOAD_BYTES // 1_000_000} MB"
-TOO_LARGE = f"The app takes {UPLOAD_LIMIT} at a time. For larger files, use the agreekit command."
+TOO_LARGE = f"The app takes {UPLOAD_LIMIT} at a time. Add the files in smaller lots, or save a large table as Parquet."
 
 
 class _TooLargeError(Exception):

@@ -1,13 +1,17 @@
-"""One analysis with all its options: it can be run, or written as a command or as Python."""
+"""One analysis with all its options: it can be run, or written as a command, as Python or in words."""
 
 import re
 import shlex
+import shutil
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import agreekit as ak
+from agreekit._util.text import listing
+from agreekit.app.words import in_words
 from agreekit.messages.syntax import IN_PYTHON, ON_COMMAND_LINE, arguments, keywords, typed
 from agreekit.reading.layout import OPTIONS
 
@@ -24,10 +28,17 @@ class Job:
     reading: Mapping[str, Any]
     options: Mapping[str, Any]
     interval: Mapping[str, Any] = field(default_factory=dict)
+    # Unless it is None, the analysis is run for each condition, and for each group in these columns.
+    by: list[str] | None = None
 
     def run(self, read_study: Callable[[tuple[Path, ...], Mapping[str, Any]], ak.Study]) -> Any:
+        analysis, options = getattr(ak, self.analysis), keywords(self.options)
         data = [read_study(self.files, self.reading)] if self.files else []
-        return getattr(ak, self.analysis)(*data, **keywords(self.options))
+        return analysis(*data, **options) if self.by is None else ak.by_group(analysis, data[0], self.by, **options)
+
+    @property
+    def _every_option(self) -> dict[str, Any]:
+        return {**self.reading, **self.options, **({"by": self.by} if self.by else {}), **self.interval}
 
     @property
     def beyond_the_command(self) -> str | None:
@@ -48,9 +59,9 @@ class Job:
 
     @property
     def command(self) -> str:
-        start = ON_COMMAND_LINE.analysis(self.analysis)
-        names = [f"./{path.name}" if path.name.startswith("-") else path.name for path in self.files]
-        return f"{start} {shlex.join([*names, *arguments({**self.reading, **self.options, **self.interval})])}"
+        name = ON_COMMAND_LINE.analysis(self.analysis).split()[-1]
+        files = [f"./{path.name}" if path.name.startswith("-") else path.name for path in self.files]
+        return shlex.join([*_program(), name, *files, *arguments(self._every_option)])
 
     @property
     def code(self) -> str:
@@ -60,5 +71,21 @@ class Job:
         lines, names = ["import agreekit as ak", ""], [path.name for path in self.files]
         if names:
             lines.append(f"study = {call('ak.read_study', repr(names if names[1:] else names[0]), self.reading)}")
-        lines.append(f"result = {call(f'ak.{self.analysis}', 'study' if names else '', self.options)}")
+        function, first = f"ak.{self.analysis}", "study" if names else ""
+        if self.by is not None:
+            function, first = "ak.by_group", f"{function}, study, {self.by!r}"
+        lines.append(f"result = {call(function, first, self.options)}")
         return "\n".join([*lines, f"print({call('result.summary', '', self.interval)})"])
+
+    @property
+    def record(self) -> str:
+        """For the last line of a saved file."""
+        files = f", from {listing((path.name for path in self.files), most=12)}" if self.files else ""
+        return f"in its app{files}" + (f", with {in_words(self._every_option)}" if self._every_option else "")
+
+
+def _program() -> list[str]:
+    """A new terminal does not find a program that is only in a virtual environment."""
+    found = shutil.which("agreekit")
+    is_found = found is not None and (sys.prefix == sys.base_prefix or not Path(found).is_relative_to(sys.prefix))
+    return ["agreekit"] if is_found else [sys.executable, "-m", "agreekit"]

@@ -1,76 +1,177 @@
-"""What the screens need to know about the files under the present input options."""
+"""What the pages need to know about the files under the present choices."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from agreekit._util.text import show
+from agreekit._util.text import listing, quote, show
 from agreekit.analyses.inspection import Inspection, inspection_of
-from agreekit.app.choices import Choices
+from agreekit.app.choices import Choices, by_variable
+from agreekit.app.design import STATED, Design
+from agreekit.app.preview import Preview, previews, sheet_names
+from agreekit.app.studies import Studies
 from agreekit.app.tab import Tab
 from agreekit.data.ratings import Ratings
+from agreekit.data.study import Study
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Notice
-from agreekit.reading.api import as_ratings
-from agreekit.reading.formats.paths import WORKBOOKS
-from agreekit.reading.layout import FILE_OPTIONS, Layout
-from agreekit.reading.source import Source
-from agreekit.reading.table import Table
+from agreekit.messages.notices import Notice, note, warning
+from agreekit.reading.api import as_ratings, masks_in
+from agreekit.reading.design.reading import Reading
+from agreekit.reading.layout import OPTIONS
+from agreekit.reading.shapes.groups import PERIODS, holds_dates
+from agreekit.reading.shapes.keys import names_of
+from agreekit.reading.source import Sheet, Source
+from agreekit.reading.table import as_list, chosen
+from agreekit.results.report import own_labels
 
-_TOP_ROWS = 6
+UNUSED = "unused-choices"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Overview:
     """Each part is filled in as far as the reading gets. `problem` says what stopped it."""
 
+    files: tuple[Path, ...]
+    # The input options that apply. Those for a column or a variable that is gone lie unused.
+    reading: Mapping[str, Any]
     sheets: list[str] = field(default_factory=list)
-    top: dict[str, list[str]] = field(default_factory=dict)
-    rows: int = 0
+    previews: list[Preview] = field(default_factory=list)
+    sheet: Sheet | None = None
     inspection: Inspection | None = None
+    design: Design | None = None
+    study: Study | None = None
     variables: dict[str, Ratings | Notice] = field(default_factory=dict)
-    covariates: tuple[str, ...] = ()
+    # These two include what the user has unticked.
+    every_variable: tuple[str, ...] = ()
+    every_rater: tuple[str, ...] = ()
+    # Each variable's labels, where they could be put in order.
+    labels: dict[str, list[Any]] = field(default_factory=dict)
+    # What `by` can take, in words.
+    groupings: dict[str, str] = field(default_factory=dict)
+    unused: Notice | None = None
     problem: Notice | None = None
+
+    @property
+    def first(self) -> Reading | None:
+        return next(iter(self.inspection.readings), None) if self.inspection else None
 
 
 def overview_of(tab: Tab) -> Overview:
-    choices = tab.choices
-    return tab.result(("overview", choices.files, choices.reading), lambda: _read(tab, choices))
+    files, choices, studies = tab.uploads.paths, tab.choices, tab.studies
 
-
-def _read(tab: Tab, choices: Choices) -> Overview:
-    found, source = Overview(), Source.of_files(list(choices.files))
-    if len(choices.files) == 1 and choices.files[0].suffix.lower() in WORKBOOKS:
-        from agreekit.reading.formats.workbook import visible_sheets
-
-        # A workbook that cannot be opened is reported below.
-        with suppress(AgreementError):
-            found = Overview(visible_sheets(choices.files[0].read_bytes()))
-    # The sheet has to be on screen even when a role is wrong, since that is where the role is put right.
-    with suppress(AgreementError):
-        opening = {name: value for name, value in choices.reading.items() if name in FILE_OPTIONS}
-        found = _with_top(found, source.sheet(Layout().adding(**opening)).table)
-    try:
-        inspection = inspection_of(source, Layout().adding(**choices.reading))
-        found = replace(found, inspection=inspection)
-        if inspection.readings:
-            found = _with_top(found, inspection.readings[0].sheet.table)
-        if not inspection.settled:
-            return found
-        study = tab.study(choices.files, choices.reading)
-    except AgreementError as error:
-        return replace(found, problem=error.notice)
-    variables: dict[str, Ratings | Notice] = {}
-    for name in study:
+    def work() -> Overview:
+        found = Overview(files, choices.reading)
         try:
-            variables[name] = study[name] if study.conditions else as_ratings(study[name])
+            _read(found, choices, studies)
         except AgreementError as error:
-            variables[name] = error.notice
-    return replace(found, variables=variables, covariates=study.covariates)
+            found.problem = error.notice
+        return found
+
+    return tab.work.result(("overview", files, choices.reading, choices.design), work)
 
 
-def _with_top(found: Overview, table: Table) -> Overview:
-    rows = np.arange(min(_TOP_ROWS, table.rows))
-    top = {one.name: ["" if cell is None else show(cell) for cell in one.cells(rows)] for one in table.columns}
-    return replace(found, top=top, rows=table.rows)
+def settled(tab: Tab) -> Overview:
+    """For a page of results."""
+    if not tab.uploads.data:
+        raise AgreementError("Add your ratings first, on the Files page.", code="no-files")
+    if not (found := overview_of(tab)).variables:
+        raise AgreementError("It is not yet settled how to read the files. Settle that on `inspect()`.")
+    return found
+
+
+def design_of(reading: Reading) -> Design:
+    unsettled = [factor.name for factor in reading.factors if not factor.settled]
+    return Design.of(reading.sheet.table, reading.sheet.layout, unsettled)
+
+
+def _read(found: Overview, choices: Choices, studies: Studies) -> None:
+    source, layout = studies.opened(found.files, found.reading)
+    if isinstance(source, Source):
+        found.sheets = sheet_names(source)
+        # The sheet has to be on screen even when a role is wrong, since that is where the role is put right.
+        with suppress(AgreementError):
+            found.previews = previews(source, layout, None)
+            found.sheet = source.sheet(layout)
+            found.design = choices.design or (None if found.sheet.export else Design.of(found.sheet.table, layout))
+            found.previews = previews(source, layout, found.sheet)
+            _keep(found, "ignore", found.sheet.table.names)
+    if choices.design and choices.design.problem:
+        found.problem = note("unfinished-design", choices.design.problem)
+        return
+    # Which variables there are cannot be asked with options that name some of them.
+    loose = {name: value for name, value in found.reading.items() if name == "missing" or not _by_name(name, value)}
+    if isinstance(codes := loose.get("missing"), Mapping):
+        loose["missing"] = [code for own in codes.values() for code in own]
+    found.inspection = inspection_of(*studies.opened(found.files, loose))
+    if found.first is not None:
+        found.sheet, found.previews = found.first.sheet, previews(source, found.first.sheet.layout, found.first.sheet)
+        found.design = choices.design or (None if found.sheet.export else design_of(found.first))
+    elif found.design and not choices.design and not found.reading.keys() & {*STATED, "raters"}:
+        found.design = replace(found.design, rated=())
+    if found.inspection.settled:
+        _read_variables(found, studies, loose)
+
+
+def _by_name(name: str, value: Any) -> bool:
+    return name == "only" or (OPTIONS[name].per_variable and isinstance(value, Mapping))
+
+
+def _keep(found: Overview, option: str, names: list[str]) -> list[str]:
+    """Leaves out the option's entries that fit none of these names, and returns them."""
+    value = found.reading.get(option, [])
+    keys = list(value) if isinstance(value, Mapping) else as_list(value)
+    if gone := [key for key in keys if not chosen(key, names, "", strict=False).any()]:
+        kept = [key for key in keys if key not in gone]
+        rest = {name: one for name, one in found.reading.items() if name != option}
+        found.reading = rest | ({option: {key: value[key] for key in kept} if keys != value else kept} if kept else {})
+    return list(map(str, gone))
+
+
+def _read_variables(found: Overview, studies: Studies, loose: Mapping[str, Any]) -> None:
+    every = studies.read(found.files, loose)
+    found.every_variable, found.every_rater = every.variables, _every_rater(found, studies)
+    by_name = [name for name, value in found.reading.items() if _by_name(name, value)]
+    gone = {key for name in by_name for key in _keep(found, name, list(every))}
+    # The choices for a column that was unticked wait for it to be ticked again.
+    if gone := gone - set(found.design.columns if found.design else ()):
+        sentence = (
+            f"What you chose for {listing(map(quote, sorted(gone)))} is not used, as there is no such variable now."
+        )
+        found.unused = warning(UNUSED, sentence)
+    study = found.study = studies.read(found.files, found.reading)
+    for name in study:
+        found.variables[name] = ratings = _ratings(study, name)
+        declared = by_variable(found.reading.get("categories")).get(name, [])
+        if isinstance(ratings := _ratings(every, name) if isinstance(ratings, Notice) else ratings, Ratings):
+            scale = ratings.with_sorted_scale().scale if ratings.scale.kind in ("nominal", "ordinal") else None
+            labels = own_labels(scale.labels.tolist()) if scale else []
+            found.labels[name] = [*declared, *(one for one in labels if show(one) not in map(show, declared))]
+    for name in study.covariates if found.sheet else ():
+        assert found.sheet is not None
+        column = found.sheet.table.find(name)
+        if column.filled_count and holds_dates(column):
+            found.groupings |= {f"{name}:{period}": f"{name}, by {period}" for period in reversed(PERIODS)}
+        elif column.filled_count:
+            found.groupings[name] = name
+
+
+def _ratings(study: Study, name: str) -> Ratings | Notice:
+    try:
+        return study[name] if study.conditions else as_ratings(study[name])
+    except AgreementError as error:
+        return error.notice
+
+
+def _every_rater(found: Overview, studies: Studies) -> tuple[str, ...]:
+    """None where each rater is a column, which has a tick of its own."""
+    if found.sheet is None:
+        turned = {name: value for name, value in found.reading.items() if name in ("rater", "subject")}
+        masks = masks_in(studies.read(found.files, turned))
+        return () if masks is None else masks.raters or ()
+    table, layout = found.sheet.table, found.sheet.layout
+    if layout.rater is not None:
+        return names_of(found.sheet.spelling.ids(table.find(str(layout.rater)), "", []).labels)
+    part = found.design and found.design.rater_source
+    return tuple(dict.fromkeys(own[part] for own in found.design.parts.values())) if found.design and part else ()

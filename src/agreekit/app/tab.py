@@ -1,143 +1,137 @@
 """What one browser tab holds: its files, its choices, and the work done for them."""
 
 import asyncio
-import base64
-import logging
-import os
-import re
+import secrets
 import shutil
-import tempfile
-import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import Future
-from html import escape
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import agreekit as ak
-from agreekit._util.text import first_line, quote
+from agreekit._util import limits
+from agreekit._util.text import listing, quote
 from agreekit.app.choices import Choices
+from agreekit.app.studies import Studies
+from agreekit.app.uploads import Uploads
+from agreekit.app.words import PAGES
+from agreekit.app.work import Task, Work, explained
 from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, note
 
-T = TypeVar("T")
+KEPT_FOR = f"{limits.KEPT_SECONDS / 60:g} minutes"
+EXPIRED = note("expired", f"This tab was away for more than {KEPT_FOR}, so the app has deleted its copy of your files.")
 
-_KEPT_RESULTS, _KEPT_STUDIES = 16, 2
-_UNSAFE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff" + r'<>:"|?*' * (os.name == "nt") + "]")
+Handler = Callable[[Any], None]
 
 
-class PendingError(Exception):
-    """The work is under way. The tab is drawn again when it ends."""
+def short_id(about: object) -> str:
+    return "c" + sha256(ascii(about).encode()).hexdigest()[:12]
 
 
 class Tab:
-    def __init__(self, redraw: Callable[[], Awaitable[None]]) -> None:
-        self._redraw, self._folder = redraw, Path(tempfile.mkdtemp())
-        self._work: dict[str, Future[Any]] = {}
-        self._studies: dict[str, ak.Study] = {}
-        self._redrawing: set[asyncio.Task[None]] = set()
+    def __init__(self, folder: Path) -> None:
+        self.changed = asyncio.Event()
+        self.uploads, self.studies, self.work = Uploads(folder), Studies(), Work(self.changed.set)
         self.choices, self.earlier = Choices(), list[Choices]()
-        self.screen, self.is_open = "start", True
+        self.page = "files"
         # The number of the last action received, by which the page knows whether a view is up to date.
         self.turn = 0
-        self.problem: AgreementError | None = None
-        # What the buttons of the present view do, by their ids.
-        self.buttons: dict[str, Callable[[], None]] = {}
-        self.wanted_file: str | None = None
-        self.download: tuple[str, bytes] | None = None
+        # What there is to say about the last action.
+        self.problem: Notice | None = None
+        # By a key, each file that was asked for and has not been fetched: its name, and the task that makes it.
+        self.downloads: dict[str, tuple[str, Task]] = {}
+        self._handlers: dict[str, Handler] = {}
+        self._of_this_view: set[str] = set()
+        self._drawn_for = self.choices
+
+    def control(self, about: object, handler: Handler) -> str:
+        """The id of a button or a field. Its handler must work on the choices as they are when it is called."""
+        while (id := short_id(about)) in self._of_this_view:
+            about = [about]
+        self._of_this_view.add(id)
+        self._handlers[id] = handler
+        return id
+
+    @contextmanager
+    def drawing(self) -> Iterator[None]:
+        """The controls of the last whole view keep working, since a click may have begun on one of them."""
+        before, self._of_this_view, self.work.awaited = self._of_this_view, set(), set()
+        yield
+        if not self.work.awaited:
+            self._handlers = {id: one for id, one in self._handlers.items() if id in before or id in self._of_this_view}
+        if self._drawn_for != self.choices:
+            self.work.forget_unwanted()
+        self._drawn_for = self.choices
+
+    def act(self, action: Mapping[str, Any]) -> None:
+        # What was said about an upload or a lost tab outlasts the message that the browser sends by itself.
+        self.turn, self.problem = action["turn"], self.problem if action.get("stays") else None
+        self.changed.set()
+        try:
+            with explained():
+                if action.get("page") in PAGES:
+                    self.page = action["page"]
+                elif action.get("id") in self._handlers:
+                    self._handlers[action["id"]](action.get("value"))
+        except AgreementError as error:
+            self.problem = error.notice
+
+    def go(self, page: str) -> None:
+        self.page = page
 
     def choose(self, choices: Choices) -> None:
         if choices != self.choices:
             self.earlier.append(self.choices)
-            self.choices, self.wanted_file = choices, None
+            self.choices = choices
 
     def undo(self) -> None:
         if self.earlier:
-            self.choices, self.wanted_file = self.earlier.pop(), None
+            self.choices = self.earlier.pop()
 
-    def go(self, screen: str) -> None:
-        self.screen, self.wanted_file = screen, None
+    def add_files(self, lot: Path) -> None:
+        had_data, had_study_file, names = self.uploads.data, self.uploads.study_file, {*self.uploads.paths}
+        replaced = self.uploads.add(lot)
+        self._files_changed()
+        said = [f"Replaced {listing(map(quote, replaced))} with the new version."] if replaced else []
+        if self.uploads.study_file and (not had_study_file or self.uploads.study_file.name in replaced):
+            self.choose(Choices())
+        elif self.choices != Choices():
+            said.append("Your choices were kept. If this is another study, forget them on the Files page.")
+        self.problem = note("files-added", " ".join(said)) if said else None
+        if not self.uploads.data or (had_data and len(self.uploads.data) > len(had_data)):
+            self.page = "files"
+        elif self.page == "files" or len(self.uploads.paths) > len(names):
+            self.page = "reading"
 
-    def open_files(self, files: Sequence[tuple[str, Path]]) -> None:
-        """Copies each under its own name, since raters are named after their files."""
-        folder = Path(tempfile.mkdtemp(dir=self._folder))
-        try:
-            paths = sorted(_copied(path, folder / safe_name(name)) for name, path in files)
-        except AgreementError as error:
-            shutil.rmtree(folder)
-            self.problem = error
-            return
-        if self.choices.files:
-            shutil.rmtree(self.choices.files[0].parent, ignore_errors=True)
-        self._work, self._studies = {}, {}
-        self.choices, self.earlier, self.problem = Choices(tuple(paths)), [], None
-        self.go("reading")
+    def remove_files(self, *names: str) -> None:
+        self.uploads.remove(*names)
+        self._files_changed()
+
+    def _files_changed(self) -> None:
+        """A design is of the columns that were there. The options that it stood for stay."""
+        self.work.forget_all()
+        self.studies, self._handlers = Studies(), {}
+        self.choices, *self.earlier = (replace(one, design=None) for one in (self.choices, *self.earlier))
+        self.changed.set()
+
+    def download(self, name: str, make: Callable[[], bytes]) -> None:
+        self.downloads[secrets.token_hex(8)] = name, Task(make, self.changed.set)
+
+    def ready_downloads(self) -> dict[str, str]:
+        tasks = self.downloads.items()
+        return {key: name for key, (name, task) in tasks if task.future.done() and not task.future.exception()}
+
+    def take_download(self, key: str) -> bytes | None:
+        if key not in self.ready_downloads():
+            return None
+        self.changed.set()
+        content: bytes = self.downloads.pop(key)[1].future.result()
+        return content
 
     def close(self) -> None:
-        self.is_open, self._work, self._studies = False, {}, {}
-        shutil.rmtree(self._folder, ignore_errors=True)
-
-    def for_display(self, html: str) -> str:
-        """Messages name a file by its path, and the user knows it only by its name."""
-        if self.choices.files:
-            html = html.replace(escape(f"{self.choices.files[0].parent}{os.sep}", quote=False), "")
-        return html.encode(errors="replace").decode()
-
-    def take_download(self) -> dict[str, str] | None:
-        found, self.download = self.download, None
-        return None if found is None else {"name": found[0], "content": base64.b64encode(found[1]).decode()}
-
-    def study(self, files: tuple[Path, ...], reading: Mapping[str, Any]) -> ak.Study:
-        key = repr((files, reading))
-        if (study := self._studies.get(key)) is None:
-            study = ak.read_study(files, **reading)
-            self._studies = dict([*self._studies.items(), (key, study)][-_KEPT_STUDIES:])
-        return study
-
-    def result(self, about: object, work: Callable[[], T]) -> T:
-        """What `work` gives or raises. `about` has all that it depends on, so no other choices can find it."""
-        key = repr(about)
-        future = self._work.pop(key, None) or self._started(work)
-        self._work = dict([*self._work.items(), (key, future)][-_KEPT_RESULTS:])
-        if not future.done():
-            raise PendingError
-        found: T = future.result()
-        return found
-
-    def _started(self, work: Callable[[], T]) -> Future[T]:
-        future: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(work())
-            except AgreementError as error:
-                future.set_exception(error)
-            except Exception as error:
-                if self.is_open:
-                    logging.getLogger("agreekit").exception("The app could not finish a step.")
-                future.set_exception(
-                    AgreementError(f"This step failed unexpectedly ({type(error).__name__}: {first_line(error)}).")
-                )
-
-        async def redraw_when_done() -> None:
-            await asyncio.gather(asyncio.wrap_future(future), return_exceptions=True)
-            await self._redraw()
-
-        # The threads of an executor would hold up Ctrl-C until a long fit had ended.
-        threading.Thread(target=run, daemon=True).start()
-        self._redrawing.add(task := asyncio.create_task(redraw_when_done()))
-        task.add_done_callback(self._redrawing.discard)
-        return future
-
-
-def safe_name(name: str) -> str:
-    base = _UNSAFE.sub("_", re.split(r"[/\\]", name)[-1])
-    return base if base.strip(".- ") else "ratings"
-
-
-def _copied(source: Path, target: Path) -> Path:
-    try:
-        if target.exists():
-            raise AgreementError(f"Two files are called {quote(target.name)}. Name each file after its rater.")
-        return shutil.copyfile(source, target)
-    except OSError as error:
-        raise AgreementError(f"Cannot keep a copy of {quote(target.name)}: {error.strerror}.") from None
+        self.work.forget_all()
+        for _, task in self.downloads.values():
+            task.cancel()
+        shutil.rmtree(self.uploads.root, ignore_errors=True)

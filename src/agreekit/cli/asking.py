@@ -18,20 +18,10 @@ from agreekit.messages.notices import Notice
 from agreekit.messages.syntax import ON_COMMAND_LINE
 from agreekit.reading.design import UnclearError, answers
 from agreekit.reading.design.reading import Reading
-from agreekit.reading.shapes.design import Factor
+from agreekit.reading.shapes.design import MEANINGS, Factor
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.study_file import SUFFIX, is_edited
 
-_MEANINGS = {
-    "subject": "what was rated, or a part of its id, as a lesion is within a patient",
-    "rater": "who or what rated",
-    "variable": "different questions, each with its own row",
-    "session": "occasions on which the same thing was rated again",
-    "condition": "settings to keep apart, each with its own row",
-    "facet": "tasks or stations to pool",
-    "cluster": "groups of subjects that are not independent",
-    "ignore": "nothing: pool its rows",
-}
 _STOP = "None of these: stop, and show the options"
 
 Options = Mapping[str, Any]
@@ -104,7 +94,7 @@ def _design(notice: Notice, offers: Sequence[Reading]) -> Options | None:
     ways = [roles for roles in product(*(one.choices for one in reading.factors)) if reading.with_roles(roles)]
     for at, factor in sorted(enumerate(reading.factors), key=lambda item: item[1].role != "subject"):
         if len(left := list(dict.fromkeys(way[at] for way in ways))) > 1:
-            place = _pick(f"What is {factor.called}?", [f"{role}: {_MEANINGS[role]}" for role in left])
+            place = _pick(f"What is {factor.called}?", [f"{role}: {MEANINGS[role]}" for role in left])
             if place is None:
                 return None
             ways = [way for way in ways if way[at] == left[place]]

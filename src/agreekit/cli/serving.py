@@ -16,8 +16,8 @@ def app(*, port: int = 0, no_browser: bool = False) -> None:
     no_browser
         Only print the address.
     """
-    if find_spec("shiny") is None:
-        raise AgreementError('The app needs Shiny. Install it with: pip install "agreekit[app]"', code="needs-extra")
+    if not all(map(find_spec, ("htmltools", "python_multipart", "starlette", "uvicorn", "websockets"))):
+        raise AgreementError('The app needs more packages: pip install "agreekit[app]"', code="needs-extra")
     from agreekit.app.server import serve
 
     def announce(address: str) -> None:

@@ -45,6 +45,12 @@ class Notice:
     def text(self, syntax: Syntax = IN_PYTHON) -> str:
         return " ".join([self.finding(syntax), *(f"{remedy.text(syntax)}." for remedy in self.remedies)])
 
+    @property
+    def mentions(self) -> tuple[list[str], list[str]]:
+        """The options and the analyses that its sentence names."""
+        found = _MENTION.findall(self.sentence)
+        return [name for name, call in found if not call], [name for name, call in found if call]
+
     def about(self, source: str) -> "Notice":
         """The same notice, saying which file, variable or fit it concerns."""
         return replace(self, sentence=f"{source}: {self.sentence}")

@@ -22,7 +22,7 @@ from agreekit.reading.formats.paths import FoundFiles, image_suffix
 from agreekit.reading.layout import Layout
 from agreekit.reading.table import chosen
 
-_TAKEN = ("only", "raters", "recode", "spacing", "rater", "subject")
+MASK_OPTIONS = ("only", "raters", "recode", "spacing", "rater", "subject")
 Drawn = dict[Any, list[Drawing]]
 
 
@@ -37,7 +37,7 @@ def holds_masks(data: Any) -> bool:
 
 def mask_ratings(data: Any, layout: Layout) -> Ratings:
     """Of all labels, or those in `only`. No image is opened unless `only` has to be checked."""
-    layout.refuse("masks", *(name for name in layout.given() if name not in _TAKEN))
+    layout.refuse("masks", *(name for name in layout.given() if name not in MASK_OPTIONS))
     drawn, notices = _from_files(data, layout) if isinstance(data, FoundFiles) else (_from_arrays(data), [])
     raters = list(dict.fromkeys(one.rater for own in drawn.values() for one in own))
     if layout.raters is not None:

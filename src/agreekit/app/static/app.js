@@ -1,32 +1,57 @@
-// Sends clicks and changed fields to the server, and shows the view that comes back.
+// Sends clicks, changed fields and files to the server, and shows the view that comes back.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
 const view = byId("view");
-let turn = 0;
-let answered = 0;
+const TAKEN_OVER = 4000;
+const fetched = new Set();
+let socket, waiting, isPressed;
+let [turn, answered, uploads] = [0, 0, 0];
+let saving = Promise.resolve();
+
+function connect(triesLeft = 3) {
+  const address = new URL(`websocket/?tab=${sessionStorage.getItem(location.pathname) ?? ""}`, location);
+  address.protocol = "ws:";
+  socket = new WebSocket(address);
+  socket.onopen = () => {
+    [turn, triesLeft, byId("trouble").textContent] = [0, 3, ""];
+    send({ page: location.hash.slice(1), stays: true });
+  };
+  socket.onmessage = ({ data }) => receive(JSON.parse(data));
+  socket.onclose = ({ code }) => {
+    // A computer that has slept may have lost only the connection.
+    if (code !== TAKEN_OVER && triesLeft) return setTimeout(connect, 500, triesLeft - 1);
+    view.replaceChildren();
+    byId("trouble").textContent =
+      code === TAKEN_OVER
+        ? "This study is now open in another tab. Reload this page to take it back."
+        : "The connection has ended. If the app was stopped, it has deleted its copy of your files. Start it again.";
+  };
+}
 
 function send(action) {
-  Shiny.setInputValue("action", { ...action, turn: ++turn }, { priority: "event" });
+  if (socket.readyState !== WebSocket.OPEN) return;
+  socket.send(JSON.stringify({ ...action, turn: ++turn }));
   hideOutdated();
 }
 
 // A result is hidden from the first keystroke that changes a setting until the server has answered.
 function hideOutdated() {
-  const isEdited = [...view.querySelectorAll("input")].some((field) => field.value !== field.defaultValue);
-  view.classList.toggle("outdated", isEdited || answered !== turn);
-  view.classList.toggle("edited", isEdited && answered === turn);
+  const isEdited = [...view.querySelectorAll("[data-typing]")].some((field) => field.value !== field.defaultValue);
+  view.classList.toggle("outdated", isEdited || answered !== turn || uploads > 0);
+  view.classList.toggle("edited", isEdited);
+  const status = view.matches(".outdated, :has(.working)") ? "Working" : "Ready";
+  if (!isEdited && byId("announcer").textContent !== status) byId("announcer").textContent = status;
 }
 
-// Replacing the elements would lose the focus, an open menu, and a click that has begun.
+// Replacing the elements would lose the focus, an open menu, and what is unfolded.
 function update(old, fresh) {
   if (old.nodeName !== fresh.nodeName || old.id !== fresh.id) return old.replaceWith(fresh);
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  const value = fresh.value;
-  const isBeingTyped = old.nodeName === "INPUT" && old === document.activeElement && old.dataset.typing;
+  const { value, checked } = fresh;
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name) && name !== "open" && name !== "data-typing") old.removeAttribute(name);
   }
@@ -34,7 +59,8 @@ function update(old, fresh) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   if (!fresh.hasAttribute("data-keep")) updateChildren(old, fresh);
-  if (old.dataset.sets && !isBeingTyped && old.value !== value) old.value = value;
+  if (old.type === "checkbox") old.checked = checked;
+  else if (old.matches("select, input:not([data-typing])") && old.value !== value) old.value = value;
 }
 
 function updateChildren(old, fresh) {
@@ -43,85 +69,125 @@ function updateChildren(old, fresh) {
   before.slice(after.length).forEach((node) => node.remove());
 }
 
-function save({ name, content }) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))]));
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+function receive(message) {
+  sessionStorage.setItem(location.pathname, message.tab);
+  for (const [key, name] of Object.entries(message.downloads)) {
+    if (!fetched.has(key)) saving = saving.then(() => save(`download/${message.tab}/${key}`, name)).catch(() => fetched.delete(key));
+    fetched.add(key);
+  }
+  // Nothing may move between the press and the release, or the click would land elsewhere.
+  if (isPressed) waiting = message;
+  else show(message);
 }
 
-Shiny.addCustomMessageHandler("view", (message) => {
-  if (message.download) save(message.download);
+function show(message) {
+  waiting = undefined;
   if (message.turn !== turn) return;
   const template = document.createElement("template");
-  const [screen, focused] = [view.querySelector(".screen")?.id, document.activeElement];
+  const [page, focused] = [view.querySelector(".page")?.id, document.activeElement];
+  const typed = focused.matches("[data-typing]") ? focused.value : undefined;
+  const unfolded = [...view.querySelectorAll("details[id][open]")];
   template.innerHTML = message.html;
   updateChildren(view, template.content);
   answered = turn;
-  hideOutdated();
-  if (screen && screen !== view.querySelector(".screen").id) {
+  if (location.hash !== `#${message.page}`) history[page ? "pushState" : "replaceState"](null, "", `#${message.page}`);
+  document.title = `${byId("title").textContent} - agreekit`;
+  if (page && page !== view.querySelector(".page").id) {
     byId("title").focus();
     scrollTo(0, 0);
-  } else if (focused.disabled) {
-    byId("title").focus({ preventScroll: true });
-  } else if (!focused.isConnected) {
-    (byId(focused.id) ?? byId("title")).focus({ preventScroll: true });
+  } else {
+    for (const { id } of unfolded) byId(id)?.setAttribute("open", "");
+    const again = focused.isConnected ? focused : byId(focused.id);
+    if (typed !== undefined && again) [again.value, again.dataset.typing] = [typed, ""];
+    if (again !== focused || again.disabled) (again && !again.disabled ? again : byId("title")).focus({ preventScroll: true });
   }
-  const status = view.querySelector(".working") ? "Working" : "Ready";
-  if (byId("announcer").textContent !== status) byId("announcer").textContent = status;
-});
+  hideOutdated();
+}
+
+async function save(address, name) {
+  const response = await fetch(address);
+  if (!response.ok) return;
+  const link = document.createElement("a");
+  [link.href, link.download] = [URL.createObjectURL(await response.blob()), name];
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+  // Browsers drop downloads that start in the same instant.
+  await new Promise((resolve) => setTimeout(resolve, 250));
+}
+
+// `found` gives each file with its path, and may still have to search folders.
+async function upload(found) {
+  const { limit, tooLarge } = byId("drop").dataset;
+  uploads += 1;
+  hideOutdated();
+  try {
+    const files = await found;
+    if (!files.length) throw new Error("There is no file in what you added.");
+    // The server enforces the limit. This only spares the user the wait.
+    if (files.reduce((sum, [, file]) => sum + file.size, 0) > Number(limit)) throw new Error(tooLarge);
+    const body = new FormData();
+    body.append("names", JSON.stringify(files.map(([path]) => path)));
+    for (const [, file] of files) body.append("file", file, "file");
+    const address = `upload/${sessionStorage.getItem(location.pathname)}/${crypto.randomUUID()}`;
+    const response = await fetch(address, { method: "POST", body });
+    if (!response.ok) throw new Error(await response.text());
+    byId("trouble").textContent = "";
+  } catch (error) {
+    byId("trouble").textContent = error instanceof TypeError ? "The files could not be copied. Try again." : error.message;
+  }
+  uploads -= 1;
+  send({ stays: true });
+}
+
+async function filesIn(entry) {
+  if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))]];
+  const [reader, found] = [entry.createReader(), []];
+  for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+    found.push(...(await Promise.all(some.map(filesIn))).flat());
+  }
+  return found;
+}
 
 view.addEventListener("input", ({ target }) => {
-  if (target.nodeName === "INPUT") target.dataset.typing = "yes";
+  if (target.type === "text") target.dataset.typing = "";
   hideOutdated();
 });
 view.addEventListener("change", ({ target }) => {
   delete target.dataset.typing;
-  send({ sets: JSON.parse(target.dataset.sets), value: target.value });
+  send({ id: target.id, value: target.type === "checkbox" ? target.checked : target.value });
 });
+view.addEventListener("focusout", ({ target }) => delete target.dataset.typing);
 view.addEventListener("click", async ({ target }) => {
-  if ("button" in target.dataset) send({ button: target.id });
+  if (target.matches("button[data-control]")) send({ id: target.id });
   if (target.dataset.copy) {
     await navigator.clipboard.writeText(byId(target.dataset.copy).textContent);
     target.textContent = "Copied";
   }
 });
+// An open menu takes the release for itself.
+addEventListener("pointerdown", ({ target, button }) => (isPressed = button === 0 && !target.closest("select")), true);
+for (const name of ["pointerup", "pointercancel", "blur"]) {
+  addEventListener(name, () => setTimeout(() => ((isPressed = false), waiting && show(waiting))));
+}
+addEventListener("hashchange", () => send({ page: location.hash.slice(1) }));
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-// The server enforces the limit. This only spares the user the wait.
-document.addEventListener(
-  "change",
-  (event) => {
-    if (event.target.id !== "upload") return;
-    const { limit, tooLarge } = byId("drop").dataset;
-    const isTooLarge = [...event.target.files].reduce((sum, file) => sum + file.size, 0) > Number(limit);
-    byId("trouble").textContent = isTooLarge ? tooLarge : "";
-    if (isTooLarge) event.stopPropagation();
-  },
-  true,
-);
-
-// A file may be dropped anywhere. The browser would otherwise open it in the place of the app.
-document.addEventListener("dragover", (event) => event.preventDefault());
-document.addEventListener(
-  "drop",
-  (event) => {
-    if (!event.dataTransfer.files.length) return;
-    event.preventDefault();
-    event.stopPropagation();
-    if ([...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory)) {
-      byId("trouble").textContent = "That is a folder. Open it, select the files in it, and drop those.";
-      return;
-    }
-    byId("upload").files = event.dataTransfer.files;
-    byId("upload").dispatchEvent(new Event("change", { bubbles: true }));
-  },
-  true,
-);
-
-$(document).on("shiny:sessioninitialized", () => send({}));
-$(document).on("shiny:disconnected", () => {
-  view.replaceChildren();
-  byId("trouble").textContent =
-    "The connection has ended, and the app has deleted its copy of your files. Reload this page, or start the app again.";
+byId("drop").addEventListener("change", ({ target }) => {
+  if (target.files.length) upload([...target.files].map((file) => [file.webkitRelativePath || file.name, file]));
+  // A corrected file of the same name has to count as a change.
+  target.value = "";
 });
+// A file may be dropped anywhere. The browser would otherwise open it in the place of the app.
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
+  const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+  if (!items.length) return;
+  event.preventDefault();
+  const found = items.map((item) => {
+    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    return entry?.isDirectory ? filesIn(entry) : [[file.name, file]];
+  });
+  upload(Promise.all(found).then((lots) => lots.flat()));
+});
+
+connect();

@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
-from agreekit.measures.bland_altman.result import BlandAltmanResult
 from agreekit.analyses.crosstab import crosstab
 from agreekit.analyses.diagnose import Diagnosis, diagnosis_beside
 from agreekit.inference.intervals import holds_for
 from agreekit.kernels.label_sets import PER_LABEL
 from agreekit.measures.base import Section
+from agreekit.measures.bland_altman.result import BlandAltmanResult
 from agreekit.measures.result import Result
 from agreekit.messages.errors import AgreementError, collected
 from agreekit.messages.notices import note
@@ -120,9 +120,7 @@ def _pair_plots(limits: BlandAltmanResult, level: float, most: int, wanted: Coll
         caption = f"Bland-Altman plot for {raters}. The bands are {confidence(level)} intervals."
         differences = Picture(_on_axes(plot.bland_altman, limits, pair=pair, level=level), 3.2, caption)
         caption = f"The measurements of {raters}, with the line of equality."
-        blocks.append(
-            Beside([differences, Picture(_on_axes(plot.scatter, limits, pair=pair), 3.2, caption, 3.3)])
-        )
+        blocks.append(Beside([differences, Picture(_on_axes(plot.scatter, limits, pair=pair), 3.2, caption, 3.3)]))
     return blocks
 
 

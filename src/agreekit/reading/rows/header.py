@@ -39,12 +39,7 @@ class _Votes:
 def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
     """The rows of data under their column names, and the header's row number."""
     grid = grid.take(grid.lines > layout.skip)
-    filled = np.flatnonzero(grid.filled_rows)
-    if not len(filled):
-        raise AgreementError("It is empty.")
-    top = filled[: min(_ROWS_SAMPLED, max(_ROWS_SEARCHED + 10, _CELLS_SAMPLED // len(grid.columns)))]
-    rows = list(map(list, zip(*(column.cells(top) for column in grid.columns), strict=True)))
-    head, first = _header_rows(rows, grid.lines[top].tolist(), layout)
+    filled, rows, head, first = _top_of(grid, layout)
     if first >= len(filled):
         raise AgreementError(f"It has no rows of ratings below {quote(listing(filter(None, rows[-1])))}.")
     if skipped := [place for place in range(first) if place not in head]:
@@ -74,6 +69,21 @@ def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
         )
     columns = tuple(replace(column, name=name) for column, name in zip(table.columns, names, strict=True))
     return replace(table, columns=columns, named=True), int(grid.lines[filled[head[-1]]])
+
+
+def header_lines(grid: Table, layout: Layout) -> Ints:
+    filled, _, head, _ = _top_of(grid := grid.take(grid.lines > layout.skip), layout)
+    return grid.lines[filled[list(head)]]
+
+
+def _top_of(grid: Table, layout: Layout) -> tuple[Ints, list[list[Any]], range, int]:
+    """The filled rows, the cells of the first of them, and among them the header's and the first of data."""
+    filled = np.flatnonzero(grid.filled_rows)
+    if not len(filled):
+        raise AgreementError("It is empty.")
+    top = filled[: min(_ROWS_SAMPLED, max(_ROWS_SEARCHED + 10, _CELLS_SAMPLED // len(grid.columns)))]
+    rows = list(map(list, zip(*(column.cells(top) for column in grid.columns), strict=True)))
+    return filled, rows, *_header_rows(rows, grid.lines[top].tolist(), layout)
 
 
 def _copies(grid: Table, row: int) -> Bools:

@@ -15,6 +15,17 @@ from agreekit.reading.table import chosen
 
 COLUMNS, ROWS = "the columns", "the rows"
 _SHOWN = 6
+# Each role, for someone who is asked to choose one.
+MEANINGS = {
+    "subject": "what was rated, or a part of its id, as a lesion is within a patient",
+    "rater": "who or what rated",
+    "variable": "different questions, each with its own row",
+    "session": "occasions on which the same thing was rated again",
+    "condition": "settings to keep apart, each with its own row",
+    "facet": "tasks or stations to pool",
+    "cluster": "groups of subjects that are not independent",
+    "ignore": "nothing: pool its rows",
+}
 
 
 @dataclass(frozen=True)

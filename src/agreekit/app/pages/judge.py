@@ -1,0 +1,31 @@
+"""The page that checks a model or a trainee, and corrects a model's rate."""
+
+from htmltools import TagChild, tags
+
+from agreekit.app.pages.opened import Opened, analysis_menu, with_result
+from agreekit.app.results import finished, repeating, shown, table_files
+from agreekit.app.settings import options_in
+from agreekit.app.tab import Tab
+from agreekit.app.words import CHECKS
+
+
+def judge_page(tab: Tab) -> TagChild:
+    opened = Opened(tab)
+    help = (
+        "The second asks whether the candidate could replace a member. The third gives the rate that people would "
+        "have found, from a model's labels and a checked sample."
+    )
+    analysis, picker = analysis_menu(tab, "judge", "Check", help, CHECKS)
+    is_rate = analysis == "corrected_rate"
+    settings = opened.settings("judge", [*options_in(analysis, *opened.if_read), "by", *(["level"] if is_rate else [])])
+
+    def result() -> TagChild:
+        if "judge" not in (options := settings.values()):
+            return tags.p("Tick a candidate to see the result.", class_="prompt")
+        # The rate is a fit, which takes its level when it is shown.
+        interval = {"level": options.pop("level")} if is_rate and "level" in options else {}
+        done = finished(tab, opened.by_group(analysis, options, interval))
+        stem = "corrected-rate" if is_rate else "judge-check"
+        return [shown(settings, done, table_files(done, stem)), repeating(done.job)]
+
+    return with_result(settings, settings.form(opened.field, picker), result)

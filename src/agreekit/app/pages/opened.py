@@ -1,0 +1,93 @@
+"""What the pages of results share: the variable that is open, and its own choices of analysis."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from htmltools import TagChild, tags
+
+from agreekit.app.choices import EVERY_VARIABLE
+from agreekit.app.job import Job
+from agreekit.app.notices import awaited, notices
+from agreekit.app.overview import Overview, settled
+from agreekit.app.settings import STUDY, Settings, per_variable
+from agreekit.app.tab import Tab
+from agreekit.app.widgets import field, menu, named
+from agreekit.data.ratings import Ratings
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice
+
+
+def own_choices(tab: Tab, found: Overview, variable: str, *names: str) -> dict[str, Any]:
+    """Among these options, or else among all that a variable has."""
+    choices = Settings(tab, "", sorted(per_variable()), found, [variable]).values(*names)
+    # A distance is Krippendorff's, also where the scale no longer picks that coefficient by itself.
+    return {"coefficient": "Krippendorff"} | choices if "metric" in choices else choices
+
+
+def table_choices(tab: Tab, found: Overview, variable: str) -> dict[str, Any]:
+    """Those that the table and a study file take. They have one option for a weight and a distance."""
+    choices = own_choices(tab, found, variable, "coefficient", "weight", "metric", "estimator", "interval")
+    return {"weight" if name == "metric" else name: value for name, value in choices.items()}
+
+
+def analysis_menu(tab: Tab, page: str, label: str, help: str, offers: Mapping[str, str]) -> tuple[str, TagChild]:
+    """Which of a page's analyses is chosen, by default the first, and its field."""
+    chosen = chosen if (chosen := tab.choices.setting(page, "analysis")) in offers else next(iter(offers))
+
+    def change(name: str) -> None:
+        tab.choose(tab.choices.with_setting(page, "analysis", name))
+
+    return chosen, field(label, help, menu(tab, (page, "analysis"), chosen, offers, change)) if len(
+        offers
+    ) > 1 else None
+
+
+def with_result(settings: Settings, form: TagChild, result: Callable[[], TagChild]) -> TagChild:
+    unused = [settings.found.unused] if settings.found and settings.found.unused else []
+    return [form, notices(settings, unused), tags.div(awaited(settings, "Working", result), id="result")]
+
+
+class Opened:
+    """The variable that the pages for one variable are about."""
+
+    def __init__(self, tab: Tab) -> None:
+        self.tab, self.found = tab, settled(tab)
+        variables = self.found.variables
+        self.name = name if (name := tab.choices.setting(STUDY, "variable")) in variables else next(iter(variables))
+        self._read = variables[self.name]
+        # None or one, so that a page can be drawn for a variable that cannot be read.
+        self.if_read = [self._read] if isinstance(self._read, Ratings) else []
+        picker = menu(tab, "variable", self.name, named(variables), partial(open_variable, tab))
+        self.field = field("Variable", "This page is about one variable.", picker) if len(variables) > 1 else None
+
+    @property
+    def ratings(self) -> Ratings:
+        if isinstance(self._read, Notice):
+            raise AgreementError(self._read.sentence, *self._read.remedies)
+        return self._read
+
+    def settings(self, page: str, names: Sequence[str], **more: Any) -> Settings:
+        raters = [name for one in self.if_read for name in one.raters or ()]
+        return replace(Settings(self.tab, page, names, self.found, [self.name], raters=raters), **more)
+
+    def job(self, analysis: str, options: Mapping[str, Any], interval: Mapping[str, Any] | None = None) -> Job:
+        reading = dict(self.found.reading)
+        if len(self.found.every_variable) > 1:
+            for name, value in self.found.reading.items():
+                if isinstance(value, Mapping):
+                    reading[name] = {key: item for key, item in value.items() if key in (EVERY_VARIABLE, self.name)}
+            reading = {name: value for name, value in reading.items() if value != {}} | {"only": [self.name]}
+        return Job(analysis, self.found.files, reading, options, interval or {})
+
+    def by_group(self, analysis: str, options: Mapping[str, Any], interval: Mapping[str, Any]) -> Job:
+        """Conditions, and a study file's groups, are kept apart as the command keeps them."""
+        study, options = self.found.study, dict(options)
+        assert study is not None
+        by = options.pop("by", [] if study.by or study.conditions else None)
+        return replace(self.job(analysis, options, interval), by=by)
+
+
+def open_variable(tab: Tab, name: str) -> None:
+    tab.choose(tab.choices.with_setting(STUDY, "variable", name))

@@ -1,0 +1,52 @@
+"""The page that finds how many subjects a study needs."""
+
+from htmltools import TagChild, tags
+
+from agreekit._util.text import joined
+from agreekit.app.job import Job
+from agreekit.app.pages.opened import Opened, analysis_menu, table_choices, with_result
+from agreekit.app.results import finished, repeating, shown, table_files
+from agreekit.app.settings import Settings, usable
+from agreekit.app.tab import Tab
+from agreekit.app.words import menu_of, option_called
+from agreekit.measures.choice import coefficient_names
+
+_AIMS = ("width", "null", "power", "alternative", "level")
+# What has to be filled in, and what else can be.
+_ASSUMED = {
+    "kappa": (("kappa", "prevalences"), ("raters", "coefficient", "weight")),
+    "icc": (("icc",), ("rater_share", "raters", "coefficient")),
+}
+
+
+def plan_page(tab: Tab) -> TagChild:
+    bases = {"kappa": "A kappa that I expect", "icc": "An ICC that I expect"}
+    bases |= {"pilot": "My file, as a pilot"} if tab.uploads.data else {}
+    basis, picker = analysis_menu(tab, "plan", "Plan from", "Your file can serve as a pilot study.", bases)
+    opened, needed = Opened(tab) if basis == "pilot" else None, _ASSUMED.get(basis, ((), ()))[0]
+    if opened:
+        own = usable(["coefficient", "weight", "estimator", "g", "values", "feature_weights"], *opened.if_read)
+        settings = opened.settings("plan", [*_AIMS, *own])
+    else:
+        every = menu_of("coefficient", option_called("coefficient"))
+        menus = {"coefficient": {name: every[name] for name, one in coefficient_names().items() if one.name == basis}}
+        settings = Settings(
+            tab, "plan", [*needed, *_AIMS, *_ASSUMED[basis][1]], menus=menus, own_scope=f"assumed {basis}"
+        )
+
+    def result() -> TagChild:
+        options = settings.values()
+        lacking = [f"\u201c{settings.option(name).label}\u201d" for name in needed if name not in options]
+        if not options.keys() & {"width", "null"}:
+            lacking.append(" or ".join(f"\u201c{settings.option(name).label}\u201d" for name in ("width", "null")))
+        if lacking:
+            return tags.p(f"Fill in {joined(lacking)}.", class_="prompt")
+        if opened:
+            options |= {
+                name: one for name, one in table_choices(tab, opened.found, opened.name).items() if name != "interval"
+            }
+        done = finished(tab, opened.job("plan", options) if opened else Job("plan", (), {}, options))
+        answer = tags.p(f"You need {done.result.subjects:,} subjects.", class_="lead")
+        return [shown(settings, done, table_files(done, "sample-size"), answer), repeating(done.job)]
+
+    return with_result(settings, settings.form(picker, opened.field if opened else None), result)

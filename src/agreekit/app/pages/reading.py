@@ -1,0 +1,218 @@
+"""The page on which the user checks how the files are read, and corrects it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from htmltools import Tag, TagChild, tags
+
+from agreekit._util.text import capital, count, joined, listing, printable
+from agreekit.app.design import STATED
+from agreekit.app.input_fields import names_ticks, option_field, row_filter
+from agreekit.app.notices import awaited, notices, progress
+from agreekit.app.overview import Overview, design_of, overview_of
+from agreekit.app.pages.design_form import adopting, design_form
+from agreekit.app.pages.scales import scales
+from agreekit.app.pages.study_file import study_file_panel
+from agreekit.app.preview import Preview
+from agreekit.app.settings import Settings
+from agreekit.app.tab import Tab
+from agreekit.app.widgets import button, folded, hint, ticks, toggled
+from agreekit.app.words import in_words
+from agreekit.app.work import PendingError
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import note
+from agreekit.reading.design import NO_READING, UNCLEAR, Detector
+from agreekit.reading.design.reading import Expected, Reading
+from agreekit.reading.layout import OPTIONS
+from agreekit.reading.masks import MASK_OPTIONS
+from agreekit.reading.table import chosen
+
+_LONGEST_CELL, _OTHER_READINGS = 40, 8
+
+
+def reading_page(tab: Tab) -> TagChild:
+    if not tab.uploads.data:
+        raise AgreementError("Add your ratings first, on the Files page.", code="no-files")
+    try:
+        found = overview_of(tab)
+    except PendingError as pending:
+        # The browser keeps the old controls, so that the next click, the keyboard's place and the scrolling survive.
+        kept = tags.div(id="reading", data_keep=None if pending.task.is_cancelled else "")
+        return [tags.div(progress(tab, "Reading", pending), class_="floating"), kept]
+    settings = Settings(tab, "reading", found=found)
+    is_masks = found.sheet is None and bool(found.inspection and found.inspection.settled)
+    is_saved = tab.uploads.study_file is not None
+    columns = found.sheet.table.names if found.sheet else []
+    advanced = (option_field(tab, name, columns) for name in (MASK_OPTIONS if is_masks else OPTIONS) if name != "lazy")
+    is_ticked = found.design is not None and found.design.rated == found.every_variable
+    content = [
+        _verdict(settings, found),
+        _sheets(tab, found),
+        design_form(tab, found) if found.design and not is_saved else None,
+        names_ticks(tab, "raters", found.every_rater, "Untick those who should not count.")
+        if found.every_rater
+        else None,
+        names_ticks(tab, "only", found.every_variable, "Untick those that you do not need.")
+        if len(found.every_variable) > 1 and (is_saved or not is_ticked or "only" in found.reading)
+        else None,
+        _previews(found.previews),
+        scales(settings, found),
+        _chosen(tab),
+        study_file_panel(tab, found),
+        folded("Keep only some rows", row_filter(tab, found.sheet)) if found.sheet else None,
+        _other_readings(settings, found) if found.design and found.variables and not is_saved else None,
+        folded("Advanced settings", tags.div(*advanced, class_="fields"), class_="advanced"),
+    ]
+    return [tags.div(class_="floating"), tags.div(*map(tags.div, content), id="reading")]
+
+
+def _verdict(settings: Settings, found: Overview) -> TagChild:
+    tab, inspection = settings.tab, found.inspection
+    if found.problem is not None or inspection is None:
+        return notices(settings, filter(None, [found.problem]))
+    if found.study is not None:
+        said = [*filter(None, [found.unused]), *(one for one in found.study.notices if one.code != "reading")]
+        # The design is counted from the ratings as they were read, so it is true under any option.
+        read = found.study.design or next(iter(inspection.readings)).description if found.sheet else None
+        return [
+            tags.div(
+                tags.p(
+                    ["Read as ", tags.strong(printable(read)), "."]
+                    if read
+                    else printable(inspection.notices[0].sentence),
+                    class_="result",
+                ),
+                button(tab, "This is right: show the table", partial(tab.go, "table"), class_="primary"),
+                class_="verdict",
+            ),
+            notices(settings, said),
+        ]
+    # The form below takes the place of the options that these would offer.
+    asked = [replace(one, remedies=()) if one.code in (UNCLEAR, NO_READING) else one for one in inspection.notices]
+    if not inspection.readings or inspection.notices[0].code != UNCLEAR:
+        return notices(settings, asked)
+    first, *others = _outlines(inspection.readings)
+    if first.open_roles and found.design and found.design.problem:
+        instead = folded("The design below is not my file's", *(_offer(tab, one) for one in others))
+        return [notices(settings, [*asked, note(UNCLEAR, found.design.problem)]), instead if others else None]
+    return [
+        notices(settings, asked),
+        tags.h3("Which of these describes your file?"),
+        *(_offer(tab, one) for one in (first, *others)),
+        hint("If none does, change the design below. It shows the first of these."),
+    ]
+
+
+def _outlines(readings: Iterable[Reading]) -> list[Reading]:
+    """Of readings that differ only in roles that are open, the first."""
+    found: dict[object, Reading] = {}
+    for one in readings:
+        found.setdefault(one.outline, one)
+    return list(found.values())
+
+
+def _offer(tab: Tab, reading: Reading) -> Tag:
+    """Roles that are open stay open."""
+
+    def choose() -> None:
+        tab.choose(adopting(tab.choices, reading))
+
+    further = {name: value for name, value in reading.options.items() if name not in (*STATED, "raters")}
+    label = capital(reading.description)
+    if reading.open_roles:
+        factors = joined(factor.called for factor in reading.factors)
+        label = f"Ratings in {listing(design_of(reading).rated, most=4)}, told apart by {factors}"
+    return button(tab, label + (f", with {in_words(further)}" if further else ""), choose, class_="remedy")
+
+
+def _other_readings(settings: Settings, found: Overview) -> Tag:
+    tab, studies = settings.tab, settings.tab.studies
+    free = {name: value for name, value in found.reading.items() if name not in (*STATED, "raters", "only")}
+    free = {name: value for name, value in free.items() if not OPTIONS[name].per_variable}
+
+    def search() -> list[Reading]:
+        source, layout = studies.opened(found.files, free)
+        detector = Detector(source, Expected())
+        return _outlines(islice(detector.offers(layout, detector.readings(layout)), _OTHER_READINGS))
+
+    def offers() -> TagChild:
+        readings = [
+            one for one in tab.work.result(("readings", found.files, free), search) if design_of(one) != found.design
+        ]
+        return [_offer(tab, one) for one in readings] or hint(
+            "The app finds no other way. You can change the design above."
+        )
+
+    def ask() -> None:
+        tab.choose(tab.choices.with_setting("reading", "others", "yes"))
+
+    is_asked = tab.choices.setting("reading", "others")
+    content = awaited(settings, "Looking", offers) if is_asked else button(tab, "Look for other ways", ask)
+    return folded("Other ways to read the table", content)
+
+
+def _sheets(tab: Tab, found: Overview) -> TagChild:
+    if not found.sheets or tab.uploads.study_file:
+        return None
+
+    def ticked() -> list[str]:
+        wanted = chosen(tab.choices.reading.get("sheet", []), found.sheets, "sheet", strict=False)
+        return [name for name, is_wanted in zip(found.sheets, wanted, strict=True) if is_wanted]
+
+    def change(name: str, is_on: bool) -> None:
+        # The roles were for other columns, and the sheets may now be a factor too.
+        reading = {option: one for option, one in tab.choices.reading.items() if option not in (*STATED, "raters")}
+        choices = replace(tab.choices, reading=reading, design=None)
+        tab.choose(choices.with_option("sheet", toggled(found.sheets, ticked(), name, is_on)))
+
+    help = "Tick those that hold ratings. With none ticked, the only sheet that holds a table is read."
+    return ticks(tab, OPTIONS["sheet"].label, help, found.sheets, ticked(), change)
+
+
+def _previews(previews: list[Preview]) -> TagChild:
+    if not previews:
+        return None
+    first, *others = previews
+    return [
+        tags.h3("The top and the end of the sheet"),
+        _preview(first, bool(others)),
+        folded("The other sheets and files", *(_preview(one, True) for one in others)) if others else None,
+    ]
+
+
+def _preview(preview: Preview, is_named: bool) -> TagChild:
+    def cell(text: str) -> Tag:
+        return tags.td(printable(text if len(text) < _LONGEST_CELL else f"{text[: _LONGEST_CELL - 2]}\u2026"))
+
+    rows, width = [], max((len(row.cells) for row in preview.rows), default=0)
+    for row in preview.rows:
+        rows += [tags.tr(tags.td("\u22ee", colspan=width + 1))] if row.follows_gap else []
+        number = tags.th(f"{row.line:,}", tags.span(f" {row.mark}") if row.mark else None, scope="row")
+        rows.append(tags.tr(number, *map(cell, row.cells), class_=row.mark.replace(" ", "-") or None))
+    header = (tags.th(printable(name or "(no name)"), scope="col") for name in ["Row", *preview.header])
+    size = f"{count(preview.size[0], 'row')} and {count(preview.size[1], 'column')}"
+    size += f", of which {width} are shown." if width < preview.size[1] else "."
+    table = tags.table(tags.thead(tags.tr(*header)) if preview.header else None, tags.tbody(*rows), class_="preview")
+    return [tags.div(table, class_="scroll", tabindex="0"), hint(f"{preview.name}: {size}" if is_named else size)]
+
+
+def _chosen(tab: Tab) -> TagChild:
+    reading = tab.choices.reading
+    of_design = [name for name in reading if name in (*STATED, "raters")]
+
+    def remove(*names: str) -> None:
+        kept = {name: value for name, value in tab.choices.reading.items() if name not in names}
+        tab.choose(replace(tab.choices, reading=kept, design=None if "raters" in names else tab.choices.design))
+
+    def item(text: str, what: str, *names: str) -> Tag:
+        return tags.li(
+            printable(text), button(tab, "Forget", partial(remove, *names), what, aria_label=f"Forget {what}")
+        )
+
+    items = [item("The design above", "the design", *STATED, "raters")] if of_design or tab.choices.design else []
+    items += [
+        item(in_words({name: reading[name]}), OPTIONS[name].label, name) for name in reading if name not in of_design
+    ]
+    return [tags.h3("What you chose"), tags.ul(*items, class_="chosen")] if items else None

@@ -1,0 +1,116 @@
+"""The page with the agreement table."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from htmltools import Tag, TagChild, tags
+
+from agreekit.app.job import Job
+from agreekit.app.notices import awaited, notices
+from agreekit.app.overview import Overview, settled
+from agreekit.app.pages.opened import open_variable, table_choices, with_result
+from agreekit.app.pages.study_file import study_file
+from agreekit.app.results import finished, passage, repeating, saved, saved_page, shown, table_files
+from agreekit.app.settings import Settings, options_in, per_variable, scope_of
+from agreekit.app.tab import Tab
+from agreekit.app.widgets import button, hint
+from agreekit.app.words import ON_SCREEN, in_words
+from agreekit.data.ratings import Ratings
+from agreekit.measures.choice import analyses_for, chosen, refuse_unfollowed
+from agreekit.measures.result import check_interval
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import Notice, warning
+from agreekit.output.report import TITLE
+from agreekit.output.report.methods import methods_paragraph, references_in
+from agreekit.output.report.pages import study_page
+
+_MOST_BUTTONS = 30
+_OF_A_VARIABLE = ("coefficient", "weight", "metric", "estimator", "interval")
+
+
+def table_page(tab: Tab) -> TagChild:
+    found = settled(tab)
+    read = [one for one in found.variables.values() if isinstance(one, Ratings)]
+    names = [name for name in options_in("table", *read) if name not in (*per_variable(), "method")]
+    form = Settings(tab, "table", [*names, "columns"] if found.groupings else names, found)
+    # A remedy here may also set a variable's own options.
+    settings = replace(form, names=[*form.names, *_OF_A_VARIABLE], variables=list(found.variables))
+    return with_result(settings, form.form(), partial(_result, settings, found, names))
+
+
+def _result(settings: Settings, found: Overview, names: list[str]) -> TagChild:
+    tab, shared = settings.tab, settings.values(*names)
+    own = {name: choices for name in found.variables if (choices := table_choices(tab, found, name))}
+    clashes = tab.work.result(
+        ("clashes", found.files, found.reading, own, shared), partial(_clashes, found, own, "generalize" in shared)
+    )
+    said = [_clash(settings, name, notice) for name, notice in clashes.items()]
+    if not (kept := [name for name in found.variables if name not in clashes]):
+        return said
+    by_variable: dict[str, dict[str, Any]] = {}
+    for variable in (name for name in own if name in kept):
+        for name, value in own[variable].items():
+            by_variable.setdefault("method" if name == "interval" else name, {})[variable] = value
+    reading = {**found.reading, "only": kept} if clashes else found.reading
+    job = Job("table", found.files, reading, shared | by_variable)
+    return [said, awaited(settings, "Working", partial(_table, settings, found, job, by_variable))]
+
+
+def _clashes(found: Overview, own: dict[str, dict[str, Any]], generalize: bool) -> dict[str, Notice]:
+    """The table would stop at any of these, and show no variable at all."""
+    clashes = {}
+    for name, ratings in found.variables.items():
+        try:
+            if isinstance(ratings, Ratings):
+                choices = chosen(own.get(name, {}))
+                check_interval(choices.get("interval", ratings.choices.get("interval")), generalize)
+                refuse_unfollowed(choices, analyses_for(ratings, **choices) if choices else [])
+        except AgreementError as error:
+            if error.notice.code == "bad-option":
+                clashes[name] = warning("clash", f"{name} is left out of the table. {error.notice.sentence}")
+    return clashes
+
+
+def _clash(settings: Settings, variable: str, notice: Notice) -> TagChild:
+    tab = settings.tab
+
+    def forget() -> None:
+        tab.choose(tab.choices.without_settings(scope_of(variable)))
+
+    return [notices(settings, [notice]), button(tab, f"Forget the settings of {variable}", forget, class_="remedy")]
+
+
+def _table(settings: Settings, found: Overview, job: Job, own: dict[str, dict[str, Any]]) -> TagChild:
+    tab = settings.tab
+    done, read = finished(tab, job), tab.studies.read
+    page = partial(study_page, done.result, ON_SCREEN)
+    conflicts = Job("conflicts", found.files, found.reading, settings.values("columns"))
+    files = {
+        **table_files(done, "agreement-table"),
+        "Report for Word": saved_page("agreement-report.docx", TITLE, page, job),
+        "Report as a web page": saved_page("agreement-report.html", TITLE, page, job),
+        "Conflict list for Excel": saved("conflicts.xlsx", lambda: conflicts.run(read).to_report(), conflicts),
+        **({"Study file": study_file(tab, found)} if found.sheet else {}),
+    }
+
+    def methods() -> Tag:
+        text = tab.work.result((job, "methods"), partial(methods_paragraph, done.result))
+        return passage("Methods paragraph", "methods", "\n\n".join([text, *references_in(text)]))
+
+    def see(name: str) -> None:
+        open_variable(tab, name)
+        tab.go("variable")
+
+    names = list(found.variables)[:_MOST_BUTTONS]
+    return [
+        hint(f"You chose {in_words(own)}.") if own else None,
+        shown(settings, done, files),
+        tags.div(
+            tags.span("See a variable in detail, or change its coefficient:"),
+            *(button(tab, name, partial(see, name), "open") for name in names),
+            class_="buttons",
+        ),
+        tags.div(awaited(settings, "Writing", methods), class_="result"),
+        repeating(job),
+    ]
