@@ -16,7 +16,7 @@ from agreekit.reading.rows.stacking import POSITION
 from agreekit.reading.shapes.design import COLUMNS
 from agreekit.reading.shapes.headers import fields_of, split_headers
 from agreekit.reading.shapes.placing import free_columns, length_column, placed_columns
-from agreekit.reading.table import Table, globbed, matching
+from agreekit.reading.table import Table, as_list, globbed, matching
 
 OPEN, WHOLE = "", "whole"
 # Where a column has two of these, as a part of the id that is also the cluster has, the first is shown.
@@ -37,10 +37,15 @@ class Design:
     rated: tuple[str, ...]
     headers: Mapping[str, str]
     pattern: str | None = None
+    # Where each file has its own name for a column: the option, the one name that they became, and the files' names.
+    joined: tuple[tuple[str, list[str], list[str]], ...] = ()
 
     @classmethod
-    def of(cls, table: Table, layout: Layout, unsettled: Collection[str] = ()) -> "Design":
-        """Columns that the layout names and the table lacks are left out. `unsettled` names factors."""
+    def of(cls, table: Table, layout: Layout, stated: Mapping[str, Any], unsettled: Collection[str] = ()) -> "Design":
+        """Columns that the layout names and the table lacks are left out.
+
+        `stated` has the options that led to the layout, and `unsettled` names the factors whose role is open.
+        """
 
         def present(*roles: str) -> list[str]:
             wanted = (name for role in roles for name in layout.columns_of(role))
@@ -48,8 +53,9 @@ class Design:
             return [names[at] for name in wanted for at in globbed(name, names) or matching(name, names)[:1]]
 
         fixed = {POSITION, *present("box"), *([] if layout.length is None else _length(table, layout))}
-        keys = {name: role for role in reversed(KEY_ROLES) for name in present(role) if name not in fixed}
-        keys = {name: OPEN if name in unsettled else keys[name] for name in table.names if name in keys}
+        keys: dict[str, str] = {}
+        for role in KEY_ROLES:
+            keys |= {name: OPEN if name in unsettled else role for name in present(role) if name not in {*fixed, *keys}}
         tally, fields = next((name for name in TALLIES if getattr(layout, name)), None), _fields(layout.pattern)
         try:
             found = free_columns(table, layout) if tally else [one.column for one in placed_columns(table, layout)]
@@ -63,7 +69,12 @@ class Design:
             usual = "subject" if layout.raters_in_rows else "rater" if layout.rating is None else "variable"
             headers = {WHOLE: OPEN if COLUMNS in unsettled else tally or next(iter(fields), usual)}
         columns = tuple(name for name in table.names if name not in fixed)
-        return cls(columns, keys, tuple(name for name in rated if name not in keys), headers, pattern)
+        joined = tuple(
+            (role, present(role), list(stated[role]))
+            for role in ("subject", "rating")
+            if table.origins and len(as_list(stated.get(role, []))) > len(present(role)) > 0
+        )
+        return cls(columns, keys, tuple(name for name in rated if name not in keys), headers, pattern, joined)
 
     def with_key(self, column: str, role: str | None) -> "Design":
         """With None, the column is not used."""
@@ -134,6 +145,7 @@ class Design:
             found["raters"] = rated
         else:
             found |= {"rating": rated} | ({} if role == "variable" else {"pattern": f"{{{role}}}"})
+        found |= {role: own for role, common, own in self.joined if found.get(role) == common}
         used = {*self.keys, *rated}
         unused = [name for name in self.columns if name not in used]
         return found | ({"ignore": unused} if unused else {})

@@ -81,9 +81,9 @@ def settled(tab: Tab) -> Overview:
     return found
 
 
-def design_of(reading: Reading) -> Design:
+def design_of(reading: Reading, given: Mapping[str, Any]) -> Design:
     unsettled = [factor.name for factor in reading.factors if not factor.settled]
-    return Design.of(reading.sheet.table, reading.sheet.layout, unsettled)
+    return Design.of(reading.sheet.table, reading.sheet.layout, {**given, **reading.options}, unsettled)
 
 
 def _read(found: Overview, choices: Choices, studies: Studies) -> None:
@@ -94,7 +94,9 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
         with suppress(AgreementError):
             found.previews = previews(source, layout, None)
             found.sheet = source.sheet(layout)
-            found.design = choices.design or (None if found.sheet.export else Design.of(found.sheet.table, layout))
+            found.design = choices.design or (
+                None if found.sheet.export else Design.of(found.sheet.table, found.sheet.layout, found.reading)
+            )
             found.previews = previews(source, layout, found.sheet)
             _keep(found, "ignore", found.sheet.table.names)
     if choices.design and choices.design.problem:
@@ -107,7 +109,7 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
     found.inspection = inspection_of(*studies.opened(found.files, loose))
     if found.first is not None:
         found.sheet, found.previews = found.first.sheet, previews(source, found.first.sheet.layout, found.first.sheet)
-        found.design = choices.design or (None if found.sheet.export else design_of(found.first))
+        found.design = choices.design or (None if found.sheet.export else design_of(found.first, found.reading))
     elif found.design and not choices.design and not found.reading.keys() & {*STATED, "raters"}:
         found.design = replace(found.design, rated=())
     if found.inspection.settled:

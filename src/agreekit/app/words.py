@@ -41,6 +41,7 @@ _ESTIMATORS = {
 }
 _ESTIMATOR = re.compile(rf"(?<![\w'])({'|'.join(_ESTIMATORS)})(?!\w)")
 _FOR_PROGRAMMERS = re.compile(r" In Python, .*?\.(?= [A-Z]|$)")
+_PAGE_FIRST = re.compile(rf"(^|\. )the( (?:{'|'.join(PAGES.values())}) page)")
 # For the values that do not speak for themselves.
 _VALUES = {
     "estimator": _ESTIMATORS | {"auto": "automatic", "pairwise": "all available pairs", "gwet": "Gwet's"},
@@ -142,6 +143,7 @@ ON_SCREEN = Syntax(in_words, _analysis_in_words)
 def plain(text: str) -> str:
     """One of the library's sentences with no name from code in it."""
     text = _FOR_PROGRAMMERS.sub("", worded(text, ON_SCREEN))
+    text = _PAGE_FIRST.sub(r"\1The\2", text)
     return _ESTIMATOR.sub(lambda found: f"\u201c{capital(_ESTIMATORS[found[1]])}\u201d", text)
 
 

@@ -35,7 +35,7 @@ _PARTS = {1: "One thing, such as a rater", 2: "Two things, as in size_Ann", 3: "
 
 def adopting(choices: Choices, reading: Reading) -> Choices:
     """With this reading's design, and with what it needs beside that, such as a column that is filled down."""
-    layout, design = reading.sheet.layout, design_of(reading)
+    layout, design = reading.sheet.layout, design_of(reading, choices.reading)
     names = [name for name in layout.given() if name not in STATED and not OPTIONS[name].per_variable]
     further = {name: value for name, value in reading.options.items() if OPTIONS[name].per_variable}
     kept = {name: value for name, value in choices.reading.items() if name != "raters"}

@@ -22,7 +22,7 @@ from agreekit.app.widgets import button, folded, hint, ticks, toggled
 from agreekit.app.words import in_words
 from agreekit.app.work import PendingError
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import note
+from agreekit.messages.notices import Notice, note
 from agreekit.reading.design import NO_READING, UNCLEAR, Detector
 from agreekit.reading.design.reading import Expected, Reading
 from agreekit.reading.layout import OPTIONS
@@ -73,7 +73,10 @@ def _verdict(settings: Settings, found: Overview) -> TagChild:
     if found.problem is not None or inspection is None:
         return notices(settings, filter(None, [found.problem]))
     if found.study is not None:
-        said = [*filter(None, [found.unused]), *(one for one in found.study.notices if one.code != "reading")]
+        doubts = [one for one in (found.unused, *inspection.notices) if one and one.severity != "note"]
+        # What is wrong with one variable is said beside it.
+        own = [one.sentence for one in found.variables.values() if isinstance(one, Notice)]
+        said = [one for one in (*doubts, *found.study.notices) if one.code != "reading" and one.sentence not in own]
         # The design is counted from the ratings as they were read, so it is true under any option.
         read = found.study.design or next(iter(inspection.readings)).description if found.sheet else None
         return [
@@ -123,7 +126,7 @@ def _offer(tab: Tab, reading: Reading) -> Tag:
     label = capital(reading.description)
     if reading.open_roles:
         factors = joined(factor.called for factor in reading.factors)
-        label = f"Ratings in {listing(design_of(reading).rated, most=4)}, told apart by {factors}"
+        label = f"Ratings in {listing(design_of(reading, {}).rated, most=4)}, told apart by {factors}"
     return button(tab, label + (f", with {in_words(further)}" if further else ""), choose, class_="remedy")
 
 
@@ -139,7 +142,9 @@ def _other_readings(settings: Settings, found: Overview) -> Tag:
 
     def offers() -> TagChild:
         readings = [
-            one for one in tab.work.result(("readings", found.files, free), search) if design_of(one) != found.design
+            one
+            for one in tab.work.result(("readings", found.files, free), search)
+            if design_of(one, {}) != found.design
         ]
         return [_offer(tab, one) for one in readings] or hint(
             "The app finds no other way. You can change the design above."

@@ -155,8 +155,10 @@ def confusion(data: Any, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         >>> ak.plot.confusion(ak.read(ak.EXAMPLE)).figure.savefig("plot.png")
     """
     diagnosis = _diagnosis(data, options, "confusions")
-    commonest = set(map(show, diagnosis.categories.sort("ratings", descending=True)["category"][:_MOST_IN_HEAT_MAP]))
-    names = [name for name in map(show, diagnosis.overall._evidence.sample.ratings.scale.labels) if name in commonest]
+    commonest = map(show, diagnosis.categories.sort("ratings", descending=True)["category"][:_MOST_IN_HEAT_MAP])
+    # The members of sets are on no scale, and stay in order of use.
+    scale = {show(label): at for at, label in enumerate(diagnosis.overall._evidence.sample.ratings.scale.labels)}
+    names = sorted(commonest, key=lambda name: scale.get(name, 0))
     matrix = np.nan_to_num(_symmetric(diagnosis.confusions.select("first", "second", "ratio").rows(), names))
     np.fill_diagonal(matrix, np.nan)
     ax, total = axes_or_new(ax), diagnosis._parts["categories"].total or 0

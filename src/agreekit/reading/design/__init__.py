@@ -230,7 +230,7 @@ def check(reading: Reading, cells: bool = True) -> None:
         if (
             sample is not table
             or ratings.identity.sessions is not None
-            or any(store.sizes.max() > 1 for store in ratings.stores)
+            or any(store.sizes.max(initial=0) > 1 for store in ratings.stores)
         ):
             return
     raise (

@@ -89,7 +89,7 @@ def _declared_groups(tables: Mapping[str, Table], names: Names) -> list[list[str
     if len(names) == len(tables):
         # A name for each file, in any order.
         found = [[name for name in table.names if name_key(name) in map(name_key, names)] for table in tables.values()]
-        if all(len(own) == 1 for own in found):
+        if all(len(own) == 1 for own in found) and {name_key(own[0]) for own in found} == set(map(name_key, names)):
             return [[own[0] for own in found]]
     return []
 
