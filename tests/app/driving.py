@@ -165,6 +165,3 @@ class Visitor:
 
     def text(self, path="/*"):
         return " ".join(" ".join(one.text_content() for one in self.html.xpath(path)).split())
-
-    def source(self, id):
-        return self.html.get_element_by_id(id).text

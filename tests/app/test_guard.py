@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
 from agreekit.app.guard import Guard
-from agreekit.app.tab import safe_name
+from agreekit.app.uploads import safe_name
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -43,6 +43,7 @@ def test_only_the_token_with_our_host_and_origin_gets_in(tmp_path):
         refused = [
             get("/"),
             get("/static/app.js"),
+            get("/download/a/b"),
             get(f"{url.path[:-2]}!/"),
             get(url.path, Host=f"other.invalid:{url.port}"),
             get(url.path, Origin="http://other.invalid"),
