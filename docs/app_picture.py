@@ -15,7 +15,7 @@ with tempfile.TemporaryDirectory() as folder, running_app(folder) as (_, address
     flags = ["--disable-quic", "--disable-background-networking"]
     user = User(playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags), address)
     user.click("A reader study with three variables")
-    user.choose("Scale of grade", "ordinal")
-    user.click("Table")
+    user.choose("Scale of grade", "Ordered")
+    user.go("Table")
     user.page.mouse.move(0, 0)
     user.page.screenshot(path=DOCS / "app.png")

@@ -93,8 +93,8 @@ def test_an_unclear_file_offers_its_readings(user, reproduced):
 
 def test_the_preview_marks_the_rows_that_were_set_aside_at_both_ends(user):
     user.upload(CASES / "sheets/signed.xlsx")
-    assert user.page.locator("tr.set-aside th").all_text_contents() == [f"{row} set aside" for row in (1, 45, 46)]
-    assert user.page.locator("tr.header th").all_text_contents() == ["2 header", "3 header"]
+    assert user.page.locator("tr.set-aside th").all_inner_texts() == [f"{row} set aside" for row in (1, 45, 46)]
+    assert user.page.locator("tr.header th").all_inner_texts() == ["2 header", "3 header"]
     assert "P39" in user.text(".preview")
 
 

@@ -21,7 +21,7 @@ ORDER = ["none", "mild", "moderate", "severe"]
 
 
 def figures(user, selector="#result td"):
-    return [text for text in user.page.locator(selector).all_text_contents() if " to " in text]
+    return [text for text in user.page.locator(selector).all_text_contents() if re.search(r"\(.+ to .+\)", text)]
 
 
 def of_rows(table):
@@ -224,8 +224,9 @@ def test_conditions_are_kept_apart_on_every_page(user, reproduced):
     user.upload(path := CASES / "designs/conditions_pooled.csv")
     name = next(one.name for one in ak.inspect(path).design if not one.settled)
     user.choose(f"Role of {name}", "Condition")
+    user.choose("Scale of rating", "Measurements")
     user.go("Table")
-    table = ak.table(ak.read_study(path, condition=name))
+    table = ak.table(ak.read_study(path, condition=name, scale="measurement"))
     assert figures(user)[: len(table.rows)] == of_rows(table)
     assert "Differences between conditions" in user.text("#result")
     user.go("Variable")
@@ -242,6 +243,7 @@ def test_conditions_are_kept_apart_on_every_page(user, reproduced):
 def test_a_generalizability_study(user, reproduced):
     user.upload(path := CASES / "designs/osce.csv")
     user.choose("Role of station", "Task")
+    user.page.get_by_label("Each station has its own raters").click()
     user.go("Variable")
     user.choose("Analysis", "Generalizability")
     found = reproduced(user, path.parent)["coefficients"]
@@ -297,7 +299,8 @@ def test_the_judge_counts_subjects_and_not_their_sessions(user):
 def test_consensus_takes_gold_or_a_vote_and_lists_every_doubt(user, write, reproduced, tmp_path):
     rng = np.random.default_rng(2)
     rows = [
-        f"s{i},{'a' if i < 30 else ''}," + ",".join(row) for i, row in enumerate(rng.choice(["a", "b", "c"], (400, 4)))
+        f"s{i},{'abc'[i % 3] if i < 30 else ''}," + ",".join(row)
+        for i, row in enumerate(rng.choice(["a", "b", "c"], (400, 4)))
     ]
     user.upload(path := write("\n".join(["id,truth,rater1,rater2,rater3,rater4", *rows])))
     if user.page.get_by_role("group", name="Columns of ratings").get_by_label("truth").is_checked():

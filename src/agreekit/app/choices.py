@@ -64,9 +64,13 @@ class Choices:
         return replace(self, reading=reading, design=None if is_stale else self.design)
 
     def with_design(self, design: Design, before: Design) -> "Choices":
-        """Raters stay unticked for as long as the same thing names them."""
+        """Raters stay unticked for as long as the same thing names them. What was said of a role goes with it."""
         stated = {*STATED, *([] if design.rater_source == before.rater_source is not None else ["raters"])}
         reading = {name: value for name, value in self.reading.items() if name not in stated}
+        if lost := before.nestings.keys() - design.nestings.keys():
+            reading = _with(reading, "nested", [pair for pair in reading.get("nested", ()) if pair not in lost])
+        if not design.has_sessions:
+            reading.pop("replicates", None)
         return replace(self, reading=reading | design.options, design=design)
 
 

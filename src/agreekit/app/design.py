@@ -113,6 +113,15 @@ class Design:
         return next((name for name, role in places.items() if role == "rater"), None)
 
     @property
+    def nestings(self) -> dict[str, str]:
+        """What `nested` can take, each with the facet's name."""
+        return {f"rater={name}": name for name, role in self.keys.items() if role == "facet"}
+
+    @property
+    def has_sessions(self) -> bool:
+        return "session" in (*self.keys.values(), *self.headers.values())
+
+    @property
     def problem(self) -> str | None:
         if not self.rated:
             return "Tick the columns that hold ratings."

@@ -12,7 +12,7 @@ from agreekit.app.choices import Choices, options_of
 from agreekit.app.design import OPEN, STATED, TALLIES, WHOLE, Design
 from agreekit.app.overview import Overview, design_of
 from agreekit.app.tab import Tab
-from agreekit.app.widgets import field, hint, menu, named, ticks
+from agreekit.app.widgets import field, hint, menu, named, tick, ticks, toggled
 from agreekit.reading.design.reading import Reading
 from agreekit.reading.layout import OPTIONS
 from agreekit.reading.shapes.design import MEANINGS, Factor
@@ -95,6 +95,7 @@ def design_form(tab: Tab, found: Overview) -> TagChild:
     return [
         tags.h3("What tells the ratings apart"),
         tags.ul(*rows, class_="factors"),
+        _about_factors(tab, shown),
         hint("Each row is one subject.") if is_by_row and shown.rated and not sheet.layout.join else None,
         tags.div(
             field("Add a column to this list", "Such as one with ids, raters or sessions.", adder),
@@ -110,3 +111,31 @@ def design_form(tab: Tab, found: Overview) -> TagChild:
             partial(edit, Design.with_tick),
         ),
     ]
+
+
+def _about_factors(tab: Tab, design: Design) -> Tag:
+    """What the roles leave unsaid, and the data cannot show."""
+
+    def nested() -> list[str]:
+        return list(tab.choices.reading.get("nested", ()))
+
+    def nest(pair: str, is_on: bool) -> None:
+        tab.choose(tab.choices.with_option("nested", toggled([pair], nested(), pair, is_on)))
+
+    def repeat(is_on: bool) -> None:
+        tab.choose(tab.choices.with_option("replicates", is_on or None))
+
+    boxes = [
+        tick(
+            tab,
+            pair,
+            f"Each {name} has its own raters, even if the file calls them by the same names.",
+            pair in nested(),
+            partial(nest, pair),
+        )
+        for pair, name in design.nestings.items()
+    ]
+    if design.has_sessions:
+        is_on = bool(tab.choices.reading.get("replicates"))
+        boxes.append(tick(tab, "replicates", OPTIONS["replicates"].help, is_on, repeat))
+    return tags.div(*map(tags.p, boxes))

@@ -15,7 +15,7 @@ from agreekit.app.results import finished, passage, repeating, saved, saved_page
 from agreekit.app.settings import Settings, options_in, per_variable, scope_of
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, hint
-from agreekit.app.words import ON_SCREEN, in_words
+from agreekit.app.words import ON_SCREEN, in_words, plain_notices
 from agreekit.data.ratings import Ratings
 from agreekit.measures.choice import analyses_for, chosen, refuse_unfollowed
 from agreekit.measures.result import check_interval
@@ -84,7 +84,7 @@ def _clash(settings: Settings, variable: str, notice: Notice) -> TagChild:
 def _table(settings: Settings, found: Overview, job: Job, own: dict[str, dict[str, Any]]) -> TagChild:
     tab = settings.tab
     done, read = finished(tab, job), tab.studies.read
-    page = partial(study_page, done.result, ON_SCREEN)
+    page = partial(study_page, replace(done.result, notices=plain_notices(done.result.notices)), ON_SCREEN)
     conflicts = Job("conflicts", found.files, found.reading, settings.values("columns"))
     files = {
         **table_files(done, "agreement-table"),
