@@ -11,11 +11,10 @@ from agreekit.measures.choice import coefficient_names
 from agreekit.measures.kappa import Kappa
 from agreekit.measures.result import INTERVALS
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.options import Option
+from agreekit.messages.options import BY_SCALE, Option
 from agreekit.messages.syntax import split
 from agreekit.results.benchmark_words import BENCHMARKS
 
-BY_SCALE = "As suits the scale"
 _SIDES = {"two-sided": "Both sides", "greater": "Greater, with a lower limit", "less": "Less, with an upper limit"}
 ANALYSIS_OPTIONS = {
     "by": Option(
@@ -24,7 +23,7 @@ ANALYSIS_OPTIONS = {
         "names",
         typed="Add a period or cut points: read_on:month, size:10,20.",
     ),
-    "coefficient": Option("Coefficient", "The default suits the scale.", unset=BY_SCALE),
+    "coefficient": Option("Coefficient", "The measure of agreement. The default suits the scale.", unset=BY_SCALE),
     "values": Option("Scores", "One score per category: 0,1,5.", "reals"),
     "per_label": Option("A row for each label", "For sets of labels, also give a kappa for each label.", "flag"),
     "interval": Option("Interval", "How it is worked out. The default suits the scale.", "text", INTERVALS, BY_SCALE),

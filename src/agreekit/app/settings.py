@@ -135,13 +135,14 @@ class Settings:
             offers = {"": "None", **named([*columns, *self.raters])}
         if not offers:
             return widgets.field(option.label, help, text_box(tab, about, text, change, placeholder=option.unset))
-        return widgets.field(option.label, help, menu(tab, about, text, {"": self._unset(name), **offers}, change))
+        # Where an option does not say what leaving it out means, its first choice is the default.
+        unset = "As the study file says" if self._is_saved(name) else option.unset or next(iter(offers.values()))
+        offers = {"": unset} | {key: words for key, words in offers.items() if words != unset or key in ("", text)}
+        return widgets.field(option.label, help, menu(tab, about, text, offers, change))
 
-    def _unset(self, name: str) -> str:
+    def _is_saved(self, name: str) -> bool:
         ratings = self.found.variables.get(self.variables[0]) if self.found and self.variables else None
-        if isinstance(ratings, Ratings) and name in ratings.choices:
-            return "As the study file says"
-        return self.option(name).unset or "As usual"
+        return isinstance(ratings, Ratings) and name.replace("metric", "weight") in ratings.choices
 
     @property
     def _takes_cuts(self) -> bool:

@@ -13,6 +13,9 @@ Form = (
 )
 
 
+BY_SCALE = "As suits the scale"
+
+
 @dataclass(frozen=True)
 class Option:
     """`help` suits any reader. `typed` adds what only someone who types the option needs to know."""
@@ -22,7 +25,7 @@ class Option:
     form: Form = "text"
     # The values that it takes, perhaps each with its words.
     choices: Collection[str] = ()
-    # What it means to leave it out.
+    # What it means to leave it out, unless that is the first of the choices.
     unset: str = ""
     typed: str = ""
     per_variable: bool = False

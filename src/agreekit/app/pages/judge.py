@@ -11,10 +11,7 @@ from agreekit.app.words import CHECKS
 
 def judge_page(tab: Tab) -> TagChild:
     opened = Opened(tab)
-    help = (
-        "The second asks whether the candidate could replace a member. The third gives the rate that people would "
-        "have found, from a model's labels and a checked sample."
-    )
+    help = "The test asks whether it could replace a member. The rate is what people would have found."
     analysis, picker = analysis_menu(tab, "judge", "Check", help, CHECKS)
     is_rate = analysis == "corrected_rate"
     settings = opened.settings("judge", [*options_in(analysis, *opened.if_read), "by", *(["level"] if is_rate else [])])

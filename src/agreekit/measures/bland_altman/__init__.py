@@ -139,6 +139,7 @@ class BlandAltman(Measure):
         None,
         "With sessions, a varying one compares the raters within each session, and a constant one their means.",
         choices=("varying", "constant"),
+        unset="Not stated",
     )
 
     def __post_init__(self) -> None:

@@ -29,6 +29,7 @@ from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
+from agreekit.messages.options import BY_SCALE
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.results.calls import public
 
@@ -113,6 +114,7 @@ class Kappa(Measure):
         None,
         "How much credit a near miss gets.",
         label="Weights",
+        unset=BY_SCALE,
         choices=(*WEIGHTS, "rms"),
         typed="The last is for vector ratings. Or name a file with a square matrix of losses or weights.",
     )

@@ -37,6 +37,7 @@ from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note
+from agreekit.messages.options import BY_SCALE
 from agreekit.reading.api import from_objects
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.objects import first_cells, interning, is_object
@@ -125,7 +126,7 @@ class Krippendorff(Measure):
     )
 
     metric: Level | None = option(
-        None, "Krippendorff's distance. The default suits the scale.", label="Distance", choices=LEVELS
+        None, "Krippendorff's distance. The default suits the scale.", label="Distance", choices=LEVELS, unset=BY_SCALE
     )
 
     def __post_init__(self) -> None:
