@@ -1,6 +1,7 @@
 """Ratings as a long table, with a row for each rating."""
 
 from collections.abc import Mapping
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -69,32 +70,35 @@ def stacked_variables(variables: Mapping[str, Columns]) -> Columns:
 
 
 def as_frame(columns: Columns, backend: Any) -> Any:
-    return frame_of({name: _of_one_type(columns[name].tolist()) for name in _ORDER if name in columns}, backend)
+    return frame_of({name: columns[name].tolist() for name in _ORDER if name in columns}, backend, are_labels=True)
 
 
-def frame_of(columns: Mapping[str, list[Any]], backend: Any) -> Any:
+def frame_of(columns: Mapping[str, list[Any]], backend: Any, are_labels: bool = False) -> Any:
     import narwhals.stable.v2 as nw
 
     if backend not in _BACKENDS:
         raise AgreementError(unknown("backend", backend, _BACKENDS), code="bad-option")
-    return nw.from_dict(columns, backend=backend).to_native()
+    return nw.from_dict(
+        {name: _of_one_type(one, are_labels) for name, one in columns.items()}, backend=backend
+    ).to_native()
 
 
-def _of_one_type(values: list[Any]) -> list[Any]:
-    """A frame's column has one type, so values that share none become text."""
+def _of_one_type(values: list[Any], are_labels: bool) -> list[Any]:
+    """A frame's column has one type, so values that share none become text. A set of labels becomes a list."""
     kinds = set(map(type, values)) - {type(None)}
-    if kinds <= {int, float}:
+    if all(issubclass(kind, Real) for kind in kinds) and bool not in kinds:
+        numbers, is_whole = set(values) - {None}, all(issubclass(kind, Integral) for kind in kinds)
         # The readers keep 3 and 3.0 as one label, which is whole only if the whole scale is.
-        numbers = set(values) - {None}
-        if all(abs(number) < 2**63 for number in numbers) or kinds == {float}:
-            kind = int if all(number % 1 == 0 and abs(number) < 2**63 for number in numbers) else float
-            return [None if value is None else kind(value) for value in values]
+        if (is_whole or are_labels) and all(number % 1 == 0 and abs(number) < 2**63 for number in numbers):
+            return [None if value is None else int(value) for value in values]
+        if not any(isinstance(number, int) and abs(number) >= 2**63 for number in numbers):
+            return [None if value is None else float(value) for value in values]
     elif kinds == {Marks}:
-        return [list(map(as_record, marks)) for marks in values]
+        return [None if marks is None else list(map(as_record, marks)) for marks in values]
     elif kinds <= {frozenset, Listed}:
         lists = [sorted(value, key=show) if type(value) is frozenset else value for value in values]
-        members = iter(_of_one_type([member for own in lists for member in own]))
-        return [[next(members) for _ in own] for own in lists]
+        members = iter(_of_one_type([member for own in lists for member in own or ()], are_labels))
+        return [None if own is None else [next(members) for _ in own] for own in lists]
     elif len(kinds) == 1 and next(iter(kinds)).__module__.partition(".")[0] in ("builtins", "datetime", "pandas"):
         return values
     return [None if value is None else show(value) for value in values]

@@ -4,7 +4,6 @@ import csv
 import io
 import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 from agreekit._util.text import printable, show
@@ -63,18 +62,4 @@ def _inert(cell: Any) -> Any:
 
 
 def as_frame(table: Table, backend: Any = "polars") -> Any:
-    columns = {name: _of_one_type([row[place] for row in table.rows]) for place, name in enumerate(table.columns)}
-    return frame_of(columns, backend)
-
-
-def _of_one_type(cells: list[Any]) -> list[Any]:
-    """A set of labels becomes a list. Where users' ids or labels mix numbers with text, all become text."""
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds == {frozenset}:
-        items = iter(_of_one_type([item for cell in cells for item in sorted(cell or (), key=show)]))
-        return [None if cell is None else [next(items) for _ in cell] for cell in cells]
-    if all(issubclass(kind, Real) for kind in kinds) or (
-        len(kinds) == 1 and not any(issubclass(kind, tuple) for kind in kinds)
-    ):
-        return [cell if cell is None else float(cell) for cell in cells] if kinds >= {int, float} else cells
-    return [None if cell is None else show(cell) for cell in cells]
+    return frame_of({name: [row[place] for row in table.rows] for place, name in enumerate(table.columns)}, backend)
