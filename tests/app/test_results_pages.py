@@ -242,7 +242,7 @@ def test_conditions_are_kept_apart_on_every_page(user, reproduced):
 
 def test_a_generalizability_study(user, reproduced):
     user.upload(path := CASES / "designs/osce.csv")
-    user.choose("Role of station", "Task")
+    user.choose("Role of station", "Facet")
     user.page.get_by_label("Each station has its own raters").click()
     user.go("Variable")
     user.choose("Analysis", "Generalizability")

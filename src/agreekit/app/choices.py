@@ -7,7 +7,7 @@ from typing import Any
 from agreekit._util.text import show
 from agreekit.app.design import KEY_ROLES, STATED, Design
 from agreekit.reading.layout import OPTIONS, Layout
-from agreekit.reading.table import as_list
+from agreekit.reading.table import as_list, matching
 
 EVERY_VARIABLE = "*"
 
@@ -20,6 +20,23 @@ class Choices:
     settings: Mapping[tuple[str, str], str] = field(default_factory=dict)
     # As the user last left it. `reading` has its options, unless it is unfinished.
     design: Design | None = None
+    # For `raters` and `only`, those that are left out, so that a newcomer in a corrected file is not.
+    unticked: Mapping[str, list[str]] = field(default_factory=dict)
+    # The warnings about changed files that the user has put away.
+    seen: tuple[str, ...] = ()
+    uses_study_file: bool = True
+
+    def without(self, *names: str) -> "Choices":
+        """Without these input options."""
+        reading = {name: value for name, value in self.reading.items() if name not in names}
+        return self._reading(reading, *names)
+
+    def unticking(self, option: str, names: list[str]) -> "Choices":
+        reading = {name: value for name, value in self.reading.items() if name != option}
+        return replace(self, reading=reading, unticked=_with(self.unticked, option, names))
+
+    def seeing(self, sentence: str) -> "Choices":
+        return replace(self, seen=(*self.seen, sentence))
 
     def setting(self, scope: str, name: str) -> str:
         return self.settings.get((scope, name), "")
@@ -33,12 +50,13 @@ class Choices:
     def option(self, name: str, variable: str) -> Any:
         """One variable's value of an input option."""
         values = by_variable(self.reading.get(name))
-        return values.get(variable, values.get(EVERY_VARIABLE))
+        return values.get(_key_for(variable, values), values.get(EVERY_VARIABLE))
 
     def with_option(self, name: str, value: Any, variable: str | None = None) -> "Choices":
         """An empty value takes the option away."""
         if variable is not None:
-            values = _with(by_variable(self.reading.get(name)), variable, value)
+            values = by_variable(self.reading.get(name))
+            values = _with(_with(values, _key_for(variable, values), None), variable, value)
             # Of the entries that fit a variable, the last counts.
             value = dict(sorted(values.items(), key=lambda item: item[0] != EVERY_VARIABLE))
             value = value.get(EVERY_VARIABLE) if len(value) == 1 and EVERY_VARIABLE in value else value
@@ -83,6 +101,12 @@ def options_of(layout: Layout, *names: str) -> dict[str, Any]:
 
 def by_variable(value: Any) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {} if value is None else {EVERY_VARIABLE: value}
+
+
+def _key_for(variable: str, values: Mapping[str, Any]) -> str:
+    """A corrected file may spell its name in another letter case."""
+    names = list(values)
+    return next((names[place] for place in matching(variable, names)), variable)
 
 
 def _with(mapping: Mapping[Any, Any], key: Any, value: Any) -> dict[Any, Any]:

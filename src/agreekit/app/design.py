@@ -24,6 +24,7 @@ KEY_ROLES = (*ROLES, "cluster", "frequency", "start", "stop")
 TALLIES = ("counts", "crosstab")
 # The options that a design stands for. `raters` is one of them only where the raters are columns.
 STATED = (*KEY_ROLES, *TALLIES, "rating", "subjects", "pattern", "raters_in_rows", "ignore")
+OF_THE_DESIGN = (*STATED, "raters")
 PATTERNS = {1: None, 2: "{variable}{rater}", 3: "{variable}{rater}{session}"}
 
 
@@ -75,6 +76,15 @@ class Design:
             if table.origins and len(as_list(stated.get(role, []))) > len(present(role)) > 0
         )
         return cls(columns, keys, tuple(name for name in rated if name not in keys), headers, pattern, joined)
+
+    def on(self, table: Table, columns: tuple[str, ...]) -> "Design":
+        """For a corrected file, which has these columns. A new file or sheet has a role to be chosen."""
+        found = {name: matching(name, columns) for name in self.columns}
+        now = {name: columns[places[0]] for name, places in found.items() if places}
+        keys = {now[name]: role for name, role in self.keys.items() if name in now}
+        keys |= {name: OPEN for name in table.origins if name not in now.values()}
+        rated = tuple(now[name] for name in self.rated if name in now)
+        return replace(self, columns=columns, keys=keys, rated=rated)
 
     def with_key(self, column: str, role: str | None) -> "Design":
         """With None, the column is not used."""

@@ -45,7 +45,7 @@ def view(tab: Tab) -> TagList:
             tags.nav(*links, aria_label="Pages"),
             tags.div(
                 tags.h2(title, tabindex="-1", id="title"),
-                tags.span(printable(listing((path.name for path in tab.uploads.paths), most=4)), class_="hint"),
+                tags.span(printable(listing((path.name for path in tab.files), most=4)), class_="hint"),
                 button(tab, "Undo", tab.undo, disabled=not tab.earlier),
                 class_="heading",
             ),

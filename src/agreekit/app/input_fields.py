@@ -7,7 +7,7 @@ from typing import Any
 from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import show
-from agreekit.app.choices import EVERY_VARIABLE, by_variable
+from agreekit.app.choices import EVERY_VARIABLE
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, menu, named, text_box, ticks, toggled
 from agreekit.app.words import menu_of
@@ -25,7 +25,8 @@ def option_field(tab: Tab, name: str, columns: Sequence[str], variable: str | No
     """An option that can be set for each variable is set for this one, or else for all."""
     option, about = OPTIONS[name], ("option", name, variable)
     key = variable or (EVERY_VARIABLE if option.per_variable else None)
-    value = by_variable(tab.choices.reading.get(name)).get(key or EVERY_VARIABLE, "")
+    value = tab.choices.option(name, key or EVERY_VARIABLE)
+    value = "" if value is None else value
     label = f"{option.label} of {variable}" if variable else option.label
 
     def change(new: Any) -> None:
@@ -91,15 +92,15 @@ def row_filter(tab: Tab, sheet: Sheet) -> TagChild:
 
 
 def names_ticks(tab: Tab, name: str, every: Sequence[str], help: str) -> Tag:
-    """For `raters` and `only`. With all of them ticked, the option is left out."""
+    """For `raters` and `only`."""
 
     def ticked() -> list[str]:
-        wanted = tab.choices.reading.get(name)
-        return list(every) if wanted is None else list(compress(every, chosen(wanted, every, "", strict=False)))
+        wanted = chosen(tab.choices.reading.get(name, "*"), every, "", strict=False)
+        return [one for one in compress(every, wanted) if one not in tab.choices.unticked.get(name, ())]
 
     def change(one: str, is_on: bool) -> None:
         if not (now := toggled(every, ticked(), one, is_on)):
             raise AgreementError("One has to stay ticked.")
-        tab.choose(tab.choices.with_option(name, None if len(now) == len(every) else now))
+        tab.choose(tab.choices.unticking(name, [one for one in every if one not in now]))
 
     return ticks(tab, OPTIONS[name].label, help, every, ticked(), change)

@@ -7,20 +7,23 @@ from typing import Any
 from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import printable
-from agreekit.app.design import STATED
+from agreekit.app.design import OF_THE_DESIGN
 from agreekit.app.input_fields import option_field, row_filter
-from agreekit.app.settings import Settings, per_variable
+from agreekit.app.overview import CHANGED, no_longer_there
+from agreekit.app.settings import Settings, per_variable, with_own_settings
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button
 from agreekit.app.words import ON_SCREEN, PAGES, own_name, place_of, plain
 from agreekit.app.work import PendingError, explained
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Notice
-from agreekit.reading.layout import OPTIONS
+from agreekit.messages.notices import Notice, Remedy
+from agreekit.reading.layout import OPTIONS, for_variables
+from agreekit.reading.remembered import MISFIT
+from agreekit.reading.table import matching
 
 _SEVERITIES = {"error": "Cannot go on", "warning": "Warning", "note": "Note"}
 # The Reading page has better controls for these than a field of text.
-_ON_READING = (*STATED, "raters", "only", "sheet", "scale", "categories")
+_ON_READING = (*OF_THE_DESIGN, "only", "sheet", "scale", "categories")
 
 
 def awaited(settings: Settings, doing: str, content: Callable[[], TagChild]) -> TagChild:
@@ -57,6 +60,16 @@ def notices(settings: Settings, found: Iterable[Notice]) -> Tag:
     return tags.div(*map(item, dict.fromkeys(found)))
 
 
+def changes(settings: Settings) -> Tag:
+    """Where the choices no longer fit the files. Every page says so, until the user has put it away."""
+    found, choices = settings.found, settings.tab.choices
+    said = list(found.changes) if found else []
+    names = [*found.every_variable, *(found.design.columns if found.design else ())] if found and found.study else None
+    if names and (gone := [name for name in with_own_settings(choices) if not matching(name, names)]):
+        said.append(no_longer_there(gone))
+    return notices(settings, (one for one in said if one.sentence not in choices.seen))
+
+
 def _advice(settings: Settings, notice: Notice) -> list[TagChild]:
     tab, found, wanted = settings.tab, list[TagChild](), list[str]()
     for remedy in notice.remedies:
@@ -70,16 +83,21 @@ def _advice(settings: Settings, notice: Notice) -> list[TagChild]:
             found.append(tags.p(printable(f"{text}.")))
             wanted += options
     options_named, analyses = notice.mentions
-    if notice.severity != "note":
+    if notice.severity != "note" and notice.code != "not-saved":
         wanted += [name for name in options_named if name not in settings.names or name in OPTIONS]
+    variable = settings.variables[0] if len(settings.variables) == 1 else None
     pages: dict[tuple[str, str | None], None] = {}
     for name in dict.fromkeys(wanted):
         if name in settings.names and (len(settings.variables) < 2 or name not in per_variable()):
             found.append(tags.div(settings.field(name), class_="fields"))
+        elif name in OPTIONS and tab.study_file:
+            pages["reading", None] = None
         elif name == "where" and settings.found and settings.found.sheet:
             found.append(row_filter(tab, settings.found.sheet))
         elif name in OPTIONS and name not in (*_ON_READING, "lazy"):
-            found.append(tags.div(option_field(tab, name, ()), class_="fields"))
+            found.append(
+                tags.div(option_field(tab, name, (), variable if OPTIONS[name].per_variable else None), class_="fields")
+            )
         elif (page := _page_with(name)) not in (None, tab.page):
             pages[str(page), None] = None
     for page, entry in map(place_of, analyses):
@@ -87,7 +105,20 @@ def _advice(settings: Settings, notice: Notice) -> list[TagChild]:
             pages[page, entry] = None
     if notice.code == "no-files":
         pages["files", None] = None
-    return [*found, *(_way_to(tab, *place) for place in pages)]
+    if notice.code == MISFIT:
+        found.append(tags.p("Or click \u201cChange the design\u201d on the Reading page, to do without that file."))
+        pages["reading", None] = None
+    if notice.code == CHANGED:
+        found.append(
+            button(
+                tab,
+                "That is as it should be",
+                lambda: tab.choose(tab.choices.seeing(notice.sentence)),
+                notice,
+                class_="remedy",
+            )
+        )
+    return [*found, *(_way_to(tab, *place) for place in pages if place != (tab.page, None))]
 
 
 def _is_here(settings: Settings, name: str) -> bool:
@@ -109,7 +140,9 @@ def _way_to(tab: Tab, page: str, entry: str | None) -> Tag:
 
 def _apply(settings: Settings, options: dict[str, Any]) -> None:
     own = options.keys() & set(settings.names)
-    choices = settings.tab.choices.adding({name: value for name, value in options.items() if name not in own})
+    # Advice about some variables must leave the others as they are.
+    reading = Remedy("", **{name: value for name, value in options.items() if name not in own})
+    choices = settings.tab.choices.adding(for_variables(reading, settings.variables).options)
     for name in own:
         choices = settings.setting(choices, name, options[name])
     settings.tab.choose(choices)

@@ -1,18 +1,20 @@
 """What the pages need to know about the files under the present choices."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agreekit._util.text import listing, quote, show
+from agreekit._util.text import listing, quote
 from agreekit.analyses.inspection import Inspection, inspection_of
 from agreekit.app.choices import Choices, by_variable
-from agreekit.app.design import STATED, Design
+from agreekit.app.design import OF_THE_DESIGN, Design
 from agreekit.app.preview import Preview, previews, sheet_names
 from agreekit.app.studies import Studies
 from agreekit.app.tab import Tab
+from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.messages.errors import AgreementError
@@ -22,11 +24,12 @@ from agreekit.reading.design.reading import Reading
 from agreekit.reading.layout import OPTIONS
 from agreekit.reading.shapes.groups import PERIODS, holds_dates
 from agreekit.reading.shapes.keys import names_of
+from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet, Source
-from agreekit.reading.table import as_list, chosen
+from agreekit.reading.table import as_list, chosen, matching
 from agreekit.results.report import own_labels
 
-UNUSED = "unused-choices"
+CHANGED = "files-changed"
 
 
 @dataclass
@@ -50,7 +53,10 @@ class Overview:
     labels: dict[str, list[Any]] = field(default_factory=dict)
     # What `by` can take, in words.
     groupings: dict[str, str] = field(default_factory=dict)
-    unused: Notice | None = None
+    # Each variable's labels that are in its order, but that nobody used.
+    unused_labels: dict[str, list[Any]] = field(default_factory=dict)
+    # Where the choices and the files no longer fit each other.
+    changes: list[Notice] = field(default_factory=list)
     problem: Notice | None = None
 
     @property
@@ -59,26 +65,37 @@ class Overview:
 
 
 def overview_of(tab: Tab) -> Overview:
-    files, choices, studies = tab.uploads.paths, tab.choices, tab.studies
+    if not tab.uploads.data:
+        raise AgreementError("Add your ratings first, on the Files page.", code="no-files")
+    files, choices = tab.files, tab.choices
+    about = "overview", files, choices.reading, choices.design, choices.unticked
+    return tab.work.result(about, partial(overview, files, choices, tab.studies))
 
-    def work() -> Overview:
-        found = Overview(files, choices.reading)
-        try:
-            _read(found, choices, studies)
-        except AgreementError as error:
-            found.problem = error.notice
-        return found
 
-    return tab.work.result(("overview", files, choices.reading, choices.design), work)
+def overview(files: tuple[Path, ...], choices: Choices, studies: Studies) -> Overview:
+    found = Overview(files, choices.reading)
+    try:
+        _read(found, choices, studies)
+    except AgreementError as error:
+        found.problem = error.notice
+        if error.notice.code == "pattern-misfit" and choices.design:
+            sentence = (
+                "The headers cannot be cut into these parts. Spell each name alike in all of them, or untick some."
+            )
+            found.problem = replace(error.notice, sentence=sentence)
+    return found
 
 
 def settled(tab: Tab) -> Overview:
     """For a page of results."""
-    if not tab.uploads.data:
-        raise AgreementError("Add your ratings first, on the Files page.", code="no-files")
     if not (found := overview_of(tab)).variables:
         raise AgreementError("It is not yet settled how to read the files. Settle that on `inspect()`.")
     return found
+
+
+def nobody_used(variable: str, label: Any) -> Notice:
+    sentence = f"Nobody gave {quote(label)} for {quote(variable)}, but it counts as a step in the `categories`."
+    return warning(CHANGED, sentence)
 
 
 def design_of(reading: Reading, given: Mapping[str, Any]) -> Design:
@@ -94,13 +111,13 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
         with suppress(AgreementError):
             found.previews = previews(source, layout, None)
             found.sheet = source.sheet(layout)
-            found.design = choices.design or (
-                None if found.sheet.export else Design.of(found.sheet.table, found.sheet.layout, found.reading)
-            )
             found.previews = previews(source, layout, found.sheet)
+            if not found.sheet.export:
+                found.design = Design.of(found.sheet.table, found.sheet.layout, found.reading)
             _keep(found, "ignore", found.sheet.table.names)
-    if choices.design and choices.design.problem:
-        found.problem = note("unfinished-design", choices.design.problem)
+    stated = choices.design and _fit_design(found, choices, choices.design)
+    if stated and stated.problem:
+        found.problem = note("unfinished-design", stated.problem)
         return
     # Which variables there are cannot be asked with options that name some of them.
     loose = {name: value for name, value in found.reading.items() if name == "missing" or not _by_name(name, value)}
@@ -109,11 +126,27 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
     found.inspection = inspection_of(*studies.opened(found.files, loose))
     if found.first is not None:
         found.sheet, found.previews = found.first.sheet, previews(source, found.first.sheet.layout, found.first.sheet)
-        found.design = choices.design or (None if found.sheet.export else design_of(found.first, found.reading))
-    elif found.design and not choices.design and not found.reading.keys() & {*STATED, "raters"}:
+        found.design = stated or (None if found.sheet.export else design_of(found.first, found.reading))
+    elif found.design and not stated and not found.reading.keys() & {*OF_THE_DESIGN}:
         found.design = replace(found.design, rated=())
     if found.inspection.settled:
-        _read_variables(found, studies, loose)
+        _read_variables(found, choices, studies, loose)
+
+
+def _fit_design(found: Overview, choices: Choices, chosen: Design) -> Design:
+    """The user's design on the columns that the files have now, with a warning for each kind of difference."""
+    if found.sheet is None or found.design is None or found.design.columns == chosen.columns:
+        found.design = chosen if found.sheet else None
+        return chosen
+    design = found.design = chosen.on(found.sheet.table, found.design.columns)
+    found.reading = choices.with_design(design, chosen).reading
+    new = [name for name in design.columns if not matching(name, chosen.columns) and name not in design.keys]
+    gone = [name for name in (*chosen.keys, *chosen.rated) if not matching(name, design.columns)]
+    for names, words in ((new, "is new in the files, and is not used"), (gone, "is no longer in the files")):
+        if names:
+            sentence = f"{listing(map(quote, names), most=12)} {words}. Check the design on `inspect()`."
+            found.changes.append(warning(CHANGED, sentence))
+    return design
 
 
 def _by_name(name: str, value: Any) -> bool:
@@ -131,25 +164,33 @@ def _keep(found: Overview, option: str, names: list[str]) -> list[str]:
     return list(map(str, gone))
 
 
-def _read_variables(found: Overview, studies: Studies, loose: Mapping[str, Any]) -> None:
+def _read_variables(found: Overview, choices: Choices, studies: Studies, loose: Mapping[str, Any]) -> None:
     every = studies.read(found.files, loose)
     found.every_variable, found.every_rater = every.variables, _every_rater(found, studies)
     by_name = [name for name, value in found.reading.items() if _by_name(name, value)]
     gone = {key for name in by_name for key in _keep(found, name, list(every))}
     # The choices for a column that was unticked wait for it to be ticked again.
     if gone := gone - set(found.design.columns if found.design else ()):
-        sentence = (
-            f"What you chose for {listing(map(quote, sorted(gone)))} is not used, as there is no such variable now."
-        )
-        found.unused = warning(UNUSED, sentence)
+        found.changes.append(no_longer_there(sorted(gone)))
+    for option, names in (("raters", found.every_rater), ("only", found.every_variable)):
+        kept = [name for name in names if name not in choices.unticked.get(option, ())]
+        found.reading = {**found.reading, option: kept} if 0 < len(kept) < len(names) else found.reading
+    found.reading = _with_gaps_off_the_scale(replace(choices, reading=found.reading), found.every_variable)
+    if choices.design and found.design and found.sheet and found.design.pattern:
+        used = {one.column.name for one in placed_columns(found.sheet.table, found.sheet.layout)}
+        if idle := [quote(name) for name in found.design.rated if name not in used]:
+            sentence = f"{listing(idle, most=12)} cannot be used, as no other header has the same name in it."
+            found.changes.append(warning(CHANGED, f"{sentence} Spell each name alike in all the headers."))
     study = found.study = studies.read(found.files, found.reading)
     for name in study:
         found.variables[name] = ratings = _ratings(study, name)
-        declared = by_variable(found.reading.get("categories")).get(name, [])
-        if isinstance(ratings := _ratings(every, name) if isinstance(ratings, Notice) else ratings, Ratings):
-            scale = ratings.with_sorted_scale().scale if ratings.scale.kind in ("nominal", "ordinal") else None
-            labels = own_labels(scale.labels.tolist()) if scale else []
-            found.labels[name] = [*declared, *(one for one in labels if show(one) not in map(show, declared))]
+        declared = replace(choices, reading=found.reading).option("categories", name) or []
+        if isinstance(read := _ratings(every, name) if isinstance(ratings, Notice) else ratings, Ratings):
+            is_short = read.scale.kind in ("nominal", "ordinal")
+            labels = own_labels(read.scale.labels[read._used_labels()].tolist()) if is_short else []
+            found.labels[name] = [*declared, *(one for one in labels if loose_key(one) not in map(loose_key, declared))]
+            found.unused_labels[name] = [one for one in declared if loose_key(one) not in map(loose_key, labels)]
+            found.changes += [nobody_used(name, one) for one in found.unused_labels[name] if read is ratings]
     for name in study.covariates if found.sheet else ():
         assert found.sheet is not None
         column = found.sheet.table.find(name)
@@ -157,6 +198,21 @@ def _read_variables(found: Overview, studies: Studies, loose: Mapping[str, Any])
             found.groupings |= {f"{name}:{period}": f"{name}, by {period}" for period in reversed(PERIODS)}
         elif column.filled_count:
             found.groupings[name] = name
+
+
+def no_longer_there(variables: Sequence[str]) -> Notice:
+    names = listing(map(quote, variables), most=12)
+    return warning(CHANGED, f"What you chose for {names} is not used, as there is no such variable now.")
+
+
+def _with_gaps_off_the_scale(choices: Choices, variables: Sequence[str]) -> Mapping[str, Any]:
+    """The library counts a label that is in both lists. Here it was put in order before it was called missing."""
+    for name in variables if "missing" in choices.reading else ():
+        codes, labels = by_variable(choices.reading["missing"]).get("*", ()), choices.option("categories", name) or []
+        gaps = set(map(loose_key, [*codes, *(choices.option("missing", name) or ())]))
+        if len(kept := [one for one in labels if loose_key(one) not in gaps]) < len(labels):
+            choices = choices.with_option("categories", kept, name)
+    return choices.reading
 
 
 def _ratings(study: Study, name: str) -> Ratings | Notice:

@@ -82,7 +82,7 @@ def drawn(blocks: Sequence[Block]) -> HTML:
     return HTML(as_fragment(list(map(plain_block, blocks))))
 
 
-def shown(settings: Settings, done: Finished, files: Files, *lead: TagChild) -> TagChild:
+def shown(settings: Settings, done: Finished, files: Files, *lead: TagChild, also: TagChild = None) -> TagChild:
     """The buttons stand above the tables, which may be long."""
     doubts = [one for one in done.report.notices if one.severity != "note"]
     # The reading itself has a page of its own.
@@ -91,7 +91,7 @@ def shown(settings: Settings, done: Finished, files: Files, *lead: TagChild) -> 
         button(settings.tab, label, partial(settings.tab.download, name, make), (done.job, name))
         for label, (name, make) in files.items()
     )
-    saving = tags.div(tags.span("Save:"), *buttons, class_="buttons saving", role="group", aria_label="Save")
+    saving = tags.div(tags.span("Save:"), *buttons, also, class_="buttons saving", role="group", aria_label="Save")
     return [
         notices(settings, doubts),
         tags.div(*lead, saving, tags.div(done.html, class_="tables"), class_="result"),

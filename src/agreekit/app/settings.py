@@ -21,9 +21,12 @@ from agreekit.measures.base import MEASURES, Measure
 from agreekit.measures.choice import coefficient_names
 from agreekit.messages.options import Option
 from agreekit.messages.syntax import split, typed
+from agreekit.reading.table import matching
 
-STUDY = "study"
+STUDY, VARIABLE = "study", "variable "
 _OF_THE_STUDY = ("level", "generalize", "benchmark", "iou", "per_label")
+# A variable's options that the table and a study file take, with their names there.
+IN_THE_TABLE = {name: name for name in ("coefficient", "weight", "estimator", "interval")} | {"metric": "weight"}
 _LEVELS = {"": "95%", "0.9": "90%", "0.99": "99%"}
 # The others are folded away.
 _IN_SIGHT = {"by", "level", "generalize", "coefficient", "interval", "weight", "metric", "iou", "tolerance", "judge"}
@@ -32,8 +35,17 @@ _IN_SIGHT |= {"panel", "gold", "method", "width", "null", "kappa", "prevalences"
 _RATERS = Option("Raters", "How many will rate each subject.", "number", unset="2")
 
 
-def scope_of(variable: str) -> str:
-    return f"variable {variable}"
+def with_own_settings(choices: Choices) -> list[str]:
+    """The variables that have any."""
+    return list(
+        dict.fromkeys(scope.removeprefix(VARIABLE) for scope, _ in choices.settings if scope.startswith(VARIABLE))
+    )
+
+
+def scope_of(choices: Choices, variable: str) -> str:
+    """A corrected file may spell the name in another letter case."""
+    names = with_own_settings(choices)
+    return VARIABLE + next((names[place] for place in matching(variable, names)), variable)
 
 
 def per_variable() -> set[str]:
@@ -61,7 +73,7 @@ def usable(names: Sequence[str], *ratings: Ratings) -> list[str]:
 
 @dataclass(frozen=True)
 class Settings:
-    """A variable's own options are shared by all pages. Without `variables`, they are kept under `own_scope`."""
+    """A variable's own options are shared by all pages. With an `own_scope`, they are kept apart under that."""
 
     tab: Tab
     page: str
@@ -79,7 +91,9 @@ class Settings:
             return STUDY
         if name not in per_variable():
             return self.page
-        return scope_of(self.variables[0]) if self.variables else self.own_scope
+        return (
+            scope_of(self.tab.choices, self.variables[0]) if self.variables and not self.own_scope else self.own_scope
+        )
 
     def text(self, name: str) -> str:
         return self.tab.choices.setting(self.scope(name), name)
@@ -104,10 +118,10 @@ class Settings:
 
     def setting(self, choices: Choices, name: str, value: Any) -> Choices:
         """With a value as a remedy has it, which may be a dict by variable."""
-        if name in per_variable() and self.variables:
+        if name in per_variable() and self.variables and not self.own_scope:
             is_by_variable = isinstance(value, Mapping) and self.option(name).form != "amounts"
             for variable, own in value.items() if is_by_variable else dict.fromkeys(self.variables, value).items():
-                choices = _with_own(choices, scope_of(variable), name, _as_text(own))
+                choices = _with_own(choices, scope_of(choices, variable), name, _as_text(own))
             return choices
         return choices.with_setting(self.scope(name), name, _as_text(value))
 
@@ -142,7 +156,7 @@ class Settings:
 
     def _is_saved(self, name: str) -> bool:
         ratings = self.found.variables.get(self.variables[0]) if self.found and self.variables else None
-        return isinstance(ratings, Ratings) and name.replace("metric", "weight") in ratings.choices
+        return isinstance(ratings, Ratings) and not self.own_scope and IN_THE_TABLE.get(name) in ratings.choices
 
     @property
     def _takes_cuts(self) -> bool:

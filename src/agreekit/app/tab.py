@@ -18,7 +18,7 @@ from agreekit.app.uploads import Uploads
 from agreekit.app.words import PAGES
 from agreekit.app.work import Task, Work, explained
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Notice, note
+from agreekit.messages.notices import Notice, note, warning
 
 KEPT_FOR = f"{limits.KEPT_SECONDS / 60:g} minutes"
 EXPIRED = note("expired", f"This tab was away for more than {KEPT_FOR}, so the app has deleted its copy of your files.")
@@ -45,6 +45,15 @@ class Tab:
         self._handlers: dict[str, Handler] = {}
         self._of_this_view: set[str] = set()
         self._drawn_for = self.choices
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Those that are read."""
+        return self.uploads.paths if self.choices.uses_study_file else self.uploads.data
+
+    @property
+    def study_file(self) -> Path | None:
+        return self.uploads.study_file if self.choices.uses_study_file else None
 
     def control(self, about: object, handler: Handler) -> str:
         """The id of a button or a field. Its handler must work on the choices as they are when it is called."""
@@ -91,18 +100,27 @@ class Tab:
             self.choices = self.earlier.pop()
 
     def add_files(self, lot: Path) -> None:
-        had_data, had_study_file, names = self.uploads.data, self.uploads.study_file, {*self.uploads.paths}
-        replaced = self.uploads.add(lot)
+        had_data = {path.name for path in self.uploads.data}
+        is_study, replaced = self.uploads.add(lot)
         self._files_changed()
         said = [f"Replaced {listing(map(quote, replaced))} with the new version."] if replaced else []
-        if self.uploads.study_file and (not had_study_file or self.uploads.study_file.name in replaced):
+        if is_study and self.choices != Choices():
+            # Undo then leads back to choices that were made without it.
+            self.choices, *self.earlier = (replace(one, uses_study_file=False) for one in (self.choices, *self.earlier))
             self.choose(Choices())
+            said.append("The study file's choices have taken the place of yours. Undo brings yours back.")
         elif self.choices != Choices():
             said.append("Your choices were kept. If this is another study, forget them on the Files page.")
         self.problem = note("files-added", " ".join(said)) if said else None
-        if not self.uploads.data or (had_data and len(self.uploads.data) > len(had_data)):
+        if had_data and (new := [path.name for path in self.uploads.data if path.name not in had_data]):
+            sentence = (
+                f"From now on, {listing(map(quote, new))} will be read together with the other files. If it is a "
+                "corrected copy, remove the old one, or its ratings will count twice."
+            )
+            self.problem, self.page = warning("files-joined", sentence), "files"
+        elif not self.uploads.data:
             self.page = "files"
-        elif self.page == "files" or len(self.uploads.paths) > len(names):
+        elif self.page == "files" or is_study or not had_data:
             self.page = "reading"
 
     def remove_files(self, *names: str) -> None:
@@ -110,10 +128,8 @@ class Tab:
         self._files_changed()
 
     def _files_changed(self) -> None:
-        """A design is of the columns that were there. The options that it stood for stay."""
         self.work.forget_all()
         self.studies, self._handlers = Studies(), {}
-        self.choices, *self.earlier = (replace(one, design=None) for one in (self.choices, *self.earlier))
         self.changed.set()
 
     def download(self, name: str, make: Callable[[], bytes]) -> None:

@@ -5,14 +5,16 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from html import escape
 from pathlib import Path
 from typing import BinaryIO
 
 from agreekit._util.text import quote
 from agreekit.messages.errors import AgreementError
-from agreekit.reading.study_file import is_study_file
+from agreekit.reading.formats.paths import files_of
+from agreekit.reading.layout import NO_OPTIONS
+from agreekit.reading.study_file import is_study_file, opened
 
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff" + r'<>:"|?*' * (os.name == "nt") + "]")
 # The start of the name of a file that the app itself keeps among them for a moment.
@@ -49,21 +51,30 @@ class Uploads:
                 raise AgreementError(f"Cannot keep a copy of {quote(name)}: {error.strerror}.") from None
         return lot
 
-    def add(self, lot: Path) -> list[str]:
-        """Each file or folder takes the place of one of the same name, which are returned. So does a study file."""
-        new = list(lot.iterdir())
-        if sum(map(is_study_file, new)) > 1:
+    def add(self, lot: Path) -> tuple[bool, list[str]]:
+        """Whether there is a study file in it, and the names of what it has replaced.
+
+        A file or folder takes the place of one of the same name, also if that is the only one so called in a folder.
+        """
+        new = [path for top in lot.iterdir() for path in _unpacked(top)]
+        if (studies := sum(map(is_study_file, new))) > 1:
             shutil.rmtree(lot)
             raise AgreementError("These hold several study files. Add only one.")
-        replaced = [path.name for path in new if (self.folder / path.name).exists()]
-        earlier = [self.study_file.name] if self.study_file and any(map(is_study_file, new)) else []
+        earlier, replaced = self.study_file if studies else None, []
         with self._changing():
-            for name in {*replaced, *earlier}:
-                _delete(self.folder / name)
+            if earlier is not None:
+                _delete(self.folder / earlier.name)
+            inside = [path for path in self.folder.glob("*/**/*") if path.is_file()]
             for path in new:
-                path.rename(self.folder / path.name)
-        lot.rmdir()
-        return replaced
+                same = [one for one in inside if one.name == path.name and path.is_file()]
+                target = (
+                    same[0] if len(same) == 1 and not (self.folder / path.name).exists() else self.folder / path.name
+                )
+                replaced += [target.relative_to(self.folder).as_posix()] if target.exists() else []
+                _delete(target)
+                path.rename(target)
+        shutil.rmtree(lot)
+        return bool(studies), replaced
 
     def remove(self, *names: str) -> None:
         with self._changing():
@@ -88,6 +99,14 @@ class Uploads:
 def safe_name(name: str) -> str:
     base = _UNSAFE.sub("_", re.split(r"[/\\]", name)[-1])
     return base if base.strip(".- ") else "ratings"
+
+
+def _unpacked(path: Path) -> list[Path]:
+    """A folder with a study file stands for that file and the tables beside it."""
+    with suppress(AgreementError):
+        for saved in filter(is_study_file, path.iterdir() if path.is_dir() else ()):
+            return [saved, *opened([saved, path], NO_OPTIONS)[0]] if path not in files_of(path) else [path]
+    return [path]
 
 
 def _delete(path: Path) -> None:

@@ -19,7 +19,7 @@ from agreekit.reading.shapes.design import MEANINGS, Factor
 from agreekit.reading.shapes.headers import FIELDS
 
 _UNUSED = "unused"
-_TITLES = {"facet": "Task", "frequency": "Count", "counts": "Categories", "crosstab": "Cross table", "stop": "End"}
+_TITLES = {"frequency": "Count", "counts": "Categories", "crosstab": "Cross table", "stop": "End"}
 _MEANINGS = {role: words for role, words in MEANINGS.items() if role != "ignore"} | {
     "frequency": "how many times the row counts",
     "feature": "the parts of a rating that has several numbers",
@@ -50,6 +50,7 @@ def design_form(tab: Tab, found: Overview) -> TagChild:
     def edit(change: Callable[..., Design], *arguments: Any) -> None:
         choices = tab.choices if tab.choices.design or found.first is None else adopting(tab.choices, found.first)
         before = choices.design or shown
+        before = before if before.columns == shown.columns else before.on(sheet.table, shown.columns)
         tab.choose(choices.with_design(change(before, *arguments), before))
 
     def row(

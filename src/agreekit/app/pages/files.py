@@ -52,7 +52,11 @@ def _entry(tab: Tab, path: Path) -> Tag:
     def removal(path: Path) -> Tag:
         name = path.relative_to(tab.uploads.folder).as_posix()
         remove = button(tab, "Remove", partial(tab.remove_files, name), name, aria_label=printable(f"Remove {name}"))
-        return tags.span(printable(name), " (the study file)" if path == tab.uploads.study_file else "", remove)
+        return tags.span(
+            printable(name),
+            " (not in use)" if path.parent == tab.uploads.folder and path not in tab.files else "",
+            remove,
+        )
 
     if not path.is_dir():
         return tags.li(removal(path))

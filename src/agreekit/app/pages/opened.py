@@ -7,11 +7,10 @@ from typing import Any
 
 from htmltools import TagChild, tags
 
-from agreekit.app.choices import EVERY_VARIABLE
 from agreekit.app.job import Job
-from agreekit.app.notices import awaited, notices
+from agreekit.app.notices import awaited, changes
 from agreekit.app.overview import Overview, settled
-from agreekit.app.settings import STUDY, Settings, per_variable
+from agreekit.app.settings import IN_THE_TABLE, STUDY, Settings, per_variable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, menu, named
 from agreekit.data.ratings import Ratings
@@ -27,9 +26,7 @@ def own_choices(tab: Tab, found: Overview, variable: str, *names: str) -> dict[s
 
 
 def table_choices(tab: Tab, found: Overview, variable: str) -> dict[str, Any]:
-    """Those that the table and a study file take. They have one option for a weight and a distance."""
-    choices = own_choices(tab, found, variable, "coefficient", "weight", "metric", "estimator", "interval")
-    return {"weight" if name == "metric" else name: value for name, value in choices.items()}
+    return {IN_THE_TABLE[name]: value for name, value in own_choices(tab, found, variable, *IN_THE_TABLE).items()}
 
 
 def analysis_menu(tab: Tab, page: str, label: str, help: str, offers: Mapping[str, str]) -> tuple[str, TagChild]:
@@ -45,8 +42,7 @@ def analysis_menu(tab: Tab, page: str, label: str, help: str, offers: Mapping[st
 
 
 def with_result(settings: Settings, form: TagChild, result: Callable[[], TagChild]) -> TagChild:
-    unused = [settings.found.unused] if settings.found and settings.found.unused else []
-    return [form, notices(settings, unused), tags.div(awaited(settings, "Working", result), id="result")]
+    return [form, changes(settings), tags.div(awaited(settings, "Working", result), id="result")]
 
 
 class Opened:
@@ -68,17 +64,18 @@ class Opened:
             raise AgreementError(self._read.sentence, *self._read.remedies)
         return self._read
 
+    @property
+    def coefficient(self) -> str | None:
+        """The one that the user chose for it."""
+        chosen: str | None = own_choices(self.tab, self.found, self.name, "coefficient", "metric").get("coefficient")
+        return chosen
+
     def settings(self, page: str, names: Sequence[str], **more: Any) -> Settings:
         raters = [name for one in self.if_read for name in one.raters or ()]
         return replace(Settings(self.tab, page, names, self.found, [self.name], raters=raters), **more)
 
     def job(self, analysis: str, options: Mapping[str, Any], interval: Mapping[str, Any] | None = None) -> Job:
-        reading = dict(self.found.reading)
-        if len(self.found.every_variable) > 1:
-            for name, value in self.found.reading.items():
-                if isinstance(value, Mapping):
-                    reading[name] = {key: item for key, item in value.items() if key in (EVERY_VARIABLE, self.name)}
-            reading = {name: value for name, value in reading.items() if value != {}} | {"only": [self.name]}
+        reading = {**self.found.reading, **({"only": [self.name]} if len(self.found.every_variable) > 1 else {})}
         return Job(analysis, self.found.files, reading, options, interval or {})
 
     def by_group(self, analysis: str, options: Mapping[str, Any], interval: Mapping[str, Any]) -> Job:

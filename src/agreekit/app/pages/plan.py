@@ -6,7 +6,7 @@ from agreekit._util.text import joined
 from agreekit.app.job import Job
 from agreekit.app.pages.opened import Opened, analysis_menu, table_choices, with_result
 from agreekit.app.results import finished, repeating, shown, table_files
-from agreekit.app.settings import Settings, usable
+from agreekit.app.settings import IN_THE_TABLE, Settings, usable
 from agreekit.app.tab import Tab
 from agreekit.app.words import menu_of, option_called
 from agreekit.measures.choice import coefficient_names
@@ -25,8 +25,12 @@ def plan_page(tab: Tab) -> TagChild:
     basis, picker = analysis_menu(tab, "plan", "Plan from", "Your file can serve as a pilot study.", bases)
     opened, needed = Opened(tab) if basis == "pilot" else None, _ASSUMED.get(basis, ((), ()))[0]
     if opened:
-        own = usable(["coefficient", "weight", "estimator", "g", "values", "feature_weights"], *opened.if_read)
-        settings = opened.settings("plan", [*_AIMS, *own])
+        family = coefficient_names()[opened.coefficient or "kappa"]
+        own = usable(
+            ["coefficient", *(family.options().keys() & {*IN_THE_TABLE, "g", "feature_weights"}), "values"],
+            *opened.if_read,
+        )
+        settings = opened.settings("plan", [*_AIMS, *sorted(own)], family=family if opened.coefficient else None)
     else:
         every = menu_of("coefficient", option_called("coefficient"))
         menus = {"coefficient": {name: every[name] for name, one in coefficient_names().items() if one.name == basis}}
@@ -42,6 +46,7 @@ def plan_page(tab: Tab) -> TagChild:
         if lacking:
             return tags.p(f"Fill in {joined(lacking)}.", class_="prompt")
         if opened:
+            options.pop("metric", None)
             options |= {
                 name: one for name, one in table_choices(tab, opened.found, opened.name).items() if name != "interval"
             }

@@ -8,9 +8,9 @@ from itertools import islice
 from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import capital, count, joined, listing, printable
-from agreekit.app.design import STATED
+from agreekit.app.design import OF_THE_DESIGN
 from agreekit.app.input_fields import names_ticks, option_field, row_filter
-from agreekit.app.notices import awaited, notices, progress
+from agreekit.app.notices import awaited, changes, notices, progress
 from agreekit.app.overview import Overview, design_of, overview_of
 from agreekit.app.pages.design_form import adopting, design_form
 from agreekit.app.pages.scales import scales
@@ -21,7 +21,6 @@ from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, folded, hint, ticks, toggled
 from agreekit.app.words import in_words
 from agreekit.app.work import PendingError
-from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note
 from agreekit.reading.design import NO_READING, UNCLEAR, Detector
 from agreekit.reading.design.reading import Expected, Reading
@@ -33,8 +32,6 @@ _LONGEST_CELL, _OTHER_READINGS = 40, 8
 
 
 def reading_page(tab: Tab) -> TagChild:
-    if not tab.uploads.data:
-        raise AgreementError("Add your ratings first, on the Files page.", code="no-files")
     try:
         found = overview_of(tab)
     except PendingError as pending:
@@ -43,29 +40,38 @@ def reading_page(tab: Tab) -> TagChild:
         return [tags.div(progress(tab, "Reading", pending), class_="floating"), kept]
     settings = Settings(tab, "reading", found=found)
     is_masks = found.sheet is None and bool(found.inspection and found.inspection.settled)
-    is_saved = tab.uploads.study_file is not None
+    if tab.study_file:
+        # Its choices are not the user's own, so controls here would not show them.
+        parts = [_verdict(settings, found), changes(settings), study_file_panel(tab, found), _previews(found.previews)]
+        return _page(*parts, scales(settings, found), _chosen(tab))
     columns = found.sheet.table.names if found.sheet else []
     advanced = (option_field(tab, name, columns) for name in (MASK_OPTIONS if is_masks else OPTIONS) if name != "lazy")
     is_ticked = found.design is not None and found.design.rated == found.every_variable
     content = [
         _verdict(settings, found),
+        changes(settings),
         _sheets(tab, found),
-        design_form(tab, found) if found.design and not is_saved else None,
+        design_form(tab, found) if found.design else None,
         names_ticks(tab, "raters", found.every_rater, "Untick those who should not count.")
         if found.every_rater
         else None,
         names_ticks(tab, "only", found.every_variable, "Untick those that you do not need.")
-        if len(found.every_variable) > 1 and (is_saved or not is_ticked or "only" in found.reading)
+        if len(found.every_variable) > 1 and (not is_ticked or "only" in found.reading)
         else None,
         _previews(found.previews),
         scales(settings, found),
         _chosen(tab),
         study_file_panel(tab, found),
         folded("Keep only some rows", row_filter(tab, found.sheet)) if found.sheet else None,
-        _other_readings(settings, found) if found.design and found.variables and not is_saved else None,
+        _other_readings(settings, found) if found.design and found.variables else None,
         folded("Advanced settings", tags.div(*advanced, class_="fields"), class_="advanced"),
     ]
-    return [tags.div(class_="floating"), tags.div(*map(tags.div, content), id="reading")]
+    return _page(*content)
+
+
+def _page(*parts: TagChild) -> TagChild:
+    """Each part keeps its place in the document, whether or not the others are there."""
+    return [tags.div(class_="floating"), tags.div(*map(tags.div, parts), id="reading")]
 
 
 def _verdict(settings: Settings, found: Overview) -> TagChild:
@@ -73,7 +79,7 @@ def _verdict(settings: Settings, found: Overview) -> TagChild:
     if found.problem is not None or inspection is None:
         return notices(settings, filter(None, [found.problem]))
     if found.study is not None:
-        doubts = [one for one in (found.unused, *inspection.notices) if one and one.severity != "note"]
+        doubts = [one for one in inspection.notices if one.severity != "note"]
         # What is wrong with one variable is said beside it.
         own = [one.sentence for one in found.variables.values() if isinstance(one, Notice)]
         said = [one for one in (*doubts, *found.study.notices) if one.code != "reading" and one.sentence not in own]
@@ -122,7 +128,7 @@ def _offer(tab: Tab, reading: Reading) -> Tag:
     def choose() -> None:
         tab.choose(adopting(tab.choices, reading))
 
-    further = {name: value for name, value in reading.options.items() if name not in (*STATED, "raters")}
+    further = {name: value for name, value in reading.options.items() if name not in OF_THE_DESIGN}
     label = capital(reading.description)
     if reading.open_roles:
         factors = joined(factor.called for factor in reading.factors)
@@ -132,7 +138,7 @@ def _offer(tab: Tab, reading: Reading) -> Tag:
 
 def _other_readings(settings: Settings, found: Overview) -> Tag:
     tab, studies = settings.tab, settings.tab.studies
-    free = {name: value for name, value in found.reading.items() if name not in (*STATED, "raters", "only")}
+    free = {name: value for name, value in found.reading.items() if name not in (*OF_THE_DESIGN, "only")}
     free = {name: value for name, value in free.items() if not OPTIONS[name].per_variable}
 
     def search() -> list[Reading]:
@@ -159,7 +165,7 @@ def _other_readings(settings: Settings, found: Overview) -> Tag:
 
 
 def _sheets(tab: Tab, found: Overview) -> TagChild:
-    if not found.sheets or tab.uploads.study_file:
+    if not found.sheets:
         return None
 
     def ticked() -> list[str]:
@@ -168,8 +174,7 @@ def _sheets(tab: Tab, found: Overview) -> TagChild:
 
     def change(name: str, is_on: bool) -> None:
         # The roles were for other columns, and the sheets may now be a factor too.
-        reading = {option: one for option, one in tab.choices.reading.items() if option not in (*STATED, "raters")}
-        choices = replace(tab.choices, reading=reading, design=None)
+        choices = tab.choices.without(*OF_THE_DESIGN)
         tab.choose(choices.with_option("sheet", toggled(found.sheets, ticked(), name, is_on)))
 
     help = "Tick those that hold ratings. With none ticked, the only sheet that holds a table is read."
@@ -205,19 +210,20 @@ def _preview(preview: Preview, is_named: bool) -> TagChild:
 
 def _chosen(tab: Tab) -> TagChild:
     reading = tab.choices.reading
-    of_design = [name for name in reading if name in (*STATED, "raters")]
+    of_design = [name for name in reading if name in OF_THE_DESIGN]
 
     def remove(*names: str) -> None:
-        kept = {name: value for name, value in tab.choices.reading.items() if name not in names}
-        tab.choose(replace(tab.choices, reading=kept, design=None if "raters" in names else tab.choices.design))
+        tab.choose(tab.choices.without(*names))
 
     def item(text: str, what: str, *names: str) -> Tag:
         return tags.li(
             printable(text), button(tab, "Forget", partial(remove, *names), what, aria_label=f"Forget {what}")
         )
 
-    items = [item("The design above", "the design", *STATED, "raters")] if of_design or tab.choices.design else []
+    items = [item("The design above", "the design", *OF_THE_DESIGN)] if of_design or tab.choices.design else []
     items += [
-        item(in_words({name: reading[name]}), OPTIONS[name].label, name) for name in reading if name not in of_design
+        item(in_words({name: reading[name]}), OPTIONS[name].label, name)
+        for name in reading
+        if name not in (*of_design, "nested")
     ]
     return [tags.h3("What you chose"), tags.ul(*items, class_="chosen")] if items else None

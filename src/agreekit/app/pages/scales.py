@@ -1,5 +1,6 @@
 """The part of the Reading page with each variable's scale, order and missing codes."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ from htmltools import Tag, TagChild, tags
 from agreekit._util.text import count, listing, printable, show
 from agreekit.app.input_fields import option_field
 from agreekit.app.notices import notices
-from agreekit.app.overview import Overview
+from agreekit.app.overview import Overview, nobody_used
 from agreekit.app.settings import Settings
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, field, hint, text_box
@@ -44,6 +45,7 @@ def _card(settings: Settings, found: Overview, name: str) -> Tag:
         as_found = "order not stated" if scale.may_be_grades else OPTIONS["scale"].menu.get(kind, kind).lower()
         unset = "" if scale.stated_kind else f"As found: {as_found}"
     has_scale = kind is None or kind in OPTIONS["scale"].choices
+    has_scale, settings = has_scale and not tab.study_file, replace(settings, variables=[name])
     fields = [option_field(tab, "scale", (), name, unset), option_field(tab, "missing", (), name)] if has_scale else []
     is_ordered = (
         kind == "ordinal" or tab.choices.option("scale", name) == "ordinal" or tab.choices.option("categories", name)
@@ -52,7 +54,7 @@ def _card(settings: Settings, found: Overview, name: str) -> Tag:
         tags.h4(printable(name)),
         hint(read),
         tags.div(*fields, class_="fields"),
-        _order(tab, found, name) if is_ordered and 1 < len(labels) <= _MOST_ARRANGED else None,
+        _order(tab, found, name) if has_scale and is_ordered and 1 < len(labels) <= _MOST_ARRANGED else None,
         _for_all(tab, found, name),
         notices(settings, said),
         class_="card",
@@ -63,13 +65,9 @@ def _order(tab: Tab, found: Overview, name: str) -> Tag:
     shown, ratings = found.labels[name], found.variables[name]
 
     def present() -> list[Any]:
-        declared = list(tab.choices.option("categories", name) or [])
-        gaps = set(map(show, tab.choices.option("missing", name) or ()))
-        return [
-            one
-            for one in [*declared, *(one for one in shown if show(one) not in map(show, declared))]
-            if show(one) not in gaps
-        ]
+        """A code for a gap has left the list, and one that is moved meanwhile has its new place."""
+        declared = [one for one in tab.choices.option("categories", name) or [] if one in shown]
+        return [*declared, *(one for one in shown if one not in declared)]
 
     def declare(labels: list[Any]) -> None:
         choices = tab.choices.with_option("categories", labels, name)
@@ -83,14 +81,18 @@ def _order(tab: Tab, found: Overview, name: str) -> Tag:
             declare(labels)
 
     def add(text: str) -> None:
-        labels, number = present(), as_number(text.strip())
-        if text.strip() and text.strip() not in map(show, labels):
-            is_numbers = number is not None and not any(isinstance(one, str) for one in labels)
-            declare(
-                sorted(own_labels([*map(float, labels), float(number or 0)]))
-                if is_numbers and labels == sorted(labels)
-                else [*labels, text.strip()]
-            )
+        labels, text = present(), text.strip()
+        if not text or text in map(show, labels):
+            return
+        number = as_number(text)
+        if number is not None and not any(isinstance(one, str) for one in labels) and labels == sorted(labels):
+            declare(sorted(own_labels([*map(float, labels), float(number)])))
+        else:
+            declare([*labels, text])
+        tab.choices = tab.choices.seeing(nobody_used(name, text if number is None else number).sentence)
+
+    def remove(label: Any) -> None:
+        declare([one for one in present() if one != label])
 
     def item(label: Any) -> Tag:
         moves = (
@@ -103,7 +105,11 @@ def _order(tab: Tab, found: Overview, name: str) -> Tag:
             )
             for sign, step, way in (("\u2191", -1, "up"), ("\u2193", 1, "down"))
         )
-        return tags.li(*moves, tags.span(printable(show(label))))
+        called = printable(f"Remove {show(label)} from {name}")
+        unused = button(tab, "Nobody used it: remove", partial(remove, label), (name, label), aria_label=called)
+        return tags.li(
+            *moves, tags.span(printable(show(label))), unused if label in found.unused_labels[name] else None
+        )
 
     is_known = isinstance(ratings, Ratings) and (ratings.scale.ordered or ratings.scale.size < 3)
     adder = text_box(tab, ("add", name), "", add)
@@ -134,7 +140,7 @@ def _for_all(tab: Tab, found: Overview, name: str) -> TagChild:
     def copy() -> None:
         choices = tab.choices
         for option in options:
-            for other in alike:
+            for other in (other for other in alike if not choices.option(option, other)):
                 choices = choices.with_option(option, tab.choices.option(option, name), other)
         tab.choose(choices)
 

@@ -1,59 +1,76 @@
 """Saving the choices as a study file, and taking them back from one."""
 
 import secrets
-from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
 from htmltools import TagChild, tags
 
 import agreekit as ak
+from agreekit._util.text import joined
 from agreekit.app.choices import options_of
-from agreekit.app.overview import Overview
+from agreekit.app.overview import Overview, overview
 from agreekit.app.pages.opened import table_choices
-from agreekit.app.settings import Settings, scope_of
+from agreekit.app.settings import IN_THE_TABLE, STUDY, VARIABLE, Settings, scope_of
 from agreekit.app.tab import Tab
 from agreekit.app.uploads import SCRATCH
 from agreekit.app.widgets import button, hint
+from agreekit.data.labels import as_number
+from agreekit.messages.errors import AgreementError
+from agreekit.messages.notices import warning
 from agreekit.reading.remembered import CHOICES
 
 
 def study_file_panel(tab: Tab, found: Overview) -> TagChild:
-    if found.sheet is None and tab.uploads.study_file is None:
-        return None
-    save = button(tab, "Save the study file", lambda: tab.download(*study_file(tab, found))) if found.study else None
-    if (opened := tab.uploads.study_file) is None:
+    save = button(tab, "Save the study file", partial(save_study_file, tab)) if found.study and found.sheet else None
+    if tab.study_file is None:
         about = "It holds these choices. Add it beside the ratings next time, and they are read in the same way."
         return save and [tags.h3("The study file"), hint(about), save]
     return [
         tags.h3("The study file"),
-        hint(f"The design is as {opened.name} says. To change it, make that file's contents your own choices."),
-        tags.div(save, button(tab, "Change the design", partial(_take_over, tab, found)), class_="buttons"),
+        hint(
+            f"The files are read as {tab.study_file.name} says. To see or change that, make its contents your own "
+            "choices."
+        ),
+        tags.div(button(tab, "Change the design", partial(_take_over, tab)), save, class_="buttons"),
     ]
 
 
-def study_file(tab: Tab, found: Overview) -> tuple[str, Callable[[], bytes]]:
-    own = {name: table_choices(tab, found, name) for name in found.variables}
-    by, folder = Settings(tab, "table", ["by"], found).values().get("by", ()), tab.uploads.folder
+def save_study_file(tab: Tab) -> None:
+    """For the choices of this moment, even if the files are still being read under them."""
+    now, files, folder = copy(tab), tab.files, tab.uploads.folder
 
     def make() -> bytes:
+        found = overview(files, now.choices, now.studies)
+        own = {name: choices for name in found.variables if (choices := table_choices(now, found, name))}
+        by = Settings(now, "table", ["by"], found).values().get("by", ())
         # It is written beside the data, so that it names them with no folder.
         path = folder / f"{SCRATCH}{secrets.token_hex(8)}.toml"
         try:
-            study = ak.read_study(list(found.files), **found.reading)
-            study._choosing({name: one for name, one in own.items() if one}, by).save(path)
+            if found.problem is not None:
+                raise AgreementError(found.problem.sentence)
+            ak.read_study(list(files), **found.reading)._choosing(own, by).save(path)
             return path.read_bytes()
         finally:
             path.unlink(missing_ok=True)
 
-    return "study.toml", make
+    tab.download("study.toml", make)
+    names = dict.fromkeys(name for scope, name in tab.choices.settings if scope == STUDY or scope.startswith(VARIABLE))
+    if lost := [f"`{name}`" for name in names if name not in (*IN_THE_TABLE, "variable")]:
+        tab.problem = warning("not-saved", f"A study file cannot hold {joined(lost)}. Set that again when you open it.")
 
 
-def _take_over(tab: Tab, found: Overview) -> None:
+def _take_over(tab: Tab) -> None:
     """The checks of later data against the file end here."""
-    layout = tab.studies.opened(found.files, tab.choices.reading)[1]
-    assert layout.remembered is not None
-    choices = replace(tab.choices, reading=options_of(layout, *(name for name in layout.given() if name != "lazy")))
+    layout = tab.studies.opened(tab.files, tab.choices.reading)[1]
+    if layout.remembered is None:
+        return
+    choices = replace(
+        tab.choices,
+        uses_study_file=False,
+        reading=options_of(layout, *(name for name in layout.given() if name != "lazy")),
+    )
     for variable, saved in layout.remembered.variables.items():
         if saved.get("seen_as") == "measurement" and not choices.option("scale", variable):
             choices = choices.with_option("scale", "measurement", variable)
@@ -61,8 +78,12 @@ def _take_over(tab: Tab, found: Overview) -> None:
         if own.get("coefficient") == "Krippendorff" and "weight" in own:
             own["metric"] = own.pop("weight")
         for name, text in own.items():
-            choices = choices.with_setting(scope_of(variable), name, choices.setting(scope_of(variable), name) or text)
-    for column in layout.remembered.by[:1]:
-        choices = choices.with_setting("table", "by", choices.setting("table", "by") or column)
-    tab.remove_files(layout.remembered.path.name)
+            choices = choices.with_setting(
+                scope_of(choices, variable), name, choices.setting(scope_of(choices, variable), name) or text
+            )
+    for by in () if choices.setting("table", "by") else layout.remembered.by[:1]:
+        column, _, cuts = by.rpartition(":")
+        parts = {"by": column, "cuts": cuts} if column and as_number(cuts.split(",")[0]) is not None else {"by": by}
+        for name, text in parts.items():
+            choices = choices.with_setting("table", name, text)
     tab.choose(choices)

@@ -10,13 +10,14 @@ from agreekit.app.job import Job
 from agreekit.app.notices import awaited, notices
 from agreekit.app.overview import Overview, settled
 from agreekit.app.pages.opened import open_variable, table_choices, with_result
-from agreekit.app.pages.study_file import study_file
+from agreekit.app.pages.study_file import save_study_file
 from agreekit.app.results import finished, passage, repeating, saved, saved_page, shown, table_files
-from agreekit.app.settings import Settings, options_in, per_variable, scope_of
+from agreekit.app.settings import IN_THE_TABLE, Settings, options_in, per_variable, scope_of
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, hint
 from agreekit.app.words import ON_SCREEN, in_words, plain_notices
 from agreekit.data.ratings import Ratings
+from agreekit.data.timelines import TIMED
 from agreekit.measures.choice import analyses_for, chosen, refuse_unfollowed
 from agreekit.measures.result import check_interval
 from agreekit.messages.errors import AgreementError
@@ -26,7 +27,6 @@ from agreekit.output.report.methods import methods_paragraph, references_in
 from agreekit.output.report.pages import study_page
 
 _MOST_BUTTONS = 30
-_OF_A_VARIABLE = ("coefficient", "weight", "metric", "estimator", "interval")
 
 
 def table_page(tab: Tab) -> TagChild:
@@ -35,7 +35,7 @@ def table_page(tab: Tab) -> TagChild:
     names = [name for name in options_in("table", *read) if name not in (*per_variable(), "method")]
     form = Settings(tab, "table", [*names, "columns"] if found.groupings else names, found)
     # A remedy here may also set a variable's own options.
-    settings = replace(form, names=[*form.names, *_OF_A_VARIABLE], variables=list(found.variables))
+    settings = replace(form, names=[*form.names, *IN_THE_TABLE], variables=list(found.variables))
     return with_result(settings, form.form(), partial(_result, settings, found, names))
 
 
@@ -76,7 +76,7 @@ def _clash(settings: Settings, variable: str, notice: Notice) -> TagChild:
     tab = settings.tab
 
     def forget() -> None:
-        tab.choose(tab.choices.without_settings(scope_of(variable)))
+        tab.choose(tab.choices.without_settings(scope_of(tab.choices, variable)))
 
     return [notices(settings, [notice]), button(tab, f"Forget the settings of {variable}", forget, class_="remedy")]
 
@@ -90,9 +90,11 @@ def _table(settings: Settings, found: Overview, job: Job, own: dict[str, dict[st
         **table_files(done, "agreement-table"),
         "Report for Word": saved_page("agreement-report.docx", TITLE, page, job),
         "Report as a web page": saved_page("agreement-report.html", TITLE, page, job),
-        "Conflict list for Excel": saved("conflicts.xlsx", lambda: conflicts.run(read).to_report(), conflicts),
-        **({"Study file": study_file(tab, found)} if found.sheet else {}),
     }
+    if found.sheet and not any(
+        isinstance(one, Ratings) and one.scale.kind == TIMED for one in found.variables.values()
+    ):
+        files["Conflict list for Excel"] = saved("conflicts.xlsx", lambda: conflicts.run(read).to_report(), conflicts)
 
     def methods() -> Tag:
         text = tab.work.result((job, "methods"), partial(methods_paragraph, done.result))
@@ -105,7 +107,12 @@ def _table(settings: Settings, found: Overview, job: Job, own: dict[str, dict[st
     names = list(found.variables)[:_MOST_BUTTONS]
     return [
         hint(f"You chose {in_words(own)}.") if own else None,
-        shown(settings, done, files),
+        shown(
+            settings,
+            done,
+            files,
+            also=button(tab, "Study file", partial(save_study_file, tab)) if found.sheet else None,
+        ),
         tags.div(
             tags.span("See a variable in detail, or change its coefficient:"),
             *(button(tab, name, partial(see, name), "open") for name in names),

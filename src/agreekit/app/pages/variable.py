@@ -15,7 +15,7 @@ from agreekit.app.job import Job
 from agreekit.app.notices import awaited, notices
 from agreekit.app.pages.opened import Opened, analysis_menu, own_choices, table_choices, with_result
 from agreekit.app.results import Finished, drawn, finished, repeating, saved, saved_page, shown, table_files
-from agreekit.app.settings import Settings, per_variable, usable
+from agreekit.app.settings import IN_THE_TABLE, Settings, per_variable, usable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, hint, menu
 from agreekit.app.words import ON_SCREEN, further_analyses, in_words, menu_of, option_called, plain_report
@@ -45,7 +45,7 @@ def variable_page(tab: Tab) -> TagChild:
     picked, picker = analysis_menu(tab, "variable", "Analysis", help, offers)
     if family := further.get(picked):
         names = _names(opened, family, tab.choices.setting(scope := f"{picked} of {opened.name}", "interval"))
-        settings = opened.settings("variable", names, variables=(), family=family, own_scope=scope)
+        settings = opened.settings("variable", names, family=family, own_scope=scope)
         form = settings.form(opened.field, picker, _pair_menu(opened, family), in_sight=list(family.options()))
         return with_result(settings, form, partial(_further, opened, settings, family))
     try:
@@ -130,7 +130,7 @@ def _agreement(opened: Opened, settings: Settings) -> TagChild:
         suffix = f"-{analysis.scale}" if len(analyses) > 1 else ""
         return _result(opened, settings, done, f"Agreement on {opened.name}", _lead(done, first(done.result)), suffix)
 
-    only_here = settings.values(*(per_variable() - {"coefficient", "weight", "metric", "estimator", "interval"}))
+    only_here = settings.values(*(per_variable() - IN_THE_TABLE.keys()))
     return [
         hint(f"The Table page does not use {in_words(only_here)}.") if only_here else None,
         notices(settings, [scale_open([opened.name], analyses[1].scale)] if analyses[1:] else []),

@@ -6,7 +6,8 @@ const view = byId("view");
 const TAKEN_OVER = 4000;
 const fetched = new Set();
 let socket, waiting, isPressed;
-let [turn, answered, uploads] = [0, 0, 0];
+// The numbers of the last action, of the last that changed a field, and of the last that was answered.
+let [turn, changed, answered, uploads] = [0, 0, 0, 0];
 let saving = Promise.resolve();
 
 function connect(triesLeft = 3) {
@@ -14,7 +15,7 @@ function connect(triesLeft = 3) {
   address.protocol = "ws:";
   socket = new WebSocket(address);
   socket.onopen = () => {
-    [turn, triesLeft, byId("trouble").textContent] = [0, 3, ""];
+    [turn, changed, triesLeft, byId("trouble").textContent] = [0, 0, 3, ""];
     send({ page: location.hash.slice(1), stays: true });
   };
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
@@ -39,6 +40,7 @@ function send(action) {
 function hideOutdated() {
   const isEdited = [...view.querySelectorAll("[data-typing]")].some((field) => field.value !== field.defaultValue);
   view.classList.toggle("outdated", isEdited || answered !== turn || uploads > 0);
+  view.classList.toggle("stale", isEdited || answered < changed || uploads > 0);
   view.classList.toggle("edited", isEdited);
   const status = view.matches(".outdated, :has(.working)") ? "Working" : "Ready";
   if (!isEdited && byId("announcer").textContent !== status) byId("announcer").textContent = status;
@@ -154,6 +156,7 @@ view.addEventListener("input", ({ target }) => {
 });
 view.addEventListener("change", ({ target }) => {
   delete target.dataset.typing;
+  changed = turn + 1;
   send({ id: target.id, value: target.type === "checkbox" ? target.checked : target.value });
 });
 view.addEventListener("focusout", ({ target }) => delete target.dataset.typing);

@@ -113,7 +113,8 @@ def grid_structures(view: View) -> list[Structure]:
         if (stated := _grid(list(columns), columns, view.layout.pattern, is_stated=True)) is None:
             raise AgreementError(
                 f"No two headers are built like {quote(view.layout.pattern)}. They are "
-                f"{listing(view.table.names, most=12)}."
+                f"{listing(view.table.names, most=12)}.",
+                code="pattern-misfit",
             )
         return _structures(view, stated, [{field: 0.0} for field in stated.parts], (), 0.0)
     headers = [name for name in columns if not is_made_up(name)]

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from agreekit._util import limits
 from agreekit._util.arrays import Ints, stable_order
-from agreekit._util.text import count, quote
+from agreekit._util.text import count, listing, quote
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description, Study
 from agreekit.messages.errors import AgreementError
@@ -209,6 +210,12 @@ def finished(ratings: Ratings, layout: Layout, shared: Sequence[Notice]) -> Rati
     """On the scale that the user declared, with the study's notices before the variable's own."""
     if layout.categories is not None:
         ratings = replace(ratings, taken_for_gaps=frozenset()).on_scale(layout.categories)
+        if layout.missing and (kept := ratings.scale.places(layout.missing) >= 0).any():
+            codes = listing(map(quote, compress(layout.missing, kept)))
+            sentence = (
+                f"Both `missing` and `categories` list {codes}, which therefore counts as a category and not as a gap."
+            )
+            ratings = ratings.noting([warning("gap-code-on-scale", sentence)])
     if layout.scale == "measurement" and ratings.scale.numbers is None and ratings.scale.values is None:
         raise AgreementError(
             f"Measurements are numbers, but the ratings are {ratings.scale.describe()}. Correct `scale`."

@@ -72,9 +72,20 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
         return sum(min(times, 2) for times in shared.values()), shared[anchor], by_name, -len(parts[anchor])
 
     best = {name: max(found, key=merit) for name, found in ways.items() if found}
+    # A name that is plain in some headers is the same in those whose other part is spelled in two ways.
+    sure = {keys[parts[anchor]] for parts in best.values() if merit(parts)[0] == 2 * len(fields)}
+    best = {
+        name: max(ways[name], key=lambda parts: (keys[parts[anchor]] in sure, merit(parts)))
+        if keys[own[anchor]] not in sure and sure
+        else own
+        for name, own in best.items()
+    }
     if "variable" in fields and len({keys[parts["variable"]] for parts in best.values()}) == len(best):
         # No variable has two columns. With a single variable, no rater's name recurs to show where the cut is.
-        best = {name: max(ways[name], key=lambda parts: (all(parts.values()), merit(parts))) for name in best}
+        def as_one_variable(parts: Parts) -> tuple[bool, bool, tuple[int, ...]]:
+            return all(parts.values()), support["variable", keys[parts["variable"]]] == len(best), merit(parts)
+
+        best = {name: max(ways[name], key=as_one_variable) for name in best}
     spelled: dict[tuple[str, str], str] = {}
     return {
         name: {field: spelled.setdefault((field, keys[text]), text) for field, text in parts.items()}
