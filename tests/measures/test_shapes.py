@@ -132,7 +132,8 @@ def test_shapes_equal_sets_of_pixels(tmp_path, seed):
     }
     files = coco(tmp_path, drawn)
     for iou, order in ((0.05, 1), (0.2, -1), (0.5, 1), (1, -1)):
-        assert float(ak.object_agreement(ak.read_study(files[::order]), iou=iou)) == pytest.approx(by_search(sets, iou))
+        study = ak.read_study(files[::order], where="marked=*")
+        assert float(ak.object_agreement(study, iou=iou)) == pytest.approx(by_search(sets, iou))
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -150,7 +151,8 @@ def test_spans_in_pieces_equal_sets_of_characters(tmp_path, seed):
             covered = [(frozenset(at for a, b in pieces for at in range(a, b)), label) for pieces, label in spans]
             sets.setdefault(rater, []).append(covered)
     for iou in (0.1, 0.5, 0.8, 1):
-        assert float(ak.object_agreement(ak.read_study(tmp_path), iou=iou)) == pytest.approx(by_search(sets, iou))
+        study = ak.read_study(tmp_path, where="marked=*")
+        assert float(ak.object_agreement(study, iou=iou)) == pytest.approx(by_search(sets, iou))
 
 
 @pytest.mark.parametrize("size", [{}, {"original_width": 3000, "original_height": 2000}])

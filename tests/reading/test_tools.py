@@ -33,6 +33,14 @@ def said(study):
     return " ".join(study.notes)
 
 
+def answers_to_unopened(source):
+    """F1 under each remedy of the stop: on the tasks with a mark, and on all."""
+    with pytest.raises(ak.AgreementError) as caught:
+        ak.read_study(source)
+    assert caught.value.notice.code == "unopened-tasks"
+    return [float(ak.object_agreement(ak.read_study(source, **one.options))) for one in caught.value.notice.remedies]
+
+
 def result(name, kind, **value):
     return {"from_name": name, "to_name": "text", "type": kind, "value": value}
 
@@ -250,7 +258,7 @@ def test_spans_are_the_same_from_every_tool(tmp_path):
         (folder := tmp_path / "brat" / name).mkdir(parents=True, exist_ok=True)
         (folder / f"{i}.txt").write_text(text)
         (folder / f"{i}.ann").write_text("".join(f"T1\t{label} {start} {end}\tx\r\n" for start, end, label in spans))
-    for source in (
+    cannot_tell = (
         tmp_path / "brat",
         [tmp_path / "brat" / name for name in drawn],
         [
@@ -260,6 +268,10 @@ def test_spans_are_the_same_from_every_tool(tmp_path):
             )
             for own in drawn
         ],
+    )
+    for source in cannot_tell:
+        assert answers_to_unopened(source) == pytest.approx([2 / 3, 2 / 4]), source
+    for source in (
         saved(
             tmp_path / "p.jsonl",
             [
@@ -284,7 +296,7 @@ def test_spans_are_the_same_from_every_tool(tmp_path):
     ):
         # One match, counted for both raters, among four spans.
         assert float(ak.object_agreement(ak.read_study(source))) == pytest.approx(2 / 4), source
-    assert labels(ak.read(tmp_path / "brat", recode={"B": "A"})) >= {Marks([(0, 1, "A")])}
+    assert labels(ak.read(tmp_path / "brat", recode={"B": "A"}, where="marked=*")) >= {Marks([(0, 1, "A")])}
 
 
 def test_coco_files_are_joined_on_names_and_not_on_ids(tmp_path):
@@ -296,7 +308,7 @@ def test_coco_files_are_joined_on_names_and_not_on_ids(tmp_path):
         }
 
     files = [saved(tmp_path / "ann.json", own(1, 2, [1, 2])), saved(tmp_path / "bo.json", own(2, 1, [2]))]
-    assert float(ak.object_agreement(ak.read_study(files))) == pytest.approx(2 / 3)
+    assert answers_to_unopened(files) == pytest.approx([1, 2 / 3])
 
 
 @pytest.mark.parametrize(

@@ -36,10 +36,7 @@ def read(files: Files) -> Work | None:
     if files.layout.rater not in (None, "file" if is_csv else None) or not (drawn or is_bare or has_comments):
         return None
     work = Work("doccano" if is_doccano else "texts with spans", "example", "user", omits_empty=not is_doccano)
-    # The versions that write this field export every text for every member of the project.
-    work.exports_every_task = has_comments
     names, questions = TextNames(), dict.fromkeys([*(_QUESTIONS if is_doccano else ()), *drawn])
-    is_marked = []
     for row in files.records(work):
         with work.record(row.get("id")):
             text = _text(row)
@@ -62,13 +59,10 @@ def read(files: Files) -> Work | None:
                 work.set_aside("relation")
             if is_doccano and not answers:
                 raise KeyError(task)
-            work.add(task, work.file, answers, plain_fields(row, "meta"))
-            is_marked.append(any(row[name] not in ([], "") for name in answers))
-    # An empty answer to a single choice is a gap in any case.
-    answers_given = (one for entry in work.entries for one in entry.answers.values())
-    if is_doccano and (drawn or any(isinstance(one, Choices) and len(one) > 1 for one in answers_given)):
-        for entry, marked in zip(work.entries, is_marked, strict=True):
-            entry.about = {**entry.about, MARKED: "yes" if marked else "no"}
+            about = plain_fields(row, "meta")
+            if is_doccano:
+                about[MARKED] = "yes" if any(row[name] not in ([], "") for name in answers) else "no"
+            work.add(task, work.file, answers, about)
     return work
 
 

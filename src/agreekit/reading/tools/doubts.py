@@ -8,7 +8,7 @@ from agreekit.messages.notices import Remedy, note
 from agreekit.reading.layout import Layout
 from agreekit.reading.rows.filters import Condition
 from agreekit.reading.table import chosen, name_key
-from agreekit.reading.tools.work import MARKED, Work
+from agreekit.reading.tools.work import MARKED, Choices, Drawn, Work
 
 
 def varies(name: str, work: Work, layout: Layout) -> bool:
@@ -49,12 +49,17 @@ def settle_unopened(work: Work, layout: Layout) -> None:
     empty = [entry.rater for entry in work.entries if entry.about.get(MARKED) == "no"]
     if not empty or any(name_key(one.column) == MARKED for one in Condition.all_of(layout.where)):
         return
+    answers = (one for entry in work.entries for one in entry.answers.values())
+    # An empty answer to a single choice is a gap in any case.
+    if not any(isinstance(one, Drawn) or (isinstance(one, Choices) and len(one) > 1) for one in answers):
+        return
     sentence = without_addresses(
         f"Nothing is marked in {count(len(empty), 'task')} of {listing(map(quote, dict.fromkeys(empty)))}. "
         f"In {work.tool}, a task that was never opened looks the same as one in which there was nothing to mark."
     )
-    leave = Remedy("To compare only the tasks in which a rater marked something, add", where=f"{MARKED}=yes")
-    if work.exports_every_task:
-        keep = Remedy("If every rater went through every task, add", where=f"{MARKED}=*")
-        raise AgreementError(sentence, leave, keep, code="unopened-tasks")
-    work.notices.append(note("empty-sets", f"{sentence} They count as marking nothing.", leave))
+    raise AgreementError(
+        sentence,
+        Remedy("To compare only the tasks in which a rater marked something, add", where=f"{MARKED}=yes"),
+        Remedy("If every rater went through every task, add", where=f"{MARKED}=*"),
+        code="unopened-tasks",
+    )

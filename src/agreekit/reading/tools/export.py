@@ -39,8 +39,8 @@ class Export:
 def export_of(work: Work, layout: Layout) -> Export:
     join(work, layout)
     settle_questions(work, layout)
-    settle_unopened(work, layout)
     rasterise(work)
+    settle_unopened(work, layout)
     entries, notices = work.entries, work.account()
     asked = list(dict.fromkeys(chain.from_iterable(entry.answers for entry in entries)))
     described = list(dict.fromkeys(chain.from_iterable(entry.about for entry in entries)))

@@ -54,8 +54,6 @@ class Work:
     rater: str
     # Whether the tool writes nothing at all where a rater picked no option or marked nothing.
     omits_empty: bool = True
-    # Whether it surely has every task for every rater, opened or not.
-    exports_every_task: bool = False
     # Whether places on an image are percentages of its size.
     in_percent: bool = False
     entries: list[Entry] = field(default_factory=list)
