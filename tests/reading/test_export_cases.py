@@ -135,15 +135,42 @@ def test_an_export_in_a_list_is_read_as_its_file_is(file):
     assert str(ak.table(records)) == str(ak.table(ak.read_study(records)))
 
 
-def test_prodigy_comparisons_are_read_through_their_mapping(write):
+@pytest.mark.parametrize("is_shuffled", [True, False])
+def test_prodigy_comparisons_give_the_preferred_output(write, is_shuffled):
     def task(user, item):
-        buttons = ("accept", "reject")[:: 1 if user == "ann" else -1]
-        mapping = dict(zip("AB", buttons, strict=True))
-        own = {"_annotator_id": user, "_task_hash": f"{user}{item}", "answer": buttons[item % 2], "mapping": mapping}
-        return {"id": item, "_input_hash": item, "_view_id": "compare", **own}
+        buttons = ("accept", "reject")[:: -1 if user == "bo" and is_shuffled else 1]
+        own = {button: {"text": f"output {name}{item}"} for name, button in zip("AB", buttons, strict=True)}
+        own |= {"mapping": dict(zip("AB", buttons, strict=True))} if is_shuffled else {}
+        own |= {"_annotator_id": user, "_task_hash": f"{user}{item}", "answer": buttons[item % 2]}
+        return {"id": item, "input": {"text": "a source"}, "_input_hash": 1, "_view_id": "compare", **own}
 
     study = ak.read_study(write(lines(task(user, item) for user in ("ann", "bo") for item in range(6)), "a.jsonl"))
-    assert (value(study), set(study["answer"].scale.labels)) == (1, {"A", "B"})
+    assert (value(study), study["answer"].subject_count) == (1, 6)
+    assert set(study["answer"].scale.labels) == ({"A", "B"} if is_shuffled else {"accept", "reject"})
+
+
+def test_prodigy_highlights_are_no_faults(write):
+    spans = [{"start": 0, "end": 3, "pattern": 7}, {"start": 4, "end": 7, "pattern": 8, "label": "A"}]
+    task = {"text": "one two", "_view_id": "blocks", "spans": spans, "answer": "accept"}
+    tasks = (task | {"_input_hash": item, "_annotator_id": user} for user in ("ann", "bo") for item in range(3))
+    study = ak.read_study(write(lines(tasks), "a.jsonl"))
+    assert {one.code for one in study.notices} == {"work-set-aside", "reading"}
+    assert study["spans"].scale.labels.tolist() == [((4, 7, "A"),)]
+
+
+def test_a_text_that_prodigy_showed_once_for_each_question(write):
+    tasks = (
+        {"_input_hash": item, "_annotator_id": user, "part": part, "accept": [labels[item % 2]], "answer": "accept"}
+        for part, given in {"tone": ("ab", "ab"), "topic": ("xy", "yx")}.items()
+        for user, labels in zip(("ann", "bo"), given, strict=True)
+        for item in range(6)
+    )
+    path = write(lines(tasks), "a.jsonl")
+    with pytest.raises(ak.AgreementError) as caught:
+        ak.read(path)
+    assert {"variable": "part"} in [one.options for one in caught.value.notice.remedies]
+    study = ak.read_study(path, variable="part")
+    assert [value(study, name) for name in ("tone", "topic")] == [1, -1]
 
 
 @pytest.mark.parametrize("command", ["table", "inspect", "conflicts", "report"])

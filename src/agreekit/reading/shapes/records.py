@@ -282,6 +282,7 @@ def _for_hidden_factor(column: Column, repeats: Ints) -> Iterator[Remedy]:
     name = column.name
     if column.filled.all():
         yield Remedy("If these are sessions, add", session=name)
+        yield Remedy("If they are questions, add", variable=name)
     names, levels = [*names_of(column.labels), ""], np.unique(column.codes[repeats]).tolist()
     # A value can be left out only if that loses no rating which was given once.
     single = set(np.delete(column.codes, repeats).tolist())

@@ -28,16 +28,14 @@ def read(files: Files) -> Work | None:
                 raise TypeError(name)
             view, verdict = task.get("_view_id"), task["answer"]
             draws = view in _DRAWING or (view in _COMPOSITE and str(view) in views_with_spans)
-            # The interface `compare` puts two outputs under accept and reject at random, and `mapping` says how.
-            sides = task.get("mapping") if "options" not in task and view in ("compare", "diff", None) else None
-            is_yes_or_no = bool(sides) or not (draws or "accept" in task or "options" in task or view == "text_input")
+            compares = "accept" in task and "reject" in task and "options" not in task
+            is_yes_or_no = compares or not (draws or "accept" in task or "options" in task or view == "text_input")
             if verdict != "accept" and not (is_yes_or_no and verdict == "reject"):
                 work.set_aside(_UNFINISHED[verdict])
                 continue
             answers: dict[str, Any] = {}
-            if sides:
-                sides = sides if verdict in sides else {button: output for output, button in sides.items()}
-                name, answers["answer"] = f"{name} / {task['id']}", sides[verdict]
+            if compares:
+                name, answers["answer"] = f"{name} / {task.get('id', task.get('_task_hash'))}", _preferred(task)
             elif is_yes_or_no:
                 # One input is put to the annotator once for each suggested label, and rejecting it is an answer.
                 name, answers["answer"] = f"{name} / {task['_task_hash']}", verdict
@@ -65,8 +63,19 @@ def read(files: Files) -> Work | None:
     return work
 
 
+def _preferred(task: Record) -> Any:
+    """The recipe `compare` puts two outputs under accept and reject at random, and `mapping` says which went where."""
+    if "mapping" not in task:
+        return task["answer"]
+    return {button: output for output, button in task["mapping"].items()}[task["answer"]]
+
+
 def _marks(span: Record, task: Record, work: Work) -> list[Mark]:
     name = task["_input_hash"]
+    if "pattern" in span and "label" not in span:
+        # A matcher put it there to catch the annotator's eye.
+        work.set_aside("unlabelled highlight")
+        return []
     if "points" not in span and "x" not in span:
         fields = name, span.get("start"), span.get("end"), span.get("label")
         return work.times(*fields) if "audio_spans" in task else work.span_in(task.get("text"), *fields)
