@@ -387,3 +387,44 @@ def test_mturk_boxes_are_read_and_the_size_of_the_image_is_no_question(tmp_path)
     study = ak.read_study(saved(tmp_path / "batch.csv", rows))
     assert study.variables == ("result.boundingBoxes",)
     assert float(ak.object_agreement(study)) == pytest.approx(2 * 2 / 6)
+
+
+@pytest.mark.parametrize("in_one_column", [True, False])
+def test_mturk_sets_of_labels_and_entities(tmp_path, in_one_column):
+    def answers(tags, *starts):
+        entities = [{"startOffset": start, "endOffset": start + 3, "label": "A"} for start in starts]
+        if in_one_column:
+            return {"Answer.taskAnswers": [{"tags": {"labels": list(tags)}, "names": {"entities": entities}}]}
+        return {"Answer.tags.labels": list(tags), "Answer.names.entities": entities}
+
+    given = {"w1": [answers("ab", 0, 5), answers("")], "w2": [answers("ba", 0), answers("c", 9)]}
+    rows = [{"HITId": hit, "WorkerId": name, **one} for name, own in given.items() for hit, one in enumerate(own)]
+    study = ak.read_study(saved(tmp_path / "batch.csv", rows))
+    assert labels(study["tags.labels"]) == {frozenset("ab"), frozenset(), frozenset("c")}
+    assert float(ak.object_agreement(study["names.entities"])) == pytest.approx(2 / 4)
+
+
+def test_mturk_choices_between_bars_are_offered_as_sets(tmp_path):
+    given = {"w1": ["a|b", "a", "b", "c|a"] * 3, "w2": ["b|a", "a", "b|c", "c"] * 3}
+    rows = [{"HITId": hit, "WorkerId": w, "Answer.q": one} for w, own in given.items() for hit, one in enumerate(own)]
+    with pytest.raises(ak.AgreementError) as caught:
+        ak.read(path := saved(tmp_path / "batch.csv", rows))
+    assert frozenset("ab") in labels(ak.read(path, **caught.value.notice.remedies[0].options))
+
+
+@pytest.mark.parametrize("spans", [True, False])
+def test_early_doccano_names_the_user_in_each_annotation(tmp_path, spans):
+    def example(number, **by_user):
+        place = {"start_offset": 0, "end_offset": 3} if spans else {}
+        annotations = [{"label": label, "user": int(user[1:]), **place} for user, label in by_user.items()]
+        return {"id": number, "text": f"one {number}", "annotations": annotations, "annotation_approver": None}
+
+    examples = [example(1, u1=7, u2=7), example(2, u1=8, u2=8), example(3, u1=7, u2=8), example(4, u1=7)]
+    files = [saved(tmp_path / "a.jsonl", examples[:2]), saved(tmp_path / "b.jsonl", examples[2:])]
+    for source in (saved(tmp_path / "all.jsonl", examples), files):
+        if spans:
+            assert answers_to_unopened(source) == pytest.approx([4 / 6, 4 / 7])
+        else:
+            assert float(ak.kappa(ak.read(source))) == pytest.approx(
+                float(ak.kappa([[7, 7], [8, 8], [7, 8], [7, None]]))
+            )

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from agreekit.reading.tools import argilla, by_rater, coco, doccano, label_studio, label_studio_flat, mturk, prodigy
+from agreekit.reading.tools import (
+    argilla,
+    by_rater,
+    coco,
+    doccano,
+    doccano_early,
+    label_studio,
+    label_studio_flat,
+    mturk,
+    prodigy,
+)
 from agreekit.reading.tools.export import Export, export_of
 from agreekit.reading.tools.files import Files
 from agreekit.reading.tools.work import Work
@@ -15,6 +25,7 @@ READERS: tuple[Callable[[Files], Work | None], ...] = (
     argilla.read,
     mturk.read,
     coco.read,
+    doccano_early.read,
     doccano.read,
     by_rater.read,
 )

@@ -35,21 +35,36 @@ def read(files: Files) -> Work | None:
         if str(row.get(_STATUS)).strip().casefold() == "rejected" and not picks_status:
             work.set_aside("rejected assignment")
             continue
-        answers: dict[str, Any] = {}
-        for name in names:
-            cell = unpacked(row.get(name))
-            if name.endswith(".boundingBoxes") and isinstance(cell, list) and all(type(one) is dict for one in cell):
-                boxes = (map(one.get, ("left", "top", "width", "height", "label")) for one in cell)
-                answers[asked_as[name]] = Drawn(mark for box in boxes for mark in work.box(row.get("HITId"), *box))
-            elif isinstance(cell, list | dict):
-                work.fault("answer", f"of an unknown type in {name}", row.get("HITId"))
-            elif name not in options or asked_as[name] == name:
-                answers[asked_as[name]] = row.get(name)
-        for question, group in one_hot.items():
-            if any(row.get(name) is not None for name in group):
-                answers[question] = Choices(label for name, label in group.items() if _flag(row.get(name)) == "true")
-        work.add(row.get("HITId"), row.get("WorkerId"), answers, {key: row[key] for key in row if key not in asked_as})
+        with work.record(task := row.get("HITId")):
+            if row.get(_WHOLE_FORM) is not None:
+                raise ValueError(_WHOLE_FORM)
+            answers = {
+                asked_as[name]: _answer(name, row.get(name), task, work)
+                for name in names
+                if name not in options or asked_as[name] == name
+            }
+            for question, group in one_hot.items():
+                if any(row.get(name) is not None for name in group):
+                    answers[question] = Choices(one for name, one in group.items() if _flag(row.get(name)) == "true")
+            work.add(task, row.get("WorkerId"), answers, {key: row[key] for key in row if key not in asked_as})
     return work
+
+
+def _answer(name: str, cell: Any, task: Any, work: Work) -> Any:
+    """Each of the Crowd HTML elements that gives a list saves it under a name of its own."""
+    if not isinstance(items := unpacked(cell), list | dict):
+        return cell
+    if isinstance(items, list):
+        if name.endswith(".labels") and all(isinstance(one, str) for one in items):
+            return frozenset(items)
+        if name.endswith(".boundingBoxes"):
+            boxes = (map(one.get, ("left", "top", "width", "height", "label")) for one in items)
+            return Drawn(mark for box in boxes for mark in work.box(task, *box))
+        if name.endswith(".entities"):
+            spans = (map(one.get, ("startOffset", "endOffset", "label")) for one in items)
+            return Drawn(mark for span in spans for mark in work.span(task, *span))
+    work.fault("answer", f"of an unknown type in {name}", task)
+    return None
 
 
 def _is_assignment(row: Record) -> bool:
@@ -76,7 +91,7 @@ def _flattened(prefix: str, fields: Record) -> Iterator[tuple[str, Any]]:
 
 
 def _is_answer(name: str) -> bool:
-    return name.startswith(_ANSWER) and _NO_ANSWER not in name
+    return name.startswith(_ANSWER) and name != _WHOLE_FORM and _NO_ANSWER not in name
 
 
 @lru_cache(maxsize=1 << 12)
