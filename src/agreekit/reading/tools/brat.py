@@ -48,6 +48,8 @@ def read(folders: list[Path], encoding: str | None) -> Work:
             for line in lines:
                 if entity := _ENTITY.match(line):
                     marks += _entity(entity[2], entity[1], text, task, work)
+                    if _ENTITY.search(line, entity.end()):
+                        work.fault("entity", "on the line of another", task)
                 elif line[0] in _OTHERS and "\t" in line:
                     work.set_aside(_OTHERS[line[0]])
                 else:

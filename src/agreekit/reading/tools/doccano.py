@@ -53,6 +53,8 @@ def read(files: Files) -> Work | None:
                     )
                 elif isinstance(row[name], list):
                     answers[name] = Choices(map(str, row[name]))
+                elif isinstance(row[name], dict):
+                    raise TypeError(name)
                 else:
                     answers[name] = row[name]
             for _ in row.get("relations") or ():

@@ -48,6 +48,11 @@ def export_of(work: Work, layout: Layout) -> Export:
     require_cells(len(entries) * (len(asked) + len(described)))
     questions = [_question(name, work, notices) for name in asked]
     prose = [column.name for column in questions if _is_prose(column)]
+    is_human = np.array([entry.rater not in work.models for entry in entries])
+    for column in questions:
+        if column.name not in prose and (gaps := int((is_human & ~column.filled).sum())):
+            sentence = f"Read {count(gaps, 'empty answer')} to {quote(column.name)} as a gap."
+            notices.append(note("empty-answers", sentence))
     if prose:
         notices.append(note("columns-aside", f"Set aside {listing(map(quote, prose))} (free text)."))
     rated = tuple(column.name for column in questions if column.name not in prose and column.filled.any())
@@ -92,11 +97,7 @@ def _question(name: str, work: Work, notices: list[Notice]) -> Column:
         cells = _with_omitted(name, cells, Choices(), work, notices)
         sets = [cell if cell is None else frozenset(cell if isinstance(cell, Choices) else [cell]) for cell in cells]
         return object_column(name, sets)
-    column = object_column(name, [(cell[0] if cell else None) if isinstance(cell, Choices) else cell for cell in cells])
-    is_human = np.array([entry.rater not in work.models for entry in work.entries])
-    if (gaps := int((is_human & ~column.filled).sum())) and not _is_prose(column):
-        notices.append(note("empty-answers", f"Read {count(gaps, 'empty answer')} to {quote(name)} as a gap."))
-    return column
+    return object_column(name, [(cell[0] if cell else None) if isinstance(cell, Choices) else cell for cell in cells])
 
 
 def _with_omitted(name: str, cells: list[Any], empty: Any, work: Work, notices: list[Notice]) -> list[Any]:

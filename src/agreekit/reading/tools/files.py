@@ -73,6 +73,8 @@ def _as_json(cell: Any) -> Any:
         return {name: _as_json(value) for name, value in cell}
     if isinstance(cell, Listed):
         return list(map(_as_json, cell))
+    if isinstance(cell, str) and not cell.strip():
+        return None
     return cell.item() if isinstance(cell, np.generic) else cell
 
 
