@@ -129,3 +129,15 @@ def test_gold_sets_in_a_file(run, write):
     path = write("id,r1,r2,r3,gold\na,x;y,x,x,y;x\nb,y,y,x;y,\nc,x,x;y,x,x\n")
     ran = run("consensus", path, "--gold", "gold", "--separator", ";", "--csv")
     assert pl.read_csv(ran.out.encode())["label"].to_list() == ["{x, y}", "{y}", "{x}"]
+
+
+@pytest.mark.parametrize("as_label", [str, lambda label: frozenset({label, "both"})])
+def test_a_clear_lead_keeps_a_subject_out_of_the_queue(as_label):
+    votes = ["xxxxxxxxxy", "xxxxxxxyyy", "xxxxxxyyyy", "xxxxy", "yyyyy", "xxxxxy"]
+    rows = [[*map(as_label, row), *[None] * (10 - len(row))] for row in votes]
+    assert ak.consensus(rows, method="vote").queue["subject"].to_list() == ["#3", "#4"]
+
+
+def test_measurements_are_queued_where_raters_differ_more_than_on_average():
+    rows = [[at + 0.1, at + (4.3 if at in (3, 7) else 0.2)] for at in range(30)]
+    assert sorted(ak.consensus(rows).queue["subject"]) == ["#4", "#8"]

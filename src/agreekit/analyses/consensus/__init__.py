@@ -18,7 +18,6 @@ from agreekit.data.labels import label_array
 from agreekit.data.marks import MARKS, refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
-from agreekit.data.sums import count_matrix
 from agreekit.measures.choice import analyses_for
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.prepare import checked_ratings
@@ -256,11 +255,10 @@ def _queue(
     ratings: Ratings, subjects: list[Any], verdict: Verdict, by_vote: Verdict, has_gold: Bools, top: int | None
 ) -> Table:
     store = ratings.store
-    raters_differ = np.diff(count_matrix(store).indptr) > 1
     overruled = label_array(verdict.labels) != label_array(by_vote.labels)
     is_tied = np.zeros(store.rows, dtype=bool)
     is_tied[list(verdict.ties)] = True
-    doubted = np.flatnonzero((raters_differ | is_tied | overruled | (store.sizes == 1)) & ~has_gold)
+    doubted = np.flatnonzero((verdict.contested | is_tied | overruled | (store.sizes == 1)) & ~has_gold)
     order = doubted[np.lexsort((verdict.support[doubted], ~is_tied[doubted]))][:top].tolist()
 
     def reason(row: int) -> str:

@@ -16,9 +16,13 @@ from agreekit.analyses.per_label import label_by_label, labels_in_sets
 from agreekit.data.labels import as_number, label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
+from agreekit.data.sums import count_matrix
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
 from agreekit.results.report import own_labels
+
+# In votes. No panel of five or fewer that differs has such a lead, so there every difference is looked at.
+_CLEAR_LEAD = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Verdict:
     # Given rows and codes, whether each of those ratings differs from the consensus; on measurements, by how much.
     errors: Callable[[Ints, Ints], Floats]
     converged: bool
+    # The rows on which the raters differ enough to put the label in doubt.
+    contested: Bools
 
 
 # Takes the rows whose gold label may be used, and whether to model the raters.
@@ -42,6 +48,17 @@ Decider = Callable[[Bools, bool], Verdict]
 def _shares(store: Store, held: Floats, modelled: bool) -> Shares:
     votes = vote(store, held)
     return dawid_skene(store, held, votes) if modelled else votes
+
+
+def _contested(store: Store) -> Bools:
+    """In a crowd somebody differs on nearly every subject, which is no reason to look at it again."""
+    counts = count_matrix(store)
+    starts, sizes = counts.indptr[:-1], np.diff(counts.indptr)
+    votes = counts.data[np.lexsort((-counts.data, np.repeat(np.arange(store.rows), sizes)))]
+    contested = sizes > 1
+    first = starts[contested]
+    contested[contested] = votes[first] - votes[first + 1] < _CLEAR_LEAD
+    return np.asarray(contested)
 
 
 def _credit_for(credit: Floats, truth: Floats) -> Floats:
@@ -78,6 +95,7 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
             _credit_for(credit, truth),
             lambda row, code: (best[row] != code).astype(float),
             shares.converged,
+            _contested(store),
         )
 
     return decide
@@ -94,6 +112,7 @@ def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
         chosen: list[set[Any]] = [set() for _ in range(rows)]
         tied: dict[int, list[str]] = {}
         support, score, converged = np.ones(rows), np.ones(rows), True
+        contested = np.zeros(rows, dtype=bool)
         with progress("Labels", len(labels)) as advance:
             for label, presence in zip(labels, label_by_label(ratings, labels), strict=True):
                 advance(1)
@@ -107,6 +126,7 @@ def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
                     tied.setdefault(row, []).append(quote(label))
                 support, score = np.minimum(support, shares.values.max(axis=0)), score * _credit_for(credit, truth)
                 converged &= shares.converged
+                contested |= _contested(presence.store)
         return Verdict(
             [None if row in tied else frozenset(one) for row, one in enumerate(chosen)],
             support,
@@ -114,6 +134,7 @@ def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
             score,
             lambda row, code: np.array([chosen[a] != sets[b] for a, b in zip(row, code, strict=True)], dtype=float),
             converged,
+            contested,
         )
 
     return decide
@@ -128,7 +149,7 @@ def on_measurements(ratings: Ratings, gold: dict[int, Any]) -> Decider:
 
     def decide(usable: Bools, modelled: bool) -> Verdict:
         found = mean(ratings.store, scores, np.where(usable, truth, np.nan), modelled)
-        values = found.values
+        values, error = found.values, 1 / found.support - 1
         return Verdict(
             values.tolist(),
             found.support,
@@ -136,6 +157,8 @@ def on_measurements(ratings: Ratings, gold: dict[int, Any]) -> Decider:
             np.abs(values - truth),
             lambda row, code: scores[code] - values[row],
             found.converged,
+            # Measurements always differ a little.
+            (np.diff(count_matrix(ratings.store).indptr) > 1) & (error >= error.mean() * (1 - 1e-9)),
         )
 
     return decide
