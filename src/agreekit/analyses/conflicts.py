@@ -1,6 +1,6 @@
 """Every subject on which raters disagree, as a sheet for adjudication."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -81,6 +81,7 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
     found: list[_Conflict] = []
     raters: dict[str, None] = {}
     sources: tuple[Path, ...] = ()
+    text_rows: Mapping[str, int] = {}
     notices, errors = list(study.notices), []
     for name in study:
         try:
@@ -94,7 +95,7 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
             sentence = f"The conflicts on {quote(name)} are not listed. {error.notice.sentence}"
             notices.append(warning(error.notice.code, sentence, *error.notice.remedies))
             continue
-        found, sources = found + own, ratings.sources
+        found, sources, text_rows = found + own, ratings.sources, ratings.text_rows
         raters |= dict.fromkeys(ratings.raters or (rater for one in own for rater in one.given))
         its_own = [notice for notice in ratings.notices if notice not in study.notices]
         if own and ratings.scale.kind == "measurement":
@@ -123,7 +124,7 @@ def conflicts(study: Any, *, columns: str | Sequence[str] = ()) -> Conflicts:
 
     rows = list(map(row, found))
     header = (*keys, *_distinct([*(["given"] if is_crowd else raters), *headers], [*keys, "decision"]), "decision")
-    return Conflicts(Table(header, rows), tuple(notices), sources)
+    return Conflicts(Table(header, rows).locating(text_rows), tuple(notices), sources)
 
 
 def _comparable(data: Any) -> Ratings:

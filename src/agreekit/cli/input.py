@@ -25,7 +25,19 @@ _GROUPS = (
     ),
     (
         FILE,
-        ("join", "predictions", "emails", "sheet", "header", "header_rows", "skip", "delimiter", "encoding", "lazy"),
+        (
+            "join",
+            "predictions",
+            "emails",
+            "texts",
+            "sheet",
+            "header",
+            "header_rows",
+            "skip",
+            "delimiter",
+            "encoding",
+            "lazy",
+        ),
     ),
 )
 

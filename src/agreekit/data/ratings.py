@@ -100,6 +100,8 @@ class Ratings:
     read_with: Mapping[str, Any] = field(default_factory=dict)
     # By role, the values behind the names of raters, sessions and so on, in the types that the table had.
     own_names: Mapping[str, Array] = field(default_factory=dict)
+    # Where codes stand for the subjects' texts, the first row of the input that has each.
+    text_rows: Mapping[str, int] = field(default_factory=dict)
     # The options of an analysis that a study file sets for this variable.
     choices: Mapping[str, Any] = field(default_factory=dict)
 

@@ -1,7 +1,7 @@
 """The ways in: `read_study`, `read`, and what every analysis does with the data that it is given."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -41,6 +41,7 @@ from agreekit.reading.shapes.placing import ONLY_VARIABLE
 from agreekit.reading.shapes.wide import from_array
 from agreekit.reading.source import Source, collector_paused, is_paths
 from agreekit.reading.table import require_cells
+from agreekit.reading.texts import by_name
 from agreekit.reading.words import suggests
 
 __all__ = [
@@ -307,7 +308,7 @@ def with_clusters(ratings: Ratings | LazyRatings, clusters: Any, table: Any = No
             # pandas users expect a series to follow the index, unless its own is named after a column.
             is_by_column = clusters.index.name != table.index.name and clusters.index.name in table.columns
             index = [] if is_by_column else list(map(show, table.index.tolist()))
-        column = column.take(_places_by_key(keys, column, identity, index))
+        column = column.take(_places_by_key(keys, column, identity, index, ratings.text_rows))
     else:
         column = column_of("cluster", clusters)
         if identity.kept is not None and len(column.codes) == len(identity.kept):
@@ -320,13 +321,16 @@ def with_clusters(ratings: Ratings | LazyRatings, clusters: Any, table: Any = No
     return replace(ratings, identity=identity, own_names={**ratings.own_names, "cluster": column.labels})
 
 
-def _places_by_key(keys: Column, labels: Column, identity: Subjects, index: list[str] | None) -> Ints:
+def _places_by_key(
+    keys: Column, labels: Column, identity: Subjects, index: list[str] | None, hidden: Mapping[str, int]
+) -> Ints:
     """Keys say which subject each label is for. Only the keys 0, 1, 2, ... may just number the input's rows."""
     texts = [show(keys.at(row)) for row in range(len(keys.codes))]
     places = {text: row for row, text in enumerate(texts)}
     ids, found = identity.ids if identity.subjects is None else identity.subjects, []
-    if ids is not None and keys.is_distinct and all(show(own) in places for own in ids.tolist()):
-        found.append([places[show(own)] for own in ids.tolist()])
+    named = by_name(places, hidden)
+    if ids is not None and keys.is_distinct and all(show(own) in named for own in ids.tolist()):
+        found.append([named[show(own)] for own in ids.tolist()])
     rows = range(len(identity.kept)) if identity.kept is not None else None
     if index and identity.kept is not None and len(index) == len(identity.kept):
         if texts == index:

@@ -82,6 +82,7 @@ class Layout:
     duplicates: str = _option("text", "For conflicting repeats of a rating: error, first, last or drop.", "error")
     predictions: bool = _option("flag", "In a tool's export, count each model's predictions as a rater.", False)
     emails: bool = _option("flag", "Name the raters by their e-mail addresses, where a file has them.", False)
+    texts: bool = _option("flag", "Name the subjects by their texts, where the text is the id.", False)
 
     scale: Any = _option("text", f"The kind of scale: {', '.join(KINDS)}.", per_variable=True)
     categories: Any = _option("labels", "The whole scale in order: low,mid,high.", per_variable=True)
@@ -219,6 +220,7 @@ class OtherOptions(TypedDict, total=False):
     duplicates: Literal["error", "first", "last", "drop"] | None
     predictions: bool | None
     emails: bool | None
+    texts: bool | None
     scale: str | Mapping[str, str] | None
     categories: Iterable[Any] | Mapping[str, Iterable[Any]] | None
     missing: Any

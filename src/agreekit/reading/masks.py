@@ -20,9 +20,10 @@ from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.formats.images import read_image, require_size
 from agreekit.reading.formats.paths import FoundFiles, image_suffix
 from agreekit.reading.layout import Layout
+from agreekit.reading.rows.addresses import ADDRESSES_HIDDEN, asks_for_addresses, hiding
 from agreekit.reading.table import chosen
 
-_TAKEN = ("only", "raters", "recode", "spacing", "rater", "subject")
+_TAKEN = ("only", "raters", "recode", "spacing", "rater", "subject", "emails")
 Drawn = dict[Any, list[Drawing]]
 
 
@@ -40,6 +41,12 @@ def mask_ratings(data: Any, layout: Layout) -> Ratings:
     layout.refuse("masks", *(name for name in layout.given() if name not in _TAKEN))
     drawn, notices = _from_files(data, layout) if isinstance(data, FoundFiles) else (_from_arrays(data), [])
     raters = list(dict.fromkeys(one.rater for own in drawn.values() for one in own))
+    if not asks_for_addresses(layout) and (hidden := hiding([raters], [])) is not None:
+        drawn = {
+            subject: [one._replace(rater=hidden(one.rater), name=hidden(one.name)) for one in own]
+            for subject, own in drawn.items()
+        }
+        raters, notices = list(map(hidden, raters)), [*notices, ADDRESSES_HIDDEN]
     if layout.raters is not None:
         raters = [name for name, kept in zip(raters, chosen(layout.raters, raters, "rater"), strict=True) if kept]
         drawn = {

@@ -138,7 +138,9 @@ def held(data: Any, convert: Callable[[Any], Any]) -> tuple[Any, dict[str, Any]]
         else:
             cells = list(map(hold, _cells(column)))
             columns[name] = dict(zip(column, cells, strict=True)) if isinstance(column, Mapping) else cells
-    return columns, {"rating": show(names[0])} if len(names) == 1 else {"raters": list(map(show, names)) or None}
+    # To name an address would be to ask for it.
+    raters = [list(columns).index(name) if "@" in show(name) else show(name) for name in names]
+    return columns, {"rating": show(names[0])} if len(names) == 1 else {"raters": raters or None}
 
 
 def _columns(data: Any) -> Any:

@@ -153,7 +153,7 @@ class Source:
             table, layout = as_one(tables, sources, layout)
         if table.notices:
             table = replace(table, notices=require_answers(table.notices, layout.where))
-        table = table if self.files is None else with_plain_aliases(table, layout)
+        table = with_plain_aliases(table, layout)
         sheet = Sheet(table, layout, self.files is not None, semicolons, self.files or (), whole)
         return replace(sheet, table=prepared(table, sheet.spelling), unfiltered=table)
 
@@ -171,8 +171,7 @@ def collector_paused() -> Iterator[None]:
 
 
 def _prepared_whole(restore: Restore, spelling: Spelling) -> Table:
-    table = restore(False)
-    return prepared(with_plain_aliases(table, spelling.layout) if spelling.typed else table, spelling)
+    return prepared(with_plain_aliases(restore(False), spelling.layout), spelling)
 
 
 def is_paths(data: Any) -> bool:

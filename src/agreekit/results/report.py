@@ -36,6 +36,14 @@ class Table:
     # Its title in a journal, where the facts do not stand above it.
     caption: str = ""
 
+    def locating(self, rows_of: Mapping[str, int]) -> "Table":
+        """With each subject's row in the input beside it, where its name is not to be found there."""
+        if not rows_of:
+            return self
+        at, name = self.columns.index("subject") + 1, "subject's row" if "row" in self.columns else "row"
+        rows = [(*row[:at], rows_of.get(row[at - 1]), *row[at:]) for row in self.rows]
+        return replace(self, columns=(*self.columns[:at], name, *self.columns[at:]), rows=rows)
+
     @classmethod
     def stacked(cls, parts: Sequence[tuple[Mapping[str, Any], "Table"]]) -> "Table":
         """Tables one below the other. Each comes with the cells that stand in front of each of its rows."""

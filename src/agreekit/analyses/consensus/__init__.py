@@ -155,9 +155,9 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
         notices.append(note(cut_short("queue"), sentence, Remedy("To list them all, use", top=queue.total)))
     rows = list(zip(subjects, verdict.labels, verdict.support.tolist(), strict=True))
     parts = {
-        "labels": Table(("subject", "label", "support"), rows, "Labels"),
+        "labels": Table(("subject", "label", "support"), rows, "Labels").locating(ratings.text_rows),
         "raters": _raters(ratings, verdict, has_gold, is_measured),
-        "queue": queue,
+        "queue": queue.locating(ratings.text_rows),
     }
     return Consensus(parts, name, held_out, facts, tuple(notices), ratings.sources)
 

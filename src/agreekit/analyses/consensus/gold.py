@@ -15,6 +15,7 @@ from agreekit.messages.notices import note, warning
 from agreekit.reading.api import Expected, study_from
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout
+from agreekit.reading.texts import by_name
 
 
 def study_beside_gold(data: Any, layout: Layout, gold: Any) -> Study:
@@ -51,6 +52,7 @@ def with_gold(study: Study, ratings: Ratings, gold: Any) -> tuple[Ratings, dict[
         known = _filled([show(key) for key, _ in gold.items()], [label for _, label in gold.items()])
     else:
         known = _by_position(ratings, gold)
+    known = by_name(known, ratings.text_rows)
     found = {row: known[name] for row, name in enumerate(ratings.identity.names()) if name in known}
     if not found:
         ids = listing(map(quote, ratings.identity.names()))

@@ -105,4 +105,4 @@ def disputed_subjects(ratings: Ratings, disagreement: Floats, column: str, top: 
         header,
         [(name, int(store.sizes[row]), disagreement[row], given[row]) for name, row in zip(names, order, strict=True)],
         total=disputed,
-    )
+    ).locating(ratings.text_rows)

@@ -153,4 +153,5 @@ def _by_subject(sample: Sample, agreeing: Floats, objects: Floats) -> Table:
     order = order[store.sizes[order] > 1]
     names = np.array(subject_names(sample.ratings), dtype=object)
     columns = (values[order].tolist() for values in (names, store.sizes, objects.round().astype(int), f1))
-    return Table(("subject", "raters", "objects", "F1"), list(zip(*columns, strict=True)), "By subject, lowest first")
+    table = Table(("subject", "raters", "objects", "F1"), list(zip(*columns, strict=True)), "By subject, lowest first")
+    return table.locating(sample.ratings.text_rows)

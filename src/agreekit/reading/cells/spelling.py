@@ -20,6 +20,7 @@ from agreekit.reading.cells.lists import members, with_lists
 from agreekit.reading.cells.numerals import respelled_numbers
 from agreekit.reading.columns import SEVERAL, Column, translate
 from agreekit.reading.layout import Layout
+from agreekit.reading.texts import unquoted
 
 # Describes some rows of the column with the given number.
 Where = Callable[[int, Ints], str]
@@ -74,9 +75,10 @@ class Spelling:
 
     def ids(self, column: Column, what: str, notices: list[Notice]) -> Column:
         """What was merged goes into `notices`."""
-        if self.typed:
-            column, merged = spelled_ids(column, what, self.layout.keep_case)
-            notices += merged
+        column, merged = spelled_ids(column, what, self.layout.keep_case) if self.typed else (column, [])
+        if what == "subject":
+            column, merged = unquoted(column, self.layout, merged)
+        notices += merged
         return column
 
     def as_labels(self, ids: Column) -> Column:

@@ -11,6 +11,7 @@ from agreekit.reading.cells.lists import holds_lists, holds_marks, holds_records
 from agreekit.reading.cells.numerals import QUANTITY
 from agreekit.reading.columns import SAMPLED_LABELS, Column, other_columns
 from agreekit.reading.design.likeness import fits_in, shared_share
+from agreekit.reading.texts import are_long
 from agreekit.reading.words import family, suggests
 
 _DATE = re.compile(
@@ -50,7 +51,7 @@ def _is_prose(column: Column) -> bool:
     is_varied = 2 * len(column.labels) > column.filled_count or len(column.labels) > _MOST_LONG_LABELS
     if not is_varied or holds_lists(column):
         return False
-    return bool(np.mean([len(str(label)) for label in column.labels[:SAMPLED_LABELS]]) > 25)
+    return are_long(column.labels)
 
 
 def in_a_series(columns: Sequence[Column]) -> set[int]:

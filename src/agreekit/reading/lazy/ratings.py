@@ -34,6 +34,7 @@ from agreekit.reading.shapes.keys import cluster_labels
 from agreekit.reading.shapes.placing import Placed
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName
+from agreekit.reading.texts import hidden_name, unquoted
 
 _WEIGHED_CELLS = 100_000
 
@@ -197,6 +198,11 @@ class LazyRatings(ABC):
             INTO_MEMORY,
             code="lazy-table",
         )
+
+    def _named(self, subject: Any) -> Any:
+        """A subject as a message may quote it."""
+        ids = self.table.top.select(self.layout.subject or ())[0]
+        return subject if unquoted(ids, self.layout)[0] is ids else hidden_name(str(subject))
 
     def _ids(self, name: ColumnName) -> Any:
         """The key of `spelled_ids` on the engine. Only ids with unusual characters come back to be tidied."""

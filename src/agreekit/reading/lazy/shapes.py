@@ -50,7 +50,7 @@ class LazyWide(LazyRatings):
         counted = self.table.frame.select(**keys).drop_nulls().group_by(list(keys)).agg(rows=nw.len())
         repeated = run(counted.filter(nw.col("rows") > 1).head(3))
         if len(repeated):
-            examples = listing(map(quote, repeated["id0"].to_list()))
+            examples = listing(quote(self._named(one)) for one in repeated["id0"].to_list())
             raise AgreementError(
                 f"Some subject ids stand in several rows ({examples}). Keep one row for each.", INTO_MEMORY
             )
@@ -179,7 +179,8 @@ class LazyLong(LazyRatings):
                     self._refuse_case_twins(part, keys)
                 if is_conflict and self.layout.duplicates == "error":
                     examples = run(repeats.filter(conflict).head(3)).select("rater", "subject0", "rows").rows()
-                    raise conflict_error((repeat_in_words(*example) for example in examples), int(cases), ordered=False)
+                    found_in = (repeat_in_words(rater, self._named(one), times) for rater, one, times in examples)
+                    raise conflict_error(found_in, int(cases), ordered=False)
                 if is_conflict:
                     conflicts += int(cases)
                 else:
@@ -195,7 +196,7 @@ class LazyLong(LazyRatings):
             run(spellings.filter(nw.col("first") != nw.col("last")).head(100)).select("first", "last").rows()
         ):
             if tidy(first) != tidy(last) and tidy(first).casefold() == tidy(last).casefold():
-                raise case_error(first, last)
+                raise case_error(self._named(first), self._named(last))
 
     def _subjects(self, words: Words, by_rater: bool) -> Any:
         import narwhals.stable.v2 as nw
@@ -224,4 +225,6 @@ class LazyLong(LazyRatings):
         memberships = self._checked.group_by(*self._subject, "cluster").agg(ratings=nw.len())
         split = run(memberships.group_by(self._subject).agg(clusters=nw.len()).filter(nw.col("clusters") > 1).head(1))
         if len(split):
-            raise split_error(split["subject0"][0], [str(self.layout.cluster), *map(str, self.layout.subject or ())])
+            raise split_error(
+                self._named(split["subject0"][0]), [str(self.layout.cluster), *map(str, self.layout.subject or ())]
+            )

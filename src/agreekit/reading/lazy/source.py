@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from agreekit._util import limits
+from agreekit._util.text import holds_address, show
 from agreekit.messages.notices import Notice
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
@@ -16,6 +17,7 @@ from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.engine import fetch, run
+from agreekit.reading.rows.addresses import ADDRESSES_HIDDEN, asks_for_addresses, hiding, may_name_raters
 from agreekit.reading.rows.filters import Condition, prepared
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName, Table
@@ -75,6 +77,23 @@ class LazyTable:
     def keeping(self, *rows: Any) -> "LazyTable":
         return LazyTable(self.frame.filter(*rows), self.top) if rows else self
 
+    def with_aliases(self, layout: Layout) -> tuple["LazyTable", list[Notice]]:
+        """As in memory. Only a column with an address at its top is searched for more."""
+        import narwhals.stable.v2 as nw
+
+        named = may_name_raters(self.top, layout)
+        named = [name for name in named if any(map(holds_address, map(show, self.top.find(name).labels.tolist())))]
+        texts = {name: [one for one in self.distinct(name)[0] if isinstance(one, str)] for name in named}
+        if (hidden := hiding(list(texts.values()), self.top.names)) is None:
+            return self, []
+        columns = []
+        for name, key in zip(self.top.names, self.frame.collect_schema().names(), strict=True):
+            cells = self.expression(name) if name in texts else nw.col(key)
+            if name in texts:
+                cells = cells.replace_strict({one: hidden(one) for one in texts[name]}, default=cells)
+            columns.append(cells.alias(hidden(key)))
+        return LazyTable.of(self.frame.select(*columns)), [ADDRESSES_HIDDEN]
+
     def with_sample(self) -> "LazyTable":
         """With the rows that `sampling.sample_of` would take from it in memory."""
         import narwhals.stable.v2 as nw
@@ -126,6 +145,12 @@ class LazySource:
         self.whole, self._notices, self._typed, self._semicolons, self.files = table, notices, typed, semicolons, files
         self._tables: dict[tuple[Any, ...], tuple[LazyTable, list[Notice]]] = {}
 
+    def unfiltered(self, layout: Layout) -> tuple[LazyTable, list[Notice]]:
+        if (key := (asks_for_addresses(layout),)) not in self._tables:
+            table, notices = (self.whole, []) if key[0] else self.whole.with_aliases(layout)
+            self._tables[key] = table, [*self._notices, *notices]
+        return self._tables[key]
+
     def table(self, layout: Layout) -> tuple[LazyTable, list[Notice]]:
         """The rows that meet the layout's conditions."""
         is_open = not (layout.raters is not None and layout.rating is None) and not (
@@ -134,8 +159,8 @@ class LazySource:
             and layout.rating
             and len(layout.key_columns()) + len(layout.rating) == len(self.whole.top.columns)
         )
-        if (key := (layout.where, is_open)) not in self._tables:
-            table, notices = self.whole, list(self._notices)
+        if (key := (layout.where, is_open, asks_for_addresses(layout))) not in self._tables:
+            table, notices = self.unfiltered(layout)
             for condition in Condition.all_of(layout.where):
                 rows, found = table.meeting(condition, Spelling(layout, self._typed, self._semicolons))
                 table, notices = table.keeping(rows), notices + found

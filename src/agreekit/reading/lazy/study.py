@@ -86,7 +86,7 @@ def lazy_study(source: LazySource, sheet: Sheet, found: Sequence[Notice], save: 
             rows.append(table.among(layout.variable, list(compress(values, levels.codes == level))))
         shape = LazyWide if layout.rater is None else LazyLong
         own = replace(sheet, layout=layout.for_variable(name, list(variables)))
-        return shape(table.keeping(*rows), own, placed, tuple(notices), source.whole.keeping(*rows))
+        return shape(table.keeping(*rows), own, placed, tuple(notices), source.unfiltered(layout)[0].keeping(*rows))
 
     readers = {name: partial(read, name) for name in kept_variables(list(variables), layout)}
     covariates = tuple(map(str, layout.ignore or ()))

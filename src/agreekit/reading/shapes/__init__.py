@@ -1,6 +1,6 @@
 """From a table and a layout that leaves nothing open, to a study. Nothing here guesses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -37,6 +37,7 @@ from agreekit.reading.shapes.tallies import from_counts, from_crosstab
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen, matching
+from agreekit.reading.texts import first_rows
 
 # Each variable's columns, and its place among the levels of a column that names variables.
 Variables = dict[str, tuple[int | None, list[Placed]]]
@@ -91,7 +92,7 @@ class _Reader:
         elif layout.crosstab:
             ratings = from_crosstab(replace(sheet, layout=layout))
         else:
-            ratings = replace(self._variable(name, layout).ratings(), design=self.design)
+            ratings = replace(self._variable(name, layout).ratings(), design=self.design, text_rows=self._text_rows)
         if sheet.files or sheet.models:
             ratings = replace(ratings, sources=sheet.files, files_of_raters=self._files, models=sheet.models)
         ratings = finished(ratings, layout, self.notices)
@@ -101,6 +102,10 @@ class _Reader:
             if whole is not None and (others := whole[name].split().get(LEFT_OUT)) is not None:
                 return with_labels_of(ratings, others.on_used_labels().scale)
         return ratings
+
+    @cached_property
+    def _text_rows(self) -> Mapping[str, int]:
+        return first_rows(self.keys.subject, self.keys.lines)
 
     @cached_property
     def _whole(self) -> Study | None:

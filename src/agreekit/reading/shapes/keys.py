@@ -9,10 +9,11 @@ from agreekit._util.arrays import Array, Ints
 from agreekit._util.text import count, quote, show
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
-from agreekit.reading.cells.ids import spelled_ids, together
+from agreekit.reading.cells.ids import KEEP_CASE, together
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Names
 from agreekit.reading.source import Sheet
+from agreekit.reading.texts import unquoted
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,12 @@ class Keys:
         if layout.subject is not None:
             typed, before = table.select(layout.subject), len(notices)
             subject = together([sheet.spelling.ids(column, "subject", notices) for column in typed])
-            if any(notice.remedies for notice in notices[before:]):
-                cased = together([spelled_ids(column, "subject", keep_case=True)[0] for column in typed])
+            if any(KEEP_CASE in notice.remedies for notice in notices[before:]):
+                exact = replace(sheet.spelling, layout=replace(layout, keep_case=True))
+                cased = together([exact.ids(column, "subject", []) for column in typed])
         elif table.index is not None and table.index.is_distinct and not layout.raters_in_rows:
-            subject = table.index
+            subject, hidden = unquoted(table.index, layout)
+            notices += hidden
         roles = ("rater", "session", "feature", "cluster", "condition")
         others = {what: ids(layout.columns_of(what), what) for what in roles}
         for inner, _ in layout.nested:

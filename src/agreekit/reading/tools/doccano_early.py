@@ -18,7 +18,8 @@ def read(files: Files) -> Work | None:
     has_spans = False
     for row in files.records(work):
         with work.record(row.get("id")):
-            task, given = names.next_of(work.file, row["text"]), defaultdict(list)
+            task = names.next_of(work.file, row["text"])
+            given: dict[Any, list[Any]] = defaultdict(list)
             if not isinstance(row["annotations"], list):
                 raise TypeError(task)
             for one in row["annotations"]:

@@ -11,6 +11,7 @@ from agreekit.data.labels import as_number
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note, warning
 from agreekit.reading.layout import Layout
+from agreekit.reading.texts import hidden_name
 from agreekit.reading.tools.work import Drawn, Work
 
 # A task of one file, as (file, id).
@@ -120,15 +121,13 @@ def _file_name(text: str) -> str:
 
 
 def _rename(work: Work, field: str) -> None:
-    """A text gets a number for its name, so that no output quotes it."""
     keys, sizes = _keys(work, field), work.sizes
-    numbers: dict[Any, str] = {}
     unmatched, work.sizes = {}, defaultdict(set)
     for entry in work.entries:
         if (task := (entry.file, entry.task)) not in keys:
             unmatched[task] = quote(entry.task)
         is_path, key = keys.get(task, (False, task))
-        name = show(key) if is_path else numbers.setdefault(key, f"{field} {len(numbers) + 1}")
+        name = show(key) if is_path else hidden_name(show(key))
         work.sizes[name] |= sizes[entry.task]
         entry.task, entry.about = name, {**entry.about, work.subject: entry.task}
     work.subject = field + _KEY

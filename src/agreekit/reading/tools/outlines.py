@@ -28,6 +28,7 @@ def rasterise(work: Work) -> None:
     taken, in_percent = 0, work.in_percent
     with one_by_one("Reading shapes", [one for one in drawn if one[1] in outlined and one[2]]) as each:
         for entry, _, marks in each:
+            work.file, work.line = entry.file, entry.line
             where = without_addresses(f"image {quote(entry.task)} in {quote(entry.file)}")
             size, found = _size(work.sizes[entry.task], in_percent, where), []
             for mark in marks:

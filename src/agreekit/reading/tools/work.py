@@ -13,6 +13,7 @@ from agreekit._util.text import count, listing, quote, show
 from agreekit.data.labels import Seconds
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, note, warning
+from agreekit.reading.texts import is_hidden
 from agreekit.reading.values import EXACT_IN_FLOAT
 
 Mark = tuple[Any, ...]
@@ -70,7 +71,7 @@ class Work:
     sizes: dict[Any, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
     file: str = ""
     line: int = 0
-    _padded: list[Any] = field(default_factory=list)
+    _padded: list[str] = field(default_factory=list)
     _aside: Counter[str] = field(default_factory=Counter)
     _faults: dict[tuple[str, str], list[Any]] = field(default_factory=lambda: defaultdict(list))
 
@@ -85,10 +86,14 @@ class Work:
         self._aside[noun] += 1
 
     def fault(self, noun: str, why: str, task: Any) -> None:
-        places = [f"task {quote(task)}"] if _is_id(task) else []
-        if not places or noun.endswith("record"):
+        self._faults[noun, why].append(self._place(task, is_of_record=noun.endswith("record")))
+
+    def _place(self, task: Any, is_of_record: bool = False) -> str:
+        """Where the user finds it. A name that hides a text is in no file."""
+        places = [f"task {quote(task)}"] if _is_id(task) and not is_hidden(task) else []
+        if not places or is_of_record:
             places.append(f"record {self.line} of {quote(self.file)}" if self.file else f"record {self.line}")
-        self._faults[noun, why].append(" in ".join(places))
+        return " in ".join(places)
 
     @contextmanager
     def record(self, task: Any) -> Iterator[None]:
@@ -121,7 +126,7 @@ class Work:
 
     def check_edges(self, task: Any, covered: Any) -> None:
         if isinstance(covered, str) and covered != covered.strip():
-            self._padded.append(task)
+            self._padded.append(self._place(task))
 
     def times(self, task: Any, start: Any, end: Any, label: Any) -> list[Mark]:
         return [(Seconds(start), Seconds(end), mark[-1]) for mark in self.span(task, start, end, label)]
@@ -148,7 +153,7 @@ class Work:
         if tasks := list(dict.fromkeys(self._padded)):
             sentence = (
                 f"There is white space at an edge of {count(len(self._padded), 'span')}: "
-                f"{listing((f'task {quote(task)}' for task in tasks[:_NAMED_TASKS]), len(tasks))}. Such a span does "
+                f"{listing(tasks[:_NAMED_TASKS], len(tasks))}. Such a span does "
                 "not match the same words without it exactly. Trim the spans, or accept an overlap below 1."
             )
             found.append(note("spans-with-spaces", sentence))
