@@ -54,3 +54,10 @@ def test_the_report_takes_sets(tmp_path):
     found = ak.report(SETS, tmp_path / "page.html")
     assert found.rows[0].estimate == pytest.approx(float(ak.krippendorff_alpha(SETS)))
     assert "Categories against the rest" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::agreekit.AgreementWarning")
+@pytest.mark.parametrize(("others", "is_warned"), [(("abc", "bcd", "ad"), False), (("xy", "yz", "xz"), True)])
+def test_sets_are_spelled_alike_if_they_share_labels(others, is_warned):
+    sheet = {"rater1": [set("ab"), set("bc"), set("cd")], "rater2": list(map(set, others))}
+    assert ("own-labels" in [one.code for one in ak.krippendorff_alpha(sheet).notices]) == is_warned

@@ -21,6 +21,7 @@ from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import Nominal, Quadratic
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.reading.cells.lists import members
 
 
 def checked_ratings(
@@ -68,6 +69,11 @@ def _raters_with_their_own_labels(ratings: Ratings) -> list[Notice]:
     ):
         return []
     used = tally(ratings.store, ratings.store.frequency, by_rater=True) > 0
+    if ratings.scale.kind == "sets":
+        # Large sets are seldom the same twice, however alike their labels are spelled.
+        own = [frozenset[Any]().union(*map(members, ratings.scale.labels[row])) for row in used]
+        every = frozenset[Any]().union(*own)
+        used = np.array([[label in labels for label in every] for labels in own], dtype=bool)
     # Raters are in one group if a chain of shared labels links them. The largest group is taken for the norm.
     label, rater = used.T.nonzero()
     group = linked_groups(label, rater, len(used))
