@@ -394,7 +394,7 @@ def test_mturk_sets_of_labels_and_entities(tmp_path, in_one_column):
     def answers(tags, *starts):
         entities = [{"startOffset": start, "endOffset": start + 3, "label": "A"} for start in starts]
         if in_one_column:
-            return {"Answer.taskAnswers": [{"tags": {"labels": list(tags)}, "names": {"entities": entities}}]}
+            return {"ANSWER.TASKANSWERS": [{"tags": {"labels": list(tags)}, "names": {"entities": entities}}]}
         return {"Answer.tags.labels": list(tags), "Answer.names.entities": entities}
 
     given = {"w1": [answers("ab", 0, 5), answers("")], "w2": [answers("ba", 0), answers("c", 9)]}
@@ -428,3 +428,13 @@ def test_early_doccano_names_the_user_in_each_annotation(tmp_path, spans):
             assert float(ak.kappa(ak.read(source))) == pytest.approx(
                 float(ak.kappa([[7, 7], [8, 8], [7, 8], [7, None]]))
             )
+
+
+def test_label_numbers_of_two_early_doccano_projects_are_doubted(tmp_path):
+    def project(user, texts):
+        rows = [
+            {"text": text, "annotations": [{"label": 1, "user": user}], "annotation_approver": None} for text in texts
+        ]
+        return saved(tmp_path / f"{user}.jsonl", rows)
+
+    assert "label-numbers" in [one.code for one in ak.read_study([project(1, "ab"), project(2, "ab")]).notices]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from agreekit._util.text import show
+from agreekit.messages.notices import warning
 from agreekit.reading.texts import TextNames
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import MARKED, Choices, Drawn, Work, plain_fields
@@ -30,6 +31,12 @@ def read(files: Files) -> Work | None:
                 )
             users[work.file] |= dict.fromkeys(given)
             examples.append((work.file, work.line, task, plain_fields(row, "meta"), given))
+    if len({task for _, _, task, _, _ in examples}) < len(examples):
+        sentence = (
+            "The files share texts, and have only the numbers of the labels, which each doccano project counts afresh. "
+            "Check that a number is the same label in all of them."
+        )
+        work.notices.append(warning("label-numbers", sentence))
     # Only the whole file tells who else might have opened a text.
     for work.file, work.line, task, about, by_user in examples:
         for user in users[work.file]:

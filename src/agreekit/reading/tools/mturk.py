@@ -97,9 +97,8 @@ def _is_answer(name: str) -> bool:
 @lru_cache(maxsize=1 << 12)
 def _own_name(name: str) -> str:
     """A spreadsheet or a script may have changed the letter case of the header."""
-    if name.casefold().startswith(_ANSWER.casefold()):
-        return _ANSWER + name[len(_ANSWER) :]
-    return next((own for own in ("HITId", "WorkerId", _STATUS) if name_key(own) == name_key(name)), name)
+    usual = _ANSWER + name[len(_ANSWER) :] if name.casefold().startswith(_ANSWER.casefold()) else name
+    return next((own for own in ("HITId", "WorkerId", _STATUS, _WHOLE_FORM) if name_key(own) == name_key(name)), usual)
 
 
 def _flag(cell: Any) -> str:
