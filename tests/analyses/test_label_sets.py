@@ -61,3 +61,9 @@ def test_the_report_takes_sets(tmp_path):
 def test_sets_are_spelled_alike_if_they_share_labels(others, is_warned):
     sheet = {"rater1": [set("ab"), set("bc"), set("cd")], "rater2": list(map(set, others))}
     assert ("own-labels" in [one.code for one in ak.krippendorff_alpha(sheet).notices]) == is_warned
+
+
+@pytest.mark.filterwarnings("ignore::agreekit.AgreementWarning")
+def test_sets_that_are_all_empty_have_no_spelling_to_doubt():
+    fit = ak.krippendorff_alpha({"rater1": [set(), set()], "rater2": [set(), set()]})
+    assert "own-labels" not in [one.code for one in fit.notices]

@@ -72,7 +72,8 @@ def _raters_with_their_own_labels(ratings: Ratings) -> list[Notice]:
     if ratings.scale.kind == "sets":
         # Large sets are seldom the same twice, however alike their labels are spelled.
         own = [frozenset[Any]().union(*map(members, ratings.scale.labels[row])) for row in used]
-        every = frozenset[Any]().union(*own)
+        if not (every := frozenset[Any]().union(*own)):
+            return []
         used = np.array([[label in labels for label in every] for labels in own], dtype=bool)
     # Raters are in one group if a chain of shared labels links them. The largest group is taken for the norm.
     label, rater = used.T.nonzero()
