@@ -132,6 +132,9 @@ class Layout:
     emails: bool = _option(
         "flag", "Show e-mail addresses", "Name the raters by their e-mail addresses, where a file has them.", False
     )
+    texts: bool = _option(
+        "flag", "Show the texts", "Name the subjects by their texts, where the text is the id.", False
+    )
 
     scale: Any = _option(
         "text", "Scale", "The kind of scale.", choices=_SCALES | {"sets": "Sets of labels"}, per_variable=True
@@ -281,6 +284,7 @@ class OtherOptions(TypedDict, total=False):
     duplicates: Literal["error", "first", "last", "drop"] | None
     predictions: bool | None
     emails: bool | None
+    texts: bool | None
     scale: str | Mapping[str, str] | None
     categories: Iterable[Any] | Mapping[str, Iterable[Any]] | None
     missing: Any
