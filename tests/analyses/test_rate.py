@@ -161,3 +161,10 @@ def test_unanswered_subjects_and_groups_count_in_a_file_for_each_rater(run, answ
 
 def test_a_word_for_not_checked_is_noticed(answers):
     assert "own-labels" in codes(rate(answers.fillna("not checked")))
+
+
+def test_scores_too_large_to_square_are_refused():
+    scores = [float(f"{1 + place}e200") for place in range(30)]
+    with pytest.raises(ak.AgreementError) as refused:
+        ak.corrected_rate({"rater1": scores, "rater2": scores[::-1]}, judge="rater1")
+    assert refused.value.notice.code == "out-of-range"

@@ -8,6 +8,7 @@ from agreekit._util import limits
 from agreekit._util.arrays import Floats, Ints
 from agreekit._util.text import listing, quote
 from agreekit.data.ratings import Ratings, Subjects
+from agreekit.data.scale import Scale
 from agreekit.data.store import Store
 from agreekit.measures.setting import Setting, setting_for
 from agreekit.messages.errors import AgreementError
@@ -29,6 +30,11 @@ def numeric_setting(ratings: Ratings, purpose: str) -> Setting:
             Remedy("If they are equally spaced grades, list them from lowest to highest with", categories=...),
             code="wrong-kind",
         )
+    checked_scores(scale, purpose)
+    return replace(setting_for(ratings, "quadratic"), measurements=True)
+
+
+def checked_scores(scale: Scale, purpose: str) -> Floats:
     scores = scale.scores(purpose)
     least, most = float(scores.min()), float(scores.max())
     if max(most, -least) > _HUGE or 0 < most - least < 1 / _HUGE:
@@ -37,7 +43,7 @@ def numeric_setting(ratings: Ratings, purpose: str) -> Setting:
             "Give them in another unit.",
             code="out-of-range",
         )
-    return replace(setting_for(ratings, "quadratic"), measurements=True)
+    return scores
 
 
 def scores_of(setting: Setting) -> Floats:

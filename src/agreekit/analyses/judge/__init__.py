@@ -18,7 +18,7 @@ from agreekit.analyses.judge.criteria import ByCriterion, each_criterion
 from agreekit.analyses.judge.label_use import LabelUse, label_use
 from agreekit.analyses.judge.model import JudgeModel, ObjectsJudgeModel, objects_to_judge, with_unanswered
 from agreekit.analyses.judge.orders import BothOrders, Swapped, names_in, undo_swap
-from agreekit.analyses.judge.panel import LEAST_ANSWERED, roles
+from agreekit.analyses.judge.panel import LEAST_ANSWERED, counted, has_repeats, roles
 from agreekit.analyses.judge.ranks import RankCorrelation, has_ranks, rank_correlation
 from agreekit.analyses.judge.runs import Repeatability, among_runs
 from agreekit.data.ratings import Ratings
@@ -106,6 +106,7 @@ class Judgement(Exportable):
     runs: tuple[Repeatability, ...] = ()
     orders: Mapping[str, BothOrders] = field(default_factory=dict)
     label_use: tuple[LabelUse, ...] = ()
+    _has_repeats: bool = False
 
     def __getitem__(self, name: str) -> Candidate:
         return self.candidates[name]
@@ -161,7 +162,11 @@ class Judgement(Exportable):
             ),
         }
         further = {name: table for name, table in further.items() if table.rows}
-        report = replace(report, notices=self.notices, overview=[*report.shown, *further.values()])
+        shown = [
+            one if one is further.get("runs") else counted(one, self._has_repeats)
+            for one in (*report.shown, *further.values())
+        ]
+        report = replace(report, notices=self.notices, overview=shown)
         return report.adding({}, {name: table.records() for name, table in further.items()}, **further)
 
     def _verdicts(self) -> Report:
@@ -355,7 +360,16 @@ def _judged(
             f"{name} {one.answered:,} of {one.asked:,} ({one.answered / one.asked:.0%})" for name, one in found.items()
         )
         facts["Answered"] = f"{listing(shares, most=12)}; the rest are {_FOR_UNANSWERED[unanswered or 'ignore']}"
-    return Judgement(Frozen(found), names, margin, level, Frozen(facts), tuple(notices), ratings.sources)
+    return Judgement(
+        Frozen(found),
+        names,
+        margin,
+        level,
+        Frozen(facts),
+        tuple(notices),
+        ratings.sources,
+        _has_repeats=has_repeats(ratings),
+    )
 
 
 def _against_one(
@@ -389,7 +403,17 @@ def _against_one(
         *table.notices,
         *(said for name, one in found.items() for said in _about_answers(setting, name, one, members)),
     )
-    return Judgement(Frozen(found), (reference,), margin, level, table._facts, notices, ratings.sources, table)
+    return Judgement(
+        Frozen(found),
+        (reference,),
+        margin,
+        level,
+        table._facts,
+        notices,
+        ratings.sources,
+        table,
+        _has_repeats=has_repeats(ratings),
+    )
 
 
 def _assess(
@@ -480,7 +504,7 @@ def _beside_kappa(measure: Kappa, setting: Setting, members: Bools, found: Itera
             yield note(
                 "panel-differs-from-kappa",
                 "The panel's figure is for the subjects that a candidate is assessed on, each counting once. On all of "
-                f"the panel's ratings, `kappa()` gives {float(fit):.4f}.",
+                f"the panel's ratings, without the candidates', it is {float(fit):.4f}.",
             )
 
 

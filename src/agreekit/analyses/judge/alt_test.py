@@ -13,7 +13,7 @@ from agreekit._util.arrays import Array, Floats, Ints, renumber
 from agreekit._util.progress import one_by_one
 from agreekit._util.text import count, listing, quote, unknown
 from agreekit.analyses.judge.criteria import ByCriterion, each_criterion
-from agreekit.analyses.judge.panel import LEAST_ANSWERED, roles
+from agreekit.analyses.judge.panel import LEAST_ANSWERED, counted, has_repeats, roles
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
@@ -84,6 +84,7 @@ class AltTest(Exportable):
     _facts: Mapping[str, str]
     notices: tuple[Notice, ...]
     _sources: tuple[Path, ...]
+    _has_repeats: bool = False
 
     def __getitem__(self, name: str) -> Alternative:
         return self.candidates[name]
@@ -111,7 +112,7 @@ class AltTest(Exportable):
             self._facts,
             {"candidates": overview, "contests": contests},
             self.notices,
-            [replace(overview, caption="Alternative annotator test")],
+            [counted(replace(overview, caption="Alternative annotator test"), self._has_repeats)],
             lambda: values | {"candidates": overview.records(), "contests": contests.records()},
             self._sources,
             headlines=tuple(one.winning_rate for _, one in found),
@@ -215,7 +216,14 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
         f"{'' if ratings.identity.clusters is None else ', clustered'}; a winning rate of {_PASSING_RATE:g} passes",
     }
     return AltTest(
-        Frozen(found), names, epsilon, score, Frozen(ratings.facts(**facts)), tuple(notices), ratings.sources
+        Frozen(found),
+        names,
+        epsilon,
+        score,
+        Frozen(ratings.facts(**facts)),
+        tuple(notices),
+        ratings.sources,
+        has_repeats(ratings),
     )
 
 

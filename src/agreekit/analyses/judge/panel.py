@@ -17,6 +17,7 @@ from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import Expected, as_ratings, grouped_study, source_of
 from agreekit.reading.layout import Layout
 from agreekit.reading.table import ColumnNames, chosen
+from agreekit.results.report import Table
 
 _RUN = re.compile(
     r"\b(re ?run|run|seed|rep|repeat|replicate|sample|trial|try|attempt|pass|round|session|prompt|temp|temperature)"
@@ -146,3 +147,14 @@ def _raters_beside_runs(data: Any, layout: Layout, by: Sequence[str], expected: 
     kept = (*first, *(name for name in expected.raters if name in names and name not in later))
     raters = as_ratings(grouped_study(data, layout.adding(ignore=later), by, Expected(raters=kept))).raters or ()
     return [name for name in names if name in (*raters, *later)] if set(first) <= set(raters) <= set(names) else []
+
+
+def has_repeats(ratings: Ratings) -> bool:
+    """Whether a subject stands once for each of its sessions or tasks."""
+    return ratings.identity.subjects is not None and len(set(ratings.identity.subjects)) < ratings.store.rows
+
+
+def counted(table: Table, with_repeats: bool) -> Table:
+    """For people to read, a count is called subjects only if it is one."""
+    names = ("readings" if with_repeats and name == "subjects" else name for name in table.columns)
+    return replace(table, columns=tuple(names))

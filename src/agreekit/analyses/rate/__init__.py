@@ -22,6 +22,7 @@ from agreekit.kernels.losses import Nominal
 from agreekit.measures.base import Measure, Method
 from agreekit.measures.result import Result
 from agreekit.measures.run import run
+from agreekit.measures.scores import checked_scores
 from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
@@ -115,7 +116,7 @@ class _Rate(Measure):
         is_judge, is_member, notices = roles(ratings, self.judge, self.panel)
         if is_judge.sum() > 1:
             raise AgreementError("A rate takes one model. Name just one in `judge`.", code="bad-option")
-        scores, sample = scale.scores("A mean") if _has_mean(scale) else None, Sample.of(ratings)
+        scores, sample = checked_scores(scale, "A mean") if _has_mean(scale) else None, Sample.of(ratings)
         model = RateModel(scale, int(is_judge.argmax()), is_member, sum(ratings.unrated.values()), scores)
         names = np.array(ratings.store.names)
         title = (
