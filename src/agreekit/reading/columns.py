@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, spans
+from agreekit._util.arrays import Array, Bools, Floats, Ints, code_type, distinct_values, renumber, spans
 from agreekit._util.text import quote, show
 from agreekit.data.labels import Listed, label_array, loose_key, numeric_values
 from agreekit.data.scale import Scale
@@ -28,6 +28,7 @@ SEVERAL = (Listed, frozenset)
 # The byte that marks a gap until the labels are known.
 _GAP = 255
 _FEW_LABELS = 10_000
+_MEASURED_LABELS = 100
 _NAN = np.array([np.nan])
 # Up to this many rows, the calls made for a column cost more than the work on its cells.
 _SHORT_COLUMN = 5000
@@ -58,11 +59,31 @@ class Column:
         return np.bincount(self.codes, minlength=len(self.labels) + 1)[:-1]
 
     @cached_property
+    def used(self) -> Bools:
+        """Whether each label occurs, which on millions of rows is much faster to find than how often."""
+        used = np.zeros(len(self.labels) + 1, dtype=bool)
+        used[self.codes] = True
+        return used[:-1]
+
+    @cached_property
     def numbers(self) -> Floats:
         """Each label as a number, or NaN. Good enough to tell what a column holds, not to compute with."""
         if self.labels.dtype != object:
             return self.labels.astype(float, copy=False)
+        if self.plain_numbers is not None:
+            return self.plain_numbers
         return np.fromiter(map(rough_number, self.labels), float, len(self.labels))
+
+    @cached_property
+    def plain_numbers(self) -> Floats | None:
+        """The labels' values, if they are very many texts and Python reads each as a number without loss."""
+        if self.labels.dtype != object or len(self.labels) <= _MEASURED_LABELS or "_" in (self.as_lines or "_"):
+            return None
+        try:
+            values = self.labels.astype(float)
+        except ValueError:
+            return None
+        return values if (np.abs(values) < EXACT_IN_FLOAT).all() else None
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -82,12 +103,24 @@ class Column:
         return [tuple(map(loose_key, label)) if isinstance(label, SEVERAL) else (loose_key(label),) for label in labels]
 
     @cached_property
+    def as_lines(self) -> str | None:
+        """The labels with a line break on both sides of each, if all are single lines of text.
+
+        A million ids are searched far faster as one text.
+        """
+        try:
+            lines = "\n".join(["", *self.labels.tolist(), ""])
+        except TypeError:
+            return None
+        return lines if lines.count("\n") == len(self.labels) + 1 else None
+
+    @cached_property
     def key_pool(self) -> frozenset[Any]:
         return frozenset(chain.from_iterable(self.sampled_keys))
 
     @property
     def is_distinct(self) -> bool:
-        return 0 < self.filled_count <= len(self.labels) and bool(self.uses.max() == 1)
+        return 0 < self.filled_count <= len(self.labels) and bool(np.count_nonzero(self.used) == self.filled_count)
 
     @cached_property
     def has_numbers(self) -> bool:
@@ -109,19 +142,20 @@ class Column:
     def take(self, rows: Bools | Ints) -> "Column":
         """Some rows, without the labels that only the others had."""
         part = replace(self, codes=self.codes[rows])
-        return part if self.scale is not None else part.keeping(part.uses > 0)
+        return part if self.scale is not None else part.keeping(part.used)
 
     def keeping(self, labels: Bools) -> "Column":
         """With the other labels missing."""
         if labels.all():
             return self
-        kept = int(labels.sum())
+        kept = int(np.count_nonzero(labels))
         scale = self.scale
         if scale is not None:
             values = None if scale.values is None else scale.values[labels]
             scale = replace(scale, labels=scale.labels[labels], values=values)
-        new_codes = np.where(labels, np.cumsum(labels) - 1, kept)
-        return Column(self.name, translate(self.codes, new_codes, kept), self.labels[labels], scale)
+        new_codes = np.full(len(labels) + 1, kept, dtype=code_type(kept))
+        new_codes[:-1][labels] = np.arange(kept, dtype=new_codes.dtype)
+        return Column(self.name, new_codes[self.codes], self.labels[labels], scale)
 
     def relabelled(self, labels: Iterable[Any]) -> "Column":
         """With a new label for each old one. Equal ones merge, and None is missing."""
@@ -175,8 +209,7 @@ def text_column(name: str, cells: "pl.Series") -> Column:
 
     labels = cells.unique(maintain_order=True).drop_nulls()
     labels = labels.filter(labels.str.strip_chars() != "")
-    numbered = pl.DataFrame({"cell": labels}).with_row_index("code")
-    codes = pl.DataFrame({"cell": cells}).join(numbered, on="cell", how="left", maintain_order="left")["code"]
+    codes = cells.cast(pl.Enum(labels), strict=False).to_physical().cast(pl.UInt32)
     return Column(
         name, codes.fill_null(len(labels)).to_numpy().astype(code_type(len(labels))), label_array(labels.to_list())
     )
@@ -296,7 +329,11 @@ def _encode_by_sorting(values: Array) -> tuple[Ints, Array]:
     cells = values.T.ravel()
     present = cells == cells
     where = slice(None) if present.all() else present
-    labels, found = distinct_values(cells[where])
+    if cells.dtype == np.int64 and 0 <= cells.min() <= (most := int(cells.max())):
+        # Ids that count up are numbered without a sort.
+        labels, found = renumber(cells, most + 1)
+    else:
+        labels, found = distinct_values(cells[where])
     codes = np.full(len(cells), len(labels), dtype=code_type(len(labels)))
     codes[where] = found
     if labels.dtype.kind == "f" and labels.itemsize < 8 and len(labels) < _FEW_LABELS:
@@ -346,7 +383,7 @@ def _on_common_codes(columns: Sequence[Column]) -> list[Column]:
     ]
     places = [common.places(names.get(loose_key(label), label) for label in column.labels) for column in coded]
     if any((found < 0).any() for found in places):
-        return [column.keeping(column.uses > 0) for column in coded]
+        return [column.keeping(column.used) for column in coded]
     return [
         Column(column.name, translate(column.codes, found, common.size), common.labels, common)
         for column, found in zip(coded, places, strict=True)

@@ -26,6 +26,7 @@ from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_ratings, as_study, masks_in
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.ratings import LazyRatings
+from agreekit.reading.source import collector_paused
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.report import Report, Table, cut_short
@@ -87,6 +88,7 @@ class Consensus(Exportable):
 
 
 @public
+@collector_paused()
 def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | None = 50) -> Consensus | MaskConsensus:
     """Settle on a label for each subject, giving more say to the raters who make fewer errors.
 

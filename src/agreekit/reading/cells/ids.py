@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -18,6 +20,8 @@ UNTIDY = r"[^!-~\n]"
 
 _ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!", "#n/a")
 NO_IDS = MISSING_WORDS | set(_ERRORS)
+_NO_ID = re.compile(f"\n(?:{'|'.join(map(re.escape, sorted(NO_IDS)))})\n")
+_TIDY_BYTES = bytes(byte for byte in range(128) if not re.match(UNTIDY, chr(byte)))
 
 KEEP_CASE = Remedy("If letter case matters, add", keep_case=True)
 
@@ -26,24 +30,33 @@ def spelled_ids(column: Column, what: str, keep_case: bool) -> tuple[Column, lis
     """For ids that were typed into a file: 007 is 7, and NA or #REF! is no id."""
     if column.labels.dtype != object or not len(column.labels):
         return column, []
-    # There may be a million ids, so they are worked on as one text.
-    typed = [label if isinstance(label, str) else show(label) for label in column.labels.tolist()]
-    joined = "\n".join(typed)
-    if joined.count("\n") >= len(typed) or re.search(UNTIDY, joined):
-        joined = "\n".join(map(tidy, typed))
-    texts, folded = joined.split("\n"), joined.casefold()
-    keys = joined if keep_case else folded
-    if keys.startswith("0") or "\n0" in keys or ".0" in keys:
-        keys = re.sub(PADDED_NUMBER, r"\1", keys, flags=re.MULTILINE)
-    if NO_IDS.isdisjoint(folded.split("\n")) and len(set(keys.split("\n"))) == len(texts):
-        return replace(column, labels=label_array(texts)), []
+    typed = lines = column.as_lines
+    if lines is None or not lines.isascii() or lines.encode().translate(None, _TIDY_BYTES):
+        lines = "\n".join(["", *(tidy(show(label)) for label in column.labels.tolist()), ""])
+    folded = lines.casefold()
+    keys = lines if keep_case else folded
+    if ".0" in keys or re.search(r"\n0\d", keys):
+        keys = re.sub(PADDED_NUMBER, itemgetter(1), keys, flags=re.MULTILINE)
+    stay_apart = lines == typed and (keys == lines or (keys == folded and _keep_one_case(lines)))
+    if not _NO_ID.search(folded) and (stay_apart or len(set(_split(keys))) == len(column.labels)):
+        return replace(column, labels=column.labels if lines == typed else label_array(_split(lines))), []
+    texts = _split(lines)
     first: dict[str, str] = {}
     labels = [
         None if text.casefold() in NO_IDS else first.setdefault(key, text)
-        for key, text in zip(keys.split("\n"), texts, strict=True)
+        for key, text in zip(_split(keys), texts, strict=True)
     ]
     merged = {text: label for text, label in zip(texts, labels, strict=True) if label not in (None, text)}
     return column.relabelled(labels), merged_notes(f"Read {what}", merged)
+
+
+def _keep_one_case(lines: str) -> bool:
+    """Whether no letter comes in both cases, as in P001 and P002, so that no two ids can differ only in case."""
+    return lines.isascii() and not any(letter in lines and letter.upper() in lines for letter in ascii_lowercase)
+
+
+def _split(lines: str) -> list[str]:
+    return lines[1:-1].split("\n")
 
 
 def merged_notes(lead: str, merged: dict[str, str | None] | dict[str, str]) -> list[Notice]:

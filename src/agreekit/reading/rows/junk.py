@@ -6,6 +6,7 @@ The subjects' rows form one block. Rows at its edges that are unlike it are no r
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from agreekit.reading.table import Table, name_key
 from agreekit.reading.words import suggests
 
 _LONGEST_FOOTER = 20
-_DIGIT = re.compile(r"\d")
+_WITHOUT_DIGITS = re.compile(r"\n([^\d\n]*+)(?=\n)")
 _EDGE = 20
 _STRAY_ROWS = "stray-rows"
 
@@ -86,10 +87,12 @@ def _subtotals(table: Table) -> Bools | None:
     first = table.columns[0]
     if first.labels.dtype != object or 2 * len(first.labels) < table.rows or len(table.columns) < 3:
         return None
-    words = [code for code, label in enumerate(first.labels) if isinstance(label, str) and not _DIGIT.search(label)]
-    if 2 * len(words) > len(first.labels):
+    texts = (label.replace("\n", " ") if isinstance(label, str) else "0" for label in first.labels)
+    lines = first.as_lines or "\n".join(["", *texts, ""])
+    words = _WITHOUT_DIGITS.findall(lines)
+    if 2 * len(words) > len(first.labels) or not (totals := {word for word in words if suggests(word, "statistic")}):
         return None
-    return np.isin(first.codes, [code for code in words if suggests(first.labels[code], "statistic")])
+    return np.array([line in totals for line in lines[1:].split("\n")])[first.codes]
 
 
 def _is_footer(table: Table, keep: Bools, row: int) -> bool:
@@ -211,6 +214,7 @@ def _outside_the_block(table: Table, keep: Bools) -> tuple[Bools, Bools]:
     return strays, doubtful
 
 
+@lru_cache(maxsize=256, typed=True)
 def _form_of(cell: object) -> str:
     """The same for ids that differ only in their numbers."""
     return "" if cell is None else re.sub(r"\d+", "0", show(cell))
