@@ -32,7 +32,10 @@ def settle_lists(ratings: Ratings, asked: ListsAs | None) -> Ratings:
     if not (lists or has_sets) or all(isinstance(label, frozenset) for label in scale.labels):
         return ratings
     if reason := _why_no_sets(lists, [label for label in scale.labels if isinstance(label, Fields)]):
-        raise AgreementError(f"{reason}, so these ratings are not sets of labels.", _AS_WHOLE, code="not-sets")
+        # Taken whole, lists of votes would hardly ever match.
+        votes = Remedy("If a list has one label for each rater, name its column in both", explode=..., rating=...)
+        remedies = (votes, _AS_WHOLE) if any(len(set(items)) < len(items) for items in lists) else (_AS_WHOLE,)
+        raise AgreementError(f"{reason}, so these ratings are not sets of labels.", *remedies, code="not-sets")
     if not as_sets:
         _refuse_reordered(lists)
         if not has_sets and all(len(items) == 1 for items in lists):

@@ -11,11 +11,12 @@ from agreekit.messages.errors import AgreementError, LimitError
 from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.design.account import ColumnRole, remembered_reading
 from agreekit.reading.design.exported import export_reading
+from agreekit.reading.design.keys import key_set
 from agreekit.reading.design.reading import Expected, Reading, View
 from agreekit.reading.design.reshaping import finished_readings
 from agreekit.reading.design.sampling import sample_of
 from agreekit.reading.design.segments import with_segments
-from agreekit.reading.layout import OPTIONS, Layout
+from agreekit.reading.layout import OPTIONS, ROLES, Layout
 from agreekit.reading.shapes import study_of
 from agreekit.reading.source import Sheet
 
@@ -214,6 +215,12 @@ def _joined(earlier: Any, value: Any) -> Any:
     return [*earlier, *value] if isinstance(earlier, list) and isinstance(value, list) else value
 
 
+def _is_nearly_unique(reading: Reading) -> bool:
+    table, layout = sample_of(reading.sheet.table), reading.sheet.layout
+    keys = table.select([name for role in ROLES for name in layout.columns_of(role)])
+    return bool(keys) and key_set(keys).is_unique
+
+
 def check(reading: Reading, cells: bool = True) -> None:
     """Raise unless some variable can be built and has a subject with two ratings. Without `cells`, bad cells pass."""
     table = reading.sheet.table
@@ -223,7 +230,11 @@ def check(reading: Reading, cells: bool = True) -> None:
         try:
             ratings = study[name]
         except AgreementError as error:
-            if not cells and error.notice.code not in _OF_THE_LAYOUT:
+            # A few double entries are a fault in the cells, and are asked about once the reading is chosen.
+            is_slip = any(
+                one.options.get("duplicates") == "drop" for one in error.notice.remedies
+            ) and _is_nearly_unique(reading)
+            if not cells and (is_slip or error.notice.code not in _OF_THE_LAYOUT):
                 return
             errors.append(error)
             continue

@@ -96,7 +96,14 @@ def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
         found.append(note("columns-aside", f"Set aside {', '.join(each)}."))
     return [
         *found,
-        *(note("groups-of-raters", f"Set aside {quote(name)}, which sorts the raters into groups.") for name in groups),
+        *(
+            note(
+                "groups-of-raters",
+                f"Set aside {quote(name)}, which sorts the raters into groups.",
+                Remedy("For the agreement within each group, add", condition=name),
+            )
+            for name in groups
+        ),
         *reading.notices,
         *_unmatched_ids(reading),
         *_if_unfinished_rows_count(reading),

@@ -20,6 +20,7 @@ from agreekit.reading.design.series import series_in
 from agreekit.reading.design.transposed import with_raters_in_rows
 from agreekit.reading.shapes.design import Factor
 from agreekit.reading.shapes.headers import Parts, fields_of, name_for_empty, split_headers
+from agreekit.reading.table import name_key
 from agreekit.reading.words import family, is_made_up, suggests, tokens
 
 # These only say how to cut: a variable's name may be long, and a rater's or a session's may be left out.
@@ -349,6 +350,17 @@ def _may_be_no_variables(part: _Part, raters: _Part) -> bool:
     )
 
 
+def _in_the_other_order(view: View, grid: _Grid) -> list[str]:
+    """As tone_coder1 is beside coder1_type. One pattern cannot take both, and would leave these out."""
+    if view.layout.pattern is not None or grid.parts.keys() != {"rater", "variable"}:
+        return []
+    others = {one.name: one for one in view.rest if one.name in grid.columns.keys() - grid.cut.keys()}
+    first, second = grid.parts
+    found = _grid(list(others), others, f"{{{second}}}{{{first}}}", is_stated=True) if len(others) > 1 else None
+    raters = set(map(name_key, grid.parts["rater"].levels))
+    return list(found.cut) if found and {name_key(own["rater"]) for own in found.cut.values()} == raters else []
+
+
 def _structures(
     view: View, grid: _Grid, merits: list[dict[str, float]], doubts: tuple[str, ...], merit: float
 ) -> list[Structure]:
@@ -371,6 +383,8 @@ def _structures(
     aside = {one.name: why for one in view.rest if (why := _describes_rating(one))} | dict.fromkeys(
         grid.remarks, "comments"
     )
+    if turned := _in_the_other_order(view, grid):
+        doubts = (*doubts, f"{listing(map(quote, turned), most=4)} have the same raters, named in the other order")
     shape = " by ".join(f"{one.factor.levels} parts" for one in headers)
     whole = Structure(
         "grid",

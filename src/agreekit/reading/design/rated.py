@@ -13,7 +13,7 @@ from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT
 from agreekit.reading.design.keys import combined, determines
-from agreekit.reading.design.likeness import CellKeys, blocks, within
+from agreekit.reading.design.likeness import Agreement, CellKeys, blocks, within
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.layout import Layout
@@ -73,6 +73,16 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
     stray = _unrelated_scores(varying, subject)
     doubts += [f"{quote(one.name)} has nothing to do with the subject, so it may describe the rater" for one in stray]
     aside |= {column.name: "has nothing to do with the subject" for column in stray}
+    # Where raters work in batches, what describes them seems to say something about the subjects too.
+    traits = other_columns([one for one, _ in _nearly_constant_for(rater, varying, subject)], stray)
+    if 0 < len(traits) < len(varying) - len(stray):
+        doubts += [
+            f"{quote(one.name)} follows the rater more than the subject, so it may describe the rater" for one in traits
+        ]
+        aside, stray = (
+            aside | {one.name: "follows the rater more than the subject" for one in traits},
+            [*stray, *traits],
+        )
     likeliest = _among(free, other_columns([*columns, *amid], stray))
     return Rated(likeliest, aside, tuple(doubts), columns if doubts else None)
 
@@ -129,14 +139,19 @@ def _agreed_on(steady: list[Column], varying: Sequence[Column]) -> list[Column]:
 
 def _following_raters(columns: Sequence[Column], subject: Ints, rater: Column) -> dict[str, str]:
     """The columns, such as a worker's trust or channel, that are nearly constant for a rater and not for a subject."""
-    names = []
+    names = [
+        one.name for one, by_subject in _nearly_constant_for(rater, columns, subject) if not by_subject.exceeds(0, 3)
+    ]
+    return dict.fromkeys(names if len(names) < len(columns) else (), "follows the rater and not the subject")
+
+
+def _nearly_constant_for(rater: Column, columns: Sequence[Column], subject: Ints) -> Iterator[tuple[Column, Agreement]]:
+    """And clearly more so than for a subject. Each comes with its agreement within subjects."""
     for column in columns[:_MOST_COMPARED]:
         cells = CellKeys.of(column)
-        if (by_rater := within(rater.codes, cells)).value > _NEARLY_ALWAYS:
-            by_subject = within(subject, cells)
-            if by_rater.exceeds(by_subject, 3) and not by_subject.exceeds(0, 3):
-                names.append(column.name)
-    return dict.fromkeys(names if len(names) < len(columns) else (), "follows the rater and not the subject")
+        by_rater = within(rater.codes, cells)
+        if by_rater.value > _NEARLY_ALWAYS and by_rater.exceeds(by_subject := within(subject, cells), 3):
+            yield column, by_subject
 
 
 def _unrelated_scores(columns: Sequence[Column], subject: Ints) -> list[Column]:

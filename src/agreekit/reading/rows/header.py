@@ -275,6 +275,9 @@ class _Top:
                 after_gap,
             )
 
+        # A survey program ends its header with a row of JSON, and has the columns' names at the top.
+        if len(full) > 1 and all(str(cell).startswith('{"') for cell in self.rows[full[-1]] if cell is not None):
+            return full[0]
         best = max(full, key=merit)
         for place in full:
             if (

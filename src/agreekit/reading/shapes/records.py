@@ -59,8 +59,9 @@ class Records:
         has_sessions = keys.session is not None and np.ptp(keys.session.codes[rows]) > 0
         unit = together([self.subject, keys.session]) if keys.session and has_sessions else self.subject
         named, unit = unit, together([unit, *filter(None, (keys.condition, keys.group))])
-        if keys.rater is None and has_sessions and np.bincount(unit.codes[rows]).max() == 1:
-            # Nobody shares a session, so the sessions are one rater's.
+        if keys.rater is None and has_sessions and (duplicates != "error" or _mostly_once(unit.codes[rows])):
+            # The sessions are one rater's. Taken for unnamed raters, a few double entries would be all that is
+            # compared.
             alone = Column("rater", np.zeros(len(self.codes), dtype=np.uint8), label_array([ONLY_RATER]))
             return replace(self, keys=replace(keys, rater=alone)).ratings(duplicates, None, key_names)
         if keys.rater is not None:
@@ -235,6 +236,11 @@ class Records:
         if split.any():
             raise split_error(self.subject.at(rows[split][row[split].argmin()]), [cluster.name, self.subject.name])
         return cluster_labels(Column(cluster.name, of_row, cluster.labels))
+
+
+def _mostly_once(codes: Ints) -> bool:
+    times = np.bincount(codes)
+    return bool(np.median(times[times > 0]) == 1)
 
 
 def split_error(subject: object, both: list[str]) -> AgreementError:

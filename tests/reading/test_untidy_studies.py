@@ -1,0 +1,104 @@
+"""Kinds of real table in which a slip, or a column about the raters, led to a wrong figure or hid the right one."""
+
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+import agreekit as ak
+
+
+def as_text(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)])
+
+
+def stop_of(source, **options):
+    with pytest.raises(ak.AgreementError) as stopped:
+        ak.table(ak.read_study(source, **options))
+    return stopped.value.notice
+
+
+def test_double_entries_in_a_retest_are_no_second_rater(write):
+    rng = np.random.default_rng(0)
+    first, second = rng.choice(list("abc"), (2, 30))
+    rows = [(f"p{i}", visit, one) for visit, own in ((1, first), (2, second)) for i, one in enumerate(own)]
+    options = {"subject": "id", "session": "visit", "rating": "answer"}
+    expected = pytest.approx(cohen_kappa_score(first, second))
+    assert (
+        ak.table(ak.read_study(write(as_text("id,visit,answer", rows + rows[:4])), **options)).rows[0].estimate
+        == expected
+    )
+    path = write(as_text("id,visit,answer", [*rows, ("p0", 1, "z")]))
+    assert stop_of(path, **options).code == "conflicting-repeats"
+    assert ak.table(ak.read_study(path, duplicates="first", **options)).rows[0].estimate == expected
+
+
+def crowd(trait):
+    """Each worker rates one batch, so what describes the workers differs between the batches too."""
+    rng = np.random.default_rng(1)
+    truth = rng.random(80) < 0.5
+    return as_text(
+        "item,worker,about,toxic",
+        [
+            (f"i{item}", f"w{worker}", trait(worker, item), int(truth[item] ^ (rng.random() < 0.1)))
+            for worker in range(24)
+            for item in range(worker // 6 * 20, worker // 6 * 20 + 20)
+        ],
+    )
+
+
+def test_a_column_that_nearly_follows_the_rater_is_asked_about(write):
+    def schooling(worker, item):
+        return "other" if item == worker // 6 * 20 + worker % 6 else ("school", "college")[(worker + 1) // 6 % 2]
+
+    notice = stop_of(write(crowd(schooling)))
+    assert [remedy.options["rating"] for remedy in notice.remedies[:2]] == ["toxic", ["about", "toxic"]]
+
+
+def test_groups_of_raters_are_offered_as_conditions(write):
+    path = write(crowd(lambda worker, _: ("de", "en")[worker % 2]))
+    (notice,) = (one for one in ak.read_study(path).notices if one.code == "groups-of-raters")
+    assert [row.condition for row in ak.table(ak.read_study(path, **notice.remedies[0].options)).rows] == ["de", "en"]
+
+
+def test_a_few_double_entries_do_not_hide_the_right_offer(write):
+    rng = np.random.default_rng(2)
+    truth = rng.integers(0, 4, (30, 3))
+    rows = [
+        (100 + work, skill, grader, "ABCD"[min(truth[work, at] + (rng.random() < 0.2), 3)])
+        for grader in range(1, 6)
+        for at, skill in enumerate(("Style", "Design", "Tests"))
+        for work in range(30)
+    ]
+    rows += [(*row[:3], "F") for row in rows[:90:30]]
+    offers = [one.options for one in ak.inspect(write(as_text("work,skill,participant_id,grade", rows))).readings]
+    assert {"subject": "work", "variable": "skill", "rater": "participant_id", "rating": "grade"} in offers
+
+
+def test_headers_in_both_orders_do_not_lose_variables_unasked():
+    rng = np.random.default_rng(3)
+    names = [f"coder{one}_{name}" for name in ("type", "tool") for one in (1, 2)]
+    names += [f"{name}_coder{one}" for name in ("tone", "topic", "aim") for one in (1, 2)]
+    truth = rng.choice(list("xyz"), (5, 40))
+    sheet = {name: np.where(rng.random(40) < 0.2, "x", truth[at // 2]).tolist() for at, name in enumerate(names)}
+    assert "in the other order" in stop_of(sheet).sentence
+
+
+def test_a_survey_export_has_its_names_above_the_questions_and_the_codes(write):
+    names = ["Coder_ID", "Post_ID", "Tone", "Topic"]
+    questions = ["Coder ID", "Please insert the post ID", "How is the actor judged?", "Is the post about the economy?"]
+    codes = ['"' + json.dumps({"ImportId": f"QID{at}"}).replace('"', '""') + '"' for at in range(4)]
+    rows = [
+        (who, post, ("Bad", "Good")[post % 3 == at], ("No", "Yes")[post % 4 == at])
+        for at, who in enumerate("ABC")
+        for post in range(15)
+    ]
+    study = ak.read_study(write(as_text(",".join(names), [questions, codes, *rows])))
+    assert (study.variables, study["Tone"].subject_count) == (("Tone", "Topic"), 15)
+
+
+def test_lists_of_votes_are_pointed_to_explode_first():
+    with pytest.raises(ak.AgreementError) as stopped:
+        ak.kappa({"rater1": [["x", "x", "y"], ["y", "y"]], "rater2": [["x"], ["y"]]})
+    assert "explode" in stopped.value.notice.remedies[0].options
