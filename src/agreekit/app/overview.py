@@ -166,7 +166,7 @@ def _keep(found: Overview, option: str, names: list[str]) -> list[str]:
 
 def _read_variables(found: Overview, choices: Choices, studies: Studies, loose: Mapping[str, Any]) -> None:
     every = studies.read(found.files, loose)
-    found.every_variable, found.every_rater = every.variables, _every_rater(found, studies)
+    found.every_variable, found.every_rater = every.variables, tuple(sorted(_every_rater(found, studies)))
     by_name = [name for name, value in found.reading.items() if _by_name(name, value)]
     gone = {key for name in by_name for key in _keep(found, name, list(every))}
     # The choices for a column that was unticked wait for it to be ticked again.
