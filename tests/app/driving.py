@@ -107,7 +107,7 @@ class Visitor:
             while True:
                 await self.tab.changed.wait()
                 self.tab.changed.clear()
-                html = self.tab.uploads.without_folder(str(view(self.tab)))
+                html = view(self.tab)
                 if not self.tab.work.awaited and all(task.future.done() for _, task in self.tab.downloads.values()):
                     return html
 

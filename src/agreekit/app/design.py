@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from agreekit._util.text import listing, quote
@@ -105,7 +106,7 @@ class Design:
     def _stated_pattern(self) -> str:
         return re.sub(r"\{(\w+)\}", lambda field: f"{{{self.headers[field[1]]}}}", self.pattern or "")
 
-    @property
+    @cached_property
     def parts(self) -> dict[str, dict[str, str]]:
         """By column, the text of each part of its header."""
         if self.pattern is None:

@@ -33,7 +33,7 @@ _PAGES: dict[str, tuple[str, Callable[[Tab], TagChild]]] = {
 }
 
 
-def view(tab: Tab) -> TagList:
+def view(tab: Tab) -> str:
     """All that changes in the document."""
     (title, draw), bare = _PAGES[tab.page], Settings(tab, tab.page)
     links = (
@@ -41,7 +41,7 @@ def view(tab: Tab) -> TagList:
         for name, label in PAGES.items()
     )
     with tab.drawing():
-        return TagList(
+        parts = TagList(
             tags.nav(*links, aria_label="Pages"),
             tags.div(
                 tags.h2(title, tabindex="-1", id="title"),
@@ -53,6 +53,7 @@ def view(tab: Tab) -> TagList:
             tags.div(awaited(bare, "Reading", partial(draw, tab)), id=f"page-{tab.page}", class_="page"),
             tags.div(*(_download(bare, key) for key in tab.downloads), id="downloads"),
         )
+    return tab.uploads.without_folder(parts.get_html_string()).encode(errors="replace").decode()
 
 
 def _download(settings: Settings, key: str) -> Tag:

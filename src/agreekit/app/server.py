@@ -100,7 +100,7 @@ class _Tabs:
         with suppress(WebSocketDisconnect, RuntimeError):
             while await tab.changed.wait():
                 tab.changed.clear()
-                html = tab.uploads.without_folder(str(view(tab))).encode(errors="replace").decode()
+                html = view(tab)
                 state = {"tab": key, "turn": tab.turn, "page": tab.page, "downloads": tab.ready_downloads()}
                 await websocket.send_json({"html": html, **state})
 

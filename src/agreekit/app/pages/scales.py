@@ -126,16 +126,12 @@ def _order(tab: Tab, found: Overview, name: str) -> Tag:
 
 def _for_all(tab: Tab, found: Overview, name: str) -> TagChild:
     """Questionnaires have many variables on one scale."""
+    if not tab.choices.option("scale", name):
+        return None
     own, options = set(map(show, found.labels.get(name, ()))), ("scale", "categories", "missing")
     gaps = set(map(show, tab.choices.option("missing", name) or ()))
-    alike = [
-        other
-        for other, labels in found.labels.items()
-        if labels
-        and set(map(show, labels)) <= own | gaps
-        and any(tab.choices.option(option, other) != tab.choices.option(option, name) for option in options)
-        and not tab.choices.option("scale", other)
-    ]
+    fitting = (other for other, labels in found.labels.items() if labels and set(map(show, labels)) <= own | gaps)
+    alike = [other for other in fitting if not tab.choices.option("scale", other)]
 
     def copy() -> None:
         choices = tab.choices
@@ -144,6 +140,6 @@ def _for_all(tab: Tab, found: Overview, name: str) -> TagChild:
                 choices = choices.with_option(option, tab.choices.option(option, name), other)
         tab.choose(choices)
 
-    if not (alike and tab.choices.option("scale", name)):
+    if not alike:
         return None
     return button(tab, f"Use the same for {listing(alike, most=4)}", copy, name, class_="remedy")
