@@ -1,5 +1,8 @@
 """A choice holds for just what it was made for, also when files are corrected or a study file comes in."""
 
+import json
+import shlex
+
 import numpy as np
 import pytest
 from driving import CASES
@@ -199,3 +202,82 @@ def test_headers_whose_variable_is_spelled_in_two_ways_are_named(visitor):
     visitor.choose("Role of The second part of the headers", "Variable")
     assert table_of(visitor)[0].startswith("0.44 ")
     assert "Size (mm)" in visitor.text()
+
+
+def test_names_that_differ_only_in_punctuation_have_choices_of_their_own(visitor, write):
+    visitor.upload(path := write(long_file(header="Q1_1,Q11,size")))
+    visitor.type("Missing codes of Q1_1", "4")
+    assert visitor.field("Missing codes of Q11").get("value") == ""
+    visitor.type("Missing codes of Q11", "1")
+    assert table_of(visitor) == expected(path, missing={"Q1_1": 4, "Q11": 1})
+    visitor.go("reading")
+    visitor.type("Missing codes of Q11", "")
+    visitor.tick("Columns of ratings", "Q1_1")
+    assert table_of(visitor) == expected(path, rating=["Q11", "size"])
+
+
+def test_one_variables_missing_code_leaves_the_other_variables_in(visitor, write):
+    rng = np.random.default_rng(5)
+    rows = [f"s{i},{who},{rng.integers(5)},{rng.integers(2)}" for i in range(30) for who in RATERS]
+    visitor.upload(path := write("\n".join(["id,rater,pain,fracture", *rows])))
+    visitor.type("Missing codes of pain", "0")
+    assert table_of(visitor)[-1] == expected(path)[-1]
+    assert ak.read_study(path, missing={"pain": 0}).variables == ("pain", "fracture")
+
+
+def test_raters_in_folders_stay_unticked_and_reach_the_study_file(visitor, write, tmp_path):
+    (tmp_path / "all").mkdir()
+    for shift, name in enumerate(RATERS[:3]):
+        rows = "".join(f"s{i},{GRADES[(i + (i % 7 <= shift)) % 4]}\n" for i in range(30))
+        write(f"id,label\n{rows}", f"all/{name}/ratings.csv")
+    folders = [tmp_path / "all" / name for name in RATERS[:3]]
+    visitor.upload(*folders)
+    visitor.tick("Raters", "Cy")
+    visitor.upload(folders[1])
+    assert table_of(visitor) == expected(folders[:2])
+    visitor.download("Study file", tmp_path / "all")
+    visitor.go("files")
+    visitor.click("Start a new study")
+    visitor.upload(tmp_path / "all")
+    assert table_of(visitor) == expected(folders[:2])
+
+
+def test_an_unticked_rater_is_followed_into_another_case_and_missed_otherwise(visitor, write):
+    visitor.upload(path := write(long_file()))
+    three = expected(path, raters=RATERS[:3])
+    visitor.tick("Raters", "Di")
+    assert "Without Di" in visitor.text()
+    visitor.upload(write(long_file().replace("Di", "DI")))
+    assert table_of(visitor) == three
+    visitor.upload(path := write(long_file().replace("Di", "Diana")))
+    assert (table_of(visitor), "You unticked 'DI'" in warnings_on(visitor)) == (expected(path), True)
+
+
+def test_the_command_for_cronbachs_alpha_reads_the_table_as_the_page_does(visitor, run, monkeypatch):
+    visitor.upload(path := CASES / "designs/raters_in_rows.csv")
+    visitor.go("variable")
+    visitor.choose("Analysis", "Internal")
+    monkeypatch.chdir(path.parent)
+    words = shlex.split(visitor.text("//*[@id='command']"))
+    found = json.loads(run(*words[words.index("agreekit") + 1 :], "--json").out)["coefficients"]
+    assert found == ak.cronbach_alpha(ak.read(path)).to_dict()["coefficients"]
+
+
+def test_a_saved_weight_does_not_outlast_its_coefficient(visitor, write, tmp_path):
+    visitor.upload(path := write(long_file()))
+    visitor.choose("Scale of q1", "Ordered")
+    visitor.go("variable")
+    visitor.choose("Weights", "Linear")
+    for _ in range(2):
+        visitor.go("table")
+        visitor.upload(visitor.download("Study file", tmp_path))
+        visitor.go("variable")
+        visitor.choose("Coefficient", "Krippendorff")
+    visitor.go("reading")
+    visitor.click("Change the design")
+    assert table_of(visitor) == expected(path, {"q1": "Krippendorff"}, scale={"q1": "ordinal"})
+
+
+def test_single_labels_that_are_called_sets_get_a_row_each(write):
+    rows = ak.table(ak.read_study(write(long_file()), only="q1", scale="sets"), per_label=True).rows
+    assert [row.variable for row in rows] == ["q1", *(f"q1: {label}" for label in (1, 2, 3, 4))]

@@ -10,7 +10,7 @@ from driving import CASES
 import agreekit as ak
 from agreekit._util.progress import progress
 from agreekit.app.choices import Choices
-from agreekit.app.pages.design_form import adopting
+from agreekit.app.overview import adopting
 
 FILES = [*(CASES / "designs").iterdir(), *(CASES / "sheets").iterdir(), *(CASES / "segments").iterdir()]
 

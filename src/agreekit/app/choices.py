@@ -1,15 +1,17 @@
 """All that the user chose, as one value. Every result, command and piece of code is derived from it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agreekit._util.text import show
-from agreekit.app.design import KEY_ROLES, STATED, Design
+from agreekit.app.design import KEY_ROLES, STATED, Design, spelled_as
 from agreekit.reading.layout import OPTIONS, Layout
-from agreekit.reading.table import as_list, matching
+from agreekit.reading.table import as_list
 
 EVERY_VARIABLE = "*"
+# The scopes of settings: of the whole study, and the start of a variable's own.
+STUDY, VARIABLE = "study", "variable "
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,32 @@ class Choices:
         reading = {name: value for name, value in self.reading.items() if name != option}
         return replace(self, reading=reading, unticked=_with(self.unticked, option, names))
 
+    def respelled(self, variables: Collection[str], raters: Collection[str]) -> "Choices":
+        """With each name as the files have it now."""
+
+        def scope(old: str) -> str:
+            return VARIABLE + spelled_as(old.removeprefix(VARIABLE), variables) if old.startswith(VARIABLE) else old
+
+        reading = {
+            name: {spelled_as(key, variables): one for key, one in value.items()}
+            if isinstance(value, Mapping)
+            else value
+            for name, value in self.reading.items()
+        }
+        settings = {(scope(old), name): text for (old, name), text in self.settings.items()}
+        unticked = {
+            option: [spelled_as(name, raters if option == "raters" else variables) for name in names]
+            for option, names in self.unticked.items()
+        }
+        return replace(self, reading=reading, settings=settings, unticked=unticked)
+
+    @property
+    def with_own_settings(self) -> list[str]:
+        """The variables that have any."""
+        return list(
+            dict.fromkeys(scope.removeprefix(VARIABLE) for scope, _ in self.settings if scope.startswith(VARIABLE))
+        )
+
     def seeing(self, sentence: str) -> "Choices":
         return replace(self, seen=(*self.seen, sentence))
 
@@ -50,13 +78,12 @@ class Choices:
     def option(self, name: str, variable: str) -> Any:
         """One variable's value of an input option."""
         values = by_variable(self.reading.get(name))
-        return values.get(_key_for(variable, values), values.get(EVERY_VARIABLE))
+        return values.get(variable, values.get(EVERY_VARIABLE))
 
     def with_option(self, name: str, value: Any, variable: str | None = None) -> "Choices":
         """An empty value takes the option away."""
         if variable is not None:
-            values = by_variable(self.reading.get(name))
-            values = _with(_with(values, _key_for(variable, values), None), variable, value)
+            values = _with(by_variable(self.reading.get(name)), variable, value)
             # Of the entries that fit a variable, the last counts.
             value = dict(sorted(values.items(), key=lambda item: item[0] != EVERY_VARIABLE))
             value = value.get(EVERY_VARIABLE) if len(value) == 1 and EVERY_VARIABLE in value else value
@@ -101,12 +128,6 @@ def options_of(layout: Layout, *names: str) -> dict[str, Any]:
 
 def by_variable(value: Any) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {} if value is None else {EVERY_VARIABLE: value}
-
-
-def _key_for(variable: str, values: Mapping[str, Any]) -> str:
-    """A corrected file may spell its name in another letter case."""
-    names = list(values)
-    return next((names[place] for place in matching(variable, names)), variable)
 
 
 def _with(mapping: Mapping[Any, Any], key: Any, value: Any) -> dict[Any, Any]:

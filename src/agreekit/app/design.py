@@ -80,8 +80,7 @@ class Design:
 
     def on(self, table: Table, columns: tuple[str, ...]) -> "Design":
         """For a corrected file, which has these columns. A new file or sheet has a role to be chosen."""
-        found = {name: matching(name, columns) for name in self.columns}
-        now = {name: columns[places[0]] for name, places in found.items() if places}
+        now = {name: new for name in self.columns if (new := spelled_as(name, columns)) in columns}
         keys = {now[name]: role for name, role in self.keys.items() if name in now}
         keys |= {name: OPEN for name in table.origins if name not in now.values()}
         rated = tuple(now[name] for name in self.rated if name in now)
@@ -169,6 +168,11 @@ class Design:
         used = {*self.keys, *rated}
         unused = [name for name in self.columns if name not in used]
         return found | ({"ignore": unused} if unused else {})
+
+
+def spelled_as(name: str, names: Collection[str]) -> str:
+    """As a corrected file has it, if only the letter case has changed."""
+    return name if name in names else next((one for one in names if one.casefold() == name.casefold()), name)
 
 
 def _fields(pattern: str | None) -> list[str]:

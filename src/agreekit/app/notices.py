@@ -10,7 +10,7 @@ from agreekit._util.text import printable
 from agreekit.app.design import OF_THE_DESIGN
 from agreekit.app.input_fields import option_field, row_filter
 from agreekit.app.overview import CHANGED, no_longer_there
-from agreekit.app.settings import Settings, per_variable, with_own_settings
+from agreekit.app.settings import Settings, per_variable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button
 from agreekit.app.words import ON_SCREEN, PAGES, own_name, place_of, plain
@@ -19,7 +19,6 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.layout import OPTIONS, for_variables
 from agreekit.reading.remembered import MISFIT
-from agreekit.reading.table import matching
 
 _SEVERITIES = {"error": "Cannot go on", "warning": "Warning", "note": "Note"}
 # The Reading page has better controls for these than a field of text.
@@ -65,7 +64,7 @@ def changes(settings: Settings) -> Tag:
     found, choices = settings.found, settings.tab.choices
     said = list(found.changes) if found else []
     names = [*found.every_variable, *(found.design.columns if found.design else ())] if found and found.study else None
-    if names and (gone := [name for name in with_own_settings(choices) if not matching(name, names)]):
+    if names and (gone := [name for name in choices.with_own_settings if name not in names]):
         said.append(no_longer_there(gone))
     return notices(settings, (one for one in said if one.sentence not in choices.seen))
 

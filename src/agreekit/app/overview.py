@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from agreekit._util.text import listing, quote
 from agreekit.analyses.inspection import Inspection, inspection_of
-from agreekit.app.choices import Choices, by_variable
-from agreekit.app.design import OF_THE_DESIGN, Design
+from agreekit.app.choices import Choices, by_variable, options_of
+from agreekit.app.design import OF_THE_DESIGN, STATED, Design, spelled_as
 from agreekit.app.preview import Preview, previews, sheet_names
 from agreekit.app.studies import Studies
 from agreekit.app.tab import Tab
@@ -26,7 +27,7 @@ from agreekit.reading.shapes.groups import PERIODS, holds_dates
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet, Source
-from agreekit.reading.table import as_list, chosen, matching
+from agreekit.reading.table import as_list, chosen, globbed, matching
 from agreekit.results.report import own_labels
 
 CHANGED = "files-changed"
@@ -63,13 +64,23 @@ class Overview:
     def first(self) -> Reading | None:
         return next(iter(self.inspection.readings), None) if self.inspection else None
 
+    @cached_property
+    def stated(self) -> Mapping[str, Any]:
+        """`reading` with every role spelled out. Some commands look for other things in a table than `table` does."""
+        if self.first is None or self.design is None or self.first.sheet.layout.remembered or self.design.problem:
+            return self.reading
+        picked = {name: self.reading[name] for name in self.reading.keys() & {"raters"} if self.design.rater_source}
+        return {**adopting(Choices(self.reading), replace(self.first, factors=())).reading, **picked}
+
 
 def overview_of(tab: Tab) -> Overview:
     if not tab.uploads.data:
         raise AgreementError("Add your ratings first, on the Files page.", code="no-files")
     files, choices = tab.files, tab.choices
     about = "overview", files, choices.reading, choices.design, choices.unticked
-    return tab.work.result(about, partial(overview, files, choices, tab.studies))
+    found = tab.work.result(about, partial(overview, files, choices, tab.studies))
+    tab.choices = choices.respelled(found.every_variable, found.every_rater)
+    return found if tab.choices == choices else overview_of(tab)
 
 
 def overview(files: tuple[Path, ...], choices: Choices, studies: Studies) -> Overview:
@@ -103,6 +114,15 @@ def design_of(reading: Reading, given: Mapping[str, Any]) -> Design:
     return Design.of(reading.sheet.table, reading.sheet.layout, {**given, **reading.options}, unsettled)
 
 
+def adopting(choices: Choices, reading: Reading) -> Choices:
+    """With this reading's design, and with what it needs beside that, such as a column that is filled down."""
+    layout, design = reading.sheet.layout, design_of(reading, choices.reading)
+    names = [name for name in layout.given() if name not in STATED and not OPTIONS[name].per_variable]
+    further = {name: value for name, value in reading.options.items() if OPTIONS[name].per_variable}
+    kept = {name: value for name, value in choices.reading.items() if name != "raters"}
+    return replace(choices, reading=kept | options_of(layout, *names)).adding(further).with_design(design, design)
+
+
 def _read(found: Overview, choices: Choices, studies: Studies) -> None:
     source, layout = studies.opened(found.files, found.reading)
     if isinstance(source, Source):
@@ -120,9 +140,11 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
         found.problem = note("unfinished-design", stated.problem)
         return
     # Which variables there are cannot be asked with options that name some of them.
-    loose = {name: value for name, value in found.reading.items() if name == "missing" or not _by_name(name, value)}
-    if isinstance(codes := loose.get("missing"), Mapping):
-        loose["missing"] = [code for own in codes.values() for code in own]
+    loose = {name: value for name, value in found.reading.items() if not _by_name(name, value)}
+    if isinstance(found.reading.get("missing"), Mapping):
+        with suppress(AgreementError):
+            _drop_for_gone_variables(found, ["missing"], studies.read(found.files, loose).variables)
+        loose |= {name: value for name, value in found.reading.items() if name == "missing"}
     found.inspection = inspection_of(*studies.opened(found.files, loose))
     if found.first is not None:
         found.sheet, found.previews = found.first.sheet, previews(source, found.first.sheet.layout, found.first.sheet)
@@ -133,15 +155,17 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
         _read_variables(found, choices, studies, loose)
 
 
-def _fit_design(found: Overview, choices: Choices, chosen: Design) -> Design:
+def _fit_design(found: Overview, choices: Choices, own: Design) -> Design:
     """The user's design on the columns that the files have now, with a warning for each kind of difference."""
-    if found.sheet is None or found.design is None or found.design.columns == chosen.columns:
-        found.design = chosen if found.sheet else None
-        return chosen
-    design = found.design = chosen.on(found.sheet.table, found.design.columns)
-    found.reading = choices.with_design(design, chosen).reading
-    new = [name for name in design.columns if not matching(name, chosen.columns) and name not in design.keys]
-    gone = [name for name in (*chosen.keys, *chosen.rated) if not matching(name, design.columns)]
+    if found.sheet is None or found.design is None or found.design.columns == own.columns:
+        found.design = own if found.sheet else None
+        return own
+    design = found.design = own.on(found.sheet.table, found.design.columns)
+    found.reading = choices.with_design(design, own).reading
+    new = [
+        name for name in design.columns if spelled_as(name, own.columns) not in own.columns and name not in design.keys
+    ]
+    gone = [name for name in (*own.keys, *own.rated) if spelled_as(name, design.columns) not in design.columns]
     for names, words in ((new, "is new in the files, and is not used"), (gone, "is no longer in the files")):
         if names:
             sentence = f"{listing(map(quote, names), most=12)} {words}. Check the design on `inspect()`."
@@ -157,7 +181,11 @@ def _keep(found: Overview, option: str, names: list[str]) -> list[str]:
     """Leaves out the option's entries that fit none of these names, and returns them."""
     value = found.reading.get(option, [])
     keys = list(value) if isinstance(value, Mapping) else as_list(value)
-    if gone := [key for key in keys if not chosen(key, names, "", strict=False).any()]:
+    # The library would take a variable's choices for another's whose name differs only in its punctuation.
+    is_exact = isinstance(value, Mapping)
+    if gone := [
+        key for key in keys if not (key in names or globbed(key, names) or (matching(key, names) and not is_exact))
+    ]:
         kept = [key for key in keys if key not in gone]
         rest = {name: one for name, one in found.reading.items() if name != option}
         found.reading = rest | ({option: {key: value[key] for key in kept} if keys != value else kept} if kept else {})
@@ -167,20 +195,20 @@ def _keep(found: Overview, option: str, names: list[str]) -> list[str]:
 def _read_variables(found: Overview, choices: Choices, studies: Studies, loose: Mapping[str, Any]) -> None:
     every = studies.read(found.files, loose)
     found.every_variable, found.every_rater = every.variables, tuple(sorted(_every_rater(found, studies)))
-    by_name = [name for name, value in found.reading.items() if _by_name(name, value)]
-    gone = {key for name in by_name for key in _keep(found, name, list(every))}
-    # The choices for a column that was unticked wait for it to be ticked again.
-    if gone := gone - set(found.design.columns if found.design else ()):
-        found.changes.append(no_longer_there(sorted(gone)))
+    _drop_for_gone_variables(
+        found, [name for name, one in found.reading.items() if _by_name(name, one)], every.variables
+    )
     for option, names in (("raters", found.every_rater), ("only", found.every_variable)):
-        kept = [name for name in names if name not in choices.unticked.get(option, ())]
-        found.reading = {**found.reading, option: kept} if 0 < len(kept) < len(names) else found.reading
+        _leave_out(found, option, names, choices.unticked.get(option, []))
     found.reading = _with_gaps_off_the_scale(replace(choices, reading=found.reading), found.every_variable)
     if choices.design and found.design and found.sheet and found.design.pattern:
         used = {one.column.name for one in placed_columns(found.sheet.table, found.sheet.layout)}
         if idle := [quote(name) for name in found.design.rated if name not in used]:
-            sentence = f"{listing(idle, most=12)} cannot be used, as no other header has the same name in it."
-            found.changes.append(warning(CHANGED, f"{sentence} Spell each name alike in all the headers."))
+            sentence = (
+                f"{listing(idle, most=12)} is ticked, but is not used. It may hold comments, or a name in its header "
+                "may be in no other."
+            )
+            found.changes.append(warning(CHANGED, sentence))
     study = found.study = studies.read(found.files, found.reading)
     for name in study:
         found.variables[name] = ratings = _ratings(study, name)
@@ -198,6 +226,26 @@ def _read_variables(found: Overview, choices: Choices, studies: Studies, loose: 
             found.groupings |= {f"{name}:{period}": f"{name}, by {period}" for period in reversed(PERIODS)}
         elif column.filled_count:
             found.groupings[name] = name
+
+
+def _drop_for_gone_variables(found: Overview, options: list[str], variables: Sequence[str]) -> None:
+    gone = {key for name in options for key in _keep(found, name, list(variables))}
+    # The choices for a column that was unticked wait for it to be ticked again.
+    if gone := gone - set(found.design.columns if found.design else ()):
+        found.changes.append(no_longer_there(sorted(gone)))
+
+
+def _leave_out(found: Overview, option: str, names: Sequence[str], unticked: Sequence[str]) -> None:
+    if names and (gone := [quote(name) for name in unticked if name not in names]) and option == "raters":
+        sentence = (
+            f"You unticked {listing(gone)}, but the files have no such rater now. Check the raters on `inspect()`."
+        )
+        found.changes.append(warning(CHANGED, sentence))
+    if set(unticked) & set(names):
+        wanted = compress(names, chosen(found.reading.get(option, "*"), names, "", strict=False))
+        if not (kept := [name for name in wanted if name not in unticked]):
+            raise AgreementError(f"Nothing is ticked under `{option}`.")
+        found.reading = {**found.reading, option: kept}
 
 
 def no_longer_there(variables: Sequence[str]) -> Notice:

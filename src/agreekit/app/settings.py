@@ -11,7 +11,7 @@ from htmltools import Tag, TagChild, tags
 import agreekit as ak
 from agreekit.analyses.options import ANALYSIS_OPTIONS, described, from_text
 from agreekit.app import widgets
-from agreekit.app.choices import Choices
+from agreekit.app.choices import STUDY, VARIABLE, Choices
 from agreekit.app.overview import Overview
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import menu, named, text_box, tick, ticks, toggled
@@ -21,9 +21,7 @@ from agreekit.measures.base import MEASURES, Measure
 from agreekit.measures.choice import coefficient_names
 from agreekit.messages.options import Option
 from agreekit.messages.syntax import split, typed
-from agreekit.reading.table import matching
 
-STUDY, VARIABLE = "study", "variable "
 _OF_THE_STUDY = ("level", "generalize", "benchmark", "iou", "per_label")
 # A variable's options that the table and a study file take, with their names there.
 IN_THE_TABLE = {name: name for name in ("coefficient", "weight", "estimator", "interval")} | {"metric": "weight"}
@@ -33,19 +31,6 @@ _IN_SIGHT = {"by", "level", "generalize", "coefficient", "interval", "weight", "
 _IN_SIGHT |= {"panel", "gold", "method", "width", "null", "kappa", "prevalences", "icc", "rater_share", "raters"}
 # To `plan` without a pilot, `raters` is their number.
 _RATERS = Option("Raters", "How many will rate each subject.", "number", unset="2")
-
-
-def with_own_settings(choices: Choices) -> list[str]:
-    """The variables that have any."""
-    return list(
-        dict.fromkeys(scope.removeprefix(VARIABLE) for scope, _ in choices.settings if scope.startswith(VARIABLE))
-    )
-
-
-def scope_of(choices: Choices, variable: str) -> str:
-    """A corrected file may spell the name in another letter case."""
-    names = with_own_settings(choices)
-    return VARIABLE + next((names[place] for place in matching(variable, names)), variable)
 
 
 def per_variable() -> set[str]:
@@ -91,9 +76,7 @@ class Settings:
             return STUDY
         if name not in per_variable():
             return self.page
-        return (
-            scope_of(self.tab.choices, self.variables[0]) if self.variables and not self.own_scope else self.own_scope
-        )
+        return VARIABLE + self.variables[0] if self.variables and not self.own_scope else self.own_scope
 
     def text(self, name: str) -> str:
         return self.tab.choices.setting(self.scope(name), name)
@@ -121,7 +104,7 @@ class Settings:
         if name in per_variable() and self.variables and not self.own_scope:
             is_by_variable = isinstance(value, Mapping) and self.option(name).form != "amounts"
             for variable, own in value.items() if is_by_variable else dict.fromkeys(self.variables, value).items():
-                choices = _with_own(choices, scope_of(choices, variable), name, _as_text(own))
+                choices = _with_own(choices, VARIABLE + variable, name, _as_text(own))
             return choices
         return choices.with_setting(self.scope(name), name, _as_text(value))
 

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import shutil
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,6 +23,9 @@ from agreekit.messages.notices import Notice, note, warning
 
 KEPT_FOR = f"{limits.KEPT_SECONDS / 60:g} minutes"
 EXPIRED = note("expired", f"This tab was away for more than {KEPT_FOR}, so the app has deleted its copy of your files.")
+
+# Two threads that import the library for a format at once may each get half of it.
+_MAKING = threading.Lock()
 
 Handler = Callable[[Any], None]
 
@@ -133,7 +137,11 @@ class Tab:
         self.changed.set()
 
     def download(self, name: str, make: Callable[[], bytes]) -> None:
-        self.downloads[secrets.token_hex(8)] = name, Task(make, self.changed.set)
+        def in_turn() -> bytes:
+            with _MAKING:
+                return make()
+
+        self.downloads[secrets.token_hex(8)] = name, Task(in_turn, self.changed.set)
 
     def ready_downloads(self) -> dict[str, str]:
         tasks = self.downloads.items()

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from agreekit._util.text import quote
 from agreekit.messages.errors import AgreementError
-from agreekit.reading.formats.paths import files_of
+from agreekit.reading.formats.paths import KNOWN
 from agreekit.reading.layout import NO_OPTIONS
 from agreekit.reading.study_file import is_study_file, opened
 
@@ -25,7 +25,8 @@ class Uploads:
     """Each file keeps its name and its folders, since raters are named after them."""
 
     def __init__(self, root: Path) -> None:
-        self.root, self.folder = root, Path(tempfile.mkdtemp(dir=root))
+        self.root, self.folder = root, Path(tempfile.mkdtemp(dir=root), "files")
+        self.folder.mkdir(mode=0o700)
         # The files and folders at the top, with any study file first, as the library takes them.
         self.paths: tuple[Path, ...] = ()
 
@@ -85,8 +86,8 @@ class Uploads:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        """The folder gets a new name. So no work on the old files can read a new one, or be found under the new."""
-        self.folder = self.folder.rename(self.root / f"files-{os.urandom(8).hex()}")
+        """The folder gets a new path. So no work on the old files can read a new one, or be found under the new."""
+        self.folder = self.folder.parent.rename(self.root / os.urandom(8).hex()) / self.folder.name
         yield
         found = (path for path in self.folder.iterdir() if not path.name.startswith(SCRATCH))
         self.paths = tuple(sorted(found, key=lambda path: (not is_study_file(path), path)))
@@ -102,10 +103,13 @@ def safe_name(name: str) -> str:
 
 
 def _unpacked(path: Path) -> list[Path]:
-    """A folder with a study file stands for that file and the tables beside it."""
-    with suppress(AgreementError):
-        for saved in filter(is_study_file, path.iterdir() if path.is_dir() else ()):
-            return [saved, *opened([saved, path], NO_OPTIONS)[0]] if path not in files_of(path) else [path]
+    """A folder with a study file stands for that file, and for the tables or else the folders beside it."""
+    inside = sorted(one for one in path.iterdir() if not one.name.startswith((".", "~"))) if path.is_dir() else []
+    for saved in filter(is_study_file, inside):
+        # Another program's settings may have the same extension.
+        with suppress(AgreementError):
+            opened([saved, saved], NO_OPTIONS)
+            return [saved, *([one for one in inside if one.suffix.lower() in KNOWN] or filter(Path.is_dir, inside))]
     return [path]
 
 

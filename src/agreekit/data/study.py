@@ -95,10 +95,10 @@ class Study:
         self._writer(self, path, overwrite)
 
     def _choosing(self, choices: Mapping[str, Mapping[str, str]], by: Sequence[str]) -> "Study":
-        """With further choices of analysis for some variables, and with groups, to be saved in a study file."""
+        """With other choices of analysis for some variables, and with groups, to be saved in a study file."""
         study = copy(self)
         study.by = tuple(by) or self.by
-        chosen = {name: replace(self[name], choices={**self[name].choices, **own}) for name, own in choices.items()}
+        chosen = {name: replace(self[name], choices=own) for name, own in choices.items()}
         study._read = self._read | chosen
         return study
 

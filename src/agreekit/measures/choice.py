@@ -88,7 +88,7 @@ def analyses_for(ratings: Ratings, **choices: Any) -> list[Analysis]:
     `choices` are `coefficient`, `interval` and the options of the measures. What they leave open is taken from the
     study file, and then from the scale. A choice that the measure cannot follow is left for the caller to refuse.
     """
-    options = _with_saved(chosen(choices), ratings.choices)
+    options = with_saved(chosen(choices), ratings.choices)
     name, interval = options.pop("coefficient", None), options.pop("interval", None)
     family = None if name is None else coefficient_names()[name]
     if (kind := with_marks(ratings).scale.kind) in DRAWN:
@@ -179,7 +179,7 @@ def refuse_unfollowed(choices: Mapping[str, Any], analyses: Iterable[Analysis]) 
         refuse_unused(joined(takers) if takers else "labels and measurements", **{name: True})
 
 
-def _with_saved(choices: dict[str, Any], saved: Mapping[str, Any]) -> dict[str, Any]:
+def with_saved(choices: dict[str, Any], saved: Mapping[str, Any]) -> dict[str, Any]:
     """A study file's weight belongs to the family of its own coefficient."""
     saved, names = chosen(saved), coefficient_names()
     if "coefficient" in choices and names[choices["coefficient"]] is not names[saved.get("coefficient", "kappa")]:

@@ -21,6 +21,8 @@ _AS_WHOLE = Remedy("To count only ratings that match in full and in order, read 
 def settle_lists(ratings: Ratings, asked: ListsAs | None) -> Ratings:
     """`asked` is what the measure's own options say. Where a list could mean two things, this stops."""
     scale = ratings.scale
+    if scale.stated_kind == "sets" and not any(isinstance(label, tuple | frozenset) for label in scale.labels):
+        return _relabelled(ratings.with_sorted_scale(), lambda label: frozenset([label]))
     if scale.labels.dtype != object:
         return ratings
     # Sets that were stated stay sets under a nominal weight, which then counts the sets that match in full.

@@ -184,14 +184,12 @@ def is_paths(data: Any) -> bool:
 
 
 def _tables_in(files: list[Path], layout: Layout) -> Contents:
-    stems_differ = len({path.stem for path in files}) == len(files)
     tables: Contents = {}
-    for path in files:
+    for path, name in zip(files, names_for(files), strict=True):
         with naming(path):
             if brat_files(path):
                 raise AgreementError("A brat project cannot be read together with other files.")
             sheets = formats.contents_of(path, layout)
-        name = path.stem if stems_differ else str(path)
         for sheet, table in sheets.items():
             key = name if len(sheets) == 1 else sheet if len(files) == 1 else f"{name} {sheet}"
             tables[key] = Origin(path, name, sheet if len(sheets) > 1 else ""), table

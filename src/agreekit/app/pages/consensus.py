@@ -2,12 +2,14 @@
 
 import shutil
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from htmltools import TagChild
 
 from agreekit.analyses.consensus.masks import MaskConsensus
+from agreekit.app.choices import Choices
 from agreekit.app.job import Job
 from agreekit.app.pages.opened import Opened, with_result
 from agreekit.app.results import Files, finished, repeating, saved, shown, table_files
@@ -27,7 +29,11 @@ def consensus_page(tab: Tab) -> TagChild:
                 "Every subject's mask as a zip file": ("masks.zip", partial(_zipped, done.result, tab.uploads.root))
             }
         else:
-            done = finished(tab, opened.job("consensus", settings.values() | {"top": opened.ratings.store.rows}))
+            job = opened.job("consensus", settings.values() | {"top": opened.ratings.store.rows})
+            # The command reads a column of known labels apart from the raters', and so on their scale.
+            if found.design and (gold := job.options.get("gold")) in found.design.rated:
+                job = replace(job, reading=Choices(job.reading).adding({"ignore": [gold]}).reading)
+            done = finished(tab, job)
             every = {"Every subject's label as CSV": saved("labels.csv", partial(done.report.only, "labels"), done.job)}
         return [shown(settings, done, {**every, **table_files(done, "consensus")}), repeating(done.job)]
 

@@ -1,19 +1,16 @@
 """The part of the Reading page that shows the design, and changes it one thing at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import count, listing, printable
-from agreekit.app.choices import Choices, options_of
-from agreekit.app.design import OPEN, STATED, TALLIES, WHOLE, Design
-from agreekit.app.overview import Overview, design_of
+from agreekit.app.design import OPEN, TALLIES, WHOLE, Design
+from agreekit.app.overview import Overview, adopting
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, hint, menu, named, tick, ticks, toggled
-from agreekit.reading.design.reading import Reading
 from agreekit.reading.layout import OPTIONS
 from agreekit.reading.shapes.design import MEANINGS, Factor
 from agreekit.reading.shapes.headers import FIELDS
@@ -31,15 +28,6 @@ _MEANINGS = {role: words for role, words in MEANINGS.items() if role != "ignore"
 _ROLES = {role: f"{_TITLES.get(role, role.capitalize())}: {words}" for role, words in _MEANINGS.items()}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _PARTS = {1: "One thing, such as a rater", 2: "Two things, as in size_Ann", 3: "Three things, as in size_Ann_2"}
-
-
-def adopting(choices: Choices, reading: Reading) -> Choices:
-    """With this reading's design, and with what it needs beside that, such as a column that is filled down."""
-    layout, design = reading.sheet.layout, design_of(reading, choices.reading)
-    names = [name for name in layout.given() if name not in STATED and not OPTIONS[name].per_variable]
-    further = {name: value for name, value in reading.options.items() if OPTIONS[name].per_variable}
-    kept = {name: value for name, value in choices.reading.items() if name != "raters"}
-    return replace(choices, reading=kept | options_of(layout, *names)).adding(further).with_design(design, design)
 
 
 def design_form(tab: Tab, found: Overview) -> TagChild:

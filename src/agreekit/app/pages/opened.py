@@ -7,13 +7,15 @@ from typing import Any
 
 from htmltools import TagChild, tags
 
+from agreekit.app.choices import STUDY
 from agreekit.app.job import Job
 from agreekit.app.notices import awaited, changes
 from agreekit.app.overview import Overview, settled
-from agreekit.app.settings import IN_THE_TABLE, STUDY, Settings, per_variable
+from agreekit.app.settings import IN_THE_TABLE, Settings, per_variable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, menu, named
 from agreekit.data.ratings import Ratings
+from agreekit.measures.choice import with_saved
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 
@@ -66,16 +68,17 @@ class Opened:
 
     @property
     def coefficient(self) -> str | None:
-        """The one that the user chose for it."""
-        chosen: str | None = own_choices(self.tab, self.found, self.name, "coefficient", "metric").get("coefficient")
-        return chosen
+        """The one that the user or the study file chose for it."""
+        own = own_choices(self.tab, self.found, self.name, "coefficient", "metric")
+        name: str | None = with_saved(own, self.if_read[0].choices if self.if_read else {}).get("coefficient")
+        return name
 
     def settings(self, page: str, names: Sequence[str], **more: Any) -> Settings:
         raters = [name for one in self.if_read for name in one.raters or ()]
         return replace(Settings(self.tab, page, names, self.found, [self.name], raters=raters), **more)
 
     def job(self, analysis: str, options: Mapping[str, Any], interval: Mapping[str, Any] | None = None) -> Job:
-        reading = {**self.found.reading, **({"only": [self.name]} if len(self.found.every_variable) > 1 else {})}
+        reading = {**self.found.stated, **({"only": [self.name]} if len(self.found.every_variable) > 1 else {})}
         return Job(analysis, self.found.files, reading, options, interval or {})
 
     def by_group(self, analysis: str, options: Mapping[str, Any], interval: Mapping[str, Any]) -> Job:

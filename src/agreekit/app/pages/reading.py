@@ -11,8 +11,8 @@ from agreekit._util.text import capital, count, joined, listing, printable
 from agreekit.app.design import OF_THE_DESIGN
 from agreekit.app.input_fields import names_ticks, option_field, row_filter
 from agreekit.app.notices import awaited, changes, notices, progress
-from agreekit.app.overview import Overview, design_of, overview_of
-from agreekit.app.pages.design_form import adopting, design_form
+from agreekit.app.overview import Overview, adopting, design_of, overview_of
+from agreekit.app.pages.design_form import design_form
 from agreekit.app.pages.scales import scales
 from agreekit.app.pages.study_file import study_file_panel
 from agreekit.app.preview import Preview
@@ -215,6 +215,9 @@ def _chosen(tab: Tab) -> TagChild:
     def remove(*names: str) -> None:
         tab.choose(tab.choices.without(*names))
 
+    def tick_all(option: str) -> None:
+        tab.choose(tab.choices.unticking(option, []))
+
     def item(text: str, what: str, *names: str) -> Tag:
         return tags.li(
             printable(text), button(tab, "Forget", partial(remove, *names), what, aria_label=f"Forget {what}")
@@ -226,4 +229,8 @@ def _chosen(tab: Tab) -> TagChild:
         for name in reading
         if name not in (*of_design, "nested")
     ]
+    for option, names in tab.choices.unticked.items():
+        what = f"the unticked {OPTIONS[option].label.lower()}"
+        back = button(tab, "Forget", partial(tick_all, option), what, aria_label=f"Forget {what}")
+        items.append(tags.li(printable(f"Without {listing(names, most=12)}"), back))
     return [tags.h3("What you chose"), tags.ul(*items, class_="chosen")] if items else None

@@ -6,7 +6,7 @@ from typing import Any
 
 from htmltools import Tag, TagChild, tags
 
-from agreekit._util.text import count, listing, printable, show
+from agreekit._util.text import count, listing, printable, quote, show
 from agreekit.app.input_fields import option_field
 from agreekit.app.notices import notices
 from agreekit.app.overview import Overview, nobody_used
@@ -15,6 +15,7 @@ from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, field, hint, text_box
 from agreekit.data.labels import as_number
 from agreekit.data.ratings import Ratings
+from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 from agreekit.reading.layout import OPTIONS
 from agreekit.results.report import own_labels
@@ -43,7 +44,13 @@ def _card(settings: Settings, found: Overview, name: str) -> Tag:
         scale, kind = ratings.scale, ratings.scale.kind
         read = f"{ratings.describe()}; {scale.describe(kind == 'measurement')}"
         as_found = "order not stated" if scale.may_be_grades else OPTIONS["scale"].menu.get(kind, kind).lower()
-        unset = "" if scale.stated_kind else f"As found: {as_found}"
+        unset = (
+            ""
+            if scale.stated_kind
+            else "In your order"
+            if tab.choices.option("categories", name)
+            else f"As found: {as_found}"
+        )
     has_scale = kind is None or kind in OPTIONS["scale"].choices
     has_scale, settings = has_scale and not tab.study_file, replace(settings, variables=[name])
     fields = [option_field(tab, "scale", (), name, unset), option_field(tab, "missing", (), name)] if has_scale else []
@@ -84,6 +91,8 @@ def _order(tab: Tab, found: Overview, name: str) -> Tag:
         labels, text = present(), text.strip()
         if not text or text in map(show, labels):
             return
+        if text in map(show, tab.choices.option("missing", name) or ()):
+            raise AgreementError(f"{quote(text)} is a missing code. Take it out of that field first.")
         number = as_number(text)
         if number is not None and not any(isinstance(one, str) for one in labels) and labels == sorted(labels):
             declare(sorted(own_labels([*map(float, labels), float(number)])))

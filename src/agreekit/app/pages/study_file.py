@@ -9,14 +9,16 @@ from htmltools import TagChild, tags
 
 import agreekit as ak
 from agreekit._util.text import joined
-from agreekit.app.choices import options_of
+from agreekit.app.choices import STUDY, VARIABLE, options_of
 from agreekit.app.overview import Overview, overview
 from agreekit.app.pages.opened import table_choices
-from agreekit.app.settings import IN_THE_TABLE, STUDY, VARIABLE, Settings, scope_of
+from agreekit.app.settings import IN_THE_TABLE, Settings
 from agreekit.app.tab import Tab
 from agreekit.app.uploads import SCRATCH
 from agreekit.app.widgets import button, hint
 from agreekit.data.labels import as_number
+from agreekit.data.ratings import Ratings
+from agreekit.measures.choice import with_saved
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import warning
 from agreekit.reading.remembered import CHOICES
@@ -43,7 +45,11 @@ def save_study_file(tab: Tab) -> None:
 
     def make() -> bytes:
         found = overview(files, now.choices, now.studies)
-        own = {name: choices for name in found.variables if (choices := table_choices(now, found, name))}
+        own = {
+            name: with_saved(choices, ratings.choices)
+            for name, ratings in found.variables.items()
+            if isinstance(ratings, Ratings) and (choices := table_choices(now, found, name))
+        }
         by = Settings(now, "table", ["by"], found).values().get("by", ())
         # It is written beside the data, so that it names them with no folder.
         path = folder / f"{SCRATCH}{secrets.token_hex(8)}.toml"
@@ -74,13 +80,12 @@ def _take_over(tab: Tab) -> None:
     for variable, saved in layout.remembered.variables.items():
         if saved.get("seen_as") == "measurement" and not choices.option("scale", variable):
             choices = choices.with_option("scale", "measurement", variable)
-        own = {name: saved[name] for name in CHOICES if name in saved}
+        mine = {name: text for name in IN_THE_TABLE if (text := choices.setting(VARIABLE + variable, name))}
+        own = with_saved(mine, {name: saved[name] for name in CHOICES if name in saved})
         if own.get("coefficient") == "Krippendorff" and "weight" in own:
-            own["metric"] = own.pop("weight")
+            own.setdefault("metric", own.pop("weight"))
         for name, text in own.items():
-            choices = choices.with_setting(
-                scope_of(choices, variable), name, choices.setting(scope_of(choices, variable), name) or text
-            )
+            choices = choices.with_setting(VARIABLE + variable, name, text)
     for by in () if choices.setting("table", "by") else layout.remembered.by[:1]:
         column, _, cuts = by.rpartition(":")
         parts = {"by": column, "cuts": cuts} if column and as_number(cuts.split(",")[0]) is not None else {"by": by}

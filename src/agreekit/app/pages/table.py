@@ -6,13 +6,14 @@ from typing import Any
 
 from htmltools import Tag, TagChild, tags
 
+from agreekit.app.choices import VARIABLE
 from agreekit.app.job import Job
 from agreekit.app.notices import awaited, notices
 from agreekit.app.overview import Overview, settled
 from agreekit.app.pages.opened import open_variable, table_choices, with_result
 from agreekit.app.pages.study_file import save_study_file
 from agreekit.app.results import finished, passage, repeating, saved, saved_page, shown, table_files
-from agreekit.app.settings import IN_THE_TABLE, Settings, options_in, per_variable, scope_of
+from agreekit.app.settings import IN_THE_TABLE, Settings, options_in, per_variable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, hint
 from agreekit.app.words import ON_SCREEN, in_words, plain_notices
@@ -52,7 +53,7 @@ def _result(settings: Settings, found: Overview, names: list[str]) -> TagChild:
     for variable in (name for name in own if name in kept):
         for name, value in own[variable].items():
             by_variable.setdefault("method" if name == "interval" else name, {})[variable] = value
-    reading = {**found.reading, "only": kept} if clashes else found.reading
+    reading = {**(found.stated if "by" in shared else found.reading), **({"only": kept} if clashes else {})}
     job = Job("table", found.files, reading, shared | by_variable)
     return [said, awaited(settings, "Working", partial(_table, settings, found, job, by_variable))]
 
@@ -76,7 +77,7 @@ def _clash(settings: Settings, variable: str, notice: Notice) -> TagChild:
     tab = settings.tab
 
     def forget() -> None:
-        tab.choose(tab.choices.without_settings(scope_of(tab.choices, variable)))
+        tab.choose(tab.choices.without_settings(VARIABLE + variable))
 
     return [notices(settings, [notice]), button(tab, f"Forget the settings of {variable}", forget, class_="remedy")]
 

@@ -11,6 +11,7 @@ from agreekit._util.text import count, listing, quote, show
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 from agreekit.reading.cells.lists import with_lists
+from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
 from agreekit.reading.design.aside import plain_asides
 from agreekit.reading.design.sampling import sample_of
@@ -99,8 +100,15 @@ class View:
         """The columns that the user gave no role, as ratings in them would be read."""
         spelling, columns = self.sheet.spelling, free_columns(self.table, self.layout)
         if self.layout.recode or spelling.gap_keys:
-            columns = [spelling.blanked(spelling.recoded(column)) for column in columns]
+            columns = [self._spelling_of(column).blanked(spelling.recoded(column)) for column in columns]
         return list(map(with_lists, columns)) if self.sheet.typed else columns
+
+    def _spelling_of(self, column: Column) -> Spelling:
+        """A code for a gap that was given for one column is a rating in the others."""
+        if not isinstance(codes := self.layout.missing, Mapping):
+            return self.sheet.spelling
+        own = {name: one for name, one in codes.items() if name == column.name or name not in self.table.places}
+        return replace(self.sheet.spelling, layout=replace(self.layout, missing=own))
 
     @cached_property
     def aside(self) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """The files that may be an export, as records."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -81,5 +83,10 @@ def _as_json(cell: Any) -> Any:
 def names_for(paths: Sequence[Path]) -> list[str]:
     """Tools give every export the same file name, so the folder may be what tells the raters apart."""
     stems = [path.resolve().name if path.is_dir() else path.stem for path in paths]
-    candidates = (stems, [path.absolute().parent.name for path in paths], list(map(str, paths)))
+    whole = [Path(os.path.abspath(path)) for path in paths]
+    # The folders that all files share would make the names depend on where the study is kept.
+    shared = len(
+        list(takewhile(lambda parts: len(set(parts)) == 1, zip(*(path.parent.parts for path in whole), strict=False)))
+    )
+    candidates = (stems, [path.parent.name for path in whole], ["/".join(path.parts[shared:]) for path in whole])
     return next(names for names in candidates if len(set(names)) == len(names))
