@@ -1,76 +1,283 @@
-"""What the screens need to know about the files under the present input options."""
+"""What the pages need to know about the files under the present choices."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import compress
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from agreekit._util.text import show
+from agreekit._util.text import listing, quote
 from agreekit.analyses.inspection import Inspection, inspection_of
-from agreekit.app.choices import Choices
+from agreekit.app.choices import Choices, by_variable, options_of
+from agreekit.app.design import OF_THE_DESIGN, STATED, Design, spelled_as
+from agreekit.app.preview import Preview, previews, sheet_names
+from agreekit.app.studies import Studies
 from agreekit.app.tab import Tab
+from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings
+from agreekit.data.study import Study
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Notice
-from agreekit.reading.api import as_ratings
-from agreekit.reading.formats.paths import WORKBOOKS
-from agreekit.reading.layout import FILE_OPTIONS, Layout
-from agreekit.reading.source import Source
-from agreekit.reading.table import Table
+from agreekit.messages.notices import Notice, note, warning
+from agreekit.reading.api import as_ratings, masks_in
+from agreekit.reading.design.reading import Reading
+from agreekit.reading.layout import OPTIONS
+from agreekit.reading.shapes.groups import PERIODS, holds_dates
+from agreekit.reading.shapes.keys import names_of
+from agreekit.reading.shapes.placing import placed_columns
+from agreekit.reading.source import Sheet, Source
+from agreekit.reading.table import as_list, chosen, globbed, matching
+from agreekit.results.report import own_labels
 
-_TOP_ROWS = 6
+CHANGED = "files-changed"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Overview:
     """Each part is filled in as far as the reading gets. `problem` says what stopped it."""
 
+    files: tuple[Path, ...]
+    # The input options that apply. Those for a column or a variable that is gone lie unused.
+    reading: Mapping[str, Any]
     sheets: list[str] = field(default_factory=list)
-    top: dict[str, list[str]] = field(default_factory=dict)
-    rows: int = 0
+    previews: list[Preview] = field(default_factory=list)
+    sheet: Sheet | None = None
     inspection: Inspection | None = None
+    design: Design | None = None
+    study: Study | None = None
     variables: dict[str, Ratings | Notice] = field(default_factory=dict)
-    covariates: tuple[str, ...] = ()
+    # These two include what the user has unticked.
+    every_variable: tuple[str, ...] = ()
+    every_rater: tuple[str, ...] = ()
+    # Each variable's labels, where they could be put in order.
+    labels: dict[str, list[Any]] = field(default_factory=dict)
+    # What `by` can take, in words.
+    groupings: dict[str, str] = field(default_factory=dict)
+    # Each variable's labels that are in its order, but that nobody used.
+    unused_labels: dict[str, list[Any]] = field(default_factory=dict)
+    # Where the choices and the files no longer fit each other.
+    changes: list[Notice] = field(default_factory=list)
     problem: Notice | None = None
+
+    @property
+    def first(self) -> Reading | None:
+        return next(iter(self.inspection.readings), None) if self.inspection else None
+
+    @cached_property
+    def stated(self) -> Mapping[str, Any]:
+        """`reading` with every role spelled out. Some commands look for other things in a table than `table` does."""
+        if self.first is None or self.design is None or self.first.sheet.layout.remembered or self.design.problem:
+            return self.reading
+        picked = {name: self.reading[name] for name in self.reading.keys() & {"raters"} if self.design.rater_source}
+        return {**adopting(Choices(self.reading), replace(self.first, factors=())).reading, **picked}
 
 
 def overview_of(tab: Tab) -> Overview:
-    choices = tab.choices
-    return tab.result(("overview", choices.files, choices.reading), lambda: _read(tab, choices))
+    if not tab.uploads.data:
+        raise AgreementError("Add your ratings first, on the Files page.", code="no-files")
+    files, choices = tab.files, tab.choices
+    about = "overview", files, choices.reading, choices.design, choices.unticked
+    found = tab.work.result(about, partial(overview, files, choices, tab.studies))
+    tab.choices = choices.respelled(found.every_variable, found.every_rater)
+    return found if tab.choices == choices else overview_of(tab)
 
 
-def _read(tab: Tab, choices: Choices) -> Overview:
-    found, source = Overview(), Source.of_files(list(choices.files))
-    if len(choices.files) == 1 and choices.files[0].suffix.lower() in WORKBOOKS:
-        from agreekit.reading.formats.workbook import visible_sheets
-
-        # A workbook that cannot be opened is reported below.
-        with suppress(AgreementError):
-            found = Overview(visible_sheets(choices.files[0].read_bytes()))
-    # The sheet has to be on screen even when a role is wrong, since that is where the role is put right.
-    with suppress(AgreementError):
-        opening = {name: value for name, value in choices.reading.items() if name in FILE_OPTIONS}
-        found = _with_top(found, source.sheet(Layout().adding(**opening)).table)
+def overview(files: tuple[Path, ...], choices: Choices, studies: Studies) -> Overview:
+    found = Overview(files, choices.reading)
     try:
-        inspection = inspection_of(source, Layout().adding(**choices.reading))
-        found = replace(found, inspection=inspection)
-        if inspection.readings:
-            found = _with_top(found, inspection.readings[0].sheet.table)
-        if not inspection.settled:
-            return found
-        study = tab.study(choices.files, choices.reading)
+        _read(found, choices, studies)
     except AgreementError as error:
-        return replace(found, problem=error.notice)
-    variables: dict[str, Ratings | Notice] = {}
+        found.problem = error.notice
+        if error.notice.code == "pattern-misfit" and choices.design:
+            sentence = (
+                "The headers cannot be cut into these parts. Spell each name alike in all of them, or untick some."
+            )
+            found.problem = replace(error.notice, sentence=sentence)
+    return found
+
+
+def settled(tab: Tab) -> Overview:
+    """For a page of results."""
+    if not (found := overview_of(tab)).variables:
+        raise AgreementError("It is not yet settled how to read the files. Settle that on `inspect()`.")
+    return found
+
+
+def nobody_used(variable: str, label: Any) -> Notice:
+    sentence = f"Nobody gave {quote(label)} for {quote(variable)}, but it counts as a step in the `categories`."
+    return warning(CHANGED, sentence)
+
+
+def design_of(reading: Reading, given: Mapping[str, Any]) -> Design:
+    unsettled = [factor.name for factor in reading.factors if not factor.settled]
+    return Design.of(reading.sheet.table, reading.sheet.layout, {**given, **reading.options}, unsettled)
+
+
+def adopting(choices: Choices, reading: Reading) -> Choices:
+    """With this reading's design, and with what it needs beside that, such as a column that is filled down."""
+    layout, design = reading.sheet.layout, design_of(reading, choices.reading)
+    names = [name for name in layout.given() if name not in STATED and not OPTIONS[name].per_variable]
+    further = {name: value for name, value in reading.options.items() if OPTIONS[name].per_variable}
+    kept = {name: value for name, value in choices.reading.items() if name != "raters"}
+    return replace(choices, reading=kept | options_of(layout, *names)).adding(further).with_design(design, design)
+
+
+def _read(found: Overview, choices: Choices, studies: Studies) -> None:
+    source, layout = studies.opened(found.files, found.reading)
+    if isinstance(source, Source):
+        found.sheets = sheet_names(source)
+        # The sheet has to be on screen even when a role is wrong, since that is where the role is put right.
+        with suppress(AgreementError):
+            found.previews = previews(source, layout, None)
+            found.sheet = source.sheet(layout)
+            found.previews = previews(source, layout, found.sheet)
+            if not found.sheet.export:
+                found.design = Design.of(found.sheet.table, found.sheet.layout, found.reading)
+            _keep(found, "ignore", found.sheet.table.names)
+    stated = choices.design and _fit_design(found, choices, choices.design)
+    if stated and stated.problem:
+        found.problem = note("unfinished-design", stated.problem)
+        return
+    # Which variables there are cannot be asked with options that name some of them.
+    loose = {name: value for name, value in found.reading.items() if not _by_name(name, value)}
+    if isinstance(found.reading.get("missing"), Mapping):
+        with suppress(AgreementError):
+            _drop_for_gone_variables(found, ["missing"], studies.read(found.files, loose).variables)
+        loose |= {name: value for name, value in found.reading.items() if name == "missing"}
+    found.inspection = inspection_of(*studies.opened(found.files, loose))
+    if found.first is not None:
+        found.sheet, found.previews = found.first.sheet, previews(source, found.first.sheet.layout, found.first.sheet)
+        found.design = stated or (None if found.sheet.export else design_of(found.first, found.reading))
+    elif found.design and not stated and not found.reading.keys() & {*OF_THE_DESIGN}:
+        found.design = replace(found.design, rated=())
+    if found.inspection.settled:
+        _read_variables(found, choices, studies, loose)
+
+
+def _fit_design(found: Overview, choices: Choices, own: Design) -> Design:
+    """The user's design on the columns that the files have now, with a warning for each kind of difference."""
+    if found.sheet is None or found.design is None or found.design.columns == own.columns:
+        found.design = own if found.sheet else None
+        return own
+    design = found.design = own.on(found.sheet.table, found.design.columns)
+    found.reading = choices.with_design(design, own).reading
+    new = [
+        name for name in design.columns if spelled_as(name, own.columns) not in own.columns and name not in design.keys
+    ]
+    gone = [name for name in (*own.keys, *own.rated) if spelled_as(name, design.columns) not in design.columns]
+    for names, words in ((new, "is new in the files, and is not used"), (gone, "is no longer in the files")):
+        if names:
+            sentence = f"{listing(map(quote, names), most=12)} {words}. Check the design on `inspect()`."
+            found.changes.append(warning(CHANGED, sentence))
+    return design
+
+
+def _by_name(name: str, value: Any) -> bool:
+    return name == "only" or (OPTIONS[name].per_variable and isinstance(value, Mapping))
+
+
+def _keep(found: Overview, option: str, names: list[str]) -> list[str]:
+    """Leaves out the option's entries that fit none of these names, and returns them."""
+    value = found.reading.get(option, [])
+    keys = list(value) if isinstance(value, Mapping) else as_list(value)
+    # The library would take a variable's choices for another's whose name differs only in its punctuation.
+    is_exact = isinstance(value, Mapping)
+    if gone := [
+        key for key in keys if not (key in names or globbed(key, names) or (matching(key, names) and not is_exact))
+    ]:
+        kept = [key for key in keys if key not in gone]
+        rest = {name: one for name, one in found.reading.items() if name != option}
+        found.reading = rest | ({option: {key: value[key] for key in kept} if keys != value else kept} if kept else {})
+    return list(map(str, gone))
+
+
+def _read_variables(found: Overview, choices: Choices, studies: Studies, loose: Mapping[str, Any]) -> None:
+    every = studies.read(found.files, loose)
+    found.every_variable, found.every_rater = every.variables, tuple(sorted(_every_rater(found, studies)))
+    _drop_for_gone_variables(
+        found, [name for name, one in found.reading.items() if _by_name(name, one)], every.variables
+    )
+    for option, names in (("raters", found.every_rater), ("only", found.every_variable)):
+        _leave_out(found, option, names, choices.unticked.get(option, []))
+    found.reading = _with_gaps_off_the_scale(replace(choices, reading=found.reading), found.every_variable)
+    if choices.design and found.design and found.sheet and found.design.pattern:
+        used = {one.column.name for one in placed_columns(found.sheet.table, found.sheet.layout)}
+        if idle := [quote(name) for name in found.design.rated if name not in used]:
+            sentence = (
+                f"{listing(idle, most=12)} is ticked, but is not used. It may hold comments, or a name in its header "
+                "may be in no other."
+            )
+            found.changes.append(warning(CHANGED, sentence))
+    study = found.study = studies.read(found.files, found.reading)
     for name in study:
-        try:
-            variables[name] = study[name] if study.conditions else as_ratings(study[name])
-        except AgreementError as error:
-            variables[name] = error.notice
-    return replace(found, variables=variables, covariates=study.covariates)
+        found.variables[name] = ratings = _ratings(study, name)
+        declared = replace(choices, reading=found.reading).option("categories", name) or []
+        if isinstance(read := _ratings(every, name) if isinstance(ratings, Notice) else ratings, Ratings):
+            is_short = read.scale.kind in ("nominal", "ordinal")
+            labels = own_labels(read.scale.labels[read._used_labels()].tolist()) if is_short else []
+            found.labels[name] = [*declared, *(one for one in labels if loose_key(one) not in map(loose_key, declared))]
+            found.unused_labels[name] = [one for one in declared if loose_key(one) not in map(loose_key, labels)]
+            found.changes += [nobody_used(name, one) for one in found.unused_labels[name] if read is ratings]
+    for name in study.covariates if found.sheet else ():
+        assert found.sheet is not None
+        column = found.sheet.table.find(name)
+        if column.filled_count and holds_dates(column):
+            found.groupings |= {f"{name}:{period}": f"{name}, by {period}" for period in reversed(PERIODS)}
+        elif column.filled_count:
+            found.groupings[name] = name
 
 
-def _with_top(found: Overview, table: Table) -> Overview:
-    rows = np.arange(min(_TOP_ROWS, table.rows))
-    top = {one.name: ["" if cell is None else show(cell) for cell in one.cells(rows)] for one in table.columns}
-    return replace(found, top=top, rows=table.rows)
+def _drop_for_gone_variables(found: Overview, options: list[str], variables: Sequence[str]) -> None:
+    gone = {key for name in options for key in _keep(found, name, list(variables))}
+    # The choices for a column that was unticked wait for it to be ticked again.
+    if gone := gone - set(found.design.columns if found.design else ()):
+        found.changes.append(no_longer_there(sorted(gone)))
+
+
+def _leave_out(found: Overview, option: str, names: Sequence[str], unticked: Sequence[str]) -> None:
+    if names and (gone := [quote(name) for name in unticked if name not in names]) and option == "raters":
+        sentence = (
+            f"You unticked {listing(gone)}, but the files have no such rater now. Check the raters on `inspect()`."
+        )
+        found.changes.append(warning(CHANGED, sentence))
+    if set(unticked) & set(names):
+        wanted = compress(names, chosen(found.reading.get(option, "*"), names, "", strict=False))
+        if not (kept := [name for name in wanted if name not in unticked]):
+            raise AgreementError(f"Nothing is ticked under `{option}`.")
+        found.reading = {**found.reading, option: kept}
+
+
+def no_longer_there(variables: Sequence[str]) -> Notice:
+    names = listing(map(quote, variables), most=12)
+    return warning(CHANGED, f"What you chose for {names} is not used, as there is no such variable now.")
+
+
+def _with_gaps_off_the_scale(choices: Choices, variables: Sequence[str]) -> Mapping[str, Any]:
+    """The library counts a label that is in both lists. Here it was put in order before it was called missing."""
+    for name in variables if "missing" in choices.reading else ():
+        codes, labels = by_variable(choices.reading["missing"]).get("*", ()), choices.option("categories", name) or []
+        gaps = set(map(loose_key, [*codes, *(choices.option("missing", name) or ())]))
+        if len(kept := [one for one in labels if loose_key(one) not in gaps]) < len(labels):
+            choices = choices.with_option("categories", kept, name)
+    return choices.reading
+
+
+def _ratings(study: Study, name: str) -> Ratings | Notice:
+    try:
+        return study[name] if study.conditions else as_ratings(study[name])
+    except AgreementError as error:
+        return error.notice
+
+
+def _every_rater(found: Overview, studies: Studies) -> tuple[str, ...]:
+    """None where each rater is a column, which has a tick of its own."""
+    if found.sheet is None:
+        turned = {name: value for name, value in found.reading.items() if name in ("rater", "subject")}
+        masks = masks_in(studies.read(found.files, turned))
+        return () if masks is None else masks.raters or ()
+    table, layout = found.sheet.table, found.sheet.layout
+    if layout.rater is not None:
+        return names_of(found.sheet.spelling.ids(table.find(str(layout.rater)), "", []).labels)
+    part = found.design and found.design.rater_source
+    return tuple(dict.fromkeys(own[part] for own in found.design.parts.values())) if found.design and part else ()

@@ -18,7 +18,6 @@ from agreekit.data.labels import label_array
 from agreekit.data.marks import MARKS, refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
-from agreekit.data.sums import from_counts_of_rows
 from agreekit.measures.choice import analyses_for
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.prepare import checked_ratings
@@ -158,9 +157,9 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
         notices.append(note(cut_short("queue"), sentence, Remedy("To list them all, use", top=queue.total)))
     rows = list(zip(subjects, verdict.labels, verdict.support.tolist(), strict=True))
     parts = {
-        "labels": Table(("subject", "label", "support"), rows, "Labels"),
+        "labels": Table(("subject", "label", "support"), rows, "Labels").locating(ratings.text_rows),
         "raters": _raters(ratings, verdict, has_gold, is_measured),
-        "queue": queue,
+        "queue": queue.locating(ratings.text_rows),
     }
     return Consensus(parts, name, held_out, facts, tuple(notices), ratings.sources)
 
@@ -258,11 +257,10 @@ def _queue(
     ratings: Ratings, subjects: list[Any], verdict: Verdict, by_vote: Verdict, has_gold: Bools, top: int | None
 ) -> Table:
     store = ratings.store
-    raters_differ = from_counts_of_rows(store, 1, lambda _, counts: (counts > 0).sum(axis=0), needs_counts=True) > 1
     overruled = label_array(verdict.labels) != label_array(by_vote.labels)
     is_tied = np.zeros(store.rows, dtype=bool)
     is_tied[list(verdict.ties)] = True
-    doubted = np.flatnonzero((raters_differ | is_tied | overruled | (store.sizes == 1)) & ~has_gold)
+    doubted = np.flatnonzero((verdict.contested | is_tied | overruled | (store.sizes == 1)) & ~has_gold)
     first = doubted
     if top is not None and top < len(doubted):
         # Only ties and the least supported can make the queue, so the rest need no sorting.

@@ -1,16 +1,17 @@
 """From a table and a layout that leaves nothing open, to a study. Nothing here guesses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from agreekit._util import limits
 from agreekit._util.arrays import Ints, stable_order
-from agreekit._util.text import count, quote
+from agreekit._util.text import count, listing, quote
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Description, Study
 from agreekit.messages.errors import AgreementError
@@ -37,6 +38,7 @@ from agreekit.reading.shapes.tallies import from_counts, from_crosstab
 from agreekit.reading.shapes.variable import Variable
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen, matching
+from agreekit.reading.texts import first_rows
 
 # Each variable's columns, and its place among the levels of a column that names variables.
 Variables = dict[str, tuple[int | None, list[Placed]]]
@@ -91,7 +93,7 @@ class _Reader:
         elif layout.crosstab:
             ratings = from_crosstab(replace(sheet, layout=layout))
         else:
-            ratings = replace(self._variable(name, layout).ratings(), design=self.design)
+            ratings = replace(self._variable(name, layout).ratings(), design=self.design, text_rows=self._text_rows)
         if sheet.files or sheet.models:
             ratings = replace(ratings, sources=sheet.files, files_of_raters=self._files, models=sheet.models)
         ratings = finished(ratings, layout, self.notices)
@@ -101,6 +103,10 @@ class _Reader:
             if whole is not None and (others := whole[name].split().get(LEFT_OUT)) is not None:
                 return with_labels_of(ratings, others.on_used_labels().scale)
         return ratings
+
+    @cached_property
+    def _text_rows(self) -> Mapping[str, int]:
+        return first_rows(self.keys.subject, self.keys.lines)
 
     @cached_property
     def _whole(self) -> Study | None:
@@ -209,6 +215,12 @@ def finished(ratings: Ratings, layout: Layout, shared: Sequence[Notice]) -> Rati
     """On the scale that the user declared, with the study's notices before the variable's own."""
     if layout.categories is not None:
         ratings = replace(ratings, taken_for_gaps=frozenset()).on_scale(layout.categories)
+        if layout.missing and (kept := ratings.scale.places(layout.missing) >= 0).any():
+            codes = listing(map(quote, compress(layout.missing, kept)))
+            sentence = (
+                f"Both `missing` and `categories` list {codes}, which therefore counts as a category and not as a gap."
+            )
+            ratings = ratings.noting([warning("gap-code-on-scale", sentence)])
     if layout.scale == "measurement" and ratings.scale.numbers is None and ratings.scale.values is None:
         raise AgreementError(
             f"Measurements are numbers, but the ratings are {ratings.scale.describe()}. Correct `scale`."
