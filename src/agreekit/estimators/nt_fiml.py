@@ -27,8 +27,6 @@ from agreekit.messages.errors import ConvergenceError
 _SINGULAR = 3e-5
 # Newton's method is tried once EM moves less than this, in standard deviations.
 _NEAR = 0.02
-# For a larger product BLAS wakes its threads, which takes longer than the product.
-_CELLS_FOR_ONE_THREAD = 1 << 14
 _SIMPLER = other_estimators("nt_fiml_cs", "pairwise")
 
 
@@ -83,7 +81,7 @@ class NtFIML(LikelihoodEstimator):
             traces = point.precision.reshape(len(example), -1) @ on_covariance.ravel()
             in_order, pull = np.empty(store.rows), np.zeros((raters + 1, raters + 1))
             pull[:-1, :-1], pull[:-1, -1] = on_covariance / 2, on_mean
-            for span in spans(store.rows, raters, _CELLS_FOR_ONE_THREAD):
+            for span in spans(store.rows, raters):
                 part = whitened()[span]
                 terms = part @ pull
                 terms *= part
