@@ -16,7 +16,7 @@ from agreekit.analyses.per_label import label_by_label, labels_in_sets
 from agreekit.data.labels import as_number, label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
-from agreekit.data.sums import count_matrix
+from agreekit.data.sums import count_matrix, from_counts_of_rows
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
 from agreekit.results.report import own_labels
@@ -52,13 +52,12 @@ def _shares(store: Store, held: Floats, modelled: bool) -> Shares:
 
 def _contested(store: Store) -> Bools:
     """In a crowd somebody differs on nearly every subject, which is no reason to look at it again."""
-    counts = count_matrix(store)
-    starts, sizes = counts.indptr[:-1], np.diff(counts.indptr)
-    votes = counts.data[np.lexsort((-counts.data, np.repeat(np.arange(store.rows), sizes)))]
-    contested = sizes > 1
-    first = starts[contested]
-    contested[contested] = votes[first] - votes[first + 1] < _CLEAR_LEAD
-    return np.asarray(contested)
+
+    def is_close(_: Ints, counts: Ints) -> Floats:
+        second, most = np.sort(np.pad(counts, ((1, 0), (0, 0))), axis=0)[-2:]
+        return np.asarray((second > 0) & (most - second < _CLEAR_LEAD), dtype=float)
+
+    return from_counts_of_rows(store, 1, is_close, needs_counts=True) > 0
 
 
 def _credit_for(credit: Floats, truth: Floats) -> Floats:
