@@ -83,9 +83,15 @@ def frame_of(columns: Mapping[str, list[Any]], backend: Any, are_labels: bool = 
     ).to_native()
 
 
+def _fit_in_64_bits(whole_numbers: list[Any]) -> bool:
+    return bool(max(map(abs, filter(None, whole_numbers)), default=0) < 2**63)
+
+
 def _of_one_type(values: list[Any], are_labels: bool) -> list[Any]:
     """A frame's column has one type, so values that share none become text. A set of labels becomes a list."""
     kinds = set(map(type, values)) - {type(None)}
+    if (kinds == {float} and not are_labels) or (kinds == {int} and _fit_in_64_bits(values)):
+        return values
     if all(issubclass(kind, Real) for kind in kinds) and bool not in kinds:
         numbers, is_whole = set(values) - {None}, all(issubclass(kind, Integral) for kind in kinds)
         # The readers keep 3 and 3.0 as one label, which is whole only if the whole scale is.
