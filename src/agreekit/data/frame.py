@@ -99,9 +99,9 @@ def _of_one_type(values: list[Any], are_labels: bool) -> list[Any]:
             return [None if value is None else int(value) for value in values]
         if not any(isinstance(number, int) and abs(number) >= 2**63 for number in numbers):
             return [None if value is None else float(value) for value in values]
-    elif kinds == {Marks}:
+    elif are_labels and kinds == {Marks}:
         return [None if marks is None else list(map(as_record, marks)) for marks in values]
-    elif kinds <= {frozenset, Listed}:
+    elif kinds <= {frozenset, Listed if are_labels else frozenset}:
         lists = [sorted(value, key=show) if type(value) is frozenset else value for value in values]
         members = iter(_of_one_type([member for own in lists for member in own or ()], are_labels))
         return [None if own is None else [next(members) for _ in own] for own in lists]
