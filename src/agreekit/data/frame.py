@@ -92,13 +92,18 @@ def _of_one_type(values: list[Any], are_labels: bool) -> list[Any]:
     kinds = set(map(type, values)) - {type(None)}
     if (kinds == {float} and not are_labels) or (kinds == {int} and _fit_in_64_bits(values)):
         return values
+    if kinds == {str} or (kinds == {float} and not are_labels):
+        return values
     if all(issubclass(kind, Real) for kind in kinds) and bool not in kinds:
-        numbers, is_whole = set(values) - {None}, all(issubclass(kind, Integral) for kind in kinds)
+        numbers = [value for value in values if value is not None]
+        fits = max(map(abs, numbers), default=0) < 2**63
         # The readers keep 3 and 3.0 as one label, which is whole only if the whole scale is.
-        if (is_whole or are_labels) and all(number % 1 == 0 and abs(number) < 2**63 for number in numbers):
-            return [None if value is None else int(value) for value in values]
-        if not any(isinstance(number, int) and abs(number) >= 2**63 for number in numbers):
-            return [None if value is None else float(value) for value in values]
+        is_whole = all(issubclass(kind, Integral) for kind in kinds) or (
+            are_labels and not any(one % 1 for one in numbers)
+        )
+        if fits or not any(issubclass(kind, Integral) for kind in kinds):
+            kind = int if is_whole and fits else float
+            return values if kinds == {kind} else [None if value is None else kind(value) for value in values]
     elif are_labels and kinds == {Marks}:
         return [None if marks is None else list(map(as_record, marks)) for marks in values]
     elif kinds <= {frozenset, Listed if are_labels else frozenset}:

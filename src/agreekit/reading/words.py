@@ -40,57 +40,55 @@ _RATINGS = (
 _UNITS = "(time|t|s|sec|secs|seconds|ms|msec|hh|mm|ss|frame|char|offset|token|pos|position|index|idx)"
 _NUMBERED = "id|no|nr|num|number|code|key|idx|index|#"
 
+# Each is compiled when it is first used, since most runs need few of them.
 _KINDS = {
-    kind: re.compile(pattern)
-    for kind, pattern in {
-        "id": rf"(.* )?(id|ids|uuid|mrn|uid|pmid|doi)|id .*|({_THINGS}|{_PEOPLE}) ?({_NUMBERED})",
-        "thing": rf"({_THINGS})s?( ?({_NUMBERED}|name))?",
-        "person": rf"({_PEOPLE})s?( ?({_NUMBERED}))?",
-        "row number": r"|#|n|no|nr|row|index|idx|unnamed \d+|index level \d+|row (no|nr|number)",
-        # A column that says who rated, and the column of one such rater.
-        "rater": rf"((.* )?({_RATERS})|expert)s?( ?({_NUMBERED}|name|initials))?|(.* )?\w+ed by",
-        "one rater": rf"(.* )?(({_KINDS_OF_RATER})s?|(r|h|obs|ann|rad|rev) \d+)( .*)?",
-        "nothing but a rater": rf"(({_KINDS_OF_RATER})s?|[rh])( (\d+|[a-z]|{_KINDS_OF_RATER}|mini|pro))*",
-        "system": r"(model|system|method)( ?(id|name))?",
-        "rating": rf"(.* )?({_RATINGS})s?|answer .*",
-        "variable": r"(variable|question|criterion|criteria|dimension|aspect|attribute|metric|measure|feature|finding"
-        r"|frage|merkmal|kriterium|pregunta|criterio|crit[eè]re|variabile)( ?(name|type))?",
-        "session": rf"({_SESSIONS})( ?({_NUMBERED}))?",
-        "occasion": rf"({_OCCASIONS})( ?({_NUMBERED}))?",
-        "one plain session": rf"(.* )?({_SESSIONS}) \d+|(re ?)?test|again|repeat|reread",
-        "one session": rf"(.* )?({_SESSIONS}|{_OCCASIONS}) \d+|(re ?)?test|first|second|pre|post|again|repeat|reread",
-        "status": r"(.* )?(status|state)",
-        "remark": r"(.* )?(comment|note|remark|text|description|rationale|reason|reasoning|explanation|justification"
-        r"|url|prompt|sentence|timestamp|title|abstract|kommentar|bemerkung|comentario|commentaire)s?( .*)?",
-        "covariate": r"age|sex|gender|group|arm|site|centre|center|school|year|batch|wave|cohort|condition|fold|split"
-        r"|visit|session|time ?point|side|order|language|country",
-        # These go with a rating and say how it came about.
-        "circumstance": r"(.* )?(conf|confidence|confident|certainty|duration|seconds|secs"
-        r"|elapsed|sure|timestamp|ip ?address|latitude|longitude)( .*)?"
-        r"|((lead|work|response|reaction|reading) )?time( spent| taken| ms)?( \d+)?|rt ms",
-        "start": rf"({_UNITS} )?(start|begin|beginning|onset)( {_UNITS})*",
-        "stop": rf"({_UNITS} )?(stop|end|offset)( {_UNITS})*",
-        "time": r"(.* )?(onset|time|t|s|sec|secs|seconds|ms|msec)( .*)?",
-        "text start": r"(char )?(start|begin)( (char|offset))?",
-        "length": r"((total|recording|video|media) )?length( s)?|(recording|video|media) duration( s)?",
-        "size": r"(.* )?(w|h|width|height)",
-        # What is marked, what a mark is called, and what may keep one rater's marks apart.
-        "marked": r"(recording|media|audio|interview|transcript|sentence|sent)( (file|name|id|no|#))*|file path",
-        "text": r"(doc|document|text|sentence|sent|article|note)( (name|id|no))?",
-        "code": r"(label|code|behaviou?r|annotation|tag|class|event|entity)( name)?",
-        "layer": r"(tier|layer|track|channel|speaker|actor|animal|condition|page|frame|slice)( (name|id|no))?",
-        "frequency": r"n|freq|frequency|counts?|wt|anzahl|häufigkeit|frecuencia|effectif",
-        "number of": rf"totals?|number|(n|no|nr|num|number|total)( of)? ({_THINGS}|{_PEOPLE})s?",
-        "statistic": r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?"
-        r"|standard deviation|variance|min(imum)?|max(imum)?|count|n( rated| valid| missing)?|valid( n)?|missing",
-        "summary": r"(grand |row )?(totals?|sums?|mode|sd|std|min|max|count|all|overall|match|gesamt|summe)"
-        r"( (score|label|rating|vote|agreement))?"
-        r"|(.* )?(mean|average|avg|median|consensus|majority|final|adjudicated|resolved|combined|reconciled"
-        r"|agree|agreed|agreement|konsens|consenso|consenso final|mehrheit|mayor[ií]a|mittelwert|moyenne|promedio"
-        r"|disagreement|conflict|diff|difference|discrepancy|kappa)( .*)?",
-        "reference": r"(.* )?(gold|golden|truth|true|gt|reference|correct|expected|actual"
-        r"|goldstandard|referenz|r[eé]f[eé]rence|referencia|v[eé]rit[eé]|verdad|wahrheit)( .*)?",
-    }.items()
+    "id": rf"(.* )?(id|ids|uuid|mrn|uid|pmid|doi)|id .*|({_THINGS}|{_PEOPLE}) ?({_NUMBERED})",
+    "thing": rf"({_THINGS})s?( ?({_NUMBERED}|name))?",
+    "person": rf"({_PEOPLE})s?( ?({_NUMBERED}))?",
+    "row number": r"|#|n|no|nr|row|index|idx|unnamed \d+|index level \d+|row (no|nr|number)",
+    # A column that says who rated, and the column of one such rater.
+    "rater": rf"((.* )?({_RATERS})|expert)s?( ?({_NUMBERED}|name|initials))?|(.* )?\w+ed by",
+    "one rater": rf"(.* )?(({_KINDS_OF_RATER})s?|(r|h|obs|ann|rad|rev) \d+)( .*)?",
+    "nothing but a rater": rf"(({_KINDS_OF_RATER})s?|[rh])( (\d+|[a-z]|{_KINDS_OF_RATER}|mini|pro))*",
+    "system": r"(model|system|method)( ?(id|name))?",
+    "rating": rf"(.* )?({_RATINGS})s?|answer .*",
+    "variable": r"(variable|question|criterion|criteria|dimension|aspect|attribute|metric|measure|feature|finding"
+    r"|frage|merkmal|kriterium|pregunta|criterio|crit[eè]re|variabile)( ?(name|type))?",
+    "session": rf"({_SESSIONS})( ?({_NUMBERED}))?",
+    "occasion": rf"({_OCCASIONS})( ?({_NUMBERED}))?",
+    "one plain session": rf"(.* )?({_SESSIONS}) \d+|(re ?)?test|again|repeat|reread",
+    "one session": rf"(.* )?({_SESSIONS}|{_OCCASIONS}) \d+|(re ?)?test|first|second|pre|post|again|repeat|reread",
+    "status": r"(.* )?(status|state)",
+    "remark": r"(.* )?(comment|note|remark|text|description|rationale|reason|reasoning|explanation|justification"
+    r"|url|prompt|sentence|timestamp|title|abstract|kommentar|bemerkung|comentario|commentaire)s?( .*)?",
+    "covariate": r"age|sex|gender|group|arm|site|centre|center|school|year|batch|wave|cohort|condition|fold|split"
+    r"|visit|session|time ?point|side|order|language|country",
+    # These go with a rating and say how it came about.
+    "circumstance": r"(.* )?(conf|confidence|confident|certainty|duration|seconds|secs"
+    r"|elapsed|sure|timestamp|ip ?address|latitude|longitude)( .*)?"
+    r"|((lead|work|response|reaction|reading) )?time( spent| taken| ms)?( \d+)?|rt ms",
+    "start": rf"({_UNITS} )?(start|begin|beginning|onset)( {_UNITS})*",
+    "stop": rf"({_UNITS} )?(stop|end|offset)( {_UNITS})*",
+    "time": r"(.* )?(onset|time|t|s|sec|secs|seconds|ms|msec)( .*)?",
+    "text start": r"(char )?(start|begin)( (char|offset))?",
+    "length": r"((total|recording|video|media) )?length( s)?|(recording|video|media) duration( s)?",
+    "size": r"(.* )?(w|h|width|height)",
+    # What is marked, what a mark is called, and what may keep one rater's marks apart.
+    "marked": r"(recording|media|audio|interview|transcript|sentence|sent)( (file|name|id|no|#))*|file path",
+    "text": r"(doc|document|text|sentence|sent|article|note)( (name|id|no))?",
+    "code": r"(label|code|behaviou?r|annotation|tag|class|event|entity)( name)?",
+    "layer": r"(tier|layer|track|channel|speaker|actor|animal|condition|page|frame|slice)( (name|id|no))?",
+    "frequency": r"n|freq|frequency|counts?|wt|anzahl|häufigkeit|frecuencia|effectif",
+    "number of": rf"totals?|number|(n|no|nr|num|number|total)( of)? ({_THINGS}|{_PEOPLE})s?",
+    "statistic": r"(grand |sub ?)?totals?|sums?|mean|average|avg|median|sd|std( dev| deviation)?"
+    r"|standard deviation|variance|min(imum)?|max(imum)?|count|n( rated| valid| missing)?|valid( n)?|missing",
+    "summary": r"(grand |row )?(totals?|sums?|mode|sd|std|min|max|count|all|overall|match|gesamt|summe)"
+    r"( (score|label|rating|vote|agreement))?"
+    r"|(.* )?(mean|average|avg|median|consensus|majority|final|adjudicated|resolved|combined|reconciled"
+    r"|agree|agreed|agreement|konsens|consenso|consenso final|mehrheit|mayor[ií]a|mittelwert|moyenne|promedio"
+    r"|disagreement|conflict|diff|difference|discrepancy|kappa)( .*)?",
+    "reference": r"(.* )?(gold|golden|truth|true|gt|reference|correct|expected|actual"
+    r"|goldstandard|referenz|r[eé]f[eé]rence|referencia|v[eé]rit[eé]|verdad|wahrheit)( .*)?",
 }
 
 
@@ -113,7 +111,7 @@ def tokens(name: str) -> tuple[str, ...]:
 @lru_cache(maxsize=1 << 17)
 def suggests(name: str, *kinds: str) -> bool:
     words = " ".join(tokens(name[:200]))
-    return any(_KINDS[kind].fullmatch(words) for kind in kinds)
+    return any(re.fullmatch(_KINDS[kind], words) for kind in kinds)
 
 
 @lru_cache(maxsize=1 << 15)

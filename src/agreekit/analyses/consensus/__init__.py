@@ -239,11 +239,10 @@ def _raters(ratings: Ratings, verdict: Verdict, has_gold: Bools, is_measured: bo
     telling = (store.sizes > 1) | has_gold
     telling[list(verdict.ties)] = False
     row, rater, code = store.entries()
-    errors, counted = verdict.errors(row, code), telling[row]
-    given, compared, sums, squares = (
-        np.bincount(rater, amounts, len(store.raters))
-        for amounts in (None, counted, errors * counted, errors**2 * counted)
-    )
+    counted, rater = telling[row], rater.astype(np.intp)
+    errors = verdict.errors(row, code) * counted
+    given, compared, sums = (np.bincount(rater, amounts, len(store.raters)) for amounts in (None, counted, errors))
+    squares = np.bincount(rater, errors**2, len(store.raters)) if is_measured else sums
     means = ratio(sums, compared, np.nan)
     figures = [np.sqrt(ratio(squares, compared, np.nan)), means] if is_measured else [means]
     # A rater with a few ratings is drawn towards the rest, since two slips say little.

@@ -77,6 +77,7 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
     _refuse_unknown(unknown, Remedy("If it is right, list all the labels when reading, with", categories=...))
     truth[list(gold)] = places
     names = label_array([*own_labels(scale.labels.tolist()), None])
+    contested = _contested(store)
     in_words = cache(lambda is_best: listing(map(quote, scale.labels[list(is_best)])))
 
     def decide(usable: Bools, modelled: bool) -> Verdict:
@@ -95,7 +96,7 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
             _credit_for(credit, truth),
             lambda row, code: (best[row] != code).astype(float),
             shares.converged,
-            _contested(store),
+            contested,
         )
 
     return decide
