@@ -86,6 +86,7 @@ class Job:
 
 def _program() -> list[str]:
     """A new terminal does not find a program that is only in a virtual environment."""
-    found = shutil.which("agreekit")
-    is_found = found is not None and (sys.prefix == sys.base_prefix or not Path(found).is_relative_to(sys.prefix))
+    found = Path(shutil.which("agreekit") or "")
+    is_linked = found.resolve().is_relative_to(sys.prefix) and not found.is_relative_to(sys.prefix)
+    is_found = found.name and (is_linked or sys.prefix == sys.base_prefix)
     return ["agreekit"] if is_found else [sys.executable, "-m", "agreekit"]

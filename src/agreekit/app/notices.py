@@ -8,8 +8,8 @@ from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import printable
 from agreekit.app.design import OF_THE_DESIGN
+from agreekit.app.fitting import CHANGED, no_longer_there
 from agreekit.app.input_fields import option_field, row_filter
-from agreekit.app.overview import CHANGED, no_longer_there
 from agreekit.app.settings import Settings, per_variable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button

@@ -1,17 +1,25 @@
 """What the pages need to know about the files under the present choices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from agreekit._util.text import listing, quote
 from agreekit.analyses.inspection import Inspection, inspection_of
-from agreekit.app.choices import Choices, by_variable, options_of
-from agreekit.app.design import OF_THE_DESIGN, STATED, Design, spelled_as
+from agreekit.app.choices import Choices, options_of
+from agreekit.app.design import OF_THE_DESIGN, STATED, Design
+from agreekit.app.fitting import (
+    CHANGED,
+    drop_for_gone_variables,
+    drop_gone_columns,
+    fit_design,
+    leave_out,
+    nobody_used,
+    with_gaps_off_the_scale,
+)
 from agreekit.app.preview import Preview, previews, sheet_names
 from agreekit.app.studies import Studies
 from agreekit.app.tab import Tab
@@ -27,10 +35,7 @@ from agreekit.reading.shapes.groups import PERIODS, holds_dates
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet, Source
-from agreekit.reading.table import as_list, chosen, globbed, matching
 from agreekit.results.report import own_labels
-
-CHANGED = "files-changed"
 
 
 @dataclass
@@ -104,11 +109,6 @@ def settled(tab: Tab) -> Overview:
     return found
 
 
-def nobody_used(variable: str, label: Any) -> Notice:
-    sentence = f"Nobody gave {quote(label)} for {quote(variable)}, but it counts as a step in the `categories`."
-    return warning(CHANGED, sentence)
-
-
 def design_of(reading: Reading, given: Mapping[str, Any]) -> Design:
     unsettled = [factor.name for factor in reading.factors if not factor.settled]
     return Design.of(reading.sheet.table, reading.sheet.layout, {**given, **reading.options}, unsettled)
@@ -134,8 +134,9 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
             found.previews = previews(source, layout, found.sheet)
             if not found.sheet.export:
                 found.design = Design.of(found.sheet.table, found.sheet.layout, found.reading)
-            _keep(found, "ignore", found.sheet.table.names)
-    stated = choices.design and _fit_design(found, choices, choices.design)
+            if not choices.design:
+                drop_gone_columns(found, found.sheet.table.names)
+    stated = choices.design and fit_design(found, choices, choices.design)
     if stated and stated.problem:
         found.problem = note("unfinished-design", stated.problem)
         return
@@ -143,7 +144,7 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
     loose = {name: value for name, value in found.reading.items() if not _by_name(name, value)}
     if isinstance(found.reading.get("missing"), Mapping):
         with suppress(AgreementError):
-            _drop_for_gone_variables(found, ["missing"], studies.read(found.files, loose).variables)
+            drop_for_gone_variables(found, ["missing"], studies.read(found.files, loose).variables)
         loose |= {name: value for name, value in found.reading.items() if name == "missing"}
     found.inspection = inspection_of(*studies.opened(found.files, loose))
     if found.first is not None:
@@ -155,52 +156,19 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
         _read_variables(found, choices, studies, loose)
 
 
-def _fit_design(found: Overview, choices: Choices, own: Design) -> Design:
-    """The user's design on the columns that the files have now, with a warning for each kind of difference."""
-    if found.sheet is None or found.design is None or found.design.columns == own.columns:
-        found.design = own if found.sheet else None
-        return own
-    design = found.design = own.on(found.sheet.table, found.design.columns)
-    found.reading = choices.with_design(design, own).reading
-    new = [
-        name for name in design.columns if spelled_as(name, own.columns) not in own.columns and name not in design.keys
-    ]
-    gone = [name for name in (*own.keys, *own.rated) if spelled_as(name, design.columns) not in design.columns]
-    for names, words in ((new, "is new in the files, and is not used"), (gone, "is no longer in the files")):
-        if names:
-            sentence = f"{listing(map(quote, names), most=12)} {words}. Check the design on `inspect()`."
-            found.changes.append(warning(CHANGED, sentence))
-    return design
-
-
 def _by_name(name: str, value: Any) -> bool:
     return name == "only" or (OPTIONS[name].per_variable and isinstance(value, Mapping))
-
-
-def _keep(found: Overview, option: str, names: list[str]) -> list[str]:
-    """Leaves out the option's entries that fit none of these names, and returns them."""
-    value = found.reading.get(option, [])
-    keys = list(value) if isinstance(value, Mapping) else as_list(value)
-    # The library would take a variable's choices for another's whose name differs only in its punctuation.
-    is_exact = isinstance(value, Mapping)
-    if gone := [
-        key for key in keys if not (key in names or globbed(key, names) or (matching(key, names) and not is_exact))
-    ]:
-        kept = [key for key in keys if key not in gone]
-        rest = {name: one for name, one in found.reading.items() if name != option}
-        found.reading = rest | ({option: {key: value[key] for key in kept} if keys != value else kept} if kept else {})
-    return list(map(str, gone))
 
 
 def _read_variables(found: Overview, choices: Choices, studies: Studies, loose: Mapping[str, Any]) -> None:
     every = studies.read(found.files, loose)
     found.every_variable, found.every_rater = every.variables, tuple(sorted(_every_rater(found, studies)))
-    _drop_for_gone_variables(
+    drop_for_gone_variables(
         found, [name for name, one in found.reading.items() if _by_name(name, one)], every.variables
     )
     for option, names in (("raters", found.every_rater), ("only", found.every_variable)):
-        _leave_out(found, option, names, choices.unticked.get(option, []))
-    found.reading = _with_gaps_off_the_scale(replace(choices, reading=found.reading), found.every_variable)
+        leave_out(found, option, names, choices.unticked.get(option, []))
+    found.reading = with_gaps_off_the_scale(replace(choices, reading=found.reading), found.every_variable)
     if choices.design and found.design and found.sheet and found.design.pattern:
         used = {one.column.name for one in placed_columns(found.sheet.table, found.sheet.layout)}
         if idle := [quote(name) for name in found.design.rated if name not in used]:
@@ -226,41 +194,6 @@ def _read_variables(found: Overview, choices: Choices, studies: Studies, loose: 
             found.groupings |= {f"{name}:{period}": f"{name}, by {period}" for period in reversed(PERIODS)}
         elif column.filled_count:
             found.groupings[name] = name
-
-
-def _drop_for_gone_variables(found: Overview, options: list[str], variables: Sequence[str]) -> None:
-    gone = {key for name in options for key in _keep(found, name, list(variables))}
-    # The choices for a column that was unticked wait for it to be ticked again.
-    if gone := gone - set(found.design.columns if found.design else ()):
-        found.changes.append(no_longer_there(sorted(gone)))
-
-
-def _leave_out(found: Overview, option: str, names: Sequence[str], unticked: Sequence[str]) -> None:
-    if names and (gone := [quote(name) for name in unticked if name not in names]) and option == "raters":
-        sentence = (
-            f"You unticked {listing(gone)}, but the files have no such rater now. Check the raters on `inspect()`."
-        )
-        found.changes.append(warning(CHANGED, sentence))
-    if set(unticked) & set(names):
-        wanted = compress(names, chosen(found.reading.get(option, "*"), names, "", strict=False))
-        if not (kept := [name for name in wanted if name not in unticked]):
-            raise AgreementError(f"Nothing is ticked under `{option}`.")
-        found.reading = {**found.reading, option: kept}
-
-
-def no_longer_there(variables: Sequence[str]) -> Notice:
-    names = listing(map(quote, variables), most=12)
-    return warning(CHANGED, f"What you chose for {names} is not used, as there is no such variable now.")
-
-
-def _with_gaps_off_the_scale(choices: Choices, variables: Sequence[str]) -> Mapping[str, Any]:
-    """The library counts a label that is in both lists. Here it was put in order before it was called missing."""
-    for name in variables if "missing" in choices.reading else ():
-        codes, labels = by_variable(choices.reading["missing"]).get("*", ()), choices.option("categories", name) or []
-        gaps = set(map(loose_key, [*codes, *(choices.option("missing", name) or ())]))
-        if len(kept := [one for one in labels if loose_key(one) not in gaps]) < len(labels):
-            choices = choices.with_option("categories", kept, name)
-    return choices.reading
 
 
 def _ratings(study: Study, name: str) -> Ratings | Notice:

@@ -7,9 +7,10 @@ from typing import Any
 from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import count, listing, printable, quote, show
+from agreekit.app.fitting import nobody_used
 from agreekit.app.input_fields import option_field
 from agreekit.app.notices import notices
-from agreekit.app.overview import Overview, nobody_used
+from agreekit.app.overview import Overview
 from agreekit.app.settings import Settings
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, field, hint, text_box
