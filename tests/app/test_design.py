@@ -83,3 +83,15 @@ def test_cancelled_work_ends_at_its_next_step(visitor):
 
     visitor.act(start_and_cancel)
     assert ended.wait(20)
+
+
+def test_a_list_of_only_the_codes_that_were_given_needs_no_advanced_setting(visitor):
+    visitor.upload(CASES / "designs/presence_only.csv")
+    visitor.choose("Role of Code", "Variable")
+    for name in ("Interview", "Question"):
+        visitor.tick("Columns of ratings", name)
+    assert not visitor.field("Absent rows mean").xpath("ancestor::details")
+    visitor.type("Absent rows mean", "0")
+    visitor.go("table")
+    estimates = [cell.split()[0] for cell in visitor.html.xpath("//td/text()") if " to " in cell]
+    assert estimates == ["0.14", "0.00", "\u22120.25"]

@@ -102,3 +102,13 @@ def test_lists_of_votes_are_pointed_to_explode_first():
     with pytest.raises(ak.AgreementError) as stopped:
         ak.kappa({"rater1": [["x", "x", "y"], ["y", "y"]], "rater2": [["x"], ["y"]]})
     assert "explode" in stopped.value.notice.remedies[0].options
+
+
+def test_the_means_of_one_raters_sessions_are_called_sessions():
+    rng = np.random.default_rng(4)
+    sheet = {
+        f"{name}_{visit}": rng.normal(50, 9, 20).tolist() for name in ("jump", "grip") for visit in ("test", "retest")
+    }
+    means = ak.table(ak.read_study(sheet, pattern="{variable}_{session}")).means
+    assert "rater" not in means.columns
+    assert {row["session"] for row in means.records()} == {"test", "retest"}

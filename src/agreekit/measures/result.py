@@ -321,8 +321,8 @@ class Result(Exportable):
         """For a coefficient on measurements, the `sem`, `mdc` and `cv` that journals print beside it."""
         return {}
 
-    def _means(self) -> Table | None:
-        """For measurements, the mean and the standard deviation of each rater in each session."""
+    def _means(self, of_one_rater: bool = False) -> Table | None:
+        """For measurements, each rater's mean and SD in each session. `of_one_rater`, the raters are sessions."""
         return None
 
     def _bounds(self, name: str) -> Interval:

@@ -71,11 +71,11 @@ class AgreementTable(Exportable):
     @cached_property
     def means(self) -> Table:
         """For measurements, the mean and the standard deviation of each rater in each session."""
-        first: dict[tuple[str, str | None], Result] = {}
+        first: dict[tuple[str, str | None], tuple[Result, bool]] = {}
         for row, fit in zip(self.rows, self.fits, strict=True):
             if fit is not None and row.group is None and row.scale == "measurement":
-                first.setdefault((row.variable, row.condition), fit)
-        found = [(dict(zip(_TESTED, key, strict=False)), fit._means()) for key, fit in first.items()]
+                first.setdefault((row.variable, row.condition), (fit, row.raters == 1 and not fit._given.sessions))
+        found = [(dict(zip(_TESTED, key, strict=False)), fit._means(is_one)) for key, (fit, is_one) in first.items()]
         parts = [(front, means) for front, means in found if means is not None]
         return Table.stacked(parts).without_empty_columns() if parts else Table((), [])
 

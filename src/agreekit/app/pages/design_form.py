@@ -8,6 +8,7 @@ from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import count, listing, printable
 from agreekit.app.design import OPEN, TALLIES, WHOLE, Design
+from agreekit.app.input_fields import option_field
 from agreekit.app.overview import Overview, adopting
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, hint, menu, named, tick, ticks, toggled
@@ -72,6 +73,9 @@ def design_form(tab: Tab, found: Overview) -> TagChild:
             roles = [one for one in _ROLES if one in FIELDS or (one in TALLIES and part == WHOLE)]
             rows.append(row(name, names, len(names), role, roles, partial(edit, Design.with_header, part)))
     others = [name for name in shown.columns if name not in shown.keys]
+    # A column with one label can only say something by the rows that are not there.
+    rated = (one for one in sheet.table.columns if one.name in shown.rated)
+    is_presence = "rater" in shown.keys.values() and any(len(one.labels) == 1 for one in rated)
     is_by_row = not {"subject", "crosstab", OPEN} & {*shown.keys.values(), *shown.headers.values()}
     adder = menu(
         tab,
@@ -88,6 +92,7 @@ def design_form(tab: Tab, found: Overview) -> TagChild:
         hint("Each row is one subject.") if is_by_row and shown.rated and not sheet.layout.join else None,
         tags.div(
             field("Add a column to this list", "Such as one with ids, raters or sessions.", adder),
+            option_field(tab, "absent_as", ()) if is_presence or "absent_as" in tab.choices.reading else None,
             field("Each header names", "", cutter) if len(shown.rated) > 1 else None,
             class_="fields",
         ),

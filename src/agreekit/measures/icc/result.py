@@ -110,7 +110,7 @@ class IccResult(Result):
         sem = math.sqrt(noise) * self._rules.unit
         return {"sem": sem, "mdc": _MDC * sem, "cv": 100 * sem / self._mean if self._mean > 0 else None}
 
-    def _means(self) -> Table | None:
+    def _means(self, of_one_rater: bool = False) -> Table | None:
         ratings = self._given
         if ratings.raters is None:
             return None
@@ -125,7 +125,7 @@ class IccResult(Result):
         means = np.bincount(cell, weights * scores) / sizes
         sds = np.sqrt(np.bincount(cell, weights * (scores - means[cell]) ** 2) / np.where(sizes > 1, sizes - 1, np.nan))
         names = [np.array(ratings.raters)[cells // len(sessions)], sessions[cells % len(sessions)]]
-        if any(notice.code == "one-rater-sessions" for notice in self._first_notices):
+        if of_one_rater or any(notice.code == "one-rater-sessions" for notice in self._first_notices):
             names.reverse()
         rows = list(zip(*(one.tolist() for one in (*names, sizes.round().astype(int), means, sds)), strict=True))
         return Table(("rater", "session", "n", "mean", "sd"), rows, caption="Measurements by each rater")
