@@ -112,3 +112,15 @@ def test_the_means_of_one_raters_sessions_are_called_sessions():
     means = ak.table(ak.read_study(sheet, pattern="{variable}_{session}")).means
     assert "rater" not in means.columns
     assert {row["session"] for row in means.records()} == {"test", "retest"}
+
+
+def test_raters_whose_numbers_are_called_text_are_offered():
+    rng = np.random.default_rng(5)
+    decisions = rng.integers(1, 3, 18)
+    sheet = {"title": [f"Paper {number}" for number in range(18)]}
+    sheet |= {name: [1] * 17 + [2] for name in ("from_searches", "viewed", "response")}
+    sheet |= {
+        f"{who}_full_text_response": np.where(rng.random(18) < 0.1, 1, decisions).tolist() for who in ("lb", "ld")
+    }
+    offers = [one.options.get("raters") for one in ak.inspect(sheet).readings[:3]]
+    assert ["lb_full_text_response", "ld_full_text_response"] in offers

@@ -7,7 +7,7 @@ from agreekit.reading.columns import Column
 from agreekit.reading.words import family, is_made_up, suggests, tokens
 
 _LONGEST_HEADER = 40
-_NO_RATER = ("circumstance", "summary", "remark", "id", "reference")
+_NO_RATER = ("circumstance", "summary", "id", "reference")
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,17 @@ def count_up(names: Sequence[str]) -> bool:
     return len(names) > 2 and all(name == str(number) for number, name in enumerate(names, 1))
 
 
+def _is_no_rater(column: Column) -> bool:
+    """Numbers are no remarks, whatever they are called."""
+    is_remark = suggests(column.name, "remark") and not column.is_numeric
+    return is_remark or suggests(column.name, *_NO_RATER) or is_made_up(column.name)
+
+
 def series_in(columns: Sequence[Column]) -> list[Series]:
     """Numbered or lettered names, or failing those, names with a first or last word in common. The likeliest first."""
     counted = [column for column in columns if column.name.isdecimal()]
     is_counted = len(counted) < len(columns) and count_up([column.name for column in counted])
-    columns = [column for column in columns if not suggests(column.name, *_NO_RATER) and not is_made_up(column.name)]
+    columns = [column for column in columns if not _is_no_rater(column)]
     groups: dict[str, list[Column]] = {}
     for column in columns:
         if (stem := family(column.name)) is not None:
