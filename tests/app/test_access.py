@@ -2,7 +2,6 @@
 
 import docx
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from driving import CASES
 
 import agreekit as ak
@@ -28,6 +27,9 @@ def pages(user):
 
 
 def test_axe_finds_nothing_and_nothing_overflows_a_phone(user):
+    # It comes with Playwright in the dev extra. The tests have to be collected without either.
+    from axe_playwright_python.sync_playwright import Axe
+
     axe = Axe()
     for name in pages(user):
         found = axe.run(user.page).response["violations"]
