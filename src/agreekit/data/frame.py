@@ -83,20 +83,18 @@ def frame_of(columns: Mapping[str, list[Any]], backend: Any, are_labels: bool = 
     ).to_native()
 
 
-def _fit_in_64_bits(whole_numbers: list[Any]) -> bool:
-    return bool(max(map(abs, filter(None, whole_numbers)), default=0) < 2**63)
+def _fit_in_64_bits(numbers: list[Any]) -> bool:
+    return bool(max(map(abs, filter(None, numbers)), default=0) < 2**63)
 
 
 def _of_one_type(values: list[Any], are_labels: bool) -> list[Any]:
     """A frame's column has one type, so values that share none become text. A set of labels becomes a list."""
     kinds = set(map(type, values)) - {type(None)}
-    if (kinds == {float} and not are_labels) or (kinds == {int} and _fit_in_64_bits(values)):
-        return values
-    if kinds == {str} or (kinds == {float} and not are_labels):
+    if kinds == {str} or (kinds == {float} and not are_labels) or (kinds == {int} and _fit_in_64_bits(values)):
         return values
     if all(issubclass(kind, Real) for kind in kinds) and bool not in kinds:
         numbers = [value for value in values if value is not None]
-        fits = max(map(abs, numbers), default=0) < 2**63
+        fits = _fit_in_64_bits(numbers)
         # The readers keep 3 and 3.0 as one label, which is whole only if the whole scale is.
         is_whole = all(issubclass(kind, Integral) for kind in kinds) or (
             are_labels and not any(one % 1 for one in numbers)
