@@ -220,9 +220,12 @@ class Layout:
         names = getattr(self, role)
         return () if names is None else tuple(as_list(names))
 
+    def role_columns(self) -> list[ColumnName]:
+        return [name for role in ROLES for name in self.columns_of(role)]
+
     def key_columns(self) -> list[ColumnName]:
         """The columns that were given a role other than holding ratings."""
-        return [name for role in (*ROLES, "cluster", "frequency") for name in self.columns_of(role)]
+        return [*self.role_columns(), *self.columns_of("cluster"), *self.columns_of("frequency")]
 
     def for_variable(self, name: str, variables: list[str]) -> "Layout":
         settings = (self.scale, self.categories, self.blank_as, self.missing)

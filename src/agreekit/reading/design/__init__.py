@@ -16,7 +16,7 @@ from agreekit.reading.design.reading import Expected, Reading, View
 from agreekit.reading.design.reshaping import finished_readings
 from agreekit.reading.design.sampling import sample_of
 from agreekit.reading.design.segments import with_segments
-from agreekit.reading.layout import OPTIONS, ROLES, Layout
+from agreekit.reading.layout import OPTIONS, Layout
 from agreekit.reading.shapes import study_of
 from agreekit.reading.source import Sheet
 
@@ -215,9 +215,11 @@ def _joined(earlier: Any, value: Any) -> Any:
     return [*earlier, *value] if isinstance(earlier, list) and isinstance(value, list) else value
 
 
-def _is_nearly_unique(reading: Reading) -> bool:
-    table, layout = sample_of(reading.sheet.table), reading.sheet.layout
-    keys = table.select([name for role in ROLES for name in layout.columns_of(role)])
+def _is_a_slip(error: AgreementError, reading: Reading) -> bool:
+    """A few double entries are a fault in the cells, and are asked about once the reading is chosen."""
+    if not any(one.options.get("duplicates") == "drop" for one in error.notice.remedies):
+        return False
+    keys = sample_of(reading.sheet.table).select(reading.sheet.layout.role_columns())
     return bool(keys) and key_set(keys).is_unique
 
 
@@ -230,11 +232,7 @@ def check(reading: Reading, cells: bool = True) -> None:
         try:
             ratings = study[name]
         except AgreementError as error:
-            # A few double entries are a fault in the cells, and are asked about once the reading is chosen.
-            is_slip = any(
-                one.options.get("duplicates") == "drop" for one in error.notice.remedies
-            ) and _is_nearly_unique(reading)
-            if not cells and (is_slip or error.notice.code not in _OF_THE_LAYOUT):
+            if not cells and (error.notice.code not in _OF_THE_LAYOUT or _is_a_slip(error, reading)):
                 return
             errors.append(error)
             continue

@@ -15,7 +15,7 @@ from agreekit.reading.cells.positions import TAG, are_tags, positions_in
 from agreekit.reading.columns import Column
 from agreekit.reading.design.proposals import proposed
 from agreekit.reading.design.reading import Reading, View, named
-from agreekit.reading.layout import ROLES, SEGMENTS
+from agreekit.reading.layout import SEGMENTS
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.table import as_list, name_key
 from agreekit.reading.words import suggests, tokens
@@ -92,8 +92,7 @@ def _holds_positions(column: Column) -> bool:
 
 
 def _has_repeats(reading: Reading) -> bool:
-    table, layout = reading.sheet.table, reading.sheet.layout
-    keys = table.select([name for role in ROLES for name in layout.columns_of(role)])
+    keys = reading.sheet.table.select(reading.sheet.layout.role_columns())
     return bool(keys) and together(keys).uses.max(initial=0) > 1
 
 
