@@ -41,7 +41,8 @@ def per_variable() -> set[str]:
 def options_in(function: str, *ratings: Ratings) -> list[str]:
     """Those that the function takes, and that can act on some of these ratings."""
     names = signature(getattr(ak, function)).parameters
-    return usable([name for name in names if name in ANALYSIS_OPTIONS or name in {*per_variable(), "iou"}], *ratings)
+    offered = {*ANALYSIS_OPTIONS, *per_variable(), "iou"}
+    return usable([name for name in names if name in offered], *ratings)
 
 
 def usable(names: Sequence[str], *ratings: Ratings) -> list[str]:

@@ -33,7 +33,8 @@ _MOST_BUTTONS = 30
 def table_page(tab: Tab) -> TagChild:
     found = settled(tab)
     read = [one for one in found.variables.values() if isinstance(one, Ratings)]
-    names = [name for name in options_in("table", *read) if name not in (*per_variable(), "method")]
+    elsewhere = {*per_variable(), "method"}
+    names = [name for name in options_in("table", *read) if name not in elsewhere]
     form = Settings(tab, "table", [*names, "columns"] if found.groupings else names, found)
     # A remedy here may also set a variable's own options.
     settings = replace(form, names=[*form.names, *IN_THE_TABLE], variables=list(found.variables))

@@ -354,7 +354,7 @@ def _in_the_other_order(view: View, grid: _Grid) -> list[str]:
     """As tone_coder1 is beside coder1_type. One pattern cannot take both, and would leave these out."""
     if view.layout.pattern is not None or grid.parts.keys() != {"rater", "variable"}:
         return []
-    others = {one.name: one for one in view.rest if one.name in grid.columns.keys() - grid.cut.keys()}
+    others = {one.name: one for one in view.rest if one.name in grid.columns and one.name not in grid.cut}
     first, second = grid.parts
     found = _grid(list(others), others, f"{{{second}}}{{{first}}}", is_stated=True) if len(others) > 1 else None
     raters = set(map(name_key, grid.parts["rater"].levels))
