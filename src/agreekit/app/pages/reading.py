@@ -1,6 +1,6 @@
 """The page on which the user checks how the files are read, and corrects it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -218,19 +218,17 @@ def _chosen(tab: Tab) -> TagChild:
     def tick_all(option: str) -> None:
         tab.choose(tab.choices.unticking(option, []))
 
-    def item(text: str, what: str, *names: str) -> Tag:
-        return tags.li(
-            printable(text), button(tab, "Forget", partial(remove, *names), what, aria_label=f"Forget {what}")
-        )
+    def item(text: str, what: str, forget: Callable[[], None]) -> Tag:
+        return tags.li(printable(text), button(tab, "Forget", forget, what, aria_label=f"Forget {what}"))
 
-    items = [item("The design above", "the design", *OF_THE_DESIGN)] if of_design or tab.choices.design else []
+    has_design = of_design or tab.choices.design
+    items = [item("The design above", "the design", partial(remove, *OF_THE_DESIGN))] if has_design else []
     items += [
-        item(in_words({name: reading[name]}), OPTIONS[name].label, name)
+        item(in_words({name: reading[name]}), OPTIONS[name].label, partial(remove, name))
         for name in reading
         if name not in (*of_design, "nested")
     ]
     for option, names in tab.choices.unticked.items():
         what = f"the unticked {OPTIONS[option].label.lower()}"
-        back = button(tab, "Forget", partial(tick_all, option), what, aria_label=f"Forget {what}")
-        items.append(tags.li(printable(f"Without {listing(names, most=12)}"), back))
+        items.append(item(f"Without {listing(names, most=12)}", what, partial(tick_all, option)))
     return [tags.h3("What you chose"), tags.ul(*items, class_="chosen")] if items else None
