@@ -36,6 +36,25 @@ def test_back_forward_and_reload_keep_the_study(user):
     assert user.text("#result") == table
 
 
+def test_a_link_that_is_clicked_just_as_an_answer_arrives_is_followed(user):
+    user.click("A reader study with three variables")
+    user.go("Table")
+    # The browser changes the address at once, and tells the page of it only after the answer has been handled.
+    user.page.evaluate("""() => {
+        const receive = socket.onmessage;
+        socket.onmessage = (answer) => {
+            socket.onmessage = receive;
+            document.querySelector('a[href="#files"]').click();
+            receive(answer);
+        };
+    }""")
+    user.field("Confidence level").select_option(label="90%")
+    user.wait("files")
+    user.page.go_back()
+    user.wait("table")
+    assert user.chosen("Confidence level") == "90%"
+
+
 def test_files_are_added_one_by_one_and_a_wrong_one_costs_nothing(user, write, reproduced, tmp_path):
     user.upload(write(own_file(FIRST), "Ann.csv"))
     user.upload(write(own_file(SECOND), "Bo.csv"))

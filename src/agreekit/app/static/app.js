@@ -6,6 +6,8 @@ const view = byId("view");
 const TAKEN_OVER = 4000;
 const fetched = new Set();
 let socket, waiting, isPressed;
+// The end of the address as the server knows it.
+let knownHash;
 // The numbers of the last action, of the last that changed a field, and of the last that was answered.
 let [turn, changed, answered, uploads] = [0, 0, 0, 0];
 let saving = Promise.resolve();
@@ -16,7 +18,7 @@ function connect(triesLeft = 3) {
   socket = new WebSocket(address);
   socket.onopen = () => {
     [turn, changed, triesLeft, byId("trouble").textContent] = [0, 0, 3, ""];
-    send({ page: location.hash.slice(1), stays: true });
+    sendAddress({ stays: true });
   };
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onclose = ({ code }) => {
@@ -34,6 +36,11 @@ function send(action) {
   if (socket.readyState !== WebSocket.OPEN) return;
   socket.send(JSON.stringify({ ...action, turn: ++turn }));
   hideOutdated();
+}
+
+function sendAddress(more) {
+  knownHash = location.hash;
+  send({ page: knownHash.slice(1), ...more });
 }
 
 // A result is hidden from the first keystroke that changes a setting until the server has answered.
@@ -84,7 +91,8 @@ function receive(message) {
 
 function show(message) {
   waiting = undefined;
-  if (message.turn !== turn) return;
+  // A link or Back changes the address a moment before the page is told. This view would then lead back.
+  if (message.turn !== turn || location.hash !== knownHash) return;
   const template = document.createElement("template");
   const [page, focused] = [view.querySelector(".page")?.id, document.activeElement];
   const typed = focused.matches("[data-typing]") ? focused.value : undefined;
@@ -92,7 +100,8 @@ function show(message) {
   template.innerHTML = message.html;
   updateChildren(view, template.content);
   answered = turn;
-  if (location.hash !== `#${message.page}`) history[page ? "pushState" : "replaceState"](null, "", `#${message.page}`);
+  knownHash = `#${message.page}`;
+  if (location.hash !== knownHash) history[page ? "pushState" : "replaceState"](null, "", knownHash);
   document.title = `${byId("title").textContent} - agreekit`;
   if (page && page !== view.querySelector(".page").id) {
     byId("title").focus();
@@ -172,7 +181,7 @@ addEventListener("pointerdown", ({ target, button }) => (isPressed = button === 
 for (const name of ["pointerup", "pointercancel", "blur"]) {
   addEventListener(name, () => setTimeout(() => ((isPressed = false), waiting && show(waiting))));
 }
-addEventListener("hashchange", () => send({ page: location.hash.slice(1) }));
+addEventListener("hashchange", () => sendAddress());
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 byId("drop").addEventListener("change", ({ target }) => {
