@@ -124,3 +124,51 @@ def test_raters_whose_numbers_are_called_text_are_offered():
     }
     offers = [one.options.get("raters") for one in ak.inspect(sheet).readings[:3]]
     assert ["lb_full_text_response", "ld_full_text_response"] in offers
+
+
+def graded(names):
+    """The grades in each file, and a text for each."""
+    rng = np.random.default_rng(5)
+    truth = rng.choice(list("abc"), 40)
+    grades = {name: np.where(rng.random(40) < 0.7, truth, rng.choice(list("abc"), 40)) for name in names}
+    return grades, {
+        name: as_text("id,grade", ((f"s{i}", x) for i, x in enumerate(own))) for name, own in grades.items()
+    }
+
+
+@pytest.mark.parametrize("names", ["wave1 wave2", "survey_T1 survey_T2", "test retest", "pre post"])
+def test_files_that_are_named_like_occasions_are_asked_about(write, names):
+    grades, texts = graded(names.split())
+    paths = [write(text, f"{name}.csv") for name, text in texts.items()]
+    sessions, raters = (one.options for one in stop_of(paths).remedies[:2])
+    assert (sessions["session"], raters["rater"]) == ("file", "file")
+    (row,) = ak.table(ak.read_study(paths, session="file")).rows
+    assert (row.comparison, row.estimate) == ("within raters", pytest.approx(cohen_kappa_score(*grades.values())))
+
+
+@pytest.mark.parametrize("form", ["{who}_round{when}", "T{when}-{who}", "{who}{when}", "{who} wave {when}"])
+def test_a_file_for_each_rater_and_session(write, form, tmp_path):
+    names = {(who, when): form.format(who=who, when=when) for who in ("ann", "bo") for when in (1, 2)}
+    grades, texts = graded(names.values())
+    paths = [write(text, f"{name}.csv") for name, text in texts.items()]
+    offers = [one.options for one in stop_of(paths).remedies]
+    assert offers[-1]["rater"] == "file"
+    ak.read_study(paths, **offers[0]).save(tmp_path / "study.toml")
+    for study in (ak.read_study(paths, file_pattern=offers[0]["file_pattern"]), ak.read_study(tmp_path / "study.toml")):
+        found = {row.comparison: row.estimate for row in ak.table(study).rows}
+        for who in ("ann", "bo"):
+            expected = cohen_kappa_score(grades[names[who, 1]], grades[names[who, 2]])
+            assert found[f"within {who}"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "names", ["ann bo cy", "rater1 rater2", "labels_1 labels_2", "ann_round1 bo_round1", "a_x b_y"]
+)
+def test_other_files_are_the_raters(write, names):
+    paths = [write(text, f"{name}.csv") for name, text in graded(names.split())[1].items()]
+    assert ak.read(paths).raters == tuple(names.split())
+
+
+def test_a_file_whose_name_does_not_fit_the_pattern_is_named(write):
+    paths = [write(text, f"{name}.csv") for name, text in graded(["ann_r1", "ann_r2", "bo"])[1].items()]
+    assert "'bo' is not built like" in stop_of(paths, file_pattern="{rater}_r{session}").sentence

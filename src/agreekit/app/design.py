@@ -13,9 +13,9 @@ from typing import Any
 from agreekit._util.text import listing, quote
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.layout import OPTIONS, ROLES, Layout
+from agreekit.reading.patterns import fields_of, split_headers
 from agreekit.reading.rows.stacking import POSITION
 from agreekit.reading.shapes.design import COLUMNS
-from agreekit.reading.shapes.headers import fields_of, split_headers
 from agreekit.reading.shapes.placing import free_columns, length_column, placed_columns
 from agreekit.reading.table import Table, as_list, globbed, matching
 

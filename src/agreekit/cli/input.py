@@ -26,6 +26,7 @@ _GROUPS = (
     (
         FILE,
         (
+            "file_pattern",
             "join",
             "predictions",
             "emails",

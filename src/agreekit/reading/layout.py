@@ -74,6 +74,9 @@ class Layout:
     pattern: str | None = _option(
         "text", "Header pattern", "How the headers are built: '{variable}_{rater}', '{rater}_read{session}'."
     )
+    file_pattern: str | None = _option(
+        "text", "Parts of the files' names", "How the files or sheets are named: '{rater}_{session}'."
+    )
     only: Names | None = _option("names", "Variables", "The variables to keep.", typed="Give names or a glob.")
     ignore: Names | None = _option("names", "Columns to set aside", "Columns that hold no ratings.")
     feature: ColumnName | None = _option(
@@ -264,6 +267,7 @@ class OtherOptions(TypedDict, total=False):
     nested: Pairs | None
     replicates: bool | None
     pattern: str | None
+    file_pattern: str | None
     only: ColumnNames | None
     ignore: ColumnNames | None
     feature: ColumnName | None

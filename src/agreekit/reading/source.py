@@ -139,7 +139,7 @@ class Source:
         if not any(table.rows for table in tables.values()):
             raise AgreementError("There are no ratings: every cell is empty or missing.")
         if len(tables) == 1:
-            layout.refuse("a single table", "join")
+            layout.refuse("a single table", "join", "file_pattern")
             ((table, restore),) = found.values()
             if restore is not None and not (layout.explode or layout.fill_down):
                 whole = partial(_prepared_whole, restore, Spelling(layout, self.files is not None, semicolons))

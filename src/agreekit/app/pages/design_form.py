@@ -13,8 +13,8 @@ from agreekit.app.overview import Overview, adopting
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, hint, menu, named, tick, ticks, toggled
 from agreekit.reading.layout import OPTIONS
+from agreekit.reading.patterns import FIELDS
 from agreekit.reading.shapes.design import MEANINGS, Factor
-from agreekit.reading.shapes.headers import FIELDS
 
 _UNUSED = "unused"
 _TITLES = {"frequency": "Count", "counts": "Categories", "crosstab": "Cross table", "stop": "End"}

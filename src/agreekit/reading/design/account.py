@@ -13,8 +13,8 @@ from agreekit.reading.design.reading import Reading
 from agreekit.reading.design.roles import differs_by
 from agreekit.reading.design.sampling import sample_of
 from agreekit.reading.layout import ROLES, Layout
+from agreekit.reading.patterns import FIELDS
 from agreekit.reading.remembered import Remembered
-from agreekit.reading.shapes.headers import FIELDS
 from agreekit.reading.shapes.placing import Placed, free_columns, length_column, placed_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import matching

@@ -18,8 +18,8 @@ from agreekit.reading.design.roles import Found, Structure
 from agreekit.reading.design.rows import with_rows
 from agreekit.reading.design.series import series_in
 from agreekit.reading.design.transposed import with_raters_in_rows
+from agreekit.reading.patterns import Parts, fields_of, name_for_empty, split_headers
 from agreekit.reading.shapes.design import Factor
-from agreekit.reading.shapes.headers import Parts, fields_of, name_for_empty, split_headers
 from agreekit.reading.table import name_key
 from agreekit.reading.words import family, is_made_up, suggests, tokens
 

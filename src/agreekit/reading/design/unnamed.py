@@ -50,7 +50,9 @@ def unnamed_structures(view: View) -> list[Structure]:
             return []
         if len(columns) > 1 or not (is_called or is_even):
             doubts.append(f"{quote(name)} repeats, and no column is known to name the raters")
-        if view.table.origins or any(suggests(one.name, "rater") and not one.is_distinct for one in view.free):
+        if {*view.table.origins} - view.stated_roles.keys() or any(
+            suggests(one.name, "rater") and not one.is_distinct for one in view.free
+        ):
             doubts.append("the raters seem to have names")
     structure = Structure(
         "unnamed",

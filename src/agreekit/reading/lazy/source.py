@@ -168,7 +168,7 @@ class LazySource:
         return self._tables[key]
 
     def sheet(self, layout: Layout) -> Sheet:
-        layout.refuse("a single table", "join")
+        layout.refuse("a single table", "join", "file_pattern")
         table, notices = self.table(layout)
         return Sheet(
             prepared(table.top.noting(*notices), Spelling(replace(layout, where=()))),

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from agreekit.messages.notices import note
 from agreekit.reading.columns import Column, shared_scale, stacked
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout, Names
+from agreekit.reading.patterns import fields_of, split_names
 from agreekit.reading.table import Table, name_key, require_cells
 from agreekit.reading.words import token_spans, tokens
 
@@ -24,7 +27,7 @@ def as_one(tables: Mapping[str, Table], sources: Mapping[str, Sequence[str]], la
     if layout.join is not None:
         tables = _equally_long(tables)
     renamed: list[dict[str, str]] = [{} for _ in tables]
-    changes = {}
+    changes: dict[str, Any] = {}
     for role in ("subject", "rating"):
         if (names := getattr(layout, role)) is not None:
             groups = _declared_groups(tables, names)
@@ -43,14 +46,19 @@ def as_one(tables: Mapping[str, Table], sources: Mapping[str, Sequence[str]], la
     rows = [table.rows for table in tables.values()]
     require_cells(sum(rows) * len(groups_by_key))
     columns = [_one_column(group, rows) for group in groups_by_key.values()]
-    origins = [
-        column_of(kind if name_key(kind) not in groups_by_key else f"source {kind}", list(names))
-        for kind, names in sources.items()
-    ]
-    origins = [column for column in origins if len(column.labels) > 1]
+
+    def added(kind: str, names: Sequence[str]) -> Column:
+        return column_of(kind if name_key(kind) not in groups_by_key else f"source {kind}", list(names))
+
+    origins = [column for column in starmap(added, sources.items()) if len(column.labels) > 1]
     # Files that each have a sheet of their own say the same twice.
     origins = origins[:1] if len(origins[0].labels) == len(tables) else origins
-    columns += [column.take(np.repeat(np.arange(len(rows)), rows)) for column in origins]
+    parts = {role: added(role, names) for role, names in _parts_of(origins[0], layout.file_pattern).items()}
+    for role, column in parts.items():
+        if column.name not in (*layout.key_columns(), *layout.columns_of("ignore")):
+            layout.refuse("files whose names have that part in `file_pattern`", role)
+            changes[role] = column.name
+    columns += [column.take(np.repeat(np.arange(len(rows)), rows)) for column in (*origins, *parts.values())]
     notices = [notice.about(name) for name, table in tables.items() for notice in table.notices]
     if layout.join is not None:
         columns.append(_positions(tables, layout))
@@ -60,6 +68,17 @@ def as_one(tables: Mapping[str, Table], sources: Mapping[str, Sequence[str]], la
     named = any(table.named for table in tables.values())
     whole = Table(tuple(columns), lines, named, notices=tuple(notices), origins=tuple(one.name for one in origins))
     return whole, layout.adding(**changes)
+
+
+def _parts_of(origin: Column, pattern: str | None) -> dict[str, list[str]]:
+    """For each role in the pattern, that part of each table's name."""
+    if pattern is None:
+        return {}
+    names = list(map(str, origin.cells(np.arange(len(origin.codes)))))
+    found = split_names(names, pattern)
+    if misfits := [name for name in names if name not in found]:
+        raise AgreementError(f"The name {quote(misfits[0])} is not built like {quote(pattern)}.")
+    return {role: [found[name][role] for name in names] for role in fields_of(pattern)}
 
 
 def _common_name(names: list[str], tables: Mapping[str, Table]) -> str:

@@ -18,6 +18,7 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, warning
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import Layout
+from agreekit.reading.patterns import fields_of
 from agreekit.reading.shapes.absent import with_absent_rows
 from agreekit.reading.shapes.describing import answers_in, described
 from agreekit.reading.shapes.design import design_in_words, factors_of
@@ -30,7 +31,6 @@ from agreekit.reading.shapes.groups import (
     with_labels_of,
     with_other_groups,
 )
-from agreekit.reading.shapes.headers import fields_of
 from agreekit.reading.shapes.keys import Keys, names_of
 from agreekit.reading.shapes.named import checked_names
 from agreekit.reading.shapes.placing import Placed, free_columns, placed_columns

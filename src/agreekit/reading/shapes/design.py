@@ -8,7 +8,7 @@ import numpy as np
 from agreekit._util.text import count, listing, quote, show
 from agreekit.reading.columns import Column
 from agreekit.reading.layout import ROLES
-from agreekit.reading.shapes.headers import fields_of
+from agreekit.reading.patterns import fields_of
 from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import chosen

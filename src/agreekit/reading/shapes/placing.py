@@ -9,7 +9,7 @@ from agreekit.messages.errors import AgreementError
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.layout import ROLES, Layout
-from agreekit.reading.shapes.headers import fields_of, name_for_empty, split_headers
+from agreekit.reading.patterns import fields_of, split_names
 from agreekit.reading.table import Table, chosen
 
 ONLY_VARIABLE = "rating"
@@ -80,14 +80,9 @@ def _by_pattern(columns: list[Column], layout: Layout) -> list[Placed]:
     assert layout.pattern is not None
     fields = fields_of(layout.pattern)
     layout.refuse("headers that have that part in `pattern`", *{"rater", "session"} & {*fields})
-    found = split_headers([column.name for column in columns], layout.pattern)
+    found = split_names([column.name for column in columns], layout.pattern)
     if not found:
         raise AgreementError(
             f"No header is built like {quote(layout.pattern)}: {listing(column.name for column in columns)}."
         )
-    empty = {field: name_for_empty([parts[field] for parts in found.values() if parts[field]]) for field in fields}
-    return [
-        Placed(column, **{field: text or empty[field] for field, text in found[column.name].items()})
-        for column in columns
-        if column.name in found
-    ]
+    return [Placed(column, **found[column.name]) for column in columns if column.name in found]

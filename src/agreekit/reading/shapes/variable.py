@@ -17,7 +17,7 @@ from agreekit.reading.cells.ids import together
 from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, object_column
 from agreekit.reading.layout import for_variables
-from agreekit.reading.shapes.headers import FIELDS
+from agreekit.reading.patterns import FIELDS
 from agreekit.reading.shapes.keys import Keys
 from agreekit.reading.shapes.placing import Placed, picked_raters
 from agreekit.reading.shapes.records import Records

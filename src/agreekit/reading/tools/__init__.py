@@ -30,7 +30,9 @@ READERS: tuple[Callable[[Files], Work | None], ...] = (
     by_rater.read,
 )
 # With one of these the user describes a table, and the file is read as one.
-OF_A_PLAIN_TABLE = frozenset({"pattern", "explode", "counts", "crosstab", "raters_in_rows", "join", "fill_down"})
+OF_A_PLAIN_TABLE = frozenset(
+    {"pattern", "file_pattern", "explode", "counts", "crosstab", "raters_in_rows", "join", "fill_down"}
+)
 
 
 def export_in(files: Files) -> Export | None:

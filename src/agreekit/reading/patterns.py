@@ -1,4 +1,4 @@
-"""Headers that are built from parts, as edema_Ann is from a variable and a rater."""
+"""Headers and names of files that are built from parts, as edema_Ann is from a variable and a rater."""
 
 import re
 from collections import Counter
@@ -91,6 +91,16 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
         name: {field: spelled.setdefault((field, keys[text]), text) for field, text in parts.items()}
         for name, parts in best.items()
     }
+
+
+def split_names(names: Sequence[str], pattern: str) -> dict[str, Parts]:
+    """The same, with a name for each part that is missing."""
+    found = split_headers(names, pattern)
+    empty = {
+        field: name_for_empty([parts[field] for parts in found.values() if parts[field]])
+        for field in fields_of(pattern)
+    }
+    return {name: {field: text or empty[field] for field, text in parts.items()} for name, parts in found.items()}
 
 
 @lru_cache(maxsize=1 << 14)
