@@ -56,10 +56,26 @@ def test_a_column_that_nearly_follows_the_rater_is_asked_about(write):
     assert [remedy.options["rating"] for remedy in notice.remedies[:2]] == ["toxic", ["about", "toxic"]]
 
 
-def test_groups_of_raters_are_offered_as_conditions(write):
-    path = write(crowd(lambda worker, _: ("de", "en")[worker % 2]))
-    (notice,) = (one for one in ak.read_study(path).notices if one.code == "groups-of-raters")
-    assert [row.condition for row in ak.table(ak.read_study(path, **notice.remedies[0].options)).rows] == ["de", "en"]
+@pytest.mark.parametrize("options", [{}, {"rating": "toxic"}, {"rater": "worker"}, {"subject": "item"}])
+def test_groups_of_raters_with_different_tasks_are_pooled_only_if_the_user_says_so(write, options):
+    rng = np.random.default_rng(1)
+    truth = {language: rng.random(60) < 0.5 for language in ("de", "en")}
+    rows = [
+        (f"i{item}", f"{language}{worker}", language, int(own[item] ^ (rng.random() < 0.1)))
+        for language, own in truth.items()
+        for worker in range(3)
+        for item in range(60)
+    ]
+    path = write(as_text("item,worker,about,toxic", rows))
+    pooled, apart = (ak.read_study(path, **options, **one.options) for one in stop_of(path, **options).remedies[:2])
+    assert [row.condition for row in ak.table(apart).rows] == ["de", "en"]
+    for study in (pooled, ak.read_study(path, ignore="about")):
+        assert (study.conditions, len(study["toxic"].raters)) == ((), 6)
+
+
+def test_groups_of_raters_who_agree_with_each_other_need_no_question(write):
+    study = ak.read_study(write(crowd(lambda worker, _: ("junior", "senior")[worker % 2])))
+    assert "Set aside 'about' (the same for each rater)." in [one.sentence for one in study.notices]
 
 
 def test_a_few_double_entries_do_not_hide_the_right_offer(write):

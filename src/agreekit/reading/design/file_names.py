@@ -1,5 +1,6 @@
 """Files or sheets are the raters, unless their names say that they may be sessions, or raters and something else."""
 
+from collections import Counter
 from dataclasses import replace
 
 from agreekit._util.text import listing, quote
@@ -39,11 +40,11 @@ def _names_an_occasion(name: str) -> bool:
 
 
 def _patterns_for(names: list[str]) -> list[str]:
-    """If the names have two parts that both recur, a pattern for each way to give them roles, the likeliest first."""
+    """If both parts of some name recur in others, a pattern for each way to give them roles, the likeliest first."""
     for mark in ("_", ""):
         found = split_names(names, f"{{rater}}{mark}{{session}}").values()
-        parts = [{own[field] for own in found} for field in ("rater", "session")]
-        if len(found) == len(names) and all(1 < len(part) < len(names) for part in parts):
+        parts = [Counter(own[field] for own in found) for field in ("rater", "session")]
+        if len(found) == len(names) and any(parts[0][own["rater"]] > 1 < parts[1][own["session"]] for own in found):
             first, second = (sum(suggests(one, "one rater") - _names_an_occasion(one) for one in own) for own in parts)
             ways = [("rater", role) for role in ("session", "variable", "condition")]
             ways += [way[::-1] for way in ways]

@@ -32,7 +32,7 @@ from agreekit.reading.design.likeness import (
     unlike,
     within,
 )
-from agreekit.reading.design.rated import Rated, rated_columns
+from agreekit.reading.design.rated import OF_THE_RATER, Rated, rated_columns, set_aside
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure, claim_to_be_subject, keys_found
 from agreekit.reading.design.series import series_in
@@ -198,11 +198,31 @@ def long_structures(view: View) -> list[Structure]:
         kept += [best, *(keys for keys in others[:4] if keys.competes_with(best))]
     found = []
     for own in kept[:_MOST_JUDGED]:
-        found.append(first := _structure(own, kept))
+        first, *by_group = _with_groups(own, _structure(own, kept))
+        found += [first, *by_group]
         if (rated := own.rated.others) is not None:
             headers = [Found.in_headers(rated, {"variable": 0})]
             found.append(replace(first, columns=rated, headers=headers, merit=first.merit - 0.1))
     return found or _rated_once(view)
+
+
+def _with_groups(own: _Keys, pooled: Structure) -> list[Structure]:
+    """A column with one value for each rater may describe the raters, or be a task that has raters of its own."""
+    view, layout = own.view, own.view.layout
+    if layout.subject and layout.rater and layout.rating:
+        return [pooled]
+    others = other_columns(view.free, [*own.keys.columns, *pooled.columns])
+    aside = set_aside(view, others, combined(own.others), own.rater) if layout.rating else pooled.aside
+    groups = [one for one in others if aside.get(one.name) == OF_THE_RATER]
+    # Where the groups agree with each other as well as within themselves, either answer gives much the same figure.
+    if not (groups := [one for one in groups if own.agreement(*own.others, one).exceeds(own.by_subject, 1)]):
+        return [pooled]
+    doubt = f"the raters agree better within each {quote(groups[0].name)}, so these groups may have had different tasks"
+    pooled = replace(pooled, doubts=(*pooled.doubts, doubt))
+    conditions = [Found.in_column(view, column, {"condition": 0}) for column in groups[:_MOST_JUDGED]]
+    # The roles of factors that tell the rows apart are asked for first.
+    merit = pooled.merit - (0.2 if all(len(one.merits) == 1 for one in pooled.keys) else 2)
+    return [pooled, *(replace(pooled, keys=[*pooled.keys, one], merit=merit) for one in conditions)]
 
 
 def _key_choices(view: View) -> list[_Keys]:

@@ -27,6 +27,7 @@ _FINISHED = frozenset({"approved", "submitted", "completed", "complete", "done",
 _ENOUGH_REPEATED = 3
 _MOST_COMPARED, _NEARLY_ALWAYS = 30, 0.8
 _DESCRIBES = "describes a rating"
+OF_THE_RATER = "the same for each rater"
 _BY_ONE = "filled in by only one rater"
 _STEADY = "the same for each subject; to count it as rated, list it in `rating`"
 
@@ -49,7 +50,7 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
         return Rated([column for column in free if column.name in picked], {})
     if view.layout.absent_as is not None and (ticks := [column for column in free if len(column.labels) == 1]):
         return Rated(ticks, {})
-    aside = _set_aside(view, free, subject, rater)
+    aside = set_aside(view, free, subject, rater)
     steady = [column for column in free if aside.get(column.name) == _STEADY]
     varying = [column for column in free if column.name not in aside]
     # Raters may agree on everything.
@@ -92,7 +93,7 @@ def _among(columns: Sequence[Column], wanted: Sequence[Column]) -> list[Column]:
     return other_columns(columns, other_columns(columns, wanted))
 
 
-def _set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column | None) -> dict[str, str]:
+def set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column | None) -> dict[str, str]:
     aside = {}
     conditioned = _conditioned(view.layout)
     like_raters = {column.name for series in series_in(free) if series.names_raters for column in series.columns}
@@ -115,7 +116,7 @@ def _set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column 
         elif (can_tell or suggests(column.name, "reference")) and determines(subject, spelled):
             aside[column.name] = _STEADY
         elif rater is not None and view.table.rows >= 3 * len(rater.labels) and determines(combined([rater]), spelled):
-            aside[column.name] = "the same for each rater"
+            aside[column.name] = OF_THE_RATER
     if len(free) == len(aside):
         # A score of confidence describes a rating only where there is another.
         aside = {name: why for name, why in aside.items() if not (why == _DESCRIBES and suggests(name, "rating"))}
