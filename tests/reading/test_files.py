@@ -178,7 +178,7 @@ def test_what_is_unclear_stops_and_names_the_option(write, content, message, rem
 
 
 def test_data_frames_are_guarded_too():
-    assert "'case' (ids)" in assert_clean(WIDE)
+    assert "ids are in 'case'" in assert_clean(WIDE)
     assert_clean(pl.from_pandas(NUMBERS.assign(id=range(24), seen=pd.date_range("2024-01-01", periods=24))))
     assert_clean(pd.concat([NUMBERS, NUMBERS.sum().to_frame("Total").T]))
     pair = WORDS[["Ann", "Bo"]].dropna()

@@ -81,44 +81,24 @@ def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
     if reading.options and (reading.shape != "wide" or layout.variable or layout.session) and not is_plain_join:
         found.append(note("reading", f"Read the table as {reading.description}."))
     aside: dict[str, list[str]] = {}
-    groups = _groups_of_raters(reading, declared)
     # Whoever names the columns of ratings has said that the others hold none.
     is_picked = declared.rating or declared.subjects or (declared.raters and reading.shape == "wide")
     for name in () if is_picked else map(str, (layout.ignore or ())[len(declared.ignore or ()) :]):
         # A nameless empty column is only a trailing separator.
-        if not (reading.reasons[name] == "empty" and is_made_up(name)) and name not in (*table.origins, *groups):
+        if not (reading.reasons[name] == "empty" and is_made_up(name)) and name not in table.origins:
             aside.setdefault(reading.reasons[name], []).append(quote(name))
     if reading.shape in ("wide", "grid", "counts") and declared.subject is None and declared.raters is None:
         ids = [quote(name) for name in layout.subject or () if reading.reasons.get(str(name)) == "ids"]
-        aside = ({"ids": ids + aside.pop("ids", [])} if ids else {}) | aside
+        found += [note("subject-ids", f"The subjects' ids are in {listing(ids)}.")] if ids else []
     if aside:
         each = (f"{listing(names, most=_NAMED)} ({why})" for why, names in aside.items())
         found.append(note("columns-aside", f"Set aside {', '.join(each)}."))
     return [
         *found,
-        *(
-            note(
-                "groups-of-raters",
-                f"Set aside {quote(name)}, which sorts the raters into groups.",
-                Remedy("For the agreement within each group, add", condition=name),
-            )
-            for name in groups
-        ),
         *reading.notices,
         *_unmatched_ids(reading),
         *_if_unfinished_rows_count(reading),
         *_if_variables_are_pooled(reading, declared),
-    ]
-
-
-def _groups_of_raters(reading: Reading, declared: Layout) -> list[str]:
-    """A column with one value for each rater may describe the raters, or be a task that has raters of its own."""
-    table, layout = reading.sheet.table, reading.sheet.layout
-    return [
-        name
-        for name in map(str, (layout.ignore or ())[len(declared.ignore or ()) :])
-        if reading.reasons.get(name) == "the same for each rater"
-        and len(table.find(name).labels) < len(table.find(str(layout.rater)).labels)
     ]
 
 
