@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypedDict, Unpack
 
 from agreekit.messages.errors import collected, warn_of_doubts
@@ -47,6 +48,10 @@ class Exportable(ABC):
     def _doubts(self) -> tuple[Notice, ...]:
         """The notices among which the warnings are."""
         return self.notices
+
+    def _public_fields(self) -> dict[str, Any]:
+        """Without the notices, which JSON holds in a form of their own."""
+        return {name: one for name, one in vars(self).items() if name != "notices" and name[0] != "_"}
 
     @abstractmethod
     def to_report(self, *args: Any, **options: Any) -> Report:
@@ -103,3 +108,8 @@ class Exportable(ABC):
         # A paper has no use for the advice in notices, but someone at work on the data does.
         advice = Table((), [], footnotes=tuple(map(plain.notice_line, report.notices)))
         return web.as_html([*replace(report, notices=()).published, advice])
+
+
+def kept_table(name: str) -> "cached_property[DataFrame]":
+    """One of a result's tables as its attribute."""
+    return cached_property(lambda result: result.table(name))

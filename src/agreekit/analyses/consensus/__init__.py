@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,11 +27,8 @@ from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.source import collector_paused
 from agreekit.results.calls import public
-from agreekit.results.exports import Exportable
+from agreekit.results.exports import Exportable, kept_table
 from agreekit.results.report import Report, Table, cut_short
-
-if TYPE_CHECKING:
-    from polars import DataFrame
 
 METHODS = ("auto", "vote")
 _FOLDS, _USUAL_RATINGS = 5, 10
@@ -61,17 +57,9 @@ class Consensus(Exportable):
     notices: tuple[Notice, ...]
     _sources: tuple[Path, ...]
 
-    @cached_property
-    def labels(self) -> "DataFrame":
-        return self.table("labels")
-
-    @cached_property
-    def raters(self) -> "DataFrame":
-        return self.table("raters")
-
-    @cached_property
-    def queue(self) -> "DataFrame":
-        return self.table("queue")
+    labels = kept_table("labels")
+    raters = kept_table("raters")
+    queue = kept_table("queue")
 
     def to_report(self) -> Report:
         def values() -> dict[str, Any]:
@@ -265,7 +253,7 @@ def _queue(
         # Only ties and the least supported can make the queue, so the rest need no sorting.
         support = verdict.support[doubted]
         first = doubted[is_tied[doubted] | ~(support > np.partition(support, top)[top])]
-    order = first[np.lexsort((verdict.support[first], ~is_tied[first]))][:top].tolist()
+    order = first[np.lexsort((verdict.support[first], ~is_tied[first]))][:top]
 
     def reason(row: int) -> str:
         if row in verdict.ties:
@@ -276,9 +264,6 @@ def _queue(
             return "against the vote"
         return "rated once" if store.sizes[row] == 1 else "raters differ"
 
-    listed = np.zeros(store.rows, dtype=bool)
-    listed[order] = True
-    words = ratings_in_words(store.take(listed), ratings.scale.labels) if order else []
-    given = dict(zip(sorted(order), words, strict=True))
-    rows = [(subjects[row], verdict.labels[row], float(verdict.support[row]), reason(row), given[row]) for row in order]
+    given = zip(order.tolist(), ratings_in_words(ratings, order), strict=True)
+    rows = [(subjects[row], verdict.labels[row], float(verdict.support[row]), reason(row), own) for row, own in given]
     return Table(("subject", "label", "support", "reason", "given"), rows, "For another look", len(doubted))

@@ -12,6 +12,7 @@ from agreekit._util import limits
 from agreekit._util.text import count, listing, quote, show
 from agreekit.analyses.crosstab.shares import CrossTable, Figure, MarginTest
 from agreekit.analyses.crosstab.truth import Truth, as_reference
+from agreekit.analyses.subjects import codes_of
 from agreekit.data.marks import refuse_marks
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
@@ -215,13 +216,12 @@ def tabulated(
     if any(np.isnan(one.estimate) for pair in pairs.values() for one in pair.figures.values()):
         notices.append(note("undefined-figure", "A figure is undefined where it is a share of no subjects."))
     clustered = "" if ratings.identity.clusters is None else ", clustered"
-    facts = {
-        "Scale": ratings.scale.describe(),
-        "Rows": f"{first}{', the reference' if is_reference else ''}",
-        "Interval": f"{confidence(level)}, from Clopper-Pearson limits{clustered}; it holds {holds_for()}",
+    facts = ratings.facts(
+        Scale=ratings.scale.describe(),
+        Rows=f"{first}{', the reference' if is_reference else ''}",
+        Interval=f"{confidence(level)}, from Clopper-Pearson limits{clustered}; it holds {holds_for()}",
         **margins,
-    }
-    facts = ratings.facts(**facts)
+    )
     return Crosstab(
         Frozen(pairs), first if is_reference else None, level, Frozen(facts), tuple(notices), ratings.sources
     )
@@ -231,9 +231,7 @@ def _cells(ratings: Ratings, first: str, second: str, unanswered_is_wrong: bool)
     """With the number of subjects in them, and of the rows that were left out for having one rating."""
     store, identity, gap = ratings.store, ratings.identity, ratings.scale.size
     both = store.with_raters(np.isin(store.names, (first, second)))
-    row, rater, code = both.entries()
-    grid = np.full((2, store.rows), gap, dtype=np.intp)
-    grid[(rater == both.names.index(second)).astype(np.intp), row] = code
+    grid = np.array([codes_of(both, both.names.index(name)) for name in (first, second)])
     rated = grid < gap
     kept = rated[0] & (rated[1] | unanswered_is_wrong)
     if not kept.any():

@@ -55,7 +55,7 @@ def category_tables(headline: Headline) -> tuple[Table, Table]:
                 else (None, None)
             )
             rows.append((labels[place], round(totals[code]), *kappa, *partner))
-    order = worst_first(np.array([row[2] for row in rows]), totals[codes], headline.value)
+    order = worst_first(np.array([row[2] for row in rows]), totals[codes], float(headline.fit))
     pairs = sorted(zip(*np.nonzero(np.triu(meetings)), strict=True), key=lambda pair: -confusion[pair])
     confusions = [
         (labels[a], labels[b], meetings[a, b], by_chance[a, b], meetings[a, b] / by_chance[a, b]) for a, b in pairs
@@ -93,16 +93,6 @@ def disputed_subjects(ratings: Ratings, disagreement: Floats, column: str, top: 
         return Table(header, [])
     disputed = int(np.count_nonzero(disagreement))
     order = np.lexsort((-store.sizes, -disagreement))[:disputed][:top]
-    names = subject_ids(ratings.identity, order)
-    chosen = np.zeros(store.rows, dtype=bool)
-    chosen[order] = True
-    given = (
-        dict(zip(np.sort(order), ratings_in_words(store.take(chosen), ratings.scale.labels), strict=True))
-        if names
-        else {}
-    )
-    return Table(
-        header,
-        [(name, int(store.sizes[row]), disagreement[row], given[row]) for name, row in zip(names, order, strict=True)],
-        total=disputed,
-    ).locating(ratings.text_rows)
+    names, given = subject_ids(ratings.identity, order), ratings_in_words(ratings, order)
+    rows = list(zip(names, store.sizes[order].tolist(), disagreement[order], given, strict=True))
+    return Table(header, rows, total=disputed).locating(ratings.text_rows)

@@ -1,10 +1,11 @@
 """Is a candidate, such as a model or a trainee, as good as a member of the panel?"""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,7 +19,7 @@ from agreekit.analyses.judge.criteria import ByCriterion, each_criterion
 from agreekit.analyses.judge.label_use import LabelUse, label_use
 from agreekit.analyses.judge.model import JudgeModel, ObjectsJudgeModel, objects_to_judge, with_unanswered
 from agreekit.analyses.judge.orders import BothOrders, Swapped, names_in, undo_swap
-from agreekit.analyses.judge.panel import LEAST_ANSWERED, counted, has_repeats, roles
+from agreekit.analyses.judge.panel import LEAST_ANSWERED, counted, expecting, has_repeats, panel_in_words, roles
 from agreekit.analyses.judge.ranks import RankCorrelation, has_ranks, rank_correlation
 from agreekit.analyses.judge.runs import Repeatability, among_runs
 from agreekit.data.ratings import Ratings
@@ -40,7 +41,6 @@ from agreekit.measures.run import fit_setting, prepare
 from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError, NotIdentifiedError
 from agreekit.messages.notices import Notice, Remedy, note, warning
-from agreekit.reading.api import Expected
 from agreekit.reading.table import ColumnNames, as_list
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
@@ -101,12 +101,12 @@ class Judgement(Exportable):
     _facts: Mapping[str, str]
     notices: tuple[Notice, ...]
     _sources: tuple[Path, ...]
-    against_reference: Crosstab | None = None
-    ranks: Mapping[str, RankCorrelation] = field(default_factory=dict)
-    runs: tuple[Repeatability, ...] = ()
-    orders: Mapping[str, BothOrders] = field(default_factory=dict)
-    label_use: tuple[LabelUse, ...] = ()
-    _has_repeats: bool = False
+    against_reference: Crosstab | None
+    ranks: Mapping[str, RankCorrelation]
+    runs: tuple[Repeatability, ...]
+    orders: Mapping[str, BothOrders]
+    label_use: tuple[LabelUse, ...]
+    _has_repeats: bool
 
     def __getitem__(self, name: str) -> Candidate:
         return self.candidates[name]
@@ -171,18 +171,10 @@ class Judgement(Exportable):
 
     def _verdicts(self) -> Report:
         figures = [f"{part}{suffix}" for part in _PARTS for suffix in ("", "_se", "_lower", "_upper")]
-        rows = [
-            (
-                name,
-                found.subjects,
-                *(value for part in _PARTS for value in vars(getattr(found, part)).values()),
-                found.verdict,
-                found.answered,
-                found.asked,
-                found.passed,
-            )
-            for name, found in self.candidates.items()
-        ]
+        rows = []
+        for name, one in self.candidates.items():
+            numbers = (*astuple(one.judge), *astuple(one.panel), *astuple(one.difference))
+            rows.append((name, one.subjects, *numbers, one.verdict, one.answered, one.asked, one.passed))
         table = Table(("candidate", "subjects", *figures, "verdict", "answered", "asked", "passed"), rows)
         shown = table.select(("candidate", "subjects", *_PARTS, "difference_lower", "difference_upper", "verdict"))
         columns = tuple(column.removeprefix("difference_") for column in shown.columns)
@@ -282,168 +274,151 @@ def judge(
             ratings, orders = undo_swap(ratings.on_scale(categories), judge, swapped, positions, level)
         setting = prepare(measure, ratings, categories, values)
         candidates, members, about_panel = roles(setting.ratings, named, panel)
-        result = _judged(measure, setting, candidates, members, about_panel, margin, level, unanswered)
-        runs, about_runs = among_runs(measure, setting, candidates, level) if isinstance(measure, Kappa) else ([], [])
-        ranks = {
-            setting.ratings.store.names[place]: rank_correlation(setting.ratings, int(place), members, level)
-            for place in np.flatnonzero(candidates & has_ranks(setting.ratings.scale))
-        }
-        uses = [label_use(setting.ratings, int(place), members, level) for place in np.flatnonzero(candidates)]
-        notices = (*result.notices, *about_runs, *(one for _, own in uses for one in own))
-        result = replace(result, label_use=tuple(row for rows, _ in uses for row in rows))
-        return replace(result, ranks=Frozen(ranks), runs=tuple(runs), orders=Frozen(orders), notices=notices)
+        setting = replace(setting, ratings=setting.ratings.noting(about_panel))
+        overlap = measure.threshold(setting.ratings) if isinstance(measure, Objects) else None
+        return _judged(_Check(measure, setting, candidates, members, margin, level, unanswered, overlap), orders)
 
-    expected = Expected(raters=(*named, *as_list(() if panel is None else panel)))
-    result = each_criterion(check, data, expected, cluster, by_label=weight is None)
+    result = each_criterion(check, data, expecting(named, panel), cluster, by_label=weight is None)
     refuse_unfollowed(choices, analyses)
     return result
 
 
-def _judged(
-    measure: Kappa | Objects,
-    setting: Setting,
-    candidates: Bools,
-    members: Bools,
-    about_panel: list[Notice],
-    margin: float,
-    level: float,
-    unanswered: str | None,
-) -> Judgement:
-    ratings = setting.ratings
-    iou = measure.threshold(ratings) if isinstance(measure, Objects) else None
-    if members.sum() == 1 and iou is None:
-        return _against_one(
-            measure,
-            replace(setting, ratings=ratings.noting(about_panel)),
-            candidates,
-            members,
-            margin,
-            level,
-            unanswered,
+@dataclass(frozen=True)
+class _Check:
+    """`candidates` and `members` go by rater. `iou` is None except for spans and boxes."""
+
+    measure: Kappa | Objects
+    setting: Setting
+    candidates: Bools
+    members: Bools
+    margin: float
+    level: float
+    unanswered: str | None
+    iou: float | None
+
+    @property
+    def panel(self) -> tuple[str, ...]:
+        return tuple(compress(self.setting.ratings.store.names, self.members))
+
+    def answers(self, is_candidate: Bools) -> tuple[Bools, Bools]:
+        """The rows that the panel rated, and those of them that the candidate rated too."""
+        store = self.setting.ratings.store
+        asked = store.with_raters(self.members).sizes >= min(2, self.members.sum())
+        return asked, asked & (store.with_raters(is_candidate).sizes > 0)
+
+
+def _judged(check: _Check, orders: dict[str, BothOrders]) -> Judgement:
+    measure, ratings, members, level = check.measure, check.setting.ratings, check.members, check.level
+    table = None
+    if members.sum() == 1 and check.iou is None:
+        found, table = _against_one(check)
+        facts, notices = table._facts, [*table.notices, *_about_answers(check, found)]
+    else:
+        found, notices = _against_panel(check)
+        facts = _facts(check, found)
+    runs, about_runs = among_runs(measure, check.setting, check.candidates, level) if check.iou is None else ([], [])
+    places = np.flatnonzero(check.candidates).tolist()
+    ranked = places if has_ranks(ratings.scale) else []
+    ranks = {ratings.store.names[place]: rank_correlation(ratings, place, members, level) for place in ranked}
+    uses = [label_use(ratings, place, members, level) for place in places]
+    return Judgement(
+        Frozen(found),
+        check.panel,
+        check.margin,
+        level,
+        facts,
+        (*notices, *about_runs, *(one for _, own in uses for one in own)),
+        ratings.sources,
+        table,
+        Frozen(ranks),
+        tuple(runs),
+        Frozen(orders),
+        tuple(row for rows, _ in uses for row in rows),
+        has_repeats(ratings),
+    )
+
+
+def _against_panel(check: _Check) -> tuple[dict[str, Candidate], list[Notice]]:
+    ratings, members = check.setting.ratings, check.members
+    notices = list(ratings.notices)
+    if check.iou is None:
+        with one_by_one("Checking the gaps", np.flatnonzero(check.candidates)) as places:
+            for place in places:
+                # Counted as wrong, a candidate's gaps select no subjects.
+                with_gaps = members | ((np.arange(len(members)) == place) & (check.unanswered != "wrong"))
+                if finding := tie_breaker(ratings.with_raters(with_gaps).store):
+                    raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
+        notices += gap_notices(Sample.of(ratings.with_raters(members)), check.setting.kernel.loss, FleissCuzick())
+    with one_by_one("Candidates", np.flatnonzero(check.candidates)) as places:
+        found = {ratings.store.names[place]: _assess(check, int(place)) for place in places}
+    notices += [*_about_answers(check, found), *_under_rival_readings(check, found)]
+    notices += _beside_kappa(check, found.values()) if check.iou is None else ()
+    if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower) and members.sum() > 1]:
+        sentence = (
+            f"There is no interval for {listing(map(quote, undefined))}: that needs two or more subjects (or "
+            "clusters) shared with two members of the panel, and ratings that vary."
         )
-    with one_by_one("Checking the gaps", np.flatnonzero(candidates)) as places:
-        for place in places:
-            # Counted as wrong, a candidate's gaps select no subjects.
-            with_gaps = members | ((np.arange(len(members)) == place) & (unanswered != "wrong"))
-            if finding := iou is None and tie_breaker(ratings.with_raters(with_gaps).store):
-                raise NotIdentifiedError(finding.sentence, *finding.remedies, code=finding.code)
-    names = tuple(name for name, member in zip(ratings.store.names, members, strict=True) if member)
-    notices = [*ratings.notices, *about_panel]
-    if iou is None:
-        notices += gap_notices(Sample.of(ratings.with_raters(members)), setting.kernel.loss, FleissCuzick())
-    assess = partial(_assess, margin=margin, level=level, unanswered=unanswered, iou=iou)
-    with one_by_one("Candidates", np.flatnonzero(candidates)) as places:
-        found = {ratings.store.names[place]: assess(setting, int(place), members) for place in places}
-    for name, one in found.items():
-        notices += _about_answers(setting, name, one, members)
-    notices += _under_rival_readings(setting, names, found, assess)
-    notices += _beside_kappa(measure, setting, members, found.values()) if isinstance(measure, Kappa) else ()
-    if undefined := [name for name, one in found.items() if math.isnan(one.difference.lower) and len(names) > 1]:
-        notices.append(
-            warning(
-                "no-interval",
-                f"There is no interval for {listing(map(quote, undefined))}: that needs two or more subjects (or "
-                "clusters) shared with two members of the panel, and ratings that vary.",
-            )
-        )
-    clustered = "" if ratings.identity.clusters is None else " and clustered"
-    method = f"kappa with {setting.weight} weights" if iou is None else f"F1 at {setting.weight}"
-    facts = {
-        "Scale": setting.describe_scale(),
-        "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
-        "Method": f"{method}; a candidate within {margin:g} of the panel counts as good as it",
-        "Interval": f"{confidence(level)}, paired{clustered}, for the difference; it holds {holds_for()}",
-    }
-    facts = ratings.facts(**facts)
+        notices.append(warning("no-interval", sentence))
+    return found, notices
+
+
+def _facts(check: _Check, found: Mapping[str, Candidate]) -> Mapping[str, str]:
+    setting = check.setting
+    clustered = "" if setting.ratings.identity.clusters is None else " and clustered"
+    method = f"kappa with {setting.weight} weights" if check.iou is None else f"F1 at {setting.weight}"
+    facts = setting.ratings.facts(
+        Scale=setting.describe_scale(),
+        Panel=panel_in_words(check.panel),
+        Method=f"{method}; a candidate within {check.margin:g} of the panel counts as good as it",
+        Interval=f"{confidence(check.level)}, paired{clustered}, for the difference; it holds {holds_for()}",
+    )
     if any(one.answered < one.asked for one in found.values()):
         shares = (
             f"{name} {one.answered:,} of {one.asked:,} ({one.answered / one.asked:.0%})" for name, one in found.items()
         )
-        facts["Answered"] = f"{listing(shares, most=12)}; the rest are {_FOR_UNANSWERED[unanswered or 'ignore']}"
-    return Judgement(
-        Frozen(found),
-        names,
-        margin,
-        level,
-        Frozen(facts),
-        tuple(notices),
-        ratings.sources,
-        _has_repeats=has_repeats(ratings),
-    )
+        facts["Answered"] = f"{listing(shares, most=12)}; the rest are {_FOR_UNANSWERED[check.unanswered or 'ignore']}"
+    return Frozen(facts)
 
 
-def _against_one(
-    measure: Kappa | Objects,
-    setting: Setting,
-    candidates: Bools,
-    members: Bools,
-    margin: float,
-    level: float,
-    unanswered: str | None,
-) -> Judgement:
-    ratings, store = setting.ratings, setting.ratings.store
-    reference, names = store.names[members.argmax()], [store.names[place] for place in np.flatnonzero(candidates)]
+def _against_one(check: _Check) -> tuple[dict[str, Candidate], Crosstab]:
+    setting, store, (reference,) = check.setting, check.setting.ratings.store, check.panel
     sentence = (
         f"A panel of one sets no standard, so {quote(reference)} is taken to be right, and `margin` plays no part. The "
         f"kappa has {setting.weight} weights, and is for the subjects that both rated."
     )
-    ratings = ratings.noting([note("panel-of-one", sentence)])
-    table = tabulated(ratings, reference, names, level, True, unanswered_is_wrong=unanswered == "wrong")
-    asked, found = store.with_raters(members).sizes > 0, {}
+    ratings, found = setting.ratings.noting([note("panel-of-one", sentence)]), {}
+    names = list(compress(store.names, check.candidates))
+    table = tabulated(ratings, reference, names, check.level, True, unanswered_is_wrong=check.unanswered == "wrong")
     for name, pair in table.pairs.items():
-        is_own = np.array(store.names) == name
-        answered = asked & (store.with_raters(is_own).sizes > 0)
-        both = replace(setting, ratings=ratings.take(answered).with_raters(is_own | members), rivals=())
-        fit = fit_setting(measure, both)
-        kappa = Estimate(float(fit), fit.se[fit.headline], *fit.confint(level)[fit.headline])
+        asked, answered = check.answers(is_own := np.array(store.names) == name)
+        both = replace(setting, ratings=ratings.take(answered).with_raters(is_own | check.members), rivals=())
+        fit = fit_setting(check.measure, both)
+        kappa = Estimate(float(fit), fit.se[fit.headline], *fit.confint(check.level)[fit.headline])
         found[name] = Candidate(
             pair.subjects, round(store.total(answered)), round(store.total(asked)), kappa, verdict=NO_PANEL
         )
-    notices = (
-        *table.notices,
-        *(said for name, one in found.items() for said in _about_answers(setting, name, one, members)),
-    )
-    return Judgement(
-        Frozen(found),
-        (reference,),
-        margin,
-        level,
-        table._facts,
-        notices,
-        ratings.sources,
-        table,
-        _has_repeats=has_repeats(ratings),
-    )
+    return found, table
 
 
-def _assess(
-    setting: Setting,
-    candidate: int,
-    members: Bools,
-    margin: float,
-    level: float,
-    unanswered: str | None,
-    iou: float | None = None,
-) -> Candidate:
-    whole, is_candidate = setting.ratings.store, np.arange(len(members)) == candidate
-    asked = whole.with_raters(members).sizes >= min(2, members.sum())
-    answered = asked & (whole.with_raters(is_candidate).sizes > 0)
-    shared = asked if unanswered == "wrong" else answered
+def _assess(check: _Check, candidate: int) -> Candidate:
+    setting, members, whole = check.setting, check.members, check.setting.ratings.store
+    asked, answered = check.answers(is_candidate := np.arange(len(members)) == candidate)
+    shared = asked if check.unanswered == "wrong" else answered
     found = Candidate(round(whole.total(shared)), round(whole.total(answered)), round(whole.total(asked)))
     clusters = setting.ratings.identity.clusters
     if shared.any() and (clusters is None or len(set(clusters[shared])) > 1):
         place, store = int(members[:candidate].sum()), whole.with_raters(members | is_candidate)
         ratings = replace(setting.ratings, stores=(store,)).take(shared)
-        model = JudgeModel(setting, place, counts_unanswered=found.subjects > found.answered)
-        if iou is not None:
-            own, panel, difference = _estimates(*objects_to_judge(setting, ratings, place, iou), level)
+        if check.iou is not None:
+            own, panel, difference = _estimates(*objects_to_judge(setting, ratings, place, check.iou), check.level)
         else:
+            model = JudgeModel(setting, place, counts_unanswered=found.subjects > found.answered)
             if model.counts_unanswered:
                 ratings = replace(ratings, stores=(with_unanswered(ratings.store, place),))
-            own, panel, difference = _estimates(Sample.of(ratings), model, level)
-        verdict = _verdict(panel, difference, margin) if members.sum() > 1 else NO_PANEL
+            own, panel, difference = _estimates(Sample.of(ratings), model, check.level)
+        verdict = _verdict(panel, difference, check.margin) if members.sum() > 1 else NO_PANEL
         found = replace(found, judge=own, panel=panel, difference=difference, verdict=verdict)
-    if unanswered is None and found.answered < LEAST_ANSWERED * found.asked:
+    if check.unanswered is None and found.answered < LEAST_ANSWERED * found.asked:
         return replace(found, verdict=UNANSWERED)
     return found
 
@@ -476,30 +451,32 @@ def _verdict(panel: Estimate, difference: Estimate, margin: float) -> str:
     return "worse than the panel" if upper < -margin else "worse, perhaps within the margin"
 
 
-def _about_answers(setting: Setting, name: str, found: Candidate, members: Bools) -> Iterator[Notice]:
-    if found.verdict == UNANSWERED:
-        yield warning(
-            "too-many-unanswered",
-            f"{quote(name)} answered {found.answered:,} of {count(found.asked, 'subject')} with two or more panel "
-            "ratings, and those may be the easy ones.",
-            Remedy("If it declined or failed on the rest, use", unanswered="wrong"),
-            Remedy("If it was never given them, use", unanswered="ignore"),
+def _about_answers(check: _Check, found: Mapping[str, Candidate]) -> Iterator[Notice]:
+    ratings, store = check.setting.ratings, check.setting.ratings.store
+    for name, one in found.items():
+        if one.verdict == UNANSWERED:
+            yield warning(
+                "too-many-unanswered",
+                f"{quote(name)} answered {one.answered:,} of {count(one.asked, 'subject')} with two or more panel "
+                "ratings, and those may be the easy ones.",
+                Remedy("If it declined or failed on the rest, use", unanswered="wrong"),
+                Remedy("If it was never given them, use", unanswered="ignore"),
+            )
+        if check.setting.measurements or not one.answered or is_marked(ratings):
+            continue
+        by_panel, by_candidate = (
+            tally(store.with_raters(who), store.frequency, by_rater=False)[0] > 0
+            for who in (check.members, np.array(store.names) == name)
         )
-    if setting.measurements or not found.answered or is_marked(setting.ratings):
-        return
-    store = setting.ratings.store
-    own = store.with_raters(np.array(store.names) == name)
-    by_panel, by_candidate = (
-        tally(part, store.frequency, by_rater=False)[0] > 0 for part in (store.with_raters(members), own)
-    )
-    if len(unused := setting.ratings.scale.labels[by_panel & ~by_candidate]):
-        sentence = f"{quote(name)} never gives {listing(map(quote, unused))}, which the panel uses."
-        yield warning("category-never-given", sentence)
+        if len(unused := ratings.scale.labels[by_panel & ~by_candidate]):
+            sentence = f"{quote(name)} never gives {listing(map(quote, unused))}, which the panel uses."
+            yield warning("category-never-given", sentence)
 
 
-def _beside_kappa(measure: Kappa, setting: Setting, members: Bools, found: Iterable[Candidate]) -> Iterator[Notice]:
+def _beside_kappa(check: _Check, found: Iterable[Candidate]) -> Iterator[Notice]:
     with suppress(AgreementError):
-        fit = fit_setting(measure, replace(setting, ratings=setting.ratings.with_raters(members), rivals=()))
+        of_panel = check.setting.ratings.with_raters(check.members)
+        fit = fit_setting(check.measure, replace(check.setting, ratings=of_panel, rivals=()))
         if any(abs(one.panel.estimate - float(fit)) >= _PRINTED_DIFFERENCE for one in found):
             yield note(
                 "panel-differs-from-kappa",
@@ -508,15 +485,14 @@ def _beside_kappa(measure: Kappa, setting: Setting, members: Bools, found: Itera
             )
 
 
-def _under_rival_readings(
-    setting: Setting, members: tuple[str, ...], found: Mapping[str, Candidate], assess: Callable[..., Candidate]
-) -> Iterator[Notice]:
-    for rival, its_setting in setting.rivals:
+def _under_rival_readings(check: _Check, found: Mapping[str, Candidate]) -> Iterator[Notice]:
+    for rival, its_setting in check.setting.rivals:
         # The user did not ask for this reading, so its refusal must not stop theirs.
         with suppress(AgreementError):
             names = its_setting.ratings.store.names
+            its_check = replace(check, setting=its_setting, members=np.isin(names, check.panel))
             for name, one in ((name, one) for name, one in found.items() if name in names):
-                other = assess(its_setting, names.index(name), np.isin(names, members))
+                other = _assess(its_check, names.index(name))
                 value = other.difference.estimate
                 moved = not abs(value - one.difference.estimate) < _NOTABLE_DIFFERENCE
                 if math.isfinite(value) and (moved or other.passed != one.passed):

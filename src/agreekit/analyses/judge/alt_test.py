@@ -13,17 +13,18 @@ from agreekit._util.arrays import Array, Floats, Ints, renumber
 from agreekit._util.progress import one_by_one
 from agreekit._util.text import count, listing, quote, unknown
 from agreekit.analyses.judge.criteria import ByCriterion, each_criterion
-from agreekit.analyses.judge.panel import LEAST_ANSWERED, counted, has_repeats, roles
+from agreekit.analyses.judge.panel import LEAST_ANSWERED, counted, expecting, has_repeats, panel_in_words, roles
+from agreekit.analyses.subjects import codes_of
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
 from agreekit.data.store import Store
+from agreekit.data.sums import tally
 from agreekit.inference.sample import covariance_of_totals
 from agreekit.measures.lists import settle_lists
 from agreekit.measures.result import Frozen
 from agreekit.messages.errors import AgreementError, refuse_unused
 from agreekit.messages.notices import Notice, Remedy, note, warning
-from agreekit.reading.api import Expected
-from agreekit.reading.table import ColumnNames, as_list
+from agreekit.reading.table import ColumnNames
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable
 from agreekit.results.report import Report, Table
@@ -84,7 +85,7 @@ class AltTest(Exportable):
     _facts: Mapping[str, str]
     notices: tuple[Notice, ...]
     _sources: tuple[Path, ...]
-    _has_repeats: bool = False
+    _has_repeats: bool
 
     def __getitem__(self, name: str) -> Alternative:
         return self.candidates[name]
@@ -163,8 +164,7 @@ def alt_test(
         ratings = settle_lists(ratings.with_sorted_scale(), None).on_scale(categories, values)
         return _tested(ratings, judge, panel, epsilon, score)
 
-    expected = Expected(raters=(*as_list(judge), *as_list(() if panel is None else panel)))
-    return each_criterion(check, data, expected, cluster, by_label=True)
+    return each_criterion(check, data, expecting(judge, panel), cluster, by_label=True)
 
 
 def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, epsilon: float, score: str) -> AltTest:
@@ -185,18 +185,13 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
     if (clusters := ratings.identity.clusters) is None:
         store = store.compacted()[0]
     against_panel = partial(_against_panel, store.with_raters(members), clusters, scores, epsilon)
-    row, rater, code = store.entries()
-    found = {}
     with one_by_one("Candidates", np.flatnonzero(candidates)) as places:
-        for place in places:
-            answers = np.full(store.rows, -1)
-            answers[row[rater == place]] = code[rater == place]
-            found[store.names[place]] = against_panel(answers)
+        found = {store.names[place]: against_panel(codes_of(store, int(place))) for place in places}
     names = tuple(store.names[place] for place in np.flatnonzero(members))
     notices = [*ratings.notices, *about_panel]
     notices += [notice for name, one in found.items() for notice in _about_evidence(name, one, names)]
     if any(one.passed for one in found.values()):
-        usual = int(np.bincount(code[members[rater]], store.frequency[row[members[rater]]]).argmax())
+        usual = int(tally(store.with_raters(members), store.frequency, by_rater=False)[0].argmax())
         if against_panel(np.full(store.rows, usual)).passed:
             sentence = (
                 f"A candidate that always gives {quote(scale.labels[usual])} would pass too, so a pass shows little "
@@ -210,31 +205,22 @@ def _tested(ratings: Ratings, judge: ColumnNames, panel: ColumnNames | None, eps
     notices += [
         warning("rival-reading", f"{rival.sentence}, the result may differ.", rival.remedy) for rival in ratings.rivals
     ]
-    facts = {
-        "Panel": f"{count(len(names), 'member')} ({listing(names, most=12)})",
-        "Method": f"alternative annotator test by {score}, epsilon {epsilon:g}"
-        f"{'' if ratings.identity.clusters is None else ', clustered'}; a winning rate of {_PASSING_RATE:g} passes",
-    }
+    clustered = "" if clusters is None else ", clustered"
+    method = f"alternative annotator test by {score}, epsilon {epsilon:g}{clustered}"
+    facts = ratings.facts(Panel=panel_in_words(names), Method=f"{method}; a winning rate of {_PASSING_RATE:g} passes")
     return AltTest(
-        Frozen(found),
-        names,
-        epsilon,
-        score,
-        Frozen(ratings.facts(**facts)),
-        tuple(notices),
-        ratings.sources,
-        has_repeats(ratings),
+        Frozen(found), names, epsilon, score, Frozen(facts), tuple(notices), ratings.sources, has_repeats(ratings)
     )
 
 
 def _against_panel(
     panel: Store, clusters: Array | None, scores: Floats | None, epsilon: float, answers: Ints
 ) -> Alternative:
-    """`answers` has the candidate's code for each row, or -1."""
+    """`answers` has the candidate's code for each row, or the code of a gap."""
     from scipy.stats import false_discovery_control
 
     asked = panel.sizes > 1
-    shared = asked & (answers >= 0)
+    shared = asked & (answers < panel.categories)
     row, rater, code = panel.take(shared).entries() if shared.any() else np.zeros((3, 0), int)
     lead, frequency = _lead(row, code, answers[shared][row], scores), panel.frequency[shared][row]
     cluster = None if clusters is None else np.unique(clusters[shared], return_inverse=True)[1][row]

@@ -12,6 +12,7 @@ import numpy as np
 from agreekit._util.arrays import Floats, Ints
 from agreekit._util.text import listing, quote, show
 from agreekit.analyses.crosstab.shares import CrossTable
+from agreekit.analyses.subjects import codes_of
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import declared_scale
 from agreekit.data.store import Store
@@ -64,9 +65,9 @@ def undo_swap(
     undone, names = _mirrored(ratings, places, list(pairs.values())), ratings.store.names
     found, notices = {}, []
     for own, other in pairs.items():
-        first, second = (_codes(ratings.store, names.index(name)) for name in (own, other))
-        both = (first >= 0) & (second >= 0)
-        same, leans = (first == _codes(undone.store, names.index(other)))[both], lean[[first[both], second[both]]]
+        first, second = (codes_of(ratings.store, names.index(name)) for name in (own, other))
+        both = np.maximum(first, second) < ratings.store.categories
+        same, leans = (first == codes_of(undone.store, names.index(other)))[both], lean[[first[both], second[both]]]
         found[own] = _both_orders(ratings.take(both), other, same, leans, level) if both.any() else BothOrders(other, 0)
         notices += _doubts(other, leans, ratings.store.frequency[both])
     rivals = []
@@ -135,13 +136,6 @@ def _mirrored(ratings: Ratings, places: Ints, runs: list[str]) -> Ratings:
     return replace(
         ratings, stores=(Store.from_entries(row, rater, code, store.frequency, store.categories, store.names),)
     )
-
-
-def _codes(store: Store, who: int) -> Ints:
-    row, rater, code = store.entries()
-    codes = np.full(store.rows, -1)
-    codes[row[rater == who]] = code[rater == who]
-    return codes
 
 
 def _both_orders(ratings: Ratings, swapped: str, same: Any, leans: Floats, level: float) -> BothOrders:

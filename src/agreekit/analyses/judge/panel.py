@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from agreekit._util.arrays import Bools
-from agreekit._util.text import listing, quote
+from agreekit._util.text import count, listing, quote
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import Expected, as_ratings, grouped_study, source_of
 from agreekit.reading.layout import Layout
-from agreekit.reading.table import ColumnNames, chosen
+from agreekit.reading.table import ColumnNames, as_list, chosen
 from agreekit.results.report import Table
 
 _RUN = re.compile(
@@ -28,6 +28,10 @@ _MODEL = re.compile(r"\b(llm|ai|model|(chat)?gpt|claude|gemini|llama|mistral|qwe
 # Of the subjects that it was asked about, a candidate may have picked the easy ones if it answered a smaller share.
 LEAST_ANSWERED = 0.75
 NAME_THE_PANEL = Remedy("To say who is on the panel, use", panel=...)
+
+
+def expecting(judges: ColumnNames, members: ColumnNames | None) -> Expected:
+    return Expected(raters=(*as_list(judges), *as_list(() if members is None else members)))
 
 
 def roles(ratings: Ratings, judges: ColumnNames, members: ColumnNames | None) -> tuple[Bools, Bools, list[Notice]]:
@@ -147,6 +151,10 @@ def _raters_beside_runs(data: Any, layout: Layout, by: Sequence[str], expected: 
     kept = (*first, *(name for name in expected.raters if name in names and name not in later))
     raters = as_ratings(grouped_study(data, layout.adding(ignore=later), by, Expected(raters=kept))).raters or ()
     return [name for name in names if name in (*raters, *later)] if set(first) <= set(raters) <= set(names) else []
+
+
+def panel_in_words(names: Sequence[str]) -> str:
+    return f"{count(len(names), 'member')} ({listing(names, most=12)})"
 
 
 def has_repeats(ratings: Ratings) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from agreekit._util import limits
 from agreekit._util.text import listing, quote
-from agreekit.analyses.judge.panel import roles
+from agreekit.analyses.judge.panel import expecting, roles
 from agreekit.analyses.rate.model import MEAN, NO_ANSWER, RateModel
 from agreekit.analyses.rate.result import RateResult
 from agreekit.data.ratings import Ratings
@@ -26,8 +26,8 @@ from agreekit.measures.scores import checked_scores
 from agreekit.measures.setting import Setting
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
-from agreekit.reading.api import Expected, as_ratings
-from agreekit.reading.table import ColumnNames, as_list
+from agreekit.reading.api import as_ratings
+from agreekit.reading.table import ColumnNames
 from agreekit.results.calls import public
 
 _FEW_CHECKS = 20
@@ -71,7 +71,7 @@ def corrected_rate(
     """
     if width is not None and not (isinstance(width, Real) and width > 0):
         raise AgreementError("`width` is the distance between the interval's limits, such as 0.1.", code="bad-option")
-    ratings = as_ratings(data, cluster, expected=Expected(raters=(*as_list(judge), *as_list(panel or ()))))
+    ratings = as_ratings(data, cluster, expected=expecting(judge, panel))
     if ratings.raters is not None and len(ratings.raters) < 2:
         raise AgreementError("People checked none of these subjects, or the model labelled none.", code="one-rater")
     # A study file's interval is for agreement.

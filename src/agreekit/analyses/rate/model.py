@@ -10,6 +10,7 @@ import numpy as np
 from agreekit._util.arrays import Bools, Floats, Ints, ratio
 from agreekit._util.text import show
 from agreekit.analyses.rate.strata import Strata, merged, stratified
+from agreekit.analyses.subjects import codes_of
 from agreekit.data.scale import Scale
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient, Statistic
@@ -42,8 +43,7 @@ class RateModel(Model):
 
     def rates(self, store: Store) -> dict[str, Rate]:
         size, frequency, (row, rater, code) = self.scale.size, store.frequency, store.entries()
-        said = np.full(store.rows, size)
-        said[row[rater == self.judge]] = code[rater == self.judge]
+        said = codes_of(store, self.judge)
         row, code = row[self.is_member[rater]], code[self.is_member[rater]]
         checkers = np.bincount(row, minlength=store.rows)
         if frequency @ (checkers > 0) < 2:
