@@ -1,7 +1,7 @@
 """Tests of one coefficient against a value, and of equality across fits."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -158,9 +158,8 @@ class Comparison(Exportable):
         )
 
     def _values(self) -> dict[str, Any]:
-        values = {name: one for name, one in vars(self).items() if name != "notices" and name[0] != "_"}
         only = {"difference": self.difference, "lower": self.lower, "upper": self.upper}
-        return values | only | {"differences": list(map(asdict, self.differences))}
+        return self._public_fields() | only | {"differences": list(map(asdict, self.differences))}
 
 
 @public
@@ -444,47 +443,24 @@ def _wald_test(gaps: Floats, spread: Floats, largest_variance: float, units: int
     return statistic / df, df, float(fdtrc(df, units - 1, statistic / df))
 
 
-def _cautions(fits: dict[str, Result], name: str, test: _Test) -> list[Notice]:
-    notices: list[Notice] = []
-    if test.interval == "wald" and math.isnan(test.p_value):
-        notices.append(
-            warning(
-                "zero-se",
-                "The difference has a standard error of zero, as with perfect agreement, so the test is undefined. "
-                "Go by each fit's own interval.",
-            )
+def _cautions(fits: dict[str, Result], name: str, test: _Test) -> Iterator[Notice]:
+    flat = [key for key, fit in fits.items() if fit.se[name] < 1e-12 * _unit([fit], name)]
+    if test.interval == "wald" and (math.isnan(test.p_value) or flat):
+        finding = (
+            "The difference has a standard error of zero, as with perfect agreement, so the test is undefined."
+            if math.isnan(test.p_value)
+            else f"The standard error is zero for {listing(flat)}, so the test is too sure of itself."
         )
-    elif test.interval == "wald" and (
-        flat := [key for key, fit in fits.items() if fit.se[name] < 1e-12 * _unit([fit], name)]
-    ):
-        notices.append(
-            warning(
-                "zero-se",
-                f"The standard error is zero for {listing(flat)}, so the test is too sure of itself. Go by each fit's "
-                "own interval.",
-            )
-        )
+        yield warning("zero-se", f"{finding} Go by each fit's own interval.")
     estimators = {key: fit.estimator for key, fit in fits.items() if not fit._evidence.sample.stores[0].complete}
     if len(set(estimators.values())) > 1:
         used = listing(f"{estimator} for {quote(key)}" for key, estimator in estimators.items())
         sentence = f"These fits handle gaps in different ways ({used}), which by itself can make them differ."
-        notices.append(warning("unlike-estimators", sentence, Remedy("Fit them all with one", estimator=...)))
+        yield warning("unlike-estimators", sentence, Remedy("Fit them all with one", estimator=...))
     if loose := [key for key, fit in fits.items() if name in fit.range and len(fits) > 1]:
-        notices.append(
-            warning(
-                "several-fits", f"Other values of {name} fit {listing(loose)} equally well, which the test ignores."
-            )
-        )
-    if (
-        name in CHANCE_MODELS
-        and CHANCE_MODELS[name].needs_categories
-        and len({fit._evidence.sample.ratings.scale.size for fit in fits.values()}) > 1
-    ):
-        notices.append(
-            warning(
-                "unlike-scales",
-                f"{name} depends on the number of categories, which differs between these fits.",
-                Remedy("Declare one scale with", categories=...),
-            )
-        )
-    return notices
+        sentence = f"Other values of {name} fit {listing(loose)} equally well, which the test ignores."
+        yield warning("several-fits", sentence)
+    sizes = {fit._evidence.sample.ratings.scale.size for fit in fits.values()}
+    if name in CHANCE_MODELS and CHANCE_MODELS[name].needs_categories and len(sizes) > 1:
+        sentence = f"{name} depends on the number of categories, which differs between these fits."
+        yield warning("unlike-scales", sentence, Remedy("Declare one scale with", categories=...))

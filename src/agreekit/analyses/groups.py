@@ -192,29 +192,22 @@ def by_group(analysis: Callable[..., Any], study: Any, by: str | Sequence[str], 
         problems.append(warning("unlike-groups", sentence))
     test, cautions = equality_test({name: fit for name, fit in fits.items() if name not in unlike}, None)
     shared = whole.notices if overall is None else overall.notices
-    own = {name: [one for one in of_a_group(result._doubts) if one not in shared] for name, result in results.items()}
-    notices = (*shared, *group_notices(parts, study), *problems, *gathered(own), *cautions)
-    return Grouped(
-        overall,
-        Frozen(results),
-        (*study.conditions, *names),
-        test,
-        notices,
-        tuple(name for name in parts if name not in results),
-    )
+    own = of_groups({name: result._doubts for name, result in results.items()}, shared)
+    notices = (*shared, *group_notices(parts, study), *problems, *own, *cautions)
+    failed = tuple(name for name in parts if name not in results)
+    return Grouped(overall, Frozen(results), (*study.conditions, *names), test, notices, failed)
 
 
 def _default_estimator(analysis: Callable[..., Any]) -> Any:
     return getattr(signature(analysis).parameters.get("estimator"), "default", None)
 
 
-def of_a_group(notices: Sequence[Notice]) -> list[Notice]:
-    """Without what only explains a result, which the overall one has done."""
-    return [
-        notice
-        for notice in notices
-        if notice.code not in (*ABOUT_OTHER_FIGURES, "high-agreement-low-kappa", "raters-differ")
-    ]
+def of_groups(by_group: Mapping[str, Sequence[Notice]], said: Sequence[Notice]) -> list[Notice]:
+    """Without what was `said` of the whole, or only explains a result, which the overall one has done."""
+    explaining = (*ABOUT_OTHER_FIGURES, "high-agreement-low-kappa", "raters-differ")
+    return gathered(
+        {name: [one for one in own if one.code not in explaining and one not in said] for name, own in by_group.items()}
+    )
 
 
 def group_notices(parts: Mapping[str, Study], study: Study) -> list[Notice]:

@@ -108,12 +108,14 @@ def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
     known = [frozenset(one if isinstance(one, frozenset | set | list | tuple) else [one]) for one in gold.values()]
     unknown = sorted(frozenset().union(*known) - set(labels), key=show)
     _refuse_unknown(unknown, Remedy("If several labels share a cell, read it with", separator=...))
+    contested = np.zeros(rows, dtype=bool)
+    for presence in label_by_label(ratings, labels):
+        contested |= _contested(presence.store)
 
     def decide(usable: Bools, modelled: bool) -> Verdict:
         chosen: list[set[Any]] = [set() for _ in range(rows)]
         tied: dict[int, list[str]] = {}
         support, score, converged = np.ones(rows), np.ones(rows), True
-        contested = np.zeros(rows, dtype=bool)
         with progress("Labels", len(labels)) as advance:
             for label, presence in zip(labels, label_by_label(ratings, labels), strict=True):
                 advance(1)
@@ -127,7 +129,6 @@ def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
                     tied.setdefault(row, []).append(quote(label))
                 support, score = np.minimum(support, shares.values.max(axis=0)), score * _credit_for(credit, truth)
                 converged &= shares.converged
-                contested |= _contested(presence.store)
         return Verdict(
             [None if row in tied else frozenset(one) for row, one in enumerate(chosen)],
             support,

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from agreekit.analyses.diagnose.headline import Headline
 from agreekit.analyses.diagnose.labels import (
@@ -14,13 +13,8 @@ from agreekit.analyses.diagnose.labels import (
     category_tables,
     subject_table,
 )
-from agreekit.analyses.diagnose.measurements import (
-    limits_table,
-    offset_table,
-    pair_limits,
-    spread_table,
-)
-from agreekit.analyses.diagnose.pairs import MOST_PAIRED_RATERS, lights_kappa, pair_table
+from agreekit.analyses.diagnose.measurements import limits_table, offset_table, pair_limits, spread_table
+from agreekit.analyses.diagnose.pairs import MOST_PAIRED_RATERS, lights_kappa, pair_table, unpaired
 from agreekit.analyses.diagnose.raters import MOST_SHARES, rater_table
 from agreekit.analyses.per_label import labels_held, pooled_over_labels
 from agreekit.data.marks import refuse_marks
@@ -44,13 +38,10 @@ from agreekit.messages.errors import require_whole
 from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.api import as_ratings
 from agreekit.results.calls import public
-from agreekit.results.exports import Exportable
+from agreekit.results.exports import Exportable, kept_table
 from agreekit.results.numbers import confidence, interval
 from agreekit.results.pictures import Line, Picture
 from agreekit.results.report import Report, Table, cut_short
-
-if TYPE_CHECKING:
-    from polars import DataFrame
 
 DIAGNOSE_ESTIMATORS = ("auto", "ipw", "fleiss_cuzick")
 TITLES = {
@@ -76,25 +67,11 @@ class Diagnosis(Exportable):
     # On measurements, the fit behind the table of pairs.
     _limits: BlandAltmanResult | None = None
 
-    @cached_property
-    def raters(self) -> "DataFrame":
-        return self.table("raters")
-
-    @cached_property
-    def pairs(self) -> "DataFrame":
-        return self.table("pairs")
-
-    @cached_property
-    def categories(self) -> "DataFrame":
-        return self.table("categories")
-
-    @cached_property
-    def confusions(self) -> "DataFrame":
-        return self.table("confusions")
-
-    @cached_property
-    def subjects(self) -> "DataFrame":
-        return self.table("subjects")
+    raters = kept_table("raters")
+    pairs = kept_table("pairs")
+    categories = kept_table("categories")
+    confusions = kept_table("confusions")
+    subjects = kept_table("subjects")
 
     @property
     def lights_kappa(self) -> float:
@@ -245,12 +222,7 @@ def diagnose_setting(measure: Kappa, setting: Setting, level: float, top: int | 
         sentence = f"Light's kappa{weights}, the mean over all {len(parts['pairs'].rows):,} pairs, is {light:.4f}."
         parts["pairs"] = replace(parts["pairs"], footnotes=(sentence,))
     notices, labels = list(headline.fit.notices), len(labels_held(setting)[0])
-    if store.raters is not None and len(store.raters) > MOST_PAIRED_RATERS:
-        sentence = (
-            f"Pairs are listed only among the {MOST_PAIRED_RATERS} raters with the most ratings, of "
-            f"{len(store.raters):,} raters in all."
-        )
-        notices.append(note(cut_short("pairs"), sentence))
+    notices += unpaired(store.raters, MOST_PAIRED_RATERS)
     if store.raters is not None and labels > MOST_SHARES and not setting.measurements:
         sentence = f"The raters' shares are listed for the {MOST_SHARES} commonest labels, of {labels:,}."
         notices.append(note(cut_short("raters"), sentence))

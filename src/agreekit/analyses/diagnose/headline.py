@@ -28,14 +28,6 @@ class Headline:
     fit: Result
     level: float
 
-    @property
-    def name(self) -> str:
-        return self.fit.headline
-
-    @property
-    def value(self) -> float:
-        return float(self.fit)
-
     def of_part(
         self, store: Store, clusters: Array | None, kernel: Kernel, estimator: Estimator
     ) -> tuple[float, float, float, float]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from agreekit._util.arrays import Floats, Ints, ratio
 from agreekit.analyses.diagnose.labels import disputed_subjects
+from agreekit.analyses.diagnose.pairs import unpaired
 from agreekit.data.ratings import Ratings
 from agreekit.data.sums import busiest_raters
 from agreekit.inference.intervals import student
@@ -17,7 +18,7 @@ from agreekit.measures.run import run
 from agreekit.measures.scores import listed
 from agreekit.messages.errors import LimitError, NotIdentifiedError
 from agreekit.messages.notices import Notice, note
-from agreekit.results.report import Table, cut_short
+from agreekit.results.report import Table
 
 MOST_COMPARED_RATERS = 10
 
@@ -54,13 +55,7 @@ def pair_limits(ratings: Ratings) -> tuple[BlandAltmanResult | None, list[Notice
     """The limits of agreement between the most active raters, and what there is to say about them."""
     if ratings.raters is None:
         return None, []
-    notices = []
-    if len(ratings.raters) > MOST_COMPARED_RATERS:
-        sentence = (
-            f"Pairs are listed only among the {MOST_COMPARED_RATERS} raters with the most ratings, of "
-            f"{len(ratings.raters):,} raters in all."
-        )
-        notices.append(note(cut_short("pairs"), sentence))
+    if notices := unpaired(ratings.raters, MOST_COMPARED_RATERS):
         ratings = ratings.with_raters(busiest_raters(ratings.store, MOST_COMPARED_RATERS))
     try:
         fit = run(BlandAltman(), replace(ratings, notices=(), rivals=()))

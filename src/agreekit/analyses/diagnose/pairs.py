@@ -15,7 +15,8 @@ from agreekit.inference.intervals import Point, interval_by_rule
 from agreekit.kernels.base import Loss
 from agreekit.kernels.losses import Quadratic
 from agreekit.measures.coefficients import suited_to
-from agreekit.results.report import Table
+from agreekit.messages.notices import Notice, note
+from agreekit.results.report import Table, cut_short
 
 MOST_PAIRED_RATERS = 45
 _HEADER = ("first", "second", "shared", "exact_agreement", "weighted_agreement", "kappa", "lower", "upper")
@@ -49,8 +50,15 @@ def pair_table(headline: Headline) -> Table:
                 rows.append(
                     (active.names[first], active.names[second], round(shared), *shares, point.estimate, *interval)
                 )
-    order = worst_first(np.array([row[5] for row in rows]), np.array([row[2] for row in rows]), headline.value)
+    order = worst_first(np.array([row[5] for row in rows]), np.array([row[2] for row in rows]), float(headline.fit))
     return Table(_HEADER, [rows[place] for place in order]).select(shown)
+
+
+def unpaired(raters: tuple[str, ...] | None, most: int) -> list[Notice]:
+    if raters is None or len(raters) <= most:
+        return []
+    sentence = f"Pairs are listed only among the {most} raters with the most ratings, of {len(raters):,} raters in all."
+    return [note(cut_short("pairs"), sentence)]
 
 
 def lights_kappa(pairs: Table, raters: tuple[str, ...] | None) -> float:

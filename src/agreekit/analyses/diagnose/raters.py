@@ -43,7 +43,7 @@ def rater_table(headline: Headline) -> Table:
         "kappa": kappas,
         "lower": lower,
         "upper": upper,
-        "change_without": _without_each_rater(headline, store) - headline.value,
+        "change_without": _without_each_rater(headline, store) - float(headline.fit),
     }
     if reads_scores(setting.weight):
         columns["offset"] = np.where(
@@ -54,7 +54,7 @@ def rater_table(headline: Headline) -> Table:
         uses = totals @ members
         for code in np.sort(np.argsort(-uses.sum(axis=0), kind="stable")[:MOST_SHARES]):
             columns[f"share {show(labels[code])}"] = uses[:, code] / totals.sum(axis=1)
-    order = worst_first(kappas, found.subjects, headline.value)
+    order = worst_first(kappas, found.subjects, float(headline.fit))
     return Table(tuple(columns), list(zip(*(column[order].tolist() for column in columns.values()), strict=True)))
 
 
@@ -62,9 +62,8 @@ def _without_each_rater(headline: Headline, store: Store) -> Floats:
     """The overall kappa with each rater left out in turn. Of two raters, neither can be left out."""
     if len(store.names) == 2:
         return np.full(2, np.nan)
-    estimator = IPW() if headline.name == "Conger" else FleissCuzick()
-    found = KappaModel(estimator, headline.setting.kernel.loss, headline.setting.measurements).without_each_rater(
-        (store,)
-    )
+    name, setting = headline.fit.headline, headline.setting
+    model = KappaModel(IPW() if name == "Conger" else FleissCuzick(), setting.kernel.loss, setting.measurements)
+    found = model.without_each_rater((store,))
     assert found is not None
-    return found[headline.name]
+    return found[name]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -27,12 +27,9 @@ from agreekit.messages.errors import AgreementError, require_whole
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.api import as_ratings
 from agreekit.results.calls import public
-from agreekit.results.exports import Exportable
+from agreekit.results.exports import Exportable, kept_table
 from agreekit.results.numbers import confidence
 from agreekit.results.report import Report, Table
-
-if TYPE_CHECKING:
-    from polars import DataFrame
 
 _SMALL_PILOT = 30
 
@@ -53,16 +50,14 @@ class Plan(Exportable):
     _sizes: Table
     notices: tuple[Notice, ...]
     _sources: tuple[Path, ...]
-    null: float | None = None
-    power: float | None = None
-    alternative: str = "two-sided"
+    null: float | None
+    power: float | None
+    alternative: str
     # With a pilot, the coefficient's full name with its weights.
-    method: str | None = None
-    interval: str = "adjusted"
+    method: str | None
+    interval: str
 
-    @property
-    def options(self) -> "DataFrame":
-        return self.table()
+    options = kept_table("options")
 
     def to_report(self) -> Report:
         clusters = f" in {count(self.clusters, 'cluster')}" if self.clusters else ""
@@ -75,19 +70,6 @@ class Plan(Exportable):
                 f"{100 * (1 - self.level):g}%, and a {confidence(self.level)} interval about {self.width:.2g} wide"
             )
         needed = f"{count(self.subjects, 'subject')}{clusters}, for {aim}"
-        names = (
-            "subjects",
-            "clusters",
-            "width",
-            "level",
-            "coefficient",
-            "basis",
-            "null",
-            "power",
-            "alternative",
-            "method",
-            "interval",
-        )
         return Report(
             {"Basis": self.basis}
             | ({"Method": self.method} if self.method else {})
@@ -95,7 +77,7 @@ class Plan(Exportable):
             {"options": self._sizes},
             self.notices,
             [replace(self._sizes, caption="The interval to expect with each number of subjects")],
-            values=lambda: {name: getattr(self, name) for name in names} | {"options": self._sizes.records()},
+            values=lambda: self._public_fields() | {"options": self._sizes.records()},
             sources=self._sources,
         )
 
@@ -184,8 +166,8 @@ def plan(
         if fit._evidence.rule_called(fit.default_interval) != precision.method:
             sentence = f"The {fit.default_interval} interval cannot be foreseen, so the plan is for the default one."
             notices.append(note("saved-choice-unused", sentence))
-        subjects_each, clustered = fit.subjects / precision.units, bool(fit.clusters)
-        if precision.units < _SMALL_PILOT:
+        subjects_each, clustered = fit.subjects / precision.point.units, bool(fit.clusters)
+        if precision.point.units < _SMALL_PILOT:
             sentence = "A pilot this small gives only a rough number. Check it with an assumed, lower `kappa` or `icc`."
             notices.append(warning("small-pilot", sentence))
     elif icc is not None:
@@ -216,7 +198,7 @@ def plan(
         needed = _least(lambda units: width_at(units) <= width, "Ask for a larger `width`.")
     if null is not None and power is not None:
         _check_direction(precision, null, alternative)
-        advice = f"Choose a `null` further from {precision.estimate:.4g}."
+        advice = f"Choose a `null` further from {precision.point.estimate:.4g}."
         needed = max(needed, _least(lambda units: power_at(units, null) >= power, advice))
     rows = [
         (
@@ -267,10 +249,11 @@ def _checked_aims(width: float | None, null: float | None, power: float | None, 
 
 
 def _check_direction(precision: Precision, null: float, alternative: str) -> None:
-    gap = precision.estimate - null
+    estimate = precision.point.estimate
+    gap = estimate - null
     if abs(gap) < 1e-9 or alternative == ("less" if gap > 0 else "greater"):
         raise AgreementError(
-            f"{precision.name} is expected to be {precision.estimate:.4g}, so no study can be planned to show that it "
+            f"{precision.name} is expected to be {estimate:.4g}, so no study can be planned to show that it "
             f"is {'other' if alternative == 'two-sided' else alternative} than {null:g}.",
             code="bad-option",
         )

@@ -58,14 +58,6 @@ class Precision:
         method = rule if rule in RULES else fit._evidence.default_interval
         return cls(name, point, method, variance if fit._evidence.default_interval in ("adjusted", "widened") else None)
 
-    @property
-    def units(self) -> float:
-        return self.point.units
-
-    @property
-    def estimate(self) -> float:
-        return self.point.estimate
-
     @cached_property
     def _variance(self) -> VarianceFunction:
         if self.find_variance is None:
@@ -91,7 +83,7 @@ class Precision:
 
         It is the normal probability of the integral of 1 / se, from the critical estimate to the expected one.
         """
-        point, above = self.at(units), self.estimate > null
+        point, above = self.at(units), self.point.estimate > null
 
         def se(estimates: Any) -> Floats:
             return np.sqrt(self._variance(estimates) / self._variance(np.array(point.estimate))) * point.se

@@ -12,7 +12,7 @@ from typing import Any
 from agreekit._util.progress import one_by_one
 from agreekit._util.text import show
 from agreekit.analyses.compare import Comparison
-from agreekit.analyses.groups import ABOUT_OTHER_FIGURES, equality_test, gathered, no_estimate, of_a_group
+from agreekit.analyses.groups import ABOUT_OTHER_FIGURES, equality_test, no_estimate, of_groups
 from agreekit.analyses.per_label import label_by_label, labels_in_sets
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
@@ -204,8 +204,7 @@ class Draft:
         )
         if test is not None:
             self.tests.append((blank, test))
-        own = {group: [one for one in of_a_group(found) if one not in said] for group, found in by_group.items()}
-        return [*gathered(own), *cautions]
+        return [*of_groups(by_group, said), *cautions]
 
     def add(self, blank: Row, analysis: Analysis, fit: Result | AgreementError) -> list[Notice]:
         """One row. Returns what there is to say about it."""
