@@ -1,5 +1,6 @@
 """How a table is read, and what else it could be."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from operator import attrgetter
@@ -122,6 +123,14 @@ def inspection_of(data: Any, layout: Layout) -> Inspection:
     columns = column_roles(readings[0], layout) if readings else [] if is_unread else detector.plain_columns(layout)
     design = _design(readings[0]) if readings else ()
     return Inspection(settled, readings, tuple(columns), tuple(notices), source.files or (), design)
+
+
+def outlines(readings: Iterable[Reading]) -> list[Reading]:
+    """Of readings that differ only in roles that are open, the first."""
+    found: dict[object, Reading] = {}
+    for one in readings:
+        found.setdefault(one.outline, one)
+    return list(found.values())
 
 
 def _design(reading: Reading) -> tuple[Factor, ...]:

@@ -1,6 +1,6 @@
 """The options of the analyses, as the command and the app both describe them and read them from text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -102,11 +102,16 @@ ANALYSIS_OPTIONS = {
 
 def described(name: str, family: type[Measure] | None = None) -> Option:
     """An option of this family, or else of any analysis. A kappa's comes before another measure's of that name."""
-    families: list[type[Measure]] = [family] if family else [Kappa, *MEASURES.values()]
+    families: list[type[Measure]] = [family or Kappa, Kappa, *MEASURES.values()]
     if (owner := next((one for one in families if name in one.options()), None)) is not None:
         return owner.described(name)
     option = ANALYSIS_OPTIONS[name]
     return replace(option, choices=tuple(coefficient_names())) if name == "coefficient" else option
+
+
+def as_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The functions call the interval `method`."""
+    return {"method" if name == "interval" else name: value for name, value in options.items()}
 
 
 def from_text(name: str, text: str, option: Option | None = None) -> Any:

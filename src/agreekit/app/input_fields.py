@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
-from htmltools import Tag, TagChild, tags
+from htmltools import Tag, TagChild
 
 from agreekit._util.text import show
-from agreekit.app.choices import EVERY_VARIABLE
+from agreekit.app.choices import EVERY_VARIABLE, Choices
 from agreekit.app.tab import Tab
-from agreekit.app.widgets import field, menu, named, text_box, ticks, toggled
+from agreekit.app.widgets import field, fields, menu, named, text_box, ticks, toggled
 from agreekit.app.words import menu_of
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.syntax import split, typed
@@ -64,14 +64,11 @@ def row_filter(tab: Tab, sheet: Sheet) -> TagChild:
     table = sheet.unfiltered or sheet.table
     columns = {one.name: one for one in table.columns if 1 < len(one.labels) + (not one.filled.all()) <= _MOST_VALUES}
     picked = tab.choices.setting("reading", "filter")
-
-    def pick(name: str) -> None:
-        tab.choose(tab.choices.with_setting("reading", "filter", name))
-
+    pick = tab.choosing(Choices.with_setting, "reading", "filter")
     offers = {"": "Choose a column", **named(columns)}
     picker = field("Keep rows by", "This holds for every page.", menu(tab, "filter", picked, offers, pick))
     if picked not in columns:
-        return tags.div(picker, class_="fields")
+        return fields(picker)
     column = columns[picked]
     values = [*map(show, column.labels.tolist()), *([] if column.filled.all() else [""])]
 
@@ -88,7 +85,7 @@ def row_filter(tab: Tab, sheet: Sheet) -> TagChild:
         own = [f"{picked}={now[0]}"] if len(now) == 1 else [f"{picked}!={one}" for one in values if one not in now]
         tab.choose(tab.choices.with_option("where", [*conditions(False), *own]))
 
-    return [tags.div(picker, class_="fields"), ticks(tab, f"Rows to keep, by {picked}", "", values, kept(), change)]
+    return [fields(picker), ticks(tab, f"Rows to keep, by {picked}", "", values, kept(), change)]
 
 
 def names_ticks(tab: Tab, name: str, every: Sequence[str], help: str) -> Tag:

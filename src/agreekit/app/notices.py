@@ -7,12 +7,13 @@ from typing import Any
 from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import printable
+from agreekit.app.choices import Choices
 from agreekit.app.design import OF_THE_DESIGN
-from agreekit.app.fitting import CHANGED, no_longer_there
+from agreekit.app.fitting import no_longer_there
 from agreekit.app.input_fields import option_field, row_filter
 from agreekit.app.settings import Settings, per_variable
 from agreekit.app.tab import Tab
-from agreekit.app.widgets import button
+from agreekit.app.widgets import button, fields
 from agreekit.app.words import ON_SCREEN, PAGES, own_name, place_of, plain
 from agreekit.app.work import PendingError, explained
 from agreekit.messages.errors import AgreementError
@@ -48,15 +49,17 @@ def working(doing: str, cancel: Tag) -> Tag:
 
 
 def notices(settings: Settings, found: Iterable[Notice]) -> Tag:
-    def item(notice: Notice) -> Tag:
-        return tags.div(
-            tags.p(tags.strong(f"{_SEVERITIES[notice.severity]}: "), printable(plain(notice.sentence))),
-            *_advice(settings, notice),
-            class_=f"notice {notice.severity}",
-            role="alert" if notice.severity == "error" else None,
-        )
+    return tags.div(*(_notice(settings, one) for one in dict.fromkeys(found)))
 
-    return tags.div(*map(item, dict.fromkeys(found)))
+
+def _notice(settings: Settings, notice: Notice, *more: TagChild) -> Tag:
+    return tags.div(
+        tags.p(tags.strong(f"{_SEVERITIES[notice.severity]}: "), printable(plain(notice.sentence))),
+        *_advice(settings, notice),
+        *more,
+        class_=f"notice {notice.severity}",
+        role="alert" if notice.severity == "error" else None,
+    )
 
 
 def changes(settings: Settings) -> Tag:
@@ -66,7 +69,13 @@ def changes(settings: Settings) -> Tag:
     names = [*found.every_variable, *(found.design.columns if found.design else ())] if found and found.study else None
     if names and (gone := [name for name in choices.with_own_settings if name not in names]):
         said.append(no_longer_there(gone))
-    return notices(settings, (one for one in said if one.sentence not in choices.seen))
+
+    def item(notice: Notice) -> Tag:
+        put_away = settings.tab.choosing(Choices.seeing, notice.sentence)
+        agree = button(settings.tab, "That is as it should be", put_away, notice, class_="remedy")
+        return _notice(settings, notice, agree)
+
+    return tags.div(*(item(one) for one in dict.fromkeys(said) if one.sentence not in choices.seen))
 
 
 def _advice(settings: Settings, notice: Notice) -> list[TagChild]:
@@ -82,41 +91,27 @@ def _advice(settings: Settings, notice: Notice) -> list[TagChild]:
             found.append(tags.p(printable(f"{text}.")))
             wanted += options
     options_named, analyses = notice.mentions
-    if notice.severity != "note" and notice.code != "not-saved":
+    if notice.severity != "note":
         wanted += [name for name in options_named if name not in settings.names or name in OPTIONS]
     variable = settings.variables[0] if len(settings.variables) == 1 else None
     pages: dict[tuple[str, str | None], None] = {}
     for name in dict.fromkeys(wanted):
         if name in settings.names and (len(settings.variables) < 2 or name not in per_variable()):
-            found.append(tags.div(settings.field(name), class_="fields"))
+            found.append(fields(settings.field(name)))
         elif name in OPTIONS and tab.study_file:
             pages["reading", None] = None
         elif name == "where" and settings.found and settings.found.sheet:
             found.append(row_filter(tab, settings.found.sheet))
         elif name in OPTIONS and name not in (*_ON_READING, "lazy"):
-            found.append(
-                tags.div(option_field(tab, name, (), variable if OPTIONS[name].per_variable else None), class_="fields")
-            )
+            found.append(fields(option_field(tab, name, (), variable if OPTIONS[name].per_variable else None)))
         elif (page := _page_with(name)) not in (None, tab.page):
             pages[str(page), None] = None
     for page, entry in map(place_of, analyses):
         if page != tab.page or entry != tab.choices.setting(page, "analysis"):
             pages[page, entry] = None
-    if notice.code == "no-files":
-        pages["files", None] = None
     if notice.code == MISFIT:
         found.append(tags.p("Or click \u201cChange the design\u201d on the Reading page, to do without that file."))
         pages["reading", None] = None
-    if notice.code == CHANGED:
-        found.append(
-            button(
-                tab,
-                "That is as it should be",
-                lambda: tab.choose(tab.choices.seeing(notice.sentence)),
-                notice,
-                class_="remedy",
-            )
-        )
     return [*found, *(_way_to(tab, *place) for place in pages if place != (tab.page, None))]
 
 

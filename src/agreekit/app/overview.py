@@ -80,7 +80,7 @@ class Overview:
 
 def overview_of(tab: Tab) -> Overview:
     if not tab.uploads.data:
-        raise AgreementError("Add your ratings first, on the Files page.", code="no-files")
+        raise AgreementError("Add your ratings first, on `files()`.", code="no-files")
     files, choices = tab.files, tab.choices
     about = "overview", files, choices.reading, choices.design, choices.unticked
     found = tab.work.result(about, partial(overview, files, choices, tab.studies))
@@ -99,6 +99,10 @@ def overview(files: tuple[Path, ...], choices: Choices, studies: Studies) -> Ove
                 "The headers cannot be cut into these parts. Spell each name alike in all of them, or untick some."
             )
             found.problem = replace(error.notice, sentence=sentence)
+    with suppress(AgreementError):
+        source, layout = studies.opened(files, choices.reading)
+        if isinstance(source, Source):
+            found.previews = previews(source, found.sheet.layout if found.sheet else layout, found.sheet)
     return found
 
 
@@ -126,12 +130,10 @@ def adopting(choices: Choices, reading: Reading) -> Choices:
 def _read(found: Overview, choices: Choices, studies: Studies) -> None:
     source, layout = studies.opened(found.files, found.reading)
     if isinstance(source, Source):
-        found.sheets = sheet_names(source)
+        found.sheets = sheet_names(source.files or ())
         # The sheet has to be on screen even when a role is wrong, since that is where the role is put right.
         with suppress(AgreementError):
-            found.previews = previews(source, layout, None)
             found.sheet = source.sheet(layout)
-            found.previews = previews(source, layout, found.sheet)
             if not found.sheet.export:
                 found.design = Design.of(found.sheet.table, found.sheet.layout, found.reading)
             if not choices.design:
@@ -148,7 +150,7 @@ def _read(found: Overview, choices: Choices, studies: Studies) -> None:
         loose |= {name: value for name, value in found.reading.items() if name == "missing"}
     found.inspection = inspection_of(*studies.opened(found.files, loose))
     if found.first is not None:
-        found.sheet, found.previews = found.first.sheet, previews(source, found.first.sheet.layout, found.first.sheet)
+        found.sheet = found.first.sheet
         found.design = stated or (None if found.sheet.export else design_of(found.first, found.reading))
     elif found.design and not stated and not found.reading.keys() & {*OF_THE_DESIGN}:
         found.design = replace(found.design, rated=())

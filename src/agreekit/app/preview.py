@@ -1,6 +1,8 @@
 """The top and the end of each sheet as the file has them, with what became of each row."""
 
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -33,11 +35,13 @@ class Preview(NamedTuple):
     size: tuple[int, int]
 
 
-def sheet_names(source: Source) -> list[str]:
+@lru_cache(maxsize=1)
+def sheet_names(files: tuple[Path, ...]) -> list[str]:
+    """An upload gives all files new paths, so the workbooks need not be opened again for each choice."""
     from agreekit.reading.formats.workbook import visible_sheets
 
     names: list[str] = []
-    for path in (path for path in source.files or () if path.suffix.lower() in WORKBOOKS):
+    for path in (path for path in files if path.suffix.lower() in WORKBOOKS):
         # A workbook that cannot be opened is reported when it is read.
         with suppress(AgreementError):
             own = visible_sheets(path.read_bytes())

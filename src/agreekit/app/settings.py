@@ -14,7 +14,7 @@ from agreekit.app import widgets
 from agreekit.app.choices import STUDY, VARIABLE, Choices
 from agreekit.app.overview import Overview
 from agreekit.app.tab import Tab
-from agreekit.app.widgets import menu, named, text_box, tick, ticks, toggled
+from agreekit.app.widgets import fields, menu, named, text_box, tick, ticks, toggled
 from agreekit.app.words import menu_of, plain
 from agreekit.data.ratings import Ratings
 from agreekit.measures.base import MEASURES, Measure
@@ -82,11 +82,8 @@ class Settings:
     def text(self, name: str) -> str:
         return self.tab.choices.setting(self.scope(name), name)
 
-    def _family_with(self, name: str) -> type[Measure] | None:
-        return self.family if self.family and name in self.family.options() else None
-
     def option(self, name: str) -> Option:
-        return _RATERS if name == "raters" else described(name, self._family_with(name))
+        return _RATERS if name == "raters" else described(name, self.family)
 
     def values(self, *names: str) -> dict[str, Any]:
         """Those that the user set, among these or among all on the page."""
@@ -168,8 +165,8 @@ class Settings:
         # A setting that acts on the result should not be out of sight.
         more = f"More settings ({sum(bool(self.text(name)) for name in rest)} in use)".replace(" (0 in use)", "")
         return tags.div(
-            tags.div(*first, *map(self.field, common), class_="fields"),
-            tags.details(tags.summary(more), tags.div(*map(self.field, rest), class_="fields")) if rest else None,
+            fields(*first, *map(self.field, common)),
+            tags.details(tags.summary(more), fields(*map(self.field, rest))) if rest else None,
             id="settings",
         )
 

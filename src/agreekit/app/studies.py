@@ -25,7 +25,7 @@ class Studies:
         """A `Source`, or the files if they are masks, with the layout that the options and any study file give."""
         # A study file alone would have the files that it names read, wherever they are on this computer.
         if all(map(is_study_file, files)):
-            raise AgreementError("Add the file of ratings on the Files page.", code="no-files")
+            raise AgreementError("Add the file of ratings on `files()`.", code="no-files")
         data, layout = opened(list(files), Layout().adding(**reading))
         if holds_masks(data := files_of(data)):
             return data, layout

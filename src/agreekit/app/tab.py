@@ -99,6 +99,10 @@ class Tab:
             self.earlier.append(self.choices)
             self.choices = choices
 
+    def choosing(self, change: Callable[..., Choices], *arguments: Any) -> Callable[..., None]:
+        """A handler that applies `change` to the choices as they are then. A control's value is its last argument."""
+        return lambda *value: self.choose(change(self.choices, *arguments, *value))
+
     def undo(self) -> None:
         if self.earlier:
             self.choices = self.earlier.pop()

@@ -75,6 +75,10 @@ def field(label: str, help: str, control: Tag) -> Tag:
     return tags.div(*parts, class_="field")
 
 
+def fields(*content: TagChild) -> Tag:
+    return tags.div(*content, class_="fields")
+
+
 def folded(title: str, *content: TagChild, **attributes: Any) -> Tag:
     return tags.details(tags.summary(printable(title)), *content, id=short_id(title), **attributes)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from agreekit._util.text import listing, printable
+from agreekit.analyses.inspection import outlines
 from agreekit.cli import streams
 from agreekit.data.study import Study
 from agreekit.messages.errors import AgreementError
@@ -81,7 +82,7 @@ def _answer_to(error: AgreementError) -> Options | None:
 
 def _design(notice: Notice, offers: Sequence[Reading]) -> Options | None:
     streams.tell(printable(notice.finding(ON_COMMAND_LINE)))
-    layouts = [one for at, one in enumerate(offers) if all(one.outline != other.outline for other in offers[:at])]
+    layouts = outlines(offers)
     reading = layouts[0]
     if len(layouts) > 1 or all(factor.settled for factor in reading.factors):
         place = _pick("What does the table hold? Open roles are asked next.", [one.description for one in layouts])
@@ -103,10 +104,6 @@ def _design(notice: Notice, offers: Sequence[Reading]) -> Options | None:
     return chosen.options
 
 
-def _rated(reading: Reading) -> tuple[str, ...]:
-    return tuple(one.column.name for one in placed_columns(reading.sheet.table, reading.sheet.layout))
-
-
 def _show(reading: Reading) -> None:
     from rich.console import Console
     from rich.table import Table
@@ -118,8 +115,9 @@ def _show(reading: Reading) -> None:
     table = Table("Factor", "Levels", "First levels", "Role", box=None)
     for factor in reading.factors:
         table.add_row(*map(printable, row(factor)))
+    rated = (one.column.name for one in placed_columns(reading.sheet.table, reading.sheet.layout))
     console = Console(stderr=True, markup=False, emoji=False, highlight=False)
-    console.print("", table, "", printable(f"Ratings are in: {listing(_rated(reading), most=12)}"), sep="\n")
+    console.print("", table, "", printable(f"Ratings are in: {listing(rated, most=12)}"), sep="\n")
 
 
 def _typed(question: str, choices: list[str] | None = None) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, cast
 
 from cyclopts import Group, Parameter, Token
 
-from agreekit.analyses.options import described, from_text
+from agreekit.analyses.options import as_keywords, described, from_text
 from agreekit.data.labels import as_number
 from agreekit.kernels.weights import WEIGHTS
 from agreekit.measures.base import Measure
@@ -117,10 +117,8 @@ class Choices:
         for name, typed in vars(self).items():
             parse = partial(parsed, name)
             if typed is not None:
-                found["method" if name == "interval" else name] = (
-                    by_variable(typed, parse) if isinstance(typed, list) else parse(typed)
-                )
-        return found
+                found[name] = by_variable(typed, parse) if isinstance(typed, list) else parse(typed)
+        return as_keywords(found)
 
     @property
     def matrices(self) -> list[str]:
@@ -162,4 +160,4 @@ class Uncertainty:
     seed: Annotated[int | None, Parameter(help=help_for("seed"))] = None
 
     def keywords(self) -> dict[str, Any]:
-        return {"method" if name == "interval" else name: value for name, value in vars(self).items()}
+        return as_keywords(vars(self))

@@ -11,7 +11,7 @@ from agreekit.app.design import OPEN, TALLIES, WHOLE, Design
 from agreekit.app.input_fields import option_field
 from agreekit.app.overview import Overview, adopting
 from agreekit.app.tab import Tab
-from agreekit.app.widgets import field, hint, menu, named, tick, ticks, toggled
+from agreekit.app.widgets import field, fields, hint, menu, named, tick, ticks, toggled
 from agreekit.reading.layout import OPTIONS
 from agreekit.reading.patterns import FIELDS
 from agreekit.reading.shapes.design import MEANINGS, Factor
@@ -90,11 +90,10 @@ def design_form(tab: Tab, found: Overview) -> TagChild:
         tags.ul(*rows, class_="factors"),
         _about_factors(tab, shown),
         hint("Each row is one subject.") if is_by_row and shown.rated and not sheet.layout.join else None,
-        tags.div(
+        fields(
             field("Add a column to this list", "Such as one with ids, raters or sessions.", adder),
             option_field(tab, "absent_as", ()) if is_presence or "absent_as" in tab.choices.reading else None,
             field("Each header names", "", cutter) if len(shown.rated) > 1 else None,
-            class_="fields",
         ),
         ticks(
             tab,

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from htmltools import TagChild, tags
 
-from agreekit.app.choices import STUDY
+from agreekit.analyses.options import described
+from agreekit.app.choices import STUDY, Choices
 from agreekit.app.job import Job
 from agreekit.app.notices import awaited, changes
 from agreekit.app.overview import Overview, settled
 from agreekit.app.settings import IN_THE_TABLE, Settings, per_variable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, menu, named
+from agreekit.app.words import menu_of
 from agreekit.data.ratings import Ratings
-from agreekit.measures.choice import with_saved
+from agreekit.measures.base import Measure
+from agreekit.measures.choice import coefficient_names, with_saved
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
 
@@ -31,16 +33,17 @@ def table_choices(tab: Tab, found: Overview, variable: str) -> dict[str, Any]:
     return {IN_THE_TABLE[name]: value for name, value in own_choices(tab, found, variable, *IN_THE_TABLE).items()}
 
 
+def coefficient_menu(is_offered: Callable[[type[Measure]], bool]) -> dict[str, dict[str, str]]:
+    """As `Settings` takes its `menus`."""
+    every = menu_of("coefficient", described("coefficient"))
+    return {"coefficient": {name: every[name] for name, family in coefficient_names().items() if is_offered(family)}}
+
+
 def analysis_menu(tab: Tab, page: str, label: str, help: str, offers: Mapping[str, str]) -> tuple[str, TagChild]:
     """Which of a page's analyses is chosen, by default the first, and its field."""
     chosen = chosen if (chosen := tab.choices.setting(page, "analysis")) in offers else next(iter(offers))
-
-    def change(name: str) -> None:
-        tab.choose(tab.choices.with_setting(page, "analysis", name))
-
-    return chosen, field(label, help, menu(tab, (page, "analysis"), chosen, offers, change)) if len(
-        offers
-    ) > 1 else None
+    picker = menu(tab, (page, "analysis"), chosen, offers, tab.choosing(Choices.with_setting, page, "analysis"))
+    return chosen, field(label, help, picker) if len(offers) > 1 else None
 
 
 def with_result(settings: Settings, form: TagChild, result: Callable[[], TagChild]) -> TagChild:
@@ -57,7 +60,8 @@ class Opened:
         self._read = variables[self.name]
         # None or one, so that a page can be drawn for a variable that cannot be read.
         self.if_read = [self._read] if isinstance(self._read, Ratings) else []
-        picker = menu(tab, "variable", self.name, named(variables), partial(open_variable, tab))
+        pick = tab.choosing(Choices.with_setting, STUDY, "variable")
+        picker = menu(tab, "variable", self.name, named(variables), pick)
         self.field = field("Variable", "This page is about one variable.", picker) if len(variables) > 1 else None
 
     @property
@@ -87,7 +91,3 @@ class Opened:
         assert study is not None
         by = options.pop("by", [] if study.by or study.conditions else None)
         return replace(self.job(analysis, options, interval), by=by)
-
-
-def open_variable(tab: Tab, name: str) -> None:
-    tab.choose(tab.choices.with_setting(STUDY, "variable", name))

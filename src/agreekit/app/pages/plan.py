@@ -4,11 +4,10 @@ from htmltools import TagChild, tags
 
 from agreekit._util.text import joined
 from agreekit.app.job import Job
-from agreekit.app.pages.opened import Opened, analysis_menu, table_choices, with_result
+from agreekit.app.pages.opened import Opened, analysis_menu, coefficient_menu, table_choices, with_result
 from agreekit.app.results import finished, repeating, shown, table_files
 from agreekit.app.settings import IN_THE_TABLE, Settings, usable
 from agreekit.app.tab import Tab
-from agreekit.app.words import menu_of, option_called
 from agreekit.measures.choice import coefficient_names
 
 _AIMS = ("width", "null", "power", "alternative", "level")
@@ -32,8 +31,7 @@ def plan_page(tab: Tab) -> TagChild:
         )
         settings = opened.settings("plan", [*_AIMS, *sorted(own)], family=family if opened.coefficient else None)
     else:
-        every = menu_of("coefficient", option_called("coefficient"))
-        menus = {"coefficient": {name: every[name] for name, one in coefficient_names().items() if one.name == basis}}
+        menus = coefficient_menu(lambda family: family.name == basis)
         settings = Settings(
             tab, "plan", [*needed, *_AIMS, *_ASSUMED[basis][1]], menus=menus, own_scope=f"assumed {basis}"
         )

@@ -1,13 +1,16 @@
 """The page on which the user checks how the files are read, and corrects it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
+from typing import Any
 
 from htmltools import Tag, TagChild, tags
 
 from agreekit._util.text import capital, count, joined, listing, printable
+from agreekit.analyses.inspection import outlines
+from agreekit.app.choices import Choices
 from agreekit.app.design import OF_THE_DESIGN
 from agreekit.app.input_fields import names_ticks, option_field, row_filter
 from agreekit.app.notices import awaited, changes, notices, progress
@@ -18,7 +21,7 @@ from agreekit.app.pages.study_file import study_file_panel
 from agreekit.app.preview import Preview
 from agreekit.app.settings import Settings
 from agreekit.app.tab import Tab
-from agreekit.app.widgets import button, folded, hint, ticks, toggled
+from agreekit.app.widgets import button, fields, folded, hint, ticks, toggled
 from agreekit.app.words import in_words
 from agreekit.app.work import PendingError
 from agreekit.messages.notices import Notice, note
@@ -64,7 +67,7 @@ def reading_page(tab: Tab) -> TagChild:
         study_file_panel(tab, found),
         folded("Keep only some rows", row_filter(tab, found.sheet)) if found.sheet else None,
         _other_readings(settings, found) if found.design and found.variables else None,
-        folded("Advanced settings", tags.div(*advanced, class_="fields"), class_="advanced"),
+        folded("Advanced settings", fields(*advanced), class_="advanced"),
     ]
     return _page(*content)
 
@@ -102,7 +105,7 @@ def _verdict(settings: Settings, found: Overview) -> TagChild:
     asked = [replace(one, remedies=()) if one.code in (UNCLEAR, NO_READING) else one for one in inspection.notices]
     if not inspection.readings or inspection.notices[0].code != UNCLEAR:
         return notices(settings, asked)
-    first, *others = _outlines(inspection.readings)
+    first, *others = outlines(inspection.readings)
     if first.open_roles and found.design and found.design.problem:
         instead = folded("The design below is not my file's", *(_offer(tab, one) for one in others))
         return [notices(settings, [*asked, note(UNCLEAR, found.design.problem)]), instead if others else None]
@@ -114,20 +117,9 @@ def _verdict(settings: Settings, found: Overview) -> TagChild:
     ]
 
 
-def _outlines(readings: Iterable[Reading]) -> list[Reading]:
-    """Of readings that differ only in roles that are open, the first."""
-    found: dict[object, Reading] = {}
-    for one in readings:
-        found.setdefault(one.outline, one)
-    return list(found.values())
-
-
 def _offer(tab: Tab, reading: Reading) -> Tag:
     """Roles that are open stay open."""
-
-    def choose() -> None:
-        tab.choose(adopting(tab.choices, reading))
-
+    choose = tab.choosing(adopting, reading)
     further = {name: value for name, value in reading.options.items() if name not in OF_THE_DESIGN}
     label = capital(reading.description)
     if reading.open_roles:
@@ -144,7 +136,7 @@ def _other_readings(settings: Settings, found: Overview) -> Tag:
     def search() -> list[Reading]:
         source, layout = studies.opened(found.files, free)
         detector = Detector(source, Expected())
-        return _outlines(islice(detector.offers(layout, detector.readings(layout)), _OTHER_READINGS))
+        return outlines(islice(detector.offers(layout, detector.readings(layout)), _OTHER_READINGS))
 
     def offers() -> TagChild:
         readings = [
@@ -156,9 +148,7 @@ def _other_readings(settings: Settings, found: Overview) -> Tag:
             "The app finds no other way. You can change the design above."
         )
 
-    def ask() -> None:
-        tab.choose(tab.choices.with_setting("reading", "others", "yes"))
-
+    ask = tab.choosing(Choices.with_setting, "reading", "others", "yes")
     is_asked = tab.choices.setting("reading", "others")
     content = awaited(settings, "Looking", offers) if is_asked else button(tab, "Look for other ways", ask)
     return folded("Other ways to read the table", content)
@@ -170,7 +160,7 @@ def _sheets(tab: Tab, found: Overview) -> TagChild:
 
     def ticked() -> list[str]:
         wanted = chosen(tab.choices.reading.get("sheet", []), found.sheets, "sheet", strict=False)
-        return [name for name, is_wanted in zip(found.sheets, wanted, strict=True) if is_wanted]
+        return list(compress(found.sheets, wanted))
 
     def change(name: str, is_on: bool) -> None:
         # The roles were for other columns, and the sheets may now be a factor too.
@@ -212,23 +202,18 @@ def _chosen(tab: Tab) -> TagChild:
     reading = tab.choices.reading
     of_design = [name for name in reading if name in OF_THE_DESIGN]
 
-    def remove(*names: str) -> None:
-        tab.choose(tab.choices.without(*names))
-
-    def tick_all(option: str) -> None:
-        tab.choose(tab.choices.unticking(option, []))
-
-    def item(text: str, what: str, forget: Callable[[], None]) -> Tag:
+    def item(text: str, what: str, change: Callable[..., Choices], *arguments: Any) -> Tag:
+        forget = tab.choosing(change, *arguments)
         return tags.li(printable(text), button(tab, "Forget", forget, what, aria_label=f"Forget {what}"))
 
     has_design = of_design or tab.choices.design
-    items = [item("The design above", "the design", partial(remove, *OF_THE_DESIGN))] if has_design else []
+    items = [item("The design above", "the design", Choices.without, *OF_THE_DESIGN)] if has_design else []
     items += [
-        item(in_words({name: reading[name]}), OPTIONS[name].label, partial(remove, name))
+        item(in_words({name: reading[name]}), OPTIONS[name].label, Choices.without, name)
         for name in reading
         if name not in (*of_design, "nested")
     ]
     for option, names in tab.choices.unticked.items():
         what = f"the unticked {OPTIONS[option].label.lower()}"
-        items.append(item(f"Without {listing(names, most=12)}", what, partial(tick_all, option)))
+        items.append(item(f"Without {listing(names, most=12)}", what, Choices.unticking, option, []))
     return [tags.h3("What you chose"), tags.ul(*items, class_="chosen")] if items else None

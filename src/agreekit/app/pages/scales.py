@@ -13,7 +13,7 @@ from agreekit.app.notices import notices
 from agreekit.app.overview import Overview
 from agreekit.app.settings import Settings
 from agreekit.app.tab import Tab
-from agreekit.app.widgets import button, field, hint, text_box
+from agreekit.app.widgets import button, field, fields, hint, text_box
 from agreekit.data.labels import as_number
 from agreekit.data.ratings import Ratings
 from agreekit.messages.errors import AgreementError
@@ -54,14 +54,14 @@ def _card(settings: Settings, found: Overview, name: str) -> Tag:
         )
     has_scale = kind is None or kind in OPTIONS["scale"].choices
     has_scale, settings = has_scale and not tab.study_file, replace(settings, variables=[name])
-    fields = [option_field(tab, "scale", (), name, unset), option_field(tab, "missing", (), name)] if has_scale else []
+    options = [option_field(tab, "scale", (), name, unset), option_field(tab, "missing", (), name)] if has_scale else []
     is_ordered = (
         kind == "ordinal" or tab.choices.option("scale", name) == "ordinal" or tab.choices.option("categories", name)
     )
     return tags.section(
         tags.h4(printable(name)),
         hint(read),
-        tags.div(*fields, class_="fields"),
+        fields(*options),
         _order(tab, found, name) if has_scale and is_ordered and 1 < len(labels) <= _MOST_ARRANGED else None,
         _for_all(tab, found, name),
         notices(settings, said),
@@ -127,10 +127,7 @@ def _order(tab: Tab, found: Overview, name: str) -> Tag:
         tags.legend(printable(f"Order of {name}, from the lowest to the highest")),
         tags.ol(*map(item, shown), class_="order"),
         None if is_known else button(tab, "This order is right", lambda: declare(present()), name, class_="remedy"),
-        tags.div(
-            field(f"Add a category to {name}", "One that nobody used, but that is on the scale.", adder),
-            class_="fields",
-        ),
+        fields(field(f"Add a category to {name}", "One that nobody used, but that is on the scale.", adder)),
     )
 
 

@@ -16,12 +16,14 @@ from agreekit.app.settings import IN_THE_TABLE, Settings
 from agreekit.app.tab import Tab
 from agreekit.app.uploads import SCRATCH
 from agreekit.app.widgets import button, hint
-from agreekit.data.labels import as_number
+from agreekit.app.words import in_words
 from agreekit.data.ratings import Ratings
 from agreekit.measures.choice import with_saved
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import warning
+from agreekit.messages.syntax import typed
 from agreekit.reading.remembered import CHOICES
+from agreekit.reading.shapes.groups import column_and_rule
 
 
 def study_file_panel(tab: Tab, found: Overview) -> TagChild:
@@ -35,7 +37,7 @@ def study_file_panel(tab: Tab, found: Overview) -> TagChild:
             f"The files are read as {tab.study_file.name} says. To see or change that, make its contents your own "
             "choices."
         ),
-        tags.div(button(tab, "Change the design", partial(_take_over, tab)), save, class_="buttons"),
+        tags.div(button(tab, "Change the design", partial(_take_over, tab, found)), save, class_="buttons"),
     ]
 
 
@@ -63,11 +65,11 @@ def save_study_file(tab: Tab) -> None:
 
     tab.download("study.toml", make)
     names = dict.fromkeys(name for scope, name in tab.choices.settings if scope == STUDY or scope.startswith(VARIABLE))
-    if lost := [f"`{name}`" for name in names if name not in (*IN_THE_TABLE, "variable")]:
+    if lost := [in_words({name: ...}) for name in names if name not in (*IN_THE_TABLE, "variable")]:
         tab.problem = warning("not-saved", f"A study file cannot hold {joined(lost)}. Set that again when you open it.")
 
 
-def _take_over(tab: Tab) -> None:
+def _take_over(tab: Tab, found: Overview) -> None:
     """The checks of later data against the file end here."""
     layout = tab.studies.opened(tab.files, tab.choices.reading)[1]
     if layout.remembered is None:
@@ -87,8 +89,8 @@ def _take_over(tab: Tab) -> None:
         for name, text in own.items():
             choices = choices.with_setting(VARIABLE + variable, name, text)
     for by in () if choices.setting("table", "by") else layout.remembered.by[:1]:
-        column, _, cuts = by.rpartition(":")
-        parts = {"by": column, "cuts": cuts} if column and as_number(cuts.split(",")[0]) is not None else {"by": by}
+        column, rule = column_and_rule(by, found.sheet.table) if found.sheet else (by, None)
+        parts = {"by": column, "cuts": typed(rule)} if isinstance(rule, list) else {"by": by}
         for name, text in parts.items():
             choices = choices.with_setting("table", name, text)
     tab.choose(choices)

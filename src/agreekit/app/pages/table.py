@@ -6,11 +6,12 @@ from typing import Any
 
 from htmltools import Tag, TagChild, tags
 
-from agreekit.app.choices import VARIABLE
+from agreekit.analyses.options import as_keywords
+from agreekit.app.choices import STUDY, VARIABLE, Choices
 from agreekit.app.job import Job
 from agreekit.app.notices import awaited, notices
 from agreekit.app.overview import Overview, settled
-from agreekit.app.pages.opened import open_variable, table_choices, with_result
+from agreekit.app.pages.opened import table_choices, with_result
 from agreekit.app.pages.study_file import save_study_file
 from agreekit.app.results import finished, passage, repeating, saved, saved_page, shown, table_files
 from agreekit.app.settings import IN_THE_TABLE, Settings, options_in, per_variable
@@ -52,8 +53,8 @@ def _result(settings: Settings, found: Overview, names: list[str]) -> TagChild:
         return said
     by_variable: dict[str, dict[str, Any]] = {}
     for variable in (name for name in own if name in kept):
-        for name, value in own[variable].items():
-            by_variable.setdefault("method" if name == "interval" else name, {})[variable] = value
+        for name, value in as_keywords(own[variable]).items():
+            by_variable.setdefault(name, {})[variable] = value
     reading = {**(found.stated if "by" in shared else found.reading), **({"only": kept} if clashes else {})}
     job = Job("table", found.files, reading, shared | by_variable)
     return [said, awaited(settings, "Working", partial(_table, settings, found, job, by_variable))]
@@ -76,10 +77,7 @@ def _clashes(found: Overview, own: dict[str, dict[str, Any]], generalize: bool) 
 
 def _clash(settings: Settings, variable: str, notice: Notice) -> TagChild:
     tab = settings.tab
-
-    def forget() -> None:
-        tab.choose(tab.choices.without_settings(VARIABLE + variable))
-
+    forget = tab.choosing(Choices.without_settings, VARIABLE + variable)
     return [notices(settings, [notice]), button(tab, f"Forget the settings of {variable}", forget, class_="remedy")]
 
 
@@ -103,7 +101,7 @@ def _table(settings: Settings, found: Overview, job: Job, own: dict[str, dict[st
         return passage("Methods paragraph", "methods", "\n\n".join([text, *references_in(text)]))
 
     def see(name: str) -> None:
-        open_variable(tab, name)
+        tab.choose(tab.choices.with_setting(STUDY, "variable", name))
         tab.go("variable")
 
     names = list(found.variables)[:_MOST_BUTTONS]

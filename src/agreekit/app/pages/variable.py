@@ -10,15 +10,17 @@ from htmltools import TagChild, tags
 import agreekit as ak
 from agreekit._util.text import printable
 from agreekit.analyses.diagnose import diagnosis_beside
+from agreekit.analyses.options import as_keywords
 from agreekit.analyses.table.rows import reported
+from agreekit.app.choices import Choices
 from agreekit.app.job import Job
 from agreekit.app.notices import awaited, notices
-from agreekit.app.pages.opened import Opened, analysis_menu, own_choices, table_choices, with_result
+from agreekit.app.pages.opened import Opened, analysis_menu, coefficient_menu, own_choices, table_choices, with_result
 from agreekit.app.results import Finished, drawn, finished, repeating, saved, saved_page, shown, table_files
 from agreekit.app.settings import IN_THE_TABLE, Settings, per_variable, usable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import field, hint, menu
-from agreekit.app.words import ON_SCREEN, further_analyses, in_words, menu_of, option_called, plain_report
+from agreekit.app.words import ON_SCREEN, further_analyses, in_words, plain_report
 from agreekit.measures.base import Measure
 from agreekit.measures.choice import Analysis, analyses_for, chosen, coefficient_names, refuse_unfollowed, scale_open
 from agreekit.messages.errors import AgreementError
@@ -57,11 +59,8 @@ def variable_page(tab: Tab) -> TagChild:
     # A setting that the coefficient cannot follow stays in sight, since that is where it is taken back.
     in_use = [name for name in sorted(per_variable()) if bare.text(name)]
     names = ["coefficient", *(_names(opened, family, bare.text("interval")) if family else []), *in_use]
-    every = menu_of("coefficient", option_called("coefficient"))
-    coefficients = {name: every[name] for name, one in coefficient_names().items() if _suits(one, opened)}
-    settings = opened.settings(
-        "variable", list(dict.fromkeys(names)), family=family, menus={"coefficient": coefficients}
-    )
+    menus = coefficient_menu(lambda one: _suits(one, opened))
+    settings = opened.settings("variable", list(dict.fromkeys(names)), family=family, menus=menus)
     form = settings.form(opened.field, picker, _pair_menu(opened, family) if family else None)
     return with_result(settings, form, partial(_agreement, opened, settings))
 
@@ -113,10 +112,7 @@ def _further(opened: Opened, settings: Settings, family: type[Measure]) -> TagCh
 def _agreement(opened: Opened, settings: Settings) -> TagChild:
     analyses = _analyses(opened)
     if analyses[0].by_label:
-        choices = {
-            "method" if name == "interval" else name: one
-            for name, one in table_choices(opened.tab, opened.found, opened.name).items()
-        }
+        choices = as_keywords(table_choices(opened.tab, opened.found, opened.name))
         job = opened.job("table", choices | settings.values("by", "level", "generalize", "benchmark"))
         done = finished(opened.tab, job)
         return [shown(settings, done, table_files(done, "coefficients")), repeating(job)]
@@ -169,10 +165,7 @@ def _pair_menu(opened: Opened, family: type[Measure]) -> TagChild:
     if family.name not in ("icc", "bland-altman") or not 2 < len(raters) <= _MOST_IN_PAIRS:
         return None
     tab, offers = opened.tab, {typed(pair): " and ".join(pair) for pair in combinations(raters, 2)}
-
-    def change(pair: str) -> None:
-        tab.choose(tab.choices.with_setting("variable", "pair", pair))
-
+    change = tab.choosing(Choices.with_setting, "variable", "pair")
     picker = menu(tab, "pair", typed(_pair(opened)), {"": "The first pairs", **offers}, change)
     return field("Pair to plot", "For the Bland-Altman plots further down.", picker)
 
