@@ -14,7 +14,6 @@ _MOST_ROWS = 1000
 @dataclass(frozen=True)
 class Heading:
     text: str
-    depth: int = 2
 
 
 @dataclass(frozen=True)

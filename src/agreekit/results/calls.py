@@ -61,8 +61,8 @@ class Call:
         return replace(self, then=self.then + text)
 
     def text(self, sources: tuple[Path, ...]) -> str:
-        options = (f"{name}={'...' if value is ... else repr(value)}" for name, value in self.options.items())
-        text = f"ak.{self.function}({', '.join([self.files or 'data', *options])}){self.then}"
+        arguments = filter(None, [self.files or "data", IN_PYTHON.options(self.options)])
+        text = f"ak.{self.function}({', '.join(arguments)}){self.then}"
         names = [] if self.files else list(dict.fromkeys(repr(source.name) for source in sources))
         text += f", on data from {listing(names, most=12)}" if names else ""
         return text + (f", read with {IN_PYTHON.options(_recordable(self.read_with))}" if self.read_with else "")

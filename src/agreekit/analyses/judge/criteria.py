@@ -105,7 +105,7 @@ def each_criterion(
             try:
                 ratings = as_ratings(study[variable], cluster)
                 refuse_marks(ratings, allowed=MARKS)
-                labels = labels_in_sets(ratings) if by_label and _holds_sets(ratings) else []
+                labels = labels_in_sets(ratings) if by_label and ratings.scale.kind in ("sets", "objects") else []
                 if len(study) == 1 and not labels:
                     return check(ratings)
                 with progress("Labels", len(labels)) as advance:
@@ -133,10 +133,6 @@ def _confined(study: Study, remedy: Remedy, criteria: list[str]) -> Remedy:
     if "score" in remedy.options and variables:
         return Remedy(remedy.lead, **remedy.options, only=variables)
     return for_variables(remedy, variables)
-
-
-def _holds_sets(ratings: Ratings) -> bool:
-    return ratings.scale.kind in ("sets", "objects")
 
 
 def _parts(ratings: Ratings, labels: list[object], variable: str) -> Iterator[tuple[str, Ratings]]:

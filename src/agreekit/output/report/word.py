@@ -35,8 +35,8 @@ def as_document(title: str, blocks: Sequence[Block]) -> bytes:
 
 def _add(document: Document, block: Block) -> None:
     match block:
-        case Heading(text, depth):
-            document.add_heading(printable(text), depth - 1)
+        case Heading(text):
+            document.add_heading(printable(text), 1)
         case Lead(strong, rest, hint):
             paragraph = document.add_paragraph()
             paragraph.add_run(printable(strong)).bold = True
