@@ -74,6 +74,14 @@ def test_a_difference_between_systems_recovers_its_limits(answers):
     assert (row["difference"], row["lower"]) == pytest.approx((a - b, a - b - np.hypot(a - a_low, b_high - b)))
 
 
+def test_differences_between_systems_take_the_bootstraps_options(answers):
+    found = ak.by_group(ak.corrected_rate, ak.read_study(answers, raters=["llm", "people"]), "system", judge="llm")
+    options = {"method": "bootstrap", "resamples": 200, "seed": 3}
+    (row,) = found.to_frame(table="differences", **options).to_dicts()
+    test = ak.compare(found.groups, paired=False, coefficient=row["coefficient"], **options)
+    assert (row["lower"], row["upper"]) == (test.lower, test.upper)
+
+
 def test_the_advised_checks_give_the_width(answers):
     more = dict(rate(answers, width=0.12).table("checks").select("answer", "more_checks").rows())
     table = answers.copy()

@@ -54,18 +54,18 @@ class Grouped(Exportable):
 
     def _test_for(self, level: float = 0.95, method: str | None = None, **options: Any) -> Comparison | None:
         """The test that goes with the intervals shown."""
-        interval = {name: options[name] for name in ("generalize", "resamples", "seed") if options.get(name)}
+        interval = _for_a_test(options)
         if self.test is None or not (method or interval):
             return self.test
         fits = {name: cast(Result, self.groups[name]) for name in self.test.estimates}
         return equality_test(fits, self.test.coefficient, method=method, **interval)[0]
 
-    def _differences(self, level: float = 0.95, method: str | None = None, **_: Any) -> Table:
+    def _differences(self, level: float = 0.95, method: str | None = None, **options: Any) -> Table:
         """Between each two groups. Of two labels the first only mirrors the second."""
         fits = {name: fit for name, fit in self.groups.items() if isinstance(fit, Result) and fit._shows_differences}
         names, rows = next((fit.coefficients for fit in fits.values()), ()), []
         for name in names[-1:] if len(names) == 2 else names[:1] if "mean" in names else names:
-            if test := equality_test(fits, name, level=level, method=method)[0]:
+            if test := equality_test(fits, name, level=level, method=method, **_for_a_test(options))[0]:
                 pairs = zip(combinations(test.estimates, 2), test.differences, strict=True)
                 rows += [(name, *pair, one.estimate, one.lower, one.upper) for pair, one in pairs]
         return Table(("coefficient", "first", "second", "difference", "lower", "upper"), rows, caption="Differences")
@@ -110,6 +110,10 @@ class Grouped(Exportable):
             in_print=in_print,
             picture=partial(_forest, parts, *args, **options) if isinstance(parts[0][1], Result) else None,
         )
+
+
+def _for_a_test(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in ("generalize", "resamples", "seed") if options.get(name)}
 
 
 def _forest(parts: Sequence[tuple[str, Any, Report]], level: float = 0.95, *_: Any, **options: Any) -> Picture:
