@@ -281,3 +281,25 @@ def test_a_saved_weight_does_not_outlast_its_coefficient(visitor, write, tmp_pat
 def test_single_labels_that_are_called_sets_get_a_row_each(write):
     rows = ak.table(ak.read_study(write(long_file()), only="q1", scale="sets"), per_label=True).rows
     assert [row.variable for row in rows] == ["q1", *(f"q1: {label}" for label in (1, 2, 3, 4))]
+
+
+def with_saved_groups(visitor, write, tmp_path, by):
+    rows = "".join(f"{at},{at % 3},{at % 3 if at % 5 else 0},{'NS'[at % 2]},{at % 7}\n" for at in range(40))
+    path = write(f"id,rater1,rater2,site,dose:10\n{rows}")
+    study = ak.read_study(path, subject="id", raters=["rater1", "rater2"])
+    study._choosing({}, by).save(tmp_path / "study.toml")
+    visitor.upload(tmp_path / "study.toml", path)
+    before = table_of(visitor)
+    visitor.go("reading")
+    visitor.click("Change the design")
+    return before
+
+
+@pytest.mark.parametrize("by", ["dose:10", "dose:10:2,4"])
+def test_a_study_files_groups_outlast_it(visitor, write, tmp_path, by):
+    assert with_saved_groups(visitor, write, tmp_path, [by]) == table_of(visitor)
+
+
+def test_a_second_column_of_groups_does_not_go_in_silence(visitor, write, tmp_path):
+    with_saved_groups(visitor, write, tmp_path, ["site", "dose:10"])
+    assert visitor.tab.problem.code == "groups-merged"

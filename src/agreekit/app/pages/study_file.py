@@ -8,7 +8,7 @@ from functools import partial
 from htmltools import TagChild, tags
 
 import agreekit as ak
-from agreekit._util.text import joined
+from agreekit._util.text import joined, quote
 from agreekit.app.choices import STUDY, VARIABLE, options_of
 from agreekit.app.overview import Overview, overview
 from agreekit.app.pages.opened import table_choices
@@ -93,4 +93,7 @@ def _take_over(tab: Tab, found: Overview) -> None:
         parts = {"by": column, "cuts": typed(rule)} if isinstance(rule, list) else {"by": by}
         for name, text in parts.items():
             choices = choices.with_setting("table", name, text)
+        if lost := layout.remembered.by[1:]:
+            sentence = f"The app makes groups by one column, so they are no longer by {joined(map(quote, lost))} too."
+            tab.problem = warning("groups-merged", sentence)
     tab.choose(choices)
