@@ -131,3 +131,12 @@ def test_every_mention_in_the_librarys_messages_has_words():
         ON_SCREEN.options({"where": ["site!=B", "size<=3"]})
         == "\u201cRows to keep\u201d: site is not B, size is at most 3"
     )
+
+
+def test_a_rater_who_is_called_as_an_estimator_keeps_that_name(visitor, write, tmp_path):
+    rows = "".join(f"s{at},{who},{at % len(who)}\n" for at in range(30) for who in ("ipw", "reml", "Ann"))
+    visitor.upload(write(f"subject,rater,rating\n{rows}"))
+    visitor.go("consensus")
+    assert "3 raters (Ann, ipw, reml)" in visitor.text()
+    notes = openpyxl.load_workbook(visitor.download("Table for Excel", tmp_path))["notes"]
+    assert "3 raters (Ann, ipw, reml)" in dict(notes.values)["Read"]

@@ -30,6 +30,8 @@ class Job:
     interval: Mapping[str, Any] = field(default_factory=dict)
     # Unless it is None, the analysis is run for each condition, and for each group in these columns.
     by: list[str] | None = None
+    # The words that `plain` has to leave as they are.
+    own_words: frozenset[str] = frozenset()
 
     def run(self, read_study: Callable[[tuple[Path, ...], Mapping[str, Any]], ak.Study]) -> Any:
         analysis, options = getattr(ak, self.analysis), keywords(self.options)

@@ -14,7 +14,7 @@ from agreekit.app.input_fields import option_field, row_filter
 from agreekit.app.settings import Settings, per_variable
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, fields
-from agreekit.app.words import ON_SCREEN, PAGES, own_name, place_of, plain
+from agreekit.app.words import ON_SCREEN, PAGES, own_name, place_of
 from agreekit.app.work import PendingError, explained
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy
@@ -54,7 +54,7 @@ def notices(settings: Settings, found: Iterable[Notice]) -> Tag:
 
 def _notice(settings: Settings, notice: Notice, *more: TagChild) -> Tag:
     return tags.div(
-        tags.p(tags.strong(f"{_SEVERITIES[notice.severity]}: "), printable(plain(notice.sentence))),
+        tags.p(tags.strong(f"{_SEVERITIES[notice.severity]}: "), printable(settings.plain(notice.sentence))),
         *_advice(settings, notice),
         *more,
         class_=f"notice {notice.severity}",
@@ -82,7 +82,7 @@ def _advice(settings: Settings, notice: Notice) -> list[TagChild]:
     tab, found, wanted = settings.tab, list[TagChild](), list[str]()
     for remedy in notice.remedies:
         options = {own_name(name, value): value for name, value in remedy.options.items()}
-        text = plain(remedy.text(ON_SCREEN))
+        text = settings.plain(remedy.text(ON_SCREEN))
         if not all(_is_here(settings, name) or _page_with(name) for name in options):
             continue
         if all(value is not ... and _is_here(settings, name) for name, value in options.items()):

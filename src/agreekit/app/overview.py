@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from agreekit._util.text import listing, quote
+from agreekit._util.text import listing, quote, show
 from agreekit.analyses.inspection import Inspection, inspection_of
 from agreekit.app.choices import Choices, options_of
 from agreekit.app.design import OF_THE_DESIGN, STATED, Design
@@ -20,9 +20,11 @@ from agreekit.app.fitting import (
     nobody_used,
     with_gaps_off_the_scale,
 )
+from agreekit.app.job import Job
 from agreekit.app.preview import Preview, previews, sheet_names
 from agreekit.app.studies import Studies
 from agreekit.app.tab import Tab
+from agreekit.app.words import like_estimators
 from agreekit.data.labels import loose_key
 from agreekit.data.ratings import Ratings
 from agreekit.data.study import Study
@@ -76,6 +78,16 @@ class Overview:
             return self.reading
         picked = {name: self.reading[name] for name in self.reading.keys() & {"raters"} if self.design.rater_source}
         return {**adopting(Choices(self.reading), replace(self.first, factors=())).reading, **picked}
+
+    @cached_property
+    def own_words(self) -> frozenset[str]:
+        """A rater, a variable or a label may be called as an estimator is."""
+        raters = (name for one in self.variables.values() if isinstance(one, Ratings) for name in one.raters or ())
+        labels = (show(label) for own in self.labels.values() for label in own)
+        return like_estimators([*self.every_variable, *raters, *labels])
+
+    def job(self, analysis: str, reading: Mapping[str, Any], options: Mapping[str, Any], **more: Any) -> Job:
+        return Job(analysis, self.files, reading, options, own_words=self.own_words, **more)
 
 
 def overview_of(tab: Tab) -> Overview:

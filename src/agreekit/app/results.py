@@ -14,7 +14,7 @@ from agreekit.app.notices import notices
 from agreekit.app.settings import Settings
 from agreekit.app.tab import Tab
 from agreekit.app.widgets import button, hint
-from agreekit.app.words import ON_SCREEN, plain, plain_block, plain_report
+from agreekit.app.words import ON_SCREEN, plain, plain_blocks, plain_report
 from agreekit.output.formats import format_of
 from agreekit.output.report import renderer_for
 from agreekit.output.report.html import as_fragment
@@ -43,11 +43,11 @@ def finished(tab: Tab, job: Job, first: Callable[[Any], str] | None = None, abou
     def work() -> Finished:
         result = job.run(read)
         if isinstance(result, ak.AgreementTable):
-            rows = (replace(row, problem=row.problem and plain(row.problem)) for row in result.rows)
+            rows = (replace(row, problem=row.problem and plain(row.problem, job.own_words)) for row in result.rows)
             result = replace(result, rows=tuple(rows))
         report = result.to_report(**job.interval)
         report = report if first is None else _with_first(report, first(result))
-        return Finished(job, result, report, drawn(_on_screen(plain_report(report))))
+        return Finished(job, result, report, drawn(_on_screen(plain_report(report, job.own_words)), job))
 
     return tab.work.result((job, about), work)
 
@@ -78,8 +78,8 @@ def _on_screen(report: Report) -> list[Block]:
     return [Grid(table, unfolded) for table in replace(report, notices=()).published]
 
 
-def drawn(blocks: Sequence[Block]) -> HTML:
-    return HTML(as_fragment(list(map(plain_block, blocks))))
+def drawn(blocks: Sequence[Block], job: Job) -> HTML:
+    return HTML(as_fragment(list(plain_blocks(blocks, job.own_words))))
 
 
 def shown(settings: Settings, done: Finished, files: Files, *lead: TagChild, also: TagChild = None) -> TagChild:
@@ -101,7 +101,8 @@ def shown(settings: Settings, done: Finished, files: Files, *lead: TagChild, als
 
 def saved(name: str, report: Callable[[], Report], job: Job) -> tuple[str, Callable[[], bytes]]:
     def make() -> bytes:
-        return format_of(name).for_file(replace(plain_report(report()), made_with=made_with(job.record)), ON_SCREEN)
+        content = replace(plain_report(report(), job.own_words), made_with=made_with(job.record))
+        return format_of(name).for_file(content, ON_SCREEN)
 
     return name, make
 
@@ -110,7 +111,8 @@ def saved_page(
     name: str, title: str, blocks: Callable[[], Sequence[Block]], job: Job
 ) -> tuple[str, Callable[[], bytes]]:
     def make() -> bytes:
-        return renderer_for(name)(title, [*map(plain_block, blocks()), Text(made_with(job.record), is_hint=True)])
+        last = Text(made_with(job.record), is_hint=True)
+        return renderer_for(name)(title, [*plain_blocks(blocks(), job.own_words), last])
 
     return name, make
 

@@ -82,6 +82,9 @@ class Settings:
     def text(self, name: str) -> str:
         return self.tab.choices.setting(self.scope(name), name)
 
+    def plain(self, text: str) -> str:
+        return plain(text, self.found.own_words if self.found else ())
+
     def option(self, name: str) -> Option:
         return _RATERS if name == "raters" else described(name, self.family)
 

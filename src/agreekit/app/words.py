@@ -1,7 +1,7 @@
 """Options, analyses and estimators in the words of the page, since its users type none of their names."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -140,32 +140,42 @@ def _option_in_words(name: str, value: Any) -> str:
 ON_SCREEN = Syntax(in_words, _analysis_in_words)
 
 
-def plain(text: str) -> str:
-    """One of the library's sentences with no name from code in it."""
+def like_estimators(names: Iterable[str]) -> frozenset[str]:
+    """The words in the user's own names that are also an estimator's code."""
+    return frozenset(_ESTIMATOR.findall(" ".join(names)))
+
+
+def plain(text: str, kept: Collection[str] = ()) -> str:
+    """One of the library's sentences with no name from code in it. The words in `kept` may be the user's."""
+
+    def in_full(found: re.Match[str]) -> str:
+        return found[1] if found[1] in kept else f"\u201c{capital(_ESTIMATORS[found[1]])}\u201d"
+
     text = _FOR_PROGRAMMERS.sub("", worded(text, ON_SCREEN))
-    text = _PAGE_FIRST.sub(r"\1The\2", text)
-    return _ESTIMATOR.sub(lambda found: f"\u201c{capital(_ESTIMATORS[found[1]])}\u201d", text)
+    return _ESTIMATOR.sub(in_full, _PAGE_FIRST.sub(r"\1The\2", text))
 
 
-def plain_notices(notices: Iterable[Notice]) -> tuple[Notice, ...]:
-    return tuple(replace(one, sentence=plain(one.sentence)) for one in notices)
+def plain_notices(notices: Iterable[Notice], kept: Collection[str]) -> tuple[Notice, ...]:
+    return tuple(replace(one, sentence=plain(one.sentence, kept)) for one in notices)
 
 
-def _plain_values(texts: Mapping[str, str]) -> dict[str, str]:
-    return {name: plain(text) for name, text in texts.items()}
+def _plain_values(texts: Mapping[str, str], kept: Collection[str]) -> dict[str, str]:
+    return {name: plain(text, kept) for name, text in texts.items()}
 
 
-def plain_report(report: Report) -> Report:
-    facts, in_print = _plain_values(report.facts), _plain_values(report.in_print)
-    return replace(report, notices=plain_notices(report.notices), facts=facts, in_print=in_print)
+def plain_report(report: Report, kept: Collection[str]) -> Report:
+    facts, in_print = _plain_values(report.facts, kept), _plain_values(report.in_print, kept)
+    return replace(report, notices=plain_notices(report.notices, kept), facts=facts, in_print=in_print)
 
 
-def plain_block(block: Block) -> Block:
-    match block:
-        case Text():
-            return replace(block, text=plain(block.text))
-        case Facts(facts):
-            return Facts(_plain_values(facts))
-        case Bullets(items):
-            return Bullets([(plain(text), is_warning) for text, is_warning in items])
-    return block
+def plain_blocks(blocks: Iterable[Block], kept: Collection[str]) -> Iterator[Block]:
+    for block in blocks:
+        match block:
+            case Text():
+                yield replace(block, text=plain(block.text, kept))
+            case Facts(facts):
+                yield Facts(_plain_values(facts, kept))
+            case Bullets(items):
+                yield Bullets([(plain(text, kept), is_warning) for text, is_warning in items])
+            case _:
+                yield block

@@ -10,7 +10,6 @@ from htmltools import TagChild
 
 from agreekit.analyses.consensus.masks import MaskConsensus
 from agreekit.app.choices import Choices
-from agreekit.app.job import Job
 from agreekit.app.pages.opened import Opened, with_result
 from agreekit.app.results import Files, finished, repeating, saved, shown, table_files
 from agreekit.app.tab import Tab
@@ -24,7 +23,7 @@ def consensus_page(tab: Tab) -> TagChild:
     def result() -> TagChild:
         every: Files
         if is_masks:
-            done = finished(tab, Job("consensus", found.files, found.reading, settings.values()))
+            done = finished(tab, found.job("consensus", found.reading, settings.values()))
             every = {
                 "Every subject's mask as a zip file": ("masks.zip", partial(_zipped, done.result, tab.uploads.root))
             }

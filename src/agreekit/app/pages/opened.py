@@ -83,7 +83,7 @@ class Opened:
 
     def job(self, analysis: str, options: Mapping[str, Any], interval: Mapping[str, Any] | None = None) -> Job:
         reading = {**self.found.stated, **({"only": [self.name]} if len(self.found.every_variable) > 1 else {})}
-        return Job(analysis, self.found.files, reading, options, interval or {})
+        return self.found.job(analysis, reading, options, interval=interval or {})
 
     def by_group(self, analysis: str, options: Mapping[str, Any], interval: Mapping[str, Any]) -> Job:
         """Conditions, and a study file's groups, are kept apart as the command keeps them."""

@@ -56,7 +56,7 @@ def _result(settings: Settings, found: Overview, names: list[str]) -> TagChild:
         for name, value in as_keywords(own[variable]).items():
             by_variable.setdefault(name, {})[variable] = value
     reading = {**(found.stated if "by" in shared else found.reading), **({"only": kept} if clashes else {})}
-    job = Job("table", found.files, reading, shared | by_variable)
+    job = found.job("table", reading, shared | by_variable)
     return [said, awaited(settings, "Working", partial(_table, settings, found, job, by_variable))]
 
 
@@ -84,8 +84,9 @@ def _clash(settings: Settings, variable: str, notice: Notice) -> TagChild:
 def _table(settings: Settings, found: Overview, job: Job, own: dict[str, dict[str, Any]]) -> TagChild:
     tab = settings.tab
     done, read = finished(tab, job), tab.studies.read
-    page = partial(study_page, replace(done.result, notices=plain_notices(done.result.notices)), ON_SCREEN)
-    conflicts = Job("conflicts", found.files, found.reading, settings.values("columns"))
+    said = plain_notices(done.result.notices, job.own_words)
+    page = partial(study_page, replace(done.result, notices=said), ON_SCREEN)
+    conflicts = found.job("conflicts", found.reading, settings.values("columns"))
     files = {
         **table_files(done, "agreement-table"),
         "Report for Word": saved_page("agreement-report.docx", TITLE, page, job),

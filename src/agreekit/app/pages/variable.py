@@ -190,7 +190,7 @@ def _result(
     tab, job, pair = opened.tab, done.job, _pair(opened)
 
     def whole_page() -> list[Block]:
-        return [*map(Grid, plain_report(done.report).published), *_details(done, pair)]
+        return [*map(Grid, plain_report(done.report, job.own_words).published), *_details(done, pair)]
 
     def lists() -> ak.Report:
         found = diagnosis_beside(done.result, job.interval.get("level", 0.95), None)
@@ -205,7 +205,7 @@ def _result(
         files["Every rater, pair and subject for Excel"] = saved(f"disagreement{suffix}.xlsx", lists, job)
 
     def details() -> TagChild:
-        return tab.work.result((job, "details", pair), lambda: drawn(_details(done, pair)))
+        return tab.work.result((job, "details", pair), lambda: drawn(_details(done, pair), job))
 
     return [
         shown(settings, done, files, lead),
