@@ -73,14 +73,16 @@ def as_frame(columns: Columns, backend: Any) -> Any:
     return frame_of({name: columns[name].tolist() for name in _ORDER if name in columns}, backend, are_labels=True)
 
 
-def frame_of(columns: Mapping[str, list[Any]], backend: Any, are_labels: bool = False) -> Any:
+def frame_of(columns: Mapping[str, list[Any] | Array], backend: Any, are_labels: bool = False) -> Any:
     import narwhals.stable.v2 as nw
 
     if backend not in _BACKENDS:
         raise AgreementError(unknown("backend", backend, _BACKENDS), code="bad-option")
-    return nw.from_dict(
-        {name: _of_one_type(one, are_labels) for name, one in columns.items()}, backend=backend
-    ).to_native()
+    typed = {
+        name: one if isinstance(one, np.ndarray) and one.dtype != object else _of_one_type(list(one), are_labels)
+        for name, one in columns.items()
+    }
+    return nw.from_dict(typed, backend=backend).to_native()
 
 
 def _fit_in_64_bits(numbers: list[Any]) -> bool:

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from agreekit._util.arrays import Array
 from agreekit._util.text import count, show, unknown
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice
@@ -20,6 +21,24 @@ _ESTIMATES = ("estimate", "kappa", "difference")
 _NAMES = ("subject", "rater", "category", "label", "group", "variable", "first", "second", "confused_with")
 # How these facts begin under a journal's table.
 _LEADS = {"Read": "The data are", "Interval": "CI, confidence interval:"}
+
+
+class ByColumn(Sequence[tuple[Any, ...]]):
+    """Rows that are kept as columns, since a tuple for each of a million subjects takes longer than their analysis."""
+
+    def __init__(self, *columns: Array) -> None:
+        self.columns = columns
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return zip(*(column.tolist() for column in self.columns), strict=True)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return ByColumn(*(column[at] for column in self.columns))
+        return tuple(column.item(at) for column in self.columns)
 
 
 @dataclass(frozen=True)

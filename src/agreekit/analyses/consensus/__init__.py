@@ -28,7 +28,7 @@ from agreekit.reading.lazy.ratings import LazyRatings
 from agreekit.reading.source import collector_paused
 from agreekit.results.calls import public
 from agreekit.results.exports import Exportable, kept_table
-from agreekit.results.report import Report, Table, cut_short
+from agreekit.results.report import ByColumn, Report, Table, cut_short
 
 METHODS = ("auto", "vote")
 _FOLDS, _USUAL_RATINGS = 5, 10
@@ -138,12 +138,13 @@ def consensus(data: Any, gold: Any = None, *, method: str = "auto", top: int | N
         if (held_out.consensus - held_out.vote) * (1 if is_measured else -1) > 1e-9:
             sentence = f"On the gold labels, the {plain} does better."
             notices.append(note("vote-is-better", sentence, Remedy("To take it instead, use", method="vote")))
-    subjects = subject_ids(ratings.identity)
-    queue = _queue(ratings, subjects, verdict, by_vote, has_gold, top)
+    ids = ratings.identity.ids
+    subjects = ids if ids is not None and ids.dtype == np.int64 else label_array(subject_ids(ratings.identity))
+    rows = ByColumn(subjects, verdict.labels, verdict.support)
+    queue = _queue(ratings, rows, verdict, by_vote, has_gold, top)
     if (queue.total or 0) > len(queue.rows):
         sentence = f"The queue holds the first {len(queue.rows):,} of {queue.total:,} subjects in doubt."
         notices.append(note(cut_short("queue"), sentence, Remedy("To list them all, use", top=queue.total)))
-    rows = list(zip(subjects, verdict.labels, verdict.support.tolist(), strict=True))
     parts = {
         "labels": Table(("subject", "label", "support"), rows, "Labels").locating(ratings.text_rows),
         "raters": _raters(ratings, verdict, has_gold, is_measured),
@@ -241,10 +242,10 @@ def _raters(ratings: Ratings, verdict: Verdict, has_gold: Bools, is_measured: bo
 
 
 def _queue(
-    ratings: Ratings, subjects: list[Any], verdict: Verdict, by_vote: Verdict, has_gold: Bools, top: int | None
+    ratings: Ratings, labels: ByColumn, verdict: Verdict, by_vote: Verdict, has_gold: Bools, top: int | None
 ) -> Table:
     store = ratings.store
-    overruled = label_array(verdict.labels) != label_array(by_vote.labels)
+    overruled = verdict.labels != by_vote.labels
     is_tied = np.zeros(store.rows, dtype=bool)
     is_tied[list(verdict.ties)] = True
     doubted = np.flatnonzero((verdict.contested | is_tied | overruled | (store.sizes == 1)) & ~has_gold)
@@ -265,5 +266,5 @@ def _queue(
         return "rated once" if store.sizes[row] == 1 else "raters differ"
 
     given = zip(order.tolist(), ratings_in_words(ratings, order), strict=True)
-    rows = [(subjects[row], verdict.labels[row], float(verdict.support[row]), reason(row), own) for row, own in given]
+    rows = [(*labels[row], reason(row), own) for row, own in given]
     return Table(("subject", "label", "support", "reason", "given"), rows, "For another look", len(doubted))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Bools, Floats, Ints
+from agreekit._util.arrays import Array, Bools, Floats, Ints
 from agreekit._util.progress import progress
 from agreekit._util.text import listing, quote, show
 from agreekit.analyses.consensus.models import Shares, dawid_skene, mean, vote
@@ -29,7 +29,7 @@ _CLEAR_LEAD = 4
 class Verdict:
     """`labels` are None where there is a tie, and `ties` has the tied labels of those rows."""
 
-    labels: list[Any]
+    labels: Array
     support: Floats
     ties: dict[int, str]
     # For each row, the credit for matching its gold label; on measurements, the distance from it.
@@ -77,6 +77,8 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
     _refuse_unknown(unknown, Remedy("If it is right, list all the labels when reading, with", categories=...))
     truth[list(gold)] = places
     names = label_array([*own_labels(scale.labels.tolist()), None])
+    # Whole numbers make a table far faster as an array of their own type, which has no place for a tie.
+    plain = names[:-1].astype(np.int64) if scale.labels.dtype.kind in "if" and type(names[0]) is int else names
     contested = _contested(store)
     in_words = cache(lambda is_best: listing(map(quote, scale.labels[list(is_best)])))
 
@@ -90,7 +92,7 @@ def on_labels(ratings: Ratings, gold: dict[int, Any]) -> Decider:
         patterns = map(tuple, (credit[:, tied_rows] > 0).T.tolist())
         ties = dict(zip(tied_rows.tolist(), map(in_words, patterns), strict=True))
         return Verdict(
-            names[best].tolist(),
+            (names if ties else plain).take(best),
             shares.values.max(axis=0),
             ties,
             _credit_for(credit, truth),
@@ -130,7 +132,7 @@ def on_sets(ratings: Ratings, gold: dict[int, Any]) -> Decider:
                 support, score = np.minimum(support, shares.values.max(axis=0)), score * _credit_for(credit, truth)
                 converged &= shares.converged
         return Verdict(
-            [None if row in tied else frozenset(one) for row, one in enumerate(chosen)],
+            label_array(None if row in tied else frozenset(one) for row, one in enumerate(chosen)),
             support,
             {row: f"with or without {listing(names)}" for row, names in tied.items()},
             score,
@@ -153,7 +155,7 @@ def on_measurements(ratings: Ratings, gold: dict[int, Any]) -> Decider:
         found = mean(ratings.store, scores, np.where(usable, truth, np.nan), modelled)
         values, error = found.values, 1 / found.support - 1
         return Verdict(
-            values.tolist(),
+            values,
             found.support,
             {},
             np.abs(values - truth),

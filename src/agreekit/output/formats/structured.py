@@ -11,7 +11,7 @@ from agreekit.data.frame import frame_of
 from agreekit.data.labels import as_number
 from agreekit.messages.notices import Notice, sentences
 from agreekit.messages.syntax import IN_PYTHON, Syntax
-from agreekit.results.report import Report, Table
+from agreekit.results.report import ByColumn, Report, Table
 
 
 def as_dict(report: Report, syntax: Syntax = IN_PYTHON) -> dict[str, Any]:
@@ -62,4 +62,6 @@ def _inert(cell: Any) -> Any:
 
 
 def as_frame(table: Table, backend: Any = "polars") -> Any:
+    if isinstance(table.rows, ByColumn):
+        return frame_of(dict(zip(table.columns, table.rows.columns, strict=True)), backend)
     return frame_of({name: [row[place] for row in table.rows] for place, name in enumerate(table.columns)}, backend)
