@@ -139,6 +139,12 @@ def test_nt_fiml_takes_items_in_different_units():
     assert ak.cronbach_alpha(x, estimator="nt_fiml").estimate == pytest.approx(ak.cronbach_alpha(x).estimate, rel=0.05)
 
 
+def test_nt_fiml_takes_items_at_far_apart_levels():
+    x = simulate.missing_completely_at_random(simulate.latent_normal(200, 3), 0.2)
+    near, far = (ak.cronbach_alpha(x + np.array([0, 0, shift]), estimator="nt_fiml") for shift in (0, 100_000))
+    assert (float(far), far.se["alpha"]) == pytest.approx((float(near), near.se["alpha"]), rel=1e-5)
+
+
 def test_nt_fiml_refuses_gwet(data):
     with pytest.raises(ak.ConvergenceError, match="singular"):
         ak.kappa(ak.read(data / "gwet2014.csv"), estimator="nt_fiml")

@@ -105,6 +105,11 @@ CASES: dict[str, tuple[Callable[..., Result], Callable[[int], Any]]] = {
     },
     "pairwise, g = 3": (partial(ak.kappa, estimator="pairwise", weight="linear", g=3), partial(grades, missing=0)),
     "likelihood without gaps": (partial(ak.kappa, estimator="nt_fiml"), partial(grades, missing=0)),
+    "nt_fiml": (partial(ak.kappa, estimator="nt_fiml"), partial(grades, subjects=120)),
+    "nt_fiml, measurements": (partial(ak.kappa, estimator="nt_fiml"), partial(scores, missing=0.1)),
+    "cat_fiml": (partial(ak.kappa, estimator="cat_fiml", weight="linear"), partial(grades, subjects=40, raters=3)),
+    "cat_fiml, few subjects": (partial(ak.kappa, estimator="cat_fiml"), partial(grades, subjects=8, raters=3)),
+    "cat_fiml, counts": (partial(ak.kappa, estimator="cat_fiml"), lambda seed: ak.read(grades(seed)).to_counts()),
     "vectors": (partial(ak.kappa, weight="linear", estimator="ipw", feature_weights=[1, 2, 0]), vectors),
     "vectors, rms": (partial(ak.kappa, weight="rms", estimator="fleiss_cuzick"), vectors),
     "ordinal alpha, measurements": (partial(alpha, level="ordinal"), partial(scores, missing=0.3)),
@@ -160,7 +165,7 @@ def test_more_sets_of_raters_than_sums_can_hold(
     assert_same_as_refits(fit, monkeypatch)
 
 
-@pytest.mark.parametrize("case", ["ipw", "ordinal alpha", "icc", "kendall", "vectors", "spans"])
+@pytest.mark.parametrize("case", ["ipw", "nt_fiml", "ordinal alpha", "icc", "kendall", "vectors", "spans"])
 def test_clusters(case: str, monkeypatch: pytest.MonkeyPatch) -> None:
     function, build = CASES[case]
     table = build(3)
@@ -175,6 +180,7 @@ def test_clusters(case: str, monkeypatch: pytest.MonkeyPatch) -> None:
             "kendall",
             "bland_altman, ratios",
             "spans",
+            "nt_fiml",
             "cronbach, likelihood without gaps",
             "ordinal alpha, measurements",
         ),

@@ -59,23 +59,24 @@ class Observed:
 class ManyObserved:
     """One entry, or one row, for each resample or each rater who is left out."""
 
+    kernel: Kernel
     disagreement: Floats
     # The raters' margins, pooled. They need not sum to one.
     pools: Floats
     # Conger's chance disagreement, where the estimator has one.
     between_raters: Floats | None = None
 
-    def by_chance(self, kernel: Kernel) -> dict[str, Floats]:
+    def by_chance(self) -> dict[str, Floats]:
         """Each chance model's E, by name."""
         conger = {} if self.between_raters is None else {"Conger": self.between_raters}
-        return conger | for_each_pool(kernel, self.pools)
+        return conger | for_each_pool(self.kernel, self.pools)
 
-    def resolution(self, kernel: Kernel) -> float:
+    def resolution(self) -> float:
         """The least chance disagreement that is more than rounding error, if the pools came from a subtraction.
 
         The quadratic one is a difference of moments, whose error is in proportion to the scores' mean square.
         """
-        if not isinstance(kernel, Quadratic):
+        if not isinstance(kernel := self.kernel, Quadratic):
             return kernel.resolution
         total, _, squares = self.pools.sum(axis=0) @ kernel.powers
         return max(kernel.resolution, RESOLUTION * float(squares / total))

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, Ints, code_type, distinct_columns, log_choose, sparse
-from agreekit._util.progress import progress
+from agreekit._util.arrays import CACHE_CELLS, Floats, Ints, code_type, distinct_columns, log_choose, spans, sparse
 from agreekit._util.text import count
 from agreekit.data.store import Store
 from agreekit.data.sums import add_up, count_matrix, tally
-from agreekit.estimators.base import Observed, subject_disagreement, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, converged, effective_subjects
+from agreekit.estimators.base import ManyObserved, Observed, subject_disagreement, subjects_with
+from agreekit.estimators.likelihood import LikelihoodEstimator, converged, effective_subjects, textbook
 from agreekit.estimators.overlap import require_meetings
 from agreekit.estimators.simplex_em import Maximum, maximise
 from agreekit.inference.delta import Statistic
+from agreekit.inference.from_sums import FromSums, frequencies_of
 from agreekit.kernels.base import Kernel
 from agreekit.kernels.lattice import Lattice
 from agreekit.messages.errors import AgreementError
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 _TILT = 30
+# Fewer resamples than this are fitted no faster together, since each keeps the others' dead patterns in the products.
+_LEAST_BATCH = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,9 +104,31 @@ class CatFIML(LikelihoodEstimator):
             may_miss_patterns=informative < effective_subjects(store, compared),
         )
 
+    def from_sums_with_gaps(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
+        """Every resample starts afresh: where there are several maximisers, the start decides which one is found."""
+        patterns, fits = _complete_rows(store, self.panel_size or store.full_size)
+        # Without a full row, a resample may have a smaller panel or raters who never meet.
+        is_full = store.sizes == store.full_size
+        if _LEAST_BATCH * patterns.rows > CACHE_CELLS or not is_full.any():
+            return None
+        filled, counts = textbook(patterns).from_sums(patterns, kernel), count_matrix(store)
+
+        def observed(frequencies: Floats) -> ManyObserved:
+            # One that lacks a category has other patterns, and gets its own fit too.
+            has_all = np.count_nonzero(frequencies @ counts, axis=1) == len(np.unique(counts.indices))
+            alike = np.flatnonzero(has_all & (frequencies @ is_full > 0))
+            sums = np.full((len(frequencies), filled.terms.shape[1]), np.nan)
+            for batch in spans(len(alike), patterns.rows):
+                shares = frequencies[alike[batch]].T.copy()
+                maxima = maximise(fits, shares / shares.sum(axis=0), np.ones(patterns.rows), self.max_iter, self.tol)
+                theta = [np.full(patterns.rows, np.nan) if one is None else one.theta * one.usable for one in maxima]
+                sums[alike[batch]] = np.array(theta) @ filled.terms
+            return filled.figures(sums)
+
+        return frequencies_of(np.arange(store.rows)).then(observed)
+
     def _maximise(self, fits: "csc_array", shares: Floats, start: Floats) -> Maximum:
-        with progress("Fitting cat_fiml") as advance:
-            maximum = maximise(fits, shares, start, self.max_iter, self.tol, advance)
+        (maximum,) = maximise(fits, shares[:, None], start, self.max_iter, self.tol)
         if maximum is None:
             raise self.not_converged("latent_class")
         return maximum

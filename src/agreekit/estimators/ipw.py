@@ -76,7 +76,7 @@ class IPW(Estimator):
         margins = totals / (totals @ loss.mass())[:, None]
         pools = margins.sum(axis=0) - margins
         against_rest = np.einsum("rc,rc->r", margins, loss.apply(pools))
-        return ManyObserved(disagreement, pools, (against_rest.sum() - 2 * against_rest) / pairs)
+        return ManyObserved(loss, disagreement, pools, (against_rest.sum() - 2 * against_rest) / pairs)
 
 
 def own_margins(store: Store, kernel: Kernel) -> tuple[Floats, Callable[[Floats], Floats]]:

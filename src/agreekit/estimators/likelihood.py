@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,10 +36,16 @@ class LikelihoodEstimator(Estimator):
         if self.has_gaps(store):
             return self.fit_with_gaps(store, kernel)
         # With nothing to fill in, the likelihood's maximum is the sample itself, even where its covariance is singular.
-        return replace(_textbook(store).fit(store, kernel), convergence=converged(0, 0.0))
+        return replace(textbook(store).fit(store, kernel), convergence=converged(0, 0.0))
 
     def from_sums(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
-        return None if self.has_gaps(store) else _textbook(store).from_sums(store, kernel)
+        if self.has_gaps(store):
+            return self.from_sums_with_gaps(store, kernel)
+        return textbook(store).from_sums(store, kernel)
+
+    def from_sums_with_gaps(self, store: Store, kernel: Kernel) -> FromSums[ManyObserved] | None:
+        """For a model that can fit many resamples at once, from their frequencies."""
+        return None
 
     def has_gaps(self, store: Store) -> bool:
         return not store.complete
@@ -56,7 +61,7 @@ class LikelihoodEstimator(Estimator):
         )
 
 
-def _textbook(store: Store) -> Estimator:
+def textbook(store: Store) -> FleissCuzick | IPW:
     return FleissCuzick() if store.raters is None else IPW()
 
 
@@ -86,18 +91,3 @@ def converged(iterations: int, residual: float, **facts: Any) -> dict[str, Any]:
 
 def centred(values: Floats, frequency: Floats) -> Floats:
     return values - float(frequency @ values / frequency.sum())
-
-
-def normal_margins(
-    means: Floats, variances: Floats | float, influence: Callable[[Floats, Floats], Floats]
-) -> tuple[Floats, Callable[[Floats], Floats]]:
-    """The `margins` and `margin_influence` of a normal model, for a quadratic kernel on moments.
-
-    Each rater's margin is (1, mean, variance + mean²). `influence` takes gradients in the means and in the variances.
-    """
-
-    def margin_influence(gradient: Floats) -> Floats:
-        _, linear, square = np.broadcast_to(gradient, (len(means), 3)).T
-        return influence(linear + 2 * square * means, square)
-
-    return np.stack([np.ones(len(means)), means, variances + means**2], axis=1), margin_influence

@@ -1,6 +1,12 @@
-"""The multivariate normal likelihood of scores with gaps, summed over the patterns of gaps."""
+"""The multivariate normal likelihood of scores with gaps, summed over the patterns of gaps.
 
-from collections.abc import Iterator
+A row z is a one and then the R raters' scores, so its width is W = R + 1. The parameter is the matrix of `moments`
+E[z z'], whose first row holds the means. A normal z with mean zero and that covariance has the likelihood of the
+scores, times a factor that is greatest where the first moment is 1. So the means need no formulas of their own.
+
+Several samples are fitted at once, along a first axis. They have the same rows, each with its own frequencies.
+"""
+
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -9,164 +15,138 @@ import numpy as np
 
 from agreekit._util.arrays import Bools, Floats, Ints, spans
 
-_BATCH_CELLS = 1 << 18
+BATCH_CELLS = 1 << 18
 _upper_triangle = lru_cache(maxsize=1)(np.triu_indices)
 
 
 @dataclass(frozen=True)
 class GapPatterns:
-    """For each pattern of gaps, who `rated` (patterns, R), and the summed `products` (patterns, R + 1, R + 1).
+    """The rows z as the columns of `scores` (W, rows), in order of their pattern of gaps. Gaps count as zero.
 
-    Gaps count as zero. Each row of scores ends in a one, so the last row of products has the sums of the scores, and
-    then the number of subjects.
+    `rated` (W, patterns) says what each pattern has, and `sizes` (patterns,) counts its rows.
     """
 
+    scores: Floats
     rated: Bools
-    products: Floats
+    sizes: Ints
 
-    @classmethod
-    def of(cls, scores: Floats, rated: Bools, sizes: Ints, frequency: Floats | None) -> "GapPatterns":
-        """`rated` is patterns x raters. The rows of `scores` are in order of pattern, and `sizes` count them."""
-        weighted = scores if frequency is None else scores * frequency[:, None]
-        products = np.empty((len(sizes), scores.shape[1], scores.shape[1]))
-        for patterns, rows, shape in _stacks(sizes, scores.shape[1]):
-            np.matmul(weighted[rows].reshape(shape).mT, scores[rows].reshape(shape), out=products[patterns])
-        return cls(rated, products)
+    def products(self, frequencies: Floats | None) -> Floats:
+        """Each pattern's sum of z z', (samples, patterns, W, W). `frequencies` is (samples, rows), or None for ones."""
+        width = len(self.scores)
+        products = np.empty((1 if frequencies is None else len(frequencies), len(self.sizes), width, width))
+        for patterns, rows, stack in self._stacks:
+            weighted = stack if frequencies is None else stack * frequencies[:, rows].reshape(-1, *stack[:, :1].shape)
+            np.matmul(weighted, stack.mT, out=products[:, patterns])
+        return products
+
+    def multiplied(self, matrices: Floats) -> Floats:
+        """In place, `scores` with each row times its pattern's matrix, from (patterns, W, W)."""
+        for patterns, _, stack in self._stacks:
+            np.matmul(matrices[patterns], stack, out=stack)
+        return self.scores
 
     @cached_property
-    def weight(self) -> Floats:
-        return self.products[:, -1, -1].copy()
-
-    def pairwise_moments(self) -> tuple[Floats, Floats]:
-        """A start for EM: the means (R,), and each covariance (R, R) from the subjects that the pair shares."""
-        shared = (self.rated.T * self.weight) @ self.rated
-        # Each rater's sum over the subjects that each other rater rated too.
-        sums = self.products[:, -1, :-1].T @ self.rated
-        mean: Floats = sums.diagonal() / shared.diagonal()
-        half = (sums - shared * mean[:, None] / 2) * mean
-        return mean, (self.products.sum(axis=0)[:-1, :-1] - half - half.T) / shared
-
-
-def _stacks(sizes: Ints, width: int) -> Iterator[tuple[slice, slice, tuple[int, int, int]]]:
-    """Neighbouring patterns with equally many rows, those rows, and their shape as a stack of matrices."""
-    ends, row = np.flatnonzero(np.diff(sizes, append=0)) + 1, 0
-    for start, end in pairwise([0, *ends.tolist()]):
-        patterns, size = end - start, sizes.item(start)
-        yield slice(start, end), slice(row, row + patterns * size), (patterns, size, width)
-        row += patterns * size
+    def _stacks(self) -> list[tuple[slice, slice, Floats]]:
+        """Neighbouring patterns with equally many rows, those rows, and a view of them as (patterns, W, rows each)."""
+        ends = np.flatnonzero(np.diff(self.sizes, append=0)) + 1
+        stacks, row = [], 0
+        for start, end in pairwise([0, *ends.tolist()]):
+            size = self.sizes.item(start)
+            rows = slice(row, row + (end - start) * size)
+            stacks.append((slice(start, end), rows, self.scores[:, rows].reshape(-1, end - start, size).swapaxes(0, 1)))
+            row = rows.stop
+        return stacks
 
 
-def _precisions(covariance: Floats, rated: Bools) -> tuple[Floats, Floats]:
-    """The inverse of each pattern's covariance, (patterns, R, R) with zeros at the gaps, and its log determinant.
+def _precisions(moments: Floats, rated: Bools) -> tuple[Floats, Floats]:
+    """The inverse of each pattern's moments, (samples, patterns, W, W) with zeros at the gaps, and its log determinant.
 
-    The inverse of Cholesky's factor grows by one rater at a time in all patterns at once, which LAPACK cannot do.
+    The inverse grows by one rater at a time in all patterns at once, which LAPACK cannot do. If u'z is the residual of
+    the new score's regression on the earlier ones, and has the variance v, the inverse gains u u' / v.
     """
-    raters = len(covariance)
-    precisions, log_determinants = np.empty((len(rated), raters, raters)), np.empty(len(rated))
-    for span in spans(len(rated), raters**2, _BATCH_CELLS):
-        present = rated[span].T
-        inverse, variances = np.zeros((raters, *present.shape)), np.ones(present.shape)
-        for rater, (column, variance) in enumerate(zip(covariance, variances, strict=True)):
-            earlier = inverse[:rater, :rater]
-            loadings = column[:rater] @ earlier
-            np.subtract(column[rater], np.einsum("ip,ip->p", loadings, loadings), out=variance, where=present[rater])
+    samples, (width, patterns) = len(moments), rated.shape
+    precisions, log_determinants = np.empty((samples, patterns, width, width)), np.empty((samples, patterns))
+    for span in spans(patterns, moments.size, BATCH_CELLS):
+        present = rated[:, span]
+        inverse, variances = np.zeros((samples, width, *present.shape)), np.ones((width, samples, present.shape[1]))
+        for new, variance in enumerate(variances):
+            so_far, column = inverse[:, : new + 1, : new + 1], moments[:, new, None, : new + 1]
+            residual = (-column[:, None] @ so_far)[:, :, 0]
+            residual[:, new] = 1
+            variance[:] = np.where(present[new], (column @ residual)[:, 0], 1)
             if not variance.min() > 0:
                 raise np.linalg.LinAlgError("The covariance is not positive definite.")
-            inverse[rater, rater] = present[rater] / np.sqrt(variance)
-            inverse[rater, :rater] = np.einsum("ip,ijp->jp", loadings, earlier) * -inverse[rater, rater]
-        np.matmul(inverse.T.copy(), inverse.transpose(2, 0, 1).copy(), out=precisions[span])
-        log_determinants[span] = np.log(variances).sum(axis=0)
+            residual *= (present[new] / np.sqrt(variance))[:, None]
+            so_far += residual[:, None] * residual[:, :, None]
+        precisions[:, span] = inverse.transpose(0, 3, 1, 2)
+        log_determinants[:, span] = np.log(variances).sum(axis=0)
     return precisions, log_determinants
 
 
 class NormalPoint:
-    """The log-likelihood and its derivatives at one mean (R,) and covariance (R, R).
+    """The log-likelihood and its derivatives at each sample's `moments` (samples, W, W).
 
-    With P the precision of a subject's pattern and w = P (x - mean), the sums over the subjects are
+    With P the precision of a subject's pattern and w = P z, the sums over the subjects are
 
-        log-likelihood = sum (log det P - (x - mean)'w) / 2
-        slope in the mean = sum w    slope in the covariance = sum (w w' - P) / 2
+        log-likelihood = sum (log det P - z'w) / 2    slope = sum (w w' - P) / 2
 
-    In the information matrix, the parameters are the mean and then the covariance's upper triangle.
+    In the information matrix, the parameters are the upper triangle of the moments.
     """
 
-    def __init__(self, data: GapPatterns, mean: Floats, covariance: Floats) -> None:
-        self.data, self.mean, self.covariance = data, mean, covariance
-        self.upper = _upper_triangle(len(mean))
-        self.precision, log_determinants = _precisions(covariance, data.rated)
-        # A row of scores times `_whitening` is the precision matrix times the row's deviations from the mean.
-        on_mean = (self.precision.reshape(-1, len(mean)) @ -mean).reshape(-1, 1, len(mean))
-        self._whitening = np.concatenate([self.precision, on_mean], axis=1)
-        whitened = data.products @ self._whitening
-        total = whitened.sum(axis=0)
-        squares = total.trace() - total[-1] @ mean
-        self.log_likelihood = -float(data.weight @ log_determinants + squares) / 2
-        self._pulls = whitened[:, -1].copy()
-        self._spreads = self._whitening.swapaxes(1, 2).copy() @ whitened
-        self._mean_slope = total[-1]
-        self._covariance_slope = (self._spreads.sum(axis=0) - np.tensordot(data.weight, self.precision, 1)) / 2
+    def __init__(self, rated: Bools, products: Floats, moments: Floats) -> None:
+        self.moments, self._weight = moments, products[:, :, 0, 0]
+        self.precision, log_determinants = _precisions(moments, rated)
+        samples, patterns, width, _ = products.shape
+        squares = np.vecdot(self.precision.reshape(samples, -1), products.reshape(samples, -1))
+        self.log_likelihood = -(np.vecdot(self._weight, log_determinants) + squares) / 2
+        # Each pattern's upper triangle of P, of its sum of P, and of its sum of w w' - P.
+        self._upper = a, b = _upper_triangle(width)
+        self._own, spreads = (
+            one.reshape(samples, patterns, -1).take(a * width + b, axis=2)
+            for one in (self.precision, self.precision @ (products @ self.precision))
+        )
+        self._expected = self._own * self._weight[:, :, None]
+        self._excess = spreads - self._expected
+        self._place = np.zeros((width, width), dtype=np.intp)
+        self._place[a, b] = self._place[b, a] = np.arange(len(a))
+        self._slope = (np.ones(patterns) @ self._excess)[:, self._place] / 2
 
-    def em_step(self) -> tuple[Floats, Floats]:
-        """The changes that one EM step makes to the mean and the covariance."""
-        subjects = self.data.weight.sum()
-        shift = self.covariance @ self._mean_slope / subjects
-        change = 2 * self.covariance @ self._covariance_slope @ self.covariance / subjects - np.outer(shift, shift)
-        return shift, (change + change.T) / 2
+    def em_step(self) -> Floats:
+        """The change that one EM step makes to the moments."""
+        change: Floats = self.moments @ self._slope @ self.moments / self._weight.sum(axis=1)[:, None, None]
+        return change + change.mT
 
-    def newton_step(self) -> tuple[Floats, Floats]:
-        return self.solve(self._mean_slope, self._covariance_slope)
+    def newton_step(self) -> Floats:
+        return self.solve(self._slope)
 
-    def scoring_step(self) -> tuple[Floats, Floats]:
+    def scoring_step(self) -> Floats:
         """The step with the expected information. From a rough start it lands nearer than Newton's."""
-        root = self._information_root(self.data.weight[:, None, None] * self.precision, np.zeros_like(self._pulls))
-        return self._solved(root, self._mean_slope, self._covariance_slope)
+        return self._solved(self._information_root(self._expected), self._slope)
 
-    def solve(self, mean_slope: Floats, covariance_slope: Floats) -> tuple[Floats, Floats]:
+    def solve(self, slope: Floats) -> Floats:
         """The inverse observed information times a gradient. Raises `LinAlgError` away from a maximum."""
-        return self._solved(self._observed_root, mean_slope, covariance_slope)
+        return self._solved(self._observed_root, slope)
 
-    def _solved(self, root: Floats, mean_slope: Floats, covariance_slope: Floats) -> tuple[Floats, Floats]:
-        from scipy.linalg import cho_solve
+    def _solved(self, roots: Floats, slope: Floats) -> Floats:
+        from scipy.linalg.lapack import dpotrs
 
-        solution = cho_solve((root.T, False), np.concatenate([mean_slope, covariance_slope[self.upper] * self._copies]))
-        matrix = np.zeros_like(self.covariance)
-        matrix[self.upper] = matrix.T[self.upper] = solution[len(self.mean) :]
-        return solution[: len(self.mean)], matrix
-
-    @cached_property
-    def _copies(self) -> Floats:
-        """How often each parameter stands in the covariance matrix."""
-        return np.where(self.upper[0] == self.upper[1], 1.0, 2.0)
+        solutions = np.array([dpotrs(root.T, own[self._upper])[0] for root, own in zip(roots, slope, strict=True)])
+        # An unknown of the system is a parameter times the number of its places in the matrix.
+        return np.asarray(solutions[:, self._place] * (1 + np.eye(len(self._place))) / 2)
 
     @cached_property
     def _observed_root(self) -> Floats:
-        return self._information_root(self._spreads, self._pulls)
+        return self._information_root(self._expected + 2 * self._excess)
 
-    def _information_root(self, spreads: Floats, pulls: Floats) -> Floats:
-        """Cholesky's factor of the information, given each pattern's sums of whitened squares and of whitened rows."""
-        (a, b), raters, half = self.upper, len(self.mean), self._copies / 2
-        place = np.zeros((raters, raters), dtype=np.intp)
-        place[a, b] = place[b, a] = np.arange(len(a))
-        precision, spreads = (one.reshape(len(one), -1).take(a * raters + b, 1) for one in (self.precision, spreads))
-        products = precision.T @ (spreads - self.data.weight[:, None] * precision / 2)
-        products += products.T.copy()
-        information = np.empty((raters + len(a),) * 2)
-        for rows in spans(len(a), len(a), _BATCH_CELLS):
-            first, second = a[rows, None], b[rows, None]
-            block = products[place[first, a], place[second, b]] + products[place[first, b], place[second, a]]
-            information[raters:, raters:][rows] = block * np.outer(half[rows], half)
-        crossed = (precision.T @ pulls)[place]
-        information[:raters, raters:] = (crossed[:, a, b] + crossed[:, b, a]) * half
-        information[raters:, :raters] = information[:raters, raters:].T
-        information[:raters, :raters] = np.tensordot(self.data.weight, self.precision, 1)
+    def _information_root(self, spreads: Floats) -> Floats:
+        """Cholesky's factor of the information sum P (x) S / 2, given each pattern's S = sum (2 w w' - P)."""
+        (a, b), place = self._upper, self._place
+        products = self._own.mT @ spreads
+        products = (products + products.mT).reshape(len(products), -1) / 8
+        information = np.empty((len(products), len(a), len(a)))
+        for rows in spans(len(a), len(a), BATCH_CELLS):
+            first, second = place[a[rows]] * len(a), place[b[rows]]
+            straight, crossed = first[:, a] + second[:, b], first[:, b] + second[:, a]
+            information[:, rows] = products.take(straight, axis=1) + products.take(crossed, axis=1)
         # SciPy's own threads would fight NumPy's, which have just been at work.
         return np.asarray(np.linalg.cholesky(information), dtype=float)
-
-    def whiten(self, scores: Floats, sizes: Ints) -> Floats:
-        """In place: each row's precision matrix times its deviations from the mean, and then the one as before."""
-        matrices = np.zeros_like(self.data.products)
-        matrices[:, :, :-1], matrices[:, -1, -1] = self._whitening, 1
-        for patterns, rows, shape in _stacks(sizes, scores.shape[1]):
-            stack = scores[rows].reshape(shape)
-            stack[:] = stack @ matrices[patterns]
-        return scores

@@ -12,7 +12,7 @@ from agreekit._util.arrays import Floats
 from agreekit._util.progress import progress
 from agreekit.data.store import Store
 from agreekit.estimators.base import Observed, subjects_with
-from agreekit.estimators.likelihood import LikelihoodEstimator, normal_margins
+from agreekit.estimators.likelihood import LikelihoodEstimator
 from agreekit.estimators.overlap import require_connected
 from agreekit.estimators.pooled import Pairwise
 from agreekit.estimators.variances.design import Design
@@ -61,8 +61,12 @@ class NtFIMLCS(LikelihoodEstimator):
         apart = fit.of_means(2 * unit * (means - means.mean()) / (raters - 1))
         disagreement = (error + Statistic(float(means.var(ddof=1)), apart.terms)) * 2
 
-        def influence(on_means: Floats, on_variances: Floats) -> Floats:
-            return (fit.of_means(unit * on_means) + variance * float(on_variances.sum())).influence(store.rows)
+        def influence(gradient: Floats) -> Floats:
+            _, linear, square = np.broadcast_to(gradient, (raters, 3)).T
+            of_means = fit.of_means(unit * (linear + 2 * square * means))
+            return (of_means + variance * float(square.sum())).influence(store.rows)
 
-        margins = normal_margins(means, variance.value, influence)
-        return Observed(kernel.for_moments(), disagreement, *margins, informative, convergence=fit.convergence)
+        margins = np.stack([np.ones(raters), means, variance.value + means**2], axis=1)
+        return Observed(
+            kernel.for_moments(), disagreement, margins, influence, informative, convergence=fit.convergence
+        )

@@ -26,7 +26,8 @@ def pooled_resamples(
     if rating_weights is not None:
         margins = margins.multiply(rating_weights[:, None])
     pools = FromSums(side_by_side(margins), np.asarray)
-    return together(mean_disagreement(store, kernel, subject_weights), pools).then(lambda both: ManyObserved(*both))
+    both = together(mean_disagreement(store, kernel, subject_weights), pools)
+    return both.then(lambda found: ManyObserved(kernel, *found))
 
 
 def mean_disagreement(store: Store, kernel: Kernel, subject_weights: Floats) -> FromSums[Floats]:
@@ -74,7 +75,9 @@ def observed_by_rater(
     kernel: Kernel, disagreement: FromSums[Floats], margins: FromSums[Floats]
 ) -> FromSums[ManyObserved]:
     both = together(disagreement, margins)
-    return both.then(lambda found: ManyObserved(found[0], found[1].sum(axis=1), kernel.for_each_panel(found[1])))
+    return both.then(
+        lambda found: ManyObserved(kernel, found[0], found[1].sum(axis=1), kernel.for_each_panel(found[1]))
+    )
 
 
 def raters_margins(store: Store, kernel: Kernel) -> FromSums[Floats]:
@@ -123,7 +126,7 @@ def pooled_deletions(store: Store, loss: Loss, subject_weight: BySize, rating_we
     shares, fewer = weights * ratio(summed, sizes * (sizes - 1.0)), ratio(fewer_weights, (sizes - 1.0) * (sizes - 2))
     left = weights.sum() + by_rater((fewer_weights - weights)[row])
     change = by_rater((fewer * summed - shares)[row] - 2 * fewer[row] * against)
-    return ManyObserved((shares.sum() + change) / np.where(left > 1e-9, left, np.nan), pools)
+    return ManyObserved(loss, (shares.sum() + change) / np.where(left > 1e-9, left, np.nan), pools)
 
 
 def _losses_in_row(store: Store, loss: Loss) -> tuple[Ints, Ints, Floats]:

@@ -6,12 +6,13 @@ theta by its `growth`, A'(f / q).
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreekit._util.arrays import Bools, Floats
+from agreekit._util.arrays import Bools, Floats, ratio
+from agreekit._util.progress import progress
 from agreekit.messages.errors import ConvergenceError
 from agreekit.messages.notices import Remedy
 
@@ -20,11 +21,13 @@ if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
 
 _EM_STEPS = 30
-_NEGLIGIBLE = 1e-13
+_NEGLIGIBLE, _TINY = 1e-13, 1e-300
 # A pattern is dying if its growth is this far below 1, or its probability is less than this.
 _SLACK, _DYING = 1e-5, 1e-9
 # For more patterns than this, a rank costs more than fitting again from other starts.
 _MOST_RANKED = 1500
+# The dot product of each column of one array with that of another.
+_dots: Callable[[Floats, Floats], Floats] = partial(np.vecdot, axes=[(0,), (0,)])
 
 
 @dataclass(frozen=True)
@@ -62,13 +65,9 @@ class Maximum:
         """
         from scipy.sparse.linalg import lsqr
 
-        # Dying patterns stay at zero when the data moves a little. Left in, they inflate the standard error threefold.
-        alive = self.usable & (self.theta > _DYING)
-        root = np.sqrt(self.shares)
-        system = self.fits[:, alive].T.multiply(root / (self.fits @ self.theta)).tocsr()
         solution, stop = lsqr(
-            _operator(system.shape, system.__matmul__, system.T.__matmul__),
-            (values - values @ self.theta)[alive],
+            self._system,
+            (values - values @ self.theta)[self._alive],
             atol=1e-9,
             btol=1e-9,
             conlim=0,
@@ -78,73 +77,107 @@ class Maximum:
             raise ConvergenceError(
                 "The cat_fiml standard error did not converge.", Remedy("Use", estimator="latent_class")
             )
-        influence: Floats = solution / root
+        influence: Floats = solution / np.sqrt(self.shares)
         return influence
 
+    @cached_property
+    def _alive(self) -> Bools:
+        """Dying patterns stay at zero when the data moves a little. Left in, they triple the standard error."""
+        return self.usable & (self.theta > _DYING)
 
-def maximise(
-    fits: "csc_array", shares: Floats, start: Floats, max_iter: int, tol: float, advance: Callable[[float], None]
-) -> Maximum | None:
-    """EM steps, then damped Newton steps, which follow EM's path without its slow tail. None if not converged."""
-    theta, damping, settled = start / start.sum(), 0.1, False
+    @cached_property
+    def _system(self) -> "LinearOperator":
+        from scipy.sparse.linalg import LinearOperator
+
+        system = self.fits[:, self._alive].T.multiply(np.sqrt(self.shares) / (self.fits @ self.theta)).tocsr()
+        operator = LinearOperator(system.shape, system.__matmul__, dtype=np.float64)
+        # SciPy's checks of each vector's shape take longer than these products.
+        vars(operator).update(matvec=system.__matmul__, rmatvec=system.T.__matmul__)
+        return operator
+
+
+def maximise(fits: "csc_array", shares: Floats, start: Floats, max_iter: int, tol: float) -> list[Maximum | None]:
+    """EM steps, then damped Newton steps, which follow EM's path without its slow tail. None if not converged.
+
+    `shares` is (rows, samples). The samples share each product with A, but every one takes its own steps.
+    """
+    found: list[Maximum | None] = [None] * shares.shape[1]
+    sample, theta = np.arange(len(found)), np.outer(start / start.sum(), np.ones(len(found)))
+    damping, settled = np.full(len(found), 0.1), np.zeros(len(found), dtype=bool)
     # A row has many patterns and a pattern few rows, and a product runs fastest along the longer of the two.
     by_row = fits.tocsr()
     by_pattern = by_row.T
-    for iteration in range(1, max_iter + 1):
-        advance(1)
-        growth = by_pattern @ (shares / (by_row @ theta))
-        if settled and growth.max() - 1 < tol:
-            return Maximum(fits, shares, theta, growth, iteration)
-        if iteration <= _EM_STEPS:
-            theta = theta * growth
-            continue
-        # Patterns are dropped once negligible, and taken back if they would grow.
-        theta = np.where(theta > _NEGLIGIBLE, theta, np.where(growth > 1 + tol / 2, 100 * _NEGLIGIBLE, 0))
-        held = np.flatnonzero(theta)
-        before, part = theta[held], fits[:, held]
-        after, damping = _newton_step(part, shares, before, damping)
-        moved = np.abs(after - before) > 1e-3 * before
-        settled = (
-            not (moved & (after > _DYING / 10) & (growth[held] > 1 - _SLACK)).any()
-            and float(after @ np.abs(growth[held] - 1)) < tol
-        )
-        theta[held] = after
-    return None
+    with progress("Fitting cat_fiml") as advance:
+        for iteration in range(1, max_iter + 1):
+            advance(1)
+            # A row that a sample lacks may have no chance at all. Adding 1 to that keeps its ratio at 0.
+            fitted = by_row @ theta + (shares == 0)
+            growth = by_pattern @ (shares / fitted)
+            if iteration <= _EM_STEPS:
+                theta *= growth
+                continue
+            if (done := settled & (growth.max(axis=0) - 1 < tol)).any():
+                for own in np.flatnonzero(done):
+                    found[sample[own]] = Maximum(fits, shares[:, own], theta[:, own], growth[:, own], iteration)
+                if done.all():
+                    break
+                sample, shares, theta, growth, damping = (
+                    one.compress(~done, axis=-1) for one in (sample, shares, theta, growth, damping)
+                )
+            # Patterns are dropped once negligible, and taken back if they would grow.
+            theta = np.where(theta > _NEGLIGIBLE, theta, np.where(growth > 1 + tol / 2, 100 * _NEGLIGIBLE, 0))
+            held = np.flatnonzero(np.einsum("ps->p", theta) > 0)
+            before, growth = theta[held], growth[held]
+            after, damping = _newton_step(fits[:, held], shares, before, damping)
+            moved = (np.abs(after - before) > 1e-3 * before) & (after > _DYING / 10) & (growth > 1 - _SLACK)
+            settled = ~moved.any(axis=0) & (_dots(after, np.abs(growth - 1)) < tol)
+            theta[held] = after
+    return found
 
 
-def _newton_step(fits: "csc_array", shares: Floats, theta: Floats, damping: float) -> tuple[Floats, float]:
+def _newton_step(fits: "csc_array", shares: Floats, theta: Floats, damping: Floats) -> tuple[Floats, Floats]:
     """A step in relative terms, so that theta stays positive. With much damping it is a short EM step."""
-    from scipy.sparse.linalg import cg
-
-    by_pattern, fitted, root = fits.T, fits @ theta, np.sqrt(theta)
+    by_pattern, fitted, root = fits.T, fits @ theta + (shares == 0), np.sqrt(theta)
     excess = by_pattern @ (shares / fitted) - 1
     curvature = shares / fitted**2
     own_curvature = theta * (by_pattern.power(2) @ curvature)
     slack = np.maximum(-excess, 0)
 
-    def damped_hessian(direction: Floats) -> Floats:
-        bent = by_pattern @ (curvature * (fits @ (root * direction)))
-        return np.asarray(root * bent + (slack + damping) * direction, dtype=float)
+    def hessian(direction: Floats) -> Floats:
+        return np.asarray(root * (by_pattern @ (curvature * (fits @ (root * direction)))))
 
-    hessian = _operator((len(theta),) * 2, damped_hessian, damped_hessian)
-    while damping <= 1:
-        divide = partial(np.multiply, 1 / (own_curvature + slack + damping))
-        jacobi = _operator(hessian.shape, divide, divide)
-        step = cg(hessian, root * excess, rtol=1e-3, maxiter=300, M=jacobi)[0] / root
-        proposed: Floats = theta * np.clip(1 + step, 0.01, 1000)
-        proposed /= proposed.sum()
-        if shares @ np.log((fits @ proposed) / fitted) > -1e-15:
-            return proposed, max(damping / 4, 1e-9)
-        damping *= 8
-    return theta * (1 + excess), 0.1
+    # The EM step stands for the samples in which no damping gains likelihood.
+    after, next_damping, is_open = theta * (1 + excess), np.full_like(damping, 0.1), damping <= 1
+    while is_open.any():
+        step = ratio(_solve(hessian, own_curvature, slack + damping, root * excess * is_open), root)
+        proposed = theta * np.clip(1 + step, 0.01, 1000)
+        proposed /= proposed.sum(axis=0)
+        gains = is_open & (_dots(shares, np.log((fits @ proposed + (shares == 0)) / fitted)) > -1e-15)
+        after, next_damping = np.where(gains, proposed, after), np.where(gains, damping / 4, next_damping)
+        damping = damping * 8
+        is_open &= ~gains & (damping <= 1)
+    return after, np.maximum(next_damping, 1e-9)
 
 
-def _operator(
-    shape: tuple[int, ...], times: Callable[[Floats], Floats], transposed: Callable[[Floats], Floats]
-) -> "LinearOperator":
-    """Without SciPy's checks of each vector's shape, which take longer than these products."""
-    from scipy.sparse.linalg import LinearOperator
+def _solve(times: Callable[[Floats], Floats], diagonal: Floats, ridge: Floats, target: Floats) -> Floats:
+    """Roughly, the x with times(x) + ridge x = target, by conjugate gradients scaled by the `diagonal` of `times`.
 
-    operator = LinearOperator(shape, times, transposed, dtype=np.float64)
-    vars(operator).update(matvec=times, rmatvec=transposed)
-    return operator
+    All are (patterns, samples). SciPy's `cg` takes only one column, and its checks cost more than these products.
+    """
+    solution, direction, residual = np.zeros_like(target), np.zeros_like(target), target.copy()
+    scale, size = 1 / (diagonal + ridge), np.ones(target.shape[1])
+    enough = 1e-6 * _dots(target, target)
+    for _ in range(300):
+        scaled, before = scale * residual, size
+        # A column that is solved has the size 0, and moves no further.
+        size = _dots(residual, scaled) * (_dots(residual, residual) > enough)
+        if not np.count_nonzero(size):
+            break
+        direction *= size / (before + _TINY)
+        direction += scaled
+        bent = times(direction)
+        bent += ridge * direction
+        length = size / (_dots(direction, bent) + _TINY)
+        solution += length * direction
+        residual -= length * bent
+    return solution

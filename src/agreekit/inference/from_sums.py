@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from agreekit._util.arrays import Bools, Floats, Sparse, sparse
+from agreekit._util.arrays import Bools, Floats, Ints, Sparse, sparse
 
 Figures = TypeVar("Figures")
 Further = TypeVar("Further")
@@ -57,3 +57,8 @@ def together(*parts: FromSums[Any]) -> FromSums[list[Any]]:
 def sums_of(*columns: Floats) -> FromSums[Floats]:
     """The sums of some values for each row, laid out sums x resamples."""
     return FromSums(side_by_side(np.stack(columns, axis=1)), np.transpose)
+
+
+def frequencies_of(rows: Ints) -> FromSums[Floats]:
+    """The frequencies themselves, (resamples, rows), with all the rows in this order."""
+    return FromSums(sparse(rows, np.arange(len(rows)), (len(rows), len(rows))), np.asarray)

@@ -74,12 +74,12 @@ class KappaModel(Model):
         loss = suited_to(stores[0], self.kernel, self.measurements)
         if not isinstance(loss, Loss) or (left := self.estimator.without_each_rater(stores[0], loss)) is None:
             return None
-        return _kappas(loss, left.resolution(loss), left)
+        return _kappas(left, left.resolution())
 
     def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
         kernel = suited_to(stores[0], self.kernel, self.measurements)
         observed = self.estimator.from_sums(stores[0], kernel)
-        return None if observed is None else observed.then(partial(_kappas, kernel, TRUSTED))
+        return None if observed is None else observed.then(_kappas)
 
     def unweighted(self) -> "KappaModel":
         # The normal model says nothing of exact matches, so the pairs that were rated stand in for it.
@@ -87,10 +87,10 @@ class KappaModel(Model):
         return KappaModel(estimator, Nominal(self.kernel.categories), measurements=False, most=0)
 
 
-def _kappas(kernel: Kernel, resolution: float, observed: ManyObserved) -> dict[str, Floats]:
+def _kappas(observed: ManyObserved, resolution: float = TRUSTED) -> dict[str, Floats]:
     return {
         name: chance_corrected_each(observed.disagreement, expected, resolution)[0]
-        for name, expected in observed.by_chance(kernel).items()
+        for name, expected in observed.by_chance().items()
     }
 
 

@@ -14,7 +14,6 @@ from agreekit.estimators.base import ManyObserved, Observed, subjects_with
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
 from agreekit.inference.effective_size import pseudo_weight
 from agreekit.inference.from_sums import TRUSTED, FromSums, together
-from agreekit.kernels.base import Kernel
 from agreekit.kernels.chance import ChanceModel
 from agreekit.measures.base import Measured, Model
 from agreekit.measures.coefficients import KappaModel, expected, pair_moments, suited_to
@@ -96,13 +95,14 @@ class VectorModel(Model):
             kernel = suited_to(own, self.each.kernel, self.each.measurements)
             if (sums := self.each.estimator.from_sums(own, kernel)) is None:
                 return None
-            parts.append(sums.among(store.sizes > 0).then(partial(_disagreements, kernel)))
+            parts.append(sums.among(store.sizes > 0))
 
-        def kappas(features: list[tuple[Floats, dict[str, Floats]]]) -> dict[str, Floats]:
+        def kappas(features: list[ManyObserved]) -> dict[str, Floats]:
             shares, power, found = self.shares[self.shares > 0], 0.5 if self.rms else 1, {}
-            observed = (shares @ [own for own, _ in features]) ** power
-            for name in features[0][1]:
-                by_chance = (shares @ [own[name] for _, own in features]) ** power
+            observed = (shares @ [own.disagreement for own in features]) ** power
+            each = [own.by_chance() for own in features]
+            for name in each[0]:
+                by_chance = (shares @ [own[name] for own in each]) ** power
                 found[name] = chance_corrected_each(observed, by_chance, TRUSTED**power)[0]
             return found
 
@@ -110,10 +110,6 @@ class VectorModel(Model):
 
     def unweighted(self) -> "VectorModel":
         return VectorModel(self.each.unweighted(), self.shares, rms=False)
-
-
-def _disagreements(kernel: Kernel, observed: ManyObserved) -> tuple[Floats, dict[str, Floats]]:
-    return observed.disagreement, observed.by_chance(kernel)
 
 
 def _pseudo_weight(model: ChanceModel, features: list[_Feature], most: float) -> float:

@@ -260,14 +260,14 @@ class _AlphaModel(Model):
         """Ordinal alpha keeps the ranks of all the ratings."""
         loss = self.loss_on(stores[0])
         left = pooled_deletions(stores[0], loss, lambda sizes: sizes * _pairable(sizes), _pairable)
-        return _alphas(loss, left.resolution(loss), left)
+        return _alphas(left, left.resolution())
 
     def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
         store, pairable = stores[0], _pairable(stores[0].sizes)
         if self.on_ranks:
             return _ordinal_from_sums(store)
         loss = self.loss_on(store)
-        return pooled_resamples(store, loss, store.sizes * pairable, pairable).then(partial(_alphas, loss, TRUSTED))
+        return pooled_resamples(store, loss, store.sizes * pairable, pairable).then(_alphas)
 
     def unweighted(self) -> "_AlphaModel":
         return _AlphaModel(Nominal(self.loss.categories), on_ranks=False, measurements=False)
@@ -283,10 +283,10 @@ def _mid_ranks(totals: Floats) -> Floats:
     return ratio(ranks - totals.sum(axis=1, keepdims=True) / 2, ranks[:, -1:] - ranks[:, :1])
 
 
-def _alphas(loss: Loss, resolution: float, observed: ManyObserved) -> dict[str, Floats]:
+def _alphas(observed: ManyObserved, resolution: float = TRUSTED) -> dict[str, Floats]:
     with np.errstate(invalid="ignore", divide="ignore"):
-        ratings = observed.pools @ loss.mass()
-        by_chance = loss.for_each_pool(observed.pools / ratings[:, None])
+        ratings = observed.pools @ observed.kernel.mass()
+        by_chance = observed.kernel.for_each_pool(observed.pools / ratings[:, None])
         return _alpha_each(observed.disagreement, by_chance, ratings, resolution)
 
 
