@@ -1,10 +1,10 @@
 """Jackknife and bootstrap intervals, from other row frequencies: by sums where a model has them, or else by refits."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -26,20 +26,24 @@ _BATCH_CELLS = 1 << 19
 _DENSE_CELLS_PER_TERM = 5
 
 
-class Refit(Protocol):
+class Refit(ABC):
     """A model that gives the same coefficients for other ratings."""
+
+    @abstractmethod
+    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]: ...
 
     @property
     def counts_work(self) -> bool:
         """Whether a rater counts by their number of ratings, and not as much as any other."""
-
-    def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]: ...
+        return False
 
     def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats] | None:
         """Each coefficient without each rater, or None if that takes a fit for each."""
+        return None
 
     def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
         """Each coefficient in resamples, or None if that takes a fit for each."""
+        return None
 
 
 @dataclass(frozen=True)

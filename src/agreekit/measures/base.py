@@ -7,13 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, get_args
 
-from agreekit._util.arrays import Floats
 from agreekit._util.text import capital
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.inference.delta import Coefficient
-from agreekit.inference.from_sums import FromSums
 from agreekit.inference.intervals import OwnRules
+from agreekit.inference.resampling import Refit
 from agreekit.inference.sample import Sample
 from agreekit.measures.lists import ListsAs
 from agreekit.measures.result import Result
@@ -46,7 +45,7 @@ class Measured:
     why_undefined: str | None = None
 
 
-class Model(ABC):
+class Model(Refit):
     """Everything that fixes the coefficients except the ratings, so that resamples can be fitted alike."""
 
     @abstractmethod
@@ -54,16 +53,6 @@ class Model(ABC):
 
     def unweighted(self) -> "Model | None":
         """The model whose disagreement is the share of pairs of ratings that differ, if there is one."""
-        return None
-
-    @property
-    def counts_work(self) -> bool:
-        return False
-
-    def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats] | None:
-        return None
-
-    def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]] | None:
         return None
 
     def __call__(self, stores: tuple[Store, ...]) -> dict[str, Coefficient]:

@@ -118,6 +118,7 @@ class Kendall(Measure):
     )
     why_undefined = "no rater puts any subject above another"
     takes_gaps = False
+    minds_skew = False
 
     @classmethod
     def called(cls, fit: Result, name: str) -> str:
@@ -126,10 +127,6 @@ class Kendall(Measure):
     @classmethod
     def in_words(cls, fit: Result, name: str) -> str:
         return "Kendall's W (Kendall & Babington Smith, 1939), the concordance between rankings, corrected for ties"
-
-    @property
-    def minds_skew(self) -> bool:
-        return False
 
     def setting(self, ratings: Ratings, has_values: bool) -> Setting:
         require_named_raters(ratings, "Kendall's W")

@@ -124,6 +124,7 @@ class BlandAltman(Measure):
     )
     why_undefined = "the ratings do not vary"
     is_symmetric = False
+    takes_unsorted = True
 
     log: bool = option(False, "Work on logarithms, so that the bias and the limits are ratios.", label="Ratios")
     percent: bool = option(
@@ -167,10 +168,6 @@ class BlandAltman(Measure):
         return (
             f"the bias and the limits of agreement (Bland & Altman, {year}): {fit.title.removeprefix('Bland-Altman ')}"
         )
-
-    @property
-    def takes_unsorted(self) -> bool:
-        return True
 
     @property
     def minds_skew(self) -> bool:

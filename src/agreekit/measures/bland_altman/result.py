@@ -28,6 +28,8 @@ _SIZES = 5
 class BlandAltmanResult(Result):
     """A `Result` with the further `tables` `pairs` and, where they apply, `repeatability`, `regression`, `by_size`."""
 
+    _shows_other_raters = False
+
     @property
     def _rules(self) -> PairRules:
         return cast(PairRules, self._evidence.rules)
@@ -51,10 +53,6 @@ class BlandAltmanResult(Result):
     def verdict(self) -> str | None:
         """With `acceptable`: "acceptable", "not acceptable" or "undecided", for the pair that does worst."""
         return cast(str | None, self.to_dict().get("verdict"))
-
-    @property
-    def _shows_other_raters(self) -> bool:
-        return False
 
     def _points(self, pair: Pair) -> tuple[Floats, Floats]:
         """The sizes and the differences (sessions, rows) on the scale of the analysis. Unpaired, those of the means."""

@@ -85,6 +85,7 @@ class GStudy(Measure):
     kinds = NUMERIC_KINDS
     result = GStudyResult
     has_facets = True
+    takes_unsorted = True
     why_undefined = "the subjects' scores do not vary"
     citations = (Citation("Brennan, 2001", "Brennan, R. L. (2001). Generalizability theory. Springer."),)
 
@@ -128,10 +129,6 @@ class GStudy(Measure):
         report = fit.to_report(level)
         tables = [Grid.of(table, level, 16) for table in report.shown]
         return Section([*tables, Text(FOOTNOTE, True), cast(GStudyResult, fit)._picture()])
-
-    @property
-    def takes_unsorted(self) -> bool:
-        return True
 
     def setting(self, ratings: Ratings, has_values: bool) -> Setting:
         return numeric_setting(ratings, "A generalizability study")

@@ -1,6 +1,6 @@
 """Intraclass correlations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any, cast
@@ -20,7 +20,7 @@ from agreekit.estimators.overlap import groups_apart
 from agreekit.estimators.variances.patterns import FEWER
 from agreekit.inference.mean_squares import RATER, SESSION
 from agreekit.inference.sample import Sample
-from agreekit.measures.base import Measure, Method, Section, option, register
+from agreekit.measures.base import Measure, Method, option, register
 from agreekit.measures.icc import words
 from agreekit.measures.icc.forms import FORMS
 from agreekit.measures.icc.model import Compared, IccModel
@@ -94,6 +94,10 @@ class Icc(Measure):
     kinds = NUMERIC_KINDS
     result = IccResult
     citations = words.CITATIONS
+    takes_unsorted = True
+    in_words = staticmethod(words.in_words)
+    method_sentences = staticmethod(words.method_sentences)
+    section = staticmethod(words.section)
 
     estimator: str = option("auto", "How gaps are handled.", choices=ICC_ESTIMATORS)
 
@@ -110,24 +114,8 @@ class Icc(Measure):
         return name if FORMS[name].also_called else f"ICC({name})"
 
     @classmethod
-    def in_words(cls, fit: Result, name: str) -> str:
-        return words.form_in_words(name)
-
-    @classmethod
     def footnote(cls, fit: Result, name: str) -> str:
         return f"{cls.called(fit, name)}, the intraclass correlation {words.model_of(name)}"
-
-    @classmethod
-    def method_sentences(cls, fits: Sequence[Result]) -> list[str]:
-        return words.method_sentences(fits)
-
-    @classmethod
-    def section(cls, fit: Result, level: float, is_alone: bool) -> Section:
-        return words.section(cast(IccResult, fit), level, is_alone)
-
-    @property
-    def takes_unsorted(self) -> bool:
-        return True
 
     def setting(self, ratings: Ratings, has_values: bool) -> Setting:
         return numeric_setting(ratings, "An intraclass correlation")

@@ -30,6 +30,8 @@ _TESTED = {"Two-way": "ICC(A,1)", "One-way": "ICC(1,1)"}
 class IccResult(Result):
     """A `Result` with the variances, the measurement error and the F tests."""
 
+    _shows_other_raters = True
+
     @property
     def _rules(self) -> IccRules:
         assert isinstance(self._evidence.rules, IccRules)
@@ -156,10 +158,6 @@ class IccResult(Result):
         if not self._rules.is_two_way or (self.raters or 0) < 3:
             return None
         return self._generalized(level, alternative)
-
-    @property
-    def _shows_other_raters(self) -> bool:
-        return True
 
     def _beside(self, intervals: Intervals) -> dict[str, Intervals]:
         found = super()._beside(intervals)

@@ -42,7 +42,7 @@ def model_of(name: str) -> str:
     return f"({model} model, {kind}, {'mean of the raters' if form.averaged else 'single rater'})"
 
 
-def form_in_words(name: str) -> str:
+def in_words(fit: Result, name: str) -> str:
     if not FORMS[name].also_called:
         return f"the intraclass correlation {model_of(name)}"
     older = f"{FORMS[name].also_called} (Shrout & Fleiss, 1979)"
@@ -59,7 +59,8 @@ def method_sentences(fits: Sequence[Result]) -> list[str]:
     return sentences
 
 
-def section(fit: IccResult, level: float, is_alone: bool) -> Section:
+def section(fit: Result, level: float, is_alone: bool) -> Section:
+    assert isinstance(fit, IccResult)
     report = fit.to_report(level)
     forms, errors, *means = (Grid.of(table, level) for table in report.shown)
     notes = [report.in_print[name] for name in ("Interval", "Published", "General") if name in report.facts]

@@ -145,13 +145,8 @@ class Kappa(Measure):
         estimator = saved.get("estimator", "auto") if self.estimator == "auto" else self.estimator
         return replace(self, weight=weight, estimator=estimator)
 
-    @classmethod
-    def called(cls, fit: Result, name: str) -> str:
-        return words.called(fit, name)
-
-    @classmethod
-    def in_words(cls, fit: Result, name: str) -> str:
-        return words.in_words(fit, name)
+    called = staticmethod(words.called)
+    in_words = staticmethod(words.in_words)
 
     @classmethod
     def footnote(cls, fit: Result, name: str) -> str:

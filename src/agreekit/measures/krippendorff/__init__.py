@@ -217,6 +217,7 @@ class _AlphaModel(Model):
     loss: Loss
     on_ranks: bool
     measurements: bool
+    counts_work = True
 
     @staticmethod
     def rank_loss(store: Store) -> Loss:
@@ -251,10 +252,6 @@ class _AlphaModel(Model):
             observed.disagreement.value,
             (note("rated-once", sentence),) if lone else (),
         )
-
-    @property
-    def counts_work(self) -> bool:
-        return True
 
     def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats]:
         """Ordinal alpha keeps the ranks of all the ratings."""

@@ -95,10 +95,7 @@ class _SampledAlpha(Model):
     apart: Floats
     # How often each code was among the ratings that `chance` was drawn from. A resample reweighs the same pairs.
     uses: Ints
-
-    @property
-    def counts_work(self) -> bool:
-        return True
+    counts_work = True
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         store, pairs = stores[0], RaterPairs.of(stores[0])

@@ -79,10 +79,7 @@ def share(store: Store, part: Floats, whole: Floats) -> Coefficient:
 @dataclass(frozen=True)
 class ObjectsModel(Model):
     matches: Matches
-
-    @property
-    def counts_work(self) -> bool:
-        return True
+    counts_work = True
 
     def measure(self, stores: tuple[Store, ...]) -> Measured:
         store, (ratios, uses) = stores[0], self._by_row(stores[0])
