@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
+
 from agreekit._util import limits
 from agreekit._util.arrays import Floats
 from agreekit.data import sums
@@ -53,6 +55,19 @@ class Observed:
         if gradient is None:
             return Statistic(value)
         return Statistic.measured(value, lambda: self.margin_influence(gradient))
+
+    def sums_of_squares(self) -> tuple[Statistic, Statistic]:
+        """Under a quadratic kernel: the sum of the raters' variances, and that of their means' squared deviations."""
+        assert isinstance(self.kernel, Quadratic)
+        powers = self.kernel.powers
+        _, mean, square = (self.margins @ powers).T
+        offset = mean - mean.mean()
+
+        def of_moments(value: float, on_mean: Floats, on_square: float) -> Statistic:
+            slopes = np.broadcast_arrays(-on_mean * mean - on_square * square, on_mean, on_square)
+            return self.of_margins(value, np.stack(slopes, axis=1) @ powers.T)
+
+        return of_moments(np.sum(square - mean**2), -2 * mean, 1), of_moments(offset @ offset, 2 * offset, 0)
 
 
 @dataclass(frozen=True)

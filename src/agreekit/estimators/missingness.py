@@ -18,14 +18,13 @@ from agreekit.data.store import Block, Store
 from agreekit.data.sums import as_distinct_counts, binned_cells, tally, workloads
 from agreekit.estimators.advice import Task
 from agreekit.estimators.base import Estimator, subject_disagreement
-from agreekit.estimators.selection import Subsample, find_selection
+from agreekit.estimators.selection import CERTAIN, SUSPICIOUS, Subsample, find_selection
 from agreekit.estimators.two_phase import TwoPhase
 from agreekit.kernels.base import Loss
 from agreekit.messages.errors import NotIdentifiedError
 from agreekit.messages.notices import Notice, Remedy, warning
 
 _ENOUGH_AGREED = 10
-CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
 _MOST_RATERS_MATCHED = 40
 _OWN_MEAN_FROM = 5
 
@@ -80,7 +79,7 @@ def check_gaps(
     if likelihood:
         return followed
     dependence = _dependence(subsample, loss)
-    if dependence is not None and dependence.p_value >= _SUSPICIOUS:
+    if dependence is not None and dependence.p_value >= SUSPICIOUS:
         dependence = None
     if dependence is None and selection is None:
         return Gaps()

@@ -29,7 +29,7 @@ from agreekit.estimators.base import Estimator
 from agreekit.estimators.pooled import FleissCuzick
 
 _ENOUGH = 10
-_CERTAIN, _SUSPICIOUS = 1e-6, 1e-3
+CERTAIN, SUSPICIOUS = 1e-6, 1e-3
 # Scores have to be ranked, so fewer of them are tested than of labels.
 _SCORES_TESTED = 50_000
 _RATINGS, _PAIRS = 200_000, 2_000_000
@@ -129,7 +129,7 @@ def find_selection(subsample: Subsample, scores: Floats | None) -> Selection | N
     from scipy.special import fdtrc
 
     p_values = fdtrc(between[large], within[large], chi_square[large] / between[large])
-    if (p_value := float(p_values.min() * testable.sum() * (1 if scores is None else 2))) >= _SUSPICIOUS:
+    if (p_value := float(p_values.min() * testable.sum() * (1 if scores is None else 2))) >= SUSPICIOUS:
         return None
     rater = large[np.lexsort((-chi_square[large], p_values))[0]]
     return Selection(whole.names[rater], float(chi_square[rater]), p_value)
@@ -258,7 +258,7 @@ def _unchecked(entries: _Entries) -> Selection | None:
     subjects, lone = entries.over_cells(times)[rater], entries.over_cells(alone)[rater]
     log_p = log_choose(lone, drawn) - log_choose(subjects, drawn)
     worst = int(log_p.argmin())
-    if log_p[worst] >= np.log(min(_CERTAIN, _SUSPICIOUS / np.count_nonzero(times))):
+    if log_p[worst] >= np.log(min(CERTAIN, SUSPICIOUS / np.count_nonzero(times))):
         return None
     label = int(entries.cell_code[cells[worst]]), float(drawn[worst])
     return Selection(entries.names[rater[worst]], float(-2 * log_p[worst]), unchecked=label)

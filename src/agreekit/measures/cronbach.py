@@ -268,15 +268,5 @@ def _parts(items: int, trace: _Number, total: _Number) -> tuple[_Number, _Number
 
 def _trace_and_total_of(observed: Observed) -> tuple[Statistic, Statistic]:
     """The items' mean squared difference and their margins fix both, so kappa's estimators serve as they are."""
-    assert isinstance(observed.kernel, Quadratic)
-    powers = observed.kernel.powers
-    _, mean, square = (observed.margins @ powers).T
-    items, offset = len(mean), mean - mean.mean()
-
-    def of_moments(value: float, on_mean: Floats, on_square: Floats) -> Statistic:
-        constant = -on_mean * mean - on_square * square
-        return observed.of_margins(value, np.stack([constant, on_mean, on_square], axis=1) @ powers.T)
-
-    trace = of_moments(float((square - mean**2).sum()), -2 * mean, np.ones(items))
-    spread_of_means = of_moments(float(offset @ offset), 2 * offset, np.zeros(items))
+    items, (trace, spread_of_means) = len(observed.margins), observed.sums_of_squares()
     return trace, (trace + spread_of_means) * items - observed.disagreement * (items * (items - 1) / 2)

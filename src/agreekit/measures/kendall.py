@@ -8,13 +8,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from agreekit._util.arrays import Floats, Ints, renumber
+from agreekit._util.arrays import Floats, Ints, renumber, sparse
 from agreekit._util.text import count
 from agreekit.data.ratings import Ratings
 from agreekit.data.store import Store
 from agreekit.estimators.likelihood import centred
 from agreekit.inference.delta import Coefficient, Statistic, chance_corrected, chance_corrected_each
-from agreekit.inference.from_sums import TRUSTED, FromSums, side_by_side
+from agreekit.inference.from_sums import TRUSTED, FromSums, frequencies_of, side_by_side
 from agreekit.inference.p_values import p_in_words
 from agreekit.inference.sample import Sample
 from agreekit.measures.base import Citation, Measure, Measured, Method, Model, register
@@ -169,12 +169,10 @@ class _KendallModel(Model):
 
     def from_sums(self, stores: tuple[Store, ...]) -> FromSums[dict[str, Floats]]:
         """Each resample has its own ranks, so the sums are the copies of each row and of each rater's scores."""
-        from scipy.sparse import csr_array
-
         codes, rows = _levels(stores[0]), stores[0].rows
         raters, ends = len(codes), np.cumsum(codes.max(axis=1) + 1)
         places = (codes + np.append(0, ends[:-1])[:, None]).T.ravel()
-        gave = csr_array((np.ones(codes.size), places, raters * np.arange(rows + 1)), shape=(rows, ends[-1]))
+        gave = sparse(np.arange(rows).repeat(raters), places, (rows, ends[-1]))
 
         def concordances(sums: Floats) -> dict[str, Floats]:
             copies, totals = np.split(sums.T / sums[:, :rows].sum(axis=1), [rows])
@@ -185,8 +183,7 @@ class _KendallModel(Model):
             together = np.einsum("is,is->s", copies, np.square(gave @ ranks))
             return {"W": chance_corrected_each(apart - together, apart, TRUSTED)[0]}
 
-        each_row = csr_array((np.ones(rows), np.arange(rows), np.arange(rows + 1)))
-        return FromSums(side_by_side(each_row, gave), concordances)
+        return FromSums(side_by_side(frequencies_of(np.arange(rows)).terms, gave), concordances)
 
 
 def _levels(store: Store) -> Ints:

@@ -62,10 +62,7 @@ def listed(store: Store) -> tuple[Ints, Ints, Ints]:
     if store.raters is not None:
         return store.entries()
     limits.require(store.sizes.sum(), limits.CELLS, "ratings in memory")
-    row, code, times = store.cells(
-        lambda block: (block.codes, np.ones((1, 1)) if block.counts is None else block.counts)
-    )
-    row, code = (np.repeat(values, times.astype(np.intp)) for values in (row, code))
+    row, _, code = store.listed().entries()
     return row, np.arange(len(row)), code
 
 

@@ -9,7 +9,8 @@ from agreekit._util.arrays import skewness_and_kurtosis
 from agreekit._util.text import quote
 from agreekit.data.sums import workloads
 from agreekit.estimators.base import Observed
-from agreekit.estimators.missingness import CERTAIN, Gaps
+from agreekit.estimators.missingness import Gaps
+from agreekit.estimators.selection import CERTAIN
 from agreekit.estimators.two_phase import TwoPhase
 from agreekit.inference.sample import Sample
 from agreekit.measures.coefficients import KappaModel

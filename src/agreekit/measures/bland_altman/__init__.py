@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import stable_order
+from agreekit._util.arrays import rank_within
 from agreekit._util.text import quote, unknown
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import Values
@@ -139,7 +139,7 @@ class BlandAltman(Measure):
     true_value: str | None = option(
         None,
         "With sessions, a varying one compares the raters within each session, and a constant one their means.",
-        choices=("varying", "constant"),
+        choices=TRUE_VALUES,
         unset="Not stated",
     )
 
@@ -229,8 +229,7 @@ def _with_replicates(ratings: Ratings) -> Ratings:
     names, cluster = np.unique(identity.clusters, return_inverse=True)
     if len(names) < 3:
         return ratings
-    order, turn = stable_order(cluster), np.empty(len(cluster), dtype=np.intp)
-    turn[order] = np.arange(len(cluster)) - np.searchsorted(cluster[order], cluster[order])
+    turn = rank_within(cluster, np.arange(len(cluster)))
     return replace(ratings, identity=replace(identity, subjects=identity.clusters, sessions=turn))
 
 

@@ -56,9 +56,7 @@ class PairRules:
         spread = next(spread for pair, spread in self.spreads.items() if self.name(figure, pair) == name)
         if figure == "CCC":
             return spread.of_concordance(level)
-        lower, upper = (
-            spread.of_bias(level) if figure == "bias" else spread.of_limit(1 if figure == "upper_limit" else -1, level)
-        )
+        lower, upper = spread.of_bias(level) if figure == "bias" else spread.of_limit(_SIGNS[figure], level)
         return float(self.shown(lower)), float(self.shown(upper))
 
     def from_raters_alone(self, name: str, level: float) -> Interval | None:

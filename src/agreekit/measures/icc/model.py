@@ -192,11 +192,8 @@ def _sums_of_squares_from(observed: Observed) -> dict[Term, Statistic]:
 
     Those of the raters and the error add up to (R - 1) D / 2, and those of subjects and error to the raters' variances.
     """
-    _, means, squares = observed.margins.T
-    apart, zeros = means - means.mean(), np.zeros(len(means))
-    raters = observed.of_margins(apart @ apart, np.stack([zeros, 2 * apart, zeros], axis=1))
-    spread = observed.of_margins(np.sum(squares - means**2), np.stack([zeros, -2 * means, zeros + 1], axis=1))
-    error = observed.disagreement * ((len(means) - 1) / 2) - raters
+    spread, raters = observed.sums_of_squares()
+    error = observed.disagreement * ((len(observed.margins) - 1) / 2) - raters
     return {(RATER,): raters, (SUBJECT,): spread - error, (SUBJECT, RATER): error}
 
 

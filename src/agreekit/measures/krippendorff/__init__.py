@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from agreekit._util import limits
-from agreekit._util.arrays import Floats, Ints, ratio, renumber, runs
-from agreekit._util.text import count, unknown
+from agreekit._util.arrays import Floats, Ints, ratio, renumber, runs, sparse
+from agreekit._util.text import unknown
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings
 from agreekit.data.scale import KINDS, Values
@@ -28,7 +28,7 @@ from agreekit.kernels.label_sets import SET_LEVELS, set_loss
 from agreekit.kernels.losses import Nominal, Quadratic
 from agreekit.measures.base import Citation, Measure, Measured, Method, Model, option, register
 from agreekit.measures.coefficients import expected, observed_pseudo_weight, suited_to
-from agreekit.measures.krippendorff.sampled import sampled_alpha
+from agreekit.measures.krippendorff.sampled import rated_once, sampled_alpha
 from agreekit.measures.lists import ListsAs
 from agreekit.measures.near_misses import taken_as_codes
 from agreekit.measures.prepare import gap_notices
@@ -36,7 +36,7 @@ from agreekit.measures.result import Result
 from agreekit.measures.run import run
 from agreekit.measures.setting import Setting, setting_for
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Remedy, note
+from agreekit.messages.notices import Remedy
 from agreekit.messages.options import BY_SCALE
 from agreekit.reading.api import from_objects
 from agreekit.reading.lazy.ratings import LazyRatings
@@ -219,13 +219,11 @@ class _AlphaModel(Model):
     measurements: bool
     counts_work = True
 
-    @staticmethod
-    def rank_loss(store: Store) -> Loss:
-        """The ordinal distance is the squared difference of mid-ranks among the pairable ratings."""
-        return Quadratic(_mid_ranks(tally(store, store.frequency * (store.sizes > 1), by_rater=False))[0])
-
     def loss_on(self, store: Store) -> Loss:
-        return self.rank_loss(store) if self.on_ranks else suited_to(store, self.loss, self.measurements).loss
+        """The ordinal distance is the squared difference of mid-ranks among the pairable ratings."""
+        if self.on_ranks:
+            return Quadratic(_mid_ranks(tally(store, store.frequency * (store.sizes > 1), by_rater=False))[0])
+        return suited_to(store, self.loss, self.measurements).loss
 
     def observe(self, store: Store) -> Observed:
         loss = self.loss_on(store)
@@ -245,13 +243,8 @@ class _AlphaModel(Model):
         ratings = float(observed.margins[0] @ observed.kernel.mass()) * store.subjects
         alpha = chance_corrected(disagreement, by_chance * (ratings / (ratings - 1)), observed.kernel.resolution)
         weight = partial(observed_pseudo_weight, fleiss, store, observed)
-        lone = store.subjects - observed.informative
-        sentence = f"Krippendorff's alpha leaves out {count(lone, 'subject')} with only one rating."
-        return Measured(
-            {"alpha": Coefficient(alpha, weight, informative=observed.informative)},
-            observed.disagreement.value,
-            (note("rated-once", sentence),) if lone else (),
-        )
+        coefficients = {"alpha": Coefficient(alpha, weight, informative=observed.informative)}
+        return Measured(coefficients, observed.disagreement.value, rated_once(store.subjects - observed.informative))
 
     def without_each_rater(self, stores: tuple[Store, ...]) -> dict[str, Floats]:
         """Ordinal alpha keeps the ranks of all the ratings."""
@@ -293,8 +286,6 @@ def _alpha_each(disagreement: Floats, by_chance: Floats, ratings: Floats, resolu
 
 def _ordinal_from_sums(store: Store) -> FromSums[dict[str, Floats]] | None:
     """Each resample has its own ranks, so the sums are the cells in use of Krippendorff's table of coincidences."""
-    from scipy.sparse import csr_array
-
     counts = count_matrix(store)
     held = np.diff(counts.indptr)
     if held @ (held - 1.0) > min(MOST_TERMS, _COINCIDENCES_PER_RATING * store.sizes.sum()):
@@ -316,7 +307,7 @@ def _ordinal_from_sums(store: Store) -> FromSums[dict[str, Floats]] | None:
         by_chance = 2 * np.einsum("sc,sc,sc->s", totals, ranks, ranks) / ratings
         return _alpha_each(np.einsum("sp,sp,sp->s", table, apart, apart) / ratings, by_chance, ratings, TRUSTED)
 
-    table = csr_array((coincidences, (row, cell)), shape=(store.rows, len(used)))
+    table = sparse(row, cell, (store.rows, len(used)), coincidences)
     return FromSums(side_by_side(table, counts.multiply(_pairable(store.sizes)[:, None])), alphas)
 
 

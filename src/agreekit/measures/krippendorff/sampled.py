@@ -25,13 +25,18 @@ from agreekit.inference.effective_size import pseudo_weight
 from agreekit.inference.sample import Sample
 from agreekit.measures.base import Measured, Method, Model
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import note
+from agreekit.messages.notices import Notice, note
 
 _CHANCE_PAIRS = 500_000
 _CHECKED_PAIRS = 1_000
 _TOLERANCE = 1e-9
 
 Distance = Callable[[Any, Any], float]
+
+
+def rated_once(subjects: float) -> tuple[Notice, ...]:
+    sentence = f"Krippendorff's alpha leaves out {count(subjects, 'subject')} with only one rating."
+    return (note("rated-once", sentence),) if subjects else ()
 
 
 def sampled_alpha(ratings: Ratings, distance: Distance) -> Method:
@@ -51,11 +56,7 @@ def sampled_alpha(ratings: Ratings, distance: Distance) -> Method:
         f"There are {count(len(labels), 'distinct rating')}, so chance disagreement is estimated from "
         f"{chance.shape[1]:,} seeded pairs of them. The standard error includes that noise."
     )
-    notices = [note("sampled-chance", sentence)]
-    if lone:
-        notices.append(
-            note("rated-once", f"Krippendorff's alpha leaves out {count(lone, 'subject')} with only one rating.")
-        )
+    notices = [note("sampled-chance", sentence), *rated_once(lone)]
     sample = Sample(ratings, ratings.stores, slice(None))
     return Method("Krippendorff's alpha, custom distance", "krippendorff", "custom", sample, model, notices)
 

@@ -187,7 +187,8 @@ class Objects(Measure):
         sample = Sample(ratings, ratings.stores, slice(None))
         matches = Matches.of(MarkTable.of(ratings), ratings.store, iou)
         noun = "shapes" if matches.marks.regions and ratings.scale.kind == "boxes" else ratings.scale.kind
-        title = f"F1 of {noun} {match_rule(iou)}, not corrected for chance"
+        rule = "match exactly" if iou == 1 else f"overlap by {iou:g} or more (IoU)"
+        title = f"F1 of {noun} that {rule}, not corrected for chance"
         notices = list(_notices(ratings.store, matches))
         if self.iou is None and noun == "spans" and iou < 1:
             sentence = (
@@ -195,10 +196,6 @@ class Objects(Measure):
             )
             notices.append(note("spans-of-time", sentence, Remedy("For another threshold, use", iou=...)))
         return Method(title, "matching", setting.weight, sample, ObjectsModel(matches), notices)
-
-
-def match_rule(iou: float) -> str:
-    return "that match exactly" if iou == 1 else f"that overlap by {iou:g} or more (IoU)"
 
 
 def _notices(store: Store, matches: Matches) -> Iterator[Notice]:
