@@ -443,6 +443,19 @@ class Result(Exportable):
             picture=partial(self._picture, intervals),
         )
 
+    def _with_breakdown(
+        self, report: Report, tables: dict[str, Table], most: int, facts: dict[str, str], **values: Any
+    ) -> Report:
+        """With tables that go by the things in their names, of which a person is shown the first `most` rows."""
+        repeats = ("raters", "pairs") if self.raters == 2 else ()
+        shown = [table.head(most) for name, table in tables.items() if name not in repeats and len(table.rows) > 1]
+        earlier = report.values or report.records
+
+        def with_records() -> dict[str, Any]:
+            return {**earlier(), **values, **{f"by_{name[:-1]}": one.records() for name, one in tables.items()}}
+
+        return replace(report.adding(facts, {}, **tables), overview=[*report.shown, *shown], values=with_records)
+
     def _in_print(self, intervals: Intervals) -> dict[str, str]:
         defined = dict.fromkeys(self._family.footnote(self, name) for name in self.coefficients)
         rule = self.with_interval(intervals.method)._interval_in_words(self.headline, intervals.generalize)

@@ -1,6 +1,7 @@
 """The result for masks, with where the agreement is lost."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
@@ -69,7 +70,9 @@ class MaskResult(Result):
         ):
             raise AgreementError("These fits have different tolerances. Give them the same.", code="bad-option")
 
-    def _by_group(self, names: tuple[str, ...], groups: dict[tuple[Any, ...], tuple[Any, Ints]], level: float) -> Table:
+    def _by_group(
+        self, title: str, names: Sequence[str], groups: Mapping[Any, tuple[Any, Ints]], level: float
+    ) -> Table:
         """Each group is some of the labels and some of the pairs of ratings."""
         sample, rows = self._evidence.sample, []
         pairs = RaterPairs.of(sample.store)
@@ -83,7 +86,7 @@ class MaskResult(Result):
             ends = ends if subjects > 1 else (math.nan, math.nan)
             rows.append((*key, subjects, dice.statistic.value, *ends, *(one.statistic.value for one in others)))
         rows.sort(key=lambda row: (math.isnan(value := row[len(names) + 1]), round(value, 12)))
-        return Table((*names, "subjects", DICE, "Dice_lower", "Dice_upper", *list(figures)[1:]), rows)
+        return Table((*names, "subjects", DICE, "Dice_lower", "Dice_upper", *list(figures)[1:]), rows, title)
 
     def _by_subject(self) -> tuple[Table, Floats]:
         """With the Dice of each label and row."""
@@ -122,9 +125,9 @@ class MaskResult(Result):
             for label in model.labels
         ]
         return {
-            "labels": replace(self._by_group(("label",), dict(by_label), level), title="By label"),
-            "raters": replace(self._by_group(("rater",), dict(by_rater), level), title="By rater"),
-            "pairs": replace(self._by_group(("first", "second"), dict(by_pair), level), title="By pair of raters"),
+            "labels": self._by_group("By label", ("label",), by_label, level),
+            "raters": self._by_group("By rater", ("rater",), by_rater, level),
+            "pairs": self._by_group("By pair of raters", ("first", "second"), by_pair, level),
             "subjects": self._by_subject()[0],
             "volumes": Table(("subject", "rater", "label", "voxels", "volume"), volumes),
         }
@@ -145,9 +148,7 @@ class MaskResult(Result):
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
         report, tables = super().to_report(level, method, **options), self._breakdown(level)
-        hidden = {"volumes", *(("raters", "pairs") if self.raters == 2 else ())}
-        shown = [table.head(_SHOWN) for name, table in tables.items() if name not in hidden and len(table.rows) > 1]
+        volumes = tables.pop("volumes")
         within = "" if self._model.tolerance is None else f", with a tolerance of {self._model.tolerance:g}"
-        values = {"volumes" if name == "volumes" else f"by_{name[:-1]}": one.records() for name, one in tables.items()}
-        report = report.adding({"Distances": f"in {self._unit}{within}"}, values, **tables)
-        return replace(report, overview=[*report.shown, *shown])
+        report = self._with_breakdown(report, tables, _SHOWN, {"Distances": f"in {self._unit}{within}"})
+        return report.adding({}, {"volumes": volumes.records()}, volumes=volumes)

@@ -1,7 +1,7 @@
 """The result for spans and boxes, with F1 by label, rater, pair and subject."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -88,20 +88,8 @@ class ObjectsResult(Result):
         return tables
 
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
-        report, tables = super().to_report(level, method, **options), self._breakdown(level)
-        values = {"iou": self.iou, "objects": self.objects}
-        repeats = {"raters", "pairs"} if self.raters == 2 else set()
-        shown = [table.head(_SHOWN) for name, table in tables.items() if name not in repeats and len(table.rows) > 1]
-        earlier = report.values or report.records
-        return replace(
-            report.adding({"Objects": f"{self.objects:,} compared"}, {}, **tables),
-            overview=[*report.shown, *shown],
-            values=lambda: {
-                **earlier(),
-                **values,
-                **{f"by_{name[:-1]}": one.records() for name, one in tables.items()},
-            },
-        )
+        report, facts = super().to_report(level, method, **options), {"Objects": f"{self.objects:,} compared"}
+        return self._with_breakdown(report, self._breakdown(level), _SHOWN, facts, iou=self.iou, objects=self.objects)
 
 
 def _by_label(sample: Sample, matches: Matches, pairs: RaterPairs, level: float) -> Table:

@@ -101,16 +101,7 @@ class TimedResult(Result):
     def to_report(self, level: float = 0.95, method: str | None = None, **options: Any) -> Report:
         report = super().to_report(level, method, **options)
         tables = {"codes": self._by_code(level), "recordings": self._by_recording()}
-        earlier = report.values or report.records
-        return replace(
-            report.adding({}, {}, **tables),
-            overview=[*report.shown, *(table.head(_SHOWN) for table in tables.values() if len(table.rows) > 1)],
-            values=lambda: {
-                **earlier(),
-                "tolerance": self.tolerance,
-                **{f"by_{name[:-1]}": table.records() for name, table in tables.items()},
-            },
-        )
+        return self._with_breakdown(report, tables, _SHOWN, {}, tolerance=self.tolerance)
 
     def _picture(self, intervals: Intervals | None = None) -> Picture:
         shown, codes = [one for one, _ in self._most_disputed[:_DRAWN]], self._coded[1]
