@@ -97,7 +97,8 @@ class NormalPoint:
         self.moments, self._weight = moments, products[:, :, 0, 0]
         self.precision, log_determinants = _precisions(moments, rated)
         samples, patterns, width, _ = products.shape
-        squares = np.vecdot(self.precision.reshape(samples, -1), products.reshape(samples, -1))
+        # Long sums go to einsum, since waking BLAS's threads for them takes longer than they do.
+        squares = np.einsum("spij,spij->s", self.precision, products)
         self.log_likelihood = -(np.vecdot(self._weight, log_determinants) + squares) / 2
         # Each pattern's upper triangle of P, of its sum of P, and of its sum of w w' - P.
         self._upper = a, b = _upper_triangle(width)
@@ -109,7 +110,7 @@ class NormalPoint:
         self._excess = spreads - self._expected
         self._place = np.zeros((width, width), dtype=np.intp)
         self._place[a, b] = self._place[b, a] = np.arange(len(a))
-        self._slope = (np.ones(patterns) @ self._excess)[:, self._place] / 2
+        self._slope = np.einsum("spu->su", self._excess)[:, self._place] / 2
 
     def em_step(self) -> Floats:
         """The change that one EM step makes to the moments."""

@@ -59,7 +59,7 @@ class NtFIML(LikelihoodEstimator):
         def influence(slope: Floats) -> Floats:
             """For a gradient in the unstandardised moments, (W, W)."""
             pull = point.solve(to_scale.T @ slope[None] @ to_scale)[0] * (store.subjects / 2)
-            in_order = -(point.precision.reshape(len(data.sizes), -1) @ pull.ravel()).repeat(data.sizes)
+            in_order = np.einsum("pij,ij->p", point.precision[0], -pull).repeat(data.sizes)
             for span in spans(store.rows, len(pull)):
                 part = whitened()[:, span]
                 in_order[span] += np.einsum("ir,ir->r", pull @ part, part)

@@ -82,7 +82,7 @@ class Maximum:
 
     @cached_property
     def _alive(self) -> Bools:
-        """Dying patterns stay at zero when the data moves a little. Left in, they triple the standard error."""
+        """Dying patterns stay at zero when the data moves a little. Left in, they inflate the error threefold."""
         return self.usable & (self.theta > _DYING)
 
     @cached_property
@@ -127,7 +127,7 @@ def maximise(fits: "csc_array", shares: Floats, start: Floats, max_iter: int, to
             # Patterns are dropped once negligible, and taken back if they would grow.
             theta = np.where(theta > _NEGLIGIBLE, theta, np.where(growth > 1 + tol / 2, 100 * _NEGLIGIBLE, 0))
             held = np.flatnonzero(np.einsum("ps->p", theta) > 0)
-            before, growth = theta[held], growth[held]
+            before, growth = theta.take(held, axis=0), growth.take(held, axis=0)
             after, damping = _newton_step(fits[:, held], shares, before, damping)
             moved = (np.abs(after - before) > 1e-3 * before) & (after > _DYING / 10) & (growth > 1 - _SLACK)
             settled = ~moved.any(axis=0) & (_dots(after, np.abs(growth - 1)) < tol)
