@@ -3,6 +3,7 @@
 import ast
 import json
 import operator
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -17,6 +18,8 @@ from agreekit.reading.columns import SEVERAL, Column
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.values import plain
 
+# Round brackets count only around texts in quotation marks, since (1,234) may be a number.
+_LITERAL = re.compile(r"""\[.*]|{.*}|\((['"].*)?\)""", re.DOTALL)
 _LONGEST_LITERAL = 100_000
 _LONGEST_REMEMBERED = 200
 
@@ -49,7 +52,7 @@ def with_lists(column: Column) -> Column:
     if column.labels.dtype != object or column.scale is not None:
         return column
     labels = column.labels.tolist()
-    found = [label if type(label) is str and label[:1] not in "[{" else _listed(label) for label in labels]
+    found = [label if type(label) is str and label[:1] not in "[{(" else _listed(label) for label in labels]
     if all(map(operator.is_, found, labels)):
         return column
     cells = column_of(column.name, found)
@@ -58,7 +61,7 @@ def with_lists(column: Column) -> Column:
 
 def _listed(label: Any) -> Any:
     if isinstance(label, str):
-        if label[:1] + label[-1:] not in ("[]", "{}") or len(label) >= _LONGEST_LITERAL:
+        if not _LITERAL.fullmatch(label) or len(label) >= _LONGEST_LITERAL:
             return label
         return _remembered(label) if len(label) < _LONGEST_REMEMBERED else _parsed(label)
     return _choices_in(dict(label), label) if isinstance(label, Fields) else label
