@@ -26,6 +26,7 @@ _GROUPS = (
     (
         FILE,
         (
+            "rename",
             "file_pattern",
             "join",
             "predictions",

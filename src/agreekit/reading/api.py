@@ -115,7 +115,7 @@ def source_of(data: Any, layout: Layout, scan_large: bool = False) -> Sheets:
             raise AgreementError(
                 "These files are masks, which have no columns. For their agreement, use `mask_agreement()`."
             )
-        if layout.lazy or (scan_large and layout.lazy is None):
+        if layout.lazy or (scan_large and layout.lazy is None and not layout.rename):
             if (found := lazy_files.scanned(files, layout)) is not None:
                 return found
             if layout.lazy:

@@ -123,6 +123,9 @@ class Layout:
     explode: Names | None = _option(
         "names", "Columns of lists", "Columns whose cells are lists with one entry for each rater."
     )
+    rename: tuple[tuple[Any, Any], ...] = _option(
+        "pairs", "Headers to replace", "Other names for columns, to make headers fit together: old=new.", ()
+    )
     join: str | None = _option(
         "text", "Matching of files", "How to match files that have no ids.", choices={"position": "Row by row"}
     )
@@ -296,6 +299,7 @@ class OtherOptions(TypedDict, total=False):
     categories: Iterable[Any] | Mapping[str, Iterable[Any]] | None
     missing: Any
     recode: Pairs | None
+    rename: Pairs | None
     blank_as: Any
     absent_as: Any
     separator: str | None
@@ -320,7 +324,7 @@ class ReadOptions(OtherOptions, total=False):
 
 OPTIONS: dict[str, Option] = {one.name: one.metadata["option"] for one in fields(Layout) if one.metadata}
 _DEFAULTS = [getattr(Layout, name) for name in OPTIONS]
-_ADDING_UP = ("where", "missing", "recode", "ignore")
+_ADDING_UP = ("where", "missing", "recode", "rename", "ignore")
 
 
 def for_variable(setting: Any, name: str, variables: list[str]) -> Any:
@@ -390,7 +394,7 @@ def _pair(name: str, text: Any) -> tuple[Any, Any]:
         return text[0], text[1]
     old, sign, new = str(text).rpartition("=")
     if not (sign and old.strip()):
-        example = "maybe=yes" if name == "recode" else "rater=station"
+        example = {"recode": "maybe=yes", "rename": "old=new", "nested": "rater=station"}[name]
         raise AgreementError(f"`{name}` takes two names with = between them, as in {example}; got {quote(text)}.")
     return old.strip(), new.strip()
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agreekit._util.arrays import Ints
+from agreekit._util.text import unknown
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
 from agreekit.reading import formats
@@ -108,7 +109,7 @@ class Source:
         found: dict[str, tuple[Table, Restore | None]] = self._once(
             "rows",
             layout,
-            (*FILE_OPTIONS, "counts", "crosstab"),
+            (*FILE_OPTIONS, "counts", "crosstab", "rename"),
             lambda: {name: _data_rows(path, table, layout) for name, (path, table) in self.tables(layout).items()},
         )
         return found
@@ -134,6 +135,9 @@ class Source:
             return Sheet(export.table, layout, self.files is not None, files=self.files or (), export=export)
         raw, found = self.tables(layout), self.rows(layout)
         tables = {name: table for name, (table, _) in found.items()}
+        names = {name for table in tables.values() for name in table.names} if layout.rename else set()
+        if lost := [old for old, new in layout.rename if str(new) not in names]:
+            raise AgreementError(unknown("column to rename called", lost[0], sorted(names)))
         whole = None
         semicolons = any(table.text is not None and table.text.delimiter == ";" for _, table in raw.values())
         if not any(table.rows for table in tables.values()):
@@ -207,6 +211,7 @@ def _refuse_spaces(table: Table) -> None:
 
 
 def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, Restore | None]:
+    table = table if table.is_grid else table.renamed(layout.rename)
     raw, empty = table, ~table.filled_rows
     if not table.is_grid:
         if layout.crosstab:
@@ -219,7 +224,7 @@ def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, 
         table, header_line = with_header(table, layout)
         rows, notices = subject_rows(table)
         table = with_checked_widths(table, rows, header_line)
-    table = replace(table, is_grid=False)
+    table = replace(table, is_grid=False).renamed(layout.rename)
     if layout.crosstab:
         return table, None
     first, footer = table.lines[0], table.lines[table.filled_rows & ~rows]

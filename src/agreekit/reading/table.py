@@ -104,6 +104,18 @@ class Table:
         by_name = {column.name: column for column in changed}
         return replace(self, columns=tuple(by_name.get(column.name, column) for column in self.columns))
 
+    def renamed(self, pairs: Sequence[tuple[object, object]]) -> "Table":
+        """Where several tables are read, each may have only some of the old names."""
+        if not pairs:
+            return self
+        new = {place: str(name) for old, name in pairs for place in matching(str(old), self.names)}
+        names = [new.get(place, name) for place, name in enumerate(self.names)]
+        if twice := [name for name in new.values() if names.count(name) > 1]:
+            raise AgreementError(f"`rename` would give two columns the name {quote(twice[0])}.", code="bad-option")
+        return replace(
+            self, columns=tuple(replace(one, name=name) for one, name in zip(self.columns, names, strict=True))
+        )
+
     def where(self, rows: Bools | Ints) -> str:
         return rows_in_words(self.lines[rows])
 

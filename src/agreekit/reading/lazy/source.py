@@ -169,6 +169,7 @@ class LazySource:
 
     def sheet(self, layout: Layout) -> Sheet:
         layout.refuse("a single table", "join", "file_pattern")
+        layout.refuse("a lazy table", "rename", advice="Rename its columns first.")
         table, notices = self.table(layout)
         return Sheet(
             prepared(table.top.noting(*notices), Spelling(replace(layout, where=()))),
