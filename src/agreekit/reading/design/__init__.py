@@ -126,8 +126,6 @@ class Detector:
                 more = found and depth and replace(found[0], options={**reading.options, **found[0].options})
                 return self.confirmed(layout, replace(more, doubts=reading.doubts), depth - 1) if more else None
             check(again, cells=False)
-        except LimitError:
-            raise
         except AgreementError:
             return None
         return replace(reading, sheet=again.sheet, reasons={**again.reasons, **reading.reasons})
@@ -174,10 +172,12 @@ class UnclearError(AgreementError):
 
 def _varied(found: list[Reading]) -> list[Reading]:
     """The readings in an order that varies the offers: another shape among the first, then other sets of factors."""
+    best = {reading.outline: reading for reading in reversed(found)}
+    # Only the likeliest factors are offered in several roles before the others have had their turn.
+    found = sorted(found, key=lambda one: best[one.outline] is not one and one.outline != found[0].outline)
     shapes = {reading.shape for reading in found[:OFFERED]}
     other = next((one for one in found if one.shape not in shapes and one.merit > max(found[0].merit - 3, 0)), None)
     first = found[:OFFERED] if other is None or len(shapes) > 1 else [*found[: OFFERED - 1], other]
-    best = {reading.outline: reading for reading in reversed(found)}
     rest = [reading for reading in found if all(reading is not one for one in first)]
     return first + sorted(rest, key=lambda reading: best[reading.outline] is not reading)
 
