@@ -10,6 +10,7 @@ import numpy as np
 from agreekit._util.arrays import Ints, distinct_columns
 from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column
+from agreekit.reading.design.aside import holds_dates
 from agreekit.reading.words import suggests
 
 _MOST_CANDIDATES = 14
@@ -78,6 +79,9 @@ def key_set(columns: Sequence[Column]) -> KeySet:
 def may_be_key(column: Column) -> bool:
     # Ids may be left out in the rows that someone did not rate.
     if holds_lists(column) or (column.filled_count < 0.75 * len(column.codes) and not suggests(column.name, "id")):
+        return False
+    # The moment of each rating tells any rows apart.
+    if column.labels.dtype == object and 2 * len(column.labels) > column.filled_count and holds_dates(column):
         return False
     has_fractions = (
         column.labels.dtype.kind not in "iu"

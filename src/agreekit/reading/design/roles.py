@@ -249,8 +249,8 @@ def keys_found(
 
 
 def claim_to_be_subject(column: Column) -> tuple[bool, int]:
-    is_secondary = suggests(column.name, "session", "occasion", "system", "rater") or (
-        suggests(column.name, "variable") and len(column.labels) <= 4 * MOST_QUESTIONS + 2
+    is_secondary = suggests(column.name, "session", "system", "rater") or (
+        suggests(column.name, "variable", "occasion") and len(column.labels) <= 4 * MOST_QUESTIONS + 2
     )
     return not is_secondary, len(column.labels)
 

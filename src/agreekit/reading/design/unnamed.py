@@ -4,6 +4,7 @@ import numpy as np
 
 from agreekit._util.text import quote
 from agreekit.reading.columns import Column, other_columns
+from agreekit.reading.design.aside import FREE_TEXT
 from agreekit.reading.design.keys import candidates, combined, determines, key_set, key_sets
 from agreekit.reading.design.likeness import CellKeys, among, blocks, shared_share, unlike, within
 from agreekit.reading.design.rated import rated_columns
@@ -98,6 +99,7 @@ def _subject(view: View, is_tallied: bool) -> tuple[list[Column], bool]:
     ):
         return [], False
     # Subjects usually have equally many ratings, so a second column that evens the groups out is part of their id.
+    rest += [column for column in view.free if view.aside.get(column.name) in (FREE_TEXT, "comments")]
     parts = [one for one in rest if len(one.labels) > 2 and not suggests(one.name, "variable", "session", "occasion")]
     return next(filter(_are_even, ([subject], *([subject, part] for part in parts))), [subject]), is_called
 
