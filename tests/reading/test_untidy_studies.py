@@ -1,8 +1,10 @@
 """Kinds of real table in which a slip, or a column about the raters, led to a wrong figure or hid the right one."""
 
+import itertools
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
@@ -188,3 +190,76 @@ def test_other_files_are_the_raters(write, names):
 def test_a_file_whose_name_does_not_fit_the_pattern_is_named(write):
     paths = [write(text, f"{name}.csv") for name, text in graded(["ann_r1", "ann_r2", "bo"])[1].items()]
     assert "'bo' is not built like" in stop_of(paths, file_pattern="{rater}_r{session}").sentence
+
+
+def test_two_subjects_with_one_text_are_no_double_entries(write):
+    rng = np.random.default_rng(6)
+    rows = [
+        (source, system, f"output {source}-{system if source > 1 else 'same'}", worker, rng.integers(100))
+        for source in range(40)
+        for system in ("north", "south")
+        for worker in ("w1", "w2", "w3")
+    ]
+    path = write(as_text("sent_id,made_with,output,rater_id,simplicity", rows))
+    offers = [one.options for one in stop_of(path).remedies]
+    assert not any("duplicates" in one for one in offers)
+    (right,) = (one for one in offers if one["subject"] == ["sent_id", "made_with"])
+    assert ak.read(path, **right).subject_count == 80
+
+
+def test_a_text_can_complete_the_id_where_raters_have_no_names(write):
+    rng = np.random.default_rng(7)
+    rows = [
+        (story, f"It fails for reason {story} {reason}", *rng.integers(2, size=2))
+        for story in range(20)
+        for reason in range(1 + story % 2)
+        for _ in range(3)
+    ]
+    path = write(as_text("story_id,explanation,clear,true_to_story", rows))
+    assert stop_of(path).remedies[0].options["subject"] == ["story_id", "explanation"]
+
+
+def test_the_moment_of_a_rating_is_no_factor(write):
+    rng = np.random.default_rng(8)
+    rows = [(coder, trial, f"w{trial % 9}", "abc"[trial * 7 % 11 % 3]) for coder in "xy" for trial in range(200)]
+    rows = [(*row[:3], "d" if rng.random() < 0.2 else row[3]) for row in rows + rows[:12]]
+    timed = [(f"2024-03-01 {at // 62:02}:{min(at % 62, 59):02}:00", *row) for at, row in enumerate(rows)]
+    path = write(as_text("timestamp,coder,trial_id,word,heard", timed))
+    assert stop_of(path).code == "conflicting-repeats"
+    assert ak.read(path, duplicates="last").subject_count == 200
+
+
+def test_a_stimulus_with_the_ratings_own_labels_is_asked_about(write):
+    rng = np.random.default_rng(8)
+    shown = rng.choice(list("abcd"), 100)
+    rows = [
+        (coder, trial, word, word if rng.random() < 0.8 else "a") for coder in "xy" for trial, word in enumerate(shown)
+    ]
+    offers = stop_of(write(as_text("coder,item,spoken,heard", rows))).remedies
+    assert [one.options["rating"] for one in offers[:2]] == ["heard", ["spoken", "heard"]]
+
+
+def test_row_numbers_that_start_again_are_no_variable(write):
+    rng = np.random.default_rng(9)
+    pairs = list(itertools.product(range(30), ("ann", "bo", "cy")))
+    rows = [(at % 20, f"s{subject}", rater, rng.choice(list("ab"))) for at, (subject, rater) in enumerate(pairs)]
+    assert ak.read_study(write(as_text(",item,rater,tone", rows))).variables == ("tone",)
+
+
+def test_tuples_that_python_wrote_are_lists(write):
+    sets = [[("cat", "dog"), ("cat",)], [(), ()], [("owl",), ("owl",)], [("dog",), ("dog", "owl")]]
+    path = write(as_text("id,Ann,Bo", ((f"s{at}", *(f'"{one}"' for one in row)) for at, row in enumerate(sets))))
+    expected = ak.krippendorff_alpha([list(map(set, row)) for row in sets], level="masi")
+    assert float(ak.krippendorff_alpha(ak.read(path), level="masi")) == pytest.approx(float(expected))
+
+
+def test_headers_that_fit_no_pattern_can_be_renamed(write, tmp_path):
+    size, shape = np.random.default_rng(10).choice(list("abc"), (2, 2, 30))
+    path = write(as_text("id,size_ann,size_bo,shape_ann,Bo Form", zip(range(30), *size, *shape, strict=True)))
+    options = {"rename": {"bo form": "shape_bo"}, "pattern": "{variable}_{rater}"}
+    ak.read_study(path, **options).save(tmp_path / "study.toml")
+    for study in (ak.read_study(tmp_path / "study.toml"), ak.read_study(pd.read_csv(path), **options)):
+        found = [row.estimate for row in ak.table(study).rows]
+        assert found == pytest.approx([cohen_kappa_score(*size), cohen_kappa_score(*shape)])
+    assert "'Bo From'" in stop_of(path, rename="Bo From=shape_bo").sentence
+    assert "two columns" in stop_of(path, rename="Bo Form=size_bo").sentence

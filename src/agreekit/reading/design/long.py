@@ -150,6 +150,8 @@ class _Keys:
 
     def competes_with(self, best: "_Keys") -> bool:
         """Whether these pair the raters' rows differently, and have as good a claim to be the subject."""
+        if best.keys.repeats > self.keys.repeats == 0 and self.names_subjects and not best.names_subjects:
+            return True
         if len(self.others) != len(best.others) or self.keys.repeats > best.keys.repeats + 0.02 * best.keys.rows:
             return False
         own, other = (Column("", (codes := combined(one.others)), np.arange(codes.max() + 1)) for one in (self, best))
@@ -317,8 +319,10 @@ def _doubts(own: _Keys, every: Sequence[_Keys]) -> list[str]:
             f"both {quote(subject.name)} and {quote(other_ids[0].name)} look like subject ids, and they pair the rows "
             "differently"
         )
-    if not own.keys.is_unique and layout.subject is None and layout.duplicates == "error":
-        doubts.append(f"the same {quote(rater.name)} and {quote(subject.name)} often have more than one row")
+    # Repeats are double entries only if the subject is the right one, and two subjects may well share a text.
+    is_slip = own.keys.is_unique and (own.names_subjects or len(own.view.table.columns) <= len(own.keys.columns) + 1)
+    if own.keys.repeats and not is_slip and layout.subject is None and layout.duplicates == "error":
+        doubts.append(f"the same {quote(rater.name)} and {quote(subject.name)} can have more than one row")
     return doubts
 
 
@@ -332,6 +336,9 @@ def _structure(own: _Keys, every: Sequence[_Keys]) -> Structure:
     merit = (2.0 + 1.5 * own.is_named if own.is_supported else 0.2) + own.by_subject.value
     merit += 0.3 * (len(own.subject.labels) > len(rater.labels)) + 0.3 * suggests(own.subject.name, "thing", "id")
     merit -= 5.5 * (are_raters or is_tally) + 6.5 * (not own.keys.is_unique and not own.names_subjects)
+    merit -= not own.names_subjects and own.keys.repeats > 0 == min(
+        one.keys.repeats for one in every if one.rater is rater
+    )
     if not (view.layout.rater or suggests(rater.name, "rater")):
         merit -= 3 * max(0.0, among(blocks(rated)[0]).value) + (not own.by_subject.exceeds(0, 1))
         merit -= suggests(rater.name, "session", "occasion", "variable", "thing", "rating", "covariate")

@@ -27,7 +27,7 @@ _ENOUGH_DISPUTES = 5
 # Columns hang together if they agree by this much, and not at all if by less than a third of it.
 _TOGETHER = 0.3
 # A rater who never goes against the others is suspect once this many slips would be expected.
-_EXPECTED_SLIPS = 7
+EXPECTED_SLIPS = 7
 
 
 def by_name(column: Column) -> str | None:
@@ -119,7 +119,7 @@ def _how_derived(own: Ints, others: Ints, own_numbers: Floats, other_numbers: Fl
     if is_sum or (off_mean <= 0.051 and off_mean <= np.median(np.ptp(other_numbers, axis=0)[~agreed]) / 10):
         return "is the sum or the mean of the other columns"
     slips = agreements * np.count_nonzero(others[0] != others[1]) / len(own) / 2
-    if slips >= _EXPECTED_SLIPS and (own == others).any(axis=0).all():
+    if slips >= EXPECTED_SLIPS and (own == others).any(axis=0).all():
         return "never goes against the other columns, as a consensus would"
     return None
 

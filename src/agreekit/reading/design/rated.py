@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit._util.arrays import Ints
+from agreekit._util.arrays import Ints, distinct_columns
 from agreekit._util.text import listing, quote
 from agreekit.data.labels import loose_key
 from agreekit.data.scale import Scale
@@ -14,6 +14,7 @@ from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT
 from agreekit.reading.design.keys import combined, determines
 from agreekit.reading.design.likeness import Agreement, CellKeys, blocks, within
+from agreekit.reading.design.misfits import EXPECTED_SLIPS
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.layout import Layout
@@ -65,10 +66,14 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
         shortest = min(blocks(columns), key=lambda block: len(block[0].labels), default=columns)
         others = shortest if len(shortest) < len(columns) else None
         return Rated(columns, aside, ("no column differs between the raters of a subject",), others)
-    if rater is None or len(varying) < 2:
-        return Rated(columns, aside)
     # What describes the subject is kept before or after the questions, and seldom among them.
     places = [place for place, column in enumerate(free) if column.name not in aside]
+    leading = [one for one in _among(free[: places[0]], columns) if len(one.labels) > 1]
+    if leading and not suggests(leading[0].name, "rating") and _disputes(varying[0], subject) >= EXPECTED_SLIPS:
+        doubt = f"{quote(leading[0].name)} never differs within a subject, so it may say what was shown"
+        return Rated(other_columns(columns, leading), aside, (doubt,), columns)
+    if rater is None or len(varying) < 2:
+        return Rated(columns, aside)
     amid = _among(free[places[0] : places[-1]], other_columns(steady, columns))
     doubts = [f"{quote(one.name)} never differs within a subject, but stands among the variables" for one in amid]
     stray = _unrelated_scores(varying, subject)
@@ -86,6 +91,12 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
         )
     likeliest = _among(free, other_columns([*columns, *amid], stray))
     return Rated(likeliest, aside, tuple(doubts), columns if doubts else None)
+
+
+def _disputes(column: Column, subject: Ints) -> int:
+    """How many more labels the subjects were given than one each."""
+    pairs = np.stack([subject, column.codes])[:, column.filled]
+    return len(distinct_columns(pairs)[0]) - len(np.unique(pairs[0]))
 
 
 def _among(columns: Sequence[Column], wanted: Sequence[Column]) -> list[Column]:
@@ -189,7 +200,7 @@ def _by_name(column: Column, view: View) -> str | None:
     if (
         view.table.named
         and (is_made_up(column.name) or suggests(column.name, "row number"))
-        and (view.table.origin is not None or column.is_distinct)
+        and (view.table.origin is not None or column.is_distinct or _is_the_index(column, view))
     ):
         return "row numbers"
     if suggests(column.name, "circumstance"):
@@ -197,6 +208,12 @@ def _by_name(column: Column, view: View) -> str | None:
     if suggests(column.name, "remark") and not column.is_numeric and not suggests(column.name, "rating"):
         return "comments"
     return None
+
+
+def _is_the_index(column: Column, view: View) -> bool:
+    """Programs give their row numbers no header, and in a table that was put together these start again."""
+    first, *others = view.table.names
+    return column.name == first and is_made_up(first) and not any(map(is_made_up, others))
 
 
 def _conditioned(layout: Layout) -> set[str]:
