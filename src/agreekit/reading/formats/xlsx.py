@@ -1,6 +1,7 @@
 """Surveying a sheet of an xlsx workbook. Patterns do it in a twentieth of the time that an XML parser takes."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from typing import Any
 from xml.etree import ElementTree
@@ -10,11 +11,13 @@ from agreekit.reading.formats.survey import UNCALCULATED, Cell, Survey, unpacked
 
 WORKBOOK_PART = "xl/workbook.xml"
 _STRETCH_BYTES = 1 << 20
+_DIGITS = b"0123456789"
+_AS_ZEROS = bytes.maketrans(_DIGITS + b"-", b"0" * 11)
 
 # A cell that has only a format closes at once.
-_FILLED = rb' r="([A-Z]++)%b"[^>]*+(?<!/)>(?!</)'
-_FILLED_COLUMN = re.compile(_FILLED % rb"\d++")
-_LAST_FILLED = re.compile(rb"(?s).*" + _FILLED % rb"(\d++)")
+_FILLED = rb'([A-Z]++)%b"[^>]*+(?<!/)>(?!</)'
+_FILLED_COLUMN = re.compile(_FILLED % b"")
+_LAST_FILLED = re.compile(rb'(?s).* r="' + _FILLED % rb"(\d++)")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
 _FORMULA = re.compile(rb"<(?:\w+:)?f\b[^>]*+(?:(?<=/)>|>[^<]*+</[^>]*+>)\s*+(?:<(?:\w+:)?v\b[^>]*+>([^<]*+))?")
 _LONG_NUMBER = re.compile(rb"v>(-?\d{16,300})<")
@@ -27,16 +30,21 @@ def survey_xlsx(archive: ZipFile, sheet: str) -> Survey:
     xml = unpacked(archive, _part_of(archive, book, sheet))
     # A stretch at a time, cut where a row ends, since a list of all the cells would be larger than the XML.
     cuts = sorted({0, len(xml), *(max(0, xml.find(b"row>", at)) for at in range(0, len(xml), _STRETCH_BYTES))})
-    filled, letters, last_stretch = 0, set[bytes](), (0, 0)
+    filled, corrections, last_stretch = Counter[bytes](), dict[Cell, Any](), (0, 0)
     for stretch in pairwise(cuts):
-        if cells := _FILLED_COLUMN.findall(xml, *stretch):
-            filled, last_stretch = filled + len(cells), stretch
-            letters.update(cells)
-    columns, last = set(map(_column, letters)), _LAST_FILLED.match(xml, *last_stretch)
+        part = xml[slice(*stretch)]
+        # Without their digits, most cells of a column read the same, so that few need a look.
+        for cell, times in Counter(part.translate(None, _DIGITS).split(b' r="')).items():
+            if found := _FILLED_COLUMN.match(cell):
+                filled[found[1]] += times
+                last_stretch = stretch
+        if b">" + b"0" * 16 in part.translate(_AS_ZEROS):
+            corrections |= _long_numbers(part)
+    columns, last = set(map(_column, filled)), _LAST_FILLED.match(xml, *last_stretch)
     merged = [(_cell(*found[:2]), _cell(*found[2:])) for found in _MERGED.findall(xml, max(0, xml.rfind(b"sheetData")))]
-    corrections = _long_numbers(xml) | _uncalculated(xml, _RECALCULATES.search(book) is not None)
+    corrections |= _uncalculated(xml, _RECALCULATES.search(book) is not None)
     rows = int(last[2]) if last else 0
-    return Survey(rows, max(columns, default=-1) + 1, filled, len(columns), merged, corrections)
+    return Survey(rows, max(columns, default=-1) + 1, filled.total(), len(columns), merged, corrections)
 
 
 def _part_of(archive: ZipFile, book: bytes, sheet: str) -> str:
@@ -50,7 +58,9 @@ def _part_of(archive: ZipFile, book: bytes, sheet: str) -> str:
 
 def _uncalculated(xml: bytes, recalculates: bool) -> dict[Cell, Any]:
     """A program that cannot calculate saves a formula with no result, or saves 0 for all and asks Excel to do it."""
-    if b"<f" not in xml and xml.find(b":f", xml.find(b"sheetData")) < 0:
+    # The search for one letter is many times faster than that for two.
+    start = xml.find(b"f", xml.find(b"sheetData"), xml.rfind(b"sheetData"))
+    if start < 0 or max(xml.find(b"<f", start - 1), xml.find(b":f", start - 1)) < 0:
         return {}
     formulas = [(found.start(), found[1] or b"") for found in _FORMULA.finditer(xml, 0, xml.rfind(b"sheetData"))]
     no_results = (b"", b"0") if recalculates and all(result in (b"", b"0") for _, result in formulas) else (b"",)
