@@ -87,7 +87,7 @@ def place_of(function: str) -> tuple[str, str]:
 def _analysis_in_words(function: str) -> str:
     page, entry = place_of(function)
     title = CHECKS.get(entry) or (entry and MEASURES[entry].caption)
-    return f"\u201c{title}\u201d on " * bool(title) + f"the {PAGES[page]} page"
+    return f"\u201c{title}\u201d on the {PAGES[page]} page" if title else f"the {PAGES[page]} page"
 
 
 def own_name(name: str, value: Any) -> str:

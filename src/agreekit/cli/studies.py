@@ -55,7 +55,7 @@ def inspect(
         study = source.study(files, None)
         study.save(output.output, overwrite=not source.no_input and may_overwrite(output.output))
         finish_dialogue()
-        streams.show(printable(f"Wrote {output.output}" + f": {study.design}" * bool(study.design)) + "\n")
+        streams.show(printable(f"Wrote {output.output}" + (f": {study.design}" if study.design else "")) + "\n")
         tell_notices(study.notices)
         return
     output.check(files)

@@ -120,7 +120,9 @@ class Store:
             grid = np.full((len(raters), rows), categories, dtype=code_type(categories))
             grid[rater, row] = code
             return cls.from_grid(grid, categories, raters, frequency)
-        order = stable_order(row.astype(np.int64) * len(raters) + rater)
+        order = np.multiply(row, len(raters), dtype=np.int64)
+        order += rater
+        order = stable_order(order)
         code, rater = code.astype(code_type(categories), copy=False).take(order), rater.astype(np.int32).take(order)
         del order
         sizes = np.bincount(row, minlength=rows)

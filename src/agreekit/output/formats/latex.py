@@ -82,7 +82,8 @@ def _table(table: Table, room: float) -> str:
         ]
         header = [r"\toprule", _row([rf"\textbf{{{_text(name)}}}" for name in table.columns]), r"\midrule"]
         lines += [r"\setlength{\LTpost}{4pt}\setlength{\LTcapwidth}{\linewidth}", r"\begin{longtable}{", *columns, "}"]
-        lines += [rf"\caption{{{_text(table.title)}}} \\"] * bool(table.title)
+        if table.title:
+            lines.append(rf"\caption{{{_text(table.title)}}} \\")
         lines += [*header, r"\endfirsthead", *header, r"\endhead", r"\bottomrule", r"\endfoot"]
         lines += [*(_row(list(map(_text, row))) for row in table.rows), r"\end{longtable}"]
     notes = (rf"\noindent {_text(footnote)}\par" for footnote in table.footnotes)

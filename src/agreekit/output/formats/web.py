@@ -43,7 +43,8 @@ def _table(table: Table) -> str:
     lines = []
     if table.columns:
         lines += [f'<table style="{_TABLE}">']
-        lines += [f'<caption style="{_CAPTION}">{_text(table.title)}</caption>'] * bool(table.title)
+        if table.title:
+            lines.append(f'<caption style="{_CAPTION}">{_text(table.title)}</caption>')
         lines += [f"<thead>{row(table.columns, 'th', ';border-bottom:1px solid')}</thead>", "<tbody>"]
         lines += [*(row(cells, "td") for cells in table.rows), "</tbody>", "</table>"]
     lines += [f'<p style="font-size:85%;margin:.2em 0">{_text(footnote)}</p>' for footnote in table.footnotes]

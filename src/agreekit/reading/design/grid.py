@@ -135,6 +135,8 @@ def grid_structures(view: View) -> list[Structure]:
 def repeats_among(view: View, raters: Sequence[Column]) -> list[Structure]:
     """The reading in which columns such as ann, ann_retest and bo are a few raters' sessions, if their names fit."""
     columns = {column.name: column for column in raters}
+    if all(len(tokens(name)) < 2 for name in columns):
+        return []
     grid = _Grid("{rater}_{session}", split_headers(list(columns), "{rater}_{session}"), columns, {})
     if len(grid.cut) < max(len(columns), 3) or all(suggests(name, "nothing but a rater") for name in columns):
         return []

@@ -241,7 +241,8 @@ def _key_choices(view: View) -> list[_Keys]:
     if layout.rater and layout.rating and not layout.subject and len(free) == 1:
         pool = [view.as_ids(free[0])]
     lacking = (layout.subject is None) + (layout.rater is None)
-    sets = key_sets(pool, stated, added=lacking + 1, least=lacking)
+    # One column has to be left for the ratings.
+    sets = key_sets(pool, stated, added=min(lacking + 1, len(free) - (not taken)), least=lacking)
     given = [column for column in stated if view.stated_roles[column.name] == "rater"]
     for rater in given or [column for column in pool if _names_raters(view, column)][:2]:
         # Where the raters are known, keys that repeat a lot, or that need several more columns, are worth a look too.

@@ -244,7 +244,11 @@ def unfinished_in(columns: Iterable[Column], layout: Layout) -> Iterator[Unfinis
     """The columns that mark unfinished work, except those on which `where` has a condition."""
     conditioned = _conditioned(layout)
     for column in columns:
-        if (states := _unfinished_states(column)) and name_key(column.name) not in conditioned:
+        if (
+            column.labels.dtype.hasobject
+            and (states := _unfinished_states(column))
+            and name_key(column.name) not in conditioned
+        ):
             yield Unfinished(column.name, states)
 
 

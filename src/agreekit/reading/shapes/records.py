@@ -1,5 +1,6 @@
 """From one record per rating to coded ratings: missing ids, repeats, sessions and clusters."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from agreekit._util.arrays import Array, Bools, Ints, distinct_columns, ones, renumber, stable_order
+from agreekit._util.arrays import Array, Bools, Ints, code_type, distinct_columns, ones, renumber, stable_order
 from agreekit._util.text import count, listing, quote
 from agreekit.data.labels import label_array
 from agreekit.data.ratings import Ratings, Subjects
@@ -161,10 +162,12 @@ class Records:
 
     def _cells(self, unit: Column, rows: Ints) -> Array:
         """A number for each place that holds one rating."""
-        cells: Array = unit.codes[rows].astype(np.int64)
-        for column in filter(None, (self.keys.rater, self.keys.feature)):
+        parts = [unit, *filter(None, (self.keys.rater, self.keys.feature))]
+        # Narrow numbers sort twice as fast.
+        cells: Array = unit.codes[rows].astype(code_type(math.prod(len(part.labels) + 1 for part in parts)))
+        for column in parts[1:]:
             cells *= len(column.labels)
-            cells += column.codes[rows]
+            cells += column.codes[rows].astype(cells.dtype)
         return cells
 
     def _without_repeats(self, unit: Column, rows: Ints, duplicates: str, notices: list[Notice]) -> Ints:
