@@ -263,3 +263,10 @@ def test_headers_that_fit_no_pattern_can_be_renamed(write, tmp_path):
         assert found == pytest.approx([cohen_kappa_score(*size), cohen_kappa_score(*shape)])
     assert "'Bo From'" in stop_of(path, rename="Bo From=shape_bo").sentence
     assert "two columns" in stop_of(path, rename="Bo Form=size_bo").sentence
+
+
+def test_a_study_file_matches_rows_by_position_again(write, tmp_path):
+    grades = graded(["ann", "bo"])[0]
+    paths = [write(as_text("grade", own), f"{name}.csv") for name, own in grades.items()]
+    ak.read_study(paths, join="position").save(tmp_path / "study.toml")
+    assert float(ak.kappa(ak.read(tmp_path / "study.toml"))) == pytest.approx(cohen_kappa_score(*grades.values()))

@@ -166,6 +166,8 @@ def _equally_long(tables: Mapping[str, Table]) -> dict[str, Table]:
 
 
 def _positions(tables: Mapping[str, Table], layout: Layout) -> Column:
-    layout.refuse("tables that are matched by position", "subject")
+    # A study file names the positions as the subject.
+    if layout.subject != (POSITION,):
+        layout.refuse("tables that are matched by position", "subject")
     rows = next(iter(tables.values())).rows
     return Column(POSITION, np.tile(np.arange(rows), len(tables)), np.arange(1, rows + 1))
