@@ -214,7 +214,8 @@ def test_tags_in_other_layouts(written):
 def test_tags_never_get_a_kappa_on_tokens_in_silence():
     frame = pd.read_csv(CASES / "bio.csv")
     assert error_of(frame[["ann1", "ann2"]]).code == error_of(frame.drop(columns="sentence")).code == "unclear-layout"
-    assert "tags-as-labels" in {notice.code for notice in ak.kappa(frame[["ann1", "ann2"]].to_numpy()).notices}
+    (notice,) = (one for one in ak.kappa(frame[["ann1", "ann2"]].to_numpy()).notices if one.code == "tags-as-labels")
+    assert ak.read(frame, subject="sentence", **notice.remedies[0].options).scale.kind == "spans"
     asked = ak.kappa(ak.read(frame, raters=["ann1", "ann2"], ignore="sentence", scale="nominal"))
     assert asked.subjects == len(frame)
 

@@ -137,7 +137,7 @@ def _doubts_about_labels(scale: Scale, spelling: Spelling) -> list[Notice]:
             "The ratings are BIO tags. Compared token by token, the many tokens outside any span count as agreement."
         )
         as_spans = Remedy(
-            "To compare the spans, name each text's id in `subject` and read the table with", positions="tags"
+            "To compare the spans, name each text's id in `subject` and read the table with", segments="tags"
         )
         notices.append(
             warning("tags-as-labels", sentence, as_spans, Remedy("To keep the tokens, add", scale="nominal"))
