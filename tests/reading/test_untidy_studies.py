@@ -270,3 +270,12 @@ def test_a_study_file_matches_rows_by_position_again(write, tmp_path):
     paths = [write(as_text("grade", own), f"{name}.csv") for name, own in grades.items()]
     ak.read_study(paths, join="position").save(tmp_path / "study.toml")
     assert float(ak.kappa(ak.read(tmp_path / "study.toml"))) == pytest.approx(cohen_kappa_score(*grades.values()))
+
+
+def test_a_subject_under_two_conditions_counts_once_among_those_compared(write):
+    rows = [
+        (i, how, who, i % 2) for i in range(8) for how in ("ct", "mri") for who in ("ann", "bo") if i or who == "bo"
+    ]
+    study = ak.read_study(write(as_text("id,modality,rater,grade", rows)), condition="modality")
+    assert (study.single().subject_count, study.single().compared_count) == (8, 7)
+    assert "Not listed: 1 subject with no second rating." in ak.conflicts(study).notes

@@ -168,8 +168,13 @@ class Ratings:
         return self.stores[0].raters
 
     @property
+    def _subject_of_rows(self) -> Array | None:
+        """Where a subject has a row for each session or condition."""
+        return self.identity.ids if self.identity.subjects is None and self.conditions else self.identity.subjects
+
+    @property
     def subject_count(self) -> int:
-        ids = self.identity.ids if self.identity.subjects is None and self.conditions else self.identity.subjects
+        ids = self._subject_of_rows
         return round(self.stores[0].subjects) if ids is None else len(set(ids))
 
     @property
@@ -180,11 +185,8 @@ class Ratings:
             row, rater, _ = self.stores[0].entries()
             subject = np.unique(self.identity.subjects, return_inverse=True)[1][row]
             return len(np.unique(subject[rank_within(subject, rater) > 0]))
-        return (
-            round(self.stores[0].total(compared))
-            if self.identity.subjects is None
-            else len(set(self.identity.subjects[compared]))
-        )
+        ids = self._subject_of_rows
+        return round(self.stores[0].total(compared)) if ids is None else len(set(ids[compared]))
 
     @property
     def sessions(self) -> tuple[str, ...] | None:
