@@ -279,3 +279,10 @@ def test_a_subject_under_two_conditions_counts_once_among_those_compared(write):
     study = ak.read_study(write(as_text("id,modality,rater,grade", rows)), condition="modality")
     assert (study.single().subject_count, study.single().compared_count) == (8, 7)
     assert "Not listed: 1 subject with no second rating." in ak.conflicts(study).notes
+
+
+def test_tuples_of_numbered_labels_are_lists_too(write):
+    sets = [[(1, 2), (1,)], [(), ()], [(3,), (3,)], [(2,), (2, 3)]]
+    path = write(as_text("id,Ann,Bo", ((f"s{at}", *(f'"{one}"' for one in row)) for at, row in enumerate(sets))))
+    expected = ak.krippendorff_alpha([list(map(set, row)) for row in sets], level="masi")
+    assert float(ak.krippendorff_alpha(ak.read(path), level="masi")) == pytest.approx(float(expected))

@@ -18,8 +18,8 @@ from agreekit.reading.columns import SEVERAL, Column
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.values import plain
 
-# Round brackets count only around texts in quotation marks, since (1,234) may be a number.
-_LITERAL = re.compile(r"""\[.*]|{.*}|\((['"].*)?\)""", re.DOTALL)
+# Round brackets count only around texts or whole numbers as Python writes them, since (1,234) may be a number.
+_LITERAL = re.compile(r"""\[.*]|{.*}|\((['"].*|\d+,|\d+(, \d+)+)?\)""", re.DOTALL)
 _LONGEST_LITERAL = 100_000
 _LONGEST_REMEMBERED = 200
 
