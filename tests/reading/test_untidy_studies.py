@@ -286,3 +286,21 @@ def test_tuples_of_numbered_labels_are_lists_too(write):
     path = write(as_text("id,Ann,Bo", ((f"s{at}", *(f'"{one}"' for one in row)) for at, row in enumerate(sets))))
     expected = ak.krippendorff_alpha([list(map(set, row)) for row in sets], level="masi")
     assert float(ak.krippendorff_alpha(ak.read(path), level="masi")) == pytest.approx(float(expected))
+
+
+def test_files_whose_names_are_only_sessions_are_not_offered_as_raters_too(write):
+    grades, texts = graded(["wave1", "wave2"])
+    paths = [write(text, f"{name}.csv") for name, text in texts.items()]
+    offers = [one.options for one in stop_of(paths, file_pattern="wave{session}").remedies]
+    assert not any(one.get("rater") == "file" for one in offers)
+    (row,) = ak.table(ak.read_study(paths, file_pattern="wave{session}", **offers[0])).rows
+    assert (row.comparison, row.estimate) == ("within raters", pytest.approx(cohen_kappa_score(*grades.values())))
+
+
+def test_files_of_several_raters_that_are_named_like_occasions_are_offered_as_sessions(write):
+    grades = list(graded("abcd")[0].values())
+    tables = (
+        as_text("id,ann,bo", zip(map("s{}".format, range(40)), *own, strict=True)) for own in (grades[:2], grades[2:])
+    )
+    paths = [write(text, f"wave{number}.csv") for number, text in enumerate(tables, 1)]
+    assert stop_of(paths).remedies[0].options == {"session": "file", "subject": "id", "raters": ["ann", "bo"]}

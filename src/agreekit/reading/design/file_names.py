@@ -17,6 +17,10 @@ def with_file_names(view: View, found: list[Reading]) -> list[Reading]:
     merits = [one.merit for one in found if one.sheet.layout.rater == origin]
     if origin is None or origin in view.stated_roles or view.layout.raters or not merits:
         return found
+    if view.layout.file_pattern is not None:
+        # The parts of the names have their roles, which leaves none for the whole.
+        fits = [one for one in found if one.sheet.layout.rater != origin and not one.doubts]
+        return fits or [one.doubted("no part of the files' names is the rater") for one in view.again(ignore=origin)]
     names = list(map(str, view.sheet.table.find(origin).labels))
     if patterns := _patterns_for(names):
         doubt = "are made of two parts"
@@ -27,6 +31,8 @@ def with_file_names(view: View, found: list[Reading]) -> list[Reading]:
         ]
     elif all(map(_names_an_occasion, names)) and len({tokens(name)[:-1] for name in names}) == 1:
         doubt, others = "may be those of sessions", view.again(session=origin)[:1]
+        # Where each file has several raters, other roles for the files would crowd this one out.
+        merits = [one.merit for one in found]
     else:
         return found
     doubt = f"the names {listing(map(quote, names), most=4)} {doubt}"
