@@ -261,6 +261,7 @@ def test_headers_that_fit_no_pattern_can_be_renamed(write, tmp_path):
     for study in (ak.read_study(tmp_path / "study.toml"), ak.read_study(pd.read_csv(path), **options)):
         found = [row.estimate for row in ak.table(study).rows]
         assert found == pytest.approx([cohen_kappa_score(*size), cohen_kappa_score(*shape)])
+    assert ak.read(tmp_path / "study.toml", rename={"bo form": "shape_cy"}, only="shape").raters == ("ann", "cy")
     assert "'Bo From'" in stop_of(path, rename="Bo From=shape_bo").sentence
     assert "two columns" in stop_of(path, rename="Bo Form=size_bo").sentence
 
@@ -304,3 +305,15 @@ def test_files_of_several_raters_that_are_named_like_occasions_are_offered_as_se
     )
     paths = [write(text, f"wave{number}.csv") for number, text in enumerate(tables, 1)]
     assert stop_of(paths).remedies[0].options == {"session": "file", "subject": "id", "raters": ["ann", "bo"]}
+
+
+def test_renaming_hides_no_row_that_is_no_subject(write):
+    first, second = graded("ab")[0].values()
+    rows = list(zip(map("s{}".format, range(40)), first, second, strict=True))
+    expected = pytest.approx(cohen_kappa_score(first, second))
+    frame = pd.DataFrame([*rows, ("id", "ann", "bo")], columns=["id", "ann", "bo"])
+    assert float(ak.kappa(ak.read(frame, rename={"ann": "cy"}))) == expected
+    path = write(as_text("id,ann,bo", [*rows, ("", "", ""), ("signed", "A. N.", "B. O.")]))
+    question = stop_of(path, rename="id=case")
+    assert question.code == "stray-rows"
+    assert float(ak.kappa(ak.read(path, rename="id=case", **question.remedies[0].options))) == expected

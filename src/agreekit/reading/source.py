@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agreekit._util.arrays import Ints
+from agreekit._util.arrays import Bools, Ints
 from agreekit._util.text import unknown
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy
@@ -24,7 +24,7 @@ from agreekit.reading.layout import FILE_OPTIONS, Layout
 from agreekit.reading.rows.addresses import with_plain_aliases
 from agreekit.reading.rows.filters import prepared
 from agreekit.reading.rows.header import with_header
-from agreekit.reading.rows.junk import require_answers, subject_rows, with_empty_rows, without_junk
+from agreekit.reading.rows.junk import require_answers, subject_rows, with_empty_rows
 from agreekit.reading.rows.stacking import as_one
 from agreekit.reading.table import Table, TextShape
 from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
@@ -136,7 +136,7 @@ class Source:
         raw, found = self.tables(layout), self.rows(layout)
         tables = {name: table for name, (table, _) in found.items()}
         names = {name for table in tables.values() for name in table.names} if layout.rename else set()
-        if lost := [old for old, new in layout.rename if str(new) not in names]:
+        if lost := [old for old, new in dict(layout.rename).items() if str(new) not in names]:
             raise AgreementError(unknown("column to rename called", lost[0], sorted(names)))
         whole = None
         semicolons = any(table.text is not None and table.text.delimiter == ";" for _, table in raw.values())
@@ -211,18 +211,19 @@ def _refuse_spaces(table: Table) -> None:
 
 
 def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, Restore | None]:
-    table = table if table.is_grid else table.renamed(layout.rename)
     raw, empty = table, ~table.filled_rows
     if not table.is_grid:
         if layout.crosstab:
-            return table, None
-        return without_junk(table), partial(_with_empty_frame_rows, raw) if empty.any() else None
+            return table.renamed(layout.rename), None
+        rows, notices = subject_rows(table, layout.rename)
+        table = table.renamed(layout.rename)
+        return table.take(rows).noting(*notices), partial(_with_rows, table, rows | empty) if empty.any() else None
     assert path is not None
     with naming(path):
         if table.text is not None and layout.delimiter is None:
             _refuse_spaces(table)
         table, header_line = with_header(table, layout)
-        rows, notices = subject_rows(table)
+        rows, notices = subject_rows(table, layout.rename)
         table = with_checked_widths(table, rows, header_line)
     table = replace(table, is_grid=False).renamed(layout.rename)
     if layout.crosstab:
@@ -236,8 +237,8 @@ def _data_rows(path: Path | None, table: Table, layout: Layout) -> tuple[Table, 
     return table, partial(_with_empty_lines, table, raw.text, raw.lines[empty]) if empty.any() else None
 
 
-def _with_empty_frame_rows(raw: Table, bare_lines: bool) -> Table:
-    return raw.take(subject_rows(raw)[0] | ~raw.filled_rows)
+def _with_rows(table: Table, rows: Bools, bare_lines: bool) -> Table:
+    return table.take(rows)
 
 
 def _with_empty_lines(table: Table, text: TextShape | None, lines: Ints, bare_lines: bool) -> Table:

@@ -4,7 +4,7 @@ The subjects' rows form one block. Rows at its edges that are unlike it are no r
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -28,12 +28,6 @@ _EDGE = 20
 _STRAY_ROWS = "stray-rows"
 
 
-def without_junk(table: Table) -> Table:
-    """The table without those rows, with a note for all but the empty ones."""
-    keep, notices = subject_rows(table)
-    return table.take(keep).noting(*notices)
-
-
 def with_empty_rows(table: Table, lines: Ints) -> Table:
     """A file's rows with empty ones put back at these row numbers."""
     every = np.concatenate([table.lines, lines])
@@ -45,7 +39,8 @@ def with_empty_rows(table: Table, lines: Ints) -> Table:
     return replace(table, columns=columns, lines=every[order], kept=None)
 
 
-def subject_rows(table: Table) -> tuple[Bools, list[Notice]]:
+def subject_rows(table: Table, rename: Sequence[tuple[object, object]] = ()) -> tuple[Bools, list[Notice]]:
+    """With a note for all other rows but the empty ones. A repeated header has the old names, and advice the new."""
     keep, findings = table.filled_rows.copy(), []
     if (headers := _repeats_header(table)) is not None:
         keep &= ~headers
@@ -67,7 +62,8 @@ def subject_rows(table: Table) -> tuple[Bools, list[Notice]]:
     if first_junk < len(rows):
         example = next(column.at(rows[first_junk]) for column in table.columns if column.filled[rows[first_junk]])
         findings.append(f"Set aside {table.where(rows[first_junk:])} at the end ({quote(example)}): not a subject.")
-    return keep, [*(note("rows-aside", sentence) for sentence in findings), *_question_on(table, doubtful & keep)]
+    notices = [note("rows-aside", sentence) for sentence in findings]
+    return keep, notices + _question_on(table.renamed(rename), doubtful & keep)
 
 
 def _repeats_header(table: Table) -> Bools | None:
