@@ -20,9 +20,9 @@ from agreekit.messages.errors import AgreementError
 from agreekit.reading.formats.paths import FoundFiles, PathLike, bytes_of, files_of, naming
 from agreekit.reading.layout import NO_OPTIONS, OPTIONS, ROLES, Layout
 from agreekit.reading.remembered import CHOICES, Remembered
-from agreekit.reading.rows.filters import Condition
-from agreekit.reading.source import Sheet
-from agreekit.reading.table import globbed, matching, name_key
+from agreekit.reading.rows.filters import Condition, has_condition
+from agreekit.reading.source import Sheet, is_paths
+from agreekit.reading.table import globbed, matching
 
 FORMAT, SUFFIX = 1, ".toml"
 _BY_VARIABLE = tuple(name for name, option in OPTIONS.items() if option.per_variable)
@@ -60,18 +60,17 @@ def is_study_file(path: Any) -> bool:
 
 def opened(data: Any, given: Layout) -> tuple[Any, Layout]:
     """For a study file, alone or in a list with other data, the data and its layout under the `given` options."""
-    items = list(data) if isinstance(data, list | tuple) and len(data) and any(map(is_study_file, data[:1])) else [data]
+    items = data if isinstance(data, list | tuple) and data else [data]
     if not is_study_file(items[0]):
         return data, given
-    path, others = Path(items[0]), items[1:]
+    path, others = Path(items[0]), list(items[1:])
     with naming(path):
         content = _content(path)
         layout = _layout(content, path, given)
+        if is_paths(others):
+            return files_of(data.given[1:] if isinstance(data, FoundFiles) else others), layout
         if others:
-            are_paths = all(isinstance(one, str | os.PathLike) for one in others)
-            return files_of(data.given[1:] if isinstance(data, FoundFiles) else others) if are_paths else others[
-                0
-            ], layout
+            return others[0], layout
         if not content.get("files"):
             raise AgreementError("It names no files. Give the data after it.")
         files = [Path(os.path.normpath(path.resolve().parent / str(name))) for name in content["files"]]
@@ -131,11 +130,8 @@ def _layout(content: Mapping[str, Any], path: Path, given: Layout) -> Layout:
     by_variable = {key: {name: own[key] for name, own in variables.items() if key in own} for key in _BY_VARIABLE}
     layout = NO_OPTIONS.adding(**saved).adding(**{key: own for key, own in by_variable.items() if own})
     # Two conditions on one column would mean either, so the given ones take the place of the saved.
-    anew = {name_key(Condition.of(text).column) for text in given.where}
-    layout = replace(
-        layout,
-        where=tuple(one for one in layout.where if name_key(Condition.of(one).column) not in anew or "!=" in one),
-    )
+    where = (one for one in layout.where if "!=" in one or not has_condition(given.where, Condition.of(one).column))
+    layout = replace(layout, where=tuple(where))
     raters, by = content.get("raters_seen"), tuple(map(str, _listed(content.get("by", []))))
     ignored = frozenset(layout.ignore or ()) - frozenset(given.ignore or ())
     remembered = Remembered(path, frozenset(columns), ignored, raters and tuple(raters), by, variables)

@@ -15,7 +15,7 @@ from agreekit._util.text import listing, quote, show
 from agreekit.data.labels import MISSING_WORDS, Listed, Marks, as_number, loose_key, tidy
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note
-from agreekit.reading.cells.ids import KEEP_CASE, merged_notes, spelled_ids
+from agreekit.reading.cells.ids import KEEP_CASE, merged_notes, spelled_ids, together
 from agreekit.reading.cells.lists import members, with_lists
 from agreekit.reading.cells.numerals import respelled_numbers
 from agreekit.reading.columns import SEVERAL, Column, translate
@@ -80,6 +80,10 @@ class Spelling:
             column, merged = unquoted(column, self.layout, merged)
         notices += merged
         return column
+
+    def joint_ids(self, columns: Sequence[Column]) -> Column:
+        """Without the notes on what was merged."""
+        return together([self.ids(column, "", []) for column in columns])
 
     def as_labels(self, ids: Column) -> Column:
         """For the names of groups, which are typed as loosely as ratings are."""

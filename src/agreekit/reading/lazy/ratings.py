@@ -114,15 +114,12 @@ class LazyRatings(ABC):
             store = Store.from_grid(grid, categories, survey.raters, frequency)
         else:
             store = Store.from_counts(values, frequency)
-        notices, gaps = (
-            [*survey.notices, *survey.labelled.notices],
-            frozenset(map(loose_key, survey.labelled.gap_words)),
-        )
+        notices = [*survey.notices, *survey.labelled.notices]
         ratings = Ratings(
             (store,),
             survey.labelled.scale,
             Subjects(),
-            taken_for_gaps=gaps,
+            taken_for_gaps=frozenset(map(loose_key, survey.labelled.gap_words)),
             sources=self.sheet.files,
             pooled_raters=survey.raters,
         )
@@ -139,7 +136,7 @@ class LazyRatings(ABC):
 
     @cached_property
     def _other_groups(self) -> Self | None:
-        """The whole subjects that `where` left out, as `subgroups.with_other_groups` finds them in memory."""
+        """The whole subjects that `where` left out, as `groups.with_other_groups` finds them in memory."""
         whole, sheet = self._unfiltered, self.sheet
         if whole is None or not (candidates := may_pick_subjects(sheet)):
             return None
@@ -148,7 +145,7 @@ class LazyRatings(ABC):
         if all(len(whole.distinct(name)[0]) == len(self.table.distinct(name)[0]) for name in names):
             return None
         rows = {one: whole.meeting(one, sheet.spelling)[0] for one in Condition.all_of(self.layout.where)}
-        ids = {f"id{place}": self._ids(name) for place, name in enumerate(self.layout.subject or ())}
+        ids = self._subject_ids
 
         def picks_subjects(condition: Condition) -> bool:
             if not ids:
@@ -204,6 +201,10 @@ class LazyRatings(ABC):
         ids = self.table.top.select(self.layout.subject or ())[0]
         return subject if unquoted(ids, self.layout)[0] is ids else hidden_name(str(subject))
 
+    @cached_property
+    def _subject_ids(self) -> dict[str, Any]:
+        return {f"subject{place}": self._ids(name) for place, name in enumerate(self.layout.subject or ())}
+
     def _ids(self, name: ColumnName) -> Any:
         """The key of `spelled_ids` on the engine. Only ids with unusual characters come back to be tidied."""
         import narwhals.stable.v2 as nw
@@ -232,12 +233,8 @@ class LazyRatings(ABC):
             counted = fetch(grouped, "distinct ratings", limits.LAZY_LABELS)
             uses, column = counted["uses"].to_numpy().astype(float), column_of(sample.name, counted["value"].to_list())
             if sample.scale is not None and (places := sample.scale.places(column.labels)).min(initial=0) >= 0:
-                column = Column(
-                    sample.name,
-                    np.concatenate([places, [sample.scale.size]])[column.codes],
-                    sample.scale.labels,
-                    sample.scale,
-                )
+                codes = np.append(places, sample.scale.size)[column.codes]
+                column = Column(sample.name, codes, sample.scale.labels, sample.scale)
             # The rules on spelling go by how common each label is, so a column in miniature stands in for the real one.
             copies = np.ceil(uses * min(1, _WEIGHED_CELLS / max(1, uses.sum()))).astype(int)
             columns.append(replace(column, codes=np.repeat(column.codes, copies)))

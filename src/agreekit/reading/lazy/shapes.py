@@ -46,11 +46,11 @@ class LazyWide(LazyRatings):
     def _refuse_repeats(self) -> None:
         import narwhals.stable.v2 as nw
 
-        keys = {f"id{place}": self._ids(name) for place, name in enumerate(self.layout.subject or ())}
+        keys = self._subject_ids
         counted = self.table.frame.select(**keys).drop_nulls().group_by(list(keys)).agg(rows=nw.len())
         repeated = run(counted.filter(nw.col("rows") > 1).head(3))
         if len(repeated):
-            examples = listing(quote(self._named(one)) for one in repeated["id0"].to_list())
+            examples = listing(quote(self._named(one)) for one in repeated["subject0"].to_list())
             raise AgreementError(
                 f"Some subject ids stand in several rows ({examples}). Keep one row for each.", INTO_MEMORY
             )
@@ -96,8 +96,7 @@ class LazyLong(LazyRatings):
         layout = self.layout
         assert layout.subject is not None
         assert layout.rater is not None
-        columns = {f"subject{place}": self._ids(name) for place, name in enumerate(layout.subject)}
-        columns |= {
+        columns = self._subject_ids | {
             "typed": self.table.expression(layout.subject[0]),
             "rater": self.table.expression(layout.rater),
             "value": self.table.expression(self.placed[0].column.name),
@@ -108,7 +107,7 @@ class LazyLong(LazyRatings):
 
     @property
     def _subject(self) -> list[str]:
-        return [name for name in self._records.collect_schema().names() if name.startswith("subject")]
+        return list(self._subject_ids)
 
     def _survey(self) -> Survey:
         import narwhals.stable.v2 as nw
@@ -192,9 +191,8 @@ class LazyLong(LazyRatings):
         import narwhals.stable.v2 as nw
 
         spellings = rated.group_by(keys).agg(first=nw.col("typed").min(), last=nw.col("typed").max())
-        for first, last in (
-            run(spellings.filter(nw.col("first") != nw.col("last")).head(100)).select("first", "last").rows()
-        ):
+        differing = run(spellings.filter(nw.col("first") != nw.col("last")).head(100))
+        for first, last in differing.select("first", "last").rows():
             if tidy(first) != tidy(last) and tidy(first).casefold() == tidy(last).casefold():
                 raise case_error(self._named(first), self._named(last))
 

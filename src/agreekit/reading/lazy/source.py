@@ -1,6 +1,6 @@
 """A lazy table as a source: a sample comes back for detection, and the rest stays on the engine."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout
 from agreekit.reading.lazy.engine import fetch, run
 from agreekit.reading.rows.addresses import ADDRESSES_HIDDEN, asks_for_addresses, hiding, may_name_raters
-from agreekit.reading.rows.filters import Condition, prepared
+from agreekit.reading.rows.filters import Condition, with_every_row
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName, Table
 
@@ -70,9 +70,8 @@ class LazyTable:
         keep, notices = condition.kept_labels(column, spelling)
         kept = keep[column.codes]
         wanted = [value for value in compress(values, kept) if value is not None and value == value]
-        return self.among(condition.column, wanted, bool(keep[-1])), notices + condition.left_out(
-            int(uses[~kept].sum())
-        )
+        notices += condition.left_out(int(uses[~kept].sum()))
+        return self.among(condition.column, wanted, bool(keep[-1])), notices
 
     def keeping(self, *rows: Any) -> "LazyTable":
         return LazyTable(self.frame.filter(*rows), self.top) if rows else self
@@ -107,48 +106,39 @@ class LazyTable:
             found = first.select(value=self.expression(column.name))["value"].drop_nulls()
             return list(found.unique(maintain_order=True).head(most).to_list())
 
-        plain = {
-            column.name
-            for column, dtype in zip(top.columns, first.schema.values(), strict=True)
-            if not dtype.is_nested()
-        }
+        plain = {name for name, dtype in zip(top.names, first.schema.values(), strict=True) if not dtype.is_nested()}
         wanted = [
             self.expression(column.name).is_in(values(column, most))
             for column, most in id_candidates(top)
             if column.name in plain
         ]
+        anchored = len(wanted)
         for column in nearly_constant(top):
-            cells = self.expression(column.name)
             if column.name in plain:
-                wanted.append(
-                    ~cells.is_null() & ~cells.is_in(seen) if (seen := values(column, TOP_ROWS)) else ~cells.is_null()
-                )
+                cells, seen = self.expression(column.name), values(column, TOP_ROWS)
+                wanted.append(~cells.is_null() & ~cells.is_in(seen) if seen else ~cells.is_null())
         # Rows have no numbers here, so each query leaves out what the earlier ones stand for.
         parts, taken = [], nw.lit(False)
         for rows in wanted:
             parts.append(run(self.frame.filter(rows.fill_null(False) & ~taken).head(FURTHER_ROWS)))
             taken = taken | rows.fill_null(False)
-        anchored = len([column for column, _ in id_candidates(top) if column.name in plain])
         rest = first.filter(~taken) if wanted else first
         return LazyTable(self.frame, as_table(nw.concat([*parts[:anchored], rest, *parts[anchored:]]).to_native()))
 
 
+@dataclass(eq=False)
 class LazySource:
-    def __init__(
-        self,
-        table: LazyTable,
-        notices: tuple[Notice, ...] = (),
-        typed: bool = False,
-        semicolons: bool = False,
-        files: tuple[Path, ...] = (),
-    ) -> None:
-        self.whole, self._notices, self._typed, self._semicolons, self.files = table, notices, typed, semicolons, files
-        self._tables: dict[tuple[Any, ...], tuple[LazyTable, list[Notice]]] = {}
+    whole: LazyTable
+    notices: tuple[Notice, ...] = ()
+    typed: bool = False
+    semicolons: bool = False
+    files: tuple[Path, ...] = ()
+    _tables: dict[tuple[Any, ...], tuple[LazyTable, list[Notice]]] = field(default_factory=dict)
 
     def unfiltered(self, layout: Layout) -> tuple[LazyTable, list[Notice]]:
         if (key := (asks_for_addresses(layout),)) not in self._tables:
             table, notices = (self.whole, []) if key[0] else self.whole.with_aliases(layout)
-            self._tables[key] = table, [*self._notices, *notices]
+            self._tables[key] = table, [*self.notices, *notices]
         return self._tables[key]
 
     def table(self, layout: Layout) -> tuple[LazyTable, list[Notice]]:
@@ -162,7 +152,7 @@ class LazySource:
         if (key := (layout.where, is_open, asks_for_addresses(layout))) not in self._tables:
             table, notices = self.unfiltered(layout)
             for condition in Condition.all_of(layout.where):
-                rows, found = table.meeting(condition, Spelling(layout, self._typed, self._semicolons))
+                rows, found = table.meeting(condition, Spelling(layout, self.typed, self.semicolons))
                 table, notices = table.keeping(rows), notices + found
             self._tables[key] = table.with_sample() if is_open else LazyTable.of(table.frame), notices
         return self._tables[key]
@@ -171,10 +161,5 @@ class LazySource:
         layout.refuse("a single table", "join", "file_pattern")
         layout.refuse("a lazy table", "rename", advice="Rename its columns first.")
         table, notices = self.table(layout)
-        return Sheet(
-            prepared(table.top.noting(*notices), Spelling(replace(layout, where=()))),
-            layout,
-            self._typed,
-            self._semicolons,
-            self.files,
-        )
+        sample = with_every_row(table.top.noting(*notices), Spelling(layout))
+        return Sheet(sample, layout, self.typed, self.semicolons, self.files)

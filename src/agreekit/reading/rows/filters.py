@@ -21,7 +21,7 @@ from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.series import column_of
 from agreekit.reading.layout import Layout, Names
-from agreekit.reading.table import ColumnName, Table, globbed, require_cells
+from agreekit.reading.table import ColumnName, Table, globbed, name_key, require_cells
 from agreekit.reading.words import suggests
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -32,21 +32,27 @@ def prepared(table: Table, spelling: Spelling) -> Table:
     named = (*layout.key_columns(), *(layout.rating or ()), *(layout.raters or ()), *(layout.explode or ()))
     conditions = (condition.column for condition in Condition.all_of(layout.where))
     wanted = [*named, *(layout.ignore or ()), *conditions]
-    nested = _nested_columns(table.columns, wanted) if wanted else []
-    if nested:
+    if nested := _nested_columns(table.columns, wanted):
         table = replace(table, columns=(*table.columns, *(column for column, _ in nested)))
     if lists := (*(layout.explode or ()), *(column.name for column, is_listed in nested if is_listed)):
         table = _exploded(table, lists)
     if layout.fill_down:
         table = table.with_columns(map(filled_down, table.select(layout.fill_down)))
     for condition in Condition.all_of(layout.where):
-        column = table.find(condition.column)
-        keep, notices = condition.kept_labels(column, spelling)
-        rows = keep[column.codes]
+        rows, notices = condition.kept_rows(table, spelling)
         table = table.take(rows).noting(*notices, *condition.left_out(int((~rows).sum())))
         if not table.rows:
             raise AgreementError(f"No row is left under the condition {quote(condition.text)}.")
     return table
+
+
+def with_every_row(table: Table, spelling: Spelling) -> Table:
+    """The same without `where`."""
+    return prepared(table, replace(spelling, layout=replace(spelling.layout, where=())))
+
+
+def has_condition(where: Iterable[str], column: str) -> bool:
+    return any(name_key(Condition.of(text).column) == name_key(column) for text in where)
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,11 @@ class Condition:
                 one = replace(one, text=f"{earlier.text} or {one.text}", values=earlier.values + one.values)
             found[key] = one
         return list(found.values())
+
+    def kept_rows(self, table: Table, spelling: Spelling) -> tuple[Bools, list[Notice]]:
+        column = table.find(self.column)
+        keep, notices = self.kept_labels(column, spelling)
+        return keep[column.codes], notices
 
     def kept_labels(self, column: Column, spelling: Spelling) -> tuple[Bools, list[Notice]]:
         """Whether to keep the rows with each label, and last those with none. A value may be a list or a glob."""

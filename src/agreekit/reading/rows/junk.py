@@ -4,7 +4,7 @@ The subjects' rows form one block. Rows at its edges that are unlike it are no r
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -18,8 +18,8 @@ from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.messages.syntax import typed
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.columns import SAMPLED_LABELS, Column
-from agreekit.reading.rows.filters import Condition
-from agreekit.reading.table import Table, name_key
+from agreekit.reading.rows.filters import Condition, has_condition
+from agreekit.reading.table import Table
 from agreekit.reading.words import suggests
 
 _LONGEST_FOOTER = 20
@@ -230,13 +230,9 @@ def _question_on(table: Table, doubtful: Bools) -> list[Notice]:
     return [warning(_STRAY_ROWS, sentence, leave, Remedy("If they are subjects, add", where=[f"{ids.name}=*"]))]
 
 
-def require_answers(notices: tuple[Notice, ...], where: Iterable[str]) -> tuple[Notice, ...]:
+def require_answers(notices: tuple[Notice, ...], where: Sequence[str]) -> tuple[Notice, ...]:
     """The other notices. Any condition on the column of ids is an answer."""
-    answered = {name_key(Condition.of(text).column) for text in where}
-    for notice in notices:
-        if (
-            notice.code == _STRAY_ROWS
-            and name_key(Condition.of(notice.remedies[1].options["where"][0]).column) not in answered
-        ):
+    for notice in (one for one in notices if one.code == _STRAY_ROWS):
+        if not has_condition(where, Condition.of(notice.remedies[1].options["where"][0]).column):
             raise AgreementError(notice.sentence, *notice.remedies, code=notice.code)
     return tuple(notice for notice in notices if notice.code != _STRAY_ROWS)

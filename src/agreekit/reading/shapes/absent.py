@@ -10,10 +10,9 @@ from agreekit._util.arrays import distinct_columns
 from agreekit._util.text import count, quote
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import note
-from agreekit.reading.cells.ids import together
 from agreekit.reading.columns import stacked
 from agreekit.reading.formats.series import column_of
-from agreekit.reading.rows.filters import Condition, prepared
+from agreekit.reading.rows.filters import Condition, with_every_row
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import ColumnName, require_cells
@@ -54,12 +53,11 @@ def _refuse_holes(sheet: Sheet, units: Sequence[ColumnName]) -> None:
     """Raise if a row that `where` left out would come back as absent, because its subject and rater remain."""
     if sheet.unfiltered is None or not sheet.layout.where:
         return
-    table = prepared(sheet.unfiltered, replace(sheet.spelling, layout=replace(sheet.layout, where=())))
+    table = with_every_row(sheet.unfiltered, sheet.spelling)
     wholes = [table.select(names) for names in (units, sheet.layout.columns_of("rater")) if names]
     for condition in Condition.all_of(sheet.layout.where):
-        column = table.find(condition.column)
-        kept = condition.kept_labels(column, sheet.spelling)[0][column.codes]
-        groups = (together([sheet.spelling.ids(one, "", []) for one in own]).codes for own in wholes)
+        kept, _ = condition.kept_rows(table, sheet.spelling)
+        groups = (sheet.spelling.joint_ids(own).codes for own in wholes)
         if all(np.isin(group[~kept], group[kept]).any() for group in groups):
             raise AgreementError(
                 f"The rows that {condition.text} leaves out would count as {quote(sheet.layout.absent_as)}. With "

@@ -24,7 +24,7 @@ from agreekit.messages.notices import Remedy, note
 from agreekit.reading.cells.ids import together
 from agreekit.reading.cells.spelling import Spelling
 from agreekit.reading.columns import Column, shared_scale
-from agreekit.reading.rows.filters import Condition, numbers_of, prepared
+from agreekit.reading.rows.filters import Condition, numbers_of, with_every_row
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import Table
@@ -73,7 +73,7 @@ def _from_other_files(column: Column, spelling: Spelling, table: Table) -> Colum
     if table.origin is None or not spelling.layout.subject or column.filled.all():
         return column
     file = table.find(table.origin).codes
-    subject = together([spelling.ids(one, "", []) for one in table.select(spelling.layout.subject)])
+    subject = spelling.joint_ids(table.select(spelling.layout.subject))
     known = np.full(len(subject.labels) + 1, len(column.labels))
     known[subject.codes[column.filled]] = column.codes[column.filled]
     if (known[subject.codes] != column.codes)[column.filled].any():
@@ -105,7 +105,7 @@ def _by_cuts(column: Column, cuts: list[float], spelling: Spelling, table: Table
     unit = [name for role in ("subject", "facet", "session", "condition") for name in layout.columns_of(role)]
 
     def is_one_for(keys: Sequence[Column]) -> bool:
-        ids = together([spelling.ids(one, "", []) for one in keys]).codes[found.filled]
+        ids = spelling.joint_ids(keys).codes[found.filled]
         return len(np.unique(ids)) == len(distinct_columns(np.stack([ids, codes[found.filled]]))[0])
 
     if layout.subject and not any(
@@ -145,13 +145,10 @@ def with_other_groups(sheet: Sheet) -> Sheet | None:
     if sheet.unfiltered is None or not (candidates := may_pick_subjects(sheet)):
         return None
     layout, spelling = sheet.layout, sheet.spelling
-    table = prepared(sheet.unfiltered, replace(spelling, layout=replace(layout, where=())))
+    table = with_every_row(sheet.unfiltered, spelling)
     conditions = Condition.all_of(layout.where)
-    ids = [
-        spelling.ids(one, "", [])
-        for one in table.select([*layout.columns_of("subject"), *layout.columns_of("condition")])
-    ]
-    subject = together(ids).codes if layout.subject else np.arange(table.rows)
+    ids = table.select([*layout.columns_of("subject"), *layout.columns_of("condition")])
+    subject = spelling.joint_ids(ids).codes if layout.subject else np.arange(table.rows)
 
     def picks_subjects(condition: Condition) -> bool:
         rows = _meeting([one for one in conditions if one != condition], spelling, table)
@@ -171,8 +168,7 @@ def with_other_groups(sheet: Sheet) -> Sheet | None:
 def _meeting(conditions: Sequence[Condition], spelling: Spelling, table: Table) -> Bools:
     rows = np.ones(table.rows, dtype=bool)
     for condition in conditions:
-        column = table.find(condition.column)
-        rows &= condition.kept_labels(column, spelling)[0][column.codes]
+        rows &= condition.kept_rows(table, spelling)[0]
     return rows
 
 

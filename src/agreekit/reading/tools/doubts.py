@@ -6,7 +6,7 @@ from agreekit._util.text import count, listing, quote, without_addresses
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note
 from agreekit.reading.layout import Layout
-from agreekit.reading.rows.filters import Condition
+from agreekit.reading.rows.filters import has_condition
 from agreekit.reading.table import chosen, name_key
 from agreekit.reading.tools.work import MARKED, Choices, Drawn, Work
 
@@ -47,7 +47,7 @@ def settle_questions(work: Work, layout: Layout) -> None:
 
 def settle_unopened(work: Work, layout: Layout) -> None:
     empty = [entry.rater for entry in work.entries if entry.about.get(MARKED) == "no"]
-    if not empty or any(name_key(one.column) == MARKED for one in Condition.all_of(layout.where)):
+    if not empty or has_condition(layout.where, MARKED):
         return
     answers = (one for entry in work.entries for one in entry.answers.values())
     # An empty answer to a single choice is a gap in any case.

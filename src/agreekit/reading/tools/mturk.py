@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from agreekit.reading.rows.filters import Condition
+from agreekit.reading.rows.filters import has_condition
 from agreekit.reading.table import globbed, matching, name_key
 from agreekit.reading.tools.files import Files, Record
 from agreekit.reading.tools.work import Choices, Drawn, Work, unpacked
@@ -28,7 +28,7 @@ def read(files: Files) -> Work | None:
     wanted = [name for name in (*(files.layout.rating or ()), *(files.layout.only or ())) if isinstance(name, str)]
     named = {names[place] for name in wanted if "." in name for place in globbed(name, names) or matching(name, names)}
     asked_as = {name: name if name in named else name.removeprefix(_ANSWER) for name in names}
-    picks_status = any(name_key(one.column) == name_key(_STATUS) for one in Condition.all_of(files.layout.where))
+    picks_status = has_condition(files.layout.where, _STATUS)
     work = Work("MTurk", "HITId", "WorkerId", omits_empty=False)
     work.data = dict.fromkeys(name for row in rows for name in row if name.startswith("Input."))
     for row in map(_as_exported, files.records(work)):
