@@ -9,7 +9,7 @@ from agreekit.reading.tools.work import Work
 def read(files: Files) -> Work | None:
     if len(files.contents) < 2 or not files.have(_is_keyed_twice):
         return None
-    wholes = list(files.rows())
+    wholes = files.rows
     if len(wholes) != len(files.contents):
         return None
     raters = [rater for whole in wholes for rater in whole]

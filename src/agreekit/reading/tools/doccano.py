@@ -22,7 +22,7 @@ def read(files: Files) -> Work | None:
     if not (is_csv or files.have(_has_text_and_list)):
         return None
     is_doccano = is_csv or files.have(_is_example)
-    rows = [row for row in files.rows() if isinstance(row, dict)]
+    rows = files.rows
     if len(files.contents) < 2:
         if is_doccano and not files.layout.given() and all("Comments" in row and row.keys() <= _FIELDS for row in rows):
             raise AgreementError("A doccano file holds one user's work. Give a file for each user, or their folder.")

@@ -68,13 +68,9 @@ def export_of(work: Work, layout: Layout) -> Export:
     for name in described:
         if name not in (work.subject, work.rater):
             columns.append(object_column(_unlike(name, asked), [entry.about.get(name) for entry in entries]))
-    files, origins = (
-        object_column(_unlike("file", [*asked, *described]), [entry.file for entry in entries]),
-        tuple[str, ...](),
-    )
-    if len(files.labels) > 1:
+    files = object_column(_unlike("file", [*asked, *described]), [entry.file for entry in entries])
+    if origins := (files.name,) if len(files.labels) > 1 else ():
         columns.append(files)
-        origins = (files.name,)
     table = Table(tuple(columns), np.array([entry.line for entry in entries]), notices=tuple(notices), origins=origins)
     return Export(work.tool, table, subject, rater, rated, frozenset(work.models))
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +47,10 @@ class Files:
             for name, one in self.contents.items()
         }
 
-    def rows(self) -> Iterator[Any]:
-        return (record for records in self._records.values() for record in records)
+    @cached_property
+    def rows(self) -> list[Record]:
+        """Without the broken records."""
+        return [record for records in self._records.values() for record in records if isinstance(record, dict)]
 
     def records(self, work: Work) -> Iterator[Record]:
         """Keeps `work` told of the file and the line that it is at."""
@@ -85,8 +86,6 @@ def names_for(paths: Sequence[Path]) -> list[str]:
     stems = [path.resolve().name if path.is_dir() else path.stem for path in paths]
     whole = [Path(os.path.abspath(path)) for path in paths]
     # The folders that all files share would make the names depend on where the study is kept.
-    shared = len(
-        list(takewhile(lambda parts: len(set(parts)) == 1, zip(*(path.parent.parts for path in whole), strict=False)))
-    )
+    shared = len(os.path.commonprefix([path.parent.parts for path in whole]))
     candidates = (stems, [path.parent.name for path in whole], ["/".join(path.parts[shared:]) for path in whole])
     return next(names for names in candidates if len(set(names)) == len(names))

@@ -10,8 +10,8 @@ from agreekit.reading.tools.work import Choices, Drawn, Work, plain_fields, text
 
 _SPANS = ("labels", "hypertextlabels")
 _SHAPES = ("rectanglelabels", "rectangle", "polygonlabels", "polygon")
-_LABELS = ("labels", "rectanglelabels", "polygonlabels", "hypertextlabels", "htmllabels")
-_WHOLE_TASK = ("choices", "taxonomy", "rating", "number")
+LABELS = ("labels", "rectanglelabels", "polygonlabels", "hypertextlabels", "htmllabels")
+WHOLE_TASK = ("choices", "taxonomy", "rating", "number")
 _OF_THE_MEDIUM = ("original_width", "original_height", "original_length")
 _LINKS = ("http://", "https://", "s3://", "gs://", "azure-blob://", "/data/")
 
@@ -77,7 +77,7 @@ def _answers(results: list[Any], task: Any, length: float, work: Work) -> dict[s
             work.set_aside("free-text answer")
         elif kind == "relation":
             work.set_aside("relation")
-        elif kind not in (*_SPANS, *_SHAPES, *_WHOLE_TASK):
+        elif kind not in (*_SPANS, *_SHAPES, *WHOLE_TASK):
             work.fault("result", f"of the unknown type {quote(kind)}", task)
         elif result.get("item_index"):
             work.fault("result", "on a later item of a task with several", task)
@@ -100,11 +100,11 @@ def add_value(
     answers: dict[str, Any], question: str, value: Mapping[str, Any], task: Any, length: float, work: Work
 ) -> None:
     """The flat exports have the same values without their types, so the fields tell the kind."""
-    labels = next((value[name] for name in _LABELS if name in value), None)
+    labels = next((value[name] for name in LABELS if name in value), None)
     if not isinstance(labels, list | None):
         raise TypeError(question)
     work.sized(task, value.get("original_width"), value.get("original_height"))
-    kind = None if labels is not None else next((kind for kind in _WHOLE_TASK if kind in value), None)
+    kind = None if labels is not None else next((kind for kind in WHOLE_TASK if kind in value), None)
     if kind is not None:
         if "start" in value or "x" in value or "points" in value:
             work.fault("answer", "about a single region", task)

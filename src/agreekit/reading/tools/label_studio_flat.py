@@ -7,30 +7,18 @@ from agreekit._util.text import listing, quote
 from agreekit.messages.notices import Remedy, warning
 from agreekit.reading.tools.doubts import varies
 from agreekit.reading.tools.files import Files, Record
-from agreekit.reading.tools.label_studio import add_value, longest_text
+from agreekit.reading.tools.label_studio import LABELS, WHOLE_TASK, add_value, longest_text
 from agreekit.reading.tools.work import Drawn, Work, unpacked
 
 KEYS = {"id", "annotator", "annotation_id"}
 _BOOKKEEPING = {*KEYS, "created_at", "updated_at", "lead_time", "agreement", "history", "reviews", "was_cancelled"}
-_RESULT_FIELDS = {
-    "choices",
-    "taxonomy",
-    "rating",
-    "number",
-    "labels",
-    "rectanglelabels",
-    "polygonlabels",
-    "hypertextlabels",
-    "htmllabels",
-    "start",
-    "original_width",
-}
+_RESULT_FIELDS = {*WHOLE_TASK, *LABELS, "start", "original_width"}
 
 
 def read(files: Files) -> Work | None:
     if not files.have(lambda row: row.keys() >= KEYS, flat=True):
         return None
-    rows = [row for row in files.rows() if isinstance(row, dict)]
+    rows = files.rows
     names = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in _BOOKKEEPING]
     placed = {name for row in rows for name in _between_id_and_annotator(row)} if files.are_json else set()
     results = {name for name in names if any(_values(unpacked(row.get(name))) for row in rows)}

@@ -20,7 +20,7 @@ _NO_ANSWER = ".inputImageProperties."
 def read(files: Files) -> Work | None:
     if not files.have(_is_assignment, flat=True):
         return None
-    rows = [_as_exported(row) for row in files.rows() if isinstance(row, dict)]
+    rows = list(map(_as_exported, files.rows))
     names = list(dict.fromkeys(name for row in rows for name in row if _is_answer(name)))
     one_hot = _one_hot(names, rows)
     options = {name for group in one_hot.values() for name in group}

@@ -20,8 +20,7 @@ def read(files: Files) -> Work | None:
         return None
     work = Work("Prodigy", "_input_hash", "_annotator_id", omits_empty=False)
     work.data = dict.fromkeys(("text", "image", "audio", "video"))
-    tasks = [task for task in files.rows() if isinstance(task, dict)]
-    views_with_spans = [*{str(task.get("_view_id")) for task in tasks if "spans" in task or "audio_spans" in task}]
+    views_with_spans = {str(task.get("_view_id")) for task in files.rows if "spans" in task or "audio_spans" in task}
     for task in files.records(work):
         with work.record(name := task.get("_input_hash")):
             if not isinstance(name, int | str):

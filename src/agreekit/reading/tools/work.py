@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -201,8 +201,6 @@ def plain_fields(record: Mapping[str, Any], *nested: str) -> dict[str, Any]:
 def unpacked(cell: Any) -> Any:
     """A list or a record that a flat file holds as text, and any other cell as it is."""
     if isinstance(cell, str) and cell[:1] + cell[-1:] in ("[]", "{}"):
-        try:
+        with suppress(ValueError, RecursionError):
             return json.loads(cell)
-        except (ValueError, RecursionError):
-            return cell
     return cell
