@@ -59,12 +59,9 @@ class Subjects:
         if self.kept is not None:
             kept = self.kept.copy()
             kept[self.kept] = keep
-        by_row = (self.ids, self.clusters, self.subjects, self.sessions, self.groups, self.conditions)
-        ids, clusters, subjects, sessions, groups, conditions = (
-            None if values is None else values[keep] for values in by_row
-        )
-        facets = tuple((name, labels[keep]) for name, labels in self.facets)
-        return Subjects(ids, clusters, kept, self.from_index, subjects, sessions, groups, conditions, facets)
+        by_row = ("ids", "clusters", "subjects", "sessions", "groups", "conditions")
+        taken = {name: values[keep] for name in by_row if (values := getattr(self, name)) is not None}
+        return replace(self, **taken, kept=kept, facets=tuple((name, labels[keep]) for name, labels in self.facets))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

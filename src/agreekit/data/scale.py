@@ -88,13 +88,10 @@ class Scale:
             )
 
     def scores(self, purpose: str) -> Floats:
-        if self.values is not None:
-            self.require_order(purpose)
-            return self.values
-        if self.numbers is not None:
+        if self.values is None and self.numbers is not None:
             return self.numbers
         self.require_order(purpose)
-        return np.arange(1.0, self.size + 1)
+        return np.arange(1.0, self.size + 1) if self.values is None else self.values
 
     def by_score(self, purpose: str) -> tuple["Scale", Ints]:
         """The scale with ascending scores, and the new place of each label."""

@@ -63,11 +63,9 @@ def arguments(options: Mapping[str, Any]) -> list[str]:
 
 def split(text: str | None) -> list[str] | None:
     """A list typed with commas. An item that holds a comma goes in double quotes."""
-    return (
-        None
-        if text is None
-        else [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
-    )
+    if text is None:
+        return None
+    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
 
 
 def typed(value: Any) -> str:

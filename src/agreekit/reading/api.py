@@ -261,9 +261,9 @@ def as_ratings(
     """`reduce` brings lazy ratings into memory; by default it keeps who gave which."""
     if isinstance(data, Study):
         data = data.single()
-    if not isinstance(data, Ratings | LazyRatings) and holds_marks(data):
-        return from_objects(data, as_marks, cluster)
     if not isinstance(data, Ratings | LazyRatings):
+        if holds_marks(data):
+            return from_objects(data, as_marks, cluster)
         try:
             data, cluster = from_table(data, expected, cluster), None
         except AgreementError as error:
@@ -331,15 +331,15 @@ def _places_by_key(
     named = by_name(places, hidden)
     if ids is not None and keys.is_distinct and all(show(own) in named for own in ids.tolist()):
         found.append([named[show(own)] for own in ids.tolist()])
-    rows = range(len(identity.kept)) if identity.kept is not None else None
     if index and identity.kept is not None and len(index) == len(identity.kept):
         if texts == index:
             found.append(np.flatnonzero(identity.kept).tolist())
         elif keys.is_distinct and places.keys() >= set(index):
             found.append([places[index[row]] for row in np.flatnonzero(identity.kept)])
-    elif index is None and rows is not None and identity.kept is not None and set(places) == set(map(str, rows)):
-        in_order = list(places) == list(map(str, rows))
-        if (in_order and not (identity.from_index and ids is not None)) or (identity.from_index and ids is None):
+    elif index is None and identity.kept is not None:
+        numbers = list(map(str, range(len(identity.kept))))
+        is_by_number = ids is None if identity.from_index else list(places) == numbers
+        if is_by_number and set(places) == set(numbers):
             found.append([places[str(row)] for row in np.flatnonzero(identity.kept)])
     if found and not np.array_equal(labels.codes[found[0]], labels.codes[found[-1]]):
         raise AgreementError(

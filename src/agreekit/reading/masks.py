@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ def mask_ratings(data: Any, layout: Layout) -> Ratings:
         }
         raters, notices = list(map(hidden, raters)), [*notices, ADDRESSES_HIDDEN]
     if layout.raters is not None:
-        raters = [name for name, kept in zip(raters, chosen(layout.raters, raters, "rater"), strict=True) if kept]
+        raters = list(compress(raters, chosen(layout.raters, raters, "rater")))
         drawn = {
             subject: kept for subject, own in drawn.items() if (kept := [one for one in own if one.rater in raters])
         }

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from agreekit._util.arrays import Bools, Ints
 from agreekit._util.text import unknown
@@ -33,6 +33,7 @@ from agreekit.reading.tools.files import Files, names_for
 
 # Gives a table with its empty rows, and if asked also with the lines of text that have no cells at all.
 Restore = Callable[[bool], Table]
+T = TypeVar("T")
 
 
 class Origin(NamedTuple):
@@ -88,15 +89,14 @@ class Source:
             lambda layout: {"": (Origin(), as_table(data, "rater" if layout.rating is None else "column"))}, None, data
         )
 
-    def _once(self, step: str, layout: Layout, options: tuple[str, ...], work: Callable[[], Any]) -> Any:
+    def _once(self, step: str, layout: Layout, options: tuple[str, ...], work: Callable[[], T]) -> T:
         key = (step, *map(vars(layout).__getitem__, options))
         if key not in self._kept:
             self._kept[key] = work()
-        return self._kept[key]
+        return cast(T, self._kept[key])
 
     def _contents(self, layout: Layout) -> Contents:
-        contents: Contents = self._once("load", layout, ("sheet", "delimiter"), lambda: self._load(layout))
-        return contents
+        return self._once("load", layout, ("sheet", "delimiter"), lambda: self._load(layout))
 
     def tables(self, layout: Layout) -> dict[str, tuple[Path | None, Table]]:
         tables = {}
@@ -106,13 +106,12 @@ class Source:
         return tables
 
     def rows(self, layout: Layout) -> dict[str, tuple[Table, Restore | None]]:
-        found: dict[str, tuple[Table, Restore | None]] = self._once(
+        return self._once(
             "rows",
             layout,
             (*FILE_OPTIONS, "counts", "crosstab", "rename"),
             lambda: {name: _data_rows(path, table, layout) for name, (path, table) in self.tables(layout).items()},
         )
-        return found
 
     def _export(self, layout: Layout) -> Export | None:
         with collector_paused():

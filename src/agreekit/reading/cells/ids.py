@@ -1,7 +1,7 @@
 """Ids of subjects, raters and clusters, with one spelling each. They stay text: 1.10 is not 1.1."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 from string import ascii_lowercase
@@ -59,7 +59,7 @@ def _split(lines: str) -> list[str]:
     return lines[1:-1].split("\n")
 
 
-def merged_notes(lead: str, merged: dict[str, str | None] | dict[str, str]) -> list[Notice]:
+def merged_notes(lead: str, merged: Mapping[str, str | None]) -> list[Notice]:
     if not merged:
         return []
     by_case = any(text != label and text.casefold() == str(label).casefold() for text, label in merged.items())

@@ -146,7 +146,7 @@ def _doubts_about_labels(scale: Scale, spelling: Spelling) -> list[Notice]:
     if gaps := [word for word in words if loose_key(word) in suspects and word != spelling.layout.blank_as]:
         notices.append(warning("label-like-gap", f"Counted {listing(map(quote, gaps))} as a label.", _make_gap(gaps)))
     alike = Counter(map(loose_key, words))
-    if twins := [word for word in words if alike[loose_key(word)] > 1 and not spelling.categories]:
+    if twins := [word for word in words if alike[loose_key(word)] > 1]:
         notices.append(
             warning(
                 "labels-alike",

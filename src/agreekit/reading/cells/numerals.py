@@ -66,11 +66,7 @@ def _evident_mark(readings: dict[str, dict[str, float]], semicolons: bool) -> st
     marks = {next(iter(found)) for found in readings.values() if len(found) == 1}
     if not marks and semicolons:
         # Semicolons separate cells where the comma is the decimal mark. Yet nobody groups thousands in every number.
-        marks = (
-            {","}
-            if any("," in text for text in readings)
-            else {"."}
-            if all("." in text for text in readings)
-            else set()
-        )
+        if any("," in text for text in readings):
+            return ","
+        return "." if all("." in text for text in readings) else None
     return marks.pop() if len(marks) == 1 else None

@@ -58,10 +58,8 @@ def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
     if not head:
         found = note("no-header", "Found no header, so the first row counts as ratings.")
         return table.noting(found) if layout.header is None else table, None
-    typed = [
-        name or column.name
-        for name, column in zip(_joined_names(rows[head.start : head.stop]), table.columns, strict=True)
-    ]
+    joined = _joined_names(rows[head.start : head.stop])
+    typed = [name or made_up for name, made_up in zip(joined, table.names, strict=True)]
     names = _distinct_names(typed)
     if renamed := [quote(new) for new, old in zip(names, typed, strict=True) if new != old]:
         table = table.noting(

@@ -194,10 +194,8 @@ def _files_of_raters(sheet: Sheet) -> tuple[tuple[str, str], ...]:
         placed = (one for one in placed_columns(table, layout) if one.rater is not None)
         return tuple((str(one.rater), files[at]) for one in placed for at in np.unique(origin.codes[one.column.filled]))
     raters = sheet.spelling.ids(table.find(layout.rater), "rater", [])
-    names, pairs = (
-        names_of(raters.labels),
-        np.unique((raters.codes.astype(np.int64) * len(files) + origin.codes)[raters.filled]),
-    )
+    names = names_of(raters.labels)
+    pairs = np.unique((raters.codes.astype(np.int64) * len(files) + origin.codes)[raters.filled])
     return tuple((names[pair // len(files)], files[pair % len(files)]) for pair in pairs.tolist())
 
 
@@ -208,7 +206,7 @@ def kept_variables(names: list[str], layout: Layout) -> list[str]:
     if len(layout.only) > 1 and (whole := matching(",".join(map(str, layout.only)), names)):
         # The command has cut one name at its commas.
         return [names[whole[0]]]
-    return [name for name, kept in zip(names, chosen(layout.only, names, "variable"), strict=True) if kept]
+    return list(compress(names, chosen(layout.only, names, "variable")))
 
 
 def finished(ratings: Ratings, layout: Layout, shared: Sequence[Notice]) -> Ratings:

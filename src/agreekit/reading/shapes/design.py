@@ -98,7 +98,7 @@ def factors_of(sheet: Sheet, placed: Sequence[Placed]) -> list[Factor]:
     return sorted(factors, key=lambda factor: ROLES.index(factor.role))
 
 
-def design_in_words(factors: Sequence[Factor], sheet: Sheet, subject: Column | None = None) -> str:
+def design_in_words(factors: Sequence[Factor], sheet: Sheet, subject: Column | None) -> str:
     """As in 40 fieldID x 3 modalityID (condition) x 3 raters. `subject` has the parts of the subject's id joined."""
     parts = [factor for factor in factors if factor.role == "subject"]
     words = [str(factor) for factor in factors if factor.role != "subject"]

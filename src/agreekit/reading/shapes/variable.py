@@ -1,6 +1,7 @@
 """One variable's ratings, from its columns and rows."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
@@ -191,10 +192,7 @@ class Variable:
         rivals = []
         for sentence, changes in options:
             other = replace(self, sheet=replace(self.sheet, layout=layout.adding(**changes)))
-            try:
-                rivals.append(
-                    Rival(other._read()[0], sentence, self._scoped(Remedy("For that reading, add", **changes)))
-                )
-            except AgreementError:
-                continue
+            remedy = self._scoped(Remedy("For that reading, add", **changes))
+            with suppress(AgreementError):
+                rivals.append(Rival(other._read()[0], sentence, remedy))
         return rivals
