@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,7 @@ def names_for(paths: Sequence[Path]) -> list[str]:
     stems = [path.resolve().name if path.is_dir() else path.stem for path in paths]
     whole = [Path(os.path.abspath(path)) for path in paths]
     # The folders that all files share would make the names depend on where the study is kept.
-    shared = len(os.path.commonprefix([path.parent.parts for path in whole]))
+    levels = zip(*(path.parent.parts for path in whole), strict=False)
+    shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, levels)))
     candidates = (stems, [path.parent.name for path in whole], ["/".join(path.parts[shared:]) for path in whole])
     return next(names for names in candidates if len(set(names)) == len(names))
