@@ -289,12 +289,10 @@ def test_tuples_of_numbered_labels_are_lists_too(write):
     assert float(ak.krippendorff_alpha(ak.read(path), level="masi")) == pytest.approx(float(expected))
 
 
-def test_files_whose_names_are_only_sessions_are_not_offered_as_raters_too(write):
+def test_files_whose_names_are_only_sessions_are_one_raters(write):
     grades, texts = graded(["wave1", "wave2"])
     paths = [write(text, f"{name}.csv") for name, text in texts.items()]
-    offers = [one.options for one in stop_of(paths, file_pattern="wave{session}").remedies]
-    assert not any(one.get("rater") == "file" for one in offers)
-    (row,) = ak.table(ak.read_study(paths, file_pattern="wave{session}", **offers[0])).rows
+    (row,) = ak.table(ak.read_study(paths, file_pattern="wave{session}")).rows
     assert (row.comparison, row.estimate) == ("within raters", pytest.approx(cohen_kappa_score(*grades.values())))
 
 
@@ -317,3 +315,33 @@ def test_renaming_hides_no_row_that_is_no_subject(write):
     question = stop_of(path, rename="id=case")
     assert question.code == "stray-rows"
     assert float(ak.kappa(ak.read(path, rename="id=case", **question.remedies[0].options))) == expected
+
+
+def test_timed_codes_in_a_file_for_each_rater_and_recording(write):
+    rng = np.random.default_rng(11)
+    rows = {
+        (who, video): [(at + 0.5 + rng.random() / 4, at + 1.4, "abc"[(at + video) % 3]) for at in range(12)]
+        for who in ("ann", "bo")
+        for video in (1, 2)
+    }
+    paths = [write(as_text("start,stop,code", own), f"{who}_video{video}.csv") for (who, video), own in rows.items()]
+    whole = write(as_text("coder,video,start,stop,code", [(*key, *row) for key, own in rows.items() for row in own]))
+    options = stop_of(paths).remedies[0].options
+    assert options["file_pattern"] == "{rater}_{subject}"
+    expected = pytest.approx(float(ak.time_agreement(ak.read(whole))))
+    assert float(ak.time_agreement(ak.read(paths, **options))) == expected
+    assert float(ak.time_agreement(ak.read(paths, file_pattern="{rater}_{subject}"))) == expected
+
+
+def test_an_export_for_each_rater_and_session(write, tmp_path):
+    grades, _ = graded([f"{who}_round{when}" for who in ("ann", "bo") for when in (1, 2)])
+    records = {
+        name: [{"id": at, "text": f"text {at}", "label": [str(one)], "Comments": []} for at, one in enumerate(own)]
+        for name, own in grades.items()
+    }
+    paths = [write("\n".join(map(json.dumps, own)), f"{name}.jsonl") for name, own in records.items()]
+    sessions, *_, raters = (one.options for one in stop_of(paths).remedies)
+    assert ak.read(paths, **raters).raters == tuple(grades)
+    ak.read_study(paths, **sessions).save(tmp_path / "study.toml")
+    found = {row.comparison: row.estimate for row in ak.table(ak.read_study(tmp_path / "study.toml")).rows}
+    assert found["within ann"] == pytest.approx(cohen_kappa_score(grades["ann_round1"], grades["ann_round2"]))

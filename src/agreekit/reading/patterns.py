@@ -41,14 +41,14 @@ def _elements(pattern: str) -> list[_Element]:
         if place % 2:
             if piece not in FIELDS:
                 known = ", ".join(f"{{{field}}}" for field in FIELDS)
-                raise AgreementError(f"`pattern` knows {known}, and not {{{piece}}}.")
+                raise AgreementError(f"A pattern knows {known}, and not {{{piece}}}.")
             elements.append(_Element(piece, True, separated))
             continue
         spans = token_spans(piece)
         elements += [_Element(piece[start:end].casefold(), False, False) for start, end in spans]
         separated = bool(piece) and not spans
     if not any(element.is_field for element in elements):
-        raise AgreementError(f"`pattern` needs parts in braces, as in '{{variable}}_{{rater}}'; got {quote(pattern)}.")
+        raise AgreementError(f"A pattern needs parts in braces, as in '{{variable}}_{{rater}}'; got {quote(pattern)}.")
     return elements
 
 

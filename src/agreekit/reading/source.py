@@ -25,7 +25,7 @@ from agreekit.reading.rows.addresses import with_plain_aliases
 from agreekit.reading.rows.filters import prepared
 from agreekit.reading.rows.header import with_header
 from agreekit.reading.rows.junk import require_answers, subject_rows, with_empty_rows
-from agreekit.reading.rows.stacking import as_one
+from agreekit.reading.rows.stacking import as_one, with_name_parts
 from agreekit.reading.table import Table, TextShape
 from agreekit.reading.tools import OF_A_PLAIN_TABLE, brat, export_in
 from agreekit.reading.tools.export import Export, export_of
@@ -142,7 +142,7 @@ class Source:
         if not any(table.rows for table in tables.values()):
             raise AgreementError("There are no ratings: every cell is empty or missing.")
         if len(tables) == 1:
-            layout.refuse("a single table", "join", "file_pattern")
+            layout.refuse("a single table", "join")
             ((table, restore),) = found.values()
             if restore is not None and not (layout.explode or layout.fill_down):
                 whole = partial(_prepared_whole, restore, Spelling(layout, self.files is not None, semicolons))
@@ -156,7 +156,7 @@ class Source:
             table, layout = as_one(tables, sources, layout)
         if table.notices:
             table = replace(table, notices=require_answers(table.notices, layout.where))
-        table = with_plain_aliases(table, layout)
+        table, layout = with_name_parts(with_plain_aliases(table, layout), layout)
         sheet = Sheet(table, layout, self.files is not None, semicolons, self.files or (), whole)
         return replace(sheet, table=prepared(table, sheet.spelling), unfiltered=table)
 

@@ -11,6 +11,7 @@ from agreekit.messages.errors import AgreementError, LimitError
 from agreekit.messages.notices import Notice, Remedy
 from agreekit.reading.design.account import ColumnRole, remembered_reading
 from agreekit.reading.design.exported import export_reading
+from agreekit.reading.design.file_names import with_file_names
 from agreekit.reading.design.keys import key_set
 from agreekit.reading.design.reading import Expected, Reading, View
 from agreekit.reading.design.reshaping import finished_readings
@@ -57,12 +58,12 @@ class Detector:
             return [replace(reading, options={**given, **reading.options}) for reading in found]
 
         sheet = self.source.sheet(layout)
-        if sheet.export is not None:
-            return [export_reading(sheet, sheet.export, self.expected)]
         view = View(sheet, self.expected, again)
+        if sheet.export is not None:
+            return with_file_names(view, [export_reading(sheet, sheet.export, self.expected)])
         if layout.remembered is not None:
             return finished_readings(view.without("ignore")) or [remembered_reading(sheet, layout.remembered)]
-        return with_segments(view, _works)
+        return with_file_names(view, with_segments(view, _works))
 
     def settled(self, layout: Layout, tried: bool = False) -> Reading:
         """The reading that goes ahead, or else an error with offers. With `tried`, it is first built on a sample."""

@@ -11,6 +11,7 @@ from agreekit.reading.design.reading import Expected, Reading, named
 from agreekit.reading.layout import Layout, Names
 from agreekit.reading.rows.addresses import asks_for_addresses, with_aliases
 from agreekit.reading.rows.filters import prepared
+from agreekit.reading.rows.stacking import with_name_parts
 from agreekit.reading.shapes.keys import names_of
 from agreekit.reading.source import Sheet
 from agreekit.reading.table import Table, chosen
@@ -23,7 +24,7 @@ def export_reading(sheet: Sheet, export: Export, expected: Expected) -> Reading:
     if not asks_for_addresses(layout):
         # A file may be named after its owner, while the raters in it have other names.
         export = replace(export, table=with_aliases(export.table, [export.rater, *export.table.origins], export.models))
-    table = _without_unasked_models(export, layout, wanted)
+    table, layout = with_name_parts(_without_unasked_models(export, layout, wanted), layout)
     sheet, table = replace(sheet, unfiltered=table), prepared(table, sheet.spelling)
     roles = layout.adding(subject=layout.subject or export.subject, rater=layout.rater or export.rater)
     taken = {column.name for column in table.select([*roles.key_columns(), *(layout.ignore or ())])}

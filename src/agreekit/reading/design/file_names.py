@@ -6,38 +6,52 @@ from dataclasses import replace
 from agreekit._util.text import listing, quote
 from agreekit.reading.design.reading import Reading, View
 from agreekit.reading.patterns import split_names
+from agreekit.reading.table import name_key
 from agreekit.reading.words import family, suggests, tokens
 
-# The reading with the files as raters comes after this many others, so that a script is still offered it.
+# The readings with the files as raters come after this many others, so that a script is still offered one.
 _AHEAD = 3
 
 
 def with_file_names(view: View, found: list[Reading]) -> list[Reading]:
-    origin = view.table.origin
-    merits = [one.merit for one in found if one.sheet.layout.rater == origin]
-    if origin is None or origin in view.stated_roles or view.layout.raters or not merits:
+    layout, origin = view.layout, view.sheet.table.origin
+    if origin is None or layout.raters or layout.file_pattern or layout.remembered:
         return found
-    if view.layout.file_pattern is not None:
-        # The parts of the names have their roles, which leaves none for the whole.
-        fits = [one for one in found if one.sheet.layout.rater != origin and not one.doubts]
-        return fits or [one.doubted("no part of the files' names is the rater") for one in view.again(ignore=origin)]
     names = list(map(str, view.sheet.table.find(origin).labels))
-    if patterns := _patterns_for(names):
+    as_raters = [one for one in found if _has_as_raters(one, origin)]
+    if not as_raters or name_key(origin) in map(name_key, layout.role_columns()):
+        return found
+    is_export = as_raters[0].shape == "export"
+    if patterns := _patterns_for(names, _roles_beside_raters(as_raters[0])):
         doubt = "are made of two parts"
         others = [
             replace(reading, description=_parts_in_words(names, pattern))
             for pattern in patterns
             for reading in view.again(file_pattern=pattern)[:1]
         ]
-    elif all(map(_names_an_occasion, names)) and len({tokens(name)[:-1] for name in names}) == 1:
+    elif not is_export and all(map(_names_an_occasion, names)) and len({tokens(name)[:-1] for name in names}) == 1:
         doubt, others = "may be those of sessions", view.again(session=origin)[:1]
-        # Where each file has several raters, other roles for the files would crowd this one out.
-        merits = [one.merit for one in found]
     else:
         return found
+    if is_export:
+        found = [replace(found[0], options={"rater": origin}, description=f"{found[0].description}, a rater per file")]
     doubt = f"the names {listing(map(quote, names), most=4)} {doubt}"
-    others = [replace(one, merit=max(merits) + (_AHEAD - 0.5 - place) / 100) for place, one in enumerate(others)]
-    return [replace(one, objection=None).doubted(doubt) for one in (*others, *found)]
+    return [one.doubted(doubt) for one in (*others[:_AHEAD], *found[:1], *others[_AHEAD:], *found[1:])]
+
+
+def _has_as_raters(reading: Reading, origin: str) -> bool:
+    """A tool's reader has a column of its own for the raters, also where it names them after their files."""
+    table, rater = reading.sheet.table, reading.sheet.layout.rater
+    if rater is None or origin not in table.places:
+        return False
+    return set(table.find(rater).labels.tolist()) == set(table.find(origin).labels.tolist())
+
+
+def _roles_beside_raters(reading: Reading) -> tuple[str, ...]:
+    if reading.shape == "export":
+        return "session", "condition", "facet"
+    roles = ("session", "variable", "condition")
+    return (*roles, "subject") if reading.sheet.layout.subject else ("subject", *roles)
 
 
 def _names_an_occasion(name: str) -> bool:
@@ -45,14 +59,14 @@ def _names_an_occasion(name: str) -> bool:
     return not suggests(name, "one rater") and (suggests(name, "one session") or suggests(stem, "covariate"))
 
 
-def _patterns_for(names: list[str]) -> list[str]:
+def _patterns_for(names: list[str], roles: tuple[str, ...]) -> list[str]:
     """If both parts of some name recur in others, a pattern for each way to give them roles, the likeliest first."""
     for mark in ("_", ""):
         found = split_names(names, f"{{rater}}{mark}{{session}}").values()
         parts = [Counter(own[field] for own in found) for field in ("rater", "session")]
         if len(found) == len(names) and any(parts[0][own["rater"]] > 1 < parts[1][own["session"]] for own in found):
             first, second = (sum(suggests(one, "one rater") - _names_an_occasion(one) for one in own) for own in parts)
-            ways = [("rater", role) for role in ("session", "variable", "condition")]
+            ways = [("rater", role) for role in roles]
             ways += [way[::-1] for way in ways]
             return [mark.join(f"{{{role}}}" for role in way[:: 1 if first >= second else -1]) for way in ways]
     return []

@@ -9,7 +9,6 @@ from agreekit.messages.errors import AgreementError
 from agreekit.reading.cells.lists import holds_records
 from agreekit.reading.design import frequencies, reshaping, tallies
 from agreekit.reading.design.aside import NESTED
-from agreekit.reading.design.file_names import with_file_names
 from agreekit.reading.design.grid import grid_structures
 from agreekit.reading.design.long import long_structures
 from agreekit.reading.design.reading import Expected, Reading, View
@@ -53,7 +52,7 @@ _PLAIN = 3.0
 
 def proposed(view: View) -> list[Reading]:
     """The best first."""
-    found = with_file_names(view, _proposals(view))
+    found = _proposals(view)
     if view.layout.frequency is None and view.layout.subject is None and any(map(_has_rows_of_subjects, found)):
         found += frequencies.frequency_readings(view)
     nested = [name for name, why in view.aside.items() if why == NESTED] if any(map(holds_records, view.free)) else []

@@ -1,9 +1,8 @@
 """Several files or sheets as one table, with a column that says where each row came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -46,19 +45,11 @@ def as_one(tables: Mapping[str, Table], sources: Mapping[str, Sequence[str]], la
     rows = [table.rows for table in tables.values()]
     require_cells(sum(rows) * len(groups_by_key))
     columns = [_one_column(group, rows) for group in groups_by_key.values()]
-
-    def added(kind: str, names: Sequence[str]) -> Column:
-        return column_of(kind if name_key(kind) not in groups_by_key else f"source {kind}", list(names))
-
-    origins = [column for column in starmap(added, sources.items()) if len(column.labels) > 1]
+    origins = [column_of(_free_name(kind, groups_by_key), list(names)) for kind, names in sources.items()]
+    origins = [column for column in origins if len(column.labels) > 1]
     # Files that each have a sheet of their own say the same twice.
     origins = origins[:1] if len(origins[0].labels) == len(tables) else origins
-    parts = {role: added(role, names) for role, names in _parts_of(origins[0], layout.file_pattern).items()}
-    for role, column in parts.items():
-        if column.name not in (*layout.key_columns(), *layout.columns_of("ignore")):
-            layout.refuse("files whose names have that part in `file_pattern`", role)
-            changes[role] = column.name
-    columns += [column.take(np.repeat(np.arange(len(rows)), rows)) for column in (*origins, *parts.values())]
+    columns += [column.take(np.repeat(np.arange(len(rows)), rows)) for column in origins]
     notices = [notice.about(name) for name, table in tables.items() for notice in table.notices]
     if layout.join is not None:
         columns.append(_positions(tables, layout))
@@ -70,15 +61,32 @@ def as_one(tables: Mapping[str, Table], sources: Mapping[str, Sequence[str]], la
     return whole, layout.adding(**changes)
 
 
-def _parts_of(origin: Column, pattern: str | None) -> dict[str, list[str]]:
-    """For each role in the pattern, that part of each table's name."""
-    if pattern is None:
-        return {}
-    names = list(map(str, origin.cells(np.arange(len(origin.codes)))))
-    found = split_names(names, pattern)
+def _free_name(kind: str, taken: Container[str]) -> str:
+    return f"source {kind}" if kind in taken else kind
+
+
+def with_name_parts(table: Table, layout: Layout) -> tuple[Table, Layout]:
+    """With a column for each part in `file_pattern`, in the place of the one that has the whole names."""
+    if layout.file_pattern is None:
+        return table, layout
+    if table.origin is None:
+        layout.refuse("a single table", "file_pattern")
+    origin = table.find(str(table.origin))
+    names = list(map(str, origin.labels))
+    found = split_names(names, layout.file_pattern)
     if misfits := [name for name in names if name not in found]:
-        raise AgreementError(f"The name {quote(misfits[0])} is not built like {quote(pattern)}.")
-    return {role: [found[name][role] for name in names] for role in fields_of(pattern)}
+        raise AgreementError(f"The name {quote(misfits[0])} is not built like {quote(layout.file_pattern)}.")
+    columns, taken = table.without([origin]), set(map(name_key, table.names))
+    for role in dict.fromkeys(fields_of(layout.file_pattern)):
+        columns.append(replace(origin.relabelled(found[name][role] for name in names), name=_free_name(role, taken)))
+        # A study file has the column's role already, and the app may have given it another.
+        if columns[-1].name not in (*layout.key_columns(), *layout.columns_of("ignore")):
+            if role in ("subject", "condition", "facet"):
+                layout = layout.adding(**{role: [columns[-1].name, *layout.columns_of(role)]})
+            else:
+                layout.refuse("files whose names have that part in `file_pattern`", role)
+                layout = layout.adding(**{role: columns[-1].name})
+    return replace(table, columns=tuple(columns), origins=table.origins[1:]), layout
 
 
 def _common_name(names: list[str], tables: Mapping[str, Table]) -> str:
