@@ -28,6 +28,7 @@ from agreekit.reading.shapes.groups import (
     group_column,
     in_reading_order,
     may_lack_labels,
+    parted_subjects,
     with_labels_of,
     with_other_groups,
 )
@@ -158,6 +159,13 @@ class _Reader:
         if column.uses[-1]:
             lacking = f"The groups leave out {count(column.uses[-1], 'row')} with no value in {quote(column.name)}."
             notices += (warning("no-group", lacking),)
+        if parted := parted_subjects(column.keeping(column.labels != NO_GROUP), self.given.spelling, self.given.table):
+            sentence = (
+                f"{quote(column.name)} differs between the rows of {count(parted, 'subject')}, and ratings in "
+                "different "
+                "groups are not compared. If it is itself a rating, this overstates agreement."
+            )
+            notices += (warning("parted-subjects", sentence),)
         parts: dict[str, dict[str, Ratings]] = {}
         return {
             group: Study(

@@ -27,7 +27,7 @@ from agreekit.reading.columns import Column, shared_scale
 from agreekit.reading.rows.filters import Condition, numbers_of, with_every_row
 from agreekit.reading.shapes.placing import placed_columns
 from agreekit.reading.source import Sheet
-from agreekit.reading.table import Table
+from agreekit.reading.table import ColumnName, Table
 from agreekit.reading.words import suggests
 
 # Stands for the rows that have no group. No name is empty.
@@ -101,22 +101,27 @@ def _ranges(cuts: list[float]) -> list[str]:
 def _by_cuts(column: Column, cuts: list[float], spelling: Spelling, table: Table) -> Column:
     numbers = numbers_of(column, spelling, "Cut points need")[column.codes]
     codes = np.where(np.isnan(numbers), len(cuts) + 1, np.searchsorted(cuts, numbers, side="right"))
-    found, layout = Column(column.name, codes, label_array(_ranges(cuts))), spelling.layout
-    unit = [name for role in ("subject", "facet", "session", "condition") for name in layout.columns_of(role)]
-
-    def is_one_for(keys: Sequence[Column]) -> bool:
-        ids = spelling.joint_ids(keys).codes[found.filled]
-        return len(np.unique(ids)) == len(distinct_columns(np.stack([ids, codes[found.filled]]))[0])
-
-    if layout.subject and not any(
-        keys and is_one_for(table.select(keys)) for keys in (unit, layout.columns_of("rater"))
-    ):
+    found = Column(column.name, codes, label_array(_ranges(cuts)))
+    if parted_subjects(found, spelling, table):
         raise AgreementError(
             f"{quote(column.name)} differs between the rows of one subject, so cut points would part the very ratings "
             "that disagree. Use a column with one value for each subject, such as a reference or the raters' mean.",
             code="bad-option",
         )
     return found
+
+
+def parted_subjects(groups: Column, spelling: Spelling, table: Table) -> int:
+    """How many subjects have rows in several groups. Groups of raters part them by design, and count for none."""
+    layout = spelling.layout
+    unit = [name for role in ("subject", "facet", "session", "condition") for name in layout.columns_of(role)]
+
+    def parted(keys: Sequence[ColumnName]) -> int:
+        ids = together([spelling.ids(one, "", []) for one in table.select(keys)]).codes[groups.filled]
+        examples = distinct_columns(np.stack([ids, groups.codes[groups.filled]], dtype=np.int64))[0]
+        return int(np.count_nonzero(np.bincount(ids[examples]) > 1))
+
+    return parted(unit) if layout.subject and (layout.rater is None or parted(layout.columns_of("rater"))) else 0
 
 
 def may_pick_subjects(sheet: Sheet) -> list[Condition]:
