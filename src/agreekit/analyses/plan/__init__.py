@@ -276,7 +276,7 @@ def _assumed(
 ) -> tuple[Precision, str]:
     if kappa is None or prevalences is None:
         raise AgreementError(
-            "There is nothing to plan from.",
+            "There is nothing to plan from." if kappa is None else "An assumed `kappa` needs `prevalences` too.",
             Remedy("Give pilot ratings, or assume values, as in", kappa=0.7, prevalences=[0.8, 0.2]),
             Remedy("For measurements, assume", icc=0.8),
             code="bad-option",

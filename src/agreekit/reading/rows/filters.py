@@ -123,7 +123,7 @@ class Condition:
         return np.asarray(_COMPARISONS[self.comparison](numbers, float(as_number(self.values[0]) or 0)))
 
     def left_out(self, rows: int) -> list[Notice]:
-        return [note("rows-left-out", f"Left out {count(rows, 'row')} by the condition {self.text}.")] if rows else []
+        return [note("rows-left-out", f"Left out {count(rows, 'row')} that did not meet {self.text}.")] if rows else []
 
 
 def numbers_of(column: Column, spelling: Spelling, needs: str) -> Floats:
