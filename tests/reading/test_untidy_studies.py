@@ -345,3 +345,36 @@ def test_an_export_for_each_rater_and_session(write, tmp_path):
     ak.read_study(paths, **sessions).save(tmp_path / "study.toml")
     found = {row.comparison: row.estimate for row in ak.table(ak.read_study(tmp_path / "study.toml")).rows}
     assert found["within ann"] == pytest.approx(cohen_kappa_score(grades["ann_round1"], grades["ann_round2"]))
+
+
+SETS = [[{"a", "b"}, {"a"}], [set(), {"b"}], [{"c"}, {"c"}], [set(), set()], [{"a"}, set()], [{"b", "c"}, {"b", "c"}]]
+
+
+def masi(data):
+    return pytest.approx(float(ak.krippendorff_alpha(data, level="masi")))
+
+
+def test_an_empty_cell_can_be_the_empty_set_in_a_wide_table(write):
+    path = write(as_text("id,Ann,Bo", ((at, *(";".join(one) for one in row)) for at, row in enumerate(SETS))))
+    assert masi(SETS) == float(ak.krippendorff_alpha(ak.read(path, separator=";", blank_as="[]")))
+    assert "needs a label" in stop_of(write("id,Ann,Bo\n1,a,\n2,b,b\n3,a,b\n"), blank_as="").sentence
+
+
+def test_empty_cells_among_written_lists_are_asked_about(write):
+    rows = [
+        (at, who, f'"{sorted(one)}"' if one else "")
+        for at, row in enumerate(SETS)
+        for who, one in zip("xy", row, strict=True)
+    ]
+    path = write(as_text("id,coder,tags", rows))
+    empty, gaps = (ak.read(path, **one.options) for one in stop_of(path).remedies)
+    assert masi(SETS) == float(ak.krippendorff_alpha(empty, level="masi"))
+    assert masi([[one or None for one in row] for row in SETS]) == float(ak.krippendorff_alpha(gaps, level="masi"))
+
+
+def test_groups_that_part_the_ratings_of_a_subject_get_a_warning():
+    def codes(by):
+        study = pd.read_csv(ak.EXAMPLE_STUDY).query("session == 1").drop(columns=["session", "size_mm"])
+        return {one.code for one in ak.table(study, by=by).notices}
+
+    assert "parted-subjects" in codes("grade") - codes("site")

@@ -9,10 +9,11 @@ import numpy as np
 
 from agreekit._util.arrays import Array, Ints, code_type
 from agreekit._util.text import count, listing, quote
-from agreekit.data.labels import MISSING_WORDS, Marks, label_array, loose_key
+from agreekit.data.labels import MISSING_WORDS, Listed, Marks, label_array, loose_key
 from agreekit.data.scale import Scale
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
+from agreekit.reading.cells.lists import with_lists
 from agreekit.reading.cells.numerals import QUANTITY
 from agreekit.reading.cells.positions import are_tags
 from agreekit.reading.cells.spelling import Spelling, Where
@@ -25,6 +26,8 @@ _MANY_LABELS = 10_000
 _SET_MARKS = ";|,+"
 _FEW_QUANTITIES = 10
 _SHORT_SCALE = 6
+
+NO_LABELS = "[]"
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,19 @@ def labelled(
         return Labelled(Scale(columns[0].labels), [columns[0].codes])
     counts_blanks = spelling.typed or long or layout.blank_as is not None
     blanks = sum(int(np.count_nonzero(~column.filled)) for column in columns) if counts_blanks else 0
-    if layout.blank_as is not None:
-        if blanks:
-            notices.append(note("blanks-filled", f"Read {count(blanks, 'empty cell')} as {quote(layout.blank_as)}."))
-        columns, blanks = [_filled(column, layout.blank_as) for column in columns], 0
-    elif long and blanks and (layout.separator or layout.scale == "sets"):
+    are_sets = layout.separator or layout.scale == "sets"
+    if layout.blank_as is not None and layout.blank_as in layout.gap_codes:
+        blanks = 0
+    elif blanks and are_sets and (layout.blank_as == NO_LABELS or (long and layout.blank_as is None)):
         notices.append(note("empty-sets", f"Read {count(blanks, 'empty cell')} as a set with no label."))
         columns, blanks = [_filled(column, frozenset()) for column in columns], 0
+    elif blanks and layout.blank_as == "":
+        raise AgreementError(f"`blank_as` needs a label. Among sets of labels, {NO_LABELS} is the empty set.")
+    elif blanks and layout.blank_as is not None:
+        notices.append(note("blanks-filled", f"Read {count(blanks, 'empty cell')} as {quote(layout.blank_as)}."))
+        columns, blanks = [_filled(column, layout.blank_as) for column in columns], 0
+    elif blanks and long and spelling.typed and layout.scale is None:
+        _refuse_blanks_among_lists(columns, blanks)
     gap_words = _gap_words(columns, spelling)
     if unasked := [word for word in gap_words if loose_key(word) not in map(loose_key, layout.missing)]:
         remedy = Remedy("If that is a label, list the whole scale in", categories=...)
@@ -66,6 +75,24 @@ def labelled(
         if blanks and spelling.typed and scale.size == 1 and not scale.declared:
             _refuse_ticks(scale.labels[0])
     return Labelled(scale, codes, (*notices, *spelled), gap_words, bool(blanks))
+
+
+def _refuse_blanks_among_lists(columns: Sequence[Column], blanks: int) -> None:
+    """A program that writes lists as text but never an empty one may have left those cells empty."""
+    lists = [
+        label
+        for column in columns
+        if column.labels.dtype == object and all(isinstance(label, str) for label in column.labels)
+        for label in with_lists(column).labels
+        if isinstance(label, Listed)
+    ]
+    if lists and all(lists) and max(map(len, lists)) > 1:
+        raise AgreementError(
+            f"The ratings are lists, and {count(blanks, 'cell')} without one may mean that no label applies.",
+            Remedy("If they do, add", scale="sets"),
+            Remedy("If they are gaps, add", blank_as="NA", missing="NA"),
+            code="empty-lists",
+        )
 
 
 def _filled(column: Column, label: Any) -> Column:

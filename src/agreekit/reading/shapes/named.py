@@ -30,8 +30,8 @@ def checked_names(
     wanted = {spelling.key(old) for old, _ in layout.recode}
     labels: dict[Any, str] = {}
     unused = {loose_key(code): code for code in layout.gap_codes}
-    for _, new in layout.recode:
-        unused.pop(loose_key(new), None)
+    for label in (*(new for _, new in layout.recode), *layout.blank_labels):
+        unused.pop(loose_key(label), None)
     columns = [one.column for one in placed]
     for column in chain(columns, map(whole, columns) if whole else ()):
         if not unused and wanted <= labels.keys():

@@ -15,7 +15,7 @@ from agreekit.data.ratings import Ratings, Rival
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note
 from agreekit.reading.cells.ids import together
-from agreekit.reading.cells.labelled import Labelled, labelled, unsorted_columns
+from agreekit.reading.cells.labelled import NO_LABELS, Labelled, labelled, unsorted_columns
 from agreekit.reading.columns import Column, object_column
 from agreekit.reading.layout import for_variables
 from agreekit.reading.patterns import FIELDS
@@ -186,7 +186,8 @@ class Variable:
                 (f"If {quote(words[0])} is an answer and not a gap", {"categories": labels, "scale": "nominal"})
             )
         if found.has_blanks and many_unrated and layout.categories is None and ratings.scale.numbers is None:
-            options.append(("If an empty cell is an answer and not a gap", {"blank_as": BLANK}))
+            label = NO_LABELS if layout.separator or layout.scale == "sets" else BLANK
+            options.append(("If an empty cell is an answer and not a gap", {"blank_as": label}))
         elif found.has_blanks and many_unrated and layout.categories is None and 0 not in ratings.scale.labels:
             options.append(("If an empty cell stands for 0 and is not a gap", {"blank_as": 0}))
         rivals = []
