@@ -378,3 +378,9 @@ def test_groups_that_part_the_ratings_of_a_subject_get_a_warning():
         return {one.code for one in ak.table(study, by=by).notices}
 
     assert "parted-subjects" in codes("grade") - codes("site")
+
+
+def test_the_table_names_whoever_it_took_for_a_rater(write):
+    grades = graded(["Ann", "Bo", "biopsy"])[0]
+    found = ak.table(ak.read_study(write(as_text("Ann,Bo,biopsy", zip(*grades.values(), strict=True)))))
+    assert "3 raters (Ann, Bo, biopsy)" in found.summary()

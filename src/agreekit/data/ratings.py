@@ -1,7 +1,7 @@
 """Ratings as codes, with what is needed to speak of them in the user's terms."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -372,8 +372,7 @@ class Ratings:
         if not (names := self.raters or self.pooled_raters):
             raters = f"counts of up to {count(self.stores[0].full_size, 'rater')} each"
         else:
-            names = tuple(sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name)))
-            raters = f"{count(len(names), 'rater')} ({listing(names, most=10)})"
+            raters = raters_in_words(names)
         features = "" if self.features is None else f", {count(len(self.features), 'feature')}"
         sessions = "" if self.sessions is None else f" in {count(len(self.sessions), 'session')}"
         compared = ""
@@ -384,6 +383,11 @@ class Ratings:
             f"{count(self.subject_count, 'subject')}{compared}{sessions}, {raters}{features}, "
             f"{count(self.rating_count, 'rating')}"
         )
+
+
+def raters_in_words(names: Collection[str]) -> str:
+    in_order = sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+    return f"{count(len(names), 'rater')} ({listing(in_order, most=10)})"
 
 
 @dataclass(frozen=True)

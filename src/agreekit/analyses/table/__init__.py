@@ -12,7 +12,8 @@ from agreekit._util.text import count
 from agreekit.analyses.compare import Comparison
 from agreekit.analyses.groups import gathered, group_notices
 from agreekit.analyses.table import layout
-from agreekit.analyses.table.rows import Draft, Row
+from agreekit.analyses.table.rows import BETWEEN, Draft, Row
+from agreekit.data.ratings import raters_in_words
 from agreekit.data.study import group_columns
 from agreekit.estimators.base import Estimator
 from agreekit.inference.intervals import check_level
@@ -85,8 +86,12 @@ class AgreementTable(Exportable):
             return table.select((*first, *(one for one in table.columns[1:] if one != "condition")))
 
         rows = Table(tuple(field.name for field in fields(Row)), [tuple(vars(row).values()) for row in self.rows])
+        # Only their names can show that a reference standard was taken for one of the raters.
+        between = (fit for row, fit in zip(self.rows, self.fits, strict=True) if row.comparison == BETWEEN)
+        names = {name for fit in between if fit is not None for name in fit._given.raters or ()}
+        raters = f", {raters_in_words(names)}" if names else ""
         facts = {
-            "Read": count(self.variables, "variable"),
+            "Read": count(self.variables, "variable") + raters,
             "Interval": f"{confidence(self.level)}, {layout.intervals_hold_for(self)}",
         } | ({"Design": self.design} if self.design else {})
         return Report(
