@@ -69,15 +69,19 @@ def test_groups_of_raters_with_different_tasks_are_pooled_only_if_the_user_says_
         for item in range(60)
     ]
     path = write(as_text("item,worker,about,toxic", rows))
-    pooled, apart = (ak.read_study(path, **options, **one.options) for one in stop_of(path, **options).remedies[:2])
+    offers = [one.options for one in stop_of(path, **options).remedies]
+    assert offers[1]["facet"] == "about"
+    apart, _, pooled = (ak.read_study(path, **options, **one) for one in offers[:3])
     assert [row.condition for row in ak.table(apart).rows] == ["de", "en"]
     for study in (pooled, ak.read_study(path, ignore="about")):
         assert (study.conditions, len(study["toxic"].raters)) == ((), 6)
 
 
 def test_groups_of_raters_who_agree_with_each_other_need_no_question(write):
-    study = ak.read_study(write(crowd(lambda worker, _: ("junior", "senior")[worker % 2])))
-    assert "Set aside 'about' (the same for each rater)." in [one.sentence for one in study.notices]
+    path = write(crowd(lambda worker, _: ("junior", "senior")[worker % 2]))
+    (notice,) = (one for one in ak.read_study(path).notices if one.code == "groups-of-raters")
+    apart = ak.table(ak.read_study(path, **notice.remedies[0].options))
+    assert [row.condition for row in apart.rows] == ["junior", "senior"]
 
 
 def test_a_few_double_entries_do_not_hide_the_right_offer(write):
@@ -384,3 +388,22 @@ def test_the_table_names_whoever_it_took_for_a_rater(write):
     grades = graded(["Ann", "Bo", "biopsy"])[0]
     found = ak.table(ak.read_study(write(as_text("Ann,Bo,biopsy", zip(*grades.values(), strict=True)))))
     assert "3 raters (Ann, Bo, biopsy)" in found.summary()
+
+
+def test_an_offer_for_many_variables_leaves_out_all_that_it_set_aside(write):
+    rng = np.random.default_rng(12)
+    truth, names = rng.integers(2, size=(2, 60, 9)), ["tone", "spam", "joke", "threat", "irony", "slur", "plea", "myth"]
+    rows = [
+        (
+            f"i{item}",
+            f"w{worker}",
+            "xy"[worker % 2],
+            f"batch {item % 3}",
+            *truth[worker % 2, item, 1:] ^ (rng.random(8) < 0.1),
+        )
+        for worker in range(6)
+        for item in range(60)
+    ]
+    path = write(as_text(",".join(["item,worker,about,lot", *names]), rows))
+    for offer in stop_of(path).remedies[:3]:
+        assert ak.read_study(path, **offer.options).variables == tuple(names)

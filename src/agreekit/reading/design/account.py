@@ -8,7 +8,7 @@ from agreekit._util.text import count, listing, quote
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Notice, Remedy, note, warning
 from agreekit.reading.cells.ids import together
-from agreekit.reading.design.rated import unfinished_in
+from agreekit.reading.design.rated import OF_THE_RATER, unfinished_in
 from agreekit.reading.design.reading import Reading
 from agreekit.reading.design.roles import differs_by
 from agreekit.reading.design.sampling import sample_of
@@ -81,11 +81,12 @@ def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
     if reading.options and (reading.shape != "wide" or layout.variable or layout.session) and not is_plain_join:
         found.append(note("reading", f"Read the table as {reading.description}."))
     aside: dict[str, list[str]] = {}
+    groups = _groups_of_raters(reading, declared)
     # Whoever names the columns of ratings has said that the others hold none.
     is_picked = declared.rating or declared.subjects or (declared.raters and reading.shape == "wide")
     for name in () if is_picked else map(str, (layout.ignore or ())[len(declared.ignore or ()) :]):
         # A nameless empty column is only a trailing separator.
-        if not (reading.reasons[name] == "empty" and is_made_up(name)) and name not in table.origins:
+        if not (reading.reasons[name] == "empty" and is_made_up(name)) and name not in (*table.origins, *groups):
             aside.setdefault(reading.reasons[name], []).append(quote(name))
     if reading.shape in ("wide", "grid", "counts") and declared.subject is None and declared.raters is None:
         ids = [quote(name) for name in layout.subject or () if reading.reasons.get(str(name)) == "ids"]
@@ -95,10 +96,29 @@ def notices_of(reading: Reading, declared: Layout) -> list[Notice]:
         found.append(note("columns-aside", f"Set aside {', '.join(each)}."))
     return [
         *found,
+        *(
+            note(
+                "groups-of-raters",
+                f"Set aside {quote(name)}, which sorts the raters into groups.",
+                Remedy("For the agreement within each group, add", condition=name),
+            )
+            for name in groups
+        ),
         *reading.notices,
         *_unmatched_ids(reading),
         *_if_unfinished_rows_count(reading),
         *_if_variables_are_pooled(reading, declared),
+    ]
+
+
+def _groups_of_raters(reading: Reading, declared: Layout) -> list[str]:
+    """These need no question if they agree with each other, but may still be tasks that have raters of their own."""
+    table, layout = reading.sheet.table, reading.sheet.layout
+    return [
+        name
+        for name in map(str, (layout.ignore or ())[len(declared.ignore or ()) :])
+        if reading.reasons.get(name) == OF_THE_RATER
+        and len(table.find(name).labels) < len(table.find(str(layout.rater)).labels)
     ]
 
 

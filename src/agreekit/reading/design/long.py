@@ -221,10 +221,13 @@ def _with_groups(own: _Keys, pooled: Structure) -> list[Structure]:
         return [pooled]
     doubt = f"the raters agree better within each {quote(groups[0].name)}, so these groups may have had different tasks"
     pooled = replace(pooled, doubts=(*pooled.doubts, doubt))
-    conditions = [Found.in_column(view, column, {"condition": 0}) for column in groups[:_MOST_JUDGED]]
+    role = Found.in_column(view, groups[0], {"condition": 0, "facet": -0.05})
     # The roles of factors that tell the rows apart are asked for first.
-    merit = pooled.merit - (0.2 if all(len(one.merits) == 1 for one in pooled.keys) else 2)
-    return [pooled, *(replace(pooled, keys=[*pooled.keys, one], merit=merit) for one in conditions)]
+    merit = pooled.merit + (0.2 if all(len(one.merits) == 1 for one in pooled.keys) else -2)
+    return [
+        replace(pooled, options={"ignore": [groups[0].name]}),
+        replace(pooled, keys=[*pooled.keys, role], merit=merit),
+    ]
 
 
 def _key_choices(view: View) -> list[_Keys]:

@@ -133,8 +133,8 @@ def _reading(view: View, structure: Structure, roles: Sequence[str]) -> Reading:
         is_all = option == "subjects" and (size >= len(view.free) or size >= len(view.rest))
         picked = way if is_all else {**way, **view.picking(option, columns, taken)}
     options = {**keys, **picked, **structure.options}
-    if pooled:
-        options[IGNORE] = [*options.get(IGNORE, ()), *pooled]
+    if ignored := [*picked.get(IGNORE, ()), *structure.options.get(IGNORE, ()), *pooled]:
+        options[IGNORE] = list(dict.fromkeys(ignored))
     settled = {**structure.implied, **keys, **whole, **structure.options, **_cluster_of(view, subject)}
     settled.pop(IGNORE, None)
     used = {
