@@ -222,6 +222,11 @@ class Layout:
         """Whether a row is a segment, a span, a box or a token, so that a rating takes several rows."""
         return any(one is not None for one in (self.start, self.stop, self.segments, self.length, self.box))
 
+    @property
+    def has_sets(self) -> bool:
+        """Whether the options say that a rating is a set of labels."""
+        return bool(self.separator) or self.scale == "sets"
+
     def columns_of(self, role: str) -> Names:
         names = getattr(self, role)
         return () if names is None else tuple(as_list(names))

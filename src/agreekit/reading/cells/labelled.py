@@ -51,10 +51,9 @@ def labelled(
         return Labelled(Scale(columns[0].labels), [columns[0].codes])
     counts_blanks = spelling.typed or long or layout.blank_as is not None
     blanks = sum(int(np.count_nonzero(~column.filled)) for column in columns) if counts_blanks else 0
-    are_sets = layout.separator or layout.scale == "sets"
     if layout.blank_as is not None and layout.blank_as in layout.gap_codes:
         blanks = 0
-    elif blanks and are_sets and (layout.blank_as == NO_LABELS or (long and layout.blank_as is None)):
+    elif blanks and layout.has_sets and (layout.blank_as == NO_LABELS or (long and layout.blank_as is None)):
         notices.append(note("empty-sets", f"Read {count(blanks, 'empty cell')} as a set with no label."))
         columns, blanks = [_filled(column, frozenset()) for column in columns], 0
     elif blanks and layout.blank_as == "":

@@ -95,13 +95,19 @@ def may_be_key(column: Column) -> bool:
     )
 
 
-def determines(first: Ints, second: Column, tolerance: float = 0.0) -> bool:
-    """Whether rows with the same `first` have the same `second`, gaps aside."""
+def extra_labels(first: Ints, second: Column) -> int:
+    """How many more labels of `second` go with the values of `first` than one each, gaps aside."""
     first, codes = first[second.filled], second.codes[second.filled].astype(np.int64)
     if not len(first):
-        return True
-    kinds, pairs = np.count_nonzero(np.bincount(first)), np.sort(first * (len(second.labels) + 1) + codes)
-    return bool(np.count_nonzero(pairs[1:] != pairs[:-1]) + 1 - kinds <= tolerance * kinds)
+        return 0
+    pairs = np.sort(first * (len(second.labels) + 1) + codes)
+    return int(np.count_nonzero(pairs[1:] != pairs[:-1]) + 1 - np.count_nonzero(np.bincount(first)))
+
+
+def determines(first: Ints, second: Column, tolerance: float = 0.0) -> bool:
+    """Whether rows with the same `first` have the same `second`, gaps aside."""
+    allowed = tolerance and tolerance * np.count_nonzero(np.bincount(first[second.filled]))
+    return bool(extra_labels(first, second) <= allowed)
 
 
 def candidates(columns: Sequence[Column], origins: Sequence[str]) -> list[Column]:

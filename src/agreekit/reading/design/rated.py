@@ -5,21 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agreekit._util.arrays import Ints, distinct_columns
+from agreekit._util.arrays import Ints
 from agreekit._util.text import listing, quote
 from agreekit.data.labels import loose_key
 from agreekit.data.scale import Scale
 from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT
-from agreekit.reading.design.keys import combined, determines
+from agreekit.reading.design.keys import combined, determines, extra_labels
 from agreekit.reading.design.likeness import Agreement, CellKeys, blocks, within
 from agreekit.reading.design.misfits import EXPECTED_SLIPS
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.series import series_in
 from agreekit.reading.layout import Layout
-from agreekit.reading.rows.filters import Condition
-from agreekit.reading.table import name_key
+from agreekit.reading.rows.filters import has_condition
 from agreekit.reading.words import is_made_up, suggests
 
 _UNFINISHED = frozenset({"rejected", "draft", "discarded", "cancelled", "canceled", "skipped"})
@@ -69,7 +68,7 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
     # What describes the subject is kept before or after the questions, and seldom among them.
     places = [place for place, column in enumerate(free) if column.name not in aside]
     leading = [one for one in _among(free[: places[0]], columns) if len(one.labels) > 1]
-    if leading and not suggests(leading[0].name, "rating") and _disputes(varying[0], subject) >= EXPECTED_SLIPS:
+    if leading and not suggests(leading[0].name, "rating") and extra_labels(subject, varying[0]) >= EXPECTED_SLIPS:
         doubt = f"{quote(leading[0].name)} never differs within a subject, so it may say what was shown"
         return Rated(other_columns(columns, leading), aside, (doubt,), columns)
     if rater is None or len(varying) < 2:
@@ -93,12 +92,6 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
     return Rated(likeliest, aside, tuple(doubts), columns if doubts else None)
 
 
-def _disputes(column: Column, subject: Ints) -> int:
-    """How many more labels the subjects were given than one each."""
-    pairs = np.stack([subject, column.codes])[:, column.filled]
-    return len(distinct_columns(pairs)[0]) - len(np.unique(pairs[0]))
-
-
 def _among(columns: Sequence[Column], wanted: Sequence[Column]) -> list[Column]:
     """The wanted columns, in the table's order."""
     return other_columns(columns, other_columns(columns, wanted))
@@ -106,7 +99,6 @@ def _among(columns: Sequence[Column], wanted: Sequence[Column]) -> list[Column]:
 
 def set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column | None) -> dict[str, str]:
     aside = {}
-    conditioned = _conditioned(view.layout)
     like_raters = {column.name for series in series_in(free) if series.names_raters for column in series.columns}
     can_tell = np.count_nonzero(np.bincount(subject) > 1) >= _ENOUGH_REPEATED
     for column in free:
@@ -117,7 +109,7 @@ def set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column |
             aside[column.name] = why
             continue
         spelled = _spelled(column, view)
-        if name_key(column.name) in conditioned and np.count_nonzero(spelled.uses) == 1:
+        if has_condition(view.layout.where, column.name) and np.count_nonzero(spelled.uses) == 1:
             aside[column.name] = "the same in each row that `where` keeps"
         elif rater is not None and _is_by_one(rater, column):
             aside[column.name] = _BY_ONE
@@ -216,10 +208,6 @@ def _is_the_index(column: Column, view: View) -> bool:
     return column.name == first and is_made_up(first) and not any(map(is_made_up, others))
 
 
-def _conditioned(layout: Layout) -> set[str]:
-    return {name_key(Condition.of(text).column) for text in layout.where}
-
-
 @dataclass(frozen=True)
 class Unfinished:
     """A column that marks some rows as rejected or never handed in."""
@@ -242,13 +230,8 @@ class Unfinished:
 
 def unfinished_in(columns: Iterable[Column], layout: Layout) -> Iterator[Unfinished]:
     """The columns that mark unfinished work, except those on which `where` has a condition."""
-    conditioned = _conditioned(layout)
     for column in columns:
-        if (
-            column.labels.dtype.hasobject
-            and (states := _unfinished_states(column))
-            and name_key(column.name) not in conditioned
-        ):
+        if (states := _unfinished_states(column)) and not has_condition(layout.where, column.name):
             yield Unfinished(column.name, states)
 
 

@@ -117,7 +117,7 @@ def parted_subjects(groups: Column, spelling: Spelling, table: Table) -> int:
     unit = [name for role in ("subject", "facet", "session", "condition") for name in layout.columns_of(role)]
 
     def parted(keys: Sequence[ColumnName]) -> int:
-        ids = together([spelling.ids(one, "", []) for one in table.select(keys)]).codes[groups.filled]
+        ids = spelling.joint_ids(table.select(keys)).codes[groups.filled]
         examples = distinct_columns(np.stack([ids, groups.codes[groups.filled]], dtype=np.int64))[0]
         return int(np.count_nonzero(np.bincount(ids[examples]) > 1))
 

@@ -186,7 +186,7 @@ class Variable:
                 (f"If {quote(words[0])} is an answer and not a gap", {"categories": labels, "scale": "nominal"})
             )
         if found.has_blanks and many_unrated and layout.categories is None and ratings.scale.numbers is None:
-            label = NO_LABELS if layout.separator or layout.scale == "sets" else BLANK
+            label = NO_LABELS if layout.has_sets else BLANK
             options.append(("If an empty cell is an answer and not a gap", {"blank_as": label}))
         elif found.has_blanks and many_unrated and layout.categories is None and 0 not in ratings.scale.labels:
             options.append(("If an empty cell stands for 0 and is not a gap", {"blank_as": 0}))
