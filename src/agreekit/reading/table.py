@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -153,13 +152,12 @@ class Table:
         ):
             # The command has cut one name at its commas.
             return [self.columns[whole[0]]]
-        places: dict[Any, int] = self.places
-        for name, at in zip(names, map(places.get, names), strict=True):
-            if at is not None:
-                found.append(self.columns[at])
+        for name in names:
+            if isinstance(name, str) and name in self.places:
+                found.append(self.columns[self.places[name]])
             else:
                 found += [self.columns[place] for place in globbed(name, self.names)] or [self.find(name)]
-        return list(dict(zip(map(id, found), found, strict=True)).values())
+        return list({id(column): column for column in found}.values())
 
     def without(self, columns: Iterable[Column | None]) -> list[Column]:
         return other_columns(self.columns, columns)

@@ -17,12 +17,11 @@ def with_file_names(view: View, found: list[Reading]) -> list[Reading]:
     layout, origin = view.layout, view.sheet.table.origin
     if origin is None or layout.raters or layout.file_pattern or layout.remembered:
         return found
-    names = list(map(str, view.sheet.table.find(origin).labels))
-    as_raters = [one for one in found if _has_as_raters(one, origin)]
-    if not as_raters or name_key(origin) in map(name_key, layout.role_columns()):
+    as_raters = next((one for one in found if _has_as_raters(one, origin)), None)
+    if as_raters is None or name_key(origin) in map(name_key, layout.role_columns()):
         return found
-    is_export = as_raters[0].shape == "export"
-    if patterns := _patterns_for(names, _roles_beside_raters(as_raters[0])):
+    names, is_export = list(map(str, view.sheet.table.find(origin).labels)), as_raters.shape == "export"
+    if patterns := _patterns_for(names, _roles_beside_raters(as_raters)):
         doubt = "are made of two parts"
         others = [
             replace(reading, description=_parts_in_words(names, pattern))

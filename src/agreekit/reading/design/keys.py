@@ -80,6 +80,8 @@ def may_be_key(column: Column) -> bool:
     # Ids may be left out in the rows that someone did not rate.
     if holds_lists(column) or (column.filled_count < 0.75 * len(column.codes) and not suggests(column.name, "id")):
         return False
+    if np.count_nonzero(column.uses) < 2 or column.is_distinct:
+        return False
     # The moment of each rating tells any rows apart.
     if column.labels.dtype == object and 2 * len(column.labels) > column.filled_count and holds_dates(column):
         return False
@@ -88,11 +90,7 @@ def may_be_key(column: Column) -> bool:
         and column.is_numeric
         and bool((column.numbers > np.floor(column.numbers)).any())
     )
-    return bool(
-        np.count_nonzero(column.uses) > 1
-        and not column.is_distinct
-        and (not has_fractions or suggests(column.name, "id", "thing", "person"))
-    )
+    return not has_fractions or suggests(column.name, "id", "thing", "person")
 
 
 def extra_labels(first: Ints, second: Column) -> int:

@@ -340,9 +340,8 @@ def _structure(own: _Keys, every: Sequence[_Keys]) -> Structure:
     merit = (2.0 + 1.5 * own.is_named if own.is_supported else 0.2) + own.by_subject.value
     merit += 0.3 * (len(own.subject.labels) > len(rater.labels)) + 0.3 * suggests(own.subject.name, "thing", "id")
     merit -= 5.5 * (are_raters or is_tally) + 6.5 * (not own.keys.is_unique and not own.names_subjects)
-    merit -= not own.names_subjects and own.keys.repeats > 0 == min(
-        one.keys.repeats for one in every if one.rater is rater
-    )
+    if own.keys.repeats and not own.names_subjects:
+        merit -= any(not other.keys.repeats for other in every if other.rater is rater)
     if not (view.layout.rater or suggests(rater.name, "rater")):
         merit -= 3 * max(0.0, among(blocks(rated)[0]).value) + (not own.by_subject.exceeds(0, 1))
         merit -= suggests(rater.name, "session", "occasion", "variable", "thing", "rating", "covariate")

@@ -162,8 +162,7 @@ class _Reader:
         if parted := parted_subjects(column.keeping(column.labels != NO_GROUP), self.given.spelling, self.given.table):
             sentence = (
                 f"{quote(column.name)} differs between the rows of {count(parted, 'subject')}, and ratings in "
-                "different "
-                "groups are not compared. If it is itself a rating, this overstates agreement."
+                "different groups are not compared. If it is itself a rating, this overstates agreement."
             )
             notices += (warning("parted-subjects", sentence),)
         parts: dict[str, dict[str, Ratings]] = {}
