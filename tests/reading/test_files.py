@@ -157,6 +157,8 @@ def test_what_was_set_aside_is_said(write, form, said):
             {"pattern": "{variable}{rater}", "only": "size"},
         ),
         (NUMBERS.to_csv(index=False, na_rep="99"), "99 lies far from the other ratings", {"missing": 99}),
+        (WIDE.to_csv(index=False, na_rep="NULL"), "'NULL' looks like a gap", {"missing": "NULL"}),
+        (WIDE.to_csv(index=False, na_rep="?"), "looks like a gap", {"missing": "?"}),
         (NUMBERS.T.add_prefix("case").to_csv(), "rows may be the raters", {"raters_in_rows": True}),
         (CSV + CSV.splitlines()[1], "'case'", {"subject": "case"}),
         ("1,2,3\n" + NUMBERS.to_csv(header=False, index=False), "could be a header or ratings", {"header": True}),
@@ -213,7 +215,7 @@ def test_the_guard_never_drops_a_rater_or_a_subject(seed, subjects, raters, cate
 def test_labels_in_memory_are_left_as_they_are_but_doubted():
     with pytest.warns(ak.AgreementWarning, match="differ only in case"):
         ak.kappa([["in", "In"], ["out", "out"], ["in", "in"]])
-    with pytest.warns(ak.AgreementWarning, match="Counted 'NA' as a label"):
+    with pytest.warns(ak.AgreementWarning, match="'NA' looks like a gap. It was counted"):
         ak.kappa([["EU", "NA"], ["NA", "NA"], ["EU", "EU"]])
     with pytest.warns(ak.AgreementWarning, match="No other rater uses any label"):
         ak.kappa({"A": ["yes", "no", "no"], "B": ["Y", "N", "N"]})

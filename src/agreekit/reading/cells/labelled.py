@@ -170,7 +170,11 @@ def _doubts_about_labels(scale: Scale, spelling: Spelling) -> list[Notice]:
         )
     suspects = (_LIKE_GAPS | MISSING_WORDS) - ({"-", "--"} if "+" in words else set())
     if gaps := [word for word in words if loose_key(word) in suspects and word != spelling.layout.blank_as]:
-        notices.append(warning("label-like-gap", f"Counted {listing(map(quote, gaps))} as a label.", _make_gap(gaps)))
+        notices.append(
+            _perhaps_gaps(
+                "label-like-gap", f"The rating {listing(map(quote, gaps))} looks like a gap.", gaps, spelling, "nominal"
+            )
+        )
     alike = Counter(map(loose_key, words))
     if twins := [word for word in words if alike[loose_key(word)] > 1]:
         notices.append(
@@ -209,18 +213,16 @@ def _stray_codes(scale: Scale, spelling: Spelling) -> list[Notice]:
         return []
     others = f"{rest.min():g} to {rest.max():g}" if len(rest) > 1 else f"{rest[0]:g}"
     finding = f"The rating {listing(codes)} lies far from the other ratings ({others})."
+    return [_perhaps_gaps("gap-code", finding, codes, spelling, ...)]
+
+
+def _perhaps_gaps(code: str, finding: str, labels: list[Any], spelling: Spelling, scale: Any) -> Notice:
+    """It stops a file, in which gaps have to be typed, unless the user has said what kind of scale it has."""
+    as_gap = Remedy("If it marks a gap, read the table with", missing=labels)
     if spelling.typed and spelling.layout.scale is None:
-        raise AgreementError(
-            finding,
-            _make_gap(codes),
-            Remedy("If it is a real rating, name the kind of scale with", scale=...),
-            code="gap-code",
-        )
-    return [warning("gap-code", finding, _make_gap(codes))]
-
-
-def _make_gap(labels: list[Any]) -> Remedy:
-    return Remedy("If it marks a gap, read the table with", missing=labels)
+        as_rating = Remedy("If it is a real rating, name the kind of scale with", scale=scale)
+        raise AgreementError(finding, as_gap, as_rating, code=code)
+    return warning(code, f"{finding} It was counted as a rating.", as_gap)
 
 
 def _refuse_unsplit_sets(words: list[str]) -> None:
