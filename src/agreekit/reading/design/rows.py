@@ -81,8 +81,7 @@ def _keys(view: View, stated: list[Column], pool: list[Column]) -> Sequence[Colu
     sets = key_sets(pool, stated, added=1 if stated else 2)
     if pool and not any(not keys.repeats for keys in sets):
         start = stated if has_subject else [*stated, max(pool, key=_claim)]
-        is_id = has_subject or suggests(start[-1].name, "id", "thing", "person")
-        sets += completed(start, other_columns(pool, start)) if is_id else []
+        sets += completed(start, other_columns(pool, start))
     sets = [
         keys
         for keys in sets
