@@ -236,3 +236,29 @@ def test_a_stop_keeps_its_whole_message_in_another_process():
     with pytest.raises(ak.AgreementError, match="If no offer is right") as error:
         ak.read(with_ids(range(60), truths(60)).assign(gold=truths(60)))
     assert str(pickle.loads(pickle.dumps(error.value))) == str(error.value)
+
+
+@pytest.mark.parametrize("name", ["id", None])
+def test_a_session_inside_a_pandas_index_is_asked_about(name):
+    table = with_ids(DAYS, np.tile(truths(40), 2))
+    indexed = table.set_index("id").rename_axis(name)
+    found, expected = (ak.table(ak.read_study(one, **offers(one)[0])).to_frame() for one in (indexed, table))
+    assert len(found) > 1
+    assert found["estimate"].to_list() == pytest.approx(expected["estimate"].to_list())
+    assert ak.read(indexed, **ak.inspect(indexed).readings[3].options).subject_count == 80
+
+
+def test_variables_inside_the_ids_are_asked_about_though_they_do_not_agree():
+    table = with_ids([f"{kind}_{case}" for kind in ("grade", "shape") for case in range(40)], truths(80)).astype(str)
+    table.loc[40:, RATERS] = table.loc[40:, RATERS].map(lambda grade: "_abcd"[int(grade)])
+    study = ak.read_study(table, **offers(table)[0])
+    assert float(ak.kappa(study["shape"])) == pytest.approx(float(ak.kappa(grades(truths(80))[40:])))
+
+
+def test_three_keys_in_no_known_language_are_not_pooled():
+    keys = pd.MultiIndex.from_product(
+        [range(101, 131), ["ma", "ti", "ke"], ["ulko", "sisä"]], names=["tapaus", "pv", "osa"]
+    )
+    table = pd.DataFrame(grades(truths(30).repeat(6)), keys, ["rater1", "rater2", "rater3"]).reset_index()
+    assert {factor["name"] for factor in ak.inspect(table).to_dict()["design"]} >= {"tapaus", "pv", "osa"}
+    assert offers(table)

@@ -26,6 +26,8 @@ def with_split(table: Table, column: Column) -> Table:
         )
     if taken := [part.name for part in parts if part.name in table.places]:
         raise AgreementError(f"There is a column {quote(taken[0])} already. Give it another name with `rename`.")
+    if column is table.index:
+        return replace(table, columns=(*table.columns, *parts), index=None)
     # The other columns keep their positions, by which options may name them.
     columns = (parts[0] if one is column else one for one in table.columns)
     return replace(table, columns=(*columns, *parts[1:]))
