@@ -1,6 +1,6 @@
 """Ids such as day1_case3 may hide a factor.
 
-A session shows in that one case is rated alike under each of its levels, and a variable in that each has its own labels.
+A session shows in that a case is rated alike under each level, and a variable in that each level has its own labels.
 """
 
 from collections.abc import Sequence
