@@ -41,7 +41,12 @@ def close_to(expected, digits=4):
     [
         ("criteria_pooled.csv --weight linear", "--variable item", [1, 0.4706, 0.7143], 4),
         ("conditions_pooled.csv --scale measurement", "--condition modalityID", [0.9782, 0.9453, 0.9012], 4),
-        ("sheet_per_variable.xlsx --sheet '*' --weight linear", "--variable sheet", [0.8942, 0.4904], 4),
+        (
+            "sheet_per_variable.xlsx --sheet '*' --weight linear",
+            "--subject Prompt,Bot --variable sheet",
+            [0.8942, 0.4904],
+            4,
+        ),
         (
             "subjects_in_columns.csv --weight linear --only 1,2",
             "--variable Item --rater Rater --raters-in-rows",

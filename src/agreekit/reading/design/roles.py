@@ -272,12 +272,15 @@ def role_merits(view: View, column: Column, keys: Sequence[Column], ratings: Seq
     """How likely each role is for a column that tells apart one rater's ratings of one subject."""
     name, levels, is_text = column.name, len(column.labels), not column.is_numeric
     crossed = is_crossed(combined([one for one in keys if one is not column] or keys), column)
-    is_few, differs = levels <= MOST_QUESTIONS, differs_by(column, ratings[:2])
+    is_few, stands_apart = levels <= MOST_QUESTIONS, name in view.table.origins or differs_by(column, ratings[:2])
     named_levels, is_thing = 0.4 * crossed + 0.5 * is_text * is_few, suggests(name, "id", "thing", "person")
     short = [text for text in map(show, column.labels[:MOST_QUESTIONS]) if len(tokens(text)) < 3]
     has_sessions = 2 * sum(suggests(text, "one session") for text in short) >= levels
     return {
-        "variable": 2 * suggests(name, "variable") + (view.layout.absent_as is not None) + named_levels + 0.5 * differs,
+        "variable": 2 * suggests(name, "variable")
+        + (view.layout.absent_as is not None)
+        + named_levels
+        + 0.5 * stands_apart,
         "condition": 1.5 * suggests(name, "system", "covariate") + named_levels,
         "session": 2.5 * (suggests(name, "session", "occasion") or has_sessions)
         + (0.5 * (levels < 4) + 0.5 * (not is_text)) * is_few * (not is_thing),
