@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, islice
 from statistics import median
 
 import numpy as np
@@ -151,3 +151,17 @@ def separate_blocks(columns: Sequence[Column]) -> list[list[Column]]:
         return []
     groups = [[column for column, own in zip(columns, block, strict=True) if own == number] for number in set(block)]
     return sorted(groups, key=len, reverse=True)
+
+
+def second_codings(columns: Sequence[Column]) -> list[list[Column]]:
+    """Pairs in which a column is filled for a sample of another's rows, and agrees with that one far more than any."""
+    columns, found = [column for column in columns if not by_name(column)], []
+    for second in [one for one in columns if _ENOUGH_ROWS <= one.filled_count <= len(one.codes) / 2][:_MOST_COMPARED]:
+        fuller = (one for one in columns if one.filled_count >= 2 * second.filled_count and fits_in(second, [one]))
+        own = CellKeys.of(second)
+        ranked = [(agreement(own, CellKeys.of(one)), one) for one in islice(fuller, 50)]
+        ranked.sort(key=lambda pair: -pair[0].value)
+        if ranked and ranked[0][0].exceeds(max([_TOGETHER, *(other.value for other, _ in ranked[1:2])]), 1):
+            found.append([ranked[0][1], second])
+    # A column that several go with may be their consensus.
+    return [pair for pair in found if sum(other[0] is pair[0] for other in found) == 1]

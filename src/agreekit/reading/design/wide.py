@@ -63,6 +63,7 @@ def wide_structures(view: View) -> list[Structure]:
         for columns in (one for one in others if len(one) > 1):
             adds_doubted = not other_columns(best.columns, columns) and any(one.name in best.aside for one in columns)
             sets.append((columns, -0.3 if adds_doubted else 0.0))
+        sets += [(pair, 2.0) for pair in misfits.second_codings(pool)[:_OFFERED_BLOCKS]]
         sets.append((pool, -0.7))
     known = [column for column in pool if column.name in view.expected_raters]
     found = [_structure(view, replace(best, columns=[*columns, *known]), merit) for columns, merit in sets]
