@@ -262,3 +262,43 @@ def test_three_keys_in_no_known_language_are_not_pooled():
     table = pd.DataFrame(grades(truths(30).repeat(6)), keys, ["rater1", "rater2", "rater3"]).reset_index()
     assert {factor["name"] for factor in ak.inspect(table).to_dict()["design"]} >= {"tapaus", "pv", "osa"}
     assert offers(table)
+
+
+def test_a_second_coder_of_a_sample_is_offered_among_many_other_columns():
+    generator, (first, second, _) = np.random.default_rng(4), grades(truths(300)).T
+    table = pd.DataFrame(generator.integers(1, 5, (300, 6)), columns=["dose", "cage", "toy", "cue", "door", "meal"])
+    table = table.assign(
+        chosen=first, weight=generator.normal(70, 9, 300), check=np.where(table.index % 4, np.nan, second)
+    )
+    assert offers(table)[0] == {"raters": ["chosen", "check"]}
+
+
+def test_a_third_rater_of_a_sample_is_not_offered_with_only_the_closest_of_the_others():
+    truth = truths(300)
+    table = pd.DataFrame(grades(truth), columns=RATERS).assign(gold=truth)
+    table.loc[table.index % 4 > 0, "Cy"] = np.nan
+    assert offers(table)[0] == {"raters": RATERS}
+
+
+@pytest.mark.parametrize("write", [lambda row: ", ".join(map(str, row)), str])
+def test_the_scores_in_one_cell_are_offered_as_one_for_each_rater(write, tmp_path):
+    scores = (truths(40)[:, None] + np.random.default_rng(5).normal(size=(40, 3))).round(3)
+    table = pd.DataFrame({"id": range(40), "genre": ["news", "talk"] * 20, "seen": map(write, scores.tolist())})
+    table.to_csv(path := tmp_path / "scores.csv", index=False)
+    found = ak.krippendorff_alpha(ak.read(path, **offers(path)[0]), level="interval")
+    assert float(found) == pytest.approx(float(ak.krippendorff_alpha(scores, level="interval")))
+
+
+def test_files_whose_only_id_repeats_are_offered_row_by_row(tmp_path):
+    given, paths = grades(truths(60)), [tmp_path / f"{name}.csv" for name in RATERS]
+    for path, own in zip(paths, given.T, strict=True):
+        pd.DataFrame({"article": [f"paper {row // 3}" for row in range(60)], "grade": own}).to_csv(path, index=False)
+    offer = next(one for one in offers(paths) if "join" in one)
+    assert float(ak.kappa(ak.read(paths, **offer))) == pytest.approx(float(ak.kappa(given)))
+
+
+def test_raters_who_share_the_work_are_not_each_paired_with_their_consensus():
+    truth, names = truths(600), [f"label_{number}" for number in range(6)]
+    table = pd.DataFrame(np.hstack([grades(truth), grades(truth, seed=7)]), columns=names)
+    table = table.where((np.arange(600)[:, None] + np.arange(6)) % 6 < 3).assign(label_maj=truth)
+    assert offers(table)[0] == {"raters": names}

@@ -123,7 +123,7 @@ def _proposals(view: View) -> list[Reading]:
     if "long" in shapes:
         exploded = reshaping.exploded_readings(view)
         found = exploded if exploded and is_unnamed else found + exploded
-        found += [] if is_unnamed else reshaping.filled_readings(view) + reshaping.file_readings(view, has_keys)
+        found += [] if is_unnamed else reshaping.filled_readings(view) + reshaping.file_readings(view, found)
     found += of("grid", grid_structures) + of("transposed", transposed_structures)
     found += tallies.counts_readings(view) if "counts" in shapes else []
     found += tallies.crosstab_readings(view) if "crosstab" in shapes else []

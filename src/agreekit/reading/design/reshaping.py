@@ -1,5 +1,6 @@
 """Readings of a table that first has to be changed: its lists spread over rows, or its keys filled down."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,8 @@ from agreekit._util.text import listing, quote
 from agreekit.data.labels import Listed
 from agreekit.messages.notices import Remedy, note
 from agreekit.reading.columns import Column
-from agreekit.reading.design.aside import NESTED
-from agreekit.reading.design.keys import combined
+from agreekit.reading.design.aside import NESTED, SHORTEST_SERIES
+from agreekit.reading.design.keys import combined, key_set
 from agreekit.reading.design.likeness import CellKeys, shared_share, within
 from agreekit.reading.design.rated import unfinished_in
 from agreekit.reading.design.reading import Reading, View
@@ -17,6 +18,7 @@ from agreekit.reading.rows.parts import list_count, paths_in
 from agreekit.reading.words import suggests, tokens
 
 _LEADING = 5
+_NUMBERS = re.compile(r"\[?(-?\d[\d.e+-]*(, |[;|] ?)){2}-?\d")
 # In other shapes a row is a subject, and it may be the subject that was rejected.
 _A_RATERS_ROWS = ("long", "unnamed", "transposed")
 _WORDS_FOR_VOTES = {"votes", "responses", "annotations", "ratings", "judgments", "judgements", "answers"}
@@ -32,7 +34,7 @@ def exploded_readings(view: View) -> list[Reading]:
         lists.sort(key=lambda column: column.name not in picked)
     voted = next((column for column in lists if any(len(set(label)) < len(label) for label in column.labels)), None)
     if voted is None or view.layout.rater is not None:
-        return []
+        return [] if view.layout.rater else _listed_scores(view)
     if any(suggests(column.name, "rater") and _sizes(column) is None for column in view.free):
         return []
     parallel = [column for column in lists if np.array_equal(np.asarray(_sizes(column)), np.asarray(_sizes(voted)))]
@@ -44,6 +46,17 @@ def exploded_readings(view: View) -> list[Reading]:
     found = [reading for reading in view.again(explode=names) if reading.shape in ("long", "unnamed")]
     objection = (f"{quote(voted.name)} holds lists that repeat labels", frozenset(view.table.names))
     return [replace(reading.doubted(*doubts), merit=reading.merit + 2, objection=objection) for reading in found]
+
+
+def _listed_scores(view: View) -> list[Reading]:
+    """Readings of the columns whose cells hold three or more numbers, as in 2, 3, 3, 1. They might be sets."""
+    found: list[Reading] = []
+    for column in (one for one in view.free if one.labels.dtype == object and len(one.labels) > SHORTEST_SERIES):
+        if all(_NUMBERS.match(str(label)) for label in column.labels[:_LEADING]):
+            doubt = f"the numbers in {quote(column.name)} may be one for each rater"
+            readings = view.again(explode=[column.name], rating=[column.name])
+            found += [one.doubted(doubt, by=-1) for one in readings if one.shape == "unnamed"]
+    return found
 
 
 def nested_readings(view: View) -> list[Reading]:
@@ -124,7 +137,7 @@ def finished_readings(view: View) -> list[Reading]:
     return []
 
 
-def file_readings(view: View, has_ids: bool) -> list[Reading]:
+def file_readings(view: View, keyed: list[Reading]) -> list[Reading]:
     """Readings of files per rater whose columns of ratings have different names, or that have no ids."""
     table, layout = view.table, view.layout
     if (
@@ -143,7 +156,8 @@ def file_readings(view: View, has_ids: bool) -> list[Reading]:
         doubts = ["the files' columns have different names"] if any(len(names) > 1 for names in own) else []
         for names in list(zip(*own, strict=False))[:_LEADING]:
             found += [reading.doubted(*doubts, by=-0.5) for reading in view.again(rating=list(names))]
-    if layout.join is None and layout.subject is None and not has_ids and not found:
+    keys = (table.select(one.sheet.layout.role_columns()) for one in keyed if one.objection)
+    if layout.join is None and layout.subject is None and not found and not any(key_set(own).is_unique for own in keys):
         doubt = "no column is clearly the subject id, which is needed to match the raters' files"
         found += [reading.doubted(doubt) for reading in view.again(join="position")]
     return found
