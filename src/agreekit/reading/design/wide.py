@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from agreekit._util.text import listing, quote
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design import misfits
@@ -127,21 +129,29 @@ def _around_series(view: View, pool: list[Column], series: list[Series]) -> _Rat
     if any(column.is_numeric for column in core) and not all(one.has_numbers for one in core if one.filled_count):
         doubts.append(f"some of {listing((quote(column.name) for column in core), most=3)} hold numbers and some text")
     split = []
-    if not best.names_raters:
-        doubts += _against_plain_series(view, core, [column for column in pool if column.name in aside])
+    doubts += (rivals := _against_leaving_out(view, best, [column for column in pool if column.name in aside]))
     if not (best.names_raters or view.expected.items):
         doubts += [f"{quote(name)} {why}" for name, why in misfits.derived(core).items()]
         if len(split := [block for block in misfits.separate_blocks(core) if len(block) > 1]) > 1:
             doubts.append(_IN_BLOCKS)
     with_unclear = [*raters, *(column for column in pool if column.name in unclear)]
-    return _Raters(raters, aside | unclear, doubts, best.names_raters, [with_unclear, *split])
+    return _Raters(raters, aside | unclear, doubts, best.names_raters and not rivals, [with_unclear, *split])
 
 
-def _against_plain_series(view: View, series: list[Column], others: list[Column]) -> list[str]:
-    """Doubts about leaving out `others` beside a series that is not called raters. It alone must show agreement."""
-    if others and (view.expected.items or not among(series).exceeds(0.1, 2)):
+def _against_leaving_out(view: View, series: Series, others: list[Column]) -> list[str]:
+    """Doubts about leaving out `others`. A series has to agree, or to be called raters while nothing else agrees."""
+    if not others:
+        return []
+    found = among(series.columns)
+    agrees = found.exceeds(0.1, 2)
+    # Columns such as model_a and model_b, which never coincide, say what was compared.
+    are_raters = series.names_raters and found.exceeds(0, -2)
+    if are_raters and (agrees or view.expected.items):
+        return []
+    if not are_raters and (view.expected.items or not agrees):
         return [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
-    unexplained = blocks([column for column in others if not misfits.by_name(column)])
+    # Columns that rise with the rows, such as a start and an end, agree for that reason alone.
+    unexplained = blocks([one for one in others if not (misfits.by_name(one) or (np.diff(one.values()) > 0).all())])
     agreeing = (block for block in unexplained if len(block) > 1 and among(block).exceeds(0.1, 2))
     return [f"{listing((quote(column.name) for column in block), most=3)} could be raters too" for block in agreeing]
 
