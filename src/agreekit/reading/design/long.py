@@ -112,6 +112,13 @@ class _Keys:
         )
         return any(found.value > _AGREEING and found.exceeds(0, 2.5) for found in pairs)
 
+    @property
+    def has_raters_to_compare(self) -> bool:
+        """A column that follows from another key only says who did that part of the work, or groups the raters."""
+        is_retest = self.view.layout.session or any(suggests(column.name, "session") for column in self.others)
+        follows = (determines(combined([column]), self.rater) for column in self.others)
+        return bool(self.view.layout.rater or is_retest or not any(follows))
+
     @cached_property
     def is_supported(self) -> bool:
         """Whether the keys are more than an accident."""
@@ -185,10 +192,12 @@ def long_structures(view: View) -> list[Structure]:
     is_narrow = len(view.free) <= _FEW_COLUMNS
     every = [keys for keys in _key_choices(view) if keys.is_named or is_narrow or keys.is_supported]
     every = [keys for keys in every if keys.rated.columns and not keys.has_a_rating_for_a_key]
+    every = [keys for keys in every if keys.has_raters_to_compare] or (every if is_narrow else [])
     if supported := [keys for keys in every if keys.is_supported]:
         # A file may be named for its owner and still say who rated.
         called = [keys for keys in supported if suggests(keys.rater.name, "rater")]
-        every = called or [keys for keys in supported if keys.is_named] or supported
+        is_named = any(keys.is_named and keys.keys.is_unique for keys in supported)
+        every = called or [keys for keys in supported if keys.is_named or not is_named]
     else:
         may_be_exact = is_narrow and "ids" not in view.aside.values()
         every = [keys for keys in every if keys.is_named or (may_be_exact and not (keys.further or keys.keys.repeats))][

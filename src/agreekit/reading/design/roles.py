@@ -278,6 +278,7 @@ def role_merits(view: View, column: Column, keys: Sequence[Column], ratings: Seq
     has_sessions = 2 * sum(suggests(text, "one session") for text in short) >= levels
     return {
         "variable": 2 * suggests(name, "variable")
+        - suggests(name, "occasion")
         + (view.layout.absent_as is not None)
         + named_levels
         + 0.5 * stands_apart,
