@@ -11,7 +11,7 @@ from agreekit.messages.notices import Remedy, note
 from agreekit.reading.columns import Column
 from agreekit.reading.design.aside import NESTED, SHORTEST_SERIES
 from agreekit.reading.design.keys import combined, key_set
-from agreekit.reading.design.likeness import CellKeys, shared_share, within
+from agreekit.reading.design.likeness import CellKeys, shared_share, unlike, within
 from agreekit.reading.design.rated import unfinished_in
 from agreekit.reading.design.reading import Reading, View
 from agreekit.reading.rows.parts import list_count, paths_in
@@ -154,10 +154,20 @@ def file_readings(view: View, keyed: list[Reading]) -> list[Reading]:
     ]
     if layout.rating is None and all(own):
         doubts = ["the files' columns have different names"] if any(len(names) > 1 for names in own) else []
-        for names in list(zip(*own, strict=False))[:_LEADING]:
+        for names in list(zip(*(_on_shared_scales(view, own) or own), strict=False))[:_LEADING]:
             found += [reading.doubted(*doubts, by=-0.5) for reading in view.again(rating=list(names))]
     keys = (table.select(one.sheet.layout.role_columns()) for one in keyed if one.objection)
     if layout.join is None and layout.subject is None and not found and not any(key_set(own).is_unique for own in keys):
         doubt = "no column is clearly the subject id, which is needed to match the raters' files"
         found += [reading.doubted(doubt) for reading in view.again(join="position")]
     return found
+
+
+def _on_shared_scales(view: View, own: list[list[str]]) -> list[list[str]] | None:
+    """Those of each file's own columns that are like one in the next file, if each file has any."""
+    find = view.table.find
+    kept = [
+        [name for name in names if not all(unlike(find(name), find(other)) for other in others)]
+        for names, others in zip(own, [*own[1:], own[0]], strict=True)
+    ]
+    return kept if all(kept) else None
