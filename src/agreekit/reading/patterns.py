@@ -69,7 +69,8 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
     def merit(parts: Parts) -> tuple[int, ...]:
         shared = {field: support[field, keys[parts[field]]] for field in fields}
         by_name = sum(suggests(parts.get(field, ""), f"one {field}") for field in ("rater", "session"))
-        return sum(min(times, 2) for times in shared.values()), shared[anchor], by_name, -len(parts[anchor])
+        is_word = not parts.get("variable", "")[:1].isdecimal()
+        return sum(min(times, 2) for times in shared.values()), is_word, shared[anchor], by_name, -len(parts[anchor])
 
     best = {name: max(found, key=merit) for name, found in ways.items() if found}
     # A name that is plain in some headers is the same in those whose other part is spelled in two ways.

@@ -129,7 +129,18 @@ def grid_structures(view: View) -> list[Structure]:
         for grid in (apart, joined if not apart or (joined and len(joined.cut) > len(apart.cut)) else None):
             if grid is not None and grid.is_full:
                 grids.setdefault(grid.signature, grid)
-    return [structure for grid in grids.values() for structure in _judged(view, grid, list(grids.values()))]
+    found = [structure for grid in grids.values() for structure in _judged(view, grid, list(grids.values()))]
+    return found or _with_own_raters(view, headers, columns)
+
+
+def _with_own_raters(view: View, headers: list[str], columns: dict[str, Column]) -> list[Structure]:
+    """As where coder1_tone and coder2_tone stand beside coder3_topic and coder4_topic."""
+    for pattern in ("{rater}_{variable}", "{variable}_{rater}"):
+        grid = _grid([name for name in headers if suggests(name, "one rater")], columns, pattern, is_stated=True)
+        if grid and grid.parts["rater"].is_called("one rater") and len(grid.parts["variable"].levels) > 1:
+            merits, doubts = [{field: 0.0} for field in grid.parts], ("each variable may have raters of its own",)
+            return _structures(view, grid, merits, doubts, 3.0)
+    return []
 
 
 def repeats_among(view: View, raters: Sequence[Column]) -> list[Structure]:
