@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from agreekit._util.arrays import (
     CACHE_CELLS,
@@ -130,9 +131,9 @@ class Store:
         by_size = stable_order(sizes)
         blocks = []
         for members in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
-            cells = starts[members] + np.arange(sizes[members].max(initial=0))[:, None]
-            if cells.size:
-                blocks.append(Block(members, code.take(cells), rater.take(cells).astype(np.int32)))
+            if size := int(sizes[members].max(initial=0)):
+                codes, owners = (sliding_window_view(one, size)[starts[members]].T for one in (code, rater))
+                blocks.append(Block(members, np.ascontiguousarray(codes), np.ascontiguousarray(owners, np.int32)))
         return cls(tuple(blocks), frequency, categories, raters)
 
     @property
