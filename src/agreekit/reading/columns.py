@@ -159,6 +159,11 @@ class Column:
         if scale is not None:
             values = None if scale.values is None else scale.values[labels]
             scale = replace(scale, labels=scale.labels[labels], values=values)
+        if labels[(first := int(labels.argmax())) : first + kept].all() and self.codes.dtype.kind == "u":
+            # One run of labels is left, as below a header. The codes before it wrap around to beyond it.
+            codes = self.codes - first
+            codes = np.minimum(codes, kept, out=codes).astype(code_type(kept), copy=False)
+            return Column(self.name, codes, self.labels[first : first + kept], scale)
         new_codes = np.full(len(labels) + 1, kept, dtype=code_type(kept))
         new_codes[:-1][labels] = np.arange(kept, dtype=new_codes.dtype)
         return Column(self.name, new_codes[self.codes], self.labels[labels], scale)
@@ -247,7 +252,8 @@ def coded_column(name: str, codes: Ints, cells: list[Any]) -> Column:
 
 def encode(values: Array) -> tuple[Ints, Array]:
     """Codes with the axes reversed, so that a wide table comes out raters x subjects, and the labels."""
-    if isinstance(values, np.ma.MaskedArray):
+    # The first check saves importing the masked arrays.
+    if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray):
         present = ~np.ma.getmaskarray(values).T
         found, labels = encode(np.asarray(values).T[present])
         codes = np.full(present.shape, len(labels), dtype=code_type(len(labels)))

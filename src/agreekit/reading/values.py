@@ -33,7 +33,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         if abs(value) > sys.float_info.max:
             raise AgreementError("A cell holds a number of more than 308 digits, which is too large. Correct it.")
         return value
-    if value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
     if isinstance(value, np.floating):
         # A single-precision 0.1 is meant as 0.1.
