@@ -9,7 +9,7 @@ import pytest
 
 import agreekit as ak
 from agreekit.reading.formats import fields, vocabulary
-from agreekit.reading.formats.vocabulary import END, Vocabulary
+from agreekit.reading.formats.vocabulary import END, Texts, Vocabulary
 
 
 def cut(text, delimiter):
@@ -52,7 +52,7 @@ def test_each_text_comes_back_from_its_number_and_has_only_one(monkeypatch, size
     known = Vocabulary(0)
     blocks = (b"".join(text.encode() + bytes([END]) for text in given[at : at + 5000]) for at in range(0, size, 5000))
     blocks = [np.frombuffer(block, dtype=np.uint8) for block in blocks]
-    numbers = np.concatenate([known.numbers(block, np.flatnonzero(block == END)) for block in blocks])
+    numbers = np.concatenate([known.numbers(Texts(block, np.flatnonzero(block == END))) for block in blocks])
     texts, is_blank, places = known.closed()
     assert texts[places[numbers]].tolist() == given
     assert is_blank.tolist() == [not text.strip() for text in texts]

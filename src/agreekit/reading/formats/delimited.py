@@ -7,13 +7,15 @@ import numpy as np
 
 from agreekit._util import limits
 from agreekit._util.arrays import Array, Bools, Ints, code_type, spans
+from agreekit._util.progress import progress
 from agreekit._util.text import quote
+from agreekit._util.threads import made_ahead
 from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import note, warning
 from agreekit.reading.columns import Column
 from agreekit.reading.formats.decoding import as_utf8, start_of
 from agreekit.reading.formats.fields import blocks_of_rows
-from agreekit.reading.formats.vocabulary import Vocabulary
+from agreekit.reading.formats.vocabulary import Texts, Vocabulary
 from agreekit.reading.layout import Layout
 from agreekit.reading.table import Table, TextShape, is_too_sparse, require_cells
 
@@ -53,12 +55,15 @@ def _fields(data: bytes, delimiter: str) -> tuple[_Fields, Ints]:
     # A field ends at one of these bytes, or with the text.
     marks = {delimiter.encode()[0], *b"\r\n"}
     parts = (np.frombuffer(data, dtype=np.uint8)[part] for part in spans(len(data), cells=1 << 18))
-    most = 1 + sum(np.count_nonzero(part == mark) for part in parts for mark in marks)
+    most = 1 + sum(int(np.count_nonzero(part == mark)) for part in parts for mark in marks)
     codes, widths = np.empty(min(most, limits.CELLS), dtype=np.int32), [np.zeros(0, dtype=np.uint8)]
-    for block, ends, own in blocks_of_rows(data, delimiter):
-        require_cells(total := total + len(ends))
-        codes[total - len(ends) : total] = vocabulary.numbers(block, ends)
-        widths.append(own.astype(code_type(int(own.max(initial=0)))))
+    blocks = ((Texts(block, ends), own) for block, ends, own in blocks_of_rows(data, delimiter))
+    with progress("Reading", most) as advance:
+        for block, own in made_ahead(blocks):
+            require_cells(total := total + (size := len(block.short_numbers)))
+            codes[total - size : total] = vocabulary.numbers(block)
+            widths.append(own.astype(code_type(int(own.max(initial=0)))))
+            advance(size)
     texts, is_blank, places = vocabulary.closed()
     for part in spans(total):
         places.take(codes[part], out=codes[part], mode="clip")

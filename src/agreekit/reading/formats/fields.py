@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from agreekit._util.arrays import Array, Bools, Ints, runs
-from agreekit._util.progress import progress
 from agreekit.messages.errors import AgreementError
 from agreekit.reading.formats.vocabulary import END
 
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 19
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _QUOTE, _SPACE, _RETURN, _NEWLINE = b'" \r\n'
 
@@ -18,16 +17,14 @@ _QUOTE, _SPACE, _RETURN, _NEWLINE = b'" \r\n'
 def blocks_of_rows(data: bytes, delimiter: str) -> Iterator[tuple[Array, Ints, Ints]]:
     """For some rows at a time: the bytes of the fields with `END` after each, its places, and each row's width."""
     start, size = 0, _BLOCK_BYTES
-    with progress("Reading", len(data)) as advance:
-        while start < len(data):
-            stop = found.end() if (found := _LINE_BREAK.search(data, start + size)) else len(data)
-            fields, ends, widths, used = _whole_rows(data, start, stop, delimiter.encode())
-            if stop == len(data) and start + used < stop:
-                raise _misplaced_quote(data, stop - 1)
-            yield fields, ends, widths
-            advance(used)
-            # Nothing is used where one quoted field fills the block.
-            start, size = start + used, _BLOCK_BYTES if used else 2 * size
+    while start < len(data):
+        stop = found.end() if (found := _LINE_BREAK.search(data, start + size)) else len(data)
+        fields, ends, widths, used = _whole_rows(data, start, stop, delimiter.encode())
+        if stop == len(data) and start + used < stop:
+            raise _misplaced_quote(data, stop - 1)
+        yield fields, ends, widths
+        # Nothing is used where one quoted field fills the block.
+        start, size = start + used, _BLOCK_BYTES if used else 2 * size
 
 
 def _whole_rows(data: bytes, start: int, stop: int, delimiter: bytes) -> tuple[Array, Ints, Ints, int]:

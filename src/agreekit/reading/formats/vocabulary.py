@@ -19,6 +19,14 @@ _FILLED = np.uint64(2**64 - 1)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
+class Texts:
+    """Bytes of UTF-8 with `END` after each text, at these `stops`, made ready for any vocabulary."""
+
+    def __init__(self, block: Array, stops: Ints) -> None:
+        self.short_numbers: Ints = (block.take(stops - 1) + np.uint8(2)).astype(np.int32)
+        self.longer = list(_by_width(block, stops))
+
+
 class Vocabulary:
     """The distinct texts so far, end to end in words of 64 bits. A text's number is the place of its first word.
 
@@ -36,10 +44,9 @@ class Vocabulary:
         # Roomy tables save turns, but those for a large file must not take much memory.
         self._bits = max(14, min(total_bytes.bit_length() - 2, 22), total_bytes.bit_length() - 5)
 
-    def numbers(self, block: Array, stops: Ints) -> Ints:
-        """For bytes of UTF-8 with `END` after each text, at these `stops`."""
-        numbers: Ints = (block.take(stops - 1) + np.uint8(2)).astype(np.int32)
-        for places, words in _by_width(block, stops):
+    def numbers(self, texts: Texts) -> Ints:
+        numbers = texts.short_numbers
+        for places, words in texts.longer:
             turn = 0
             while len(places):
                 numbers[places] = found = self._holders(words, turn)
