@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -236,3 +237,17 @@ def require_cells(cells: int) -> None:
 def is_too_sparse(cells: int, given: int, cell_bytes: int = _CODED_CELL_BYTES) -> bool:
     """Whether a grid of `cells` takes far more memory than the `given` ones warrant."""
     return cells * cell_bytes > max(limits.SPARSE_BYTES, given * limits.SPARSE_BYTES_PER_CELL)
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Later columns with the same name get .1, .2 and so on, as pandas and R would call them."""
+    taken, times, found = set(names), Counter[str](), []
+    for name in names:
+        new = name
+        while times[name] and new in taken:
+            new = f"{name}.{times[name]}"
+            times[name] += new in taken
+        times[name] += 1
+        taken.add(new)
+        found.append(new)
+    return found

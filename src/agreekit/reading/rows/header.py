@@ -16,7 +16,7 @@ from agreekit.messages.errors import AgreementError
 from agreekit.messages.notices import Remedy, note
 from agreekit.reading.cells.numerals import rough_number
 from agreekit.reading.layout import Layout
-from agreekit.reading.table import Table, name_key
+from agreekit.reading.table import Table, distinct_names, name_key
 from agreekit.reading.words import family, suggests
 
 _ROWS_SEARCHED = 40
@@ -60,7 +60,7 @@ def with_header(grid: Table, layout: Layout) -> tuple[Table, int | None]:
         return table.noting(found) if layout.header is None else table, None
     joined = _joined_names(rows[head.start : head.stop])
     typed = [name or made_up for name, made_up in zip(joined, table.names, strict=True)]
-    names = _distinct_names(typed)
+    names = distinct_names(typed)
     if renamed := [quote(new) for new, old in zip(names, typed, strict=True) if new != old]:
         table = table.noting(
             note("repeated-names", f"The header repeats names; the later columns are called {listing(renamed)}.")
@@ -404,17 +404,3 @@ def _upper_header_row(rows: Sequence[Row]) -> int | None:
         if are_names or has_corner or any(upper[at] is None for at in repeated):
             return place
     return None
-
-
-def _distinct_names(names: Sequence[str]) -> list[str]:
-    """Later columns with the same name get .1, .2 and so on, as pandas and R would call them."""
-    taken, times, found = set(names), Counter[str](), []
-    for name in names:
-        new = name
-        while times[name] and new in taken:
-            new = f"{name}.{times[name]}"
-            times[name] += new in taken
-        times[name] += 1
-        taken.add(new)
-        found.append(new)
-    return found
