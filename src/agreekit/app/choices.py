@@ -6,7 +6,7 @@ from typing import Any
 
 from agreekit._util.text import show
 from agreekit.app.design import KEY_ROLES, STATED, Design, spelled_as
-from agreekit.reading.layout import OPTIONS, Layout
+from agreekit.reading.layout import FILE_OPTIONS, OPTIONS, Layout
 from agreekit.reading.table import as_list
 
 EVERY_VARIABLE = "*"
@@ -103,7 +103,7 @@ class Choices:
         return self._reading(reading | options_of(Layout().adding(**reading).adding(**options), *options), *options)
 
     def _reading(self, reading: Mapping[str, Any], *changed: str) -> "Choices":
-        is_stale = {*changed} & {*STATED, "sheet", "header", "header_rows", "skip", "delimiter", "encoding"}
+        is_stale = {*changed} & {*STATED, *FILE_OPTIONS}
         if "raters" in changed and self.design and self.design.rater_source is None:
             is_stale = {"raters"}
         return replace(self, reading=reading, design=None if is_stale else self.design)

@@ -49,6 +49,7 @@ _GROUPS = (
             "skip",
             "delimiter",
             "encoding",
+            "unnest",
             "lazy",
         ),
     ),

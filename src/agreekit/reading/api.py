@@ -26,7 +26,7 @@ from agreekit.reading.design.reading import Expected
 from agreekit.reading.formats.frames import as_array, is_array
 from agreekit.reading.formats.paths import FoundFiles, files_of
 from agreekit.reading.formats.series import column_of, labels_by_key
-from agreekit.reading.layout import FILE_OPTIONS, NO_OPTIONS, OPTIONS, Layout, ReadOptions
+from agreekit.reading.layout import NO_OPTIONS, OPTIONS, Layout, ReadOptions
 from agreekit.reading.lazy import files as lazy_files
 from agreekit.reading.lazy.engine import INTO_MEMORY, as_lazy, run
 from agreekit.reading.lazy.ratings import LazyRatings
@@ -123,7 +123,7 @@ def source_of(data: Any, layout: Layout, scan_large: bool = False) -> Sheets:
                     "`lazy` takes one Parquet file or folder, or one long table of UTF-8 text. Leave it out."
                 )
         return Source.of_files(files)
-    layout.refuse("a table in memory", *FILE_OPTIONS)
+    layout.allow_only("a table in memory", *(["unnest"] if isinstance(data, dict | list) else []))
     if (frame := as_lazy(data)) is None:
         return Source.of_table(data)
     if needs_order(layout) and not frame.implementation.is_polars():

@@ -16,7 +16,7 @@ from agreekit.reading.remembered import Remembered
 from agreekit.reading.table import ColumnName, ColumnNames, as_list, chosen
 
 DUPLICATES = {"error": "Stop", "first": "Keep the first", "last": "Keep the last", "drop": "Leave them out"}
-FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding")
+FILE_OPTIONS = ("sheet", "header", "header_rows", "skip", "delimiter", "encoding", "unnest")
 # What a factor can be. A factor is anything that tells ratings apart.
 ROLES = ("subject", "facet", "condition", "session", "rater", "variable", "feature")
 # What `segments` takes, each with what the table then holds.
@@ -171,6 +171,9 @@ class Layout:
     skip: int = _option("number", "Rows to pass over", "Rows to pass over at the top.", 0)
     delimiter: str | None = _option("text", "Separator of cells", "The character between cells, or the word tab.")
     encoding: str | None = _option("text", "Text encoding", "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    unnest: str | None = _option(
+        "text", "Path in nested JSON", "The path to the ratings in JSON, with * for each level of keys or list: '*.*'."
+    )
     lazy: bool | None = _option(
         "switch", "Lazy reading", "Reduce the table without loading it. By default, large files are."
     )
@@ -320,6 +323,7 @@ class OtherOptions(TypedDict, total=False):
     skip: int | None
     delimiter: str | None
     encoding: str | None
+    unnest: str | None
     lazy: bool | None
 
 

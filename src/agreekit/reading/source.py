@@ -4,8 +4,8 @@ import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -19,6 +19,7 @@ from agreekit.reading.columns import Column
 from agreekit.reading.formats.delimited import with_checked_widths
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.formats.json_text import Document
+from agreekit.reading.formats.nesting import paths_to_offer, unnested
 from agreekit.reading.formats.paths import brat_files, naming
 from agreekit.reading.layout import FILE_OPTIONS, Layout
 from agreekit.reading.rows.addresses import with_plain_aliases
@@ -63,6 +64,8 @@ class Sheet:
     models: tuple[str, ...] = ()
     # Before `where` left any row out.
     unfiltered: Table | None = None
+    # The first file's JSON, or the data in memory.
+    document: Any = field(default=None, repr=False, compare=False)
 
     @property
     def spelling(self) -> Spelling:
@@ -85,9 +88,11 @@ class Source:
 
     @classmethod
     def of_table(cls, data: Any) -> "Source":
-        return cls(
-            lambda layout: {"": (Origin(), as_table(data, "rater" if layout.rating is None else "column"))}, None, data
-        )
+        def load(layout: Layout) -> Contents:
+            stem = "rater" if layout.rating is None else "column"
+            return {"": (Origin(), unnested(data, layout.unnest) if layout.unnest else as_table(data, stem))}
+
+        return cls(load, None, data)
 
     def _once(self, step: str, layout: Layout, options: tuple[str, ...], work: Callable[[], T]) -> T:
         key = (step, *map(vars(layout).__getitem__, options))
@@ -96,7 +101,7 @@ class Source:
         return cast(T, self._kept[key])
 
     def _contents(self, layout: Layout) -> Contents:
-        return self._once("load", layout, ("sheet", "delimiter"), lambda: self._load(layout))
+        return self._once("load", layout, ("sheet", "delimiter", "unnest"), lambda: self._load(layout))
 
     def tables(self, layout: Layout) -> dict[str, tuple[Path | None, Table]]:
         tables = {}
@@ -115,7 +120,7 @@ class Source:
 
     def _export(self, layout: Layout) -> Export | None:
         with collector_paused():
-            if self.files and all(map(brat_files, self.files)):
+            if self.files and self._is_brat:
                 layout.allow_only("a brat project", "encoding")
                 return export_of(brat.read(list(self.files), layout.encoding), layout)
             contents = self._contents(layout)
@@ -127,7 +132,28 @@ class Source:
                 return export_in(Files({"export": Document(self._data, None, ())}, layout))
             return export
 
+    def _document(self, layout: Layout) -> Any:
+        if self.files is None:
+            return self._data
+        return next((one.value for _, one in self._contents(layout).values() if isinstance(one, Document)), None)
+
     def sheet(self, layout: Layout) -> Sheet:
+        document = None if layout.unnest or self._is_brat else self._document(layout)
+        try:
+            return self._sheet(layout, document)
+        except AgreementError as error:
+            if layout.role_columns() or not isinstance(document, dict | list):
+                raise
+            lead = "If the keys of its nested records are subjects or raters, or lead to the table, add"
+            remedies = (*(Remedy(lead, unnest=path) for path in paths_to_offer(document)), *error.notice.remedies)
+            error.notice = replace(error.notice, remedies=remedies)
+            raise
+
+    @cached_property
+    def _is_brat(self) -> bool:
+        return bool(self.files) and all(map(brat_files, self.files or ()))
+
+    def _sheet(self, layout: Layout, document: Any) -> Sheet:
         roles = ("subject", "rater", "rating", "session", "only", "where")
         export = self._once("export", layout, (*FILE_OPTIONS, *OF_A_PLAIN_TABLE, *roles), lambda: self._export(layout))
         if export is not None:
@@ -158,7 +184,7 @@ class Source:
             table = replace(table, notices=require_answers(table.notices, layout.where))
         table, layout = with_name_parts(with_plain_aliases(table, layout), layout)
         sheet = Sheet(table, layout, self.files is not None, semicolons, self.files or (), whole)
-        return replace(sheet, table=prepared(table, sheet.spelling), unfiltered=table)
+        return replace(sheet, table=prepared(table, sheet.spelling), unfiltered=table, document=document)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from agreekit.reading.design.exported import export_reading
 from agreekit.reading.design.file_names import with_file_names
 from agreekit.reading.design.keys import key_set
 from agreekit.reading.design.reading import OFFERED, Expected, Reading, View
-from agreekit.reading.design.reshaping import finished_readings
+from agreekit.reading.design.reshaping import finished_readings, with_unnested
 from agreekit.reading.design.sampling import sample_of
 from agreekit.reading.design.segments import with_segments
 from agreekit.reading.layout import OPTIONS, Layout
@@ -62,7 +62,7 @@ class Detector:
             return with_file_names(view, [export_reading(sheet, sheet.export, self.expected)])
         if layout.remembered is not None:
             return finished_readings(view.without("ignore")) or [remembered_reading(sheet, layout.remembered)]
-        return with_file_names(view, with_segments(view, _works))
+        return with_unnested(view, with_file_names(view, with_segments(view, _works)))
 
     def settled(self, layout: Layout, tried: bool = False) -> Reading:
         """The reading that goes ahead, or else an error with offers. With `tried`, it is first built on a sample."""

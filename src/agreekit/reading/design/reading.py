@@ -66,7 +66,7 @@ class Reading:
             return self.description, self.sheet.layout.join
         factors = ((one.name, one.levels, one.first_levels, one.choices) for one in self.factors)
         layout = self.sheet.layout
-        return *factors, layout.fill_down, layout.explode, layout.join, layout.pattern and layout.raters
+        return *factors, layout.fill_down, layout.explode, layout.unnest, layout.join, layout.pattern and layout.raters
 
     @property
     def open_roles(self) -> str:

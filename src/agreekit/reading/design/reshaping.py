@@ -8,12 +8,14 @@ import numpy as np
 from agreekit._util.text import listing, quote
 from agreekit.data.labels import Listed
 from agreekit.messages.notices import Remedy, note
+from agreekit.reading.cells.lists import holds_lists, holds_records
 from agreekit.reading.columns import Column
 from agreekit.reading.design.aside import NESTED, SHORTEST_SERIES
 from agreekit.reading.design.keys import combined, key_set
 from agreekit.reading.design.likeness import CellKeys, shared_share, unlike, within
 from agreekit.reading.design.rated import unfinished_in
 from agreekit.reading.design.reading import Reading, View
+from agreekit.reading.formats.nesting import key_names, paths_to_offer
 from agreekit.reading.rows.parts import list_count, paths_in
 from agreekit.reading.words import suggests, tokens
 
@@ -79,6 +81,44 @@ def nested_readings(view: View) -> list[Reading]:
                 readings = view.again(**readings[0].options)
             found += [one for one in readings if _rates_records(one, inner, count)]
     return found
+
+
+def with_unnested(view: View, found: list[Reading]) -> list[Reading]:
+    """The readings, with those in which the keys of nested JSON are factors."""
+    document = view.sheet.document
+    if view.layout.unnest:
+        return _with_keys_as_factors(view, found, key_names(view.layout.unnest))
+    if (
+        any(not one.doubts for one in found)
+        or any("explode" in one.options for one in found)
+        or not isinstance(document, dict | list)
+    ):
+        return found
+    if not any(holds_records(one) or (isinstance(document, dict) and holds_lists(one)) for one in view.free):
+        return found
+    doubt = "the keys of its nested records may stand for subjects, raters or variables"
+    others = [
+        replace(one, doubts=(doubt, *one.doubts), merit=one.merit + 2)
+        for path in paths_to_offer(document)
+        for one in view.again(unnest=path)
+    ]
+    return sorted([*found, *others], key=lambda one: -one.merit) if others else found
+
+
+def _with_keys_as_factors(view: View, found: list[Reading], keys: list[str]) -> list[Reading]:
+    """Keys are no ratings, and they tell the rows apart by design, however few subjects each of them has."""
+    layout = view.layout
+    if layout.rating or layout.raters or layout.subjects:
+        return found
+    if not (layout.rater or any(one.shape == "long" for one in found)):
+        doubt = f"it is not clear that {quote(keys[-1])} names the raters" if keys else ""
+        found = found + [one.doubted(doubt) for key in keys[-1:] for one in view.again(rater=key)]
+
+    def rated(reading: Reading) -> set[str]:
+        own = reading.sheet.layout
+        return {one.name for one in reading.sheet.table.select(own.rating or own.raters or own.subjects or ())}
+
+    return sorted((one for one in found if rated(one).isdisjoint(keys)), key=lambda one: (bool(one.doubts), -one.merit))
 
 
 def _rates_records(reading: Reading, fields: set[str], lists: int) -> bool:

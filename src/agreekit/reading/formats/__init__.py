@@ -8,6 +8,7 @@ from agreekit.reading.formats.delimited import text_table
 from agreekit.reading.formats.frames import read_npy
 from agreekit.reading.formats.json_text import Document, looks_like_json, read_json
 from agreekit.reading.formats.labelled import read_labelled
+from agreekit.reading.formats.nesting import unnested
 from agreekit.reading.formats.parquet import read_parquet
 from agreekit.reading.layout import Layout
 from agreekit.reading.table import Table
@@ -43,6 +44,7 @@ def contents_of(path: Path, layout: Layout) -> Mapping[str, Table | Document]:
         layout.allow_only("a workbook", "sheet", "header", "header_rows", "skip")
         return read_workbook(data, layout.sheet)
     if suffix in paths.JSON or looks_like_json(data):
-        layout.allow_only("JSON", "encoding")
-        return {"": read_json(data, layout.encoding, by_line=suffix in paths.JSON_LINES)}
+        layout.allow_only("JSON", "encoding", "unnest")
+        document = read_json(data, layout.encoding, by_line=suffix in paths.JSON_LINES)
+        return {"": unnested(document.value, layout.unnest).noting(*document.notices) if layout.unnest else document}
     return {"": text_table(data, layout)}

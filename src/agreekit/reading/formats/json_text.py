@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from agreekit._util.arrays import Ints
-from agreekit._util.text import listing, quote
+from agreekit._util.text import quote
 from agreekit.messages.errors import AgreementError
-from agreekit.messages.notices import Notice, note
+from agreekit.messages.notices import Notice
 from agreekit.reading.formats.decoding import as_utf8
 from agreekit.reading.formats.frames import as_table
+from agreekit.reading.formats.nesting import keys_set_aside
 from agreekit.reading.formats.paths import opening
 from agreekit.reading.table import Table
 
@@ -93,8 +94,7 @@ def _from_document(document: Any) -> Table:
         return as_table(document)
     table = _from_document(document[nested[0]])
     if others := [key for key in document if key != nested[0]]:
-        sentence = f"Read the table under {quote(nested[0])}, and set aside {listing(map(quote, others))}."
-        return table.noting(note("keys-set-aside", sentence))
+        return table.noting(keys_set_aside(nested[0], others))
     return table
 
 

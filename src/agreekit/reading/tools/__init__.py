@@ -31,7 +31,7 @@ READERS: tuple[Callable[[Files], Work | None], ...] = (
 )
 # With one of these the user describes a table, and the file is read as one.
 OF_A_PLAIN_TABLE = frozenset(
-    {"pattern", "rename", "explode", "counts", "crosstab", "raters_in_rows", "join", "fill_down"}
+    {"pattern", "rename", "explode", "counts", "crosstab", "raters_in_rows", "join", "fill_down", "unnest"}
 )
 
 
