@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -120,7 +120,7 @@ class Source:
 
     def _export(self, layout: Layout) -> Export | None:
         with collector_paused():
-            if self.files and self._is_brat:
+            if self.files and all(map(brat_files, self.files)):
                 layout.allow_only("a brat project", "encoding")
                 return export_of(brat.read(list(self.files), layout.encoding), layout)
             contents = self._contents(layout)
@@ -132,32 +132,23 @@ class Source:
                 return export_in(Files({"export": Document(self._data, None, ())}, layout))
             return export
 
-    def _document(self, layout: Layout) -> Any:
-        if self.files is None:
-            return self._data
-        return next((one.value for _, one in self._contents(layout).values() if isinstance(one, Document)), None)
-
     def sheet(self, layout: Layout) -> Sheet:
-        document = None if layout.unnest or self._is_brat else self._document(layout)
-        try:
-            return self._sheet(layout, document)
-        except AgreementError as error:
-            if layout.role_columns() or not isinstance(document, dict | list):
-                raise
-            lead = "If the keys of its nested records are subjects or raters, or lead to the table, add"
-            remedies = (*(Remedy(lead, unnest=path) for path in paths_to_offer(document)), *error.notice.remedies)
-            error.notice = replace(error.notice, remedies=remedies)
-            raise
-
-    @cached_property
-    def _is_brat(self) -> bool:
-        return bool(self.files) and all(map(brat_files, self.files or ()))
-
-    def _sheet(self, layout: Layout, document: Any) -> Sheet:
         roles = ("subject", "rater", "rating", "session", "only", "where")
         export = self._once("export", layout, (*FILE_OPTIONS, *OF_A_PLAIN_TABLE, *roles), lambda: self._export(layout))
         if export is not None:
             return Sheet(export.table, layout, self.files is not None, files=self.files or (), export=export)
+        documents = (one.value for _, one in self._contents(layout).values() if isinstance(one, Document))
+        document = next(documents, None if layout.unnest else self._data)
+        try:
+            return self._plain_sheet(layout, document)
+        except AgreementError as error:
+            if isinstance(document, dict) and not layout.role_columns():
+                lead = "If the keys of its nested records are subjects or raters, or lead to the table, add"
+                remedies = (Remedy(lead, unnest=path) for path in paths_to_offer(document))
+                error.notice = replace(error.notice, remedies=(*remedies, *error.notice.remedies))
+            raise
+
+    def _plain_sheet(self, layout: Layout, document: Any) -> Sheet:
         raw, found = self.tables(layout), self.rows(layout)
         tables = {name: table for name, (table, _) in found.items()}
         names = {name for table in tables.values() for name in table.names} if layout.rename else set()
