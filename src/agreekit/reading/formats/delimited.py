@@ -25,6 +25,7 @@ _DELIMITERS = ",;\t|"
 _SNIFFED_CHARACTERS = 1 << 14
 _SNIFFED_LINES = 200
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
+_WHOLE_ROWS = re.compile(r'((?:[^"]|"[^"]*+")*)\n')
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -192,7 +193,10 @@ def _delimiter_of(text: str, layout: Layout) -> str:
 def _sample(text: str) -> str:
     lines = text[:_SNIFFED_CHARACTERS].replace("\0", "").splitlines()
     whole_lines = lines[:-1] or lines if len(text) > _SNIFFED_CHARACTERS else lines
-    return "\n".join([line for line in whole_lines if line.strip()][:_SNIFFED_LINES])
+    sample = "\n".join([line for line in whole_lines if line.strip()][:_SNIFFED_LINES])
+    # It may end within a cell of several lines. A lone quotation mark is more likely an inch.
+    whole_rows = _WHOLE_ROWS.match(f"{sample}\n") if sample.count('"') > 1 else None
+    return whole_rows[1] if whole_rows else sample
 
 
 def _sniffed(sample: str, separator: str | None) -> str:
