@@ -189,12 +189,13 @@ def _outside_the_block(table: Table, keep: Bools) -> tuple[Bools, Bools]:
     has_form = 2 * forms.count(usual) > len(forms)
     end, top = rows[-_EDGE:], rows[:_EDGE]
     gaps = np.flatnonzero(np.diff(table.lines[end]) > 1)
-    edges = [*top[: max(first.filled[top].argmax(), has_form)], *(end[gaps[0] + 1 :] if len(gaps) else ())]
+    leading = np.argmax([_form_of(first.at(row)) == usual for row in top.tolist()]) if has_form else 0
+    edges = [*top[: max(first.filled[top].argmax(), leading)], *(end[gaps[0] + 1 :] if len(gaps) else ())]
     suspects = [row for row in map(int, edges) if not has_form or _form_of(first.at(row)) != usual]
     if not suspects or 2 * len(suspects) > len(rows):
         return strays, doubtful
     ids, *body = table.take(keep & ~np.isin(np.arange(table.rows), suspects)).columns
-    if 2 * len(ids.labels) <= len(ids.codes) and not ids.is_numeric:
+    if 0 < 2 * len(ids.labels) <= len(ids.codes) and not ids.is_numeric:
         return strays, doubtful
     known = {loose_key(label) for column in body for label in column.labels.tolist()}
     for row in suspects:
