@@ -92,9 +92,9 @@ def factors_of(sheet: Sheet, placed: Sequence[Placed]) -> list[Factor]:
         factors.append(Factor.of_headers(None, [one.column.name for one in placed], role))
     roles = {factor.role for factor in factors}
     if "subject" not in roles or ("rater" not in roles and layout.raters_in_rows):
-        factors.append(
-            Factor(ROWS, "row", 1 if layout.has_marks else table.rows, (), "rater" if "subject" in roles else "subject")
-        )
+        rows = table.rows if layout.variable is None else int(table.find(layout.variable).uses.max(initial=0))
+        role = "rater" if "subject" in roles else "subject"
+        factors.append(Factor(ROWS, "row", 1 if layout.has_marks else rows, (), role))
     return sorted(factors, key=lambda factor: ROLES.index(factor.role))
 
 
