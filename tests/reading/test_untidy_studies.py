@@ -407,3 +407,33 @@ def test_an_offer_for_many_variables_leaves_out_all_that_it_set_aside(write):
     path = write(as_text(",".join(["item,worker,about,lot", *names]), rows))
     for offer in stop_of(path).remedies[:3]:
         assert ak.read_study(path, **offer.options).variables == tuple(names)
+
+
+def test_cells_of_many_lines_do_not_mislead_the_search_for_the_delimiter(tmp_path):
+    code = "\n".join(f"\\draw ({one},0) -- (1,1);" for one in range(37))
+    table = pd.DataFrame({"id": range(40), "code": code, "comment": "fine; no more", "Ann": [1, 2] * 20, "Bo": 1})
+    table.to_csv(path := tmp_path / "drawn.csv", index=False)
+    assert ak.read(path, raters=["Ann", "Bo"]).subject_count == 40
+
+
+def test_several_rows_of_a_codebook_under_the_header_are_no_subjects():
+    rows = [[None, number, number % 3, number % 2] for number in range(1, 30)]
+    book = [["Definition", "the paper", "what is used", "what is used"], ["Examples", "e.g. 7", "0 = none", "0 = none"]]
+    table = pd.DataFrame([*book, *rows], columns=["Name", "id", "Ann", "Bo"])
+    with pytest.raises(ak.AgreementError) as stopped:
+        ak.read(table, raters=["Ann", "Bo"])
+    assert ak.read(table, raters=["Ann", "Bo"], **stopped.value.notice.remedies[0].options).subject_count == 29
+
+
+def test_the_design_counts_the_rows_of_one_variable():
+    table = {"question": ["a"] * 20 + ["b"] * 20, "Ann": [1, 2] * 20, "Bo": [1, 2, 2, 2] * 10}
+    assert ak.read_study(table, variable="question", raters=["Ann", "Bo"]).design.startswith("20 subjects x 2 raters")
+
+
+def test_lists_that_repeat_a_label_can_be_read_as_sets():
+    table = {"Ann": [["a", "a"], ["b"], ["a", "b"]], "Bo": [["a"], ["b", "b"], ["b"]]}
+    with pytest.raises(ak.AgreementError) as stopped:
+        ak.krippendorff_alpha(ak.read(table, scale="sets"))
+    found = ak.read(table, scale="sets", **stopped.value.notice.remedies[1].options)
+    as_sets = {name: list(map(set, own)) for name, own in table.items()}
+    assert float(ak.krippendorff_alpha(found)) == pytest.approx(float(ak.krippendorff_alpha(as_sets)))

@@ -36,7 +36,8 @@ def settle_lists(ratings: Ratings, asked: ListsAs | None) -> Ratings:
     if reason := _why_no_sets(lists, [label for label in scale.labels if isinstance(label, Fields)]):
         # Taken whole, lists of votes would hardly ever match.
         votes = Remedy("If a list has one label for each rater, name its column in both", explode=..., rating=...)
-        remedies = (votes, _AS_WHOLE) if any(len(set(items)) < len(items) for items in lists) else (_AS_WHOLE,)
+        once = Remedy("If a label that is repeated counts once, read them as sets with", separator="|")
+        remedies = (votes, once, _AS_WHOLE) if any(len(set(items)) < len(items) for items in lists) else (_AS_WHOLE,)
         raise AgreementError(f"{reason}, so these ratings are not sets of labels.", *remedies, code="not-sets")
     if not as_sets:
         _refuse_reordered(lists)
