@@ -70,7 +70,10 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
         shared = {field: support[field, keys[parts[field]]] for field in fields}
         by_name = sum(suggests(parts.get(field, ""), f"one {field}") for field in ("rater", "session"))
         is_word = not parts.get("variable", "")[:1].isdecimal()
-        return sum(min(times, 2) for times in shared.values()), is_word, shared[anchor], by_name, -len(parts[anchor])
+        recurring = sum(min(times, 2) for times in shared.values())
+        # Beside tone_Ann and tone_Bo, tone_Cy is by a further rater. It is not a further variable by nobody.
+        is_known = any(times > 1 for field, times in shared.items() if parts[field])
+        return recurring, is_known, is_word, shared[anchor], by_name, -len(parts[anchor])
 
     best = {name: max(found, key=merit) for name, found in ways.items() if found}
     # A name that is plain in some headers is the same in those whose other part is spelled in two ways.

@@ -69,8 +69,8 @@ class _Grid:
     pattern: str
     cut: dict[str, Parts]
     columns: dict[str, Column]
-    # Columns of the grid's variables by someone who is not among its raters.
-    strays: dict[str, Parts]
+    # The other columns that the pattern fits.
+    outside: dict[str, Parts]
     # Columns of comments, of which each rater has one as for any variable.
     remarks: frozenset[str] = frozenset()
 
@@ -86,6 +86,11 @@ class _Grid:
             levels = list(dict.fromkeys(own[field] for own in self.cut.values()))
             found[field] = _Part(levels, [line for line in lines.values() if len(line) > 1])
         return found
+
+    def strays(self, variable: str = "variable") -> dict[str, Parts]:
+        """Columns of the grid's variables, which stand in this field, by someone who is not among its raters."""
+        variables = self.parts[variable].levels if variable in self.parts else ()
+        return {name: own for name, own in self.outside.items() if own.get(variable) in variables}
 
     @property
     def signature(self) -> frozenset[frozenset[str]]:
@@ -187,9 +192,7 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, is_sta
         cut = _recurring(cut, fields, is_stated)
     if len(cut) < (2 if is_stated else 4):
         return None
-    variables = {own["variable"] for own in cut.values() if "variable" in own}
-    strays = {name: own for name, own in every.items() if name not in cut and own.get("variable") in variables}
-    return _Grid(pattern, cut, columns, strays, remarks)
+    return _Grid(pattern, cut, columns, {name: own for name, own in every.items() if name not in cut}, remarks)
 
 
 def _remarks(cut: dict[str, Parts], columns: dict[str, Column], field: str) -> frozenset[str]:
@@ -259,7 +262,7 @@ def _merits(view: View, part: _Part, grid: _Grid) -> dict[str, float]:
     alike = part.agreement.value - 2 * (part.unlike > 0.25)
     is_things = all(suggests(family(level) or level, "thing", "person") for level in part.levels)
     # The part that has a consensus among its levels names the raters, whatever the other part is called.
-    has_consensus = len(_with_consensus(grid.strays)) > 1
+    has_consensus = len(_with_consensus(grid.strays())) > 1
     is_rater = part is grid.parts.get("rater") if has_consensus else part.is_called("one rater")
     return {
         "rater": 0.4 + 3 * (is_rater - any(map(_is_no_rater, part.levels))) + alike - 2 * part.is_called("one session"),
@@ -295,8 +298,8 @@ def _judged(view: View, grid: _Grid, other_cuts: list[_Grid]) -> list[Structure]
     roles = _plain_roles(view, grid)
     is_called = any(part.is_called("one rater") for part in parts)
     merit = 1.5 + 1.5 * is_called + bool(roles) + max(part.agreement.value for part in parts)
-    merit += len(_with_consensus(grid.strays)) > 1
-    if any(len(grid.cut) + len(_with_consensus(grid.strays)) < len(other.cut) for other in other_cuts):
+    merit += len(_with_consensus(grid.strays())) > 1
+    if any(len(grid.cut) + len(_with_consensus(grid.strays())) < len(other.cut) for other in other_cuts):
         doubts.append("the headers can be cut into parts in more than one way")
         merit -= 1.5
     elif finer := [
@@ -382,14 +385,18 @@ def _structures(
         levels = [level or name_for_empty([one for one in part.levels if one]) for level in part.levels]
         headers.append(Found(Factor.of_headers(place if len(fields) > 1 else None, levels, ""), own))
     template = re.sub(r"\{(\w+)\}", lambda found: f"{{{fields.index(found[1])}}}", grid.pattern)
-    first = {own.get("variable"): grid.columns[name] for name, own in grid.cut.items()}
+    place = max(range(len(fields)), key=lambda place: merits[place].get("rater", -9))
+    # Unless the pattern was stated, its fields only say how to cut, and the merits say which part is which.
+    who = fields[place] if "rater" in merits[place] else None
+    what = max(fields, key=lambda field: (field != who, merits[fields.index(field)].get("variable", -9)))
+    first = {own.get(what): grid.columns[name] for name, own in grid.cut.items()}
     strays = [
         name
-        for name, own in grid.strays.items()
-        if "rater" in own
+        for name, own in (grid.strays(what) if view.layout.pattern is None else grid.strays()).items()
+        if who is not None
         and (
             view.layout.raters is not None
-            or not (_is_no_rater(own["rater"]) or unlike(grid.columns[name], first[own["variable"]]))
+            or not (_is_no_rater(own[who]) or name in grid.remarks or unlike(grid.columns[name], first[own[what]]))
         )
     ]
     columns = [grid.columns[name] for name in (*grid.cut, *strays)]
@@ -412,8 +419,7 @@ def _structures(
         objection=(f"the headers form a grid of {shape}", frozenset(grid.cut)) if merit > 0.5 else None,
     )
     found = [whole]
-    place = max(range(len(fields)), key=lambda place: merits[place].get("rater", -9))
-    if "rater" in merits[place] and view.layout.raters is None:
+    if who is not None and view.layout.raters is None:
         raters = grid.parts[fields[place]]
         unsure = _unsure_raters(grid, fields[place])
         examples = [next(name for name, own in grid.cut.items() if own[fields[place]] == rater) for rater in unsure]
