@@ -69,3 +69,33 @@ def test_a_number_in_the_middle_of_a_header_belongs_to_the_rater():
         pattern="{rater}_{variable}_{session}",
     )
     assert study.variables == ("Weight", "Height")
+
+
+@pytest.mark.parametrize("form", ["{what}_{who}", "{who}_{what}", "{who} {what}"])
+@pytest.mark.parametrize("names", [["1", "2", "3"], RATERS, ["coder1", "coder2", "coder3"]])
+def test_a_rater_of_one_variable_is_not_dropped_from_a_grid(form, names):
+    given = {"tone": grades(truths(60)), "size": 10 + grades(truths(60, 2), seed=3)[:, :2]}
+    table = {
+        form.format(what=what, who=who): own
+        for what, every in given.items()
+        for who, own in zip(names, every.T, strict=False)
+    }
+    expected = pytest.approx([float(ak.kappa(own)) for own in given.values()])
+    assert any(kappas(table, **options) == expected for options in offers(table))
+    assert kappas(table, pattern=form.format(what="{variable}", who="{rater}")) == expected
+
+
+def test_a_question_that_was_assigned_at_random_is_no_rating():
+    generator = np.random.default_rng(0)
+    image, asked = np.arange(1200) // 12, generator.integers(3, size=1200)
+    value = 30 * asked + generator.normal(0, 8, 100)[image] + generator.normal(0, 4, 1200)
+    table = {"image": image, "rater": np.arange(1200) % 12, "word": np.take(["few", "some", "many"], asked)}
+    first = offers(table | {"value": value})[0]
+    assert (first["condition"], first["rating"]) == ("word", "value")
+
+
+def test_a_second_variable_on_which_raters_agree_needs_no_question():
+    given = grades(truths(100))
+    table = {"item": np.arange(300) // 3, "rater": RATERS * 100, "grade": given.ravel()}
+    study = ak.read_study(table | {"refer": np.where(given.ravel() > 2, "yes", "no")})
+    assert study.variables == ("grade", "refer")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from math import comb
 from typing import Any
 
@@ -95,6 +96,15 @@ class _Keys:
     @cached_property
     def by_subject(self) -> Agreement:
         return self.agreement(*self.others)
+
+    def was_assigned(self, column: Column) -> bool:
+        """Whether raters agree on a column only by chance, but agree better on the ratings where they share it."""
+        if not (self.is_supported and 1 < len(column.labels) <= _FEW_LABELS):
+            return False
+        ratings = [CellKeys.of(one) for one in self.rated.columns[:3] if unlike(one, column)]
+        if not ratings or within(subject := combined(self.others), CellKeys.of(column)).exceeds(0, 2):
+            return False
+        return any(within(combined([*self.others, column]), one).exceeds(within(subject, one), 3) for one in ratings)
 
     @cached_property
     def has_a_rating_for_a_key(self) -> bool:
@@ -218,7 +228,7 @@ def long_structures(view: View) -> list[Structure]:
 
 
 def _with_groups(own: _Keys, pooled: Structure) -> list[Structure]:
-    """A column with one value for each rater may describe the raters, or be a task that has raters of its own."""
+    """A column that groups the raters, or their ratings of a subject, may say which task each of them had."""
     view, layout = own.view, own.view.layout
     if layout.subject and layout.rater and layout.rating:
         return [pooled]
@@ -226,15 +236,20 @@ def _with_groups(own: _Keys, pooled: Structure) -> list[Structure]:
     aside = set_aside(view, others, combined(own.others), own.rater) if layout.rating else pooled.aside
     groups = [one for one in others if aside.get(one.name) == OF_THE_RATER]
     # Where the groups agree with each other as well as within themselves, either answer gives much the same figure.
-    if not (groups := [one for one in groups if own.agreement(*own.others, one).exceeds(own.by_subject, 1)]):
+    groups = [one for one in groups if own.agreement(*own.others, one).exceeds(own.by_subject, 1)]
+    varying = [*pooled.columns, *(one for one in others if one.name not in aside)][:_MOST_JUDGED]
+    if (group := next(chain(groups, filter(own.was_assigned, varying)), None)) is None:
         return [pooled]
-    doubt = f"the raters agree better within each {quote(groups[0].name)}, so these groups may have had different tasks"
-    pooled = replace(pooled, doubts=(*pooled.doubts, doubt))
-    role = Found.in_column(view, groups[0], {"condition": 0, "facet": -0.05})
+    doubt = f"the raters agree better within each {quote(group.name)}, so these groups may have had different tasks"
+    ratings = other_columns(pooled.columns, [group])
+    pooled = replace(
+        pooled, columns=ratings, headers=[Found.in_headers(ratings, {"variable": 0})], doubts=(*pooled.doubts, doubt)
+    )
+    role = Found.in_column(view, group, {"condition": 0, "facet": -0.05})
     # The roles of factors that tell the rows apart are asked for first.
     merit = pooled.merit + (0.2 if all(len(one.merits) == 1 for one in pooled.keys) else -2)
     return [
-        replace(pooled, options={"ignore": [groups[0].name]}),
+        replace(pooled, options={"ignore": [group.name]}),
         replace(pooled, keys=[*pooled.keys, role], merit=merit),
     ]
 
