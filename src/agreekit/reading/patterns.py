@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from math import prod
 
 from agreekit._util.text import quote
 from agreekit.messages.errors import AgreementError
@@ -17,7 +18,8 @@ UNNAMED = "(no name)"
 
 Parts = dict[str, str]
 
-_SEPARATORS = " _.-/:|,;"
+_MARKS = "_.-/:|,;"
+_SEPARATORS = f" {_MARKS}"
 _LONGEST_NAME = 6
 
 
@@ -75,7 +77,24 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
         is_known = any(times > 1 for field, times in shared.items() if parts[field])
         return recurring, is_known, is_word, shared[anchor], by_name, -len(parts[anchor])
 
-    best = {name: max(found, key=merit) for name, found in ways.items() if found}
+    def as_likely(parts: Parts) -> tuple[int, ...]:
+        return prod(support[field, keys[parts[field]]] for field in fields), *_with_short_names(parts)
+
+    def in_full(parts: Parts) -> tuple[int, ...]:
+        return all(parts.values()), *merit(parts)
+
+    def size(cut: dict[str, Parts]) -> int:
+        return sum(len({keys[parts[field]] for parts in cut.values()}) for field in fields)
+
+    # All the names are cut by one rule: that which needs the fewest different parts, unless the marks are plain.
+    fitting = [name for name in names if ways[name]]
+    rules = [_at_marks, _with_short_names, merit, as_likely] if len(fields) > 2 else [merit, in_full, _at_marks]
+    if len(fields) > 2 and any(all(name.count(mark) == len(fields) - 1 for name in fitting) for mark in _MARKS):
+        rules = [_at_marks]
+    cuts = ({name: max(ways[name], key=rule) for name in fitting} for rule in rules)
+    best = min(cuts, key=size)
+    if len(fields) > 2:
+        return _spelled_alike(best, keys)
     # A name that is plain in some headers is the same in those whose other part is spelled in two ways.
     sure = {keys[parts[anchor]] for parts in best.values() if merit(parts)[0] == 2 * len(fields)}
     best = {
@@ -90,10 +109,26 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
             return all(parts.values()), support["variable", keys[parts["variable"]]] == len(best), merit(parts)
 
         best = {name: max(ways[name], key=as_one_variable) for name in best}
+    return _spelled_alike(best, keys)
+
+
+def _with_short_names(parts: Parts) -> tuple[int, ...]:
+    """A variable's name may have many words. Those of raters and sessions have few, and may say what they are."""
+    called = sum(suggests(parts.get(field, ""), f"one {field}") for field in ("rater", "session"))
+    return called, -sum(len(text) for field, text in parts.items() if field != "variable")
+
+
+def _at_marks(parts: Parts) -> tuple[int, ...]:
+    """In "tone of voice_Ann Li_t1", the marks stand between the parts and the spaces within them."""
+    within = "".join(parts.values())
+    return -within.count("_"), -sum(map(within.count, _MARKS)), *_with_short_names(parts)
+
+
+def _spelled_alike(cut: dict[str, Parts], keys: dict[str, str]) -> dict[str, Parts]:
     spelled: dict[tuple[str, str], str] = {}
     return {
         name: {field: spelled.setdefault((field, keys[text]), text) for field, text in parts.items()}
-        for name, parts in best.items()
+        for name, parts in cut.items()
     }
 
 
