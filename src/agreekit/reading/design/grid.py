@@ -9,10 +9,10 @@ from itertools import combinations, permutations, zip_longest
 
 from agreekit._util.text import listing, quote
 from agreekit.messages.errors import AgreementError
-from agreekit.reading.columns import Column
+from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT, DATES, holds_dates
-from agreekit.reading.design.likeness import Agreement, CellKeys, among, mean_agreement, unlike
-from agreekit.reading.design.misfits import derived
+from agreekit.reading.design.likeness import Agreement, CellKeys, among, blocks, mean_agreement, unlike
+from agreekit.reading.design.misfits import by_name, derived
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure
 from agreekit.reading.design.rows import with_rows
@@ -106,7 +106,9 @@ class _Grid:
         for part in self.parts.values():
             cells *= len(part.levels) * (len(part.levels) > 1)
         distinct = len({tuple(own.values()) for own in self.cut.values()})
-        return distinct == len(self.cut) >= (_FULL if len(self.parts) == 2 else 0.85) * cells > 0
+        # Often only some raters, or some variables, have a second session.
+        may_be_ragged = len(self.parts) == 2 or any(part.is_called("one session") for part in self.parts.values())
+        return distinct == len(self.cut) >= (_FULL if may_be_ragged else 0.85) * cells > 0
 
 
 def grid_structures(view: View) -> list[Structure]:
@@ -125,9 +127,9 @@ def grid_structures(view: View) -> list[Structure]:
         return _structures(view, stated, [{field: 0.0} for field in stated.parts], (), 0.0)
     headers = [name for name in columns if not is_made_up(name)]
     varying = [words for words in zip_longest(*map(tokens, headers)) if len(set(words)) > 1]
-    if len(headers) < 4 or len(varying) < 2:
+    if len(headers) < 3 or len(varying) < 2:
         return []
-    has_three = 8 <= sum(3 <= len(tokens(name)) <= 10 for name in headers) <= 600
+    has_three = 6 <= sum(3 <= len(tokens(name)) <= 10 for name in headers) <= 600
     grids: dict[object, _Grid] = {}
     for fields in [*_TWO_PARTS, *(_THREE_PARTS if has_three else ())]:
         apart, joined = (_grid(headers, columns, mark.join(f"{{{one}}}" for one in fields)) for mark in ("_", ""))
@@ -135,14 +137,17 @@ def grid_structures(view: View) -> list[Structure]:
             if grid is not None and grid.is_full:
                 grids.setdefault(grid.signature, grid)
     found = [structure for grid in grids.values() for structure in _judged(view, grid, list(grids.values()))]
-    return found or _with_own_raters(view, headers, columns)
+    return found or _ragged(view, headers, columns)
 
 
-def _with_own_raters(view: View, headers: list[str], columns: dict[str, Column]) -> list[Structure]:
-    """As where coder1_tone and coder2_tone stand beside coder3_topic and coder4_topic."""
-    for pattern in ("{rater}_{variable}", "{variable}_{rater}"):
-        grid = _grid([name for name in headers if suggests(name, "one rater")], columns, pattern, is_stated=True)
-        if grid and grid.parts["rater"].is_called("one rater") and len(grid.parts["variable"].levels) > 1:
+def _ragged(view: View, headers: list[str], columns: dict[str, Column]) -> list[Structure]:
+    """As where coder1_tone and coder2_tone stand beside coder2_topic and coder3_topic."""
+    named = [name for name in headers if suggests(name, "one rater")]
+    for pattern in ("{rater}_{variable}", "{variable}_{rater}") if len(named) > 2 else ():
+        grid = _Grid(pattern, split_headers(named, pattern), columns, {})
+        who, what = grid.parts["rater"], grid.parts["variable"]
+        is_grid = who.lines and len(what.levels) > 1 and (what.lines or len(who.lines) > 1)
+        if is_grid and who.is_called("one rater") and not (what.is_numbered or what.is_called("one session")):
             merits, doubts = [{field: 0.0} for field in grid.parts], ("each variable may have raters of its own",)
             return _structures(view, grid, merits, doubts, 3.0)
     return []
@@ -283,7 +288,8 @@ def _judged(view: View, grid: _Grid, other_cuts: list[_Grid]) -> list[Structure]
     has_kinds = any(
         all(suggests(level, "nothing but a rater") and level.isalpha() for level in one.levels) for one in parts
     )
-    if len(parts) == 2 and has_kinds and all(suggests(name, "nothing but a rater") for name in grid.cut):
+    only_raters = all(one.is_numbered or one.is_called("one rater") for one in parts)
+    if len(parts) == 2 and has_kinds and only_raters and all(suggests(one, "nothing but a rater") for one in grid.cut):
         # expert1, expert2, novice1 and novice2 are four raters.
         return []
     if all(re.fullmatch(r"[^\W\d]\d+", name) for name in grid.cut) and not any(
@@ -312,7 +318,37 @@ def _judged(view: View, grid: _Grid, other_cuts: list[_Grid]) -> list[Structure]
     has_other_raters = any(one.names_raters and one.stem == family(one.columns[0].name) for one in series_in(outside))
     if not is_called and (2 * len(outside) >= len(grid.cut) or has_other_raters):
         doubts.append("it is not clear which columns hold the ratings")
-    return _structures(view, grid, [{role: 0.0} for role in roles] or merits, tuple(doubts), merit)
+    if any(map(_holds_sessions, parts)) and not doubts:
+        doubts.append("the headers may have a further part, for sessions")
+    found = _structures(view, grid, [{role: 0.0} for role in roles] or merits, tuple(doubts), merit)
+    if not (found and (near := _left_beside(grid, other_columns(outside, found[0].columns)))):
+        return found
+    doubt = f"{listing(map(quote, near), most=4)} may belong to the grid, under a name that `rename` can correct"
+    return [replace(one, doubts=(*one.doubts, doubt), options={**one.options, "ignore": near}) for one in found]
+
+
+def _holds_sessions(part: _Part) -> bool:
+    """Whether its levels are such as size, tone_test and tone_retest."""
+    ends = (end for words in map(tokens, part.levels) for size in (1, 2) for end in (words[:size], words[-size:]))
+    inner = {end for end in ends if suggests(" ".join(end), "one session")}
+    return len(inner) > 1 and not inner >= set(map(tokens, filter(None, part.levels)))
+
+
+def _left_beside(grid: _Grid, outside: list[Column]) -> list[str]:
+    """The columns outside the grid that have one of its names in theirs, and a scale that another such column has."""
+    levels = {(field, level) for field, part in grid.parts.items() for level in part.levels if level}
+    # Any header may have a number in it, so a number counts only where the grid has it.
+    names = {f" {' '.join(tokens(level))} " for _, level in levels if not level.isdecimal()}
+    near = [
+        one
+        for one in outside
+        if levels & grid.outside.get(one.name, {}).items()
+        or any(name in f" {' '.join(tokens(one.name))} " for name in names)
+    ]
+    near = [one for one in near if not by_name(one) and one.filled_count]
+    scales = [block[0] for block in blocks([grid.columns[name] for name in grid.cut])]
+    paired = {one.name for block in blocks(near) if len(block) > 1 and among(block).exceeds(0.1, 2) for one in block}
+    return [one.name for one in near if one.name in paired or not all(unlike(one, other) for other in scales)]
 
 
 def _looks_repeated(part: _Part) -> bool:

@@ -146,8 +146,10 @@ def _against_leaving_out(view: View, series: Series, others: list[Column]) -> li
     agrees = found.exceeds(0.1, 2)
     # Columns such as model_a and model_b, which never coincide, say what was compared.
     are_raters = series.names_raters and found.exceeds(0, -2)
-    if are_raters and (agrees or view.expected.items):
+    if are_raters and view.expected.items:
         return []
+    if are_raters and agrees:
+        others = [column for column in others if suggests(column.name, "one rater")]
     if not are_raters and (view.expected.items or not agrees):
         return [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
     # Columns that rise with the rows, such as a start and an end, agree for that reason alone.
