@@ -305,3 +305,13 @@ def test_raters_who_share_the_work_are_not_each_paired_with_their_consensus():
     table = pd.DataFrame(np.hstack([grades(truth), grades(truth, seed=7)]), columns=names)
     table = table.where((np.arange(600)[:, None] + np.arange(6)) % 6 < 3).assign(label_maj=truth)
     assert offers(table)[0] == {"raters": names}
+
+
+@pytest.mark.parametrize("subjects", [12, 30, 200])
+@pytest.mark.parametrize("name", ["side", "podejscie", "sentence"])
+def test_a_key_that_only_one_subject_needs_is_no_double_entry(name, subjects):
+    table = as_long(with_ids(range(subjects), truths(subjects))).assign(**{name: "L"})
+    table = pd.concat([table, table[table.id == 4].assign(**{name: "R"})])[["id", name, "rater", "rating"]]
+    (both,) = [options for options in offers(table) if list(np.ravel(options["subject"])) == ["id", name]]
+    assert ak.read(table, **both).rating_count == len(table)
+    assert ak.read(table, ignore=name).rating_count == 3 * subjects

@@ -20,8 +20,10 @@ from agreekit.reading.design.keys import (
     combined,
     completed,
     determines,
+    extra_labels,
     key_set,
     key_sets,
+    may_be_key,
 )
 from agreekit.reading.design.likeness import (
     Agreement,
@@ -165,6 +167,19 @@ class _Keys:
             self.by_subject.value,
         )
 
+    def with_a_rare_key(self) -> "_Keys":
+        """A few repeats are no double entries if a column tells them apart, and varies within no other subject."""
+        if not self.keys.repeats or self.view.layout.duplicates != "error":
+            return self
+        subject, ratings = combined(self.others), self.rated.columns if self.view.layout.rating else []
+        for column in filter(may_be_key, other_columns(self.view.free, [*self.keys.columns, *ratings])):
+            columns = (*self.keys.columns, column)
+            if extra_labels(subject, column) <= self.keys.repeats and not key_set(columns).repeats:
+                whole = replace(self, keys=replace(self.keys, columns=columns, repeats=0))
+                if whole.rated.columns and not suggests(column.name, "rating"):
+                    return whole
+        return self
+
     def competes_with(self, best: "_Keys") -> bool:
         """Whether these pair the raters' rows differently, and have as good a claim to be the subject."""
         is_cleaner = best.keys.repeats > self.keys.repeats == 0 and not best.names_subjects
@@ -216,7 +231,8 @@ def long_structures(view: View) -> list[Structure]:
     kept = []
     for name in dict.fromkeys(keys.rater.name for keys in every):
         best, *others = sorted((keys for keys in every if keys.rater.name == name), key=_Keys.claim, reverse=True)
-        kept += [best, *(keys for keys in others[:4] if keys.competes_with(best))]
+        rivals = [keys for keys in others[:4] if keys.competes_with(best)]
+        kept += [best, *rivals] if rivals else [best.with_a_rare_key()]
     found = []
     for own in kept[:_MOST_JUDGED]:
         first, *by_group = _with_groups(own, _structure(own, kept))
