@@ -1,7 +1,7 @@
 """Grids of headers with holes, slips and names of several words. None may lose a column or mix up its parts."""
 
 import random
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pytest
@@ -90,3 +90,21 @@ def test_named_raters_of_two_questions_are_not_four_raters(names):
     table = table_of({name: ("Q1" in name,) for name in names}, 0)
     found = ak.inspect(table)
     assert not found.settled or len(ak.read_study(table).variables) == 2
+
+
+@pytest.mark.parametrize(
+    ("mark", "levels"),
+    [
+        (".", (["knee_left", "knee_right"], ["rater1", "rater2"], ["test", "retest"])),
+        (".", (["knee_flex", "knee_ext", "hip_flex", "hip_ext"], ["Ann_Li", "Bo_Wu"], ["1", "2"])),
+        (" ", (["tone_score", "style_score"], ["Ann", "Bo"], ["day_1", "day_2"])),
+        ("_", (["PI-RADS", "T-stage"], ["Rater_1", "Rater_2"], ["Session_1", "Session_2"])),
+        ("_", (["score"], ["gpt-4o", "gpt-4o-mini", "human"])),
+    ],
+)
+def test_a_mark_inside_a_name_is_not_taken_for_the_one_between_the_parts(mark, levels):
+    for order in permutations(range(len(levels))):
+        headers = {
+            mark.join(cell[at] for at in order): dict(zip(FIELDS, cell, strict=False)) for cell in product(*levels)
+        }
+        assert split_headers(list(headers), mark.join(f"{{{FIELDS[at]}}}" for at in order)) == headers

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product, starmap
 from math import prod
 
 from agreekit._util.text import quote
@@ -62,7 +62,7 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
     elements = _elements(pattern)
     fields = list(dict.fromkeys(element.text for element in elements if element.is_field))
     anchor = next((name for name in FIELDS[1:] if name in fields), fields[0])
-    ways = {name: _every_way(name, pattern) for name in names}
+    ways = {name: found for name in names if (found := _every_way(name, pattern))}
     keys = {text: name_key(text) for found in ways.values() for parts in found for text in parts.values()}
     support = Counter(
         item for found in ways.values() for item in {(field, keys[parts[field]]) for parts in found for field in fields}
@@ -83,23 +83,39 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
     def in_full(parts: Parts) -> tuple[int, ...]:
         return all(parts.values()), *merit(parts)
 
-    def size(cut: dict[str, Parts]) -> int:
-        return sum(len({keys[parts[field]] for parts in cut.values()}) for field in fields)
+    def size(cut: dict[str, Parts]) -> tuple[int, int]:
+        levels = [len({keys[parts[field]] for parts in cut.values()}) for field in fields]
+        return sum(levels), prod(levels)
 
-    # All the names are cut by one rule: that which needs the fewest different parts, unless the marks are plain.
-    fitting = [name for name in names if ways[name]]
-    rules = [_at_marks, _with_short_names, merit, as_likely] if len(fields) > 2 else [merit, in_full, _at_marks]
-    if len(fields) > 2 and any(all(name.count(mark) == len(fields) - 1 for name in fitting) for mark in _MARKS):
-        rules = [_at_marks]
-    cuts = ({name: max(ways[name], key=rule) for name in fitting} for rule in rules)
-    best = min(cuts, key=size)
+    def keeps_numbers(parts: Parts) -> bool:
+        """A word that all the names share, as week in week_1, is no part without its number."""
+        return not any(
+            field != "variable" and support[field, keys[text]] == len(ways) and following[:1].isdecimal()
+            for (field, text), (_, following) in pairwise(parts.items())
+        )
+
+    def cut_by(mark: str, rule: Callable[[Parts], tuple[int, ...]]) -> dict[str, Parts]:
+        def key(parts: Parts) -> tuple[int, ...]:
+            within = "".join(parts.values()).count(mark) if mark else 0
+            return -within, len(fields) < 3 or keeps_numbers(parts), *rule(parts)
+
+        return {name: max(found, key=key) for name, found in ways.items()}
+
+    # All the names are cut by one rule: that which needs the fewest different parts.
     if len(fields) > 2:
-        return _spelled_alike(best, keys)
+        rules = _at_marks, _with_short_names, merit, as_likely
+        cuts = starmap(cut_by, product(_plain_marks(list(ways), pattern, len(fields)) or [""], rules))
+        return _spelled_alike(min(cuts, key=size), keys)
+    best = min((cut_by("", rule) for rule in (merit, in_full, _at_marks)), key=size)
+
+    def all_share(parts: Parts) -> bool:
+        return any(support[field, keys[text]] == len(ways) for field, text in parts.items() if text)
+
     # A name that is plain in some headers is the same in those whose other part is spelled in two ways.
     sure = {keys[parts[anchor]] for parts in best.values() if merit(parts)[0] == 2 * len(fields)}
     best = {
         name: max(ways[name], key=lambda parts: (keys[parts[anchor]] in sure, merit(parts)))
-        if keys[own[anchor]] not in sure and sure
+        if sure and keys[own[anchor]] not in sure and not all_share(own)
         else own
         for name, own in best.items()
     }
@@ -116,6 +132,12 @@ def _with_short_names(parts: Parts) -> tuple[int, ...]:
     """A variable's name may have many words. Those of raters and sessions have few, and may say what they are."""
     called = sum(suggests(parts.get(field, ""), f"one {field}") for field in ("rater", "session"))
     return called, -sum(len(text) for field, text in parts.items() if field != "variable")
+
+
+def _plain_marks(names: Sequence[str], pattern: str, parts: int) -> list[str]:
+    """The marks that stand between the parts of the pattern, or else of each name. In a pattern, _ is any mark."""
+    stated = [mark for mark in _SEPARATORS if mark != "_" and pattern.count(mark) == parts - 1]
+    return stated or [mark for mark in _MARKS if all(name.count(mark) == parts - 1 for name in names)]
 
 
 def _at_marks(parts: Parts) -> tuple[int, ...]:
