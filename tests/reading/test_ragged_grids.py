@@ -108,3 +108,15 @@ def test_a_mark_inside_a_name_is_not_taken_for_the_one_between_the_parts(mark, l
             mark.join(cell[at] for at in order): dict(zip(FIELDS, cell, strict=False)) for cell in product(*levels)
         }
         assert split_headers(list(headers), mark.join(f"{{{FIELDS[at]}}}" for at in order)) == headers
+
+
+def test_a_column_that_describes_one_rater_makes_no_grid():
+    table = table_of({"human_score": ("score",), "judge_score": ("score",)}, 0) | {"judge_model": ["a", "b"] * 30}
+    assert ak.read(table).raters == ("human_score", "judge_score")
+
+
+def test_variables_that_share_one_rater_are_offered():
+    names = ["coder1_tone", "coder2_tone", "coder2_topic", "coder3_topic"]
+    table = table_of({name: (name[7:],) for name in names}, 0)
+    study = ak.read_study(table, **ak.inspect(table).readings[0].options)
+    assert {name: study[name].raters for name in study} == {"tone": ("coder1", "coder2"), "topic": ("coder2", "coder3")}

@@ -146,7 +146,7 @@ def _ragged(view: View, headers: list[str], columns: dict[str, Column]) -> list[
     for pattern in ("{rater}_{variable}", "{variable}_{rater}") if len(named) > 2 else ():
         grid = _Grid(pattern, split_headers(named, pattern), columns, {})
         who, what = grid.parts["rater"], grid.parts["variable"]
-        is_grid = who.lines and len(what.levels) > 1 and (what.lines or len(who.lines) > 1)
+        is_grid = who.lines and len(what.levels) > 1 and (len(who.lines) > 1 or (what.lines and not what.unlike))
         if is_grid and who.is_called("one rater") and not (what.is_numbered or what.is_called("one session")):
             merits, doubts = [{field: 0.0} for field in grid.parts], ("each variable may have raters of its own",)
             return _structures(view, grid, merits, doubts, 3.0)
@@ -194,7 +194,7 @@ def _grid(names: Sequence[str], columns: dict[str, Column], pattern: str, is_sta
             if name in twice or (own[other] in seen and not unlike(columns[name], columns[twice[0]]))
         }
     elif len(fields) > 1:
-        cut = _recurring(cut, fields, is_stated)
+        cut = _recurring(cut, fields, is_stated) or (_by_other_raters(cut) if is_stated else {})
     if len(cut) < (2 if is_stated else 4):
         return None
     return _Grid(pattern, cut, columns, {name: own for name, own in every.items() if name not in cut}, remarks)
@@ -227,6 +227,16 @@ def _recurring(cut: dict[str, Parts], fields: list[str], is_stated: bool) -> dic
     least["rater"] = max(least.get("rater", 0), int(_PRESENT * most.get("rater", 0)))
     kept = {name: own for name, own in cut.items() if all(times[item] >= least[item[0]] for item in own.items())}
     return kept if len(kept) == len(cut) else _recurring(kept, fields, is_stated)
+
+
+def _by_other_raters(cut: dict[str, Parts]) -> dict[str, Parts]:
+    """Where each variable has other raters, hardly a rater recurs, and only their names tell them."""
+    named = {
+        name: own for name, own in cut.items() if "variable" in own and suggests(own.get("rater", ""), "one rater")
+    }
+    uses = Counter(own["variable"] for own in named.values())
+    rated = {variable for variable, times in uses.items() if times > 1}
+    return {name: own for name, own in named.items() if own["variable"] in rated and len(rated) > 1}
 
 
 def _with_consensus(cut: dict[str, Parts]) -> set[tuple[str, str]]:
