@@ -99,3 +99,12 @@ def test_a_second_variable_on_which_raters_agree_needs_no_question():
     table = {"item": np.arange(300) // 3, "rater": RATERS * 100, "grade": given.ravel()}
     study = ak.read_study(table | {"refer": np.where(given.ravel() > 2, "yes", "no")})
     assert study.variables == ("grade", "refer")
+
+
+def test_a_column_that_seems_assigned_at_random_can_stay_a_variable():
+    generator = np.random.default_rng(0)
+    skipped = generator.random(600) < 0.3
+    label = np.where(skipped, 5, grades(truths(200)).ravel())
+    table = {"item": np.arange(600) // 3, "rater": RATERS * 200, "label": label, "gone": np.where(skipped, "y", "n")}
+    assert ["label", "gone"] in [list(np.ravel(options["rating"])) for options in offers(table)]
+    assert ak.read_study(table, rating=["label", "gone"]).variables == ("label", "gone")

@@ -253,20 +253,20 @@ def _with_groups(own: _Keys, pooled: Structure) -> list[Structure]:
     groups = [one for one in others if aside.get(one.name) == OF_THE_RATER]
     # Where the groups agree with each other as well as within themselves, either answer gives much the same figure.
     groups = [one for one in groups if own.agreement(*own.others, one).exceeds(own.by_subject, 1)]
-    varying = [*pooled.columns, *(one for one in others if one.name not in aside)][:_MOST_JUDGED]
-    if (group := next(chain(groups, filter(own.was_assigned, varying)), None)) is None:
+    varying = [*(() if layout.rating else pooled.columns), *(one for one in others if one.name not in aside)]
+    if (group := next(chain(groups, filter(own.was_assigned, varying[:_MOST_JUDGED])), None)) is None:
         return [pooled]
     doubt = f"the raters agree better within each {quote(group.name)}, so these groups may have had different tasks"
     ratings = other_columns(pooled.columns, [group])
-    pooled = replace(
-        pooled, columns=ratings, headers=[Found.in_headers(ratings, {"variable": 0})], doubts=(*pooled.doubts, doubt)
-    )
+    whole = replace(pooled, doubts=(*pooled.doubts, doubt))
+    pooled = replace(whole, columns=ratings, headers=[Found.in_headers(ratings, {"variable": 0})])
     role = Found.in_column(view, group, {"condition": 0, "facet": -0.05})
     # The roles of factors that tell the rows apart are asked for first.
     merit = pooled.merit + (0.2 if all(len(one.merits) == 1 for one in pooled.keys) else -2)
     return [
         replace(pooled, options={"ignore": [group.name]}),
         replace(pooled, keys=[*pooled.keys, role], merit=merit),
+        *([replace(whole, merit=whole.merit + 0.1)] if len(ratings) < len(whole.columns) else []),
     ]
 
 
