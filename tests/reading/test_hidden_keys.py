@@ -248,7 +248,7 @@ def test_a_session_inside_a_pandas_index_is_asked_about(name):
     found, expected = (ak.table(ak.read_study(one, **offers(one)[0])).to_frame() for one in (indexed, table))
     assert len(found) > 1
     assert found["estimate"].to_list() == pytest.approx(expected["estimate"].to_list())
-    assert ak.read(indexed, **ak.inspect(indexed).readings[3].options).subject_count == 80
+    assert ak.read(indexed, **ak.inspect(indexed).readings[1].options).subject_count == 80
 
 
 def test_variables_inside_the_ids_are_asked_about_though_they_do_not_agree():

@@ -36,7 +36,8 @@ def with_id_parts(view: View, found: list[Reading]) -> list[Reading]:
     whole = replace(found[0], options={"subject": ids.name, **found[0].options})
     subject = [part.name for part in other_columns(parts, (part for part, _ in factors))]
     apart = [one for one in view.again(split=ids.name, subject=subject or None) if one.shape == whole.shape]
-    return [one.doubted(doubt) for one in (*apart[: OFFERED - 1], whole, *found[1:])] if apart else found
+    # The whole ids come second, since a part is often only the subject's class, as in cat_1 and dog_1.
+    return [one.doubted(doubt) for one in (apart[0], whole, *apart[1 : OFFERED - 1], *found[1:])] if apart else found
 
 
 def _is_a_factor(part: Column, cases: Ints, rated: Sequence[Column]) -> bool:
