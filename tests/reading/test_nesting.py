@@ -124,3 +124,50 @@ def test_other_formats_refuse_a_path(tmp_path):
     for source in (path, pd.read_csv(path)):
         with pytest.raises(ak.AgreementError, match="does not apply"):
             ak.read(source, unnest="*.*")
+
+
+def shuffled(records, seed):
+    return [records[place] for place in np.random.default_rng(seed).permutation(len(records))]
+
+
+def fluency(item, rater):
+    return scores(item, rater)["fluency"]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {who: shuffled([{"id": one, "label": fluency(one, who)} for one in ITEMS], WHO[who]) for who in RATERS},
+        {one: shuffled([{"name": who, "label": fluency(one, who)} for who in RATERS], ITEMS[one]) for one in ITEMS},
+        [
+            {"id": one, "label": 1 + ITEMS[one] % 4, "votes": {who: {"label": fluency(one, who)} for who in RATERS}}
+            for one in ITEMS
+        ],
+    ],
+)
+def test_neither_the_order_of_records_nor_an_outer_label_is_taken_for_data(document, tmp_path):
+    path = saved(document, tmp_path)
+    assert float(ak.kappa(ak.read(path, **offers(path)[0]))) == pytest.approx(
+        float(ak.kappa(np.array(GIVEN["fluency"])))
+    )
+
+
+def test_subjects_may_be_the_innermost_keys(tmp_path):
+    document = {name: {who: {one: scores(one, who)[name] for one in ITEMS} for who in RATERS} for name in GIVEN}
+    path = saved(document, tmp_path)
+    assert kappas(ak.read_study(path, **offers(path)[0])) == EXPECTED
+
+
+def test_lists_of_labels_without_repeats_are_offered_as_sets(tmp_path):
+    document = {one: {who: [f"f{fluency(one, who)}", "x"][: 1 + ITEMS[one] % 2] for who in RATERS} for one in ITEMS}
+    path = saved(document, tmp_path)
+    assert ak.read(path, **offers(path)[0]).rating_count == 3 * len(ITEMS)
+
+
+@pytest.mark.parametrize("entry", [lambda label: label, lambda label: {"label": label}])
+def test_files_are_not_matched_by_the_places_in_their_lists_unasked(entry, tmp_path):
+    labels = [own[0] for own in GIVEN["fluency"]]
+    lists = {"Ann": labels, "Bo": labels[1:]}
+    paths = [saved({"items": [*map(entry, own)]}, tmp_path, f"{who}.json") for who, own in lists.items()]
+    with pytest.raises(ak.AgreementError):
+        ak.read(paths, unnest="items.*")

@@ -142,7 +142,7 @@ class Source:
         try:
             return self._plain_sheet(layout, document)
         except AgreementError as error:
-            if isinstance(document, dict) and not layout.role_columns():
+            if isinstance(document, dict) and not (layout.role_columns() or layout.join):
                 lead = "If the keys of its nested records are subjects or raters, or lead to the table, add"
                 remedies = (Remedy(lead, unnest=path) for path in paths_to_offer(document))
                 error.notice = replace(error.notice, remedies=(*remedies, *error.notice.remedies))

@@ -15,7 +15,7 @@ from agreekit.reading.design.keys import combined, key_set
 from agreekit.reading.design.likeness import CellKeys, shared_share, unlike, within
 from agreekit.reading.design.rated import unfinished_in
 from agreekit.reading.design.reading import Reading, View
-from agreekit.reading.formats.nesting import key_names, paths_to_offer
+from agreekit.reading.formats.nesting import OUTER, levels_among, paths_to_offer
 from agreekit.reading.rows.parts import list_count, paths_in
 from agreekit.reading.words import suggests, tokens
 
@@ -87,7 +87,7 @@ def with_unnested(view: View, found: list[Reading]) -> list[Reading]:
     """The readings, with those in which the keys of nested JSON are factors."""
     document = view.sheet.document
     if view.layout.unnest:
-        return _with_keys_as_factors(view, found, key_names(view.layout.unnest))
+        return _with_keys_as_factors(view, found, levels_among(view.table.names))
     if (
         any(not one.doubts for one in found)
         or any("explode" in one.options for one in found)
@@ -108,17 +108,29 @@ def with_unnested(view: View, found: list[Reading]) -> list[Reading]:
 def _with_keys_as_factors(view: View, found: list[Reading], keys: list[str]) -> list[Reading]:
     """Keys are no ratings, and they tell the rows apart by design, however few subjects each of them has."""
     layout = view.layout
-    if layout.rating or layout.raters or layout.subjects:
-        return found
-    if not (layout.rater or any(one.shape == "long" for one in found)):
-        doubt = f"it is not clear that {quote(keys[-1])} names the raters" if keys else ""
-        found = found + [one.doubted(doubt) for key in keys[-1:] for one in view.again(rater=key)]
+    if not (layout.rating or layout.raters or layout.subjects):
+        if outer := sorted({name for one in found for name in _rated(one) if name.startswith(OUTER)}):
+            return view.again(ignore=[*(layout.ignore or ()), *outer])
+        if keys and not (layout.rater or view.table.find(keys[-1]).is_distinct or any(map(_is_long, found))):
+            doubt = f"it is not clear that {quote(keys[-1])} names the raters"
+            found = found + [one.doubted(doubt) for one in view.again(rater=keys[-1])]
+        found = [one for one in found if _rated(one).isdisjoint(keys)]
+    places = [key for key in keys if key.startswith("place") and key not in view.stated_roles]
 
-    def rated(reading: Reading) -> set[str]:
-        own = reading.sheet.layout
-        return {one.name for one in reading.sheet.table.select(own.rating or own.raters or own.subjects or ())}
+    def unless_by_place(reading: Reading) -> Reading:
+        used = [key for key in places if key in reading.sheet.layout.role_columns()]
+        return reading.doubted(*(f"{quote(key)} matches the ratings only by their place in a list" for key in used))
 
-    return sorted((one for one in found if rated(one).isdisjoint(keys)), key=lambda one: (bool(one.doubts), -one.merit))
+    return sorted(map(unless_by_place, found), key=lambda one: (bool(one.doubts), -one.merit))
+
+
+def _is_long(reading: Reading) -> bool:
+    return reading.shape == "long"
+
+
+def _rated(reading: Reading) -> set[str]:
+    own = reading.sheet.layout
+    return {one.name for one in reading.sheet.table.select(own.rating or own.raters or own.subjects or ())}
 
 
 def _rates_records(reading: Reading, fields: set[str], lists: int) -> bool:

@@ -1,5 +1,6 @@
 """Nested JSON whose keys are data, as in {item: {rater: scores}}, as a table with a column for each level of keys."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -15,6 +16,7 @@ from agreekit.reading.columns import Column, object_column
 from agreekit.reading.formats.frames import as_table
 from agreekit.reading.table import Table, distinct_names, require_cells
 
+OUTER = "outer_"
 _MOST_PATHS = 4
 _LONGEST_PATH = 8
 _SAMPLED = 2000
@@ -24,7 +26,7 @@ _NESTED = (dict, list)
 def unnested(document: Any, path: str) -> Table:
     """A row for each value at the end of the path. The fields that the path passes by are columns too."""
     values, columns, notices = [document], list[Column](), list[Notice]()
-    steps, levels = path.split("."), iter(key_names(path))
+    steps, level = path.split("."), 0
     for place, step in enumerate(steps, 1):
         if stray := [value for value in values if not (value is None or isinstance(value, _NESTED))]:
             raise AgreementError(f"`unnest` meets the value {quote(stray[0])} before the end of {quote(path)}.")
@@ -36,13 +38,19 @@ def unnested(document: Any, path: str) -> Table:
             notices.append(keys_set_aside(".".join(steps[:place]), others[0]))
         found = [(row, key, one) for row, value in enumerate(values) for key, one in _entries(value) if key in taken]
         require_cells(len(found) * (len(columns) + 1))
+        in_lists = any(isinstance(value, list) for value in values)
         rows, keys, values = map(list, zip(*found, strict=True))
         owners = np.array(rows)
         columns = [column.take(owners) for column in columns]
-        if "*" in step:
-            columns.append(object_column(next(levels), keys))
-    columns += _fields([one if isinstance(one, dict) else {} if one is None else {"value": one} for one in values])
-    names = distinct_names([column.name for column in columns])
+        level += "*" in step
+        # Records say themselves what they are about, and their order may differ from list to list.
+        if "*" in step and not (in_lists and place == len(steps) and any(isinstance(one, dict) for one in values)):
+            columns.append(object_column(f"{'place' if in_lists else 'key'}{level}", keys))
+    inner = _fields([one if isinstance(one, dict) else {} if one is None else {"value": one} for one in values])
+    # The inner field keeps a name that both have, since an outer label is the reference and not the rating.
+    own = [column.name for column in inner]
+    names = distinct_names([*(f"{OUTER * (column.name in own)}{column.name}" for column in columns), *own])
+    columns += inner
     named = tuple(replace(column, name=name) for column, name in zip(columns, names, strict=True))
     return Table(named, np.arange(1, len(values) + 1), named=True, notices=tuple(notices))
 
@@ -58,8 +66,9 @@ def _keys_for(step: str, values: list[Any], deeper: tuple[type, ...]) -> set[Any
     return fitting & {key for value in values for key, one in _entries(value) if isinstance(one, deeper)} or fitting
 
 
-def key_names(path: str) -> list[str]:
-    return [f"key{level + 1}" for level in range(sum("*" in step for step in path.split(".")))]
+def levels_among(names: Iterable[str]) -> list[str]:
+    """The columns that `unnested` made of keys and of places in lists."""
+    return [name for name in names if re.fullmatch(r"(key|place)\d", name)]
 
 
 def keys_set_aside(read: str, others: Iterable[Any]) -> Notice:
@@ -96,6 +105,13 @@ def _paths(values: list[Any], steps: tuple[str, ...]) -> Iterator[tuple[str, ...
     # So are keys under which the same keys come again.
     inner = [{key for one in own for key, _ in _entries(one)} for own in islice(nested.values(), _SAMPLED)]
     are_alike = len(set().union(*inner)) < sum(map(len, inner))
+    if isinstance(values[0], list) and all(isinstance(one, str) for _, one in entries):
+        # Where no list repeats a label, the lists are sets and their order means nothing.
+        yield steps if all(len(set(value)) == len(value) for value in values) else (*steps, "*")
+        return
+    if not nested and isinstance(values[0], dict) and len(entries) > len(values) ** 2 and not is_sparse:
+        # A record has fewer fields than there are records.
+        yield (*steps, "*")
     if isinstance(values[0], list) or is_sparse or are_alike:
         yield from _paths([one for key, one in entries if key in nested or not nested], (*steps, "*"))
         if isinstance(values[0], list) or len(nested) > _MOST_PATHS or len(set(map(frozenset, inner))) < 2:
