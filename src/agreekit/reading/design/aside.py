@@ -18,7 +18,7 @@ _DATE = re.compile(
     r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|\d\d?[ -][^\W\d]{3,9}\.?[ -]\d{2,4}"
     r"|[^\W\d]{3,9}\.? \d\d?,? \d{4}|\d\d?:\d\d(:\d\d)?)([T ].*)?\s*"
 )
-_SHORTEST_COUNTER = 6
+SHORTEST_COUNTER = 6
 _MOST_LONG_LABELS = 100
 SHORTEST_SERIES = 10
 CONSTANT = "the same text throughout"
@@ -75,7 +75,7 @@ def _by_itself(column: Column, is_in_series: bool) -> str | None:
     if suggests(column.name, "id") or (
         suggests(column.name, "thing", "person")
         and rises(column)
-        and (counts_rows(column) or len(column.labels) >= _SHORTEST_COUNTER)
+        and (counts_rows(column) or len(column.labels) >= SHORTEST_COUNTER)
     ):
         return "ids"
     return None
@@ -111,7 +111,7 @@ def _beside_others(column: Column, others: list[Column]) -> str | None:
         shared = shared_share(column, others)
         # One judge's ranks may count the rows too, but then the others use the same numbers, once each.
         if (
-            filled >= _SHORTEST_COUNTER
+            filled >= SHORTEST_COUNTER
             and counts_rows(column)
             and not (shared == 1 and all(other.is_distinct for other in others))
         ):

@@ -53,7 +53,7 @@ def _guessed_ids(view: View, reading: Reading) -> Column | None:
     is_changed = layout.explode or layout.fill_down or layout.join
     if is_stated or is_changed or reading.shape not in ("wide", "grid", "long") or len(layout.subject or ()) > 1:
         return None
-    ids = view.table.find(layout.subject[0]) if layout.subject else view.table.index
+    ids = view.as_ids(view.table.find(layout.subject[0])) if layout.subject else view.table.index
     return ids if ids is not None and ids.labels.dtype == object and not ids.is_numeric else None
 
 

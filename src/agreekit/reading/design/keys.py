@@ -10,7 +10,7 @@ import numpy as np
 from agreekit._util.arrays import Ints, distinct_columns
 from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column
-from agreekit.reading.design.aside import holds_dates
+from agreekit.reading.design.aside import SHORTEST_COUNTER, holds_dates
 from agreekit.reading.words import suggests
 
 _MOST_CANDIDATES = 14
@@ -111,6 +111,15 @@ def determines(first: Ints, second: Column, tolerance: float = 0.0) -> bool:
     """Whether rows with the same `first` have the same `second`, gaps aside."""
     allowed = tolerance and tolerance * np.count_nonzero(np.bincount(first[second.filled]))
     return bool(extra_labels(first, second) <= allowed)
+
+
+def rises_for_each(rater: Column, column: Column, by: float = math.inf) -> bool:
+    """Whether its numbers rise through each rater's rows, as ids do, in steps of at most `by`."""
+    if not column.is_numeric or len(column.labels) < SHORTEST_COUNTER:
+        return False
+    order = np.argsort(rater.codes, kind="stable")
+    steps = np.diff(column.values()[order])[np.diff(rater.codes[order]) == 0]
+    return len(steps) >= SHORTEST_COUNTER and bool(((steps >= 1) & (steps <= by)).all())
 
 
 def candidates(columns: Sequence[Column], origins: Sequence[str]) -> list[Column]:

@@ -24,6 +24,7 @@ from agreekit.reading.design.keys import (
     key_set,
     key_sets,
     may_be_key,
+    rises_for_each,
 )
 from agreekit.reading.design.likeness import (
     Agreement,
@@ -195,8 +196,12 @@ class _Keys:
             self.keys.is_unique
             and 2 * own.uses[own.uses > 1].sum() >= other.uses[other.uses > 1].sum()
             and not suggests(self.subject.name, "rating")
-            and (has_claim or self.by_subject.exceeds(best.by_subject, 2))
+            and (has_claim or self.by_subject.exceeds(best.by_subject, 2) or self._rises_beside_a_counter(best))
         )
+
+    def _rises_beside_a_counter(self, best: "_Keys") -> bool:
+        is_counter = rises_for_each(self.rater, best.subject, by=1)
+        return is_counter and rises_for_each(self.rater, self.subject)
 
 
 def _names_raters(view: View, column: Column) -> bool:
@@ -280,7 +285,9 @@ def _key_choices(view: View) -> list[_Keys]:
     if table.origin is not None and table.named:
         # A nameless column under a header is a program's row numbers, and joining on those is joining by position.
         free = [column for column in free if not is_made_up(column.name)]
-    pool = candidates([view.as_ids(column) for column in free if not column.is_distinct], table.origins)
+    # Ids that never repeat may do so once each rater's way to type them is tidied.
+    repeating = [one for one in free if not one.is_distinct or (view.sheet.typed and one.labels.dtype == object)]
+    pool = candidates(list(map(view.as_ids, repeating)), table.origins)
     if layout.rater and layout.rating and not layout.subject and len(free) == 1:
         pool = [view.as_ids(free[0])]
     lacking = (layout.subject is None) + (layout.rater is None)
