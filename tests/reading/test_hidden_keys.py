@@ -208,7 +208,7 @@ def test_no_offer_pools_the_sentences_of_an_article(write):
     found = offers(path)
     assert found
     for options in found:
-        assert "key2" in str([options.get(role) for role in ("subject", "session", "variable", "condition", "rater")])
+        assert "place2" in str([options.get(role) for role in ("subject", "session", "variable", "condition", "rater")])
 
 
 def test_answers_to_one_prompt_are_not_ratings_of_it():

@@ -13,8 +13,9 @@ from agreekit.reading.design.account import ColumnRole, remembered_reading
 from agreekit.reading.design.exported import export_reading
 from agreekit.reading.design.file_names import with_file_names
 from agreekit.reading.design.keys import key_set
+from agreekit.reading.design.nested_keys import with_unnested
 from agreekit.reading.design.reading import OFFERED, Expected, Reading, View
-from agreekit.reading.design.reshaping import finished_readings, with_unnested
+from agreekit.reading.design.reshaping import finished_readings
 from agreekit.reading.design.sampling import sample_of
 from agreekit.reading.design.segments import with_segments
 from agreekit.reading.layout import OPTIONS, Layout

@@ -177,8 +177,6 @@ def _rank(reading: Reading) -> tuple[bool, float]:
 
 
 def _answering(reading: Reading, objectors: list[Reading]) -> Reading:
-    layout = reading.sheet.layout
-    raters = layout.raters if reading.shape in ("wide", "frequencies") else None
     objectors = [
         other
         for other in objectors
@@ -186,9 +184,7 @@ def _answering(reading: Reading, objectors: list[Reading]) -> Reading:
     ]
     if not objectors:
         return reading
-    # The user may have picked them by position, by a glob, or in another letter case.
-    picked = reading.sheet.table.select(layout.rating or layout.subjects or raters or ())
-    rated = {column.name for column in picked} or set(reading.reasons) - set(layout.ignore or ())
+    rated = reading.rated or set(reading.reasons) - set(reading.sheet.layout.ignore or ())
     against = {other.objection[0]: other for other in objectors if other.objection and rated & other.objection[1]}
     counting = {other.sheet.layout.frequency for other in against.values() if other.shape == "frequencies"} - rated
     if counting and _has_rows_of_subjects(reading):
@@ -201,4 +197,4 @@ def _answering(reading: Reading, objectors: list[Reading]) -> Reading:
 
 
 def _changes_table(reading: Reading) -> bool:
-    return "fill_down" in reading.options or "explode" in reading.options
+    return not {"fill_down", "explode", "rename"}.isdisjoint(reading.options)

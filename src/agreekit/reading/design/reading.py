@@ -69,6 +69,13 @@ class Reading:
         return *factors, layout.fill_down, layout.explode, layout.unnest, layout.join, layout.pattern and layout.raters
 
     @property
+    def rated(self) -> set[str]:
+        """The columns that options pick for their ratings, which may be by position, by a glob, or in another case."""
+        layout = self.sheet.layout
+        raters = layout.raters if self.shape in ("wide", "frequencies") else None
+        return {column.name for column in self.sheet.table.select(layout.rating or layout.subjects or raters or ())}
+
+    @property
     def open_roles(self) -> str:
         """The roles that this reading gives to the open factors, in words."""
         return " and ".join(

@@ -8,14 +8,12 @@ import numpy as np
 from agreekit._util.text import listing, quote
 from agreekit.data.labels import Listed
 from agreekit.messages.notices import Remedy, note
-from agreekit.reading.cells.lists import holds_lists, holds_records
 from agreekit.reading.columns import Column
 from agreekit.reading.design.aside import NESTED, SHORTEST_SERIES
 from agreekit.reading.design.keys import combined, key_set
 from agreekit.reading.design.likeness import CellKeys, shared_share, unlike, within
 from agreekit.reading.design.rated import unfinished_in
 from agreekit.reading.design.reading import Reading, View
-from agreekit.reading.formats.nesting import OUTER, levels_among, paths_to_offer
 from agreekit.reading.rows.parts import list_count, paths_in
 from agreekit.reading.words import suggests, tokens
 
@@ -81,56 +79,6 @@ def nested_readings(view: View) -> list[Reading]:
                 readings = view.again(**readings[0].options)
             found += [one for one in readings if _rates_records(one, inner, count)]
     return found
-
-
-def with_unnested(view: View, found: list[Reading]) -> list[Reading]:
-    """The readings, with those in which the keys of nested JSON are factors."""
-    document = view.sheet.document
-    if view.layout.unnest:
-        return _with_keys_as_factors(view, found, levels_among(view.table.names))
-    if (
-        any(not one.doubts for one in found)
-        or any("explode" in one.options for one in found)
-        or not isinstance(document, dict | list)
-    ):
-        return found
-    if not any(holds_records(one) or (isinstance(document, dict) and holds_lists(one)) for one in view.free):
-        return found
-    doubt = "the keys of its nested records may stand for subjects, raters or variables"
-    others = [
-        replace(one, doubts=(doubt, *one.doubts), merit=one.merit + 2)
-        for path in paths_to_offer(document)
-        for one in view.again(unnest=path)
-    ]
-    return sorted([*found, *others], key=lambda one: -one.merit) if others else found
-
-
-def _with_keys_as_factors(view: View, found: list[Reading], keys: list[str]) -> list[Reading]:
-    """Keys are no ratings, and they tell the rows apart by design, however few subjects each of them has."""
-    layout = view.layout
-    if not (layout.rating or layout.raters or layout.subjects):
-        if outer := sorted({name for one in found for name in _rated(one) if name.startswith(OUTER)}):
-            return view.again(ignore=[*(layout.ignore or ()), *outer])
-        if keys and not (layout.rater or view.table.find(keys[-1]).is_distinct or any(map(_is_long, found))):
-            doubt = f"it is not clear that {quote(keys[-1])} names the raters"
-            found = found + [one.doubted(doubt) for one in view.again(rater=keys[-1])]
-        found = [one for one in found if _rated(one).isdisjoint(keys)]
-    places = [key for key in keys if key.startswith("place") and key not in view.stated_roles]
-
-    def unless_by_place(reading: Reading) -> Reading:
-        used = [key for key in places if key in reading.sheet.layout.role_columns()]
-        return reading.doubted(*(f"{quote(key)} matches the ratings only by their place in a list" for key in used))
-
-    return sorted(map(unless_by_place, found), key=lambda one: (bool(one.doubts), -one.merit))
-
-
-def _is_long(reading: Reading) -> bool:
-    return reading.shape == "long"
-
-
-def _rated(reading: Reading) -> set[str]:
-    own = reading.sheet.layout
-    return {one.name for one in reading.sheet.table.select(own.rating or own.raters or own.subjects or ())}
 
 
 def _rates_records(reading: Reading, fields: set[str], lists: int) -> bool:
@@ -208,11 +156,35 @@ def file_readings(view: View, keyed: list[Reading]) -> list[Reading]:
         doubts = ["the files' columns have different names"] if any(len(names) > 1 for names in own) else []
         for names in list(zip(*(_on_shared_scales(view, own) or own), strict=False))[:_LEADING]:
             found += [reading.doubted(*doubts, by=-0.5) for reading in view.again(rating=list(names))]
+    is_paired = any(not one.doubts for one in found)
+    if not (layout.rename or layout.rating) and (twins := _twins(view, files)):
+        for reading in view.again(rename=twins):
+            if reading.shape != "long" or (is_paired and len(reading.rated) == 1):
+                continue
+            used = {*reading.rated, *reading.sheet.layout.role_columns()}
+            if old := next((name for name, twin in twins.items() if twin in used), None):
+                doubt = f"{quote(old)} may be {quote(twins[old])} under another name"
+                found.append(replace(reading.doubted(doubt), objection=(doubt, frozenset(table.names))))
     keys = (table.select(one.sheet.layout.role_columns()) for one in keyed if one.objection)
     if layout.join is None and layout.subject is None and not found and not any(key_set(own).is_unique for own in keys):
         doubt = "no column is clearly the subject id, which is needed to match the raters' files"
         found += [reading.doubted(doubt) for reading in view.again(join="position")]
     return found
+
+
+def _twins(view: View, files: Column) -> dict[str, str]:
+    """For columns that some files lack, an earlier one that is only in other files and has the likest values."""
+    twins: dict[str, str] = {}
+    partial = [one for one in view.free if one.name not in view.table.origins and one.filled_count]
+    has = {one.name: np.bincount(files.codes, one.filled, len(files.labels)) > 0 for one in partial}
+    partial = [one for one in partial if not has[one.name].all()][: 4 * _LEADING]
+    for place, column in enumerate(partial):
+        earlier = [one for one in partial[:place] if one.name not in twins and not unlike(column, one)]
+        if free := [one for one in earlier if not (has[one.name] & has[column.name]).any()]:
+            twin = max(free, key=lambda one: shared_share(column, [one]))
+            twins[column.name] = twin.name
+            has[twin.name] |= has[column.name]
+    return twins
 
 
 def _on_shared_scales(view: View, own: list[list[str]]) -> list[list[str]] | None:
