@@ -387,6 +387,9 @@ def _upper_header_row(rows: Sequence[Row]) -> int | None:
     """The place of a row that tells apart the names which repeat in the row below it."""
     for place in range(min(_ROWS_ABOVE_NAMES, len(rows) - 2)):
         upper, lower = rows[place], rows[place + 1]
+        # Below a row that names each column, a row with gaps and one that repeats a value are ratings.
+        if place and len(set(rows[place - 1][1:]) - {None}) == len(lower) - 1:
+            break
         times, spread = Counter(cell for cell in lower if cell is not None), _spread(upper)
         # A block of names belongs to the header whole, even if some of them are spelled otherwise in the next block.
         blocks = {spread[at] for at, cell in enumerate(lower) if times[cell] > 1}
