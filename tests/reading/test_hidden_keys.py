@@ -315,3 +315,32 @@ def test_a_key_that_only_one_subject_needs_is_no_double_entry(name, subjects):
     (both,) = [options for options in offers(table) if list(np.ravel(options["subject"])) == ["id", name]]
     assert ak.read(table, **both).rating_count == len(table)
     assert ak.read(table, ignore=name).rating_count == 3 * subjects
+
+
+@pytest.mark.parametrize("names", [("patient", "round"), ("obiekt", "podejscie")])
+@pytest.mark.parametrize("again", [1, 4])
+def test_a_second_reading_of_a_few_subjects_is_not_pooled_in_a_wide_table(names, again):
+    subjects = [*range(30), *range(again)]
+    table = pd.DataFrame(grades(truths(30)[subjects]), columns=["R1", "R2", "R3"]).map("_abcd".__getitem__)
+    table = table.assign(**dict(zip(names, (subjects, [1] * 30 + [2] * again), strict=True)))
+    assert names[1] in [options.get("session") for options in offers(table)]
+
+
+def test_sessions_are_not_the_raters_where_one_rater_read_twice():
+    first = with_ids(range(80), truths(80))
+    table = pd.concat([first.assign(Verfahren="CT"), first[["id", "Ann"]].assign(Verfahren="MR")])
+    table.iloc[80::7, 1] = 1
+    found = ak.inspect(table)
+    assert not found.settled
+    assert {"subject": "id", "condition": "Verfahren", "raters": RATERS} in [one.options for one in found.readings]
+
+
+def test_sessions_are_not_the_ratings_where_the_raters_always_agree():
+    given = np.repeat(list("abcabcabc"), 2)
+    assert not ak.inspect({"item": np.repeat(range(9), 2), "Durchgang": [1, 2] * 9, "Ann": given, "Bo": given}).settled
+
+
+def test_a_row_with_gaps_above_one_with_a_tie_is_no_header(write):
+    rows = ["image,R1,R2,R3,R4,R5", "S1,,20.5,,,", "S2,40.2,45.7,45.7,39.5,46.1"]
+    rows += [f"S{row},{row}.1,{row}.2,{row}.3,{row}.4,{row}.5" for row in range(3, 20)]
+    assert ak.read(write("\n".join(rows))).raters == ("R1", "R2", "R3", "R4", "R5")

@@ -36,7 +36,7 @@ from agreekit.reading.design.likeness import (
     unlike,
     within,
 )
-from agreekit.reading.design.rated import OF_THE_RATER, Rated, rated_columns, set_aside
+from agreekit.reading.design.rated import BY_ONE, OF_THE_RATER, Rated, rated_columns, set_aside
 from agreekit.reading.design.reading import View
 from agreekit.reading.design.roles import Found, Structure, claim_to_be_subject, keys_found
 from agreekit.reading.design.series import series_in
@@ -343,7 +343,10 @@ def _rated_once(view: View) -> list[Structure]:
 
 def _doubts(own: _Keys, every: Sequence[_Keys]) -> list[str]:
     subject, rater, rated, layout = own.subject, own.rater, own.rated.columns, own.view.layout
-    doubts, alike = list(own.rated.doubts), blocks(rated)[0]
+    doubts = list(own.rated.doubts)
+    # In a wide table, only one of the raters may have had a second session.
+    once = [one for one in own.view.free if own.rated.aside.get(one.name) == BY_ONE and not own.is_named]
+    alike = blocks([*rated, *(one for one in once if not unlike(one, rated[0]))])[0]
     if not own.is_supported:
         doubts.append(f"{quote(subject.name)} and {quote(rater.name)} may tell the rows apart only by chance")
     if not own.is_named:

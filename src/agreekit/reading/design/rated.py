@@ -29,7 +29,7 @@ _ENOUGH_REPEATED = 3
 _MOST_COMPARED, _NEARLY_ALWAYS = 30, 0.8
 _DESCRIBES = "describes a rating"
 OF_THE_RATER = "the same for each rater"
-_BY_ONE = "filled in by only one rater"
+BY_ONE = "filled in by only one rater"
 _STEADY = "the same for each subject; to count it as rated, list it in `rating`"
 
 
@@ -59,7 +59,7 @@ def rated_columns(view: View, keys: Sequence[Column], subject: Ints, rater: Colu
     columns = _among(free, [*varying, *_agreed_on(steady, varying)])
     if not varying:
         is_called = any(suggests(column.name, "rating") for column in columns)
-        is_unsure = not is_called and (len(columns) > 1 or _BY_ONE in aside.values())
+        is_unsure = not is_called and (len(columns) > 1 or BY_ONE in aside.values())
         if not is_unsure:
             return Rated(columns, aside)
         # Full agreement is likeliest on a short scale, so the other offer has only the columns on the shortest.
@@ -113,7 +113,7 @@ def set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column |
         if has_condition(view.layout.where, column.name) and np.count_nonzero(spelled.uses) == 1:
             aside[column.name] = "the same in each row that `where` keeps"
         elif rater is not None and _is_by_one(rater, column):
-            aside[column.name] = _BY_ONE
+            aside[column.name] = BY_ONE
         elif column.name in like_raters and len(spelled.labels) == 1 and not column.filled.all():
             # Ticks differ only in their gaps.
             continue

@@ -85,7 +85,9 @@ def _keys(view: View, stated: list[Column], pool: list[Column]) -> Sequence[Colu
     sets = [
         keys
         for keys in sets
-        if keys.is_evident(tried) or keys.is_crossed or (stated and not has_subject and not keys.repeats)
+        if keys.is_evident(tried)
+        or keys.is_crossed
+        or (not keys.repeats and ((stated and not has_subject) or _repeats_some_subjects(keys.columns)))
     ]
     best = max(
         sets,
@@ -100,6 +102,15 @@ def _keys(view: View, stated: list[Column], pool: list[Column]) -> Sequence[Colu
     if best is None or (best.repeats and not has_subject and "ids" in view.aside.values()):
         return stated if has_subject else None
     return best.columns
+
+
+def _repeats_some_subjects(keys: Sequence[Column]) -> bool:
+    """Whether a second key is called a session, or has one level for all the subjects and others for some of them."""
+    subject, *others = sorted(keys, key=claim_to_be_subject, reverse=True)
+    if len(others) != 1:
+        return False
+    is_called = suggests(others[0].name, "session", "occasion") and suggests(subject.name, "id", "thing", "person")
+    return is_called or bool(others[0].uses.max() == np.count_nonzero(subject.uses) >= SHORTEST_SERIES)
 
 
 def _claim(column: Column) -> tuple[bool, tuple[bool, int]]:

@@ -56,6 +56,8 @@ def unnamed_structures(view: View) -> list[Structure]:
         ):
             doubts.append("the raters seem to have names")
     by_subject, by_column = within(combined(subject), CellKeys.of(columns[0])), among(blocks(columns)[0])
+    if not (is_stated or options or by_subject.exceeds(0, -2)):
+        doubts.append(f"{quote(columns[0].name)} differs between a subject's rows as a session would")
     # Nothing else doubts a text that repeats. Columns that agree less than its rows do are questions, and not raters.
     is_only_id = is_even and name in view.aside and not any(column.is_distinct for column in view.free)
     claimed = [name, *(column.name for column in columns if is_only_id and by_subject.exceeds(by_column, 3))]
