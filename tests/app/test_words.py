@@ -41,7 +41,7 @@ def settle(visitor):
     while "This is right: show the table" not in visitor.buttons():
         assert code_on(visitor) == []
         if roles := visitor.html.xpath("//li[@class='open']/select/@aria-label"):
-            visitor.choose(roles[0], "Variable")
+            visitor.choose(roles[0], "Variable" if len(roles) == 1 else "Subject")
         else:
             visitor.act(id=visitor.html.xpath("//button[@class='remedy']/@id")[0])
 

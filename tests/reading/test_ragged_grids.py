@@ -120,3 +120,8 @@ def test_variables_that_share_one_rater_are_offered():
     table = table_of({name: (name[7:],) for name in names}, 0)
     study = ak.read_study(table, **ak.inspect(table).readings[0].options)
     assert {name: study[name].raters for name in study} == {"tone": ("coder1", "coder2"), "topic": ("coder2", "coder3")}
+
+
+def test_a_title_that_all_raters_share_is_not_the_rater():
+    found = split_headers(["Dr Li Grade", "Dr Li Size", "Dr Wu Grade", "Dr Wu Size (mm)"], "{rater}_{variable}")
+    assert [parts["rater"] for parts in found.values()] == ["Dr Li", "Dr Li", "Dr Wu", "Dr Wu"]

@@ -83,9 +83,9 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
     def in_full(parts: Parts) -> tuple[int, ...]:
         return all(parts.values()), *merit(parts)
 
-    def size(cut: dict[str, Parts]) -> tuple[int, int]:
-        levels = [len({keys[parts[field]] for parts in cut.values()}) for field in fields]
-        return sum(levels), prod(levels)
+    def size(cut: dict[str, Parts]) -> tuple[int, bool]:
+        levels = {field: len({keys[parts[field]] for parts in cut.values()}) for field in fields}
+        return sum(levels.values()), levels.get("variable") != 1
 
     def keeps_numbers(parts: Parts) -> bool:
         """A word that all the names share, as week in week_1, is no part without its number."""
@@ -106,19 +106,19 @@ def split_headers(names: Sequence[str], pattern: str) -> dict[str, Parts]:
         rules = _at_marks, _with_short_names, merit, as_likely
         cuts = starmap(cut_by, product(_plain_marks(list(ways), pattern, len(fields)) or [""], rules))
         return _spelled_alike(min(cuts, key=size), keys)
-    best = min((cut_by("", rule) for rule in (merit, in_full, _at_marks)), key=size)
 
-    def all_share(parts: Parts) -> bool:
-        return any(support[field, keys[text]] == len(ways) for field, text in parts.items() if text)
+    def mended(cut: dict[str, Parts]) -> dict[str, Parts]:
+        """A name that is plain in some headers is the same in those whose other part is spelled in two ways."""
+        sure = {keys[parts[anchor]] for parts in cut.values() if merit(parts)[0] == 2 * len(fields)}
+        return {
+            name: max(ways[name], key=lambda parts: (keys[parts[anchor]] in sure, merit(parts)))
+            if sure and keys[own[anchor]] not in sure
+            else own
+            for name, own in cut.items()
+        }
 
-    # A name that is plain in some headers is the same in those whose other part is spelled in two ways.
-    sure = {keys[parts[anchor]] for parts in best.values() if merit(parts)[0] == 2 * len(fields)}
-    best = {
-        name: max(ways[name], key=lambda parts: (keys[parts[anchor]] in sure, merit(parts)))
-        if sure and keys[own[anchor]] not in sure and not all_share(own)
-        else own
-        for name, own in best.items()
-    }
+    plain = (cut_by("", rule) for rule in (merit, in_full, _at_marks))
+    best = min((one for cut in plain for one in (mended(cut), cut)), key=size)
     if "variable" in fields and len({keys[parts["variable"]] for parts in best.values()}) == len(best):
         # No variable has two columns. With a single variable, no rater's name recurs to show where the cut is.
         def as_one_variable(parts: Parts) -> tuple[bool, bool, tuple[int, ...]]:
