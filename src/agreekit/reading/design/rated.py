@@ -12,7 +12,7 @@ from agreekit.data.scale import Scale
 from agreekit.reading.cells.lists import holds_lists
 from agreekit.reading.columns import Column, other_columns
 from agreekit.reading.design.aside import CONSTANT, FREE_TEXT, SHORTEST_SERIES
-from agreekit.reading.design.keys import combined, determines, extra_labels, rises_for_each
+from agreekit.reading.design.keys import combined, determines, extra_labels
 from agreekit.reading.design.likeness import Agreement, CellKeys, blocks, within
 from agreekit.reading.design.misfits import EXPECTED_SLIPS
 from agreekit.reading.design.reading import View
@@ -121,12 +121,6 @@ def set_aside(view: View, free: Sequence[Column], subject: Ints, rater: Column |
             aside[column.name] = _STEADY
         elif rater is not None and view.table.rows >= 3 * len(rater.labels) and determines(combined([rater]), spelled):
             aside[column.name] = OF_THE_RATER
-    # Ranks count the rows too, if each rater's work is sorted by them.
-    rest = [one for one in free if one.name not in aside]
-    counters = [
-        one.name for one in rest if rater and not suggests(one.name, "rating") and rises_for_each(rater, one, by=1)
-    ]
-    aside |= dict.fromkeys(counters if len(counters) < len(rest) else (), "numbers each rater's rows")
     shown = [one.name for one in free if aside.get(one.name, _STEADY) == _STEADY and _is_shown(one, subject)]
     # Where nothing else differs, the texts may be the ratings, as transcriptions are.
     has_others = len({*aside, *shown}) < len(free)
