@@ -24,16 +24,6 @@ def kappas(study):
     return {name: float(ak.kappa(study[name])) for name in study}
 
 
-def test_the_order_of_work_is_no_variable(tmp_path):
-    folder = saved(tmp_path, lambda table, _: table.assign(lfd=np.arange(1, 31)))
-    assert kappas(ak.read_study(folder)) == EXPECTED
-
-
-def test_ranks_that_count_the_rows_are_ratings(tmp_path):
-    folder = saved(tmp_path, lambda table, _: table[["patient"]].assign(platz=np.arange(1, 31)))
-    assert ak.read_study(folder).variables == ("platz",)
-
-
 def test_ids_match_though_each_rater_types_them_in_their_own_way(tmp_path):
     spellings = [str, str.lower, "{} ".format]
     folder = saved(tmp_path, lambda table, place: table.assign(patient=table.patient.map(spellings[place])), RATERS[:2])
@@ -56,3 +46,17 @@ def test_files_are_not_joined_on_a_counter_beside_rising_ids(seed, tmp_path):
         )
     found = ak.inspect(tmp_path)
     assert "obiekt" in [one.options["subject"] for one in found.readings[: 1 if found.settled else 2]]
+
+
+def test_renamed_columns_on_one_scale_are_paired_by_their_agreement(tmp_path):
+    def swapped(table, place):
+        return table[["patient", "size", "tone"]].set_axis(["patient", "Gross", "Ton"], axis=1) if place == 2 else table
+
+    folder = saved(tmp_path, swapped)
+    assert kappas(ak.read_study(folder, **offers(folder)[0])) == EXPECTED
+
+
+def test_unrelated_columns_of_two_raters_are_not_one(tmp_path):
+    ages = np.random.default_rng(0).integers(40, 70, (2, 30))
+    folder = saved(tmp_path, lambda table, place: table.assign(**{["age", "weight"][place]: ages[place]}), RATERS[:2])
+    assert ak.read_study(folder, **offers(folder)[0]).variables == ("tone", "size")

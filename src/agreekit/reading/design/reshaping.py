@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from agreekit.messages.notices import Remedy, note
 from agreekit.reading.columns import Column
 from agreekit.reading.design.aside import NESTED, SHORTEST_SERIES
 from agreekit.reading.design.keys import combined, key_set
-from agreekit.reading.design.likeness import CellKeys, shared_share, unlike, within
+from agreekit.reading.design.likeness import Agreement, CellKeys, agreement, shared_share, unlike, within
 from agreekit.reading.design.rated import unfinished_in
 from agreekit.reading.design.reading import Reading, View
 from agreekit.reading.rows.parts import list_count, paths_in
@@ -154,17 +155,17 @@ def file_readings(view: View, keyed: list[Reading]) -> list[Reading]:
     ]
     if layout.rating is None and all(own):
         doubts = ["the files' columns have different names"] if any(len(names) > 1 for names in own) else []
+        # Beside a variable that all the files have, their own columns are less likely to be one.
+        is_shared = any(name in seen and seen[name].all() for one in keyed[:1] for name in one.rated)
         for names in list(zip(*(_on_shared_scales(view, own) or own), strict=False))[:_LEADING]:
-            found += [reading.doubted(*doubts, by=-0.5) for reading in view.again(rating=list(names))]
-    is_paired = any(not one.doubts for one in found)
-    if not (layout.rename or layout.rating) and (twins := _twins(view, files)):
-        for reading in view.again(rename=twins):
-            if reading.shape != "long" or (is_paired and len(reading.rated) == 1):
-                continue
-            used = {*reading.rated, *reading.sheet.layout.role_columns()}
-            if old := next((name for name, twin in twins.items() if twin in used), None):
-                doubt = f"{quote(old)} may be {quote(twins[old])} under another name"
-                found.append(replace(reading.doubted(doubt), objection=(doubt, frozenset(table.names))))
+            found += [reading.doubted(*doubts, by=is_shared - 0.5) for reading in view.again(rating=list(names))]
+    if not layout.rating and (twins := _twins(view, files, keyed)):
+        is_paired = any(not one.doubts for one in found)
+        doubt = "; ".join(f"{quote(old)} may be {quote(new)} under another name" for old, new in [*twins.items()][:2])
+        for one in view.again(rename=twins):
+            if one.shape == "long" and not (is_paired and len(one.rated) == 1):
+                one = replace(one, options={**one.options, "rename": twins | one.options["rename"]})
+                found.append(replace(one.doubted(doubt), objection=(doubt, frozenset(table.names))))
     keys = (table.select(one.sheet.layout.role_columns()) for one in keyed if one.objection)
     if layout.join is None and layout.subject is None and not found and not any(key_set(own).is_unique for own in keys):
         doubt = "no column is clearly the subject id, which is needed to match the raters' files"
@@ -172,18 +173,29 @@ def file_readings(view: View, keyed: list[Reading]) -> list[Reading]:
     return found
 
 
-def _twins(view: View, files: Column) -> dict[str, str]:
-    """For columns that some files lack, an earlier one that is only in other files and has the likest values."""
-    twins: dict[str, str] = {}
-    partial = [one for one in view.free if one.name not in view.table.origins and one.filled_count]
-    has = {one.name: np.bincount(files.codes, one.filled, len(files.labels)) > 0 for one in partial}
-    partial = [one for one in partial if not has[one.name].all()][: 4 * _LEADING]
-    for place, column in enumerate(partial):
-        earlier = [one for one in partial[:place] if one.name not in twins and not unlike(column, one)]
-        if free := [one for one in earlier if not (has[one.name] & has[column.name]).any()]:
-            twin = max(free, key=lambda one: shared_share(column, [one]))
-            twins[column.name] = twin.name
-            has[twin.name] |= has[column.name]
+def _twins(view: View, files: Column, keyed: list[Reading]) -> dict[str, str]:
+    """For columns that some files lack, an earlier one in the other files that has their ids, or agrees with them."""
+    free = [one for one in view.free if one.name not in view.table.origins and one.filled_count]
+    has = {one.name: np.bincount(files.codes, one.filled, len(files.labels)) > 0 for one in free}
+    partial = [one for one in free if not has[one.name].all()][: 4 * _LEADING]
+    pairs = [(a, b) for a, b in combinations(partial, 2) if not (has[a.name] & has[b.name]).any() and not unlike(a, b)]
+    for first, second in pairs:
+        if shared_share(second, [first]) > 0.5 and not any(key_set([one, files]).repeats for one in (first, second)):
+            return {second.name: first.name}
+    if not (pairs and (ids := next((one.sheet.layout.subject for one in keyed if one.objection), None))):
+        return {}
+    subject, twins = combined(list(map(view.as_ids, view.table.select(ids)))), dict[str, str]()
+
+    def paired(first: Column, second: Column) -> Agreement:
+        rows = [np.flatnonzero(one.filled) for one in (first, second)]
+        _, own, other = np.intersect1d(subject[rows[0]], subject[rows[1]], return_indices=True)
+        return agreement(CellKeys.of(first.take(rows[0][own])), CellKeys.of(second.take(rows[1][other])))
+
+    for found, first, second in sorted(((paired(a, b), a, b) for a, b in pairs), key=lambda one: -one[0].value):
+        is_free = twins.keys().isdisjoint([first.name, second.name]) and second.name not in twins.values()
+        if is_free and found.exceeds(0, 2) and not (has[first.name] & has[second.name]).any():
+            twins[second.name] = first.name
+            has[first.name] |= has[second.name]
     return twins
 
 
