@@ -308,11 +308,15 @@ def test_raters_who_share_the_work_are_not_each_paired_with_their_consensus():
 
 
 @pytest.mark.parametrize("subjects", [12, 30, 200])
-@pytest.mark.parametrize("name", ["side", "podejscie", "sentence"])
+@pytest.mark.parametrize("name", ["side", "podejscie"])
 def test_a_key_that_only_one_subject_needs_is_no_double_entry(name, subjects):
     table = as_long(with_ids(range(subjects), truths(subjects))).assign(**{name: "L"})
     table = pd.concat([table, table[table.id == 4].assign(**{name: "R"})])[["id", name, "rater", "rating"]]
-    (both,) = [options for options in offers(table) if list(np.ravel(options["subject"])) == ["id", name]]
+    (both,) = [
+        options
+        for options in (one.options for one in ak.inspect(table).readings)
+        if list(np.ravel(options["subject"])) == ["id", name]
+    ]
     assert ak.read(table, **both).rating_count == len(table)
     assert ak.read(table, ignore=name).rating_count == 3 * subjects
 
@@ -344,3 +348,15 @@ def test_a_row_with_gaps_above_one_with_a_tie_is_no_header(write):
     rows = ["image,R1,R2,R3,R4,R5", "S1,,20.5,,,", "S2,40.2,45.7,45.7,39.5,46.1"]
     rows += [f"S{row},{row}.1,{row}.2,{row}.3,{row}.4,{row}.5" for row in range(3, 20)]
     assert ak.read(write("\n".join(rows))).raters == ("R1", "R2", "R3", "R4", "R5")
+
+
+@pytest.mark.parametrize(("name", "values"), [("comment", ("ok", "again")), ("date", ("2024-01-05", "2024-01-09"))])
+def test_a_double_entry_may_have_another_comment_or_date(name, values):
+    table = as_long(with_ids(range(40), truths(40))).assign(**{name: values[0]})
+    assert ak.read(pd.concat([table, table.iloc[[7]].assign(**{name: values[1]})])).rating_count == 120
+
+
+def test_a_two_row_header_may_stand_under_a_full_row(write):
+    rows = [f"s{number},{a},{b},{c + 10},{c + 10}" for number, (a, b, c) in enumerate(grades(truths(30)))]
+    path = write("\n".join(["Study,Knee,Site,Oslo,2024", ",edema,,grade,", "scan,Ann,Bo,Ann,Bo", *rows]))
+    assert ak.read_study(path).variables == ("edema", "grade")

@@ -168,18 +168,20 @@ class _Keys:
             self.by_subject.value,
         )
 
-    def with_a_rare_key(self) -> "_Keys":
-        """A few repeats are no double entries if a column tells them apart, and varies within no other subject."""
+    def with_a_rare_key(self) -> "_Keys | None":
+        """A few repeats may be no double entries if a column tells them apart, and varies within no other subject."""
         if not self.keys.repeats or self.view.layout.duplicates != "error":
-            return self
+            return None
         subject, ratings = combined(self.others), self.rated.columns if self.view.layout.rating else []
-        for column in filter(may_be_key, other_columns(self.view.free, [*self.keys.columns, *ratings])):
+        free = other_columns(self.view.free, [*self.keys.columns, *ratings])
+        aside = set_aside(self.view, free, subject, self.rater)
+        for column in (one for one in free if one.name not in aside and may_be_key(one)):
             columns = (*self.keys.columns, column)
             if extra_labels(subject, column) <= self.keys.repeats and not key_set(columns).repeats:
                 whole = replace(self, keys=replace(self.keys, columns=columns, repeats=0))
-                if whole.rated.columns and not suggests(column.name, "rating"):
+                if whole.rated.columns and not suggests(column.name, "rating", "remark", "status"):
                     return whole
-        return self
+        return None
 
     def competes_with(self, best: "_Keys") -> bool:
         """Whether these pair the raters' rows differently, and have as good a claim to be the subject."""
@@ -233,11 +235,11 @@ def long_structures(view: View) -> list[Structure]:
         every = [keys for keys in every if keys.is_named or (may_be_exact and not (keys.further or keys.keys.repeats))][
             :3
         ]
-    kept = []
+    kept: list[_Keys] = []
     for name in dict.fromkeys(keys.rater.name for keys in every):
         best, *others = sorted((keys for keys in every if keys.rater.name == name), key=_Keys.claim, reverse=True)
         rivals = [keys for keys in others[:4] if keys.competes_with(best)]
-        kept += [best, *rivals] if rivals else [best.with_a_rare_key()]
+        kept += [best, *rivals] if rivals else filter(None, [best.with_a_rare_key(), best])
     found = []
     for own in kept[:_MOST_JUDGED]:
         first, *by_group = _with_groups(own, _structure(own, kept))
@@ -368,10 +370,13 @@ def _doubts(own: _Keys, every: Sequence[_Keys]) -> list[str]:
         doubts.append("some columns are named like raters")
     if layout.rating is None and all(suggests(column.name, "frequency") for column in rated):
         doubts.append(f"{quote(rated[0].name)} seems to count, not to rate")
-    if other_ids := [other.subject for other in every if other is not own and other.rater is rater]:
+    if rival := next((other for other in every if other is not own and other.rater is rater), None):
+        first, second = (other_columns(a.others, b.others) for a, b in ((own, rival), (rival, own)))
         doubts.append(
-            f"both {quote(subject.name)} and {quote(other_ids[0].name)} look like subject ids, and they pair the rows "
+            f"both {quote(first[0].name)} and {quote(second[0].name)} look like subject ids, and they pair the rows "
             "differently"
+            if first and second
+            else f"some rows differ only in {quote((first or second or own.others)[0].name)}, or were entered twice"
         )
     # Repeats are double entries only if the subject is the right one, and two subjects may well share a text.
     is_slip = own.keys.is_unique and (own.names_subjects or len(own.view.table.columns) <= len(own.keys.columns) + 1)

@@ -387,9 +387,6 @@ def _upper_header_row(rows: Sequence[Row]) -> int | None:
     """The place of a row that tells apart the names which repeat in the row below it."""
     for place in range(min(_ROWS_ABOVE_NAMES, len(rows) - 2)):
         upper, lower = rows[place], rows[place + 1]
-        # Below a row that names each column, a row with gaps and one that repeats a value are ratings.
-        if place and len(set(rows[place - 1][1:]) - {None}) == len(lower) - 1:
-            break
         times, spread = Counter(cell for cell in lower if cell is not None), _spread(upper)
         # A block of names belongs to the header whole, even if some of them are spelled otherwise in the next block.
         blocks = {spread[at] for at, cell in enumerate(lower) if times[cell] > 1}
@@ -404,6 +401,8 @@ def _upper_header_row(rows: Sequence[Row]) -> int | None:
         # Where the lower names could be ratings, as 1 and 2 could, the shape of the upper row has to tell.
         are_names = all(isinstance(key := loose_key(name), str) and key not in labels for _, name in pairs)
         has_corner = (upper[0] is None) != (lower[0] is None) or (0 not in repeated and upper[0] == lower[0])
-        if are_names or has_corner or any(upper[at] is None for at in repeated):
+        # Below a row that names each column, a row with gaps and one with a tie are ratings.
+        is_top = not place or len(set(rows[place - 1][1:]) - {None}) < len(lower) - 1
+        if are_names or (is_top and (has_corner or any(upper[at] is None for at in repeated))):
             return place
     return None
