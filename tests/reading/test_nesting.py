@@ -171,3 +171,17 @@ def test_files_are_not_matched_by_the_places_in_their_lists_unasked(entry, tmp_p
     paths = [saved({"items": [*map(entry, own)]}, tmp_path, f"{who}.json") for who, own in lists.items()]
     with pytest.raises(ak.AgreementError):
         ak.read(paths, unnest="items.*")
+    assert not any(one.options.get("subject") == "place1" for one in ak.inspect(paths, unnest="items.*").readings)
+
+
+def test_an_outer_label_is_set_aside_and_a_field_that_is_called_outer_is_not():
+    inner = {one: {who: {"label": fluency(one, who)} for who in RATERS} for one in ITEMS}
+    document = {one: {"label": 1 + ITEMS[one] % 4, "votes": own} for one, own in inner.items()}
+    assert ak.read_study(document, unnest="*.votes.*", subject="key1", rater="key2").variables == ("label",)
+    sizes = {one: {who: {"outer_size": fluency(one, who)} for who in RATERS} for one in ITEMS}
+    assert ak.read_study(sizes, unnest="*.*", subject="key1", rater="key2").variables == ("outer_size",)
+
+
+def test_records_without_ids_are_offered_by_their_place(tmp_path):
+    path = saved({who: [scores(one, who) for one in ITEMS] for who in RATERS}, tmp_path)
+    assert kappas(ak.read_study(path, **offers(path)[0])) == EXPECTED

@@ -42,9 +42,8 @@ def unnested(document: Any, path: str) -> Table:
         rows, keys, values = map(list, zip(*found, strict=True))
         owners = np.array(rows)
         columns = [column.take(owners) for column in columns]
-        level += "*" in step
-        # Records say themselves what they are about, and their order may differ from list to list.
-        if "*" in step and not (in_lists and place == len(steps) and any(isinstance(one, dict) for one in values)):
+        if "*" in step:
+            level += 1
             columns.append(object_column(f"{'place' if in_lists else 'key'}{level}", keys))
     inner = _fields([one if isinstance(one, dict) else {} if one is None else {"value": one} for one in values])
     # The inner field keeps a name that both have, since an outer label is the reference and not the rating.
