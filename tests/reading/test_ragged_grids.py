@@ -125,3 +125,18 @@ def test_variables_that_share_one_rater_are_offered():
 def test_a_title_that_all_raters_share_is_not_the_rater():
     found = split_headers(["Dr Li Grade", "Dr Li Size", "Dr Wu Grade", "Dr Wu Size (mm)"], "{rater}_{variable}")
     assert [parts["rater"] for parts in found.values()] == ["Dr Li", "Dr Li", "Dr Wu", "Dr Wu"]
+
+
+@pytest.mark.parametrize("others", [2, 3, 30])
+def test_numbered_measurements_beside_numbered_raters_make_no_grid(others):
+    raters = ("rater1", "rater2", "rater3")
+    measured = np.random.default_rng(0).normal(500, 10, (others, 60)).round(1)
+    table = table_of(dict.fromkeys(raters, ("rating",)), 0) | {f"lab{at}": own for at, own in enumerate(measured, 1)}
+    assert ak.read(table).raters == raters
+
+
+def test_numbered_ratings_beside_the_names_of_their_coders_are_not_left_out():
+    table = {"coder1": ["Ann", "Bo"] * 30, "coder2": ["Bo", "Ann"] * 30}
+    table |= table_of(dict.fromkeys(["tone1", "tone2"], ("tone",)), 0)
+    with pytest.raises(ak.AgreementError, match="not clear how to read"):
+        ak.read(table)

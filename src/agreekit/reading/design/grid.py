@@ -307,6 +307,8 @@ def _judged(view: View, grid: _Grid, other_cuts: list[_Grid]) -> list[Structure]
     ):
         # So may a1, a2, b1 and b2 well be, and nothing here says otherwise.
         return []
+    if len(parts) == 2 and any(map(_numbers_raters_and_others, parts)):
+        return []
     merits, doubts = [_merits(view, part, grid) for part in parts], []
     if len(fields_of(grid.pattern)) > len(parts):
         # Only a variable's name stands on both sides of another part.
@@ -335,6 +337,12 @@ def _judged(view: View, grid: _Grid, other_cuts: list[_Grid]) -> list[Structure]
         return found
     doubt = f"{listing(map(quote, near), most=4)} may belong to the grid, under a name that `rename` can correct"
     return [replace(one, doubts=(*one.doubts, doubt), options={**one.options, "ignore": near}) for one in found]
+
+
+def _numbers_raters_and_others(part: _Part) -> bool:
+    """As in rater1, rater2, lab1 and lab2, where the columns that are called raters are the only ones to agree."""
+    called = [all(suggests(one.name, "nothing but a rater") for one in line) for line in part.lines]
+    return part.is_numbered and any(called) and called == [among(line).exceeds(0.1, 2) for line in part.lines]
 
 
 def _holds_sessions(part: _Part) -> bool:
