@@ -140,3 +140,12 @@ def test_numbered_ratings_beside_the_names_of_their_coders_are_not_left_out():
     table |= table_of(dict.fromkeys(["tone1", "tone2"], ("tone",)), 0)
     with pytest.raises(ak.AgreementError, match="not clear how to read"):
         ak.read(table)
+
+
+@pytest.mark.parametrize("slips", [0, 2])
+def test_the_ids_of_paired_coders_are_not_taken_for_ratings_that_agree(slips):
+    generator = np.random.default_rng(0)
+    first, (one, other) = generator.choice([101, 103, 105, 107], 60), generator.integers(1, 6, (2, 60))
+    table = {"rater1": first, "rater2": first + (np.arange(60) >= slips), "score1": one, "score2": other}
+    with pytest.raises(ak.AgreementError, match="not clear how to read"):
+        ak.read(table)

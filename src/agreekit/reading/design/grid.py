@@ -342,7 +342,9 @@ def _judged(view: View, grid: _Grid, other_cuts: list[_Grid]) -> list[Structure]
 def _numbers_raters_and_others(part: _Part) -> bool:
     """As in rater1, rater2, lab1 and lab2, where the columns that are called raters are the only ones to agree."""
     called = [all(suggests(one.name, "nothing but a rater") for one in line) for line in part.lines]
-    return part.is_numbered and any(called) and called == [among(line).exceeds(0.1, 2) for line in part.lines]
+    # Such columns may also hold the ids of raters who work in pairs, which rise together but are not equal.
+    agreeing = (among(line, by_rank=not is_called) for line, is_called in zip(part.lines, called, strict=True))
+    return part.is_numbered and any(called) and called == [one.exceeds(0.1, 2) for one in agreeing]
 
 
 def _holds_sessions(part: _Part) -> bool:

@@ -125,8 +125,8 @@ class Agreement:
         return self.value - other > errors * self.noise
 
 
-def agreement(first: CellKeys, second: CellKeys) -> Agreement:
-    """Scott's pi, or on numbers the concordance of their ranks if that is higher."""
+def agreement(first: CellKeys, second: CellKeys, *, by_rank: bool = True) -> Agreement:
+    """Scott's pi, or with `by_rank` the concordance of the numbers' ranks if that is higher."""
     both = ((first.keys != -1) & (second.keys != -1)).nonzero()[0]
     both = both[:: len(both) // _MOST_PAIRS + 1]
     if (pairs := len(both)) < 2:
@@ -137,7 +137,7 @@ def agreement(first: CellKeys, second: CellKeys) -> Agreement:
         return Agreement()
     value = 1 - np.count_nonzero(first.keys != second.keys) / pairs / (1 - uses @ uses / (2 * pairs) ** 2)
     numbers = np.concatenate((first.numbers, second.numbers))
-    if len(uses) > 2 and np.count_nonzero(np.isfinite(numbers)) > 0.9 * len(numbers):
+    if by_rank and len(uses) > 2 and np.count_nonzero(np.isfinite(numbers)) > 0.9 * len(numbers):
         order = numbers.argsort()
         # Words among the numbers share the highest rank.
         uses = _run_lengths(np.fmin(numbers[order], np.inf))
@@ -159,9 +159,9 @@ def mean_agreement(found: Sequence[Agreement]) -> Agreement:
     return Agreement(sum(one.value * one.pairs for one in found) / pairs, pairs) if pairs else Agreement()
 
 
-def among(columns: Sequence[Column]) -> Agreement:
+def among(columns: Sequence[Column], *, by_rank: bool = True) -> Agreement:
     """How well columns agree, from neighbouring pairs of the first few."""
-    return mean_agreement([agreement(*pair) for pair in pairwise([CellKeys.of(column) for column in columns[:8]])])
+    return mean_agreement([agreement(*pair, by_rank=by_rank) for pair in pairwise(map(CellKeys.of, columns[:8]))])
 
 
 @lru_cache(maxsize=8)
