@@ -344,7 +344,7 @@ def _numbers_raters_and_others(part: _Part) -> bool:
     called = [all(suggests(one.name, "nothing but a rater") for one in line) for line in part.lines]
     # Such columns may also hold the ids of raters who work in pairs, which rise together but are not equal.
     agreeing = (among(line, by_rank=not is_called) for line, is_called in zip(part.lines, called, strict=True))
-    return part.is_numbered and any(called) and called == [one.exceeds(0.1, 2) for one in agreeing]
+    return part.is_numbered and any(called) and called == [one.is_clear for one in agreeing]
 
 
 def _holds_sessions(part: _Part) -> bool:
@@ -367,7 +367,7 @@ def _left_beside(grid: _Grid, outside: list[Column]) -> list[str]:
     ]
     near = [one for one in near if not by_name(one) and one.filled_count]
     scales = [block[0] for block in blocks([grid.columns[name] for name in grid.cut])]
-    paired = {one.name for block in blocks(near) if len(block) > 1 and among(block).exceeds(0.1, 2) for one in block}
+    paired = {one.name for block in blocks(near) if len(block) > 1 and among(block).is_clear for one in block}
     return [one.name for one in near if one.name in paired or not all(unlike(one, other) for other in scales)]
 
 

@@ -118,6 +118,11 @@ class Agreement:
     def noise(self) -> float:
         return 1 / math.sqrt(max(self.pairs, 1))
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is more than slight, by more than chance explains."""
+        return self.exceeds(0.1, 2)
+
     def exceeds(self, other: "Agreement | float", errors: float) -> bool:
         """Whether it is higher by that many rough standard errors."""
         if isinstance(other, Agreement):

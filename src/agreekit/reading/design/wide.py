@@ -143,7 +143,7 @@ def _against_leaving_out(view: View, series: Series, others: list[Column]) -> li
     if not others:
         return []
     found = among(series.columns)
-    agrees = found.exceeds(0.1, 2)
+    agrees = found.is_clear
     # Columns such as model_a and model_b, which never coincide, say what was compared.
     are_raters = series.names_raters and found.exceeds(0, -2)
     if are_raters and view.expected.items:
@@ -154,7 +154,7 @@ def _against_leaving_out(view: View, series: Series, others: list[Column]) -> li
         return [f"{quote(column.name)} {misfits.by_name(column) or 'is on another scale'}" for column in others]
     # Columns that rise with the rows, such as a start and an end, agree for that reason alone.
     unexplained = blocks([one for one in others if not (misfits.by_name(one) or (np.diff(one.values()) > 0).all())])
-    agreeing = (block for block in unexplained if len(block) > 1 and among(block).exceeds(0.1, 2))
+    agreeing = (block for block in unexplained if len(block) > 1 and among(block).is_clear)
     return [f"{listing((quote(column.name) for column in block), most=3)} could be raters too" for block in agreeing]
 
 
